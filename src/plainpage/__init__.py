@@ -1,0 +1,41 @@
+"""Hand it a URL, get the readable content back as clean Markdown.
+
+The names in `__all__` are the public surface. Every module below is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from plainpage._version import VERSION
+from plainpage.errors import Error
+
+if TYPE_CHECKING:
+    from plainpage.blocking import fetch
+    from plainpage.client import Client
+    from plainpage.extract.pipeline import convert
+    from plainpage.page import Link, Page
+    from plainpage.settings import Settings
+
+__version__ = VERSION
+__all__ = ["Client", "Error", "Link", "Page", "Settings", "convert", "fetch"]
+
+# Loaded on first use, so that converting a file does not pay for the HTTP client.
+_HOMES = {
+    "Client": "client",
+    "Link": "page",
+    "Page": "page",
+    "Settings": "settings",
+    "convert": "extract.pipeline",
+    "fetch": "blocking",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'plainpage' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"plainpage.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,46 @@
+"""The command line. Each command imports what it needs when it runs, so that all start quickly."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from plainpage._version import VERSION
+from plainpage.cli import read
+from plainpage.cli.output import say
+from plainpage.errors import Error
+
+app = typer.Typer(
+    help="Hand it a URL, get the readable content back as clean Markdown.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(read.fetch)
+app.command()(read.convert)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"plainpage {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Our matrices are small. Starting OpenBLAS's threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="plainpage")
+    except Error as error:
+        say(f"error: {error.code}: {error}")
+        sys.exit(1)

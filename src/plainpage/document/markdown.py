@@ -1,0 +1,124 @@
+"""Blocks as GitHub Flavored Markdown."""
+
+import re
+
+from plainpage.document.escaping import escape_line_starts, fence, inert_tex
+from plainpage.document.inline import write_inline
+from plainpage.document.model import (
+    BOLD,
+    CODE,
+    Block,
+    Cell,
+    Code,
+    DefinitionList,
+    Entry,
+    Footnote,
+    Formula,
+    Heading,
+    ItemList,
+    Paragraph,
+    Quote,
+    Rule,
+    Table,
+    Verbatim,
+    merge,
+)
+
+# A reader without footnotes would take such a note for a link definition, and hide it.
+_LIKE_A_LINK_TARGET = re.compile(r"""(?:<[^>\n]*>|[^ \n]+)(?: +["'(].*["')])? *$""", re.M)
+
+
+def write_markdown(blocks: list[Block]) -> str:
+    return "\n\n".join(write_each(blocks))
+
+
+def write_each(blocks: list[Block]) -> list[str]:
+    written = []
+    # Two lists in a row stay two lists only if their markers differ.
+    other_marker = False
+    for previous, block in zip([None, *blocks], blocks, strict=False):
+        other_marker = isinstance(previous, ItemList) and not other_marker
+        written.append(_block(block, other_marker))
+    return written
+
+
+def _block(block: Block, other_marker: bool) -> str:
+    match block:
+        case Paragraph(spans):
+            return escape_line_starts(write_inline(spans)).replace("\n", "  \n")
+        case Heading(level, spans):
+            text = re.sub(r"(?<![^ ])#+$", r"\\\g<0>", write_inline(spans))
+            return f"{'#' * level} {text}"
+        case Code(text, language):
+            ticks = fence(text, 3)
+            return f"{ticks}{language}\n{text}\n{ticks}"
+        case ItemList():
+            return _list(block, other_marker)
+        case Table():
+            return _table(block)
+        case Quote(blocks):
+            lines = write_markdown(blocks).split("\n")
+            return "\n".join([f"> {line}" if line else ">" for line in lines])
+        case DefinitionList(entries):
+            return write_markdown([part for entry in entries for part in entry_blocks(entry)])
+        case Footnote(label, blocks):
+            note = write_markdown(blocks)
+            if _LIKE_A_LINK_TARGET.match(note):
+                note = f"<!-- --> {note}" if len(blocks) > 1 else f"{note} <!-- -->"
+            return hang(f"[^{label}]: ", note, 4)
+        case Formula(tex):
+            return f"$${inert_tex(tex)}$$"
+        case Rule():
+            return "---"
+        case Verbatim(text):
+            return text
+
+
+def hang(marker: str, text: str, indent: int | None = None) -> str:
+    """The marker before the first line, and the other lines indented below it."""
+    if "\n" not in text:
+        return marker + text
+    return marker + re.sub(r"\n(?!\n)", "\n" + " " * (indent or len(marker)), text)
+
+
+def entry_blocks(entry: Entry) -> list[Block]:
+    """Markdown has no definition lists: a term is a bold line above its definition."""
+    if not entry.is_term:
+        return entry.blocks
+    return [_bold(block) if isinstance(block, Paragraph) else block for block in entry.blocks]
+
+
+def _bold(paragraph: Paragraph) -> Paragraph:
+    if all(span.marks & CODE for span in paragraph.spans):
+        return paragraph
+    return Paragraph(merge(span._replace(marks=span.marks | BOLD) for span in paragraph.spans))
+
+
+def _list(block: ItemList, other_marker: bool) -> str:
+    bullet, stop = ("+", ")") if other_marker else ("-", ".")
+    items = []
+    for item in block.items:
+        parts = write_each(item.blocks)
+        text = ("\n" if _is_tight(item.blocks) else "\n\n").join(parts)
+        items.append(hang(f"{bullet} " if item.number is None else f"{item.number}{stop} ", text))
+    return ("\n" if all(_is_tight(item.blocks) for item in block.items) else "\n\n").join(items)
+
+
+def _is_tight(blocks: list[Block]) -> bool:
+    """Whether an item needs no blank line. Only a list that starts at 1 may follow text so."""
+    match blocks:
+        case [Paragraph(), ItemList(items)]:
+            return items[0].number in (None, 1)
+    return len(blocks) == 1
+
+
+def _table(table: Table) -> str:
+    width = max(map(len, table.rows))
+    header, body = (table.rows[0], table.rows[1:]) if table.has_header else ([], table.rows)
+    lines = [_row(header + [Cell([])] * (width - len(header))), "|" + " --- |" * width]
+    return "\n".join(lines + [_row(row) for row in body])
+
+
+def _row(cells: list[Cell]) -> str:
+    texts = [write_inline(cell.spans).replace("|", "\\|") if cell.spans else "" for cell in cells]
+    return f"| {' | '.join(texts)} |".replace("\n", "<br>")

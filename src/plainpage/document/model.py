@@ -1,0 +1,139 @@
+"""Everything that content can be. What has no place here cannot reach any output."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+# The marks of a span, as bits.
+BOLD = 1
+ITALIC = 2
+STRIKE = 4
+SUPERSCRIPT = 8
+SUBSCRIPT = 16
+CODE = 32
+MATH = 64
+IMAGE = 128
+NOTE = 256
+
+EMPHASIS = BOLD | ITALIC | STRIKE
+ATOMIC = MATH | IMAGE | NOTE
+
+
+class Span(NamedTuple):
+    """Text in one style, with "\\n" for a line break.
+
+    The text of a MATH span is TeX, of an IMAGE its description, of a NOTE the footnote's label.
+    """
+
+    text: str
+    marks: int = 0
+    link: str | None = None
+    source: str = ""
+
+
+def merge(spans: Iterable[Span]) -> list[Span]:
+    """Join neighbours of one style. The writers count on that: escaping looks at one span."""
+    merged: list[Span] = []
+    for (marks, link), alike in groupby(spans, lambda span: (span.marks, span.link)):
+        if marks & ATOMIC:
+            merged += alike
+        else:
+            merged.append(Span("".join([span.text for span in alike]), marks, link))
+    return merged
+
+
+@dataclass(slots=True)
+class Paragraph:
+    spans: list[Span]
+
+
+@dataclass(slots=True)
+class Heading:
+    level: int
+    spans: list[Span]
+
+
+@dataclass(slots=True)
+class Code:
+    text: str
+    language: str = ""
+
+
+@dataclass(slots=True)
+class Formula:
+    tex: str
+
+
+@dataclass(slots=True)
+class Rule:
+    pass
+
+
+@dataclass(slots=True)
+class Verbatim:
+    """A document that was plain text or Markdown already."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class Quote:
+    blocks: list["Block"]
+
+
+@dataclass(slots=True)
+class Item:
+    number: int | None
+    blocks: list["Block"]
+
+
+@dataclass(slots=True)
+class ItemList:
+    items: list[Item]
+
+
+@dataclass(slots=True)
+class Entry:
+    is_term: bool
+    blocks: list["Block"]
+
+
+@dataclass(slots=True)
+class DefinitionList:
+    entries: list[Entry]
+
+
+@dataclass(slots=True)
+class Footnote:
+    label: str
+    blocks: list["Block"]
+
+
+class Cell(NamedTuple):
+    spans: list[Span]
+    repeated: bool = False
+    """True where the cell only repeats the one above it, which spans several rows."""
+
+
+@dataclass(slots=True)
+class Table:
+    """A grid without spans. A row may stop short of the last column."""
+
+    rows: list[list[Cell]]
+    has_header: bool
+
+
+Block = (
+    Paragraph
+    | Heading
+    | Code
+    | Formula
+    | Rule
+    | Verbatim
+    | Quote
+    | ItemList
+    | DefinitionList
+    | Footnote
+    | Table
+)

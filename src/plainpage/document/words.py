@@ -1,0 +1,36 @@
+"""Characters and words, in any script."""
+
+import re
+
+# Scripts written without spaces: kana, Han, and their punctuation and full-width forms.
+UNSPACED = "\u3000-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff00-\uff9f"
+
+# Terminal controls, soft hyphens, zero-width spaces, byte-order marks, lone surrogates, and the
+# tag characters that spell hidden ASCII. Joiners and direction marks carry meaning and stay.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
+)
+_CONTROL = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_WORD = re.compile(r"\w\S*")
+
+
+def strip_invisible(text: str) -> str:
+    return text if text.isprintable() else _INVISIBLE.sub("", text)
+
+
+def strip_controls(text: str) -> str:
+    """For code and plain text, where every other character must stay as it is."""
+    return _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def tidy(text: str) -> str:
+    """One line with single spaces."""
+    line = " ".join(text.split())
+    return line if line.isprintable() else " ".join(strip_invisible(line).split())
+
+
+def count_words(text: str) -> int:
+    """In scripts without spaces, two characters count as one word."""
+    unspaced = sum((len(run) + 1) // 2 for run in _UNSPACED_RUN.findall(text))
+    return unspaced + _WORD.subn("", _UNSPACED_RUN.sub(" ", text) if unspaced else text)[1]

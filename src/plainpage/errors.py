@@ -1,0 +1,55 @@
+"""The one error type, and the table of its codes."""
+
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    """What went wrong, with the HTTP status that says so and whether it costs a credit."""
+
+    status: int
+    billed: bool
+
+    def __new__(cls, name: str, status: int = 500, billed: bool = False) -> "Code":
+        code = str.__new__(cls, name)
+        code._value_, code.status, code.billed = name, status, billed
+        return code
+
+    INVALID_PARAM = "INVALID_PARAM", 400, False
+    INVALID_SETTING = "INVALID_SETTING", 500, False
+    FILE_ERROR = "FILE_ERROR", 400, False
+    EMPTY_INPUT = "EMPTY_INPUT", 400, False
+    INVALID_URL = "INVALID_URL", 400, True
+    RECURSIVE_PROXY = "RECURSIVE_PROXY", 400, True
+    CONTENT_TYPE_NOT_ALLOWED = "CONTENT_TYPE_NOT_ALLOWED", 400, True
+    RESPONSE_TOO_LARGE = "RESPONSE_TOO_LARGE", 400, True
+    NO_MATCH = "NO_MATCH", 404, True
+    UPSTREAM_BLOCKED = "UPSTREAM_BLOCKED", 502, True
+    UPSTREAM_ERROR = "UPSTREAM_ERROR", 502, True
+    RATE_LIMITED = "RATE_LIMITED", 429, True
+
+
+class Error(Exception):
+    """Any failure of plainpage. Branch on `code`; `message` names the cause.
+
+    `status_code` is the site's HTTP status, if it answered. `retry_after` is in seconds.
+    `hint` is advice for whoever controls the settings, and is never sent to a remote caller.
+    """
+
+    def __init__(
+        self,
+        code: Code,
+        message: str,
+        *,
+        status_code: int | None = None,
+        retry_after: float | None = None,
+        hint: str | None = None,
+    ) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+        self.status_code = status_code
+        self.retry_after = retry_after
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}" if self.hint else self.message

@@ -1,0 +1,1 @@
+"""Bytes in, Page out. Pure: no network, no files, no processes."""

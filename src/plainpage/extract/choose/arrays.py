@@ -1,0 +1,15 @@
+"""The array types of this package."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+def range_sums(values: NDArray[np.generic], starts: Integers, ends: Integers) -> NDArray[np.float64]:
+    """The sum of `values[start:end]` for each pair."""
+    totals = np.zeros((len(values) + 1, *values.shape[1:]))
+    np.cumsum(values, axis=0, out=totals[1:])
+    return totals[ends] - totals[starts]

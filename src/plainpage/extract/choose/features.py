@@ -1,0 +1,303 @@
+"""What the network sees of a page. Training and serving both come through here.
+
+The page is a tree of groups over a sequence of runs. A group is a box, or a chain of boxes that
+hold the same runs, so that the number of wrappers makes no difference.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from plainpage.document import model
+from plainpage.extract.choose import characters as chars
+from plainpage.extract.choose.arrays import Floats, Integers, range_sums
+from plainpage.extract.choose.characters import Texts
+from plainpage.extract.layout import Kind, Run
+from plainpage.extract.metadata.jsonld import types_of
+from plainpage.extract.source import Source
+
+_TEXT_SAMPLE = 200
+_HINT_SAMPLE = 120
+_LEADING_WORDS = 12
+_IDEOGRAPH_WIDTH = 2.5
+_FRAMES = {
+    tag: index
+    for index, tags in enumerate(
+        ("h1", "h2", "h3", "h4 h5 h6", "li", "td th table", "blockquote", "figure", "dt dd"), 1
+    )
+    for tag in tags.split()
+}
+_FRAME_COUNT = 10
+_ONE_HOT = np.eye(chars.CLASSES, dtype=np.float32)
+_PAGE_TYPES = ("article", "blogposting", "forum", "question", "product", "collection", "itemlist")
+
+
+class Bag(NamedTuple):
+    """Hashed words, and the index of the run or group that each belongs to, ascending."""
+
+    hashes: Integers
+    owners: Integers
+
+
+class Features(NamedTuple):
+    runs: Floats
+    groups: Floats
+    words: Bag
+    inline_names: Bag
+    group_names: Bag
+    sizes: Floats
+    """Each run's length, in Latin letters' worth."""
+    run_groups: Integers
+    """Each run's innermost group."""
+    run_paths: Integers
+    """Equal for runs that sit under the same tags and classes: the posts of a thread."""
+    group_parents: Integers
+    group_starts: Integers
+    group_ends: Integers
+
+
+def describe(source: Source, chosen: Integers) -> Features:
+    """The features of the page as if it had only the runs at the `chosen` indices."""
+    all_runs = source.layout.runs
+    runs = [all_runs[index] for index in chosen.tolist()]
+    titles = " ".join([*source.titles.stated[:2], source.title or ""])
+    description = source.head.first("description", "og:description") or ""
+    texts = Texts([run.text[:_TEXT_SAMPLE] for run in runs] + [titles, description[:500]])
+    headline = -1
+    if source.headline:
+        headline = min(int(np.searchsorted(chosen, all_runs.index(source.headline[0]))), len(runs) - 1)
+
+    measures = _Measures(source, runs, texts)
+    tree = _Tree(source, chosen, runs)
+    inline = Texts([run.hints[:_HINT_SAMPLE] for run in runs])
+    rank = np.arange(len(texts.words)) - texts.first_words[texts.owners]
+    leading = (rank < _LEADING_WORDS) & (texts.owners < len(runs))
+    columns = [
+        *measures.columns,
+        *_vocabulary_columns(texts, len(runs)),
+        *_place_columns(measures, tree, headline),
+        *[np.full(len(runs), value) for value in _page_values(source, measures, headline)],
+    ]
+    return Features(
+        runs=np.hstack([np.array(columns, np.float32).T, *measures.tables]),
+        groups=np.array(_group_columns(measures, tree, headline), np.float32).T,
+        words=Bag(texts.words[leading], texts.owners[leading]),
+        inline_names=_names(inline, inline.owners),
+        group_names=tree.names,
+        sizes=measures.sizes,
+        run_groups=tree.run_groups,
+        run_paths=tree.run_paths,
+        group_parents=tree.parents,
+        group_starts=tree.starts,
+        group_ends=tree.ends,
+    )
+
+
+def _names(texts: Texts, owners: Integers) -> Bag:
+    return Bag(np.stack([texts.words, *texts.stems()], axis=1).ravel(), np.repeat(owners, 3))
+
+
+class _Measures:
+    """What each run is like in itself."""
+
+    def __init__(self, source: Source, runs: list[Run], texts: Texts) -> None:
+        count, styles = len(runs), source.layout.styles
+        repeats = Counter([run.text for run in runs])
+        first_seen = {run.text: run for run in reversed(runs)}
+        lengths, linked, links, pieces, marks, frames, is_code, repeated, is_later = np.array(
+            [
+                (
+                    len(run.text),
+                    run.linked,
+                    run.links,
+                    run.end - run.start,
+                    styles[run.start][0],
+                    _FRAMES.get(run.frame.tag, 0) if run.frame else 0,
+                    run.kind is not Kind.TEXT,
+                    repeats[run.text],
+                    first_seen[run.text] is not run,
+                )
+                for run in runs
+            ]
+        ).T
+        counts = texts.class_counts()[:count]
+        shares = counts / (texts.lengths[:count, None] + 1)
+        last = chars.classes_of("".join([run.text[-1:] or " " for run in runs]))
+        self.sizes = (lengths * (1 + (_IDEOGRAPH_WIDTH - 1) * shares[:, chars.IDEOGRAPH])).astype(np.float32)
+        self.link_share = np.minimum(linked / np.maximum(lengths, 1), 1)
+        self.prose = self.sizes * (1 - self.link_share) * np.clip((self.sizes - 30) / 70, 0, 1)
+        self.is_heading = (frames >= 1) & (frames <= 4)
+        self.is_empty = lengths == 0
+        self.ends_sentence = last == chars.STOP
+        # Capitals and spaces would teach the network English; letters are letters.
+        letters = shares[:, : chars.DIGIT].sum(axis=1)
+        self.columns = [
+            np.log1p(self.sizes) / 3,
+            np.minimum(self.sizes, 400) / 200,
+            np.minimum(self.sizes, 40) / 40,
+            self.link_share,
+            self.link_share > 0.9,
+            np.log1p(links),
+            np.log1p(pieces) / 2,
+            marks & model.BOLD > 0,
+            marks & model.ITALIC > 0,
+            marks & model.IMAGE > 0,
+            is_code,
+            self.is_empty,
+            np.log(repeated) * ~self.is_empty,
+            is_later & ~self.is_empty,
+            letters,
+            shares[:, chars.UPPER] > 0.5,
+            shares[:, chars.UPPER] * 2,
+            shares[:, chars.DIGIT] * 3,
+            texts.first_classes()[:count] == chars.DIGIT,
+            texts.first_classes()[:count] > chars.SPACE,
+        ]
+        self.tables = [
+            np.log1p(counts[:, chars.STOP :], dtype=np.float32),
+            _ONE_HOT[last, chars.DIGIT :],
+            _ONE_HOT[frames, 1:_FRAME_COUNT],
+        ]
+
+
+def _vocabulary_columns(texts: Texts, count: int) -> list[np.ndarray]:
+    """How a run's words relate to the title's, the description's and the page's own."""
+    slots = texts.words >> (chars.HASH_BITS - 14)
+    title_at, description_at = texts.first_words[count:]
+    owners, own = texts.owners[:title_at], slots[:title_at]
+    words = np.maximum(texts.word_counts[:count], 1)
+    frequency = np.bincount(own, minlength=1 << 14)[own]
+    columns = []
+    for part in (slots[title_at:description_at], slots[description_at:]):
+        present = np.zeros(1 << 14, np.bool_)
+        present[part] = True
+        shared = np.bincount(owners, present[own], count)
+        columns += [shared / words, np.minimum(shared / (len(part) + 1), 1)]
+    # The page's commonest words are its language's function words, whatever the language.
+    for flags in (frequency > max(3, len(own) / 150), frequency == 1):
+        columns.append(np.bincount(owners, flags, count) / words)
+    return columns
+
+
+class _Tree:
+    """The groups, in page order. Group 0 is the page."""
+
+    def __init__(self, source: Source, chosen: Integers, runs: list[Run]) -> None:
+        layout = source.layout
+        starts = np.searchsorted(chosen, layout.box_starts)
+        ends = np.searchsorted(chosen, layout.box_ends)
+        parents = np.array(layout.box_parents)
+        boxes = np.flatnonzero(starts < ends)
+        opens = (starts < ends) & ((starts != starts[parents]) | (ends != ends[parents]))
+        opens[0] = True
+        group_of = np.cumsum(opens) - 1
+        self.starts, self.ends, self.parents = starts[opens], ends[opens], group_of[parents[opens]]
+        self.run_groups = group_of[[run.box for run in runs]]
+
+        tags, hints = layout.box_tags, layout.box_hints
+        # A body's classes describe the template, and name every feature that it has.
+        named = Texts(
+            [
+                "body" if tags[box] == "body" else f"{tags[box]} {hints[box][:_HINT_SAMPLE]}"
+                for box in boxes.tolist()
+            ]
+        )
+        self.names = _names(named, group_of[boxes][named.owners])
+        # A group's kind is its outer box's tag and first name.
+        outer = np.flatnonzero(opens[boxes])
+        first = named.first_words[outer]
+        second = first + (named.word_counts[outer] > 1)
+        self.kinds = named.words[first] * 31 + named.words[second]
+        self.depths = self.down(np.ones(len(first)))
+        paths = self.down((self.kinds * 2654435761 >> 8) % 1000003)
+        self.run_paths = np.unique(paths, return_inverse=True)[1]
+
+    def down(self, values: np.ndarray) -> np.ndarray:
+        """For each run, the sum of `values` over the groups around it."""
+        size = self.ends[0] + 1
+        steps = np.bincount(self.starts, values, size) - np.bincount(self.ends, values, size)
+        return np.cumsum(steps[:-1])
+
+
+def _signed_log(values: np.ndarray) -> np.ndarray:
+    return np.sign(values) * np.log1p(np.abs(values))  # type: ignore[no-any-return]
+
+
+def _place_columns(measures: _Measures, tree: _Tree, headline: int) -> list[np.ndarray]:
+    count = len(measures.sizes)
+    index = np.arange(count)
+    prose_before = np.cumsum(measures.prose) - measures.prose
+    total = measures.prose.sum() + 1
+    anchor = max(headline, 0)
+    shared_depth = tree.down((tree.starts <= anchor) & (anchor < tree.ends))
+    path_prose = np.bincount(tree.run_paths, measures.prose)
+    return [
+        index / count,
+        prose_before / total,
+        index == headline,
+        index > headline,
+        _signed_log(index - anchor) / 3,
+        _signed_log((prose_before - prose_before[anchor]) / 100) / 3,
+        np.log1p(tree.depths[anchor] - shared_depth),
+        np.log1p(tree.depths - shared_depth),
+        np.log(np.bincount(tree.run_paths))[tree.run_paths] / 2,
+        (path_prose / total)[tree.run_paths] * 2,
+        (path_prose / (path_prose.max() + 1))[tree.run_paths],
+    ]
+
+
+def _page_values(source: Source, measures: _Measures, headline: int) -> list[float]:
+    stated = " ".join([*map(types_of, source.graph.things), source.head.first("og:type") or ""])
+    return [
+        headline >= 0,
+        np.log1p(measures.prose.sum()) / 5,
+        np.log1p(len(measures.sizes)) / 3,
+        *[name in stated for name in _PAGE_TYPES],
+    ]
+
+
+def _group_columns(measures: _Measures, tree: _Tree, headline: int) -> list[np.ndarray]:
+    sizes = measures.sizes
+    per_run = [
+        sizes,
+        measures.prose,
+        sizes * measures.link_share,
+        measures.is_heading,
+        measures.is_empty,
+        measures.ends_sentence,
+    ]
+    size, prose, linked, headings, images, sentences = range_sums(
+        np.array(per_run).T, tree.starts, tree.ends
+    ).T
+    parents, runs = tree.parents, tree.ends - tree.starts
+    _, kin, kin_count = np.unique(
+        tree.kinds * len(parents) + parents, return_inverse=True, return_counts=True
+    )
+    children = np.bincount(parents[1:], minlength=len(parents))
+    own_prose = np.bincount(parents[1:], (prose * (runs == 1))[1:], len(parents))
+    return [
+        np.log1p(size) / 4,
+        size / (size[0] + 1),
+        prose / (prose[0] + 1),
+        prose / (size + 1),
+        linked / (size + 1),
+        size / (size[parents] + 1),
+        prose / (prose[parents] + 1),
+        own_prose / (own_prose.max() + 1),
+        own_prose / (size + 1),
+        np.log(runs) / 2,
+        runs == 1,
+        np.log1p(size / runs) / 3,
+        headings / runs,
+        images / runs,
+        sentences / runs,
+        np.log1p(children) / 2,
+        np.log(kin_count)[kin] / 2,
+        tree.starts == tree.starts[parents],
+        tree.ends == tree.ends[parents],
+        measures.is_heading[tree.starts],
+        measures.is_empty[tree.starts],
+        (tree.starts <= headline) & (headline < tree.ends),
+        tree.ends <= headline,
+    ]

@@ -1,0 +1,169 @@
+"""A small network that passes messages up, down and along the page, and scores each run.
+
+`forward` is written once against `Operations`: numpy serves it here, and training supplies the
+same operations with gradients.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plainpage.extract.choose.arrays import Floats, Integers, range_sums
+from plainpage.extract.choose.characters import HASH_BITS
+from plainpage.extract.choose.features import Bag, Features
+
+Array = Any
+"""A numpy array, or the training library's tensor."""
+
+ROUNDS = 2
+BAGS = {"words": "word", "inline_names": "name", "group_names": "name"}
+# OpenBLAS starts its threads for larger products, and they then spin on every core.
+_ROWS_AT_ONCE = 32
+
+
+class Operations:
+    def constant(self, values: np.ndarray) -> Array:
+        return values.astype(np.float32, copy=False)
+
+    def take(self, rows: Array, index: Integers) -> Array:
+        return rows.take(index, axis=0)
+
+    def join(self, parts: list[Array]) -> Array:
+        return np.concatenate(parts, axis=1)
+
+    def multiply(self, rows: Array, matrix: Array) -> Array:
+        whole = len(rows) - len(rows) % _ROWS_AT_ONCE
+        product = np.empty((len(rows), matrix.shape[1]), np.float32)
+        stacked = product[:whole].reshape(-1, _ROWS_AT_ONCE, matrix.shape[1])
+        np.matmul(rows[:whole].reshape(-1, _ROWS_AT_ONCE, len(matrix)), matrix, out=stacked)
+        np.matmul(rows[whole:], matrix, out=product[whole:])
+        return product
+
+    def activate(self, rows: Array) -> Array:
+        return np.maximum(rows, 0, out=rows)
+
+    def log1p(self, rows: Array) -> Array:
+        return np.log1p(np.maximum(rows, 0))
+
+    def running_sums(self, rows: Array) -> Array:
+        """Row i is the sum of the rows before i; there is one more than came in."""
+        sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
+        np.cumsum(rows, axis=0, out=sums[1:])
+        return sums
+
+    def embed(self, table: Array, rows: Integers, owners: Integers, count: int) -> Array:
+        bounds = np.searchsorted(owners, np.arange(count + 1))
+        sums = self.running_sums(table.take(rows, axis=0)).take(bounds, axis=0)
+        return (sums[1:] - sums[:-1]) / np.sqrt(np.diff(bounds) + 1, dtype=np.float32)[:, None]
+
+
+def forward(
+    page: Features, weights: Mapping[str, Array], ops: Operations, page_groups: Integers
+) -> Array:
+    """Each run's logit. The bags hold rows of the tables; `page_groups` is each run's root."""
+
+    def layer(name: str, *inputs: Array) -> Array:
+        joined = ops.join(list(inputs)) if len(inputs) > 1 else inputs[0]
+        return ops.activate(ops.multiply(joined, weights[name]) + weights[f"{name}_bias"])
+
+    def embed(table: str, bag: Bag, count: int) -> Array:
+        return ops.embed(weights[table], bag.hashes, bag.owners, count)
+
+    count, starts, ends = len(page.runs), page.group_starts, page.group_ends
+    index = np.arange(count)
+    weight = np.sqrt(page.sizes + 1) / 8
+
+    def mean_over(order: Integers | None, first: Integers, last: Integers) -> Any:
+        ordered = weight if order is None else weight[order]
+        scale = ops.constant(1 / range_sums(ordered, first, last)[:, None])
+        column = ops.constant(ordered[:, None])
+
+        def mean(rows: Array) -> Array:
+            sums = ops.running_sums((rows if order is None else ops.take(rows, order)) * column)
+            return (ops.take(sums, last) - ops.take(sums, first)) * scale
+
+        return mean
+
+    path_ends = np.cumsum(np.bincount(page.run_paths))
+    path_starts = np.concatenate([[0], path_ends[:-1]])
+    group_mean = mean_over(None, starts, ends)
+    path_mean = mean_over(np.argsort(page.run_paths, kind="stable"), path_starts, path_ends)
+    first, last = starts[page_groups], ends[page_groups]
+    before_mean = mean_over(None, np.maximum(index - 6, first), index + 1)
+    after_mean = mean_over(None, index, np.minimum(index + 7, last))
+    by_end = np.argsort(ends, kind="stable")
+    opened = np.searchsorted(starts, index, "right")
+    closed = np.searchsorted(ends[by_end], index, "right")
+    parents = page.group_parents[page.run_groups]
+
+    runs = layer(
+        "run",
+        ops.constant(page.runs),
+        embed("word", page.words, count),
+        embed("name", page.inline_names, count),
+    )
+    groups = layer("group", ops.constant(page.groups), embed("name", page.group_names, len(starts)))
+    for step in range(ROUNDS):
+        shared = layer(f"share{step}", runs)
+        groups = groups + layer(f"up{step}", groups, group_mean(shared))
+        sent = layer(f"down{step}", groups)
+        # What all the groups around a run say: those that have opened, less those that closed.
+        around = ops.take(ops.running_sums(sent), opened) - ops.take(
+            ops.running_sums(ops.take(sent, by_end)), closed
+        )
+        runs = runs + layer(
+            f"mix{step}",
+            runs,
+            ops.take(groups, page.run_groups),
+            ops.take(sent, parents),
+            ops.take(sent, page_groups),
+            ops.log1p(around),
+            ops.take(path_mean(shared), page.run_paths),
+            ops.take(shared, np.maximum(index - 1, first)),
+            ops.take(shared, np.minimum(index + 1, last - 1)),
+            before_mean(shared),
+            after_mean(shared),
+        )
+    return (ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"])[:, 0]
+
+
+class Vocabulary:
+    """Turns hashes into rows of the tables, and drops those that training never saw."""
+
+    def __init__(self, known: Mapping[str, Integers]) -> None:
+        self._rows = {}
+        for table in set(BAGS.values()):
+            hashes = known[f"{table}_hashes"]
+            self._rows[table] = np.full(1 << HASH_BITS, -1, np.int16)
+            self._rows[table][hashes] = np.arange(len(hashes))
+
+    def look_up(self, page: Features) -> Features:
+        bags: dict[str, Any] = {}
+        for name, table in BAGS.items():
+            hashes, owners = getattr(page, name)
+            rows = self._rows[table].take(hashes)
+            known = rows >= 0
+            bags[name] = Bag(rows[known].astype(np.intp), owners[known])
+        return page._replace(**bags)
+
+
+class Network:
+    def __init__(self, path: Path) -> None:
+        with np.load(path, allow_pickle=False) as stored:
+            arrays = dict(stored)
+        self._vocabulary = Vocabulary(arrays)
+        self._weights = {name: array.astype(np.float32) for name, array in arrays.items()}
+
+    def probabilities(self, page: Features) -> Floats:
+        root = np.zeros(len(page.runs), np.intp)
+        logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)
+        probabilities: Floats = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+        return probabilities
+
+
+@cache
+def shipped() -> Network:
+    return Network(Path(__file__).with_name("model.npz"))

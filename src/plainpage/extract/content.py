@@ -1,0 +1,40 @@
+"""The blocks of a page: all of them, or its headline and main content."""
+
+from itertools import compress
+
+from plainpage.document.model import IMAGE, Block, Span
+from plainpage.extract.choose import choose
+from plainpage.extract.choose.network import Network
+from plainpage.extract.compose import Composer, heading
+from plainpage.extract.layout import Kind, Run, text_of
+from plainpage.extract.source import Source
+from plainpage.extract.spans import SpanMaker
+from plainpage.options import Options
+
+_OPENING_RUNS = 5
+
+
+def content_of(source: Source, options: Options, network: Network | None = None) -> list[Block]:
+    spans = SpanMaker(source.layout, source.head.base, options)
+    composer = Composer(source.layout, spans)
+    if options.select or not options.main:
+        return composer.compose(source.layout.runs)
+    kept = compress(source.layout.runs, choose(source, network).kept.tolist())
+    body = [run for run in kept if run not in source.headline]
+    title = text_of(source.headline) or source.title
+    if not title:
+        return composer.compose(body)
+    body[:_OPENING_RUNS] = [run for run in body[:_OPENING_RUNS] if not _repeats(run, title)]
+    return [heading(1, _headline(source, spans) or [Span(title)]), *composer.compose(body)]
+
+
+def _repeats(run: Run, title: str) -> bool:
+    return run.kind is Kind.TEXT and run.text.casefold() == title.casefold()
+
+
+def _headline(source: Source, maker: SpanMaker) -> list[Span]:
+    """The headline with its code and maths, unless it is in several parts or has an image."""
+    spans = maker.spans(source.headline[0]) if len(source.headline) == 1 else []
+    if any(span.marks & IMAGE for span in spans):
+        return []
+    return [span._replace(link=None) for span in spans]

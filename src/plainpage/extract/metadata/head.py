@@ -1,0 +1,32 @@
+"""The page's `<title>`, `<meta>` and `<link>` elements."""
+
+from turbohtml import Element, Namespace
+
+from plainpage.document.words import tidy
+from plainpage.urls import web_url
+
+
+class Head:
+    def __init__(self, root: Element, url: str | None) -> None:
+        base = root.select_one("base[href]")
+        canonical = root.select_one('link[rel~="canonical" i]')
+        titles = (title for title in root.select("title") if title.namespace is Namespace.HTML)
+        self.title = next((tidy(title.text) for title in titles), "")
+        self._values: dict[str, str] = {}
+        for meta in root.select("meta[content]"):
+            name = meta.attr("property") or meta.attr("name") or meta.attr("itemprop")
+            name = (name or meta.attr("http-equiv") or "").lower()
+            if not self._values.get(name):
+                self._values[name] = (meta.attr("content") or "").strip()
+        self.lang = root.attr("lang") or root.attr("xml:lang") or self.first("content-language")
+        stated = (canonical and canonical.attr("href")) or self.first("og:url")
+        # A saved file has no address, but it may name the one that it came from.
+        address = url or web_url(None, stated)
+        self.base = web_url(address, base and base.attr("href")) or address
+        self.canonical = web_url(self.base, stated)
+
+    def all(self, *names: str) -> list[str]:
+        return [tidy(value) for name in names if (value := self._values.get(name))]
+
+    def first(self, *names: str) -> str | None:
+        return next(filter(None, self.all(*names)), None)

@@ -1,0 +1,142 @@
+"""Every highlighter's markup becomes `<pre data-language="...">` around the bare code."""
+
+import re
+from itertools import islice
+
+from turbohtml import Element, Text
+
+from plainpage.extract.classes import ClassIndex
+from plainpage.extract.normalise.languages import language_of
+from plainpage.extract.tree import ancestors, child_elements, first_element, replace
+
+# fmt: off
+_LINE_NUMBER_CLASSES = (
+    "linenos", "lineno", "lnt", "ln", "line-number", "linenumber", "line-numbers-rows", "gutter",
+    "hljs-ln-numbers", "react-syntax-highlighter-line-number", "code-line-number", "line-num",
+    "line-numbers", "line-numbers-wrapper", "cm-gutters", "codemirror-linenumber", "blob-num",
+    "linenum", "line-no", "giallo-ln", "pre-numbering",
+)
+_TOOLBAR_CLASSES = (
+    "copy", "copy-button", "copy-btn", "copybtn", "copy-code", "copy-code-button", "code-copy",
+    "clipboard", "btn-copy", "copy-to-clipboard", "toolbar", "crayon-toolbar", "hljs-button",
+    "urvanov-syntax-highlighter-toolbar", "twoslash-popup-container", "code-copy-button",
+)
+# Editors and highlighters that draw code without a <pre> around it.
+_CODE_BOX_CLASSES = (
+    "cm-content", "codemirror-code", "view-lines", "ace_text-layer", "crayon-pre", "w3-code",
+    "urvanov-syntax-highlighter-pre", "js-file-line-container",
+)
+# fmt: on
+_LINE_TAGS = "div, p, tr, li, pre"
+_LINE_SPANS = ".line, .code-line, .token-line, .cm-line, [data-line]"
+_NUMBERS = re.compile(r"[\d\s.:|]*")
+_PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre|display\s*:\s*(?:block|grid)")
+_COPY_LABELS = ("copy", "copy code", "copied", "copied!", "copy to clipboard")
+_WRAPPER_DEPTH = 3
+_MOST_WRAPPED_NODES = 12
+
+
+def normalise(root: Element, classes: ClassIndex) -> None:
+    _find_unmarked_code(root, classes)
+    blocks = root.select("pre")
+    if not blocks:
+        return
+    for block in blocks:
+        _unwrap_gutter_table(block)
+    _remove_furniture(blocks, classes)
+    done: set[Element] = set()
+    for block in blocks:
+        if block not in done:
+            done.update(block.select("pre"))
+            language = language_of(block)
+            _remove_labels(block, language)
+            block.text = _code_text(block)
+            block.attrs["data-language"] = language
+
+
+def _find_unmarked_code(root: Element, classes: ClassIndex) -> None:
+    boxes = classes.named(_CODE_BOX_CLASSES)
+    for highlighter in classes.named(["syntaxhighlighter"]):
+        boxes += highlighter.select("td.code > .container")
+    for element in root.iter_elements(("code", "xmp", "listing")):
+        parent = element.parent
+        if not isinstance(parent, Element) or parent.tag == "pre":
+            continue
+        if element.tag != "code" or _is_code_block(element, parent):
+            boxes.append(element)
+    for box in boxes:
+        if box.closest("pre") is None:
+            box.tag = "pre"
+
+
+def _is_code_block(code: Element, parent: Element) -> bool:
+    if "\n" not in code.text.strip() and (len(code) < 2 or not code.select_one("br, div")):
+        return False
+    if _PRESERVING_STYLE.search(code.attr("style") or ""):
+        return True
+    siblings = (*islice(code.previous_siblings, 2), *islice(code.next_siblings, 2))
+    return not any(sibling.text.strip() for sibling in siblings if type(sibling) is Text)
+
+
+def _unwrap_gutter_table(block: Element) -> None:
+    """Of a one-row table of line numbers and code, keep the code."""
+    cell = next((parent for parent in ancestors(block, 3) if parent.tag == "td"), None)
+    numbers = cell and first_element(cell.previous_siblings)
+    row = cell and next(ancestors(cell, 1), None)
+    if not (cell and numbers and row and _NUMBERS.fullmatch(numbers.text)):
+        return
+    if first_element(row.previous_siblings) or first_element(row.next_siblings):
+        return
+    if table := row.closest("table"):
+        table.tag = cell.tag = "div"
+        cell.extract()
+        table.clear()
+        table.append(cell)
+
+
+def _remove_furniture(blocks: list[Element], classes: ClassIndex) -> None:
+    """Line numbers and toolbars. Their names are common, so only those at a block count."""
+    wrappers = {parent for block in blocks for parent in (block, *ancestors(block, _WRAPPER_DEPTH))}
+    for element in classes.named(_LINE_NUMBER_CLASSES):
+        near = element.parent in wrappers or element.closest("pre")
+        if near and element not in wrappers and _NUMBERS.fullmatch(element.text):
+            element.extract()
+    for element in classes.named(_TOOLBAR_CLASSES):
+        near = element.parent in wrappers or element.closest("pre")
+        if near and element not in wrappers and not element.select_one("p, h1, h2, h3"):
+            element.extract()
+
+
+def _remove_labels(block: Element, language: str) -> None:
+    """Drop a caption that only names the language, or says "Copy"."""
+    labels = (*_COPY_LABELS, language, *(f"{language}{copy}" for copy in _COPY_LABELS))
+    for wrapper in ancestors(block, _WRAPPER_DEPTH):
+        if wrapper.tag not in ("div", "figure") or wrapper.attr("role") == "tabpanel":
+            return
+        if next(islice(wrapper, _MOST_WRAPPED_NODES, None), None) is not None:
+            return
+        for child in child_elements(wrapper):
+            if child.tag in ("div", "span", "a", "button") and not child.select_one("pre"):
+                text = child.text.strip().lower()
+                if text and text in labels:
+                    child.extract()
+
+
+def _code_text(block: Element) -> str:
+    if block.select_one("br, div, p, tr, li, pre, button") is None and "\n" in block.text.strip():
+        return block.text
+    block.remove("button")
+    for line_break in block.select("br"):
+        replace(line_break, Text("\n"))
+    lines = f"{_LINE_TAGS}, {_LINE_SPANS}" if "\n" not in block.text.strip() else _LINE_TAGS
+    for line in block.select(lines):
+        if line.select_one(lines) is None and not _ends_line(line):
+            line.append(Text("\n"))
+    return block.text.replace("\xa0", " ").replace("\u200b", "")
+
+
+def _ends_line(line: Element) -> bool:
+    if line.text.endswith("\n"):
+        return True
+    following = line.next_sibling
+    return type(following) is Text and following.data.startswith("\n")

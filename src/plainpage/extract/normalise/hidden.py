@@ -1,0 +1,120 @@
+"""Take out what people cannot see. What they can open (tabs, accordions) stays."""
+
+import re
+
+from turbohtml import Element
+
+from plainpage.extract.classes import ClassIndex
+from plainpage.extract.tree import ancestors, child_elements, first_element, names
+
+_NEVER_SHOWN = ("script", "style", "svg", "title")
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)"
+    r"|(?:left|top|text-indent)\s*:\s*-\d{4,}px|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01])",
+    re.I,
+)
+# Both also have innocent uses on containers: fading in, and closing gaps between children.
+_INVISIBLE_INK = re.compile(r"(?<![\w-])(?:font-size|opacity)\s*:\s*0[a-z%]*\s*(?:[;!]|$)", re.I)
+_ANIMATED = re.compile(r"transform|transition|animation|filter|will-change", re.I)
+# fmt: off
+_SCREEN_READER_CLASSES = (
+    "sr-only", "sronly", "visually-hidden", "visuallyhidden", "screen-reader-text", "offscreen",
+    "screen-reader-only", "screenreader-only", "screenreader", "assistive-text", "a-offscreen",
+    "element-invisible", "show-for-sr", "hidden-visually", "skip-link", "mw-jump-link",
+    "sr-only-focusable", "visually-hidden-focusable", "u-visually-hidden", "u-sr-only",
+)
+# fmt: on
+_HIDING_CLASSES = ("hidden", "d-none", "hide", "is-hidden", "u-hidden")
+_SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl|xxl)[:-](?:block|flex|grid|inline|table|contents)")
+_OPENABLE = re.compile(
+    r"(?<![a-z])tab(?:s|bed|panel?|content|item)?(?![a-z])|accordion|collaps|faq|spoiler|answer"
+    r"|toggle|expand|disclosure|(?:read|show)[-_]?more|more[-_]?(?:text|content)|transcript"
+)
+_NOT_CONTENT = re.compile(r"menu|nav|modal|dialog|popup|dropdown|tooltip|search|cookie|consent")
+_MAX_STYLE_SHEET = 20_000
+_AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
+_SIMPLE_SELECTOR = re.compile(r"[.#][a-z_][\w-]*", re.I)
+
+
+def remove(root: Element, classes: ClassIndex) -> None:
+    hidden = _hidden_by_style_sheets(root, classes)
+    for element in list(root.iter_elements(_NEVER_SHOWN)):
+        element.extract()
+    for element in classes.named(_SCREEN_READER_CLASSES):
+        element.extract()
+    for element in classes.named(_HIDING_CLASSES):
+        if not _SHOWN_WHEN_WIDE.search(element.attr("class") or ""):
+            hidden.append(element)
+    controlled: set[str] = set()
+    for element in root.select("[hidden], [style], [aria-controls], dialog"):
+        controlled.update((element.attr("aria-controls") or "").split())
+        if _hides_itself(element):
+            hidden.append(element)
+    page = _outer_elements(root) if hidden else set()
+    for element in hidden:
+        if element not in page and not _can_be_opened(element, controlled):
+            element.extract()
+
+
+def _hides_itself(element: Element) -> bool:
+    if element.attr("hidden") not in (None, "until-found"):
+        return True
+    if element.tag == "dialog":
+        return element.attr("open") is None
+    style = element.attr("style") or ""
+    if _HIDING_STYLE.search(style):
+        return True
+    if "0" not in style or not _INVISIBLE_INK.search(style) or _ANIMATED.search(style):
+        return False
+    return element.tag != "img" and element.select_one("*") is None
+
+
+def _hidden_by_style_sheets(root: Element, classes: ClassIndex) -> list[Element]:
+    """What the page's own small style sheets hide by one name that they use nowhere else."""
+    sheets = [style.text for style in root.iter_elements("style") if not style.attr("media")]
+    css = "".join([sheet for sheet in sheets if "none" in sheet])
+    if not css or len(css) > _MAX_STYLE_SHEET:
+        return []
+    hidden = []
+    for rule in _AT_RULE.sub("", css).split("}"):
+        selectors, _, declarations = rule.partition("{")
+        if "none" in declarations and _HIDING_STYLE.search(declarations):
+            for selector in map(str.strip, selectors.split(",")):
+                if _SIMPLE_SELECTOR.fullmatch(selector) and css.count(selector) == 1:
+                    hidden.append(selector)
+    by_id = ",".join([selector for selector in hidden if selector[0] == "#"][:20])
+    by_class = classes.named([selector[1:].lower() for selector in hidden if selector[0] == "."])
+    return by_class + (root.select(by_id) if by_id else [])
+
+
+def _outer_elements(root: Element) -> set[object]:
+    """The wrappers of the page as a whole, which sites hide until their scripts have loaded."""
+    headlines = root.select("h1")
+    anchors = [root.select_one("body"), root.select_one("main")]
+    if len(headlines) == 1 and headlines[0].parent is not None:
+        anchors.append(next(ancestors(headlines[0], 1), None))
+    # A wrapper that is all that <main> holds hides the page just as well.
+    main = anchors[1]
+    if main and len(inside := [e for e in child_elements(main) if e.tag != "noscript"]) == 1:
+        anchors.append(inside[0])
+    return {outer for anchor in anchors if anchor for outer in (anchor, *anchor.ancestors)}
+
+
+def _can_be_opened(element: Element, controlled: set[str]) -> bool:
+    role = element.attr("role")
+    if role in ("tabpanel", "region"):
+        return True
+    own = f"{names(element)} {role or ''} {element.tag}"
+    if _NOT_CONTENT.search(own):
+        return False
+    if element.attr("id") in controlled or element.attr("data-state") in ("closed", "inactive"):
+        return True
+    if _OPENABLE.search(own):
+        return True
+    before = first_element(element.previous_siblings)
+    if before and before.attr("aria-expanded") and not before.attr("aria-haspopup"):
+        return True
+    # The body of an accordion is often named only by its wrapper.
+    return element.tag in ("div", "dd", "section") and any(
+        _OPENABLE.search(names(parent).replace("answer", "")) for parent in ancestors(element, 1)
+    )

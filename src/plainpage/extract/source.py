@@ -1,0 +1,118 @@
+"""An HTML page, parsed, normalised and laid out: all that the later steps look at."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import turbohtml
+from turbohtml import Element, Text
+
+from plainpage.errors import Code, Error
+from plainpage.extract.classes import ClassIndex
+from plainpage.extract.layout import Layout, Run, lay_out, text_of
+from plainpage.extract.metadata.head import Head
+from plainpage.extract.metadata.headline import find_headline
+from plainpage.extract.metadata.jsonld import Graph, Thing, read_jsonld
+from plainpage.extract.metadata.title import Titles
+from plainpage.extract.normalise import normalise
+from plainpage.extract.normalise.assemble import assemble
+from plainpage.extract.recovery import Recovered, find_carriers, recover
+from plainpage.extract.tree import BLOCK_TAGS
+from plainpage.options import Options
+from plainpage.page import Anchors
+
+MAX_TAGS = 1_500_000
+_MAX_TITLE_CHARS = 200
+
+
+@dataclass(slots=True)
+class Source:
+    root: Element
+    classes: ClassIndex
+    layout: Layout
+    embedded_from: int | None
+    """The first run that was recovered from embedded data, if any was."""
+    head: Head
+    jsonld: list[Thing]
+    broken_jsonld: int
+    graph: Graph
+    titles: Titles
+    headline: list[Run]
+    anchors: Anchors
+    scripts: list[Element]
+    title: str | None
+
+
+
+def read_source(html: str, url: str | None, options: Options) -> Source:
+    root = _parse(html)
+    head = Head(root, url)
+    jsonld, broken = read_jsonld(root)
+    graph = Graph(jsonld)
+    scripts, links = root.select("script"), root.select("a[href]")
+    _apply_selectors(root, options)
+    carriers = None if options.select else find_carriers(root)
+    classes = ClassIndex(root)
+    normalise(root, classes)
+    layout = lay_out(root)
+    embedded_from = None
+    if carriers and (recovered := recover(carriers, graph, layout)):
+        links = links + _add_recovered(root, recovered, options)
+        embedded_from = len(layout.runs) if recovered.is_only_content else None
+        classes, layout = ClassIndex(root), lay_out(root)
+    titles = Titles(head, graph)
+    headline = find_headline(layout, titles)
+    is_h1 = any(run.frame and run.frame.tag == "h1" for run in headline)
+    lines = Counter([run.text.lower() for run in layout.runs if len(run.text) < _MAX_TITLE_CHARS])
+    return Source(
+        root=root,
+        classes=classes,
+        layout=layout,
+        embedded_from=embedded_from,
+        head=head,
+        jsonld=jsonld,
+        broken_jsonld=broken,
+        graph=graph,
+        titles=titles,
+        headline=headline,
+        title=titles.elect(text_of(headline), is_h1, lines),
+        anchors=Anchors(head.base, [(link.attr("href") or "", link.text) for link in links]),
+        scripts=scripts,
+    )
+
+
+def _add_recovered(root: Element, recovered: Recovered, options: Options) -> list[Element]:
+    """Append the content to the page, and return its links."""
+    content = _parse(recovered.html).select_one("body") or Element("body")
+    content.tag = "div"
+    root.append(content)
+    links = content.select("a[href]")
+    if options.exclude:
+        content.remove(options.exclude)
+    normalise(content, ClassIndex(content))
+    return links
+
+
+def _parse(html: str) -> Element:
+    if len(html) > MAX_TAGS and html.count("<") > MAX_TAGS:
+        raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_TAGS:,} tags.")
+    root = turbohtml.parse(
+        html.removeprefix("\ufeff"), positions=False, scripting=True, allow_declarative_shadow_roots=False
+    ).root
+    assert root is not None  # the HTML parser always makes one
+    assemble(root)
+    return root
+
+
+def _apply_selectors(root: Element, options: Options) -> None:
+    # Both selectors see the page as it was written, so neither changes what the other matches.
+    excluded = root.select(options.exclude) if options.exclude else []
+    if options.select and not root.matches(options.select):
+        selected = root.select(options.select)
+        if not selected:
+            raise Error(Code.NO_MATCH, f"select: nothing on the page matches {options.select!r}.")
+        root.prune(options.select)
+        for element in selected:
+            if element.tag not in BLOCK_TAGS and not element.closest("pre"):
+                element.insert_after(Text(" "))
+    for element in excluded:
+        element.extract()

@@ -1,0 +1,148 @@
+"""A run's raw pieces become spans: white space collapsed, links and images resolved."""
+
+import re
+
+from turbohtml import Element
+
+from plainpage.document.model import ATOMIC, CODE, EMPHASIS, IMAGE, MATH, SUPERSCRIPT, Span
+from plainpage.document.words import UNSPACED, strip_invisible, tidy
+from plainpage.extract.images import fallback_image, image_source
+from plainpage.extract.layout import BREAK, SEAM, Layout, Run
+from plainpage.options import Options
+from plainpage.urls import MAX_URL_BYTES, absolute
+
+_LINK_SCHEMES = ("https://", "http://", "mailto:", "tel:", "ftp://")
+_IMAGE_SCHEMES = ("https://", "http://")
+_RELATIVE = re.compile(r"[^:\s]*(?:[/?#]\S*)?")
+# A line end in the source is no space between Chinese or Japanese characters (CSS Text 3, 4.1.3).
+_UNSPACED_LINE_END = re.compile(f"(?<=[{UNSPACED}])[ \t]*\n\\s*(?=[{UNSPACED}])")
+_NEW_WORD = re.compile(r"[\w.,:;!?)%][A-ZÀ-ÞА-Я]|[a-zß-ÿа-я:]\d|[\w:][$€£]")
+_TWO_WORDS = re.compile(f"(?:(?![{UNSPACED}])\\w){{2}}")
+# Raised, these still read right on the line.
+_ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|o|a|[®™©*†‡]+|TM")
+
+
+class SpanMaker:
+    def __init__(self, layout: Layout, base: str | None, options: Options) -> None:
+        self._layout = layout
+        self._base = base
+        self._options = options
+        self._targets: dict[Element, str | None] = {}
+
+    def spans(self, run: Run) -> list[Span]:
+        texts, styles = self._layout.texts, self._layout.styles
+        is_bare = run.end - run.start == 1 and not any(styles[run.start])
+        if is_bare and run.text.isascii() and run.text.isprintable():
+            return [Span(run.text)]
+        line = _Line()
+        for index in range(run.start, run.end):
+            marks, anchor, image = styles[index]
+            link = self._link(anchor) if anchor is not None else None
+            if marks & BREAK:
+                line.add_gap("\n", marks)
+            elif marks & SEAM:
+                line.at_seam = not marks & CODE
+            elif image is not None:
+                if span := self._image(image, marks & EMPHASIS, link):
+                    line.add(*span)
+            else:
+                line.add_text(texts[index], marks, link)
+        return line.finish()
+
+    def _link(self, anchor: Element) -> str | None:
+        if anchor not in self._targets:
+            href = anchor.attr("href") if self._options.link_urls else None
+            self._targets[anchor] = self._resolve(href, _LINK_SCHEMES)
+        return self._targets[anchor]
+
+    def _image(self, element: Element, marks: int, link: str | None) -> Span | None:
+        image = element if element.tag == "img" else fallback_image(element)
+        if image is None:
+            return None
+        description = tidy(image.attr("alt") or "")
+        if "emoji" in (image.attr("class") or "") or image.has_class("wp-smiley"):
+            return Span(description, marks, link) if description else None
+        source = self._options.images and self._resolve(image_source(image), _IMAGE_SCHEMES)
+        return Span(description, marks | IMAGE, link, source) if source else None
+
+    def _resolve(self, reference: str | None, schemes: tuple[str, ...]) -> str | None:
+        reference = strip_invisible(reference or "").strip()
+        if reference in ("", "#") or len(reference) > MAX_URL_BYTES:
+            return None
+        if url := absolute(self._base, reference):
+            return url if url.startswith(schemes) else None
+        # With no base to resolve against, a relative address stays as it is.
+        reference = reference.replace(" ", "%20")
+        return reference if not self._base and _RELATIVE.fullmatch(reference) else None
+
+
+class _Line:
+    """Collects spans. A gap is written only once text follows, and outside links and code."""
+
+    def __init__(self) -> None:
+        self.at_seam = False
+        self._spans: list[Span] = []
+        self._parts: list[str] = []
+        self._marks = 0
+        self._link: str | None = None
+        self._gap = ""
+        self._gap_marks = 0
+
+    def add_gap(self, gap: str, marks: int) -> None:
+        self._gap_marks = marks & self._gap_marks if self._gap else marks
+        if self._gap != "\n":
+            self._gap = gap
+
+    def add_text(self, text: str, marks: int, link: str | None) -> None:
+        if not text.isprintable():
+            text = strip_invisible(text)
+            if not text.isascii():
+                text = _UNSPACED_LINE_END.sub("", text)
+        if text[:1].isspace():
+            self.add_gap(" ", marks)
+        if words := " ".join(text.split()):
+            if marks & SUPERSCRIPT and _ORDINAL.fullmatch(words):
+                marks &= ~SUPERSCRIPT
+            self.add(words, marks & ~CODE if marks & MATH else marks, link)
+            if text[-1].isspace():
+                self.add_gap(" ", marks)
+
+    def add(self, text: str, marks: int, link: str | None, source: str = "") -> None:
+        if self._parts or self._spans:
+            if self.at_seam and not self._gap and self._splits_words(text, marks, link):
+                self.add_gap(" ", EMPHASIS)
+            if self._gap:
+                shared = self._gap_marks & self._marks & marks & ~ATOMIC
+                shared = shared & EMPHASIS if self._gap == "\n" else shared
+                self._append(self._gap, shared, link if link == self._link else None)
+        self._gap, self.at_seam = "", False
+        if marks & ATOMIC:
+            self._close()
+            self._spans.append(Span(text, marks, link, source))
+            self._marks, self._link = marks, link
+        else:
+            self._append(text, marks, link)
+
+    def finish(self) -> list[Span]:
+        self._close()
+        return self._spans
+
+    def _splits_words(self, text: str, marks: int, link: str | None) -> bool:
+        if not self._parts or not text or (marks | self._marks) & ~EMPHASIS:
+            return False
+        touching = self._parts[-1][-1] + text[0]
+        if link and self._link and link != self._link:
+            return bool(_TWO_WORDS.match(touching))
+        # Capitals on both sides are one word with a dropped or a small capital.
+        return bool(_NEW_WORD.match(touching)) and not (touching.isalpha() and touching.isupper())
+
+    def _append(self, text: str, marks: int, link: str | None) -> None:
+        if marks != self._marks or link != self._link:
+            self._close()
+            self._marks, self._link = marks, link
+        self._parts.append(text)
+
+    def _close(self) -> None:
+        if self._parts:
+            self._spans.append(Span("".join(self._parts), self._marks, self._link))
+            self._parts = []

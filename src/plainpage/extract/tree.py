@@ -1,0 +1,56 @@
+"""Small moves on the parsed tree."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from turbohtml import Element, Node, Text
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
+# Tags that normalising introduces.
+MATH = "plainpage-math"
+FORMULA = "plainpage-formula"
+NOTE = "plainpage-note"
+NOTE_REFERENCE = "plainpage-note-reference"
+
+# fmt: off
+BLOCK_TAGS = frozenset((
+    *HEADINGS, NOTE, "address", "article", "aside", "blockquote", "body", "caption", "center", "dd",
+    "details", "dialog", "dir", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer",
+    "form", "header", "hgroup", "legend", "li", "main", "menu", "nav", "ol", "p", "search",
+    "section", "summary", "table", "td", "th", "tr", "ul",
+))
+# fmt: on
+
+
+def child_elements(node: Node) -> list[Element]:
+    return [child for child in node if type(child) is Element]
+
+
+def ancestors(node: Node, most: int) -> Iterator[Element]:
+    return (parent for parent in islice(node.ancestors, most) if type(parent) is Element)
+
+
+def first_element(nodes: Iterator[Node]) -> Element | None:
+    """The first of the nodes, if it is an element; white space and comments do not count."""
+    for node in nodes:
+        if type(node) is Element:
+            return node
+        if type(node) is Text and node.data.strip():
+            break
+    return None
+
+
+def replace(old: Node, *new: Node) -> None:
+    """Does nothing if an earlier step has taken `old` out."""
+    if old.parent is not None:
+        old.replace_with(*new)
+
+
+def text_element(tag: str, text: str, attributes: dict[str, str] | None = None) -> Element:
+    return Element(tag, attributes, [Text(text)])
+
+
+def names(element: Element) -> str:
+    """What the author called the element: its class and id, in lower case."""
+    return f"{element.attr('class') or ''} {element.attr('id') or ''}".lower()

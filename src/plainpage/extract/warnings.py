@@ -1,0 +1,38 @@
+"""What a caller should know about a result that is not an error."""
+
+from plainpage.extract.source import Source
+from plainpage.options import Options
+
+SHELL = (
+    "This page is a JavaScript shell: its content is built in the browser and is not in the HTML."
+)
+_MAX_SHELL_CHARS = 200
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main-app, app-root, [ng-app], [ng-view], [data-reactroot]"
+
+
+def warnings_for(source: Source, options: Options) -> list[str]:
+    warnings = []
+    if not (options.select or options.exclude) and is_shell(source):
+        warnings.append(SHELL)
+    elif not any(run.text for run in source.layout.runs):
+        warnings.append("No readable text was found.")
+    if count := source.broken_jsonld:
+        warnings.append(f"{count} JSON-LD {'block was' if count == 1 else 'blocks were'} unreadable.")
+    return warnings
+
+
+def is_shell(source: Source) -> bool:
+    """Scripts, next to no prose, and some sign that the scripts were to bring it."""
+    if not any("json" not in (script.attr("type") or "") for script in source.scripts):
+        return False
+    prose = sum([len(run.text) - run.linked for run in source.layout.runs])
+    if prose > _MAX_SHELL_CHARS:
+        return False
+    shown = " ".join([run.text for run in source.layout.runs]).lower()
+    notices = " ".join([element.text for element in source.root.select("noscript")]).lower()
+    if not shown.strip() or "javascript" in shown or (prose < 40 and "loading" in shown):
+        return True
+    mounts = source.root.select(_MOUNT_POINTS)
+    if any(len(mount.text.strip()) < 30 for mount in mounts):
+        return True
+    return "javascript" in notices and not source.root.select_one("h1 ~ p, article p, main p")

@@ -1,0 +1,66 @@
+"""Decompression that stops at a limit, and notices a stream that was cut short."""
+
+import sys
+import zlib
+from gzip import GzipFile
+from io import BytesIO
+
+import brotli
+
+from plainpage.errors import Code, Error
+from plainpage.limits import too_large
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ACCEPTED = "gzip, deflate, br, zstd"
+_MAX_LAYERS = 3
+_MAX_ZSTD_WINDOW_LOG = 23  # RFC 9659
+
+
+def decompress(body: bytes, content_encoding: str, max_bytes: int) -> bytes:
+    # Like browsers, ignore names that are no compression ("identity", "none", "utf-8").
+    names = [name.strip() for name in content_encoding.lower().split(",")]
+    layers = [name for name in names if name in _DECODERS]
+    if len(layers) > _MAX_LAYERS:
+        raise Error(Code.UPSTREAM_ERROR, f"The body is compressed {len(layers)} times over.")
+    for name in reversed(layers):
+        try:
+            body = _DECODERS[name](body, max_bytes + 1)
+        except (EOFError, OSError, zlib.error, brotli.error, zstd.ZstdError):
+            raise Error(Code.UPSTREAM_ERROR, f"The {name} body is damaged or cut short.") from None
+        if len(body) > max_bytes:
+            raise too_large("The decompressed body", max_bytes)
+    return body
+
+
+def _gzip(body: bytes, most: int) -> bytes:
+    return GzipFile(fileobj=BytesIO(body)).read(most)
+
+
+def _deflate(body: bytes, most: int) -> bytes:
+    # Servers disagree on whether "deflate" has the zlib header of RFC 1950.
+    has_header = body[:1] != b"" and body[0] & 0x0F == 8 and int.from_bytes(body[:2]) % 31 == 0
+    stream = zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+    data = stream.decompress(body, most)
+    if len(data) < most and not stream.eof:
+        raise EOFError
+    return data
+
+
+def _brotli(body: bytes, most: int) -> bytes:
+    stream = brotli.Decompressor()
+    data: bytes = stream.process(body, output_buffer_limit=most)
+    if len(data) < most and not stream.is_finished():
+        raise EOFError
+    return data
+
+
+def _zstd(body: bytes, most: int) -> bytes:
+    options = {int(zstd.DecompressionParameter.window_log_max): _MAX_ZSTD_WINDOW_LOG}
+    return zstd.ZstdFile(BytesIO(body), options=options).read(most)
+
+
+_DECODERS = {"gzip": _gzip, "x-gzip": _gzip, "deflate": _deflate, "br": _brotli, "zstd": _zstd}

@@ -1,0 +1,87 @@
+"""URLs, parsed the way a browser parses them."""
+
+import re
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address
+
+import ada_url
+
+from plainpage.errors import Code, Error
+
+Address = IPv4Address | IPv6Address
+
+MAX_URL_BYTES = 8192
+_DEFAULT_PORTS = {"http:": 80, "https:": 443}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+# "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A web URL, parsed once. Policy, connection, cache and log all use this value."""
+
+    url: str
+    """Normalised, without its fragment."""
+    host: str
+    """Lower-case ASCII, without brackets or a trailing dot; an address in its usual spelling."""
+    port: int
+    origin: str
+    path: str
+    """With the query."""
+
+    @property
+    def authority(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def parse_target(text: str) -> Target:
+    """Parse a caller's URL. A bare host gains `https://`."""
+    text = text.strip()
+    if not text:
+        raise Error(Code.INVALID_URL, "The URL is empty.")
+    if _CONTROL.search(text):
+        raise Error(Code.INVALID_URL, "The URL contains a control character.")
+    if len(text.encode()) > MAX_URL_BYTES:
+        raise Error(Code.INVALID_URL, f"The URL is longer than {MAX_URL_BYTES:,} bytes.")
+    if text.startswith(("/", ".")) and not text.startswith("//"):
+        raise Error(Code.INVALID_URL, "The URL is malformed: it is a path without a host.")
+    try:
+        url = ada_url.URL(text if _SCHEME.match(text) else f"https://{text}")
+    except ValueError:
+        raise Error(Code.INVALID_URL, "The URL is malformed: check its host and port.") from None
+    if url.protocol not in _DEFAULT_PORTS:
+        raise Error(Code.INVALID_URL, f"Only http and https URLs are read, not {url.protocol[:20]}")
+    if url.username or url.password:
+        raise Error(Code.INVALID_URL, "The URL contains a user name or password.")
+    host = url.hostname.strip("[]").rstrip(".")
+    if not host:
+        raise Error(Code.INVALID_URL, "The URL is malformed: it has no host.")
+    href = url.href.partition("#")[0]
+    port = int(url.port) if url.port else _DEFAULT_PORTS[url.protocol]
+    return Target(href, host, port, url.origin, href[len(url.origin) :])
+
+
+def literal_address(host: str) -> Address | None:
+    try:
+        return ip_address(host)
+    except ValueError:
+        return None
+
+
+def absolute(base: str | None, reference: str) -> str | None:
+    """Resolve `reference`; None if it is malformed, or relative with no base."""
+    try:
+        return ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
+    except ValueError:
+        return None
+
+
+def web_url(base: str | None, reference: str | None) -> str | None:
+    """The absolute http(s) URL that `reference` names, if it names one."""
+    url = absolute(base, reference) if reference and not reference.isspace() else None
+    return url if url and url.startswith(("http://", "https://")) else None
+
+
+def within_domain(host: str, domain: str) -> bool:
+    return host == domain or host.endswith(f".{domain}")

@@ -1,0 +1,90 @@
+"""Training examples: each labelled page as it is, and cut down in several ways."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.corpora import LabelledPage, words
+from plainpage.extract.choose.features import Features, describe
+from plainpage.extract.source import read_source
+from plainpage.options import Options
+from training.labels import label_runs
+
+VARIANTS = 6
+_MAX_RUNS = 700
+_MIN_REACHABLE = 0.5
+
+
+class Example(NamedTuple):
+    features: Features
+    targets: np.ndarray
+    words: np.ndarray
+    """Of each run; zero where its target should not be learnt."""
+
+
+def examples_of(page: LabelledPage, seed: int) -> list[Example]:
+    """Nothing for a page whose label is empty, or mostly not on the page."""
+    source = read_source(page.html, page.url or None, Options())
+    if not source.layout.runs:
+        return []
+    targets, counts = label_runs(source, page.content)
+    if (targets * counts).sum() <= _MIN_REACHABLE * len(words(page.content)):
+        return []
+    runs = source.layout.runs
+    everything = np.arange(len(runs))
+    whole = describe(source, everything)
+    headline = [runs.index(run) for run in source.headline]
+    counts[headline] = 0
+    counts[_cut_off(whole, targets, counts, page.kind)] = 0
+    random = np.random.default_rng([seed, int.from_bytes(page.name.encode())])
+    examples = []
+    for variant in range(VARIANTS):
+        kept = np.ones(len(runs), bool)
+        if variant >= VARIANTS // 2:
+            kept = _thin_out(whole, targets, counts, random, severely=variant == VARIANTS - 1)
+        if kept.sum() > _MAX_RUNS:
+            kept &= _shorten(kept, random)
+        kept[headline] = True
+        if (targets * counts)[kept].sum() > 0:
+            features = whole if kept.all() else describe(source, everything[kept])
+            examples.append(Example(features, targets[kept], counts[kept]))
+    return examples
+
+
+def _cut_off(page: Features, targets: np.ndarray, counts: np.ndarray, kind: str) -> np.ndarray:
+    """Runs that carry on where the label stops. Many labels end early; readers want the rest."""
+    content = np.flatnonzero((targets > 0.5) & (counts > 0))
+    later = np.arange(len(targets)) > (content[-1] if len(content) else len(targets))
+    earlier_paths = page.run_paths[~later]
+    size = page.run_paths.max() + 1
+    wanted = np.bincount(earlier_paths, (targets * counts)[~later], size)
+    offered = np.bincount(earlier_paths, counts[~later], size)
+    continues = later & (wanted > 0.7 * offered)[page.run_paths]
+    is_cut = kind == "forum" or counts[continues].sum() > 300
+    return continues & is_cut
+
+
+def _thin_out(
+    page: Features, targets: np.ndarray, counts: np.ndarray, random: np.random.Generator, severely: bool
+) -> np.ndarray:
+    """Drop whole groups, which makes other plausible pages; `severely`, a short and bare one."""
+    kept = np.ones(len(targets), bool)
+    content = np.concatenate([[0], np.cumsum(targets * counts)])
+    inside = content[page.group_ends] - content[page.group_starts]
+    rate = random.uniform(0.1, 0.5) if severely else random.uniform(0, 0.15)
+    for group in np.flatnonzero((inside < 1) & (random.random(len(inside)) < rate)):
+        kept[page.group_starts[group] : page.group_ends[group]] = False
+    wanted = np.flatnonzero((targets > 0.5) & (counts > 0))
+    if len(wanted) > 4 and (severely or random.random() < 0.5):
+        stay = random.integers(2, min(len(wanted), 12) if severely else len(wanted))
+        tail = random.integers(0, 2)
+        kept[wanted[stay] : wanted[-1] + 1 - tail] = False
+    return kept
+
+
+def _shorten(kept: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Cut stretches out of a very long page: it would cost much and teach no more."""
+    stretches = np.arange(len(kept)) // 40
+    stays = random.random(stretches[-1] + 1) < _MAX_RUNS / kept.sum()
+    stays[[0, -1]] = True
+    return stays[stretches]
