@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 
 import turbohtml
 
+FOLDS = 5
 WORD = re.compile(r"\w+")
 
 
@@ -35,6 +37,10 @@ class SnippetPage:
     body: bytes
     wanted: list[str]
     unwanted: list[str]
+
+
+def fold_of(host: str) -> int:
+    return zlib.crc32(host.encode()) % FOLDS
 
 
 def load_wcxb(folder: Path) -> list[LabelledPage]:

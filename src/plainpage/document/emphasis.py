@@ -51,8 +51,10 @@ def _delimit(pieces: list[Piece], mark: int) -> list[Piece]:
 def _wrap(stretch: list[Piece], mark: int, before: str, after: str) -> list[Piece]:
     marks = stretch[0].marks & ~mark
     text = "".join([piece.markdown for piece in stretch])
-    start = _edge(text, stretch[0], before)
-    kept_back = _edge(text[::-1], stretch[-1], after)
+    # Between other asterisks, a delimiter that could also close might close those instead.
+    is_nested = bool(marks & (BOLD | ITALIC))
+    start = _edge(text, stretch[0], before, must_only_open=is_nested)
+    kept_back = _edge(text[::-1], stretch[-1], after, is_end=True)
     delimiter = _DELIMITERS[mark]
     if start is None or kept_back is None or start >= len(text) - kept_back:
         return [piece._replace(marks=marks) for piece in stretch]
@@ -65,13 +67,21 @@ def _wrap(stretch: list[Piece], mark: int, before: str, after: str) -> list[Piec
     return [part for part in parts if part.markdown]
 
 
-def _edge(text: str, piece: Piece, outside: str) -> int | None:
+def _edge(
+    text: str, piece: Piece, outside: str, *, must_only_open: bool = False, is_end: bool = False
+) -> int | None:
     """How many characters at this end of `text` must stay outside; None if no count will do."""
     movable = len(piece.markdown) if piece.is_prose else 0
     for count, inside in enumerate(text):
         # Next to another delimiter the two would read as one run, with rules of its own.
         hugs = not inside.isspace() and outside not in "*~\\"
-        if hugs and (not _is_punctuation(inside) or outside.isspace() or _is_punctuation(outside)):
+        if outside.isspace():
+            flanks = True
+        elif must_only_open:
+            flanks = _is_punctuation(outside) and not _is_punctuation(inside)
+        else:
+            flanks = _is_punctuation(outside) or not _is_punctuation(inside)
+        if hugs and flanks and not (is_end and inside == "\\"):
             return count
         if count == movable:
             break

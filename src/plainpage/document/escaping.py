@@ -5,7 +5,7 @@ import re
 _SUSPECT = re.compile(r"[\\`*_~\[\]<&]")
 _MARKUP = re.compile(
     r"""
-      \\(?![^!-/:-@\[-`{-~])                # a backslash that would escape something
+      \\(?![^!-/:-@\[-`{-~\n])              # a backslash that would escape something
     | `
     | \*+ | _+ | ~+
     | \[(?=\^) | (?<=\])\(                  # a footnote; a link's target
@@ -18,7 +18,7 @@ _BRACKET = re.compile(r"[\[\]]")
 _BLOCK_START = re.compile(
     r"""^(?:
       (?=\#{1,6}(?:\ |$) | > | [-+*](?:\ |$) | ~~~
-        | (?:[-=_*|:]\ *)+$                 # a rule, an underline, or a table's second row
+        | [-=_|:][-=_|:\ ]*$ | \*[*\ ]*$            # a rule, an underline, or a table's second row
         | \[(?!\^)(?:[^\[\]\\]|\\.){1,999}\]: # a link definition
       )
     | \d{1,9}(?=[.)](?:\ |$))

@@ -174,7 +174,7 @@ class _Flow:
             return marks, node, None
         if tag == "q":
             self.add("“", style)
-        return (marks | _MARKS[tag], link, None) if tag in _MARKS else style
+        return (marks | _MARKS[tag], link, None) if tag in _MARKS and not marks & model.CODE else style
 
     def add_leaf(self, node: Element, tag: str, style: Style) -> None:
         marks, link, _ = style

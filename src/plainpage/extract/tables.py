@@ -40,7 +40,7 @@ def holds_data(table: Element) -> bool:
 def _holds_posts(rows: list[list[Element]]) -> bool:
     """Old forums head their layout with "Author" and "Message"; data cells hold no such bulk."""
     return any(
-        cell.select_one("h1, table table") or (cell.select_one("table") and len(cell.text) > 3000)
+        cell.select_one("h1") or (cell.select_one("table") and len(cell.text) > 3000)
         for row in rows
         for cell in row
     )

@@ -18,6 +18,7 @@ from plainpage.extract.choose.features import Bag, Features
 Array = Any
 """A numpy array, or the training library's tensor."""
 
+SHIPPED = Path(__file__).with_name("model.npz")
 ROUNDS = 2
 BAGS = {"words": "word", "inline_names": "name", "group_names": "name"}
 # OpenBLAS starts its threads for larger products, and they then spin on every core.
@@ -166,4 +167,4 @@ class Network:
 
 @cache
 def shipped() -> Network:
-    return Network(Path(__file__).with_name("model.npz"))
+    return Network(SHIPPED)

@@ -1,14 +1,188 @@
 """From scores to a decision that respects how the page is built."""
 
+import re
+from collections import defaultdict
+
 import numpy as np
 
-from plainpage.extract.choose.arrays import Flags, Floats, Integers
-from plainpage.extract.layout import Frame, Kind, Run
+from plainpage.document import model
+from plainpage.extract.choose.arrays import Flags, Floats, Integers, range_sums
+from plainpage.extract.layout import Frame, Kind
 from plainpage.extract.source import Source
 from plainpage.extract.tree import HEADINGS, NOTE
 
-THRESHOLD = 0.4
+K = dict(th=0.8, cap=0.5, unit=0.1, head=0.05, dangle=0.7, gap=0.2)
+_WHOLE_FRAMES = ("table", "figure", "ul", "ol", "dl", "blockquote")
+_PLAIN_BOXES = frozenset(("li", "p", "pre", "dt", "dd", "blockquote"))
+_DIALOG = re.compile(r"(?<![\w-])(?:alert)?dialog(?![\w-])|cookie-?(?:banner|notice|consent|bar)")
+_POST = re.compile(r"post|message|answer|comment|repl|cooked", re.I)
+# Documentation generators put the author's text, and nothing else, in one box.
+_DOCUMENT = re.compile(
+    r"^body +main $|(?<![\w-])(?:markdown-body|theme-doc-markdown|vp-doc|sl-markdown-content"
+    r"|md-content__inner|theme-default-content)(?![\w-])"
+)
+_DECORATION = re.compile(r"avatar|icon|logo|badge|sprite|rating|share|social", re.I)
 
 
 def decide(source: Source, scores: Floats, paths: Integers) -> Flags:
-    return scores > THRESHOLD
+    decision = _Decision(source, scores)
+    if source.embedded_from is not None:
+        return np.arange(len(scores)) >= source.embedded_from
+    decision.keep_documents()
+    decision.keep_every_post(paths)
+    decision.keep_structures_whole()
+    decision.keep_headings_with_sections()
+    decision.keep_images_and_rules()
+    decision.keep_cited_notes()
+    return decision.kept
+
+
+def _threshold(scores: Floats, sizes: Floats) -> float:
+    """The cut that maximises expected F1 is half that F1 (Lipton et al., 2014).
+
+    So the less sure the model is of a page, the more is kept, and the best run always is.
+    """
+    order = np.argsort(-scores)
+    hits = np.cumsum((scores * sizes)[order])
+    expected = 2 * hits / (np.cumsum(sizes[order]) + hits[-1] + 1e-9)
+    return min(K["cap"], K["th"] * float(expected.max()) / 2)
+
+
+class _Decision:
+    def __init__(self, source: Source, scores: Floats) -> None:
+        self._layout = layout = source.layout
+        self._runs = runs = layout.runs
+        self._sizes = sizes = np.array([len(run.text) for run in runs], np.float32)
+        self._starts, self._ends = np.array(layout.box_starts), np.array(layout.box_ends)
+        self._box_sizes = range_sums(sizes, self._starts, self._ends)
+        self._boxes: dict[str, list[int]] = defaultdict(list)
+        for box, hints in enumerate(layout.box_hints):
+            self._boxes[hints].append(box)
+        self._headline = [runs.index(run) for run in source.headline]
+        self._scores = scores = scores.copy()
+        for box in self._boxes_matching(_DIALOG):
+            if not any(self._starts[box] <= at < self._ends[box] for at in self._headline):
+                scores[self._span(box)] *= 1e-3
+        has_text = sizes > 0
+        has_text[self._headline] = False
+        self._threshold = _threshold(scores, sizes * has_text)
+        self.kept: Flags = (scores >= self._threshold) & has_text
+        self.kept[self._headline] = True
+        # The nearest run with text on either side; past the page's ends, the run itself.
+        index = np.arange(len(runs))
+        texts = np.flatnonzero(sizes) if sizes.any() else index
+        self._previous = texts[np.maximum(np.searchsorted(texts, index) - 1, 0)]
+        self._next = texts[np.minimum(np.searchsorted(texts, index, "right"), len(texts) - 1)]
+
+    def _span(self, box: int) -> slice:
+        return slice(self._layout.box_starts[box], self._layout.box_ends[box])
+
+    def _boxes_matching(self, pattern: re.Pattern[str]) -> list[int]:
+        return [box for hints, boxes in self._boxes.items() if pattern.search(hints) for box in boxes]
+
+    def _kept_sizes(self) -> np.ndarray:
+        return range_sums(self._sizes * self.kept, self._starts, self._ends)
+
+    def keep_documents(self) -> None:
+        if boxes := self._boxes_matching(_DOCUMENT):
+            kept = self._kept_sizes()
+            for box in boxes:
+                if kept[box] >= 0.5 * kept[0]:
+                    self.kept[self._span(box)] = True
+
+    def keep_every_post(self, paths: Integers) -> None:
+        """If the content is a row of like-named posts, what is kept of some is kept of all."""
+        families: dict[str, list[int]] = defaultdict(list)
+        for box in self._boxes_matching(_POST):
+            families[self._layout.box_hints[box].split()[0]].append(box)
+        kept = self._kept_sizes()
+        for boxes in families.values():
+            full = [box for box in boxes if kept[box] > 0.8 * self._box_sizes[box]]
+            if len(full) < 2 or not 0.6 * kept[0] < kept[full].sum() <= kept[0]:
+                continue
+            if kept[full].max() > 0.9 * kept[full].sum():
+                continue
+            size = int(paths.max()) + 1
+            shares = np.bincount(paths, self._sizes * self.kept, size) / (
+                np.bincount(paths, self._sizes, size) + 1
+            )
+            is_body = (shares > 0.3)[paths]
+            for box in boxes:
+                self.kept[self._span(box)] |= is_body[self._span(box)]
+
+    def keep_structures_whole(self) -> None:
+        """A table, figure, quotation, plain list or code block is kept or dropped as one."""
+        for span, is_prose in self._structures():
+            sizes = self._sizes[span]
+            if not (total := sizes.sum()):
+                continue
+            is_surrounded = self.kept[self._previous[span.start]] and self.kept[self._next[span.stop - 1]]
+            score = float(self._scores[span] @ sizes) / total
+            keep = self.kept[span] @ sizes >= 0.4 * total
+            self.kept[span] = keep or (is_surrounded and (is_prose or score > K["unit"]))
+        self.kept[self._headline] = True
+
+    def _structures(self) -> list[tuple[slice, bool]]:
+        """Each outermost structure, and whether it is content wherever content surrounds it."""
+        members: dict[Frame, list[int]] = defaultdict(list)
+        is_mixed: set[Frame] = set()
+        found = []
+        tags = self._layout.box_tags
+        for index, run in enumerate(self._runs):
+            if run.kind in (Kind.CODE, Kind.FORMULA):
+                found.append((slice(index, index + 1), True))
+            frame = run.frame
+            # A list of cards or posts is layout, and its parts are judged one by one.
+            is_plain = tags[run.box] in _PLAIN_BOXES or not run.text
+            while frame is not None:
+                if frame.tag in _WHOLE_FRAMES:
+                    members[frame].append(index)
+                    is_plain = is_plain or frame.tag in ("table", "figure")
+                    if not is_plain:
+                        is_mixed.add(frame)
+                frame = frame.parent
+        end = 0
+        for frame, indices in sorted(members.items(), key=lambda pair: (pair[1][0], pair[0].depth)):
+            if frame not in is_mixed and indices[0] >= end:
+                end = indices[-1] + 1
+                linked = sum([self._runs[index].linked for index in indices])
+                is_prose = linked < 0.5 * self._sizes[indices[0] : end].sum()
+                found.append((slice(indices[0], end), is_prose))
+        return found
+
+    def keep_headings_with_sections(self) -> None:
+        for index in reversed(range(len(self._runs))):
+            frame = self._runs[index].frame
+            if frame is None or frame.tag not in HEADINGS or index in self._headline:
+                continue
+            following = self._next[index]
+            if self.kept[following] and following != index:
+                self.kept[index] |= self._scores[index] > K["head"]
+            elif self._scores[index] < K["dangle"] and not self.kept[index + 1 : index + 6].any():
+                self.kept[index] &= self.kept.sum() <= 1 + len(self._headline)
+
+    def keep_images_and_rules(self) -> None:
+        """These have no words to score, so they go with the text around them."""
+        layout, kept = self._layout, self._kept_sizes()
+        before, after = self.kept[self._previous], self.kept[self._next]
+        for index in np.flatnonzero((self._sizes == 0) & (before | after | (kept[0] == 0))).tolist():
+            box = self._runs[index].box
+            hints = self._runs[index].hints
+            while box and not self._box_sizes[box]:
+                hints, box = f"{hints} {layout.box_hints[box]}", layout.box_parents[box]
+            is_inside = kept[box] >= 0.7 * self._box_sizes[box] or (before[index] and after[index])
+            self.kept[index] |= is_inside and not _DECORATION.search(hints)
+
+    def keep_cited_notes(self) -> None:
+        notes: dict[str | None, list[int]] = defaultdict(list)
+        for index, run in enumerate(self._runs):
+            frame = run.frame
+            while frame is not None and frame.tag != NOTE:
+                frame = frame.parent
+            if frame is not None:
+                notes[frame.element.attr("data-label")].append(index)
+        texts, styles = self._layout.texts, self._layout.styles
+        for index in np.flatnonzero(self.kept).tolist() if notes else ():
+            for piece in range(self._runs[index].start, self._runs[index].end):
+                if styles[piece][0] & model.NOTE:
+                    self.kept[notes.pop(texts[piece], [])] = True

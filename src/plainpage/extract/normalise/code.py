@@ -103,7 +103,7 @@ def _remove_furniture(blocks: list[Element], classes: ClassIndex) -> None:
             element.extract()
     for element in classes.named(_TOOLBAR_CLASSES):
         near = element.parent in wrappers or element.closest("pre")
-        if near and element not in wrappers and not element.select_one("p, h1, h2, h3"):
+        if near and element not in wrappers and element.tag != "p" and not element.select_one("p"):
             element.extract()
 
 

@@ -1,0 +1,140 @@
+"""Resolving and pinning, over a fake network that leads only to the test's own origin."""
+
+import asyncio
+import socket
+import ssl
+from ipaddress import ip_address
+
+import pytest
+import trustme
+
+from plainpage import Settings
+from plainpage.net.connector import tls_context
+from plainpage.net.fetcher import Fetcher
+from plainpage.net.network import Network
+from plainpage.urls import parse_target
+from tests.helpers import fails
+from tests.origin import Origin
+
+PUBLIC = "93.184.216.34"
+
+
+class FakeNetwork(Network):
+    """Gives the next of its `answers` to each lookup, and records what it is asked to dial."""
+
+    def __init__(self, origin, *answers):
+        self.origin = origin
+        self.answers = list(answers)
+        self.dialled = []
+
+    async def resolve(self, host):
+        if not self.answers:
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return [ip_address(answer) for answer in self.answers.pop(0).split()]
+
+    async def connect(self, addresses, port):
+        self.dialled += [f"{address}:{port}" for address in addresses]
+        return socket.create_connection(self.origin.server_address)
+
+    async def tunnel(self, proxy_url, address, port):
+        self.dialled.append(f"{address}:{port} through {proxy_url}")
+        if "dead" in proxy_url:
+            raise ConnectionRefusedError(111, proxy_url)
+        return socket.create_connection(self.origin.server_address)
+
+
+def download(url, network, **settings):
+    async def run():
+        fetcher = Fetcher(Settings(**settings), network)
+        try:
+            return await fetcher.download(parse_target(url))
+        finally:
+            await fetcher.close()
+
+    return asyncio.run(run())
+
+
+def test_the_judged_address_is_the_one_dialled(origin):
+    origin.add("/")
+    network = FakeNetwork(origin, PUBLIC, "10.0.0.1")
+    assert download("http://site.test", network).status_code == 200
+    assert network.dialled == [f"{PUBLIC}:80"]
+    assert origin.requests[0].headers["Host"] == "site.test"
+
+
+@pytest.mark.parametrize("answers", ["10.0.0.1", f"{PUBLIC} 10.0.0.1", f"::1 {PUBLIC}"])
+@pytest.mark.parametrize("routes", ["direct", "http://proxy.test:3128"])
+def test_one_refused_answer_refuses_the_name(origin, answers, routes):
+    network = FakeNetwork(origin, answers)
+    with fails("INVALID_URL", "site.test resolves to"):
+        download("http://site.test", network, routes=routes)
+    assert network.dialled == []
+
+
+def test_a_name_that_changes_its_answer_is_judged_again(origin):
+    origin.redirect("/", "/second", connection="close")
+    network = FakeNetwork(origin, PUBLIC, "169.254.169.254")
+    with fails("INVALID_URL", "link-local"):
+        download("http://site.test", network)
+    assert (origin.paths, network.dialled) == (["/"], [f"{PUBLIC}:80"])
+
+
+@pytest.mark.parametrize(
+    "location", ["http://0x0a000001/", "file:///etc/passwd", "http://site.test:22/", "//a:b@x.test"]
+)
+def test_refused_redirects(origin, location):
+    origin.redirect("/", location)
+    network = FakeNetwork(origin, PUBLIC, PUBLIC)
+    with fails("INVALID_URL"):
+        download("http://site.test", network)
+    assert (origin.paths, network.dialled) == (["/"], [f"{PUBLIC}:80"])
+
+
+def test_dns_failure_mentions_an_ignored_proxy_variable(origin, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://user:secret@proxy.test")
+    with fails("UPSTREAM_ERROR", "DNS lookup of site.test failed") as caught:
+        download("http://site.test", FakeNetwork(origin))
+    assert "HTTPS_PROXY is set but ignored" in str(caught.value)
+    assert "secret" not in str(caught.value)
+
+
+def test_a_dead_proxy_falls_back_only_to_listed_routes(origin):
+    origin.add("/")
+    dead = "http://user:secret@dead.test:1"
+    network = FakeNetwork(origin, PUBLIC)
+    with fails("UPSTREAM_ERROR", "through the proxy") as caught:
+        download("http://site.test", network, routes=dead)
+    assert "secret" not in str(caught.value) and origin.connections == 0
+    network = FakeNetwork(origin, PUBLIC, PUBLIC)
+    assert download("http://site.test", network, routes=f"{dead},direct").status_code == 200
+    assert network.dialled == [f"{PUBLIC}:80 through {dead}", f"{PUBLIC}:80"]
+
+
+def test_cookies_do_not_cross_hosts(origin):
+    origin.redirect("/", "http://other.test/end", set_cookie="seen=1")
+    origin.add("/end")
+    download("http://site.test", FakeNetwork(origin, PUBLIC, PUBLIC))
+    assert origin.requests[1].headers["Cookie"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "is_trusted", "problem"),
+    [("site.test", True, None), ("other.test", True, "mismatch"), ("site.test", False, "issuer")],
+)
+def test_tls_is_checked_against_the_name(name, is_trusted, problem):
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(name).configure_cert(context)
+    if is_trusted:
+        authority.configure_trust(tls_context())
+    with Origin(context) as origin:
+        origin.add("/")
+        network = FakeNetwork(origin, PUBLIC, PUBLIC)
+        if problem:
+            with fails("UPSTREAM_ERROR", "certificate of site.test") as caught:
+                download("site.test", network)
+            assert problem in str(caught.value) and not origin.requests
+        else:
+            assert download("site.test", network).status_code == 200
+        assert network.dialled == [f"{PUBLIC}:443"]
+    tls_context.cache_clear()
