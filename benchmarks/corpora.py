@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import turbohtml
 
 FOLDS = 5
+KINDS = ("article", "documentation", "service", "forum", "listing", "collection", "product")
 WORD = re.compile(r"\w+")
 
 
@@ -103,7 +104,11 @@ def overlap(output: str, truth: str) -> tuple[float, float, float]:
     shared = (got & wanted).total()
     if not shared:
         return 0.0, 0.0, 0.0
-    return shared / got.total(), shared / wanted.total(), 2 * shared / (got.total() + wanted.total())
+    return (
+        shared / got.total(),
+        shared / wanted.total(),
+        2 * shared / (got.total() + wanted.total()),
+    )
 
 
 def snippet_scores(pages: list[SnippetPage], outputs: list[str]) -> tuple[float, float, float]:

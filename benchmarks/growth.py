@@ -28,15 +28,23 @@ def _nested(size: int) -> str:
 
 
 SHAPES: dict[str, Callable[[int], str]] = {
-    "prose": lambda size: _repeat(f"<p>{_SENTENCE * 3}<a href=/{{0}}>More</a> <b>here</b>.</p>", size),
-    "one table": lambda size: "<table>" + _repeat("<tr>" + "<td>value {0}</td>" * 6 + "</tr>", size),
+    "prose": lambda size: _repeat(
+        f"<p>{_SENTENCE * 3}<a href=/{{0}}>More</a> <b>here</b>.</p>", size
+    ),
+    "one table": lambda size: (
+        "<table>" + _repeat("<tr>" + "<td>value {0}</td>" * 6 + "</tr>", size)
+    ),
     "nested elements": _nested,
-    "huge spans": lambda size: "<table><tr><th>a<th>b"
-    + _repeat("<tr>" + "<td colspan=1000 rowspan=65534>value {0}</td>" * 3 + "</tr>", size),
+    "huge spans": lambda size: (
+        "<table><tr><th>a<th>b"
+        + _repeat("<tr>" + "<td colspan=1000 rowspan=65534>value {0}</td>" * 3 + "</tr>", size)
+    ),
     "one paragraph": lambda size: "<p>" + _repeat("tide <b>{0}</b> was <i>high</i> * _ ", size),
     "one code block": lambda size: "<pre>" + _repeat("<div><span>x</span> = {0}</div>", size),
     "one list": lambda size: "<ul>" + _repeat("<li><a href=#{0}>Item number {0}</a></li>", size),
-    "headings": lambda size: _repeat(f"<h2>Tide {{0}}</h2><p>{_SENTENCE}</p><pre>x = {{0}}</pre>", size),
+    "headings": lambda size: _repeat(
+        f"<h2>Tide {{0}}</h2><p>{_SENTENCE}</p><pre>x = {{0}}</pre>", size
+    ),
 }
 
 
@@ -50,7 +58,9 @@ def _measure(shape: str, size: int) -> tuple[float, int]:
         if len(plainpage.convert(html).markdown) < size / 10:
             raise RuntimeError(f"{shape}: content was lost.")
         times.append(time.process_time() - start)
-    return sorted(times)[len(times) // 2], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    return sorted(times)[len(times) // 2], resource.getrusage(
+        resource.RUSAGE_SELF
+    ).ru_maxrss // 1024
 
 
 def main() -> None:

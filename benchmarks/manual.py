@@ -41,7 +41,9 @@ def _read(url: str, authority: str, use_cli: bool) -> str:
     if not use_cli:
         return plainpage.fetch(url, settings=plainpage.Settings(allow=[authority])).markdown
     command = [sys.executable, "-m", "plainpage", "fetch", url]
-    return subprocess.check_output(command, env=os.environ | {"PLAINPAGE_ALLOW": authority}).decode()
+    return subprocess.check_output(
+        command, env=os.environ | {"PLAINPAGE_ALLOW": authority}
+    ).decode()
 
 
 def main() -> None:

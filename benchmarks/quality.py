@@ -18,7 +18,7 @@ from statistics import mean
 
 import plainpage
 from benchmarks import corpora
-from benchmarks.corpora import LabelledPage
+from benchmarks.corpora import KINDS, LabelledPage
 from plainpage import media
 from plainpage.document.text import write_text
 from plainpage.extract.choose.network import Network
@@ -27,7 +27,6 @@ from plainpage.extract.source import read_source
 from plainpage.options import Options
 
 Extractor = Callable[[str], str]
-KINDS = ("article", "documentation", "service", "forum", "listing", "collection", "product")
 _PEERS = {
     "trafilatura": lambda module, html: module.extract(html, include_comments=False),
     "rs_trafilatura": lambda module, html: module.extract(html).main_content,
@@ -45,7 +44,9 @@ def _installed_peers() -> dict[str, Extractor]:
         except ImportError:
             print(f"{name} is not installed.")
         else:
-            peers[name.split(".")[0]] = lambda html, call=call, module=module: call(module, html) or ""
+            peers[name.split(".")[0]] = lambda html, call=call, module=module: (
+                call(module, html) or ""
+            )
     return peers
 
 
@@ -66,7 +67,9 @@ def held_out_texts(pages: list[LabelledPage], folds: Path) -> list[str]:
 def wcxb_scores(pages: list[LabelledPage], outputs: Iterable[str]) -> dict[str, float]:
     scores = defaultdict(list)
     for page, output in zip(pages, outputs, strict=True):
-        precision, _, f1 = corpora.overlap(corpora.without_headline(output, page.html), page.content)
+        precision, _, f1 = corpora.overlap(
+            corpora.without_headline(output, page.html), page.content
+        )
         scores["all"].append(f1)
         scores[page.kind].append(f1)
         if page.kind == "article":

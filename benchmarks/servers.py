@@ -22,7 +22,9 @@ def running(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run Python with these arguments, from when it listens on `port` until the block ends."""
     quiet = subprocess.DEVNULL
-    with subprocess.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet, env=env) as process:
+    with subprocess.Popen(
+        [sys.executable, *arguments], stdout=quiet, stderr=quiet, env=env
+    ) as process:
         try:
             for _ in range(600):
                 with socket.socket() as probe:

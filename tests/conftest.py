@@ -1,44 +1,38 @@
-"""Shared fixtures. The whole suite is unable to reach anything beyond loopback."""
+"""Shared fixtures."""
 
-import ipaddress
 import os
-import socket
-import sys
+import runpy
+import shutil
 from pathlib import Path
 
 import pytest
 
 import plainpage
 from tests.origin import Origin
+from tests.postgres import Postgres, find_postgres
+
+LOOPBACK_ONLY = Path(__file__).parent / "loopback"
 
 
-def _is_loopback(host):
-    host = host.decode() if isinstance(host, bytes) else host
-    try:
-        return host in (None, "localhost") or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def _stay_on_loopback(event, arguments):
-    if event in ("socket.getaddrinfo", "socket.gethostbyname"):
-        host = arguments[0]
-    elif event in ("socket.connect", "socket.sendto") and arguments[0].family != socket.AF_UNIX:
-        host = arguments[1][0]
-    else:
-        return
-    if not _is_loopback(host):
-        pytest.fail(f"A test tried to reach {host!r}.")
-
-
-sys.addaudithook(_stay_on_loopback)
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _clean_environment():
+def pytest_configure():
     for name in list(os.environ):
         if name.startswith("PLAINPAGE_") or name.lower().endswith("_proxy"):
             del os.environ[name]
+    runpy.run_path(str(LOOPBACK_ONLY / "sitecustomize.py"))
+    os.environ["PYTHONPATH"] = str(LOOPBACK_ONLY)
+    # ddgs connects from native code, past the hook. With a provider set, it is never asked.
+    os.environ["PLAINPAGE_SEARXNG_URL"] = "http://127.0.0.1:1"
+
+
+def require(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("NO_SKIPS") else pytest.skip)(f"{what} is not installed")
+    return found
+
+
+@pytest.fixture(autouse=True)
+def _own_data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("PLAINPAGE_DATA_DIR", str(tmp_path / "data"))
 
 
 @pytest.fixture
@@ -56,7 +50,18 @@ def forbidden():
 
 @pytest.fixture
 def settings(origin):
-    return plainpage.Settings(allow=[origin.authority])
+    return plainpage.Settings(allow=[origin.authority], host_rate=10**6)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(require(find_postgres(), "PostgreSQL")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return require(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """A real web server on loopback, with replies that a test sets and requests that it can read."""
 
 import contextlib
+import hashlib
 import threading
 from dataclasses import dataclass
 from email.message import Message
@@ -96,3 +97,18 @@ class Origin(ThreadingHTTPServer):
     def handle(self, path, reply):
         self.replies[path] = reply
         return self.url + path
+
+
+def long_article(edition="first", paragraphs=40):
+    body = "".join(
+        f"<h2>Part {n}</h2><p>In the {edition} edition, entry number {n} says this. {PROSE}</p>"
+        for n in range(paragraphs)
+    )
+    return article(body=body)
+
+
+def linking(title, *paths):
+    """A page with text of its own, so that no crawl takes it for a copy or for a calendar."""
+    word = "".join(chr(97 + byte % 26) for byte in hashlib.sha256(title.encode()).digest()[:9])
+    links = "".join(f'<li><a href="{path}">To {path}</a>' for path in paths)
+    return article(title, f"<p>{PROSE} The password is {word}.</p><nav><ul>{links}</ul></nav>")

@@ -7,7 +7,7 @@ from tests.origin import Origin, Request, _Handler
 
 
 class _Tunnel(_Handler):
-    def do_CONNECT(self):
+    def do_CONNECT(self):  # noqa: N802
         self.server.requests.append(Request(self.path, self.headers))
         self.close_connection = True
         with socket.create_connection(self.server.leads_to.server_address) as upstream:

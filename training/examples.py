@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpora import LabelledPage, words
+from benchmarks.corpora import KINDS, LabelledPage, words
 from plainpage.extract.choose.features import Features, describe
 from plainpage.extract.source import read_source
 from plainpage.options import Options
@@ -20,6 +20,7 @@ class Example(NamedTuple):
     targets: np.ndarray
     words: np.ndarray
     """Of each run; zero where its target should not be learnt."""
+    kind: int
 
 
 def examples_of(page: LabelledPage, seed: int) -> list[Example]:
@@ -47,7 +48,7 @@ def examples_of(page: LabelledPage, seed: int) -> list[Example]:
         kept[headline] = True
         if (targets * counts)[kept].sum() > 0:
             features = whole if kept.all() else describe(source, everything[kept])
-            examples.append(Example(features, targets[kept], counts[kept]))
+            examples.append(Example(features, targets[kept], counts[kept], KINDS.index(page.kind)))
     return examples
 
 
@@ -65,7 +66,11 @@ def _cut_off(page: Features, targets: np.ndarray, counts: np.ndarray, kind: str)
 
 
 def _thin_out(
-    page: Features, targets: np.ndarray, counts: np.ndarray, random: np.random.Generator, severely: bool
+    page: Features,
+    targets: np.ndarray,
+    counts: np.ndarray,
+    random: np.random.Generator,
+    severely: bool,
 ) -> np.ndarray:
     """Drop whole groups, which makes other plausible pages; `severely`, a short and bare one."""
     kept = np.ones(len(targets), bool)

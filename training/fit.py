@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from benchmarks.corpora import KINDS
 from plainpage.extract.choose.features import Bag, Features
 from plainpage.extract.choose.network import BAGS, ROUNDS, Operations, Vocabulary, forward
 from training.examples import Example
@@ -14,7 +15,7 @@ from training.examples import Example
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 24
+    epochs: int = 12
     batch_pages: int = 8
     learning_rate: float = 4e-3
     weight_decay: float = 0.1
@@ -22,14 +23,18 @@ class Recipe:
     message_width: int = 16
     word_width: int = 8
     name_width: int = 16
-    min_hosts_for_word: int = 25
-    min_hosts_for_name: int = 8
+    min_hosts_for_word: int = 60
+    min_hosts_for_name: int = 20
     dropout: float = 0.1
     token_dropout: float = 0.15
-    pages_without_words: float = 0.4
+    pages_without_words: float = 0.5
     """So that the network works in languages that it has not seen."""
     pages_without_names: float = 0.1
-    f1_weight: float = 1.0
+    kind_weight: float = 0.0
+    article_weight: float = 1.0
+    kind_width: int = 8
+    column_dropout: float = 0.0
+    power: float = 0.5
     averaging: float = 0.998
 
 
@@ -67,9 +72,7 @@ class TorchOperations(Operations):
         return sums / self.constant(np.sqrt(np.diff(bounds) + 1)[:, None])
 
 
-def fit(
-    pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int
-) -> dict[str, np.ndarray]:
+def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> dict[str, np.ndarray]:
     """The arrays of a model file, from each page's host and examples."""
     torch.manual_seed(seed)
     torch.set_num_threads(1)
@@ -107,7 +110,11 @@ def fit(
 def _known_hashes(pages: list[tuple[str, list[Example]]], recipe: Recipe) -> dict[str, np.ndarray]:
     """Only what many hosts use, so that the network cannot learn a site by heart."""
     known = {}
-    for table, least in (("word", recipe.min_hosts_for_word), ("name", recipe.min_hosts_for_name)):
+    for table, least in (
+        ("word", recipe.min_hosts_for_word),
+        ("name", recipe.min_hosts_for_name),
+        ("kind", 10),
+    ):
         by_host: dict[str, set[int]] = {}
         for host, examples in pages:
             for bag in (name for name in BAGS if BAGS[name] == table):
@@ -123,10 +130,13 @@ def _initial_weights(
 ) -> dict[str, torch.Tensor]:
     width, message = recipe.width, recipe.message_width
     shapes = {
-        "run": (sample.runs.shape[1] + recipe.word_width + recipe.name_width, width),
+        "run": (
+            sample.runs.shape[1] + recipe.word_width + recipe.name_width + recipe.kind_width,
+            width,
+        ),
         "group": (sample.groups.shape[1] + recipe.name_width, width),
         "last": (width, message),
-        "out": (message, 1),
+        "out": (message, 1 + len(KINDS)),
     }
     for step in range(ROUNDS):
         shapes[f"share{step}"] = shapes[f"down{step}"] = (width, message)
@@ -134,7 +144,11 @@ def _initial_weights(
         shapes[f"mix{step}"] = (2 * width + 8 * message, width)
     weights = {name: torch.randn(shape) / shape[0] ** 0.5 for name, shape in shapes.items()}
     weights |= {f"{name}_bias": torch.zeros(shape[1]) for name, shape in shapes.items()}
-    for table, columns in (("word", recipe.word_width), ("name", recipe.name_width)):
+    for table, columns in (
+        ("word", recipe.word_width),
+        ("name", recipe.name_width),
+        ("kind", recipe.kind_width),
+    ):
         weights[table] = torch.randn(len(known[f"{table}_hashes"]), columns) * 0.02
     return {name: weight.requires_grad_() for name, weight in weights.items()}
 
@@ -144,6 +158,7 @@ def _blur(page: Features, recipe: Recipe, random: np.random.Generator) -> Featur
     hides = {
         "word": 1 if random.random() < recipe.pages_without_words else recipe.token_dropout,
         "name": 0.7 if random.random() < recipe.pages_without_names else recipe.token_dropout,
+        "kind": 1 if random.random() < 0.25 else 0.3,
     }
     lots = random.random(1009)
     bags = {}
@@ -151,7 +166,12 @@ def _blur(page: Features, recipe: Recipe, random: np.random.Generator) -> Featur
         rows, owners = getattr(page, name)
         shown = lots[rows % len(lots)] >= hides[table]
         bags[name] = Bag(rows[shown], owners[shown])
-    return page._replace(**bags)
+    # Masks shared by the whole page stop the network from recognising a page by its numbers.
+    numbers = {
+        name: table * (random.random(table.shape[1]) >= recipe.column_dropout).astype(np.float32)
+        for name, table in (("runs", page.runs), ("groups", page.groups))
+    }
+    return page._replace(**bags, **numbers)
 
 
 def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
@@ -162,7 +182,7 @@ def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
     paths = np.cumsum([0, *(page.run_paths.max() + 1 for page in pages)])
     offsets = {
         "words": runs, "inline_names": runs, "group_starts": runs, "group_ends": runs,
-        "group_names": groups, "run_groups": groups, "group_parents": groups, "run_paths": paths,
+        "group_names": groups, "page_names": groups, "run_groups": groups, "group_parents": groups, "run_paths": paths,
     }  # fmt: skip
     joined = {}
     for name, values in zip(Features._fields, zip(*pages, strict=True), strict=True):
@@ -178,7 +198,7 @@ def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
 
 
 def _loss(logits: torch.Tensor, batch: list[Example], recipe: Recipe) -> torch.Tensor:
-    """Cross-entropy, which cares for short lines too, plus the page's own expected F1."""
+    """Cross-entropy, each page weighted alike. Guessing the page's type is a helpful side task."""
     targets = torch.from_numpy(np.concatenate([example.targets for example in batch]))
     words = torch.from_numpy(np.concatenate([example.words for example in batch]))
     pages = torch.from_numpy(np.repeat(np.arange(len(batch)), [len(e.words) for e in batch]))
@@ -186,8 +206,11 @@ def _loss(logits: torch.Tensor, batch: list[Example], recipe: Recipe) -> torch.T
     def by_page(values: torch.Tensor) -> torch.Tensor:
         return torch.zeros(len(batch)).index_add(0, pages, values)
 
-    errors = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-    entropy = by_page(errors * words.sqrt()) / by_page(words.sqrt())
-    kept = torch.sigmoid(logits) * words
-    f1 = 2 * by_page(kept * targets) / by_page(kept + targets * words)
-    return (entropy + recipe.f1_weight * (1 - f1)).mean()
+    errors = functional.binary_cross_entropy_with_logits(logits[:, 0], targets, reduction="none")
+    kinds = torch.tensor([example.kind for example in batch])
+    errors = errors + recipe.kind_weight * functional.cross_entropy(
+        logits[:, 1:], kinds[pages], reduction="none"
+    )
+    weights = words**recipe.power
+    by_kind = torch.where(kinds == 0, recipe.article_weight, 1.0)
+    return (by_kind * by_page(errors * weights) / by_page(weights)).mean()

@@ -12,16 +12,32 @@ from plainpage.errors import Error
 if TYPE_CHECKING:
     from plainpage.blocking import fetch
     from plainpage.client import Client
+    from plainpage.crawl.results import Crawl, CrawlResult
     from plainpage.extract.pipeline import convert
     from plainpage.page import Link, Page
+    from plainpage.search.query import Hit
     from plainpage.settings import Settings
 
 __version__ = VERSION
-__all__ = ["Client", "Error", "Link", "Page", "Settings", "convert", "fetch"]
+__all__ = [
+    "Client",
+    "Crawl",
+    "CrawlResult",
+    "Error",
+    "Hit",
+    "Link",
+    "Page",
+    "Settings",
+    "convert",
+    "fetch",
+]
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.
 _HOMES = {
     "Client": "client",
+    "Crawl": "crawl.results",
+    "CrawlResult": "crawl.results",
+    "Hit": "search.query",
     "Link": "page",
     "Page": "page",
     "Settings": "settings",

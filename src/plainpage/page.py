@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from plainpage.document.html import write_html
 from plainpage.document.markdown import write_markdown
@@ -12,6 +12,9 @@ from plainpage.document.text import write_text
 from plainpage.document.words import count_words, tidy
 from plainpage.urls import web_url
 
+SHELL_WARNING = (
+    "This page is a JavaScript shell: its content is built in the browser and is not in the HTML."
+)
 _WORDS_A_MINUTE = 238
 
 
@@ -22,6 +25,17 @@ class Download:
     status_code: int
     content_type: str | None
     body: bytes
+    redirects: int = 0
+    rendered: bool = False
+
+
+class Origin(TypedDict):
+    """The fields of a Page that its content cannot tell."""
+
+    url: str | None
+    final_url: str | None
+    status_code: int | None
+    content_type: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +54,12 @@ class Anchors:
     written: list[tuple[str, str]] = field(default_factory=list)
 
     def resolve(self) -> list[Link]:
+        urls: dict[str, str | None] = {}
         texts: dict[str, str] = {}
         for href, text in self.written:
-            url = None if href.startswith("#") else web_url(self.base, href)
-            if url and not texts.get(url := url.partition("#")[0]):
+            if (href := href.partition("#")[0]) not in urls:
+                urls[href] = web_url(self.base, href)
+            if (url := urls[href]) and not texts.get(url):
                 texts[url] = tidy(text)
         return [Link(url, text) for url, text in texts.items()]
 
@@ -66,6 +82,11 @@ class Page:
     published: str | None = None
     jsonld: list[dict[str, Any]] = field(default_factory=list, repr=False)
     warnings: list[str] = field(default_factory=list)
+    truncated: bool = False
+    total_chars: int | None = None
+    """The length before cutting, when a reading option was given."""
+    next_cursor: str | None = None
+    _whole_words: int | None = field(default=None, repr=False)
     _blocks: list[Block] = field(repr=False)
     _anchors: Anchors = field(default_factory=Anchors, repr=False)
 
@@ -89,7 +110,8 @@ class Page:
 
     @cached_property
     def words(self) -> int:
-        return count_words(self.text)
+        """Of all the content, even if this is only a part of it."""
+        return count_words(self.text) if self._whole_words is None else self._whole_words
 
     @property
     def reading_time_min(self) -> int:
@@ -97,7 +119,12 @@ class Page:
 
     def to_dict(self) -> dict[str, Any]:
         """Every public field, as values that JSON can hold."""
-        stored = [item.name for item in fields(self) if not item.name.startswith("_")]
-        names = [*stored, "words", "reading_time_min", "markdown", "text", "html"]
-        values = {name: getattr(self, name) for name in names}
-        return values | {"links": [{"url": link.url, "text": link.text} for link in self.links]}
+        content = {name: getattr(self, name) for name in ("markdown", "text", "html", "jsonld")}
+        links = [{"url": link.url, "text": link.text} for link in self.links]
+        return metadata_of(self) | content | {"links": links}
+
+
+def metadata_of(page: Page) -> dict[str, Any]:
+    """The fields that are small: no content, links or JSON-LD."""
+    stored = [item.name for item in fields(page) if item.repr]
+    return {name: getattr(page, name) for name in (*stored, "words", "reading_time_min")}

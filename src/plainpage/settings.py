@@ -1,9 +1,11 @@
 """What the operator decides. Requests can never change it."""
 
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from plainpage.errors import Code, Error
@@ -22,6 +24,7 @@ def _split_commas(value: object) -> object:
 
 
 _Item = TypeVar("_Item")
+_Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _CommaList = Annotated[tuple[_Item, ...], NoDecode, BeforeValidator(_split_commas)]
 
 
@@ -36,9 +39,39 @@ class Settings(BaseSettings):
     routes: _CommaList[str] = Field((DIRECT,), min_length=1, repr=False)
     public_url: str | None = None
     contact: str | None = None
-    timeout: float = Field(15, gt=0, allow_inf_nan=False)
+    timeout: _Seconds = 15
     max_redirects: int = Field(5, ge=0)
     max_bytes: int = Field(DEFAULT_MAX_BYTES, gt=0)
+    host_rate: int = Field(300, gt=0)
+    cursor_seconds: _Seconds = 900
+
+    crawl_limit: int = Field(10_000, gt=0)
+    crawl_concurrency: int = Field(8, gt=0)
+
+    searxng_url: str | None = Field(None, repr=False)
+    brave_api_key: SecretStr | None = None
+    brave_url: str = "https://api.search.brave.com"
+
+    render: Literal["never", "auto"] = "never"
+    chromium: str | None = None
+    render_pages: int = Field(4, gt=0)
+    render_timeout: _Seconds = 20
+    render_max_bytes: int = Field(5 * DEFAULT_MAX_BYTES, gt=0)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("plainpage", appauthor=False))
+    database_url: SecretStr | None = None
+    key_rate_second: int = Field(100, gt=0)
+    key_rate_minute: int = Field(1000, gt=0)
+    host_penalty_seconds: _Seconds = 60
+    convert_max_redirects: int = Field(4, ge=0)
+    cache_seconds: _Seconds = 900
+    cache_max_bytes: int = Field(512 * 1024 * 1024, gt=0)
+    converters: int = Field(2, gt=0)
+    convert_timeout: _Seconds = 30
+    max_pending: int = Field(256, gt=0)
+    job_seconds: _Seconds = 24 * 3600
+    job_lease_seconds: _Seconds = 30
+    metrics_token: SecretStr | None = None
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -64,6 +97,20 @@ class Settings(BaseSettings):
         if not all(route == DIRECT or _is_proxy_url(route) for route in routes):
             raise ValueError("a route is 'direct' or an http, socks4 or socks5 URL with a port")
         return routes
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("postgresql://", "postgres://")):
+            raise ValueError("it must start with postgresql://")
+        return url
+
+    @field_validator("searxng_url", "brave_url")
+    @classmethod
+    def _check_provider(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("http://", "https://")):
+            raise ValueError("it must start with http:// or https://")
+        return url and url.rstrip("/")
 
     @field_validator("public_url")
     @classmethod

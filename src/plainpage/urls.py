@@ -13,6 +13,7 @@ Address = IPv4Address | IPv6Address
 MAX_URL_BYTES = 8192
 _DEFAULT_PORTS = {"http:": 80, "https:": 443}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_SENDABLE = re.compile(r"[!-~]+")
 # "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
 
@@ -58,6 +59,9 @@ def parse_target(text: str) -> Target:
     if not host:
         raise Error(Code.INVALID_URL, "The URL is malformed: it has no host.")
     href = url.href.partition("#")[0]
+    # Browsers encode a few characters of a query, but a caller's own spelling may be signed.
+    if (query := text.partition("#")[0].partition("?")[2]) and _SENDABLE.fullmatch(query):
+        href = f"{href.partition('?')[0]}?{query}"
     port = int(url.port) if url.port else _DEFAULT_PORTS[url.protocol]
     return Target(href, host, port, url.origin, href[len(url.origin) :])
 
@@ -67,6 +71,11 @@ def literal_address(host: str) -> Address | None:
         return ip_address(host)
     except ValueError:
         return None
+
+
+def is_loopback(host: str) -> bool:
+    address = literal_address(host.strip("[]"))
+    return address.is_loopback if address else host.lower() == "localhost"
 
 
 def absolute(base: str | None, reference: str) -> str | None:

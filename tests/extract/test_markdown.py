@@ -12,7 +12,10 @@ CODE = [
     ("<pre class='sourceCode haskell'>a</pre>", "```haskell\na\n```"),
     ("<pre data-language='a`b c'>a</pre>", "```\na\n```"),
     ("<div class=lang-en><pre>a</pre></div>", "```\na\n```"),
-    ("<pre><span class=line>a</span><span class=line></span><span class=line>b</span>", "```\na\n\nb\n```"),
+    (
+        "<pre><span class=line>a</span><span class=line></span><span class=line>b</span>",
+        "```\na\n\nb\n```",
+    ),
     ("<pre><div>a</div><div><br></div><div>&nbsp;b</div></pre>", "```\na\n\n b\n```"),
     ("<pre class=line-numbers>1\n2</pre>", "```\n1\n2\n```"),
     ("<pre><ol><li>a</li><li>b</li></ol></pre>", "```\na\nb\n```"),
@@ -32,7 +35,10 @@ CODE = [
     ("<p><a href=/f><code>f()</code></a>", "[`f()`](https://example.com/f)"),
 ]
 TABLES = [
-    ("<table><tr><th>a|b<th>c<tr><td><code>x|y</code><td>", "| a\\|b | c |\n| --- | --- |\n| `x\\|y` |"),
+    (
+        "<table><tr><th>a|b<th>c<tr><td><code>x|y</code><td>",
+        "| a\\|b | c |\n| --- | --- |\n| `x\\|y` |",
+    ),
     (
         "<table><caption>Sizes</caption><tr><th>a<th>b<tr><td rowspan=2>x<td>1<tr><td>2",
         "Sizes\n\n| a | b |\n| --- | --- |\n| x | 1 |\n| x | 2 |",
@@ -49,7 +55,10 @@ TABLES = [
         "<table><tr><th>a<th>b<tr><td colspan=99999999999 rowspan=99999999999>x",
         "| a | b |\n| --- | --- |\n| x |",
     ),
-    ("<table><tr><td><b>a</b><td><b>b</b><tr><td>1<td>2", "| **a** | **b** |\n| --- | --- |\n| 1 | 2 |"),
+    (
+        "<table><tr><td><b>a</b><td><b>b</b><tr><td>1<td>2",
+        "| **a** | **b** |\n| --- | --- |\n| 1 | 2 |",
+    ),
     ("<table role=presentation><tr><td>a<td>b<tr><td>c<td>d", "a\n\nb\n\nc\n\nd"),
 ]
 STRUCTURE = [
@@ -58,7 +67,10 @@ STRUCTURE = [
     ("<ul><li><input type=checkbox disabled checked> a<li></ul>", "- [x] a"),
     ("<ul><li><hr><li>a</ul>", "- a"),
     ("<dl><dt>Warp<dd>Long threads</dl>", "**Warp**\n\nLong threads"),
-    ("<dl><dt class=sig>f(<em>a</em>, *b)<a class=headerlink href=#f>¶</a><dd>c", "`f(a, *b)`\n\nc"),
+    (
+        "<dl><dt class=sig>f(<em>a</em>, *b)<a class=headerlink href=#f>¶</a><dd>c",
+        "`f(a, *b)`\n\nc",
+    ),
     ("<div class=admonition><p class=admonition-title>Note<p>a</div>", "> **Note**\n>\n> a"),
     ("<blockquote>a<pre>b\n\nc</pre></blockquote>", "> a\n>\n> ```\n> b\n>\n> c\n> ```"),
     ("<h2><b>a</b><br>b #</h2><h3> </h3>", "## a b \\#"),
@@ -106,26 +118,44 @@ LINKS = [
     ("<a href='https://x.test/'>https://x.test/</a>", "<https://x.test/>"),
     ("<a href=' java\nscript:f()'>a</a> <a href='data:text/html,x'>b</a>", "a b"),
     ("Hi!<a href=/x>[1]</a>", "Hi\\![\\[1\\]](https://example.com/x)"),
-    ("<a href=/x>one</a><a href=/y>two</a>", "[one](https://example.com/x) [two](https://example.com/y)"),
-    ("<picture><source srcset='/s.png 1x, /l.png 2x'><img alt=a></picture>", "![a](https://example.com/l.png)"),
-    ("<img data-src=/a.png><noscript><img src=/a.png></noscript>", "![](https://example.com/a.png)"),
+    (
+        "<a href=/x>one</a><a href=/y>two</a>",
+        "[one](https://example.com/x) [two](https://example.com/y)",
+    ),
+    (
+        "<picture><source srcset='/s.png 1x, /l.png 2x'><img alt=a></picture>",
+        "![a](https://example.com/l.png)",
+    ),
+    (
+        "<img data-src=/a.png><noscript><img src=/a.png></noscript>",
+        "![](https://example.com/a.png)",
+    ),
     ("a<img src=/t.gif width=1 height=1> <img class=emoji alt=🙂 src=/e.png>", "a 🙂"),
     ("<figure><img src=/a.png><figcaption>A</figure>", "![](https://example.com/a.png)\n\nA"),
 ]
 TEXT = [
-    ("snake_case, 2 * 3, a[0], AT&T, a < b, C:\\dir, ~5", "snake_case, 2 * 3, a[0], AT&T, a < b, C:\\dir, ~5"),
+    (
+        "snake_case, 2 * 3, a[0], AT&T, a < b, C:\\dir, ~5",
+        "snake_case, 2 * 3, a[0], AT&T, a < b, C:\\dir, ~5",
+    ),
     ("<p>1. a<br># b<br>- c<br>===<br>#1", "1\\. a  \n\\# b  \n\\- c  \n\\===  \n#1"),
     ("hy\xadphen<wbr>ation&nbsp;\x1b[1m\U000e0041", "hyphenation [1m"),
     ("日本\n語 and\nmore", "日本語 and more"),
     ("<span class=k>Weight</span><span class=v>2 kg</span>", "Weight 2 kg"),
-    ("<span class=cap>T</span><span>he</span> <span>Java</span><span>Script</span>", "The JavaScript"),
+    (
+        "<span class=cap>T</span><span>he</span> <span>Java</span><span>Script</span>",
+        "The JavaScript",
+    ),
     ("<b>a <i>b</i></b> <b>注意：</b>水 <q>c</q>", "**a *b*** **注意**：水 “c”"),
 ]
 HIDDEN = [
     ("a<span class=sr-only>b</span><i style='font-size:0'>c</i><dialog>d</dialog>", "a"),
     ("<style>.x{display:none}@media print{.y{display:none}}</style><p class=x>a<p class=y>b", "b"),
     ("<p class=hidden>a<p class='hidden md:block'>b<p hidden=until-found>c", "b\n\nc"),
-    ("<button aria-controls=x>Why?</button><div id=x hidden>So.</div><button>Buy</button>", "Why?\n\nSo."),
+    (
+        "<button aria-controls=x>Why?</button><div id=x hidden>So.</div><button>Buy</button>",
+        "Why?\n\nSo.",
+    ),
     ("<body style='display:none'><p>a", "a"),
     (
         "<x-card><template shadowrootmode=open><h2><slot name=t>no</slot></h2><slot></slot></template>"

@@ -12,7 +12,18 @@ from tests.helpers import markdown, rendered
 ATOMS = [
     *"*_`~[]()<>!#|\\&-+=:.\"'$^",
     *("a", "word", "1", "2.", "é", "字", "。", " ", " ", " ", "**", "__", "```", "~~", "---"),
-    *("<b>", "</p>", "<script>", "&amp;", "&#35;", "[x](y)", "[^1]", "[a]: b", "<http://x.y>", "a@b.c"),
+    *(
+        "<b>",
+        "</p>",
+        "<script>",
+        "&amp;",
+        "&#35;",
+        "[x](y)",
+        "[^1]",
+        "[a]: b",
+        "<http://x.y>",
+        "a@b.c",
+    ),
 ]
 INLINE = ["b", "i", "del", "code", "sup", "span", "a href='/x_(y)'", "a href='/z*'"]
 WRAPPERS = [

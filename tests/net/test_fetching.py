@@ -43,7 +43,9 @@ def test_a_page(origin, settings):
 
 def test_the_user_agent_names_the_public_url(origin):
     fetch(origin.add("/"), settings=Settings(allow=origin.authority, public_url="pages.example/"))
-    assert origin.requests[0].headers["User-Agent"].endswith("(+https://pages.example/docs/fetcher)")
+    assert (
+        origin.requests[0].headers["User-Agent"].endswith("(+https://pages.example/docs/fetcher)")
+    )
 
 
 def test_fetch_inside_a_running_loop_and_the_client(origin, settings):
@@ -167,7 +169,9 @@ def test_broken_replies(origin, raw, code, cause):
         handler.close_connection = True
 
     with fails(code, cause):
-        fetch(origin.handle("/", send_raw), settings=Settings(allow=origin.authority, max_bytes=1000))
+        fetch(
+            origin.handle("/", send_raw), settings=Settings(allow=origin.authority, max_bytes=1000)
+        )
 
 
 @pytest.mark.parametrize(

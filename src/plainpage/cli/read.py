@@ -4,21 +4,25 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-import plainpage
 from plainpage import media
 from plainpage.cli import flags
 from plainpage.cli.output import Format, emit, emit_json, say
 from plainpage.errors import Code, Error
 from plainpage.limits import DEFAULT_MAX_BYTES
-from plainpage.options import OptionArguments
 from plainpage.page import Page
 
-_TYPES_BY_SUFFIX = {".md": media.MARKDOWN, ".txt": media.PLAIN, ".json": media.JSON, ".xml": media.XML}
+_TYPES_BY_SUFFIX = {
+    ".md": media.MARKDOWN,
+    ".txt": media.PLAIN,
+    ".json": media.JSON,
+    ".xml": media.XML,
+}
 
 
 def fetch(
+    context: Context,
     url: flags.Url,
     output: flags.OutputFormat = Format.MARKDOWN,
     main: flags.Main = True,
@@ -26,16 +30,23 @@ def fetch(
     exclude: flags.Exclude = None,
     images: flags.Images = True,
     link_urls: flags.LinkUrls = True,
+    max: flags.Max = None,
+    cursor: flags.Cursor = None,
+    outline: flags.Outline = False,
+    section: flags.Section = None,
+    focus: flags.Focus = None,
+    render: flags.Render = None,
 ) -> None:
     """Download a URL and print its content."""
-    options = OptionArguments(
-        main=main, select=select, exclude=exclude, images=images, link_urls=link_urls
-    )
-    _print(plainpage.fetch(url, **options), output)
+    from plainpage.cli.session import run
+
+    options = flags.options_of(context)
+    _print(run(lambda direct: direct.fetch(url, options), render), output)
 
 
 def convert(
-    file: Annotated[Path, Argument(metavar="FILE", help="A saved page, or - for stdin.")],
+    context: Context,
+    file: Annotated[Path, Argument(metavar="FILE", help="A saved page or PDF, or - for stdin.")],
     url: Annotated[str | None, Option(help="Where it came from; resolves relative links.")] = None,
     output: flags.OutputFormat = Format.MARKDOWN,
     main: flags.Main = True,
@@ -43,6 +54,11 @@ def convert(
     exclude: flags.Exclude = None,
     images: flags.Images = True,
     link_urls: flags.LinkUrls = True,
+    max: flags.Max = None,
+    cursor: flags.Cursor = None,
+    outline: flags.Outline = False,
+    section: flags.Section = None,
+    focus: flags.Focus = None,
     explain: Annotated[
         bool, Option("--explain", help="Print an HTML view of kept and dropped blocks.")
     ] = False,
@@ -51,20 +67,21 @@ def convert(
     ] = DEFAULT_MAX_BYTES,
 ) -> None:
     """Print the content of a file. Nothing is downloaded."""
-    options = OptionArguments(
-        main=main, select=select, exclude=exclude, images=images, link_urls=link_urls
-    )
-    document = _read_file(file, max_bytes + 1)
-    content_type = _TYPES_BY_SUFFIX.get(file.suffix.lower())
-    if explain:
-        from plainpage.extract.pipeline import explain_document
+    from plainpage.extract.pipeline import explain_document, read_document
+    from plainpage.reading import excerpt
 
-        emit(explain_document(document, url, content_type, max_bytes, options))
+    options = flags.options_of(context)
+    document, content_type = (
+        _read_file(file, max_bytes + 1),
+        _TYPES_BY_SUFFIX.get(file.suffix.lower()),
+    )
+    if explain:
+        emit(explain_document(document, content_type, url, max_bytes, options))
     else:
-        page = plainpage.convert(
-            document, url, content_type=content_type, max_bytes=max_bytes, **options
+        _print(
+            excerpt(read_document(document, content_type, url, max_bytes, options), options).page,
+            output,
         )
-        _print(page, output)
 
 
 def _read_file(file: Path, most: int) -> bytes:
@@ -73,7 +90,9 @@ def _read_file(file: Path, most: int) -> bytes:
             return stream.read(most)
     except OSError as failure:
         hint = "To read a URL, use: plainpage fetch URL" if str(file).startswith("http") else None
-        raise Error(Code.FILE_ERROR, f"Cannot read {file}: {failure.strerror}.", hint=hint) from None
+        raise Error(
+            Code.FILE_ERROR, f"Cannot read {file}: {failure.strerror}.", hint=hint
+        ) from None
 
 
 def _print(page: Page, output: Format) -> None:
@@ -83,3 +102,6 @@ def _print(page: Page, output: Format) -> None:
         emit(getattr(page, output))
     for warning in page.warnings:
         say(f"warning: {warning}")
+    if page.truncated:
+        more = f" To go on, add: --cursor {page.next_cursor}" if page.next_cursor else ""
+        say(f"note: This is a part of {page.total_chars:,} characters.{more}")

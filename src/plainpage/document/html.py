@@ -33,6 +33,8 @@ def _block(block: Block) -> str:
             return f"<pre>{_text(text)}</pre>"
         case model.Formula(tex):
             return f'<p class="math">\\[{_text(tex)}\\]</p>'
+        case model.PageMarker(number):
+            return f'<hr id="page-{number}">'
         case model.Rule():
             return "<hr>"
         case model.Quote(blocks):

@@ -16,6 +16,7 @@ from plainpage.document.model import (
     Formula,
     Heading,
     ItemList,
+    PageMarker,
     Paragraph,
     Quote,
     Rule,
@@ -68,6 +69,8 @@ def _block(block: Block, other_marker: bool) -> str:
             return hang(f"[^{label}]: ", note, 4)
         case Formula(tex):
             return f"$${inert_tex(tex)}$$"
+        case PageMarker(number):
+            return f"<!-- page {number} -->"
         case Rule():
             return "---"
         case Verbatim(text):

@@ -71,10 +71,19 @@ class Rule:
 
 
 @dataclass(slots=True)
+class PageMarker:
+    """Where a page of a PDF begins."""
+
+    number: int
+
+
+@dataclass(slots=True)
 class Verbatim:
     """A document that was plain text or Markdown already."""
 
     text: str
+    level: int = 0
+    """Of a Markdown heading."""
 
 
 @dataclass(slots=True)
@@ -130,6 +139,7 @@ Block = (
     | Code
     | Formula
     | Rule
+    | PageMarker
     | Verbatim
     | Quote
     | ItemList

@@ -12,6 +12,7 @@ from plainpage.document.model import (
     Formula,
     Heading,
     ItemList,
+    PageMarker,
     Paragraph,
     Quote,
     Rule,
@@ -60,5 +61,7 @@ def _block(block: Block) -> str:
             return write_text([part for entry in entries for part in entry.blocks])
         case Footnote(label, blocks):
             return f"[{label}] {write_text(blocks)}"
+        case PageMarker(number):
+            return f"[page {number}]"
         case Rule():
             return ""

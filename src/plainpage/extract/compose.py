@@ -167,7 +167,9 @@ def heading(level: int, spans: list[Span]) -> model.Heading:
     return model.Heading(
         level,
         merge(
-            Span(text.replace("\n", " "), marks & ~model.BOLD, None if is_self_link else link, source)
+            Span(
+                text.replace("\n", " "), marks & ~model.BOLD, None if is_self_link else link, source
+            )
             for text, marks, link, source in spans
         ),
     )

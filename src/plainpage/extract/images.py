@@ -50,5 +50,7 @@ def _is_real(source: str | None) -> bool:
 
 
 def _largest(source_set: str | None) -> str | None:
-    candidates = [pair for pair in _CANDIDATE.findall((source_set or "")[:8192]) if _is_real(pair[0])]
+    candidates = [
+        pair for pair in _CANDIDATE.findall((source_set or "")[:8192]) if _is_real(pair[0])
+    ]
     return max(candidates, key=lambda pair: float(pair[1] or 1))[0] if candidates else None

@@ -25,7 +25,7 @@ Style = tuple[int, Element | None, Element | None]
 
 _PLAIN: Style = (0, None, None)
 _MAX_FRAME_DEPTH = 32
-_MAX_INLINE_HINTS = 3
+_MAX_INLINE_HINTS = 4
 _MARKS = {
     **dict.fromkeys(("b", "strong"), model.BOLD),
     **dict.fromkeys(("i", "em", "dfn", "var"), model.ITALIC),
@@ -79,7 +79,7 @@ class Run:
     """Characters inside links."""
     links: int = 0
     hints: str = ""
-    """Tags and classes of its first inline elements."""
+    """Tags, classes and link targets of its first inline elements."""
 
 
 @dataclass(slots=True)
@@ -91,7 +91,7 @@ class Layout:
     box_parents: list[int] = field(default_factory=lambda: [0])
     box_tags: list[str] = field(default_factory=lambda: ["html"])
     box_hints: list[str] = field(default_factory=lambda: [""])
-    """Class, id, role and microdata name."""
+    """Class, id, role, and microdata or test name."""
     box_starts: list[int] = field(default_factory=lambda: [0])
     box_ends: list[int] = field(default_factory=lambda: [0])
     """A box holds `runs[start:end]`."""
@@ -166,6 +166,8 @@ class _Flow:
         classes = node.attr("class")
         if (classes or tag != "span") and len(self.hints) < _MAX_INLINE_HINTS:
             self.hints.append(f"{tag} {classes}" if classes else tag)
+            if tag == "a" and not self.links:
+                self.hints.append(_destination(node.attr("href") or "#"))
         if touches is not None and len(self.layout.texts) > self.start:
             if tag == "a" or tag != touches.tag or classes != touches.attr("class"):
                 self.add("", (marks | SEAM, link, None))
@@ -174,7 +176,9 @@ class _Flow:
             return marks, node, None
         if tag == "q":
             self.add("“", style)
-        return (marks | _MARKS[tag], link, None) if tag in _MARKS and not marks & model.CODE else style
+        return (
+            (marks | _MARKS[tag], link, None) if tag in _MARKS and not marks & model.CODE else style
+        )
 
     def add_leaf(self, node: Element, tag: str, style: Style) -> None:
         marks, link, _ = style
@@ -224,7 +228,7 @@ class _Flow:
         attribute = node.attr
         layout.box_hints.append(
             f"{attribute('class', '')} {attribute('id', '')} {attribute('role', '')} "
-            f"{attribute('itemprop', '')}"
+            f"{attribute('itemprop') or attribute('data-testid', '')}"
         )
         depth = frame.depth + 1 if frame else 1
         if tag in _FRAME_TAGS or (tag[0] == "t" and _is_table_frame(node, tag, frame)):
@@ -255,6 +259,16 @@ class _Flow:
             layout.runs.append(run)
         self.linked = self.links = 0
         self.hints = []
+
+
+def _destination(href: str) -> str:
+    """The kind of place that a link leads to: "tag", "products", "mailto"."""
+    if href[0] == "#":
+        return "samepage"
+    parts = href[:60].split("/", 4)
+    if len(parts) > 3 and not parts[1]:
+        return f"{parts[2]} {parts[3][:12]}" if len(parts) > 4 else parts[2]
+    return parts[1][:12] if len(parts) > 1 and not parts[0] else parts[0][:12]
 
 
 def _wraps_blocks(custom: Element) -> bool:

@@ -1,6 +1,6 @@
 """The steps from a document to a Page."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 from plainpage import media
 from plainpage.errors import Code, Error
@@ -11,8 +11,9 @@ from plainpage.extract.passthrough import read_text
 from plainpage.extract.source import read_source
 from plainpage.extract.warnings import warnings_for
 from plainpage.limits import DEFAULT_MAX_BYTES, too_large
-from plainpage.options import OptionArguments, Options, read_options
-from plainpage.page import Download, Page
+from plainpage.options import OptionArguments, Options, invalid, read_options
+from plainpage.page import Download, Origin, Page
+from plainpage.reading import excerpt
 from plainpage.urls import parse_target
 
 
@@ -29,74 +30,97 @@ def convert(
     `url` resolves relative links. `content_type` is the header that came with the document.
     """
     checked = read_options(options)
+    return excerpt(read_document(html, content_type, url, max_bytes, checked), checked).page
+
+
+def read_document(
+    document: str | bytes,
+    content_type: str | None,
+    url: str | None,
+    max_bytes: int,
+    options: Options,
+    *,
+    content: bool = True,
+) -> Page:
+    """A caller's own document. Without `content`, only its metadata and links."""
+    if options.render not in (None, "never"):
+        raise invalid("render", "needs a URL to load, not a document")
     address = parse_target(url).url if url else None
-    text, media_type = _open(html, content_type, address, max_bytes)
-    return _read(text, media_type, checked, url=address, final_url=address)
+    opened, media_type = _open_own(document, content_type, address, max_bytes)
+    origin = Origin(url=address, final_url=address, status_code=None, content_type=media_type)
+    return _read(opened, origin, options, content)
 
 
-def explain_document(
-    document: bytes, url: str | None, content_type: str | None, max_bytes: int, options: OptionArguments
-) -> str:
-    checked = read_options(options)
-    address = parse_target(url).url if url else None
-    text, media_type = _open(document, content_type, address, max_bytes)
-    if media_type != media.HTML or checked.select or not checked.main:
-        message = "explain: blocks are chosen only in HTML, with main on and without select."
-        raise Error(Code.INVALID_PARAM, message)
-    return explain(read_source(text, address, checked))
-
-
-def _open(
-    document: str | bytes, content_type: str | None, url: str | None, max_bytes: int
-) -> tuple[str, str]:
-    """The text and media type of a caller's own document."""
-    if not isinstance(document, str | bytes):
-        message = f"The document must be str or bytes, not {type(document).__name__}."
-        raise Error(Code.INVALID_PARAM, message)
-    if len(document) > max_bytes:
-        raise too_large("The document", max_bytes)
-    text, media_type = _decode(document, content_type, url)
-    if not text or text.isspace():
-        raise Error(Code.EMPTY_INPUT, "The document is empty.")
-    return text, media_type
-
-
-def read_download(download: Download, options: Options) -> Page:
-    text, media_type = _decode(download.body, download.content_type, download.final_url)
-    if not text or text.isspace():
+def read_download(download: Download, options: Options, *, content: bool = True) -> Page:
+    opened, media_type = _open(download.body, download.content_type, download.final_url)
+    if not opened or opened.isspace():
         message = f"The site answered {download.status_code} with an empty body."
         raise Error(Code.UPSTREAM_ERROR, message, status_code=download.status_code)
-    return _read(
-        text,
-        media_type,
-        options,
+    origin = Origin(
         url=download.url,
         final_url=download.final_url,
         status_code=download.status_code,
+        content_type=media_type,
     )
+    return _read(opened, origin, options, content)
 
 
-def _decode(document: str | bytes, content_type: str | None, url: str | None) -> tuple[str, str]:
+def explain_document(
+    document: bytes, content_type: str | None, url: str | None, max_bytes: int, options: Options
+) -> str:
+    address = parse_target(url).url if url else None
+    opened, media_type = _open_own(document, content_type, address, max_bytes)
+    if media_type != media.HTML or isinstance(opened, bytes) or options.select or not options.main:
+        raise invalid(
+            "explain", "needs HTML, with main on and no select: only then are blocks chosen"
+        )
+    return explain(read_source(opened, address, options))
+
+
+def _open_own(
+    document: str | bytes, content_type: str | None, url: str | None, max_bytes: int
+) -> tuple[str | bytes, str]:
+    if not isinstance(document, str | bytes):
+        raise invalid("html", f"must be str or bytes, not {type(document).__name__}")
+    if len(document) > max_bytes:
+        raise too_large("The document", max_bytes)
+    opened, media_type = _open(document, content_type, url)
+    if not opened or opened.isspace():
+        raise Error(Code.EMPTY_INPUT, "The document is empty.")
+    return opened, media_type
+
+
+def _open(
+    document: str | bytes, content_type: str | None, url: str | None
+) -> tuple[str | bytes, str]:
+    """The document's text, or a PDF's bytes, and its media type."""
     start = document[:1024].encode(errors="replace") if isinstance(document, str) else document
     media_type = media.sniff(start, content_type)
-    if media_type in (media.BINARY, media.PDF):
+    if media_type == media.BINARY:
         raise media.not_readable(media_type)
-    text = document if isinstance(document, str) else media.decode(document, content_type, url)
-    return text, media_type
+    if media_type == media.PDF and isinstance(document, str):
+        raise invalid("html", "is a PDF, which must be given as bytes")
+    if media_type == media.PDF or isinstance(document, str):
+        return document, media_type
+    return media.decode(document, content_type, url), media_type
 
 
-def _read(text: str, media_type: str, options: Options, **origin: Any) -> Page:
+def _read(opened: str | bytes, origin: Origin, options: Options, content: bool) -> Page:
+    media_type = origin["content_type"]
+    if options.select and media_type != media.HTML:
+        raise Error(Code.NO_MATCH, f"select: the document is {media_type}, not HTML.")
+    if isinstance(opened, bytes):
+        from plainpage.extract.pdf import read_pdf
+
+        return read_pdf(opened, origin, content=content)
     if media_type != media.HTML:
-        if options.select:
-            raise Error(Code.NO_MATCH, f"select: the document is {media_type}, not HTML.")
-        return Page(**origin, content_type=media_type, _blocks=read_text(text, media_type))
-    source = read_source(text, origin["final_url"], options)
+        return Page(**origin, _blocks=read_text(opened, media_type) if content else [])
+    source = read_source(opened, origin["final_url"], options)
     return Page(
         **origin,
         **read_fields(source),
-        content_type=media_type,
         jsonld=source.jsonld,
         warnings=warnings_for(source, options),
-        _blocks=content_of(source, options),
+        _blocks=content_of(source, options) if content else [],
         _anchors=source.anchors,
     )

@@ -21,7 +21,9 @@ _MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.S | re.I)
 _HAS_BLOCKS = re.compile(r"<(?:p|br|div|li|h[1-6]|pre)[\s/>]")
 _PHRASE = re.compile(rf"[{UNSPACED}]{{8}}|(?<= )[^\W_]{{3,20}}(?: [^\W_]{{1,20}}){{2}}")
 _CONTENT_KEY = re.compile(r"cooked|(?:content|body|text|post)_?(?:html)?|html|rendered", re.I)
-_OTHER_PAGES_KEY = re.compile(r"related|suggest|recommend|setting|i18n|translat|messages|footer|menu", re.I)
+_OTHER_PAGES_KEY = re.compile(
+    r"related|suggest|recommend|setting|i18n|translat|messages|footer|menu", re.I
+)
 _REPLY_KEYS = ("acceptedAnswer", "suggestedAnswer", "comment")
 
 
@@ -89,7 +91,11 @@ def _posts(value: Any, key: str, depth: int) -> Iterator[str]:
         return
     if isinstance(value, dict):
         for name, inner in value.items():
-            if isinstance(inner, str) and _CONTENT_KEY.fullmatch(name) and _HAS_BLOCKS.search(inner):
+            if (
+                isinstance(inner, str)
+                and _CONTENT_KEY.fullmatch(name)
+                and _HAS_BLOCKS.search(inner)
+            ):
                 yield _post(inner, value.get("username"))
             else:
                 yield from _posts(inner, name, depth + 1)
@@ -129,7 +135,9 @@ def _as_html(body: str) -> str:
 def _is_missing(html: str, layout: Layout) -> bool:
     """Whether most of a few phrases, taken evenly from the body, are not on the page."""
     text = _plain(html)
-    if len(text) < _MIN_CHARS:
+    # Many sites put only a summary there, which is no match for a page full of paragraphs.
+    paragraphs = sum([len(run.text) for run in layout.runs if len(run.text) - run.linked > 150])
+    if len(text) < max(_MIN_CHARS, paragraphs):
         return False
     starts = range(0, len(text), len(text) // _PROBES)
     phrases = [found[0] for start in starts if (found := _PHRASE.search(text, start, start + 200))]

@@ -42,7 +42,6 @@ class Source:
     title: str | None
 
 
-
 def read_source(html: str, url: str | None, options: Options) -> Source:
     root = _parse(html)
     head = Head(root, url)
@@ -96,7 +95,10 @@ def _parse(html: str) -> Element:
     if len(html) > MAX_TAGS and html.count("<") > MAX_TAGS:
         raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_TAGS:,} tags.")
     root = turbohtml.parse(
-        html.removeprefix("\ufeff"), positions=False, scripting=True, allow_declarative_shadow_roots=False
+        html.removeprefix("\ufeff"),
+        positions=False,
+        scripting=True,
+        allow_declarative_shadow_roots=False,
     ).root
     assert root is not None  # the HTML parser always makes one
     assemble(root)

@@ -125,7 +125,9 @@ def _span(cell: Element, name: str) -> int:
 
 
 def _is_header(first: list[Element], grid: list[list[Cell]]) -> bool:
-    if all(cell.tag == "th" or not cell.text.strip() for cell in first) or first[0].closest("thead"):
+    if all(cell.tag == "th" or not cell.text.strip() for cell in first) or first[0].closest(
+        "thead"
+    ):
         return True
     spans = [span for cell in grid[0] for span in cell.spans if span.text.strip()]
     return len(grid) > 1 and all(span.marks & BOLD for span in spans)

@@ -2,10 +2,8 @@
 
 from plainpage.extract.source import Source
 from plainpage.options import Options
+from plainpage.page import SHELL_WARNING
 
-SHELL = (
-    "This page is a JavaScript shell: its content is built in the browser and is not in the HTML."
-)
 _MAX_SHELL_CHARS = 200
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main-app, app-root, [ng-app], [ng-view], [data-reactroot]"
 
@@ -13,11 +11,13 @@ _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main-app, 
 def warnings_for(source: Source, options: Options) -> list[str]:
     warnings = []
     if not (options.select or options.exclude) and is_shell(source):
-        warnings.append(SHELL)
+        warnings.append(SHELL_WARNING)
     elif not any(run.text for run in source.layout.runs):
         warnings.append("No readable text was found.")
     if count := source.broken_jsonld:
-        warnings.append(f"{count} JSON-LD {'block was' if count == 1 else 'blocks were'} unreadable.")
+        warnings.append(
+            f"{count} JSON-LD {'block was' if count == 1 else 'blocks were'} unreadable."
+        )
     return warnings
 
 

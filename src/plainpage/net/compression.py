@@ -15,6 +15,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["ACCEPTED", "decompress", "zstd"]
+
 ACCEPTED = "gzip, deflate, br, zstd"
 _MAX_LAYERS = 3
 _MAX_ZSTD_WINDOW_LOG = 23  # RFC 9659

@@ -44,7 +44,10 @@ class _GuardedConnector(aiohttp.BaseConnector):
         connection = await self._dialler.dial(target)
         try:
             _, protocol = await asyncio.get_running_loop().create_connection(
-                self._factory, sock=connection, ssl=tls, server_hostname=tls and target.host
+                self._factory,
+                sock=connection,
+                ssl=tls,
+                server_hostname=target.host if tls else None,
             )
         except ssl.SSLCertVerificationError as failure:
             reason = failure.verify_message.rstrip(".")

@@ -1,8 +1,8 @@
 """Download one URL: routes, redirects, one deadline and a size cap."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from string import punctuation
 from urllib.parse import quote
 
@@ -14,11 +14,13 @@ from plainpage._version import VERSION
 from plainpage.errors import Code, Error
 from plainpage.limits import too_large
 from plainpage.net import compression, refusals
+from plainpage.net.browser import Browser
 from plainpage.net.connector import open_session
 from plainpage.net.dialler import Dialler, UnreachableError, proxy_variable_hint
 from plainpage.net.guard import Guard
 from plainpage.net.network import Network
 from plainpage.net.refresh import refresh_location
+from plainpage.options import Render
 from plainpage.page import Download
 from plainpage.settings import Settings
 from plainpage.urls import Target, absolute, parse_target
@@ -38,8 +40,11 @@ def user_agent(settings: Settings) -> str:
 class Terms:
     """How one download differs from the usual. Nothing here can widen the guard."""
 
+    render: Render = "never"
+    """With "auto", the browser is tried after a block."""
     max_redirects: int | None = None
-    block_patterns: Sequence[str] = ()
+    block_patterns: tuple[str, ...] = ()
+    timeout: float | None = None
     before_request: Callable[[Target], Awaitable[None]] | None = None
     """Called for every hop; it may wait, or refuse by raising."""
 
@@ -47,11 +52,12 @@ class Terms:
 class Fetcher:
     def __init__(self, settings: Settings, network: Network | None = None) -> None:
         self._settings = settings
-        self._guard = Guard(settings)
+        self.guard = Guard(settings)
         self._diallers = [
-            Dialler(self._guard, network or Network(), route) for route in settings.routes
+            Dialler(self.guard, network or Network(), route) for route in settings.routes
         ]
         self._sessions: dict[Dialler, aiohttp.ClientSession] = {}
+        self._browser = Browser(settings, self._diallers[0], user_agent(settings))
         self._headers = {
             "User-Agent": user_agent(settings),
             "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
@@ -59,14 +65,40 @@ class Fetcher:
         }
 
     async def close(self) -> None:
+        await self._browser.close()
         while self._sessions:
             await self._sessions.popitem()[1].close()
 
+    def render_mode(self, asked: Render | None) -> Render:
+        """What a caller asked for, if the operator allows it; by default, the operator's choice."""
+        if asked not in (None, "never") and self._settings.render == "never":
+            message = "render: the browser is not enabled here."
+            raise Error(Code.INVALID_PARAM, message, hint="PLAINPAGE_RENDER=auto enables it.")
+        return asked or self._settings.render
+
     async def download(self, target: Target, terms: Terms | None = None) -> Download:
-        seconds = self._settings.timeout
+        terms = terms or Terms()
+        if terms.render != "always":
+            try:
+                return await self._download_plainly(target, terms)
+            except Error as error:
+                # The browser is the last route past a block. It is never one past the guard.
+                if error.code != Code.UPSTREAM_BLOCKED or terms.render == "never":
+                    raise
+        self.guard.check_target(target)
+        if terms.before_request:
+            await terms.before_request(target)
+        if download := await self._browser.render(target):
+            refusals.check_challenge(target.host, download.status_code, download.body)
+            refusals.check_patterns(download, terms.block_patterns)
+            return download
+        return await self._download_plainly(target, terms)
+
+    async def _download_plainly(self, target: Target, terms: Terms) -> Download:
+        seconds = min(self._settings.timeout, terms.timeout or self._settings.timeout)
         try:
-            async with asyncio.timeout(seconds):
-                return await self._try_routes(target, terms or Terms())
+            async with asyncio.timeout(seconds) as deadline:
+                return await self._try_routes(target, _off_the_clock(terms, deadline))
         except TimeoutError:
             message = f"Timed out: {target.host} did not deliver the page in {seconds:g} seconds."
             hint = proxy_variable_hint() or "PLAINPAGE_TIMEOUT raises the limit."
@@ -90,13 +122,13 @@ class Fetcher:
         cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         hops = [start]
         for _ in range(most + 1):
-            self._guard.check_target(hops[-1])
+            self.guard.check_target(hops[-1])
             if terms.before_request:
                 await terms.before_request(hops[-1])
             reply = await self._request(self._sessions[dialler], start, hops[-1], cookies)
             if isinstance(reply, Download):
                 refusals.check_patterns(reply, terms.block_patterns)
-                return reply
+                return replace(reply, redirects=len(hops) - 1)
             hops.append(reply)
         problem = "a redirect loop" if len(set(hops)) < len(hops) else "too many redirects"
         raise Error(Code.UPSTREAM_ERROR, f"Gave up on {problem}: the limit is {most} redirects.")
@@ -147,6 +179,20 @@ class Fetcher:
                 raise too_large("The page", max_bytes)
         encoding = ",".join(response.headers.getall("Content-Encoding", ()))
         return compression.decompress(bytes(body), encoding, max_bytes) if body else b""
+
+
+def _off_the_clock(terms: Terms, deadline: asyncio.Timeout) -> Terms:
+    """Time that a crawl spends waiting for its turn is not the site's slowness."""
+
+    async def before_request(hop: Target) -> None:
+        if terms.before_request and not deadline.expired():
+            loop = asyncio.get_running_loop()
+            left = (deadline.when() or 0) - loop.time()
+            deadline.reschedule(None)
+            await terms.before_request(hop)
+            deadline.reschedule(loop.time() + left)
+
+    return replace(terms, before_request=before_request)
 
 
 def _next_hop(current: Target, location: str) -> Target:

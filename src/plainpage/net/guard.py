@@ -19,7 +19,11 @@ class Guard:
         if self._is_own(target):
             raise Error(Code.RECURSIVE_PROXY, "The URL points at this service itself.")
         for rule in self._deny:
-            if rule.name and rule.covers_port(target.port) and within_domain(target.host, rule.name):
+            if (
+                rule.name
+                and rule.covers_port(target.port)
+                and within_domain(target.host, rule.name)
+            ):
                 raise _denied(target)
         if address := literal_address(target.host):
             self.check_address(target, address)
@@ -61,7 +65,9 @@ def _opens(rule: Rule, target: Target, address: Address) -> bool:
 
 def _how_to_allow(target: Target, address: Address) -> str:
     if address in addresses.VPN_RANGE:
-        return f"Some VPNs answer so for every name: PLAINPAGE_ALLOW={addresses.VPN_RANGE} permits it."
+        return (
+            f"Some VPNs answer so for every name: PLAINPAGE_ALLOW={addresses.VPN_RANGE} permits it."
+        )
     if addresses.holds_secrets(address):
         return "Only its exact address in PLAINPAGE_ALLOW permits it."
     return _allow_hint(target)

@@ -8,7 +8,9 @@ Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 
-def range_sums(values: NDArray[np.generic], starts: Integers, ends: Integers) -> NDArray[np.float64]:
+def range_sums(
+    values: NDArray[np.generic], starts: Integers, ends: Integers
+) -> NDArray[np.float64]:
     """The sum of `values[start:end]` for each pair."""
     totals = np.zeros((len(values) + 1, *values.shape[1:]))
     np.cumsum(values, axis=0, out=totals[1:])

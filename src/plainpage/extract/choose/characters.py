@@ -70,10 +70,11 @@ class Texts:
     def __init__(self, texts: list[str]) -> None:
         self.count = len(texts)
         self.lengths = np.fromiter(map(len, texts), np.intp, self.count)
-        self._offsets = np.cumsum(self.lengths + 1) - self.lengths
+        self._offsets = (self.lengths + 1).cumsum() - self.lengths
         points = _code_points(f" {' '.join(texts)} ")
         class_table, number_table = _tables()
-        self._classes = classes = class_table.take(points)
+        classes: NDArray[np.uint8] = class_table.take(points)
+        self._classes = classes
 
         in_word = classes <= DIGIT
         here, before = classes[1:], classes[:-1]
@@ -82,8 +83,10 @@ class Texts:
         self._starts = np.flatnonzero(in_word[1:] & ~joined) + 1
         self._ends = np.flatnonzero(in_word[:-1] & ~joined) + 1
         self.first_words: Integers = np.searchsorted(self._starts, self._offsets)
-        self.word_counts: Integers = np.diff(self.first_words, append=len(self._starts))
-        self.owners: Integers = np.repeat(np.arange(self.count), self.word_counts)
+        self.word_counts: Integers = (
+            np.append(self.first_words[1:], len(self._starts)) - self.first_words
+        )
+        self.owners: Integers = np.arange(self.count).repeat(self.word_counts)
 
         # A word's hash sums its pairs of neighbours, so any part of it is one subtraction.
         self._numbers = number_table.take(points)
@@ -96,13 +99,17 @@ class Texts:
         hashes = self._sums[ends - 1] - self._sums[starts] + self._numbers[starts]
         return (hashes >> (32 - HASH_BITS)).astype(np.intp)
 
-    def stems(self) -> tuple[Integers, Integers]:
-        """How each word begins and ends, which finds "relat" and "posts" in "relatedposts"."""
+    def with_stems(self) -> tuple[Integers, Integers]:
+        """The words and their owners, plus how the long ones begin and end.
+
+        That finds "relat" and "posts" in "relatedposts".
+        """
         starts, ends = self._starts, self._ends
-        return (
-            self._hashes(starts, np.minimum(starts + _STEM, ends)) ^ 1,
-            self._hashes(np.maximum(ends - _STEM, starts), ends) ^ 2,
-        )
+        openings = self._hashes(starts, np.minimum(starts + _STEM, ends))
+        endings = self._hashes(np.maximum(ends - _STEM, starts), ends)
+        wanted = ((ends - starts)[:, None] > (0, _STEM, _STEM + 2)).ravel()
+        hashes = np.array([self.words, openings, endings]).T.ravel()
+        return hashes[wanted], self.owners.repeat(3)[wanted]
 
     def class_counts(self) -> Integers:
         owners = np.repeat(np.arange(0, self.count * CLASSES, CLASSES), self.lengths + 1)
@@ -110,4 +117,4 @@ class Texts:
         return counts.reshape(self.count, CLASSES)
 
     def first_classes(self) -> NDArray[np.uint8]:
-        return self._classes[self._offsets]
+        return self._classes.take(self._offsets)

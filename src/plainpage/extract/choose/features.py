@@ -18,7 +18,8 @@ from plainpage.extract.metadata.jsonld import types_of
 from plainpage.extract.source import Source
 
 _TEXT_SAMPLE = 200
-_HINT_SAMPLE = 120
+_HINT_SAMPLE = 100
+_SUMMARY_SAMPLE = 1500
 _LEADING_WORDS = 12
 _IDEOGRAPH_WIDTH = 2.5
 _FRAMES = {
@@ -46,6 +47,8 @@ class Features(NamedTuple):
     words: Bag
     inline_names: Bag
     group_names: Bag
+    page_names: Bag
+    """What the page calls itself: its address, its types and its body's classes. Group 0 owns it."""
     sizes: Floats
     """Each run's length, in Latin letters' worth."""
     run_groups: Integers
@@ -62,15 +65,22 @@ def describe(source: Source, chosen: Integers) -> Features:
     all_runs = source.layout.runs
     runs = [all_runs[index] for index in chosen.tolist()]
     titles = " ".join([*source.titles.stated[:2], source.title or ""])
-    description = source.head.first("description", "og:description") or ""
-    texts = Texts([run.text[:_TEXT_SAMPLE] for run in runs] + [titles, description[:500]])
+    descriptions = (
+        source.head.first("description", "og:description"),
+        source.graph.first("description"),
+    )
+    summaries = [(text or "")[:_SUMMARY_SAMPLE] for text in descriptions]
+    texts = Texts([run.text[:_TEXT_SAMPLE] for run in runs] + [titles, *summaries])
     headline = -1
     if source.headline:
-        headline = min(int(np.searchsorted(chosen, all_runs.index(source.headline[0]))), len(runs) - 1)
+        headline = min(
+            int(np.searchsorted(chosen, all_runs.index(source.headline[0]))), len(runs) - 1
+        )
 
     measures = _Measures(source, runs, texts)
     tree = _Tree(source, chosen, runs)
     inline = Texts([run.hints[:_HINT_SAMPLE] for run in runs])
+    own_words = np.unique(Texts([_page_names(source)]).words)
     rank = np.arange(len(texts.words)) - texts.first_words[texts.owners]
     leading = (rank < _LEADING_WORDS) & (texts.owners < len(runs))
     columns = [
@@ -83,8 +93,9 @@ def describe(source: Source, chosen: Integers) -> Features:
         runs=np.hstack([np.array(columns, np.float32).T, *measures.tables]),
         groups=np.array(_group_columns(measures, tree, headline), np.float32).T,
         words=Bag(texts.words[leading], texts.owners[leading]),
-        inline_names=_names(inline, inline.owners),
+        inline_names=Bag(*inline.with_stems()),
         group_names=tree.names,
+        page_names=Bag(own_words, np.zeros(len(own_words), np.intp)),
         sizes=measures.sizes,
         run_groups=tree.run_groups,
         run_paths=tree.run_paths,
@@ -92,10 +103,6 @@ def describe(source: Source, chosen: Integers) -> Features:
         group_starts=tree.starts,
         group_ends=tree.ends,
     )
-
-
-def _names(texts: Texts, owners: Integers) -> Bag:
-    return Bag(np.stack([texts.words, *texts.stems()], axis=1).ravel(), np.repeat(owners, 3))
 
 
 class _Measures:
@@ -124,7 +131,9 @@ class _Measures:
         counts = texts.class_counts()[:count]
         shares = counts / (texts.lengths[:count, None] + 1)
         last = chars.classes_of("".join([run.text[-1:] or " " for run in runs]))
-        self.sizes = (lengths * (1 + (_IDEOGRAPH_WIDTH - 1) * shares[:, chars.IDEOGRAPH])).astype(np.float32)
+        self.sizes = (lengths * (1 + (_IDEOGRAPH_WIDTH - 1) * shares[:, chars.IDEOGRAPH])).astype(
+            np.float32
+        )
         self.link_share = np.minimum(linked / np.maximum(lengths, 1), 1)
         self.prose = self.sizes * (1 - self.link_share) * np.clip((self.sizes - 30) / 70, 0, 1)
         self.is_heading = (frames >= 1) & (frames <= 4)
@@ -164,16 +173,18 @@ class _Measures:
 def _vocabulary_columns(texts: Texts, count: int) -> list[np.ndarray]:
     """How a run's words relate to the title's, the description's and the page's own."""
     slots = texts.words >> (chars.HASH_BITS - 14)
-    title_at, description_at = texts.first_words[count:]
-    owners, own = texts.owners[:title_at], slots[:title_at]
+    own, *stated = np.split(slots, texts.first_words[count:])
+    owners = texts.owners[: len(own)]
     words = np.maximum(texts.word_counts[:count], 1)
     frequency = np.bincount(own, minlength=1 << 14)[own]
     columns = []
-    for part in (slots[title_at:description_at], slots[description_at:]):
+    for part in stated:
         present = np.zeros(1 << 14, np.bool_)
         present[part] = True
-        shared = np.bincount(owners, present[own], count)
-        columns += [shared / words, np.minimum(shared / (len(part) + 1), 1)]
+        found = present[own]
+        shared = np.bincount(owners, found, count)
+        in_a_row = np.bincount(owners[2:], found[2:] & found[1:-1] & found[:-2], count)
+        columns += [shared / words, np.minimum(shared / (len(part) + 1), 1), in_a_row / words]
     # The page's commonest words are its language's function words, whatever the language.
     for flags in (frequency > max(3, len(own) / 150), frequency == 1):
         columns.append(np.bincount(owners, flags, count) / words)
@@ -203,7 +214,8 @@ class _Tree:
                 for box in boxes.tolist()
             ]
         )
-        self.names = _names(named, group_of[boxes][named.owners])
+        hashes, owners = named.with_stems()
+        self.names = Bag(hashes, group_of[boxes][owners])
         # A group's kind is its outer box's tag and first name.
         outer = np.flatnonzero(opens[boxes])
         first = named.first_words[outer]
@@ -245,6 +257,15 @@ def _place_columns(measures: _Measures, tree: _Tree, headline: int) -> list[np.n
         (path_prose / total)[tree.run_paths] * 2,
         (path_prose / (path_prose.max() + 1))[tree.run_paths],
     ]
+
+
+def _page_names(source: Source) -> str:
+    layout = source.layout
+    body = layout.box_hints[1][:200] if layout.box_tags[1:2] == ["body"] else ""
+    path = (source.head.canonical or "").split("/", 3)[3:]
+    folders = path[0].rstrip("/").rpartition("/")[0] if path and path[0] else "homepage" * len(path)
+    types = [types_of(thing) for thing in source.graph.things[:20]]
+    return " ".join([body, folders, *types, *source.head.all("og:type", "generator")])[:600]
 
 
 def _page_values(source: Source, measures: _Measures, headline: int) -> list[float]:

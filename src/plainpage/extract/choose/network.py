@@ -20,7 +20,7 @@ Array = Any
 
 SHIPPED = Path(__file__).with_name("model.npz")
 ROUNDS = 2
-BAGS = {"words": "word", "inline_names": "name", "group_names": "name"}
+BAGS = {"words": "word", "inline_names": "name", "group_names": "name", "page_names": "kind"}
 # OpenBLAS starts its threads for larger products, and they then spin on every core.
 _ROWS_AT_ONCE = 32
 
@@ -52,19 +52,25 @@ class Operations:
     def running_sums(self, rows: Array) -> Array:
         """Row i is the sum of the rows before i; there is one more than came in."""
         sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
-        np.cumsum(rows, axis=0, out=sums[1:])
+        # numpy adds one number at a time here; seen as complex numbers, it adds two.
+        rows.view(np.complex64).cumsum(axis=0, out=sums[1:].view(np.complex64))
         return sums
 
     def embed(self, table: Array, rows: Integers, owners: Integers, count: int) -> Array:
-        bounds = np.searchsorted(owners, np.arange(count + 1))
+        bounds = owners.searchsorted(np.arange(count + 1))
         sums = self.running_sums(table.take(rows, axis=0)).take(bounds, axis=0)
-        return (sums[1:] - sums[:-1]) / np.sqrt(np.diff(bounds) + 1, dtype=np.float32)[:, None]
+        return (sums[1:] - sums[:-1]) / np.sqrt(bounds[1:] - bounds[:-1] + 1, dtype=np.float32)[
+            :, None
+        ]
 
 
 def forward(
     page: Features, weights: Mapping[str, Array], ops: Operations, page_groups: Integers
 ) -> Array:
-    """Each run's logit. The bags hold rows of the tables; `page_groups` is each run's root."""
+    """For each run, its logit, then those of the page's type, which only training uses.
+
+    The bags hold rows of the tables; `page_groups` is each run's root.
+    """
 
     def layer(name: str, *inputs: Array) -> Array:
         joined = ops.join(list(inputs)) if len(inputs) > 1 else inputs[0]
@@ -105,6 +111,7 @@ def forward(
         ops.constant(page.runs),
         embed("word", page.words, count),
         embed("name", page.inline_names, count),
+        ops.take(embed("kind", page.page_names, page_groups[-1] + 1), page_groups),
     )
     groups = layer("group", ops.constant(page.groups), embed("name", page.group_names, len(starts)))
     for step in range(ROUNDS):
@@ -128,7 +135,7 @@ def forward(
             before_mean(shared),
             after_mean(shared),
         )
-    return (ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"])[:, 0]
+    return ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"]
 
 
 class Vocabulary:
@@ -160,7 +167,7 @@ class Network:
 
     def probabilities(self, page: Features) -> Floats:
         root = np.zeros(len(page.runs), np.intp)
-        logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)
+        logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)[:, 0]
         probabilities: Floats = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
         return probabilities
 

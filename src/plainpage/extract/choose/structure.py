@@ -1,6 +1,7 @@
 """From scores to a decision that respects how the page is built."""
 
 import re
+import zlib
 from collections import defaultdict
 
 import numpy as np
@@ -8,19 +9,31 @@ import numpy as np
 from plainpage.document import model
 from plainpage.extract.choose.arrays import Flags, Floats, Integers, range_sums
 from plainpage.extract.layout import Frame, Kind
+from plainpage.extract.metadata.jsonld import types_of
 from plainpage.extract.source import Source
 from plainpage.extract.tree import HEADINGS, NOTE
 
-K = dict(th=0.8, cap=0.5, unit=0.1, head=0.05, dangle=0.7, gap=0.2)
+K = dict(th=0.95, cap=0.5, unit=0.1, head=0.05, dangle=0.7, com=0.7, prose=0.5, copy=0.12)
 _WHOLE_FRAMES = ("table", "figure", "ul", "ol", "dl", "blockquote")
 _PLAIN_BOXES = frozenset(("li", "p", "pre", "dt", "dd", "blockquote"))
-_DIALOG = re.compile(r"(?<![\w-])(?:alert)?dialog(?![\w-])|cookie-?(?:banner|notice|consent|bar)")
-_POST = re.compile(r"post|message|answer|comment|repl|cooked", re.I)
-# Documentation generators put the author's text, and nothing else, in one box.
-_DOCUMENT = re.compile(
-    r"^body +main $|(?<![\w-])(?:markdown-body|theme-doc-markdown|vp-doc|sl-markdown-content"
-    r"|md-content__inner|theme-default-content)(?![\w-])"
+_DIALOGS = (
+    " dialog ",
+    " alertdialog ",
+    "cookie-banner",
+    "cookie-notice",
+    "cookie-consent",
+    "cookie-bar",
 )
+_THREAD = re.compile("forum|qapage")
+_COMMENTS = ("comment", "Comment")
+_POSTS = ("post", "message", "answer", "comment", "reply", "cooked")
+# Documentation generators put the author's text, and nothing else, in one box.
+# fmt: off
+_DOCUMENTS = (
+    "\nbody  main ", "markdown-body", "theme-doc-markdown", "vp-doc", "sl-markdown-content",
+    "md-content__inner", "theme-default-content",
+)
+# fmt: on
 _DECORATION = re.compile(r"avatar|icon|logo|badge|sprite|rating|share|social", re.I)
 
 
@@ -28,6 +41,8 @@ def decide(source: Source, scores: Floats, paths: Integers) -> Flags:
     decision = _Decision(source, scores)
     if source.embedded_from is not None:
         return np.arange(len(scores)) >= source.embedded_from
+    decision.drop_comments()
+    decision.drop_copies()
     decision.keep_documents()
     decision.keep_every_post(paths)
     decision.keep_structures_whole()
@@ -55,12 +70,12 @@ class _Decision:
         self._sizes = sizes = np.array([len(run.text) for run in runs], np.float32)
         self._starts, self._ends = np.array(layout.box_starts), np.array(layout.box_ends)
         self._box_sizes = range_sums(sizes, self._starts, self._ends)
-        self._boxes: dict[str, list[int]] = defaultdict(list)
-        for box, hints in enumerate(layout.box_hints):
-            self._boxes[hints].append(box)
+        self._hints = "\n" + "\n".join(layout.box_hints)
+        self._hint_ends = (np.fromiter(map(len, layout.box_hints), np.intp) + 1).cumsum()
+        self._is_thread = any(_THREAD.search(types_of(thing)) for thing in source.graph.things)
         self._headline = [runs.index(run) for run in source.headline]
         self._scores = scores = scores.copy()
-        for box in self._boxes_matching(_DIALOG):
+        for box in self._boxes_named(_DIALOGS):
             if not any(self._starts[box] <= at < self._ends[box] for at in self._headline):
                 scores[self._span(box)] *= 1e-3
         has_text = sizes > 0
@@ -77,14 +92,48 @@ class _Decision:
     def _span(self, box: int) -> slice:
         return slice(self._layout.box_starts[box], self._layout.box_ends[box])
 
-    def _boxes_matching(self, pattern: re.Pattern[str]) -> list[int]:
-        return [box for hints, boxes in self._boxes.items() if pattern.search(hints) for box in boxes]
+    def _boxes_named(self, parts: tuple[str, ...]) -> list[int]:
+        """The boxes with one of the parts in their hints. A "\\n" stands before each box's."""
+        found = []
+        for part in parts:
+            at = self._hints.find(part)
+            while at >= 0:
+                found.append(at)
+                at = self._hints.find(part, at + 1)
+        return sorted(set(self._hint_ends.searchsorted(found, "right").tolist())) if found else []
 
     def _kept_sizes(self) -> np.ndarray:
         return range_sums(self._sizes * self.kept, self._starts, self._ends)
 
+    def drop_comments(self) -> None:
+        """Below a text that the model is sure of, doubtful comments are not the content."""
+        if self._is_thread:
+            return
+        sure = (self._sizes * (self._scores > 0.85)).cumsum()
+        weighted = range_sums(self._sizes * self._scores, self._starts, self._ends)
+        end = 0
+        for box in self._boxes_named(_COMMENTS):
+            start = self._starts[box]
+            if start >= max(end, 1) and sure[start - 1] > 1000 and sure[start - 1] > 0.5 * sure[-1]:
+                end = self._ends[box]
+                self.kept[self._span(box)] &= weighted[box] > K["com"] * self._box_sizes[box]
+
+    def drop_copies(self) -> None:
+        """Responsive pages hold a section once for each screen width, and show one."""
+        checksums = [zlib.crc32(run.text[:200].encode(errors="replace")) for run in self._runs]
+        sums = range_sums(np.array(checksums), self._starts, self._ends)
+        kept = self._kept_sizes()
+        first: dict[tuple[float, float], int] = {}
+        for box in np.flatnonzero(kept > 80).tolist():
+            twin = first.setdefault((sums[box], self._box_sizes[box]), box)
+            gap = self._starts[box] - self._ends[twin]
+            run = self._runs[self._starts[box]]
+            is_prose = run.kind is Kind.TEXT and (run.frame is None or run.frame.tag in HEADINGS)
+            if is_prose and gap >= 0 and (gap == 0 or kept[box] > max(500, K["copy"] * kept[0])):
+                self.kept[self._span(box)] = False
+
     def keep_documents(self) -> None:
-        if boxes := self._boxes_matching(_DOCUMENT):
+        if boxes := self._boxes_named(_DOCUMENTS):
             kept = self._kept_sizes()
             for box in boxes:
                 if kept[box] >= 0.5 * kept[0]:
@@ -93,10 +142,10 @@ class _Decision:
     def keep_every_post(self, paths: Integers) -> None:
         """If the content is a row of like-named posts, what is kept of some is kept of all."""
         families: dict[str, list[int]] = defaultdict(list)
-        for box in self._boxes_matching(_POST):
+        for box in self._boxes_named(_POSTS):
             families[self._layout.box_hints[box].split()[0]].append(box)
         kept = self._kept_sizes()
-        for boxes in families.values():
+        for boxes in (boxes for boxes in families.values() if len(boxes) > 2):
             full = [box for box in boxes if kept[box] > 0.8 * self._box_sizes[box]]
             if len(full) < 2 or not 0.6 * kept[0] < kept[full].sum() <= kept[0]:
                 continue
@@ -116,7 +165,9 @@ class _Decision:
             sizes = self._sizes[span]
             if not (total := sizes.sum()):
                 continue
-            is_surrounded = self.kept[self._previous[span.start]] and self.kept[self._next[span.stop - 1]]
+            is_surrounded = (
+                self.kept[self._previous[span.start]] and self.kept[self._next[span.stop - 1]]
+            )
             score = float(self._scores[span] @ sizes) / total
             keep = self.kept[span] @ sizes >= 0.4 * total
             self.kept[span] = keep or (is_surrounded and (is_prose or score > K["unit"]))
@@ -151,6 +202,9 @@ class _Decision:
         return found
 
     def keep_headings_with_sections(self) -> None:
+        # In a listing, headings without text below them are the content.
+        kept_sizes = self._sizes[self.kept]
+        is_prose = kept_sizes[kept_sizes > 200].sum() > K["prose"] * kept_sizes.sum()
         for index in reversed(range(len(self._runs))):
             frame = self._runs[index].frame
             if frame is None or frame.tag not in HEADINGS or index in self._headline:
@@ -158,14 +212,16 @@ class _Decision:
             following = self._next[index]
             if self.kept[following] and following != index:
                 self.kept[index] |= self._scores[index] > K["head"]
-            elif self._scores[index] < K["dangle"] and not self.kept[index + 1 : index + 6].any():
-                self.kept[index] &= self.kept.sum() <= 1 + len(self._headline)
+            elif is_prose and self._scores[index] < K["dangle"]:
+                self.kept[index] &= self.kept[index + 1 : index + 6].any()
 
     def keep_images_and_rules(self) -> None:
         """These have no words to score, so they go with the text around them."""
         layout, kept = self._layout, self._kept_sizes()
         before, after = self.kept[self._previous], self.kept[self._next]
-        for index in np.flatnonzero((self._sizes == 0) & (before | after | (kept[0] == 0))).tolist():
+        for index in np.flatnonzero(
+            (self._sizes == 0) & (before | after | (kept[0] == 0))
+        ).tolist():
             box = self._runs[index].box
             hints = self._runs[index].hints
             while box and not self._box_sizes[box]:

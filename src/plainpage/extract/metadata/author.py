@@ -16,8 +16,12 @@ _AUTHOR_TAGS = (
     "citation_author", "dc.creator", "dcterms.creator", "byl",
 )
 # fmt: on
-_BY = r"(?:(?:written|posted|published|words|story|article|text|started)\s+)?(?:by|von|par|por|door)"
-_LEAD_IN = re.compile(rf"^(?:{_BY}\b:?|(?:about the )?(?:authors?|autor(?:in)?|auteur)\b:?|作者[:：]?)\s*", re.I)
+_BY = (
+    r"(?:(?:written|posted|published|words|story|article|text|started)\s+)?(?:by|von|par|por|door)"
+)
+_LEAD_IN = re.compile(
+    rf"^(?:{_BY}\b:?|(?:about the )?(?:authors?|autor(?:in)?|auteur)\b:?|作者[:：]?)\s*", re.I
+)
 _IN_BYLINE = re.compile(rf"(?:^|[|•·,\d]\s*)(?i:{_BY}\b:?|authors?:|autor:)\s*([^\Wa-z\d].*)")
 _CREDIT = re.compile(r"(?:(?:Written|Posted) by|Author:):? ([^\Wa-z\d].*)")
 _PROFILE = re.compile(r"/(?:authors?|autor|auteur|profiles?|people|staff|members?|users?|u)/.")
@@ -49,11 +53,15 @@ def _candidates(source: Source, byline: list[Run]) -> Iterator[str]:
         pieces = source.layout.texts[run.start : run.end]
         if said := _IN_BYLINE.search(tidy(" ".join(pieces)).replace(" ,", ",")):
             yield _TAIL.sub("", said[1])
-        for text, (_, link, _) in zip(pieces, source.layout.styles[run.start : run.end], strict=True):
+        for text, (_, link, _) in zip(
+            pieces, source.layout.styles[run.start : run.end], strict=True
+        ):
             if link and _PROFILE.search(link.attr("href") or ""):
                 yield _TAIL.sub("", text)
     marked = source.root.select('[rel~="author"], [itemprop~="author"]')[:5]
-    marked += source.classes.containing("author-name", "author__name", "authorname", "author_name")[:5]
+    marked += source.classes.containing("author-name", "author__name", "authorname", "author_name")[
+        :5
+    ]
     marked += source.classes.containing("byline", "author")[:10]
     marked += source.classes.named(["username"])[:1]
     for element in marked:

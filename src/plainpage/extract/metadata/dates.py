@@ -99,7 +99,12 @@ def parse_date(text: str, lang: str | None = None) -> str | None:
 
 def _days(text: str, lang: str) -> Iterator[date]:
     found = [
-        (match.start(), match["year"], _MONTHS.get(match["month"].lower(), match["month"]), match["day"])
+        (
+            match.start(),
+            match["year"],
+            _MONTHS.get(match["month"].lower(), match["month"]),
+            match["day"],
+        )
         for form in _FORMS
         for match in form.finditer(text)
     ]

@@ -30,7 +30,9 @@ class Fields(TypedDict):
 
 def read_fields(source: Source) -> Fields:
     head, graph = source.head, source.graph
-    lang = _LANGUAGE_TAG.match((head.lang or head.first("og:locale") or "").strip().replace("_", "-"))
+    lang = _LANGUAGE_TAG.match(
+        (head.lang or head.first("og:locale") or "").strip().replace("_", "-")
+    )
     image = head.first("og:image", "og:image:url", "twitter:image", "twitter:image:src")
     description = head.first("description", "og:description", "twitter:description")
     byline = _byline(source)

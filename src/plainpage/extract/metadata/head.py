@@ -19,10 +19,10 @@ class Head:
             if not self._values.get(name):
                 self._values[name] = (meta.attr("content") or "").strip()
         self.lang = root.attr("lang") or root.attr("xml:lang") or self.first("content-language")
-        stated = (canonical and canonical.attr("href")) or self.first("og:url")
+        stated = (canonical.attr("href") if canonical else None) or self.first("og:url")
         # A saved file has no address, but it may name the one that it came from.
         address = url or web_url(None, stated)
-        self.base = web_url(address, base and base.attr("href")) or address
+        self.base = web_url(address, base.attr("href") if base else None) or address
         self.canonical = web_url(self.base, stated)
 
     def all(self, *names: str) -> list[str]:

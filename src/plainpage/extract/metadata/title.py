@@ -32,14 +32,18 @@ class Titles:
         self._is_article = head.first("og:type") == "article" or bool(graph.first("headline"))
         social = head.first("og:title", "twitter:title")
         structured = graph.first("headline") or graph.first("name")
-        whole = [tidy(unescape(text or ""))[:_MAX_CHARS] for text in (head.title, social, structured)]
+        whole = [
+            tidy(unescape(text or ""))[:_MAX_CHARS] for text in (head.title, social, structured)
+        ]
         self._document, self._social, self._structured = map(self._without_brand, whole)
         stated = [text for text in (self._social, self._document, self._structured) if text]
         self.stated = [text for text in stated if not self.is_brand(text)] or stated
         self._forms = {tokens(form) for text in self.stated for form in _forms(text)}
         parts = _SEPARATOR.split(whole[0])
         # What follows the title proper is nearly always the site's name.
-        ends_with_name = len(parts) > 1 and parts[-1:] != self.stated[:1] and not self.is_brand(parts[0])
+        ends_with_name = (
+            len(parts) > 1 and parts[-1:] != self.stated[:1] and not self.is_brand(parts[0])
+        )
         self._suffix = parts[-1] if ends_with_name else None
         self.site_name = self.site_name or next(filter(self.is_brand, reversed(parts)), None)
 
@@ -66,7 +70,9 @@ class Titles:
         def votes(candidate: str) -> float:
             words = tokens(candidate)
             on_page, document, social, structured = (likeness(words, voter) for voter in voters)
-            total = 0.8 * on_page + 1.1 * document + 0.3 * social + 1.1 * likeness(words, self._slug)
+            total = (
+                0.8 * on_page + 1.1 * document + 0.3 * social + 1.1 * likeness(words, self._slug)
+            )
             total += 0.9 * (social == 1) + 0.3 * (document == 1) + 0.2 * (structured == 1)
             total += 0.45 * min(shown[candidate.lower()], 2) - 0.5 * candidate.endswith(".")
             total -= 0.6 * ("|" in candidate)
@@ -103,7 +109,12 @@ def _forms(title: str) -> list[str]:
 
 def _site_name(head: Head, graph: Graph) -> str | None:
     sites = [thing.get("name") for thing in graph.things if thing.get("@type") == "WebSite"]
-    names = [head.first("og:site_name"), *sites, graph.first("publisher"), head.first("application-name")]
+    names = [
+        head.first("og:site_name"),
+        *sites,
+        graph.first("publisher"),
+        head.first("application-name"),
+    ]
     return next((tidy(unescape(name)) for name in names if name and isinstance(name, str)), None)
 
 

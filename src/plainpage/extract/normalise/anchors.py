@@ -18,7 +18,13 @@ from plainpage.extract.tree import (
     text_element,
 )
 
-_FURNITURE_CLASSES = ("headerlink", "hash-link", "mw-editsection", "mw-cite-backlink", "viewcode-link")
+_FURNITURE_CLASSES = (
+    "headerlink",
+    "hash-link",
+    "mw-editsection",
+    "mw-cite-backlink",
+    "viewcode-link",
+)
 _PERMALINK_GLYPHS = frozenset("¶§#🔗⚓∞\ufe0e\ufe0f\u200b")
 _BACKLINK_GLYPHS = frozenset("↩↑^⤴↵\ufe0e\ufe0f0123456789")
 _LABEL = re.compile(r"[\[(]?((?:note |nb |n )?(?:\d{1,4}|[a-z]{1,2})|[*†‡]{1,3})[\])]?", re.I)
@@ -96,8 +102,8 @@ def _note_at(target: Element, shown: str) -> Element | None:
         note = _block_opened_by(target)
     if note is None or note.tag not in ("li", "p", "div", "aside", "dd"):
         return None
-    is_named = note.tag == "li" or _NOTE_NAME.search(f"{names(target)} {target.attr('name')}")
-    is_named = is_named or _NOTE_NAME.search(names(note)) or note.tag == "dd"
+    called = f"{names(target)} {target.attr('name')} {names(note)}"
+    is_named = note.tag in ("li", "dd") or _NOTE_NAME.search(called)
     return note if is_named and 0 < len(note.text.strip()) < _MAX_NOTE_CHARS else None
 
 

@@ -14,7 +14,14 @@ _MATHJAX_2_RENDERINGS = (
     *("mathjax_preview", "mathjax", "mathjax_display", "mathjax_svg", "mathjax_svg_display"),
     *("mathjax_chtml", "mjxc-display"),
 )
-_SOURCE_CLASSES = ("math", "arithmatex", "math-container", "math-tex", "math-inline", "math-display")
+_SOURCE_CLASSES = (
+    "math",
+    "arithmatex",
+    "math-container",
+    "math-tex",
+    "math-inline",
+    "math-display",
+)
 _IMAGE_CLASSES = ("latex", "tex", "math", "ql-img-inline-formula", "ql-img-displayed-equation")
 _SOURCE_ATTRIBUTES = ("data-latex", "data-tex", "data-math")
 _DELIMITERS = (("$$", "$$", True), ("\\[", "\\]", True), ("\\(", "\\)", False), ("$", "$", False))

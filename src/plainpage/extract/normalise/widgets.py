@@ -7,7 +7,15 @@ from itertools import islice
 from turbohtml import Element, Node, Text
 
 from plainpage.extract.classes import ClassIndex
-from plainpage.extract.tree import BLOCK_TAGS, HEADINGS, ancestors, child_elements, names, replace, text_element
+from plainpage.extract.tree import (
+    BLOCK_TAGS,
+    HEADINGS,
+    ancestors,
+    child_elements,
+    names,
+    replace,
+    text_element,
+)
 
 # fmt: off
 _ADMONITION_CLASSES = (
@@ -81,7 +89,11 @@ def _carries_content(button: Element) -> bool:
         return parent is not None and parent.tag == "p"
     opens = button.attr("aria-expanded") or button.attr("aria-controls")
     named = "accordion" in names(button) or "faq" in names(button) or button.attr("role") == "tab"
-    if named or (opens and not button.attr("aria-haspopup")) or button.select_one("img, h2, h3, h4"):
+    if (
+        named
+        or (opens and not button.attr("aria-haspopup"))
+        or button.select_one("img, h2, h3, h4")
+    ):
         button.tag = "div"
         return True
     return False
@@ -108,4 +120,5 @@ def _apply_styles(root: Element, classes: ClassIndex) -> None:
 
 
 def _with_breaks(text: str) -> list[Node]:
-    return [node for line in text.split("\n") for node in (Element("br"), Text(line))][1:]
+    nodes: list[Node] = [node for line in text.split("\n") for node in (Element("br"), Text(line))]
+    return nodes[1:]

@@ -1,0 +1,50 @@
+"""`plainpage search`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Option
+
+from plainpage.cli import flags
+from plainpage.cli.output import emit, emit_json, say
+
+if TYPE_CHECKING:
+    from plainpage.search.query import Hit
+
+
+def search(
+    context: Context,
+    query: Annotated[str, Argument(metavar="QUERY")],
+    news: Annotated[bool, Option("--news", help="Search news articles.")] = False,
+    country: Annotated[str, Option(help="ISO 3166-1 alpha-2.")] = "US",
+    lang: Annotated[str | None, Option(help="ISO 639-1; by default the country's.")] = None,
+    when: Annotated[str | None, Option(help="d, w, m, y, 1d, 7d, 30d or 180d.")] = None,
+    limit: Annotated[int, Option(help="Hits, 1 to 100.")] = 10,
+    fetch: Annotated[bool, Option("--fetch", help="Read each hit, focused on the query.")] = False,
+    max: flags.Max = None,
+    listing: flags.ListFormat = flags.Listing.TEXT,
+) -> None:
+    """Search the web."""
+    from plainpage.cli.session import run
+    from plainpage.search.query import make_query
+
+    asked = make_query(query, is_news=news, country=country, lang=lang, when=when, limit=limit)
+    options = flags.options_of(context) if fetch else None
+    hits = [_fields(hit) for hit in run(lambda direct: direct.search(asked, options))]
+    if listing is flags.Listing.JSON:
+        emit_json(hits, indent=2)
+    elif hits:
+        shown = ("title", "url", "published", "snippet", "content", "error")
+        emit("\n\n".join("\n".join(filter(None, map(hit.get, shown))) for hit in hits))
+    else:
+        say("No results.")
+
+
+def _fields(hit: "Hit") -> dict[str, Any]:
+    fields = {
+        name: getattr(hit, name) for name in ("title", "url", "snippet", "published", "source")
+    }
+    if hit.page:
+        fields |= {"content": hit.page.markdown, "truncated": hit.page.truncated}
+    if hit.error:
+        fields |= {"error": f"{hit.error.code}: {hit.error}", "code": hit.error.code}
+    return fields

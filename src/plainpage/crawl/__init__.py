@@ -1,0 +1,1 @@
+"""Whole sites: which pages to read, in what order, and how politely."""

@@ -1,0 +1,178 @@
+"""The one crawler behind `Client.crawl`, `/crawl` and jobs."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Generic
+
+from plainpage.crawl import scope
+from plainpage.crawl.frontier import Frontier, Pending
+from plainpage.crawl.pacing import Pacer
+from plainpage.crawl.plan import (
+    BeforeRequest,
+    Content,
+    Outcome,
+    Plan,
+    Read,
+    Reader,
+    Step,
+    Stop,
+    Visit,
+)
+from plainpage.crawl.robots import Robots
+from plainpage.crawl.sitemaps import sitemap_targets
+from plainpage.errors import Code, Error
+from plainpage.page import Download
+from plainpage.settings import Settings
+from plainpage.urls import Target, parse_target
+
+_RETRIES = 2
+_BACK_OFF_SECONDS = 2
+# These are about us, not about the page: the crawl ends, and a later one tries the page again.
+_OUR_OWN_FAILURES = (Code.INSUFFICIENT_CREDITS, Code.INVALID_API_KEY, Code.SERVICE_UNAVAILABLE)
+
+
+class _SkipError(Exception):
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        self.outcome, self.reason = outcome, reason
+
+
+class Crawler(Generic[Content]):
+    def __init__(self, plan: Plan, reader: Reader[Content], settings: Settings) -> None:
+        self.frontier = Frontier(plan)
+        self.stopped: Stop | None = None
+        self.warnings: list[str] = []
+        self._plan = plan
+        self._reader = reader
+        self._concurrency = settings.crawl_concurrency
+        self._interval = max(60 / settings.host_rate, plan.delay)
+        self._pacer = Pacer()
+        self._robots = Robots(self._download)
+        self._flights: deque[tuple[Pending, asyncio.Task[Read[Content]]]] = deque()
+
+    @property
+    def waiting(self) -> int:
+        known = self.frontier.waiting + len(self._flights)
+        return max(0, min(known, self._plan.limit - self.frontier.counted))
+
+    async def visits(self) -> AsyncGenerator[Visit[Content]]:
+        """Several pages are in flight, but they are settled in order: strictly breadth-first."""
+        frontier, flights = self.frontier, self._flights
+        try:
+            while True:
+                room = min(self._concurrency, self._plan.limit - frontier.counted)
+                while len(flights) < room and (pending := frontier.take()):
+                    flights.append((pending, asyncio.create_task(self._read(pending))))
+                if not flights:
+                    break
+                visit = await self._settle(*flights[0])
+                flights.popleft()
+                frontier.apply(visit.step)
+                yield visit
+            self.stopped = frontier.stop_reason()
+        finally:
+            for _, task in flights:
+                task.cancel()
+            await asyncio.gather(*(task for _, task in flights), return_exceptions=True)
+
+    async def _settle(self, pending: Pending, task: asyncio.Task[Read[Content]]) -> Visit[Content]:
+        step = Step(pending.url, pending.depth, Outcome.READ)
+        try:
+            read = await task
+        except _SkipError as skip:
+            step.outcome, step.reason = skip.outcome, skip.reason
+            return Visit(step)
+        except Error as error:
+            if error.code in _OUR_OWN_FAILURES:
+                raise
+            step.outcome, step.reason = Outcome.FAILED, error.message
+            return Visit(step, error=error)
+        if self._plan.follow:
+            await self._learn(step, pending, read)
+        return Visit(step, read.content if step.outcome == Outcome.READ else None)
+
+    async def _learn(self, step: Step, pending: Pending, read: Read[Content]) -> None:
+        frontier, plan = self.frontier, self._plan
+        if frontier.was_read(read.final_url) or frontier.is_copy(read.fingerprint):
+            step.outcome, step.reason = Outcome.DUPLICATE, "The same page was read before."
+        step.final_url, (step.digest, step.gist) = read.final_url, read.fingerprint
+        step.stale = pending.stale + 1 if frontier.is_stale(read.fingerprint) else 0
+        links = [] if plan.sitemap == "only" else read.links
+        if step.depth == 0:
+            frontier.start_at(step)
+            if plan.sitemap != "skip" and plan.depth != 0:
+                links = links + await self._sitemap_links(parse_target(read.final_url))
+        found = [url for url in frontier.unseen(links) if url != read.final_url]
+        if plan.depth is None or step.depth < plan.depth:
+            step.found = found
+        else:
+            step.too_deep = bool(found)
+
+    async def _sitemap_links(self, site: Target) -> list[str]:
+        links = []
+        targets = sitemap_targets(site, self._robots, self._download, self.warnings)
+        async with aclosing(targets):
+            async for target in targets:
+                if self.frontier.scope.covers(target):
+                    links.append(target.url)
+                if len(links) > 2 * self._plan.limit:
+                    break
+        return links
+
+    async def _read(self, pending: Pending) -> Read[Content]:
+        target = parse_target(pending.url)
+        # What the caller named is fetched as any single page is. Only links need leave.
+        is_followed = pending.depth > 0
+        if is_followed:
+            if scope.is_file(pending.url):
+                raise _SkipError(Outcome.NOT_A_PAGE, "Its name says that it is a binary file.")
+            if self.frontier.is_trap(pending):
+                raise _SkipError(Outcome.TRAP, "It is part of a series of links without end.")
+            await self._check(target)
+
+        async def before_request(hop: Target) -> None:
+            interval = self._interval
+            if is_followed:
+                interval = max(interval, await self._check(hop, came_from=target))
+            await self._pacer.wait(hop.host, interval)
+
+        for attempt in range(_RETRIES):
+            try:
+                return await self._read_once(target, before_request, is_followed)
+            except Error as error:
+                if (wait := self._wait_after(error, attempt)) is None:
+                    raise
+                self._pacer.pause(target.host, wait)
+        return await self._read_once(target, before_request, is_followed)
+
+    async def _read_once(
+        self, target: Target, before_request: BeforeRequest, is_followed: bool
+    ) -> Read[Content]:
+        read = await self._reader.read(target, before_request)
+        if is_followed and read.final_url != target.url:
+            # A page from the cache made no request, so its redirects were not seen.
+            await self._check(parse_target(read.final_url), came_from=target)
+        return read
+
+    def _wait_after(self, error: Error, attempt: int) -> float | None:
+        """How long to wait before trying again, or None not to."""
+        is_temporary = error.code in (Code.RATE_LIMITED, Code.CAPACITY_EXCEEDED)
+        if not is_temporary and not (error.status_code == 503 and error.retry_after is not None):
+            return None
+        wait = _BACK_OFF_SECONDS << attempt if error.retry_after is None else error.retry_after
+        return wait if wait <= self._plan.patience else None
+
+    async def _check(self, target: Target, came_from: Target | None = None) -> float:
+        """Raise unless the target may be followed; return the delay that its site asks for."""
+        if came_from not in (None, target) and not self.frontier.scope.covers(target):
+            raise _SkipError(Outcome.OUT_OF_SCOPE, "It redirects out of the crawl's scope.")
+        rules = await self._robots.rules(target)
+        if refusal := rules.refusal(target.url):
+            raise _SkipError(Outcome.ROBOTS, refusal)
+        return rules.delay
+
+    async def _download(self, target: Target) -> Download:
+        return await self._reader.download(
+            target, lambda hop: self._pacer.wait(hop.host, self._interval)
+        )

@@ -1,0 +1,116 @@
+"""What a crawl has seen and has still to visit. Pure, and rebuilt exactly by replaying steps."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from plainpage.crawl import scope
+from plainpage.crawl.plan import Fingerprint, Outcome, Plan, Step, Stop
+from plainpage.errors import Error
+from plainpage.urls import Target, parse_target
+
+# A calendar never ends, but its pages soon differ only in their numbers.
+_MAX_STALE_IN_A_ROW = 25
+_MAX_STALE_QUERIES = 100
+_QUEUED_PER_PAGE = 10
+
+
+class Pending(NamedTuple):
+    url: str
+    depth: int
+    stale: int
+
+
+class Frontier:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.scope = scope.Scope(plan)
+        self._queue = deque(Pending(url, 0, 0) for url in dict.fromkeys(plan.urls))
+        self._seen: set[int] = set()
+        self._visited: set[int] = set()
+        self._read: set[int] = set()
+        self._digests: set[int] = set()
+        self._gists: set[int] = set()
+        self._stale_queries: Counter[str] = Counter()
+        self._room = _QUEUED_PER_PAGE * plan.limit + 1000
+        self._was_too_deep = self._start_failed = False
+        self.counted = 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._queue)
+
+    def take(self) -> Pending | None:
+        while self._queue:
+            pending = self._queue.popleft()
+            if hash(pending.url) not in self._visited:
+                return pending
+        return None
+
+    def stop_reason(self) -> Stop:
+        if self._start_failed:
+            return Stop.START_FAILED
+        if self._room <= 0 or any(hash(left.url) not in self._visited for left in self._queue):
+            return Stop.LIMIT
+        return Stop.DEPTH if self._was_too_deep else Stop.COMPLETE
+
+    def was_read(self, url: str) -> bool:
+        return self._identity(parse_target(url)) in self._read
+
+    def is_copy(self, fingerprint: Fingerprint) -> bool:
+        return bool(fingerprint.digest) and hash(fingerprint.digest) in self._digests
+
+    def is_stale(self, fingerprint: Fingerprint) -> bool:
+        return hash(fingerprint.gist) in self._gists
+
+    def is_trap(self, pending: Pending) -> bool:
+        address, _, query = pending.url.partition("?")
+        is_spinning = bool(query) and self._stale_queries[address] >= _MAX_STALE_QUERIES
+        return (
+            is_spinning or pending.stale >= _MAX_STALE_IN_A_ROW or scope.looks_endless(pending.url)
+        )
+
+    def start_at(self, step: Step) -> None:
+        for url in (step.url, step.final_url or step.url):
+            self.scope.start_at(target := parse_target(url))
+            self._seen.add(self._identity(target))
+
+    def unseen(self, links: Iterable[str]) -> list[str]:
+        """Those of the links that the crawl should queue."""
+        found: dict[int, str] = {}
+        for link in links:
+            # Most links are to pages already seen, and this spares parsing them.
+            if len(found) >= self._room or scope.identity(link) in self._seen:
+                continue
+            with suppress(Error):
+                target = parse_target(link)
+                url = scope.clean(target, ignore_query=self._plan.ignore_query)
+                if scope.identity(url) not in self._seen and self.scope.covers(target):
+                    found.setdefault(scope.identity(url), url)
+        return list(found.values())
+
+    def apply(self, step: Step) -> None:
+        self._visited.add(hash(step.url))
+        self.counted += step.outcome in (Outcome.READ, Outcome.FAILED)
+        if not self._plan.follow:
+            return
+        if step.depth == 0:
+            self._start_failed = step.outcome == Outcome.FAILED
+            if not self._start_failed:
+                self.start_at(step)
+        if step.final_url:
+            identity = self._identity(parse_target(step.final_url))
+            self._seen.add(identity)
+            self._read.add(identity)
+            self._digests.add(hash(step.digest))
+            self._gists.add(hash(step.gist))
+        if step.stale and "?" in step.url:
+            self._stale_queries[step.url.partition("?")[0]] += 1
+        self._was_too_deep |= step.too_deep
+        self._room -= len(step.found)
+        self._seen.update(map(scope.identity, step.found))
+        self._queue.extend(Pending(url, step.depth + 1, step.stale) for url in step.found)
+
+    def _identity(self, target: Target) -> int:
+        return scope.identity(scope.clean(target, ignore_query=self._plan.ignore_query))

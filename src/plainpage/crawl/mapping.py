@@ -1,0 +1,62 @@
+"""A page's links, and its site's sitemaps, without reading the pages that they name."""
+
+from collections.abc import Iterable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from plainpage.crawl.robots import Downloader, Robots
+from plainpage.crawl.scope import same_site
+from plainpage.crawl.sitemaps import sitemap_targets
+from plainpage.errors import Error
+from plainpage.options import whole_number
+from plainpage.page import Link
+from plainpage.urls import Target, parse_target
+
+MAX_LINKS = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class MapPlan:
+    limit: int
+    same_host: bool = True
+    subdomains: bool = False
+    sitemap: Literal["skip", "include", "only"] = "skip"
+    search: str = ""
+    """Words that a link's URL or text must all contain."""
+
+
+def map_plan(limit: int, same_host: bool, sitemap: bool) -> MapPlan:
+    limit = whole_number("limit", limit, 1, MAX_LINKS)
+    return MapPlan(limit, same_host, sitemap="include" if sitemap else "skip")
+
+
+@dataclass(frozen=True, slots=True)
+class SiteMap:
+    links: list[Link]
+    truncated: bool
+    warnings: list[str]
+
+
+async def map_site(url: str, links: Iterable[Link], plan: MapPlan, download: Downloader) -> SiteMap:
+    site, words = parse_target(url), plan.search.casefold().split()
+    found: dict[str, Link] = {}
+    warnings: list[str] = []
+
+    def offer(target: Target, text: str) -> None:
+        is_inside = not plan.same_host or same_site(site, target, subdomains=plan.subdomains)
+        if is_inside and all(word in f"{target.url} {text}".casefold() for word in words):
+            found.setdefault(target.url, Link(target.url, text))
+
+    for link in links if plan.sitemap != "only" else ():
+        if len(found) > plan.limit:
+            break
+        with suppress(Error):
+            offer(parse_target(link.url), link.text)
+    if plan.sitemap != "skip" and len(found) <= plan.limit:
+        async with aclosing(sitemap_targets(site, Robots(download), download, warnings)) as targets:
+            async for target in targets:
+                offer(target, "")
+                if len(found) > plan.limit:
+                    break
+    return SiteMap(list(found.values())[: plan.limit], len(found) > plan.limit, warnings)

@@ -1,0 +1,25 @@
+"""Spread a crawl's requests to each host over time."""
+
+import asyncio
+import time
+from collections import defaultdict
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._last: dict[str, float] = defaultdict(lambda: float("-inf"))
+        self._paused_until: dict[str, float] = defaultdict(float)
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def wait(self, host: str, interval: float) -> None:
+        """Return no sooner than `interval` after the last caller, and after any pause."""
+        async with self._locks[host]:
+            while (
+                seconds := max(self._last[host] + interval, self._paused_until[host])
+                - time.monotonic()
+            ) > 0:
+                await asyncio.sleep(seconds)
+            self._last[host] = time.monotonic()
+
+    def pause(self, host: str, seconds: float) -> None:
+        self._paused_until[host] = max(self._paused_until[host], time.monotonic() + seconds)

@@ -1,0 +1,46 @@
+"""A crawl as the library shows it."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from plainpage.crawl.crawler import Crawler
+from plainpage.errors import Error
+from plainpage.page import Page
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlResult:
+    """One page of a crawl. Exactly one of `page` and `error` is set."""
+
+    url: str
+    depth: int
+    page: Page | None
+    error: Error | None
+
+
+class Crawl:
+    """Iterate over it with `async for`. Afterwards it says why it stopped and what it skipped."""
+
+    def __init__(self, crawler: Crawler[Page]) -> None:
+        self._crawler = crawler
+        self.skipped: dict[str, str] = {}
+        """The reason for each URL that was in scope but not read."""
+
+    @property
+    def stopped(self) -> str | None:
+        """`complete`, `limit`, `depth` or `start_failed`; None until the end."""
+        return self._crawler.stopped
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._crawler.warnings
+
+    async def __aiter__(self) -> AsyncGenerator[CrawlResult]:
+        async with aclosing(self._crawler.visits()) as visits:
+            async for visit in visits:
+                step = visit.step
+                if visit.content or visit.error:
+                    yield CrawlResult(step.url, step.depth, visit.content, visit.error)
+                else:
+                    self.skipped[step.url] = step.reason or step.outcome

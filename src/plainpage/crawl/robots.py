@@ -1,0 +1,61 @@
+"""robots.txt, as RFC 9309 has it, plus Crawl-delay and Sitemap."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from protego import Protego
+
+from plainpage.errors import Code, Error
+from plainpage.net.fetcher import AGENT_NAME
+from plainpage.page import Download
+from plainpage.urls import Target, parse_target
+
+Downloader = Callable[[Target], Awaitable[Download]]
+
+_PARSED_BYTES = 500 * 1024  # RFC 9309, 2.5
+_MAX_DELAY_SECONDS = 300
+_SITE_FAILURES = (Code.UPSTREAM_ERROR, Code.UPSTREAM_BLOCKED, Code.RATE_LIMITED)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    parsed: Protego
+    unreachable: str | None = None
+
+    def refusal(self, url: str) -> str | None:
+        if self.unreachable:
+            return f"robots.txt could not be read, which disallows everything. {self.unreachable}"
+        return None if self.parsed.can_fetch(url, AGENT_NAME) else "robots.txt disallows it."
+
+    @property
+    def delay(self) -> float:
+        return min(self.parsed.crawl_delay(AGENT_NAME) or 0, _MAX_DELAY_SECONDS)
+
+
+class Robots:
+    """Asks each origin once."""
+
+    def __init__(self, download: Downloader) -> None:
+        self._download = download
+        self._rules: dict[str, Rules] = {}
+        self._locks: dict[str, asyncio.Lock] = {}
+
+    async def rules(self, target: Target) -> Rules:
+        async with self._locks.setdefault(target.origin, asyncio.Lock()):
+            if target.origin not in self._rules:
+                self._rules[target.origin] = await self._load(target.origin)
+        return self._rules[target.origin]
+
+    async def _load(self, origin: str) -> Rules:
+        try:
+            body = (await self._download(parse_target(f"{origin}/robots.txt"))).body
+        except Error as error:
+            if not error.code.billed:
+                raise  # our trouble, not the site's
+            # RFC 9309, 2.3.1: a 4xx means that there are no rules; a 5xx or no answer, no entry.
+            status = error.status_code or 500
+            is_down = error.code in _SITE_FAILURES and (status >= 500 or status == 429)
+            return Rules(Protego.parse(""), error.message if is_down else None)
+        text = body[:_PARSED_BYTES].decode("utf-8-sig", errors="replace")
+        return Rules(await asyncio.to_thread(Protego.parse, text))

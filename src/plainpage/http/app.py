@@ -1,0 +1,79 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from plainpage._version import VERSION
+from plainpage.errors import Code, Error
+from plainpage.http import convert, free, path, query, search
+from plainpage.http.failures import from_validation, respond
+from plainpage.http.firecrawl import routes as firecrawl
+from plainpage.http.gate import Gate
+from plainpage.http.mcp import McpEndpoint
+from plainpage.service.core import open_service
+from plainpage.settings import Settings
+
+_KEY_SCHEMES = {
+    "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+    "bearer": {"type": "http", "scheme": "bearer"},
+}
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Keys are read by hand, which is quicker than FastAPI's way, so they are declared here."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = _KEY_SCHEMES
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                if "free" not in operation["tags"]:
+                    operation["security"] = [{name: []} for name in _KEY_SCHEMES]
+        return schema
+
+
+def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
+    mcp = McpEndpoint()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        async with open_service(settings, may_be_keyless=may_be_keyless) as service:
+            yield {"service": service}
+            await mcp.close()
+
+    app = _App(
+        title="plainpage",
+        version=VERSION,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    for dialect in (query, path, convert, search, firecrawl, free):
+        app.include_router(dialect.router)
+    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    app.add_middleware(Gate)
+    app.add_exception_handler(RequestValidationError, _translate)
+    app.add_exception_handler(HTTPException, _translate)
+    return app
+
+
+async def _translate(request: Request, failure: Exception) -> Response:
+    """The framework's own refusals become ours."""
+    if isinstance(failure, RequestValidationError):
+        return respond(request.scope, from_validation(failure))
+    assert isinstance(failure, HTTPException)
+    if isinstance(failure.__cause__, Error):
+        error = failure.__cause__
+    elif failure.status_code == 404:
+        error = Error(Code.NOT_FOUND, "There is no such route. /docs lists them.")
+    elif failure.status_code == 405:
+        error = Error(Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}.")
+    else:
+        error = Error(Code.INVALID_PARAM, f"The request body is malformed: {failure.detail}")
+    return respond(request.scope, error, dict(failure.headers or {}))

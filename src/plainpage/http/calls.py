@@ -1,0 +1,55 @@
+"""The service and the caller behind a request."""
+
+import json
+import time
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import Depends, Request, Response
+from starlette.types import Scope
+
+from plainpage.net.fetcher import AGENT_NAME
+from plainpage.service.admission import Caller
+from plainpage.service.core import Service
+
+
+class Call(NamedTuple):
+    service: Service
+    caller: Caller
+    started: float
+
+    @property
+    def took_ms(self) -> int:
+        return round((time.perf_counter() - self.started) * 1000)
+
+
+def secret_of(headers: Mapping[bytes, bytes]) -> str:
+    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+    secret = headers.get(b"x-api-key") or (token if scheme.lower() == b"bearer" else b"")
+    return secret.strip().decode("latin-1")
+
+
+async def identify(scope: Scope, route: str) -> Call:
+    state = scope["state"]
+    service: Service = state["service"]
+    caller = state["caller"] = await service.admission.identify(secret_of(state["headers"]), route)
+    caller.is_ourselves = AGENT_NAME.encode() in state["headers"].get(b"user-agent", b"")
+    return Call(service, caller, state["started"])
+
+
+async def _call(request: Request) -> Call:
+    """Usage is kept by route, without its parameters; a /v1 alias counts as what it stands for."""
+    route = request.scope["route"].path.partition("/{")[0]
+    return await identify(request.scope, route if "convert" in route else route.removeprefix("/v1"))
+
+
+Keyed = Annotated[Call, Depends(_call)]
+"""Runs before parameters are checked, so a bad key is reported first."""
+
+
+def json_reply(value: Any) -> Response:
+    """Replies are built to their models, which tests check. Checking each again would be slow."""
+    return Response(
+        json.dumps(value, ensure_ascii=False).encode(errors="replace"),
+        media_type="application/json",
+    )

@@ -1,0 +1,139 @@
+"""The routes that need no key."""
+
+import secrets
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+
+from plainpage.errors import Code, Error
+from plainpage.http import metrics
+from plainpage.http.calls import json_reply, secret_of
+from plainpage.http.failures import NestedFailure, documented
+from plainpage.http.reference import describe_routes
+from plainpage.net.fetcher import AGENT_NAME, user_agent
+from plainpage.service.core import Service
+
+router = APIRouter(tags=["free"], responses=documented(NestedFailure))
+_ASSET_TYPES = {"playground.js": "text/javascript", "style.css": "text/css"}
+# The result's frame inherits this policy and tightens it: it shows images only after a click.
+_OWN_PAGE = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
+        " img-src http: https: data:; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-DNS-Prefetch-Control": "off",
+}
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Limits(BaseModel):
+    needs_key: bool
+    render: str
+    credits: dict[str, int]
+    billed_errors: list[Code]
+    rate_limits: dict[str, dict[str, float]]
+    fetch: dict[str, float | list[int]]
+
+
+def _static(name: str) -> str:
+    return (files("plainpage.http") / "static" / name).read_text("utf-8")
+
+
+def _page(name: str, /, **values: Any) -> Response:
+    return HTMLResponse(Template(_static(name)).substitute(values), headers=_OWN_PAGE)
+
+
+@router.get("/healthz", response_model=Health)
+async def health(request: Request) -> Response:
+    """Whether this process can reach its store."""
+    await request.state.service.store.records.read("SELECT 1 FROM schema_version")
+    return json_reply({"status": "ok"})
+
+
+@router.get("/limits", response_model=Limits)
+async def limits(request: Request) -> Response:
+    """Rates, prices and size limits."""
+    service: Service = request.state.service
+    settings = service.settings
+    fetch = ("timeout", "max_redirects", "max_bytes", "ports", "cache_seconds", "crawl_limit")
+    return json_reply(
+        {
+            "needs_key": not await service.admission.is_keyless(),
+            "render": settings.render,
+            "credits": {"per_request": 1, "per_crawled_page": 1, "per_cursor": 0},
+            "billed_errors": [code for code in Code if code.billed],
+            "rate_limits": {
+                "per_key": {
+                    "per_second": settings.key_rate_second,
+                    "per_minute": settings.key_rate_minute,
+                },
+                "per_domain": {
+                    "per_minute": settings.host_rate,
+                    "penalty_seconds": settings.host_penalty_seconds,
+                },
+            },
+            "fetch": {name: getattr(settings, name) for name in fetch},
+        }
+    )
+
+
+@router.get("/docs/fetcher", response_class=HTMLResponse)
+async def fetcher_policy(request: Request) -> Response:
+    """For site owners: what we request, and how to block us."""
+    settings = request.state.service.settings
+    return _page(
+        "fetcher.html",
+        agent=escape(user_agent(settings)),
+        name=AGENT_NAME,
+        ports=", ".join(map(str, settings.ports)),
+        timeout=f"{settings.timeout:g}",
+        redirects=settings.max_redirects,
+        size=f"{settings.max_bytes:,}",
+        rate=f"{settings.host_rate:,}",
+        contact=escape(settings.contact or "the operator of this service"),
+        browser=(
+            "A page that needs JavaScript may be opened in a browser, which also loads its resources."
+            if settings.render != "never"
+            else "No scripts are run, and no images, styles or other resources are loaded."
+        ),
+    )
+
+
+@router.get("/docs", response_class=HTMLResponse)
+async def reference(request: Request) -> Response:
+    """This reference."""
+    return _page("docs.html", routes=describe_routes(request.app.openapi()))
+
+
+@router.get("/", response_class=HTMLResponse)
+async def playground() -> Response:
+    """The playground."""
+    return _page("playground.html")
+
+
+@router.get("/static/{name}", include_in_schema=False)
+async def asset(name: str) -> Response:
+    if name not in _ASSET_TYPES:
+        raise Error(Code.NOT_FOUND, "There is no such file.")
+    return Response(_static(name), media_type=_ASSET_TYPES[name])
+
+
+@router.get("/metrics", include_in_schema=False)
+async def prometheus(request: Request) -> Response:
+    token = request.state.service.settings.metrics_token
+    if token is None:
+        raise Error(Code.NOT_FOUND, "Metrics are off. PLAINPAGE_METRICS_TOKEN turns them on.")
+    given = secret_of(request.scope["state"]["headers"])
+    if not secrets.compare_digest(given.encode(), token.get_secret_value().encode()):
+        raise Error(Code.UNAUTHORIZED, "Send the metrics token as a bearer token.")
+    return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,121 @@
+"""What every request passes first and last: the keyless rules, the size cap, the log line."""
+
+import logging
+import time
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from plainpage.errors import Code, Error
+from plainpage.http import metrics
+from plainpage.http.failures import respond
+from plainpage.limits import too_large
+from plainpage.service.core import Service
+from plainpage.urls import is_loopback
+
+_log = logging.getLogger("plainpage")
+_FORWARDING = {
+    b"forwarded",
+    b"x-forwarded-for",
+    b"x-forwarded-host",
+    b"x-forwarded-proto",
+    b"x-real-ip",
+    b"via",
+}
+_MAX_JSON_BYTES = 1 << 20
+_MULTIPART_OVERHEAD = 64 * 1024
+_METHODS = ("GET", "POST", "DELETE")
+
+
+def foreign_sign(headers: dict[bytes, bytes]) -> str | None:
+    """What shows that a web page or a proxy, not a program on this machine, sent the request."""
+    host = headers.get(b"host", b"").decode("latin-1")
+    name, colon, port = host.rpartition(":")
+    if not is_loopback(name if colon and port.isdigit() else host):
+        return "its Host is not a loopback name"
+    if headers.get(b"origin", own := b"http://" + headers[b"host"]) != own:
+        return "it comes from another origin"
+    if headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin"):
+        return "it comes from another site"
+    return "it was forwarded by a proxy" if not _FORWARDING.isdisjoint(headers) else None
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        state = scope["state"]
+        service: Service = state["service"]
+        state["started"] = time.perf_counter()
+        state["headers"] = headers = dict(scope["headers"])
+        status = 0
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                added = [(b"x-content-type-options", b"nosniff")]
+                if caller := state.get("caller"):
+                    left = "unlimited" if caller.balance is None else str(caller.balance)
+                    added += [
+                        (b"x-credits-remaining", left.encode()),
+                        (b"cache-control", b"no-store"),
+                    ]
+                message["headers"] = [*message.get("headers", ()), *added]
+            await send(message)
+
+        try:
+            if (sign := foreign_sign(headers)) and await service.admission.is_keyless():
+                message = f"A server without keys refuses this request, since {sign}."
+                raise Error(Code.FORBIDDEN, f"{message} Create a key: plainpage keys create NAME")
+            if scope["method"] != "GET":
+                receive = _capped(scope, receive, service.settings.max_bytes)
+            await self._app(scope, receive, send_marked)
+        except ClientDisconnect:
+            status = 499
+        except Exception as failure:
+            if not isinstance(failure, Error):
+                _log.exception("Unexpected failure.")
+                failure = Error(Code.INTERNAL_ERROR, "Something unexpected went wrong.")
+            if not status:
+                await respond(scope, failure)(scope, receive, send_marked)
+        finally:
+            _report(scope, status)
+
+
+def _capped(scope: Scope, receive: Receive, max_bytes: int) -> Receive:
+    is_upload = scope["path"] == "/v1/convert/html"
+    limit = max_bytes if is_upload else _MAX_JSON_BYTES
+    left = limit + _MULTIPART_OVERHEAD
+    declared = scope["state"]["headers"].get(b"content-length", b"")
+    if declared.isdigit() and int(declared) > left:
+        raise too_large("The request body", limit)
+
+    async def receive_within_limit() -> Message:
+        nonlocal left
+        message = await receive()
+        left -= len(message.get("body", b""))
+        if left < 0:
+            raise too_large("The request body", limit)
+        return message
+
+    return receive_within_limit
+
+
+def _report(scope: Scope, status: int) -> None:
+    """Neither key nor URL is logged: a target's path and query often hold secrets too."""
+    state = scope["state"]
+    seconds = time.perf_counter() - state["started"]
+    route = getattr(scope.get("route"), "path", "unknown").partition("/{")[0]
+    caller, error = state.get("caller"), state.get("error")
+    code = error.code if error else "OK"
+    metrics.record(route, status, code, seconds)
+    method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+    cause = f" cause={error.hint!r}" if code == Code.SERVICE_UNAVAILABLE and error.hint else ""
+    _log.info(
+        "method=%s route=%s status=%d code=%s ms=%.2f key=%s%s",
+        *(method, route, status, code, seconds * 1000, caller.key.id if caller else "-", cause),
+    )

@@ -1,0 +1,1 @@
+"""The MCP server: the service's verbs as tools for a model."""

@@ -1,0 +1,58 @@
+"""Results and errors as a model reads them."""
+
+from plainpage.errors import Code, Error
+from plainpage.reading.cursors import Cursor
+from plainpage.search.query import Hit
+from plainpage.service.tasks import Reading
+
+_ADVICE = {
+    Code.INVALID_URL: "Use the full URL of a public page.",
+    Code.INVALID_PARAM: "Correct that argument and call again.",
+    Code.INSUFFICIENT_CREDITS: "Tell the user; calling again will not help.",
+    Code.CONTENT_TYPE_NOT_ALLOWED: "Look for an HTML or PDF version.",
+    Code.RESPONSE_TOO_LARGE: "Look for a smaller, more specific page.",
+    Code.NO_MATCH: "Call fetch with outline=true to see what is there.",
+    Code.NO_LD_JSON: "Call fetch for that.",
+    Code.UNREADABLE_PDF: "Look for another copy, or an HTML version.",
+    Code.CONVERSION_FAILED: "Try another source.",
+    Code.UPSTREAM_BLOCKED: "Do not retry: find another source with search_web.",
+    Code.UPSTREAM_ERROR: "Check the URL or the query, retry once, or try another source.",
+}
+
+
+def failure(error: Error) -> str:
+    advice = _ADVICE.get(error.code, "")
+    if error.code.status in (429, 503):
+        advice = f"Wait {max(1, round(error.retry_after or 5))} seconds before calling again."
+    return f"{error.code}: {error.message} {advice}".rstrip()
+
+
+def page(reading: Reading, tool: str) -> str:
+    fields = reading.fields
+    notes = [f"[Note: {warning}]" for warning in fields["warnings"]]
+    total = fields["total_chars"]
+    if fields["next_cursor"]:
+        cursor = Cursor.parse(fields["next_cursor"])
+        left = max(1, total * (cursor.length - cursor.offset) // cursor.length)
+        notes.append(
+            f"[Cut: about {left:,} of {total:,} characters are left. "
+            f'To go on, call {tool} with the same url and cursor="{cursor}"]'
+        )
+    elif fields["truncated"]:
+        notes.append(
+            f"[Cut: these are passages from {total:,} characters. For more, call fetch without focus.]"
+        )
+    return "\n\n".join(filter(None, [reading.content, *notes]))
+
+
+def hits(found: list[tuple[Hit, Reading | Error | None]]) -> str:
+    entries = []
+    for number, (hit, read) in enumerate(found, 1):
+        dated = f" ({hit.source}, {hit.published})" if hit.published else ""
+        lines = [f"{number}. {hit.title}{dated}", hit.url, hit.snippet]
+        if read:
+            lines.append(
+                f"[Not read. {failure(read)}]" if isinstance(read, Error) else page(read, "fetch")
+            )
+        entries.append("\n".join(filter(None, lines)))
+    return "\n\n".join(entries) or "No results. Try fewer or different words."

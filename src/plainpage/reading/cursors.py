@@ -1,0 +1,68 @@
+"""A cursor names one version of a page's content, and a place in it."""
+
+import hashlib
+import io
+import pickle
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from plainpage._version import VERSION
+from plainpage.errors import Code, Error
+from plainpage.page import Page
+
+_FORM = re.compile(r"([0-9a-f]{20})-(\d{1,10})-(\d{1,10})", re.A)
+_VALUE_MODULES = ("plainpage.document.model", "plainpage.page")
+
+
+class Cursor(NamedTuple):
+    version: str
+    offset: int
+    length: int
+    """Both as a `Ruler` counts."""
+
+    def __str__(self) -> str:
+        return f"{self.version}-{self.offset}-{self.length}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Cursor":
+        parts = _FORM.fullmatch(text)
+        if not parts or int(parts[2]) >= int(parts[3]):
+            raise Error(
+                Code.INVALID_CURSOR, "The cursor is malformed: pass it on exactly as given."
+            )
+        return cls(parts[1], int(parts[2]), int(parts[3]))
+
+
+def version_of(page: Page) -> str:
+    """Our own version is part of it: another release may count or store content differently."""
+    return hashlib.sha256(f"{VERSION} {page.url} {page.markdown}".encode()).hexdigest()[:20]
+
+
+def unknown_cursor() -> Error:
+    message = (
+        "The cursor has expired, or belongs to another page or key. "
+        "Read the page again without it to get a new one."
+    )
+    return Error(Code.INVALID_CURSOR, message)
+
+
+def freeze(page: Page) -> bytes:
+    return pickle.dumps(replace(page))  # the copy leaves the cached formats behind
+
+
+def thaw(frozen: bytes, url: str | None) -> Page:
+    page: Page = _ValuesOnly(io.BytesIO(frozen)).load()
+    if page.url != url:
+        raise unknown_cursor()
+    return page
+
+
+class _ValuesOnly(pickle.Unpickler):
+    """Builds nothing but our own value classes, so a tampered store cannot run code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name) if module in _VALUE_MODULES else None
+        if not isinstance(found, type) or found.__module__ != module:
+            raise pickle.UnpicklingError(f"{module}.{name} is not a value class")
+        return found

@@ -1,0 +1,75 @@
+"""The longest part that fits."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+from plainpage.document import Writer
+from plainpage.document.model import Block, Heading, Paragraph, Span, Table
+from plainpage.reading.ruler import Ruler
+
+_FLATTENED = "A link, image or table was too large for max, so this part has only its text."
+
+
+class Part(NamedTuple):
+    blocks: list[Block]
+    end: int
+    warnings: list[str]
+
+
+def cut(ruler: Ruler, start: int, write: Writer, most: int | None) -> Part:
+    if most is None:
+        return Part(ruler.blocks(start, ruler.length), ruler.length, [])
+
+    def fits(first: int, last: int) -> bool:
+        return last - first <= most and len(write(ruler.blocks(first, last))) <= most
+
+    end = _furthest(start, min(start + most, ruler.length), lambda end: fits(start, end))
+    if end > start and fits(start, stop := _stop(ruler, start, end, fits)):
+        return Part(ruler.blocks(start, stop), stop, [])
+    if end > start:
+        return Part(ruler.blocks(start, end), end, [])
+    return _flattened(ruler, start, write, most)
+
+
+def _furthest(start: int, limit: int, fits: Callable[[int], bool]) -> int:
+    """Bisection only ever returns an end that it has tried, or `start`."""
+    return start + bisect_left(range(start + 1, limit + 1), True, key=lambda end: not fits(end))
+
+
+def _stop(ruler: Ruler, start: int, end: int, fits: Callable[[int, int], bool]) -> int:
+    """Between blocks, unless the block at `end` is too long for any part."""
+    if end == ruler.length:
+        return end
+    index = ruler.child_at(end)
+    at = ruler.starts[index]
+    if at <= start or not fits(at, ruler.starts[index + 1]):
+        stop = at + ruler.children[index].pause_before(start - at, end - at)
+        if not _is_bare_header(ruler.children[index], stop - at) or at <= start:
+            return stop
+    # A heading belongs with what follows it.
+    while isinstance(ruler.children[index - 1].value, Heading) and ruler.starts[index - 1] > start:
+        index -= 1
+    return ruler.starts[index]
+
+
+def _is_bare_header(block: Ruler, taken: int) -> bool:
+    return isinstance(block.value, Table) and block.value.has_header and taken <= block.starts[1]
+
+
+def _flattened(ruler: Ruler, start: int, write: Writer, most: int) -> Part:
+    """Not even one character fits with its markup. Give up the markup, and never the text."""
+    # Only as far as the innermost unit reaches, so that all after it keeps its form.
+    unit, at = ruler, 0
+    while unit.children:
+        index = unit.child_at(start - at)
+        unit, at = unit.children[index], at + unit.starts[index]
+
+    def blocks(end: int) -> list[Block]:
+        text = " ".join(unit.text[start - at : end - at].split())
+        return [Paragraph([Span(text)])] if text else []
+
+    end = _furthest(
+        start, min(start + most, at + unit.length), lambda e: len(write(blocks(e))) <= most
+    )
+    return Part(blocks(end), end, [_FLATTENED])

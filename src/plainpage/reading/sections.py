@@ -1,0 +1,89 @@
+"""A page's sections: their outline, and one of them."""
+
+import re
+from collections import Counter
+from itertools import accumulate
+from typing import NamedTuple
+
+from plainpage.document import Writer, model
+from plainpage.document.model import Block, Span
+from plainpage.document.text import span_text
+from plainpage.errors import Code, Error
+
+_MAX_ID_CHARS = 60
+_SUGGESTIONS = 12
+
+
+class Section(NamedTuple):
+    id: str
+    level: int
+    title: str
+    start: int
+    end: int
+    """It is `blocks[start:end]`, subsections included."""
+
+
+def heading_of(block: Block) -> tuple[int, str] | None:
+    if isinstance(block, model.Heading):
+        return block.level, span_text(block.spans)
+    if isinstance(block, model.Verbatim) and block.level:
+        return block.level, block.text.strip("# ")
+    return None
+
+
+def sections_of(blocks: list[Block]) -> list[Section]:
+    sections: list[Section] = []
+    open_sections: list[int] = []
+    seen: Counter[str] = Counter()
+    for index, block in enumerate(blocks):
+        if not (heading := heading_of(block)):
+            continue
+        level, title = heading
+        while open_sections and sections[open_sections[-1]].level >= level:
+            closed = open_sections.pop()
+            sections[closed] = sections[closed]._replace(end=index)
+        name = _slug(title)
+        seen[name] += 1
+        open_sections.append(len(sections))
+        # No slug has a double hyphen, so these numbers cannot clash with another heading.
+        unique = name if seen[name] == 1 else f"{name}--{seen[name]}"
+        sections.append(Section(unique, level, title, index, len(blocks)))
+    return sections
+
+
+def _slug(title: str) -> str:
+    return re.sub(r"\W+", "-", title.casefold())[:_MAX_ID_CHARS].strip("-") or "section"
+
+
+def section(blocks: list[Block], wanted: str) -> list[Block]:
+    """By id, else by heading, else by the one heading that contains the words."""
+    sections = sections_of(blocks)
+    name = _slug(wanted)
+    found = [s for s in sections if s.id == wanted] or [s for s in sections if s.id == name]
+    found = found or [s for s in sections if f"-{name}-" in f"-{s.id}-"]
+    if len(found) == 1:
+        return blocks[found[0].start : found[0].end]
+    ids = ", ".join(s.id for s in (found or sections)[:_SUGGESTIONS])
+    problem = "several headings match" if found else "no heading matches"
+    advice = f"Ids include {ids}; outline lists all." if ids else "The page has no headings."
+    raise Error(Code.NO_MATCH, f"section: {problem} {wanted!r}. {advice}")
+
+
+def outline(blocks: list[Block], write: Writer) -> list[Block]:
+    """A nested list of the headings, each with its section's id and size."""
+    sizes = [0, *accumulate(len(write([block])) + 2 for block in blocks)]
+    top: list[Block] = []
+    parents: list[tuple[int, list[Block]]] = [(0, top)]
+    for item in sections_of(blocks):
+        while parents[-1][0] >= item.level:
+            parents.pop()
+        size = sizes[item.end] - sizes[item.start] - 2
+        spans = [Span(f"{item.title} ("), Span(item.id, model.CODE), Span(f", {size:,} chars)")]
+        entry = model.Item(None, [model.Paragraph(spans)])
+        siblings = parents[-1][1]
+        if siblings and isinstance(siblings[-1], model.ItemList):
+            siblings[-1].items.append(entry)
+        else:
+            siblings.append(model.ItemList([entry]))
+        parents.append((item.level, entry.blocks))
+    return top or [model.Paragraph([Span(f"The page has no headings ({sizes[-1]:,} chars).")])]

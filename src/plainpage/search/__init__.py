@@ -1,0 +1,1 @@
+"""Web and news search, through whichever providers the operator has."""

@@ -1,0 +1,1 @@
+"""One path for every request of every dialect: key, limits, credit, work, usage."""

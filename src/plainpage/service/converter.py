@@ -1,0 +1,116 @@
+"""A converter process: reads tasks on stdin and answers on stdout, until stdin closes."""
+
+import json
+import os
+import pickle
+import signal
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from plainpage import media
+from plainpage.crawl.plan import fingerprint
+from plainpage.document.model import Verbatim
+from plainpage.errors import Code, Error
+from plainpage.extract import pipeline
+from plainpage.page import Download, Page, metadata_of
+from plainpage.reading import Excerpt, excerpt, next_part
+from plainpage.reading.cursors import freeze, thaw
+from plainpage.service.tasks import Done, Frozen, Reading, Task, Upload, Wanted
+
+_MAX_MEMORY_BYTES = 2 << 30
+
+
+def perform(task: Task) -> Done:
+    subject, wanted = task
+    if isinstance(subject, Frozen):
+        whole = thaw(subject.page, subject.url)
+        part = next_part(whole, wanted.options)
+    else:
+        whole = _read(subject, wanted)
+        part = Excerpt(whole) if wanted.content == "none" else excerpt(whole, wanted.options)
+    page = part.page
+    content: str = getattr(page, wanted.options.format)
+    fields = metadata_of(page) | _extras(task, whole, page)
+    if page.total_chars is None:
+        fields["total_chars"] = len(content)
+    fields["source_bytes"] = 0 if isinstance(subject, Frozen) else len(subject.body)
+    if wanted.omit_content:
+        fields["content_omitted"], content = True, ""
+    return Done(Reading(fields, content).pack(), freeze(part.rest) if part.rest else None)
+
+
+def _read(subject: Download | Upload, wanted: Wanted) -> Page:
+    if isinstance(subject, Upload):
+        return pipeline.read_document(*subject, wanted.options, content=wanted.content == "page")
+    if wanted.content in ("source", "jsonld") and _is_pdf(subject):
+        raise Error(
+            Code.CONTENT_TYPE_NOT_ALLOWED, "The URL is a PDF, which has no HTML. Ask for Markdown."
+        )
+    page = pipeline.read_download(subject, wanted.options, content=wanted.content == "page")
+    if wanted.content == "source":
+        return replace(page, _blocks=[Verbatim(_source(subject))])
+    if wanted.content == "jsonld":
+        if not page.jsonld:
+            raise Error(Code.NO_LD_JSON, "The page has no JSON-LD. Ask for Markdown instead.")
+        return replace(page, _blocks=[Verbatim(json.dumps(page.jsonld, ensure_ascii=False))])
+    return page
+
+
+def _is_pdf(download: Download) -> bool:
+    return media.sniff(download.body, download.content_type) == media.PDF
+
+
+def _source(download: Download) -> str:
+    return (
+        ""
+        if _is_pdf(download)
+        else media.decode(download.body, download.content_type, download.final_url)
+    )
+
+
+def _extras(task: Task, whole: Page, part: Page) -> dict[str, Any]:
+    extras: dict[str, Any] = {}
+    if "links" in task.wanted.extras:
+        extras["links"] = [{"url": link.url, "text": link.text} for link in whole.links]
+    if "html" in task.wanted.extras:
+        extras["html"] = part.html
+    if "source" in task.wanted.extras and isinstance(task.subject, Download):
+        extras["source"] = _source(task.subject)
+    if "fingerprint" in task.wanted.extras:
+        extras["fingerprint"] = fingerprint(whole.text)
+    return extras
+
+
+def main(seconds: int) -> None:
+    # Answers get a descriptor of their own, where no library's printing can corrupt them.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    # The server ends us by closing stdin, once the requests in flight are done.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):  # the operator's own limit is lower already
+            resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    # Should the server be killed while we hang, this ends us.
+    alarm = getattr(signal, "alarm", int)
+    tasks = os.fdopen(0, "rb")
+    while tasks.peek(1):
+        task = pickle.load(tasks)
+        alarm(seconds)
+        outcome: Done | Error
+        try:
+            outcome = perform(task)
+        except Error as error:
+            outcome = error
+        alarm(0)
+        answer = pickle.dumps(outcome)
+        answers.write(len(answer).to_bytes(8) + answer)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

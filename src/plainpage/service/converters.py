@@ -1,0 +1,97 @@
+"""A pool of converter processes. One that hangs or crashes costs its own task and no other."""
+
+import asyncio
+import os
+import pickle
+import sys
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+
+from plainpage.errors import Code, Error
+from plainpage.service.tasks import Done, Task
+
+# A process keeps the memory that its largest page took, so after a large one it is replaced.
+_RETIRING_BYTES = 3_000_000
+
+
+class Converters:
+    def __init__(self, count: int, seconds: float) -> None:
+        self._turns = asyncio.Semaphore(count)
+        self._seconds = seconds
+        self._idle: list[Process] = []
+
+    async def warm_up(self) -> None:
+        """Start one process. The others start when work first overlaps."""
+        self._idle.append(await self._start())
+
+    async def run(self, task: Task) -> Done:
+        try:
+            async with asyncio.timeout(self._seconds):
+                await self._turns.acquire()
+        except TimeoutError:
+            raise at_capacity() from None
+        try:
+            outcome = await self._run(pickle.dumps(task))
+        finally:
+            self._turns.release()
+        if isinstance(outcome, Error):
+            raise outcome
+        return outcome
+
+    async def _run(self, task: bytes) -> Done | Error:
+        self._idle = [process for process in self._idle if process.returncode is None]
+        process = self._idle.pop() if self._idle else await self._start()
+        assert process.stdin and process.stdout
+        is_reusable = False
+        try:
+            async with asyncio.timeout(self._seconds):
+                process.stdin.write(task)
+                size = int.from_bytes(await process.stdout.readexactly(8))
+                outcome: Done | Error = pickle.loads(await process.stdout.readexactly(size))
+            is_reusable = len(task) < _RETIRING_BYTES
+            return outcome
+        except TimeoutError:
+            message = f"Converting the page took more than {self._seconds:g} seconds."
+            raise Error(Code.CONVERSION_FAILED, message) from None
+        except (EOFError, OSError, RuntimeError):
+            raise Error(Code.CONVERSION_FAILED, "The converter crashed on this page.") from None
+        finally:
+            if is_reusable:
+                self._idle.append(process)
+            else:
+                await _end(process)
+
+    async def _start(self) -> Process:
+        # It reads hostile input and needs no secret.
+        kept = {name: value for name, value in os.environ.items() if "PLAINPAGE_" not in name}
+        return await asyncio.create_subprocess_exec(
+            *(
+                sys.executable,
+                "-P",
+                "-m",
+                "plainpage.service.converter",
+                str(int(self._seconds) + 5),
+            ),
+            stdin=PIPE,
+            stdout=PIPE,
+            env=kept | {"OPENBLAS_NUM_THREADS": "1"},
+            limit=1 << 20,
+        )
+
+    async def close(self) -> None:
+        while self._idle:
+            await _end(self._idle.pop())
+
+
+async def _end(process: Process) -> None:
+    with suppress(ProcessLookupError):
+        process.kill()
+    if process.stdin:
+        process.stdin.close()
+    await process.wait()
+
+
+def at_capacity() -> Error:
+    return Error(
+        Code.CAPACITY_EXCEEDED, "The service is at capacity. Try again shortly.", retry_after=1
+    )

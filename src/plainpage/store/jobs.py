@@ -1,0 +1,189 @@
+"""Crawl and batch jobs. One process at a time holds a job, under a lease that it renews."""
+
+import asyncio
+import time
+import uuid
+import zlib
+from collections.abc import AsyncIterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from plainpage.errors import Code, Error
+from plainpage.store import credits
+from plainpage.store.database import Database, Transaction
+
+MAX_ACTIVE_JOBS = 100
+_COLUMNS = "id, key_id, request, status, stopped, expires, completed, waiting, credits"
+_ROWS_AT_ONCE = 500
+
+
+class Status(StrEnum):
+    RUNNING = "scraping"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Job(NamedTuple):
+    id: str
+    key_id: int
+    request: str
+    status: str
+    stopped: str | None
+    expires: float
+    completed: int
+    waiting: int
+    credits: int
+
+
+class Lease(NamedTuple):
+    job_id: str
+    holder: str
+
+
+class VisitRow(NamedTuple):
+    url: str
+    outcome: str
+    reason: str | None
+    step: str
+    document: bytes | None
+
+
+class LeaseLostError(Exception):
+    """The job was cancelled, has expired, or has passed to another process."""
+
+
+def create(key_id: int, request: str, waiting: int, seconds: float) -> Transaction[str]:
+    ((balance,),) = yield "SELECT balance FROM keys WHERE id = $1 FOR UPDATE", key_id
+    if balance == 0:
+        raise credits.exhausted()
+    active = "SELECT count(*) FROM jobs WHERE status = $1 AND key_id = $2"
+    if (yield active, Status.RUNNING, key_id)[0][0] >= MAX_ACTIVE_JOBS:
+        message = f"The key already has {MAX_ACTIVE_JOBS} unfinished jobs."
+        raise Error(Code.CAPACITY_EXCEEDED, message, retry_after=10)
+    job_id = str(uuid.uuid4())
+    yield (
+        "INSERT INTO jobs (id, key_id, request, status, expires, waiting)"
+        " VALUES ($1, $2, $3, $4, $5, $6)",
+        *(job_id, key_id, request, Status.RUNNING, time.time() + seconds, waiting),
+    )
+    return job_id
+
+
+async def any_claimable(database: Database) -> bool:
+    sql = "SELECT 1 FROM jobs WHERE status = $1 AND lease_until < $2 AND expires > $2 LIMIT 1"
+    return bool(await database.read(sql, Status.RUNNING, time.time()))
+
+
+def claim(seconds: float) -> Transaction[tuple[Job, Lease] | None]:
+    now, holder = time.time(), uuid.uuid4().hex
+    rows = yield (
+        f"""UPDATE jobs SET holder = $1, lease_until = $2 WHERE id = (
+            SELECT id FROM jobs WHERE status = $3 AND lease_until < $4 AND expires > $4
+            ORDER BY expires LIMIT 1 FOR UPDATE SKIP LOCKED
+        ) RETURNING {_COLUMNS}""",
+        *(holder, now + seconds, Status.RUNNING, now),
+    )
+    return (Job(*rows[0]), Lease(rows[0][0], holder)) if rows else None
+
+
+def renew(lease: Lease, seconds: float) -> Transaction[None]:
+    """With 0 seconds, hands the job back."""
+    now = time.time()
+    rows = yield (
+        "UPDATE jobs SET lease_until = $3 WHERE id = $1 AND holder = $2 AND status = $4"
+        " AND expires > $5 RETURNING 1",
+        *(*lease, now + seconds, Status.RUNNING, now),
+    )
+    if not rows:
+        raise LeaseLostError
+
+
+def record(
+    job: Job, lease: Lease, visit: VisitRow, waiting: int, route: str | None
+) -> Transaction[int | None]:
+    """Store a visit, and charge it to `route` if there is one: both happen, or neither.
+
+    Returns the balance after a charge.
+    """
+    # The key's row before the job's, in every transaction, so that none can deadlock.
+    balance = (yield from credits.charge(job.key_id, route)).balance if route else None
+    rows = yield (
+        """UPDATE jobs SET visits = visits + 1, completed = completed + $3, credits = credits + $4,
+            waiting = $5 WHERE id = $1 AND holder = $2 AND status = $6 RETURNING visits""",
+        *(*lease, int(visit.document is not None), int(route is not None), waiting, Status.RUNNING),
+    )
+    if not rows:
+        raise LeaseLostError
+    packed = visit._replace(document=visit.document and zlib.compress(visit.document, 1))
+    yield "INSERT INTO job_visits VALUES ($1, $2, $3, $4, $5, $6, $7)", job.id, rows[0][0], *packed
+    return balance
+
+
+def finish(lease: Lease, status: Status, stopped: str, keep_seconds: float) -> Transaction[None]:
+    yield (
+        "UPDATE jobs SET status = $3, stopped = $4, waiting = 0, expires = $5"
+        " WHERE id = $1 AND holder = $2 AND status = $6",
+        *(*lease, status, stopped, time.time() + keep_seconds, Status.RUNNING),
+    )
+
+
+def cancel(job_id: str) -> Transaction[None]:
+    yield (
+        "UPDATE jobs SET status = $2, stopped = $3, waiting = 0 WHERE id = $1 AND status = $4",
+        *(job_id, Status.CANCELLED, "The job was cancelled.", Status.RUNNING),
+    )
+
+
+def delete_expired() -> Transaction[None]:
+    """A few at a time, since writers wait meanwhile."""
+    expired = "SELECT id FROM jobs WHERE expires < $1 LIMIT 20 FOR UPDATE SKIP LOCKED"
+    for (job_id,) in (yield expired, time.time()):
+        yield "DELETE FROM jobs WHERE id = $1", job_id
+        yield "DELETE FROM job_visits WHERE job_id = $1", job_id
+
+
+async def find(database: Database, key_id: int, job_id: str) -> Job:
+    sql = f"SELECT {_COLUMNS} FROM jobs WHERE id = $1 AND key_id = $2 AND expires > $3"
+    rows = job_id.isprintable() and await database.read(sql, job_id, key_id, time.time())
+    if not rows:
+        raise Error(Code.NOT_FOUND, "This key has no such job. It may have expired.")
+    return Job(*rows[0])
+
+
+async def steps(database: Database, job_id: str) -> AsyncIterator[str]:
+    sql = "SELECT number, step FROM job_visits WHERE job_id = $1 AND number > $2 ORDER BY number LIMIT $3"
+    last = 0
+    while rows := await database.read(sql, job_id, last, _ROWS_AT_ONCE):
+        last = rows[-1][0]
+        for _, step in rows:
+            yield step
+
+
+async def documents(
+    database: Database, job_id: str, after: int, max_bytes: int
+) -> tuple[list[bytes], int | None]:
+    """The next documents, and the `after` that continues them if more are there."""
+    sql = (
+        "SELECT number, document FROM job_visits WHERE job_id = $1 AND number > $2"
+        " AND document IS NOT NULL ORDER BY number LIMIT 10"
+    )
+    found: list[bytes] = []
+    size = 0
+    while rows := await database.read(sql, job_id, after):
+        for number, packed in rows:
+            if size >= max_bytes:
+                return found, after
+            found.append(zlib.decompress(packed))
+            size, after = size + len(found[-1]), number
+        await asyncio.sleep(0)  # SQLite's reads never yield by themselves
+    return found, None
+
+
+async def problems(database: Database, job_id: str) -> list[tuple[int, str, str, str]]:
+    """Number, URL, outcome and reason of each visit that gave no document."""
+    sql = (
+        "SELECT number, url, outcome, reason FROM job_visits"
+        " WHERE job_id = $1 AND reason IS NOT NULL ORDER BY number"
+    )
+    return [(row[0], row[1], row[2], row[3]) for row in await database.read(sql, job_id)]

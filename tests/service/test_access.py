@@ -1,0 +1,85 @@
+"""Who may call a server, and the `keys` commands."""
+
+import json
+
+import pytest
+
+from plainpage import Settings
+from plainpage.http.app import create_app
+from tests.helpers import run_cli
+from tests.server import Server
+
+FOREIGN = [
+    {"Host": "rebound.example"},
+    {"Host": "127.0.0.1.rebound.example:80"},
+    {"Origin": "https://page.example"},
+    {"Origin": "null"},
+    {"Origin": "http://127.0.0.1:1"},
+    {"Sec-Fetch-Site": "cross-site"},
+    {"Sec-Fetch-Site": "same-site"},
+    {"X-Forwarded-For": "203.0.113.9"},
+    {"Forwarded": "for=203.0.113.9"},
+]
+
+
+def test_a_keyless_server_and_its_first_key(new_store, usual, origin):
+    store, url = new_store(), origin.add("/")
+    variables = {f"PLAINPAGE_{name.upper()}": value for name, value in store.items()}
+    with Server(**store, **usual) as server:
+        anyone = server.account(None)
+        for headers in FOREIGN:
+            for method, path in (("GET", f"/md/{url}"), ("POST", "/mcp"), ("GET", "/")):
+                assert anyone.request(method, path, headers=headers).status_code == 403, headers
+        assert origin.paths == []
+        own = anyone.get(
+            f"/md/{url}", headers={"Origin": server.url, "Sec-Fetch-Site": "same-origin"}
+        )
+        assert own.headers["X-Credits-Remaining"] == "unlimited"
+        assert "access-control-allow-origin" not in own.headers
+        assert anyone.get("/metrics").status_code == 404
+
+        key = run_cli("keys", "create", "ada", "--credits", 1, **variables).stdout.removesuffix(
+            "\n"
+        )
+        ada = server.account(key)
+        assert anyone.fetch(url).status_code == 401
+        assert ada.get(f"/md/{url}", headers={"Host": "pages.example"}).status_code == 200
+        assert ada.fetch(url).status_code == 402
+        assert run_cli("keys", "topup", "ada", 5, **variables).stdout == "5\n"
+        assert "already" in run_cli("keys", "create", "ada", **variables).stderr
+        (listed,) = json.loads(run_cli("keys", "list", "--format", "json", **variables).stdout)
+        assert (listed["granted"], listed["balance"], listed["prefix"]) == (6, 5, key[:11])
+        assert run_cli("keys", "revoke", key[:11], **variables).returncode == 0
+        assert ada.fetch(url).json()["code"] == "INVALID_API_KEY"
+        assert anyone.fetch(url).status_code == 401
+    if "data_dir" in store:
+        assert not any(key.encode() in file.read_bytes() for file in store["data_dir"].iterdir())
+
+
+@pytest.fixture
+def public_app():
+    """As when bound beyond loopback, which a test must not do."""
+    from starlette.testclient import TestClient
+
+    with TestClient(create_app(Settings(), may_be_keyless=False)) as client:
+        yield client
+
+
+def test_any_other_bind_needs_a_key_from_the_start(public_app):
+    assert public_app.get("/fetch?url=x").json()["code"] == "UNAUTHORIZED"
+
+
+def test_an_unexpected_failure_is_billed_and_says_nothing_of_itself(public_app, monkeypatch):
+    async def fail(*arguments):
+        raise RuntimeError("inner detail")
+
+    monkeypatch.setattr("plainpage.service.pages.Pages.read", fail)
+    headers = {"X-API-Key": run_cli("keys", "create", "a", "--credits", 2).stdout.strip()}
+    response = public_app.get("/fetch?url=x", headers=headers)
+    assert (response.status_code, response.json()["code"]) == (500, "INTERNAL_ERROR")
+    assert "inner" not in response.text and response.headers["X-Credits-Remaining"] == "1"
+
+
+def test_a_port_in_use_is_a_clear_error(origin):
+    result = run_cli("serve", "--port", origin.server_port)
+    assert result.returncode == 1 and "Cannot listen" in result.stderr
