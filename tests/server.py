@@ -19,7 +19,7 @@ from plainpage import Settings
 from plainpage.store import Store, keys
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "It never happened."
@@ -40,7 +40,7 @@ def with_store(settings, work):
         finally:
             await store.close()
 
-    return asyncio.run(run())
+    return at_once(1, lambda _: asyncio.run(run()))[0]  # Playwright keeps a loop in this thread
 
 
 class Account(httpx.Client):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpora import KINDS, LabelledPage, words
+from benchmarks.corpora import LabelledPage, words
 from plainpage.extract.choose.features import Features, describe
 from plainpage.extract.source import read_source
 from plainpage.options import Options
@@ -20,7 +20,6 @@ class Example(NamedTuple):
     targets: np.ndarray
     words: np.ndarray
     """Of each run; zero where its target should not be learnt."""
-    kind: int
 
 
 def examples_of(page: LabelledPage, seed: int) -> list[Example]:
@@ -48,7 +47,7 @@ def examples_of(page: LabelledPage, seed: int) -> list[Example]:
         kept[headline] = True
         if (targets * counts)[kept].sum() > 0:
             features = whole if kept.all() else describe(source, everything[kept])
-            examples.append(Example(features, targets[kept], counts[kept], KINDS.index(page.kind)))
+            examples.append(Example(features, targets[kept], counts[kept]))
     return examples
 
 

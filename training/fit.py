@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from benchmarks.corpora import KINDS
 from plainpage.extract.choose.features import Bag, Features
 from plainpage.extract.choose.network import BAGS, ROUNDS, Operations, Vocabulary, forward
 from training.examples import Example
@@ -30,10 +29,6 @@ class Recipe:
     pages_without_words: float = 0.5
     """So that the network works in languages that it has not seen."""
     pages_without_names: float = 0.1
-    kind_weight: float = 0.0
-    article_weight: float = 1.0
-    kind_width: int = 8
-    column_dropout: float = 0.0
     power: float = 0.5
     averaging: float = 0.998
 
@@ -113,7 +108,6 @@ def _known_hashes(pages: list[tuple[str, list[Example]]], recipe: Recipe) -> dic
     for table, least in (
         ("word", recipe.min_hosts_for_word),
         ("name", recipe.min_hosts_for_name),
-        ("kind", 10),
     ):
         by_host: dict[str, set[int]] = {}
         for host, examples in pages:
@@ -131,23 +125,22 @@ def _initial_weights(
     width, message = recipe.width, recipe.message_width
     shapes = {
         "run": (
-            sample.runs.shape[1] + recipe.word_width + recipe.name_width + recipe.kind_width,
+            sample.runs.shape[1] + recipe.word_width + recipe.name_width,
             width,
         ),
         "group": (sample.groups.shape[1] + recipe.name_width, width),
         "last": (width, message),
-        "out": (message, 1 + len(KINDS)),
+        "out": (message, 1),
     }
     for step in range(ROUNDS):
         shapes[f"share{step}"] = shapes[f"down{step}"] = (width, message)
-        shapes[f"up{step}"] = (width + message, width)
-        shapes[f"mix{step}"] = (2 * width + 8 * message, width)
+        shapes[f"up{step}"] = (width + 2 * message, width)
+        shapes[f"mix{step}"] = (2 * width + 9 * message, width)
     weights = {name: torch.randn(shape) / shape[0] ** 0.5 for name, shape in shapes.items()}
     weights |= {f"{name}_bias": torch.zeros(shape[1]) for name, shape in shapes.items()}
     for table, columns in (
         ("word", recipe.word_width),
         ("name", recipe.name_width),
-        ("kind", recipe.kind_width),
     ):
         weights[table] = torch.randn(len(known[f"{table}_hashes"]), columns) * 0.02
     return {name: weight.requires_grad_() for name, weight in weights.items()}
@@ -158,7 +151,6 @@ def _blur(page: Features, recipe: Recipe, random: np.random.Generator) -> Featur
     hides = {
         "word": 1 if random.random() < recipe.pages_without_words else recipe.token_dropout,
         "name": 0.7 if random.random() < recipe.pages_without_names else recipe.token_dropout,
-        "kind": 1 if random.random() < 0.25 else 0.3,
     }
     lots = random.random(1009)
     bags = {}
@@ -166,12 +158,7 @@ def _blur(page: Features, recipe: Recipe, random: np.random.Generator) -> Featur
         rows, owners = getattr(page, name)
         shown = lots[rows % len(lots)] >= hides[table]
         bags[name] = Bag(rows[shown], owners[shown])
-    # Masks shared by the whole page stop the network from recognising a page by its numbers.
-    numbers = {
-        name: table * (random.random(table.shape[1]) >= recipe.column_dropout).astype(np.float32)
-        for name, table in (("runs", page.runs), ("groups", page.groups))
-    }
-    return page._replace(**bags, **numbers)
+    return page._replace(**bags)
 
 
 def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
@@ -182,7 +169,8 @@ def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
     paths = np.cumsum([0, *(page.run_paths.max() + 1 for page in pages)])
     offsets = {
         "words": runs, "inline_names": runs, "group_starts": runs, "group_ends": runs,
-        "group_names": groups, "page_names": groups, "run_groups": groups, "group_parents": groups, "run_paths": paths,
+        "run_headings": runs,
+        "group_names": groups, "run_groups": groups, "group_parents": groups, "run_paths": paths,
     }  # fmt: skip
     joined = {}
     for name, values in zip(Features._fields, zip(*pages, strict=True), strict=True):
@@ -198,19 +186,10 @@ def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
 
 
 def _loss(logits: torch.Tensor, batch: list[Example], recipe: Recipe) -> torch.Tensor:
-    """Cross-entropy, each page weighted alike. Guessing the page's type is a helpful side task."""
-    targets = torch.from_numpy(np.concatenate([example.targets for example in batch]))
-    words = torch.from_numpy(np.concatenate([example.words for example in batch]))
-    pages = torch.from_numpy(np.repeat(np.arange(len(batch)), [len(e.words) for e in batch]))
-
-    def by_page(values: torch.Tensor) -> torch.Tensor:
-        return torch.zeros(len(batch)).index_add(0, pages, values)
-
-    errors = functional.binary_cross_entropy_with_logits(logits[:, 0], targets, reduction="none")
-    kinds = torch.tensor([example.kind for example in batch])
-    errors = errors + recipe.kind_weight * functional.cross_entropy(
-        logits[:, 1:], kinds[pages], reduction="none"
+    """Cross-entropy, each page weighted alike. Unlike a soft F1, it keeps the scores calibrated."""
+    targets = np.concatenate([example.targets for example in batch])
+    sizes = [example.words**recipe.power for example in batch]
+    weights = np.concatenate([size / size.sum() for size in sizes]) / len(batch)
+    return functional.binary_cross_entropy_with_logits(
+        logits, torch.from_numpy(targets), torch.from_numpy(weights), reduction="sum"
     )
-    weights = words**recipe.power
-    by_kind = torch.where(kinds == 0, recipe.article_weight, 1.0)
-    return (by_kind * by_page(errors * weights) / by_page(weights)).mean()

@@ -49,4 +49,20 @@ def label_runs(source: Source, content: str) -> tuple[np.ndarray, np.ndarray]:
                 supply[size].subtract(own)
     isolated = (counts < _SHINGLE) & (mass - shares * counts < 1)
     shares[isolated] = 0
-    return np.clip((shares - 0.2) / 0.6, 0, 1).astype(np.float32), counts.astype(np.float32)
+    targets = np.clip((shares - 0.2) / 0.6, 0, 1).astype(np.float32)
+    _claim_leftovers(targets, runs, Counter(wanted))
+    return targets, counts.astype(np.float32)
+
+
+def _claim_leftovers(targets: np.ndarray, runs: list[list[str]], left: Counter[str]) -> None:
+    """Labels of listings reorder a card's parts. Runs near content may claim the words left over."""
+    for index in np.flatnonzero(targets > 0.5):
+        left.subtract(runs[index])
+    for _ in range(3):
+        is_near = np.convolve(targets > 0.5, np.ones(9))[4:-4] > 0
+        for index in np.flatnonzero(is_near & (targets <= 0.5)):
+            own = Counter(runs[index])
+            found = sum(min(count, max(left[word], 0)) for word, count in own.items())
+            if own and found >= 0.65 * own.total():
+                targets[index] = found / own.total()
+                left.subtract(own)

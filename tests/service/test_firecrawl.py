@@ -94,7 +94,7 @@ def test_a_large_batch_arrives_whole_through_next(sdk, origin):
     urls = [
         origin.add(f"/{n}", article(str(n), f"<p>{PROSE}</p>" + " " * 400_000)) for n in range(12)
     ]
-    job = sdk.batch_scrape([*urls, "not a url"], formats=["raw_html"], poll_interval=0.1)
+    job = sdk.batch_scrape([*urls, "http://127.0.0.1:1/"], formats=["raw_html"], poll_interval=0.1)
     assert [page.metadata.source_url for page in job.data] == urls
     assert job.credits_used == 13
 

@@ -44,13 +44,30 @@ def test_fetch_has_every_field(account, origin):
     reply = response.json()
     assert isinstance(reply.pop("took_ms"), int)
     assert reply == {
-        **{"success": True, "url": f"{origin.url}/", "final_url": f"{origin.url}/page"},
-        **{"status_code": 200, "content_type": "text/html", "title": "Tides", "lang": "en"},
-        **{"description": "About", "site_name": "Coast", "image": f"{origin.url}/i.png"},
-        **{"canonical": f"{origin.url}/c", "author": "A. Writer", "published": None},
-        **{"content": MARKDOWN, "format": "markdown", "words": 35, "reading_time_min": 1},
-        **{"chars": len(MARKDOWN), "total_chars": len(MARKDOWN), "source_bytes": len(html)},
-        **{"truncated": False, "next_cursor": None, "warnings": [], "cached": False},
+        "success": True,
+        "url": f"{origin.url}/",
+        "final_url": f"{origin.url}/page",
+        "status_code": 200,
+        "content_type": "text/html",
+        "title": "Tides",
+        "lang": "en",
+        "description": "About",
+        "site_name": "Coast",
+        "image": f"{origin.url}/i.png",
+        "canonical": f"{origin.url}/c",
+        "author": "A. Writer",
+        "published": None,
+        "content": MARKDOWN,
+        "format": "markdown",
+        "words": 34,
+        "reading_time_min": 1,
+        "chars": len(MARKDOWN),
+        "total_chars": len(MARKDOWN),
+        "source_bytes": len(html),
+        "truncated": False,
+        "next_cursor": None,
+        "warnings": [],
+        "cached": False,
     }
     assert response.headers["X-Credits-Remaining"] == "999"
 

@@ -24,12 +24,17 @@ def content_of(source: Source, options: Options, network: Network | None = None)
     title = text_of(source.headline) or source.title
     if not title:
         return composer.compose(body)
-    body[:_OPENING_RUNS] = [run for run in body[:_OPENING_RUNS] if not _repeats(run, title)]
+    opening = body[:_OPENING_RUNS]
+    body[:_OPENING_RUNS] = [r for r in opening if not (_repeats(r, title) or _is_logo(r, source))]
     return [heading(1, _headline(source, spans) or [Span(title)]), *composer.compose(body)]
 
 
 def _repeats(run: Run, title: str) -> bool:
     return run.kind is Kind.TEXT and run.text.casefold() == title.casefold()
+
+
+def _is_logo(run: Run, source: Source) -> bool:
+    return bool(run.frame and run.frame.tag == "h1" and source.titles.names_site(run.text))
 
 
 def _headline(source: Source, maker: SpanMaker) -> list[Span]:

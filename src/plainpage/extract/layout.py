@@ -37,6 +37,7 @@ _MARKS = {
 _FRAME_TAGS = frozenset(
     (*tree.HEADINGS, tree.NOTE, "blockquote", "figure", "ul", "ol", "li", "dl", "dt", "dd")
 )
+_TABLE_TAGS = ("table", "td", "th")
 # fmt: off
 _SILENT_TAGS = frozenset((
     "head", "iframe", "object", "embed", "video", "audio", "canvas", "map", "select", "datalist",
@@ -168,9 +169,12 @@ class _Flow:
             self.hints.append(f"{tag} {classes}" if classes else tag)
             if tag == "a" and not self.links:
                 self.hints.append(_destination(node.attr("href") or "#"))
-        if touches is not None and len(self.layout.texts) > self.start:
-            if tag == "a" or tag != touches.tag or classes != touches.attr("class"):
-                self.add("", (marks | SEAM, link, None))
+        if (
+            touches is not None
+            and len(self.layout.texts) > self.start
+            and (tag == "a" or tag != touches.tag or classes != touches.attr("class"))
+        ):
+            self.add("", (marks | SEAM, link, None))
         if tag == "a":
             self.links += 1
             return marks, node, None
@@ -230,8 +234,8 @@ class _Flow:
             f"{attribute('class', '')} {attribute('id', '')} {attribute('role', '')} "
             f"{attribute('itemprop') or attribute('data-testid', '')}"
         )
-        depth = frame.depth + 1 if frame else 1
-        if tag in _FRAME_TAGS or (tag[0] == "t" and _is_table_frame(node, tag, frame)):
+        if tag in _FRAME_TAGS or (tag in _TABLE_TAGS and _is_table_frame(node, tag, frame)):
+            depth = frame.depth + 1 if frame else 1
             if depth <= _MAX_FRAME_DEPTH or tag in ("td", "th"):
                 self.frame = Frame(tag, node, frame, depth)
 
@@ -281,4 +285,4 @@ def _is_table_frame(node: Element, tag: str, frame: Frame | None) -> bool:
     """Data tables and their cells are frames. A layout table is only boxes."""
     if tag == "table":
         return holds_data(node)
-    return tag != "tr" and frame is not None and frame.element is node.closest("table")
+    return frame is not None and frame.element is node.closest("table")

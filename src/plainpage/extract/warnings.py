@@ -5,7 +5,7 @@ from plainpage.options import Options
 from plainpage.page import SHELL_WARNING
 
 _MAX_SHELL_CHARS = 200
-_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main-app, app-root, [ng-app], [ng-view], [data-reactroot]"
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
 
 
 def warnings_for(source: Source, options: Options) -> list[str]:

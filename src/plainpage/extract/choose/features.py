@@ -47,12 +47,12 @@ class Features(NamedTuple):
     words: Bag
     inline_names: Bag
     group_names: Bag
-    page_names: Bag
-    """What the page calls itself: its address, its types and its body's classes. Group 0 owns it."""
     sizes: Floats
     """Each run's length, in Latin letters' worth."""
     run_groups: Integers
     """Each run's innermost group."""
+    run_headings: Integers
+    """The nearest heading at or before each run, else the first run."""
     run_paths: Integers
     """Equal for runs that sit under the same tags and classes: the posts of a thread."""
     group_parents: Integers
@@ -80,7 +80,6 @@ def describe(source: Source, chosen: Integers) -> Features:
     measures = _Measures(source, runs, texts)
     tree = _Tree(source, chosen, runs)
     inline = Texts([run.hints[:_HINT_SAMPLE] for run in runs])
-    own_words = np.unique(Texts([_page_names(source)]).words)
     rank = np.arange(len(texts.words)) - texts.first_words[texts.owners]
     leading = (rank < _LEADING_WORDS) & (texts.owners < len(runs))
     columns = [
@@ -95,9 +94,9 @@ def describe(source: Source, chosen: Integers) -> Features:
         words=Bag(texts.words[leading], texts.owners[leading]),
         inline_names=Bag(*inline.with_stems()),
         group_names=tree.names,
-        page_names=Bag(own_words, np.zeros(len(own_words), np.intp)),
         sizes=measures.sizes,
         run_groups=tree.run_groups,
+        run_headings=np.maximum.accumulate(np.arange(len(runs)) * measures.is_heading),
         run_paths=tree.run_paths,
         group_parents=tree.parents,
         group_starts=tree.starts,
@@ -257,15 +256,6 @@ def _place_columns(measures: _Measures, tree: _Tree, headline: int) -> list[np.n
         (path_prose / total)[tree.run_paths] * 2,
         (path_prose / (path_prose.max() + 1))[tree.run_paths],
     ]
-
-
-def _page_names(source: Source) -> str:
-    layout = source.layout
-    body = layout.box_hints[1][:200] if layout.box_tags[1:2] == ["body"] else ""
-    path = (source.head.canonical or "").split("/", 3)[3:]
-    folders = path[0].rstrip("/").rpartition("/")[0] if path and path[0] else "homepage" * len(path)
-    types = [types_of(thing) for thing in source.graph.things[:20]]
-    return " ".join([body, folders, *types, *source.head.all("og:type", "generator")])[:600]
 
 
 def _page_values(source: Source, measures: _Measures, headline: int) -> list[float]:

@@ -20,7 +20,7 @@ Array = Any
 
 SHIPPED = Path(__file__).with_name("model.npz")
 ROUNDS = 2
-BAGS = {"words": "word", "inline_names": "name", "group_names": "name", "page_names": "kind"}
+BAGS = {"words": "word", "inline_names": "name", "group_names": "name"}
 # OpenBLAS starts its threads for larger products, and they then spin on every core.
 _ROWS_AT_ONCE = 32
 
@@ -67,10 +67,7 @@ class Operations:
 def forward(
     page: Features, weights: Mapping[str, Array], ops: Operations, page_groups: Integers
 ) -> Array:
-    """For each run, its logit, then those of the page's type, which only training uses.
-
-    The bags hold rows of the tables; `page_groups` is each run's root.
-    """
+    """Each run's logit. The bags hold rows of the tables; `page_groups` is each run's root."""
 
     def layer(name: str, *inputs: Array) -> Array:
         joined = ops.join(list(inputs)) if len(inputs) > 1 else inputs[0]
@@ -105,18 +102,20 @@ def forward(
     opened = np.searchsorted(starts, index, "right")
     closed = np.searchsorted(ends[by_end], index, "right")
     parents = page.group_parents[page.run_groups]
+    # A group's first words often say what it is: "Related products".
+    worded = np.append(np.flatnonzero(page.sizes), count)
+    openers = np.minimum(worded[worded.searchsorted(starts)], ends - 1)
 
     runs = layer(
         "run",
         ops.constant(page.runs),
         embed("word", page.words, count),
         embed("name", page.inline_names, count),
-        ops.take(embed("kind", page.page_names, page_groups[-1] + 1), page_groups),
     )
     groups = layer("group", ops.constant(page.groups), embed("name", page.group_names, len(starts)))
     for step in range(ROUNDS):
         shared = layer(f"share{step}", runs)
-        groups = groups + layer(f"up{step}", groups, group_mean(shared))
+        groups = groups + layer(f"up{step}", groups, group_mean(shared), ops.take(shared, openers))
         sent = layer(f"down{step}", groups)
         # What all the groups around a run say: those that have opened, less those that closed.
         around = ops.take(ops.running_sums(sent), opened) - ops.take(
@@ -132,10 +131,11 @@ def forward(
             ops.take(path_mean(shared), page.run_paths),
             ops.take(shared, np.maximum(index - 1, first)),
             ops.take(shared, np.minimum(index + 1, last - 1)),
+            ops.take(shared, page.run_headings),
             before_mean(shared),
             after_mean(shared),
         )
-    return ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"]
+    return (ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"])[:, 0]
 
 
 class Vocabulary:
@@ -167,7 +167,7 @@ class Network:
 
     def probabilities(self, page: Features) -> Floats:
         root = np.zeros(len(page.runs), np.intp)
-        logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)[:, 0]
+        logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)
         probabilities: Floats = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
         return probabilities
 

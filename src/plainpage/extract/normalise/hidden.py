@@ -1,6 +1,9 @@
 """Take out what people cannot see. What they can open (tabs, accordions) stays."""
 
 import re
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
 
 from turbohtml import Element
 
@@ -31,6 +34,7 @@ _OPENABLE = re.compile(
     r"|toggle|expand|disclosure|(?:read|show)[-_]?more|more[-_]?(?:text|content)|transcript"
 )
 _NOT_CONTENT = re.compile(r"menu|nav|modal|dialog|popup|dropdown|tooltip|search|cookie|consent")
+_PAGE_ELEMENTS = 200
 _MAX_STYLE_SHEET = 20_000
 _AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
 _SIMPLE_SELECTOR = re.compile(r"[.#][a-z_][\w-]*", re.I)
@@ -51,8 +55,11 @@ def remove(root: Element, classes: ClassIndex) -> None:
         if _hides_itself(element):
             hidden.append(element)
     page = _outer_elements(root) if hidden else set()
+    total = cache(lambda: len(root.text.split()))
     for element in hidden:
-        if element not in page and not _can_be_opened(element, controlled):
+        if not (
+            element in page or _can_be_opened(element, controlled) or _is_the_page(element, total)
+        ):
             element.extract()
 
 
@@ -100,6 +107,27 @@ def _outer_elements(root: Element) -> set[object]:
     return {outer for anchor in anchors if anchor for outer in (anchor, *anchor.ancestors)}
 
 
+def _is_switch(before: Element, hidden: Element) -> bool:
+    """A control that says so, or a question right above a hidden answer."""
+    if before.attr("aria-expanded"):
+        return True
+    is_short = len(list(islice(before.iter_elements(), 10))) < 10
+    return (
+        hidden.tag in ("div", "dd")
+        and is_short
+        and before.text.rstrip(" \n\t+").endswith(("?", "？"))
+    )
+
+
+def _is_the_page(element: Element, page_words: Callable[[], int]) -> bool:
+    """Most of a page's text and a good part of its markup, waiting for a script to show it."""
+    if len(list(islice(element.iter_elements(), _PAGE_ELEMENTS))) < _PAGE_ELEMENTS:
+        return False
+    if _NOT_CONTENT.search(names(element)) or element.closest("nav, header, footer"):
+        return False
+    return len(element.text.split()) > 0.6 * page_words()
+
+
 def _can_be_opened(element: Element, controlled: set[str]) -> bool:
     role = element.attr("role")
     if role in ("tabpanel", "region"):
@@ -109,10 +137,13 @@ def _can_be_opened(element: Element, controlled: set[str]) -> bool:
         return False
     if element.attr("id") in controlled or element.attr("data-state") in ("closed", "inactive"):
         return True
-    if _OPENABLE.search(own):
+    labels = [
+        f"{name} {element.attr(name)}"[:80] for name in element.attrs if name.startswith("data-")
+    ]
+    if _OPENABLE.search(f"{own} {' '.join(labels)}"):
         return True
     before = first_element(element.previous_siblings)
-    if before and before.attr("aria-expanded") and not before.attr("aria-haspopup"):
+    if before and not before.attr("aria-haspopup") and _is_switch(before, element):
         return True
     # The body of an accordion is often named only by its wrapper.
     return element.tag in ("div", "dd", "section") and any(

@@ -1,0 +1,274 @@
+"""The crawler, through the library and the command line."""
+
+import asyncio
+import gzip
+import itertools
+import json
+import random
+import subprocess
+import sys
+import time
+
+import pytest
+import yaml
+
+import plainpage
+from plainpage.cli.folder import JOURNAL, relative_path
+from plainpage.crawl.sitemaps import parse_sitemap
+from tests.helpers import run_cli
+from tests.origin import article, linking
+from tests.server import wait_for
+
+
+def crawl(origin, settings, path="/", **arguments):
+    """The paths that were read or failed, and the crawl."""
+
+    async def run():
+        async with plainpage.Client(settings) as client:
+            site = client.crawl(origin.url + path, **arguments)
+            return [
+                result.url.removeprefix(origin.url) + "!" * bool(result.error)
+                async for result in site
+            ], site
+
+    return asyncio.run(run())
+
+
+def add_pages(origin, **links):
+    for name, targets in links.items():
+        origin.add("/" + name.removeprefix("home"), linking(name, *targets.split()))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "paths", "stopped"),
+    [
+        ({}, "/ /a /b /a1 /gone! /b1 /a2", "complete"),
+        ({"limit": 7}, "/ /a /b /a1 /gone! /b1 /a2", "complete"),
+        ({"limit": 3}, "/ /a /b", "limit"),
+        ({"depth": 1}, "/ /a /b", "depth"),
+        ({"include_paths": "^/a"}, "/ /a /a1 /a2", "complete"),
+        ({"exclude_paths": ["1$", "gone"]}, "/ /a /b", "complete"),
+        ({"path": "/gone"}, "/gone!", "start_failed"),
+    ],
+)
+def test_breadth_first_within_limits(origin, forbidden, settings, arguments, paths, stopped):
+    add_pages(
+        origin, home=f"/a /b {forbidden.url}", a="/a1 /gone /", b="/b1 /a", a1="/a2", b1="", a2=""
+    )
+    found, site = crawl(origin, settings, **arguments)
+    assert (found, site.stopped) == (paths.split(), stopped)
+    assert len(origin.paths) == len(set(origin.paths)) and forbidden.connections == 0
+
+
+def test_duplicates_files_and_redirects(origin, forbidden):
+    add_pages(
+        origin,
+        home="/a /a#x /a?utm_source=n /moved /copy /b?x=1&y=2 /b?y=2&x=1 /out /i.png",
+        a="",
+        b="",
+    )
+    origin.redirect("/moved", "/a")
+    origin.redirect("/out", forbidden.add("/"))
+    origin.add("/copy", linking("a"))
+    both = plainpage.Settings(allow=[origin.authority, forbidden.authority], host_rate=10**6)
+    found, site = crawl(origin, both)
+    assert found == ["/", "/a", "/b?x=1&y=2"] and forbidden.connections == 0
+    assert [url.removeprefix(origin.url) for url in site.skipped] == [
+        "/moved",
+        "/copy",
+        "/out",
+        "/i.png",
+    ]
+
+
+def test_the_scope_follows_the_start_pages_redirect(origin, forbidden):
+    add_pages(forbidden, home="/a", a="")
+    origin.redirect("/", forbidden.url)
+    both = plainpage.Settings(allow=[origin.authority, forbidden.authority], host_rate=10**6)
+    assert crawl(origin, both)[0] == ["/", f"{forbidden.url}/a"]
+
+
+@pytest.mark.parametrize(
+    ("robots", "status", "paths"),
+    [
+        ("User-agent: *\nDisallow: /a\nAllow: /ab$", 200, "/ /ab"),
+        (
+            "\ufeffUser-agent: Plainpage-Fetcher\r\nDisallow: /*b\r\n\r\nUser-agent: *\r\nDisallow: /",
+            200,
+            "/ /a /hop",
+        ),
+        ("User-agent: *\nDisallow: /", 403, "/ /a /ab /hop"),
+        ("", 503, "/"),
+    ],
+)
+def test_robots(origin, settings, robots, status, paths):
+    add_pages(origin, home="/a /ab /hop", a="", ab="", ac="")
+    origin.redirect("/hop", "/ac")
+    origin.add("/robots.txt", robots, status)
+    found, site = crawl(origin, settings)
+    assert found == paths.split() and all(
+        "robots.txt" in reason for reason in site.skipped.values()
+    )
+    assert ("/ac" in origin.paths) == ("/hop" in paths)
+
+
+def test_crawl_delay_and_retry_after_are_waited_for(origin, settings):
+    times = []
+
+    def busy_at_first(handler):
+        times.append(time.monotonic())
+        handler.send(linking(handler.path), 429 if len(times) == 1 else 200, retry_after="1")
+
+    add_pages(origin, home="/a /b")
+    origin.add("/robots.txt", "User-agent: *\nCrawl-delay: 0.5")
+    origin.handle("/a", busy_at_first)
+    origin.handle("/b", busy_at_first)
+    assert crawl(origin, settings)[0] == ["/", "/a", "/b"]
+    assert times[1] - times[0] > 0.9 and times[2] - times[0] > 1.4
+
+
+def test_sitemaps(origin, forbidden, settings):
+    def listing(kind, *paths):
+        entries = "".join(
+            f"<{kind}><loc> {origin.url * (p[0] == '/')}{p} </loc></{kind}>" for p in paths
+        )
+        return f'<?xml version="1.0"?><set xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</set>'
+
+    add_pages(origin, home="", a="", b="")
+    origin.add("/robots.txt", f"Sitemap: {origin.url}/index.xml")
+    origin.add(
+        "/index.xml", listing("sitemap", "/one.xml.gz", "/index.xml", "/two.txt", forbidden.url)
+    )
+    origin.add(
+        "/one.xml.gz", gzip.compress(listing("url", "/a").encode()), content_type="application/gzip"
+    )
+    origin.add("/two.txt", f"{origin.url}/b\n")
+    found, site = crawl(origin, settings, sitemap=True)
+    assert (found, forbidden.connections, len(site.warnings)) == (["/", "/a", "/b"], 0, 1)
+    with pytest.raises(ValueError, match="document type"):
+        parse_sitemap(b'<!DOCTYPE a [<!ENTITY b "c">]><urlset>&b;</urlset>')
+
+
+@pytest.mark.parametrize("trap", ["calendar", "relative", "session"])
+def test_traps_end(origin, settings, trap):
+    numbers = itertools.count()
+
+    def endless(handler):
+        n = next(numbers)
+        links = {
+            "calendar": [f"/{2000 + n}"],
+            "relative": ["more/"],
+            "session": [f"/?s={n}a", f"/?s={n}b"],
+        }[trap]
+        anchors = "".join(f'<a href="{link}"><img src=/next.png></a>' for link in links)
+        handler.send(
+            article("Events", f"<p>There are no events in the year {2000 + n}.</p>{anchors}")
+        )
+
+    origin.add("/robots.txt", "")
+    origin.fallback = endless
+    try:
+        found, site = crawl(origin, settings, limit=1000)
+    finally:
+        origin.fallback = None
+    assert site.stopped == "complete" and len(found) < 120
+    assert any("without end" in reason for reason in site.skipped.values())
+
+
+def test_map(origin, settings):
+    add_pages(origin, home="/a https://other.example")
+
+    async def run():
+        async with plainpage.Client(settings) as client:
+            return await client.map(origin.url)
+
+    assert asyncio.run(run()) == [plainpage.Link(f"{origin.url}/a", "To /a")]
+    assert (
+        run_cli("map", origin.url, PLAINPAGE_ALLOW=origin.authority).stdout == f"{origin.url}/a\n"
+    )
+
+
+@pytest.fixture
+def allowed(origin, monkeypatch):
+    monkeypatch.setenv("PLAINPAGE_ALLOW", origin.authority)
+    monkeypatch.setenv("PLAINPAGE_HOST_RATE", "1000000")
+
+
+def test_json_lines(origin, allowed):
+    add_pages(origin, home="/gone")
+    result = run_cli("crawl", origin.url)
+    assert [json.loads(line)["success"] for line in result.stdout.splitlines()] == [True, False]
+    assert "1 read, 1 failed, 0 skipped. Every page" in result.stderr
+    assert run_cli("crawl", f"{origin.url}/gone").returncode == 1
+
+
+def test_files_mirror_the_site(origin, allowed, tmp_path):
+    paths = ["/docs/", "/docs/a.html", "/docs/A", "/docs/a?p=2", "/..%2F..%2Fout", "/x.md/y", "/x"]
+    title = 'a\n---\nb: "c'
+    origin.add("/", linking(title, *paths))
+    for path in paths:
+        origin.add(path, linking(path))
+    assert run_cli("crawl", origin.url, "--out", tmp_path / "site").returncode == 0
+    names = sorted(
+        file.relative_to(tmp_path / "site").as_posix() for file in tmp_path.rglob("*.md")
+    )
+    assert names[:2] == ["_.._out.md", names[1]] and names[1].startswith("docs/A-")
+    assert names[2:] == [
+        "docs/a-p=2.md",
+        "docs/a.md",
+        "docs/index.md",
+        "index.md",
+        "x.md",
+        "x_md/y.md",
+    ]
+    front = yaml.safe_load((tmp_path / "site/index.md").read_text().split("\n---\n")[0])
+    assert (front["title"], front["url"]) == ('a --- b: "c', f"{origin.url}/")
+    assert (
+        "other options (main)"
+        in run_cli("crawl", origin.url, "--out", tmp_path / "site", "--no-main").stderr
+    )
+
+
+def test_no_url_can_escape_the_folder():
+    rng = random.Random(0)
+    pieces = [
+        "..",
+        "%2e%2e",
+        "%2f",
+        "%5c",
+        "/",
+        "\\",
+        "%00",
+        "C:",
+        "con",
+        "é" * 200,
+        "~",
+        "?",
+        ".",
+        "a",
+    ]
+    for _ in range(2000):
+        path = relative_path("http://a.test/" + "".join(rng.choices(pieces, k=8)), "http://a.test/")
+        assert not path.is_absolute()
+        assert all(
+            part[0] != "." and len(part.encode()) < 230 and not {*"\\:\0"} & {*part}
+            for part in path.parts
+        )
+
+
+def test_a_killed_crawl_carries_on(origin, allowed, tmp_path):
+    for n in range(30):
+        origin.add(f"/{n}", linking(str(n), f"/{min(n + 1, 29)}"))
+    real = origin.replies["/12"]
+    origin.handle("/12", lambda handler: origin.closing.wait(30))
+    arguments = ["crawl", f"{origin.url}/0", "--out", str(tmp_path)]
+    with subprocess.Popen([sys.executable, "-m", "plainpage", *arguments]) as first:
+        wait_for(lambda: "/12" in origin.paths)
+        first.kill()
+    with (tmp_path / JOURNAL).open("a") as journal:
+        journal.write('{"url": "half a li')
+    origin.handle("/12", real)
+    origin.requests.clear()
+    assert "30 read" in run_cli(*arguments).stderr
+    assert origin.paths == ["/robots.txt", *(f"/{n}" for n in range(12, 30))]
+    assert len(list(tmp_path.glob("*.md"))) == 30

@@ -1,0 +1,198 @@
+"""Long pages: max, cursor, outline, section and focus."""
+
+import pickle
+import random
+import re
+
+import pytest
+
+from plainpage import convert, fetch
+from plainpage.reading.cursors import thaw
+from tests.helpers import GFM, fails, rendered
+from tests.origin import PROSE, article, long_article
+
+
+def random_page(rng):
+    """Each word of the content is unique and numbered, so that loss, repeats and order show."""
+    counter = iter(range(10**6))
+
+    def words(most):
+        return " ".join(
+            f"w{next(counter)}x" + rng.choice(["", "", "", ".", "*"])
+            for _ in range(rng.randint(1, most))
+        )
+
+    def some(most, make):
+        return "".join(make() for _ in range(rng.choice([1, 2, 3, most])))
+
+    def inline(most=8):
+        forms = ["{} ", "{} ", "<b>{}</b> ", "<a href=/l>{}</a> ", "<code>{}</code> ", "{}<br>"]
+        return some(most, lambda: rng.choice(forms).format(words(12)))
+
+    def block(depth=0):
+        kinds = [
+            lambda: f"<p>{inline(40)}</p>",
+            lambda: f"<h{(level := rng.randint(2, 4))}>{words(4)}</h{level}>",
+            lambda: "<pre class=lang-c>" + some(60, lambda: f"  {words(8)}\n") + "</pre>",
+            lambda: (
+                "<table><tr><th>left<th>right"
+                + some(40, lambda: f"<tr><td>{words(5)}<td>{inline()}")
+                + "</table>"
+            ),
+            lambda: "<ol>" + some(6, lambda: f"<li>{inline()}{block(depth + 1)}</li>") + "</ol>",
+            lambda: f"<blockquote>{some(4, lambda: block(depth + 1))}</blockquote>",
+            lambda: f"<dl><dt>{words(3)}<dd>{block(depth + 1)}</dl>",
+        ]
+        return rng.choice(kinds[: 7 if depth < 2 else 4])()
+
+    return "".join(block() for _ in range(rng.randint(3, 10)))
+
+
+def placed_words(markdown):
+    """Each word, and whether a Markdown reader finds it in a code block or a table."""
+    body = rendered(markdown)
+    inside = {
+        tag: set(re.findall(r"w\d+x", " ".join(n.text() for n in body.css(tag))))
+        for tag in ("pre", "table")
+    }
+    return [
+        (word, word in inside["pre"], word in inside["table"])
+        for word in re.findall(r"w\d+x", body.text())
+    ]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_cursors_yield_everything_once_in_order_while_the_page_changes(origin, settings, seed):
+    rng = random.Random(seed)
+    url = origin.add("/", html := random_page(rng))
+    whole, found, cursor = convert(html, url, main=False), [], None
+    while True:
+        most = rng.choice([500, 501, 900, 3000])
+        part = fetch(url, settings=settings, main=False, max=most, cursor=cursor)
+        origin.add("/", "<p>Something else.")
+        assert len(part.markdown) <= most and part.warnings == []
+        assert (part.words, part.total_chars) == (whole.words, len(whole.markdown))
+        fences = [token for token in GFM.parse(part.markdown + "\n\nEND") if token.type == "fence"]
+        assert all(token.info == "c" and "END" not in token.content for token in fences)
+        assert all(
+            table.css_first("th").text() == "left" for table in rendered(part.markdown).css("table")
+        )
+        found += placed_words(part.markdown)
+        cursor = part.next_cursor
+        assert part.truncated == bool(cursor)
+        if not cursor:
+            break
+    assert found == placed_words(whole.markdown)
+    assert origin.paths == ["/"]
+
+
+def parts_of(html, name="markdown", **options):
+    parts, cursor = [], None
+    while cursor or not parts:
+        page = convert(
+            html, "example.com", main=False, max=500, format=name, cursor=cursor, **options
+        )
+        parts.append(getattr(page, name))
+        cursor = page.next_cursor
+    assert max(map(len, parts)) <= 500
+    return parts
+
+
+@pytest.mark.parametrize("name", ["markdown", "text", "html"])
+def test_a_cut_falls_between_blocks_and_not_after_a_heading(name):
+    parts = parts_of(long_article(paragraphs=9), name)
+    assert all(part.removesuffix("</p>").endswith("anyone has.") for part in parts)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p>" + "字" * 2000,
+        "<pre>" + "字" * 2000,
+        f"<p><a href=/{'a' * 900}>{'字' * 2000}</a><img src=/{'b' * 900}>",
+        f"<table><tr><th>{'a ' * 400}<th>b<tr><td>{'字' * 1000}<td>{'字' * 1000}",
+        "<ul><li>" * 40 + "<math><mi>" + "字" * 2000,
+    ],
+    ids=["no spaces", "one line", "long address", "long header", "deep maths"],
+)
+def test_what_cannot_be_cut_well_is_still_not_lost(html):
+    assert "".join(parts_of(html)).count("字") == 2000
+
+
+def test_a_markdown_document_keeps_its_fences_when_cut():
+    source = "# Title\n\n```sh\n" + "# not a heading\n" * 60 + "```\n\n## End\n\nBye."
+    assert all(
+        part.count("```") == 2 for part in parts_of(source, content_type="text/markdown")[:2]
+    )
+    assert convert(source, content_type="text/markdown", section="end").markdown == "## End\n\nBye."
+
+
+def test_bad_cursors(origin, settings):
+    url = origin.add("/", long_article())
+    cursor = fetch(url, settings=settings, max=500).next_cursor
+    for other_url, other_cursor in [(url + "x", cursor), (url, "0" * 20 + "-1-2"), (url, "junk")]:
+        with fails("INVALID_CURSOR"):
+            fetch(other_url, settings=settings, cursor=other_cursor)
+    with fails("INVALID_CURSOR"):
+        convert(long_article("second"), url, cursor=cursor)
+    assert origin.paths == ["/"]
+    with pytest.raises(pickle.UnpicklingError):
+        thaw(pickle.dumps(print), None)
+
+
+SECTIONS = (
+    "<h1>Guide</h1><h2>Set up</h2><p>a<h3>Notes</h3><p>b<h2>使い方</h2><p>c<h3>Notes</h3><p>d"
+)
+
+
+def test_outline():
+    assert convert(SECTIONS, main=False, outline=True).markdown.split("\n") == [
+        "- Guide (`guide`, 60 chars)",
+        "  - Set up (`set-up`, 26 chars)",
+        "    - Notes (`notes`, 12 chars)",
+        "  - 使い方 (`使い方`, 23 chars)",
+        "    - Notes (`notes--2`, 12 chars)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("SET UP", "## Set up\n\na\n\n### Notes\n\nb"),
+        ("notes--2", "### Notes\n\nd"),
+        ("up", "## Set up\n\na\n\n### Notes\n\nb"),
+    ],
+)
+def test_section(name, expected):
+    assert convert(SECTIONS, main=False, section=name).markdown == expected
+
+
+def test_a_missing_section_lists_the_ids():
+    with fails("NO_MATCH", "guide, set-up"):
+        convert(SECTIONS, main=False, section="other")
+
+
+@pytest.mark.parametrize(
+    ("filler", "answer", "question"),
+    [
+        (PROSE, "Moorings are rented by the month.", "how to rent a mooring"),
+        ("今天的天气很好，我们去公园散步。" * 6, "图书馆星期一不开门。", "图书馆什么时候开门"),
+        (
+            "今日は天気がよいので公園を歩きました。" * 6,
+            "図書館は月曜日が休みです。",
+            "図書館の休みはいつ",
+        ),
+    ],
+)
+def test_focus(filler, answer, question):
+    body = f"<h2>A</h2>{f'<p>{filler}</p>' * 30}<h2>B</h2><h3>C</h3><p>{answer}</p>"
+    page = convert(article(body=body), main=False, focus=question, max=500)
+    assert page.markdown.startswith("# Tides") and page.markdown.endswith(
+        f"## B\n\n### C\n\n{answer}"
+    )
+    assert page.truncated and len(page.markdown) <= 500
+
+
+def test_focus_without_a_match_says_so():
+    page = convert(long_article(), focus="zebra", max=500)
+    assert page.markdown.startswith("# Tides") and "Nothing on the page" in page.warnings[0]
