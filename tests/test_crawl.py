@@ -167,10 +167,7 @@ def test_traps_end(origin, settings, trap):
 
     origin.add("/robots.txt", "")
     origin.fallback = endless
-    try:
-        found, site = crawl(origin, settings, limit=1000)
-    finally:
-        origin.fallback = None
+    found, site = crawl(origin, settings, limit=1000)
     assert site.stopped == "complete" and len(found) < 120
     assert any("without end" in reason for reason in site.skipped.values())
 
@@ -271,4 +268,7 @@ def test_a_killed_crawl_carries_on(origin, allowed, tmp_path):
     origin.requests.clear()
     assert "30 read" in run_cli(*arguments).stderr
     assert origin.paths == ["/robots.txt", *(f"/{n}" for n in range(12, 30))]
-    assert len(list(tmp_path.glob("*.md"))) == 30
+    (tmp_path / "7.md").unlink()
+    for _ in range(2):
+        assert "30 read" in run_cli(*arguments).stderr
+    assert origin.paths.count("/7") == 1 and len(list(tmp_path.glob("*.md"))) == 30

@@ -102,4 +102,6 @@ def test_links_between_pages():
             assert (folder / file).exists(), (name, file)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", PAGES[Path(file).stem], re.M)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+                assert anchor in [
+                    heading.lower().replace(",", "").replace(" ", "-") for heading in headings
+                ]

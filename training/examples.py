@@ -10,7 +10,7 @@ from plainpage.extract.source import read_source
 from plainpage.options import Options
 from training.labels import label_runs
 
-VARIANTS = 6
+VARIANTS = 8
 _MAX_RUNS = 700
 _MIN_REACHABLE = 0.5
 

@@ -29,7 +29,6 @@ class Recipe:
     pages_without_words: float = 0.5
     """So that the network works in languages that it has not seen."""
     pages_without_names: float = 0.1
-    power: float = 0.5
     averaging: float = 0.998
 
 
@@ -93,7 +92,7 @@ def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> di
             batch = [variants[i][random.integers(len(variants[i]))] for i in indices]
             features, roots = _concatenate([_blur(e.features, recipe, random) for e in batch])
             optimiser.zero_grad()
-            _loss(forward(features, weights, ops, roots), batch, recipe).backward()
+            _loss(forward(features, weights, ops, roots), batch).backward()
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
             optimiser.step()
             schedule.step()
@@ -185,10 +184,10 @@ def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
     return Features(**joined), np.repeat(groups[:-1], run_counts)
 
 
-def _loss(logits: torch.Tensor, batch: list[Example], recipe: Recipe) -> torch.Tensor:
+def _loss(logits: torch.Tensor, batch: list[Example]) -> torch.Tensor:
     """Cross-entropy, each page weighted alike. Unlike a soft F1, it keeps the scores calibrated."""
     targets = np.concatenate([example.targets for example in batch])
-    sizes = [example.words**recipe.power for example in batch]
+    sizes = [np.sqrt(example.words) for example in batch]
     weights = np.concatenate([size / size.sum() for size in sizes]) / len(batch)
     return functional.binary_cross_entropy_with_logits(
         logits, torch.from_numpy(targets), torch.from_numpy(weights), reduction="sum"

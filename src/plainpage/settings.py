@@ -82,6 +82,8 @@ class Settings(BaseSettings):
             name = str(problem["loc"][0])
             reason = problem["msg"].removeprefix("Value error, ")
             message = f"The setting {name} (PLAINPAGE_{name.upper()}) is invalid: {reason}."
+            if name not in type(self).model_fields:
+                message = f"There is no setting {name!r}."
             raise Error(Code.INVALID_SETTING, message) from None
 
     @field_validator("allow", "deny")

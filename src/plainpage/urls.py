@@ -38,6 +38,8 @@ class Target:
 
 def parse_target(text: str) -> Target:
     """Parse a caller's URL. A bare host gains `https://`."""
+    if not isinstance(text, str):
+        raise Error(Code.INVALID_URL, f"The URL must be text, not {type(text).__name__}.")
     text = text.strip()
     if not text:
         raise Error(Code.INVALID_URL, "The URL is empty.")

@@ -36,8 +36,17 @@ CODE = [
 ]
 TABLES = [
     (
+        "<table><tr><th>a<th>b<tr><td><svg aria-label=No></svg><td><i></i><b class=sr-only>Yes</b>",
+        "| a | b |\n| --- | --- |\n| No | Yes |",
+    ),
+    (
+        "<div role=table><p role=row><b role=columnheader>a</b><b role=columnheader>b</b>"
+        "<p role=row><span role=cell>1</span><span role=cell>2</span>",
+        "| a | b |\n| --- | --- |\n| 1 | 2 |",
+    ),
+    (
         "<table><tr><th>a|b<th>c<tr><td><code>x|y</code><td>",
-        "| a\\|b | c |\n| --- | --- |\n| `x\\|y` |",
+        "| a\\|b | c |\n| --- | --- |\n| `x\\|y` |  |",
     ),
     (
         "<table><caption>Sizes</caption><tr><th>a<th>b<tr><td rowspan=2>x<td>1<tr><td>2",
@@ -53,7 +62,7 @@ TABLES = [
     ),
     (
         "<table><tr><th>a<th>b<tr><td colspan=99999999999 rowspan=99999999999>x",
-        "| a | b |\n| --- | --- |\n| x |",
+        "| a | b |\n| --- | --- |\n| x |  |",
     ),
     (
         "<table><tr><td><b>a</b><td><b>b</b><tr><td>1<td>2",
@@ -62,6 +71,10 @@ TABLES = [
     ("<table role=presentation><tr><td>a<td>b<tr><td>c<td>d", "a\n\nb\n\nc\n\nd"),
 ]
 STRUCTURE = [
+    (
+        "<div class=tabs><label>A</label><label>B</label></div><div><pre>a</pre><pre>b</pre></div>",
+        "**A**\n\n```\na\n```\n\n**B**\n\n```\nb\n```",
+    ),
     ("<ol start=9><li>a<li>b<ul><li>c</ul></ol>", "9. a\n10. b\n    - c"),
     ("<ol reversed><li>a<li>b</ol><ol><li>c</ol>", "2. a\n1. b\n\n1) c"),
     ("<ul><li><input type=checkbox disabled checked> a<li></ul>", "- [x] a"),
@@ -99,6 +112,7 @@ FOOTNOTES = [
     ),
 ]
 MATHS = [
+    ("<p>$$\\sum_i x_i$$ for $a_ or _b$", "$$\\sum_i x_i$$\n\nfor $a\\_ or \\_b$"),
     (
         "<math><mfrac><mi>π</mi><msqrt><msup><mi>x</mi><mn>2</mn></msup></msqrt></mfrac></math>",
         "$\\frac{\\pi }{\\sqrt{x^{2}}}$",
@@ -134,6 +148,10 @@ LINKS = [
     ("<figure><img src=/a.png><figcaption>A</figure>", "![](https://example.com/a.png)\n\nA"),
 ]
 TEXT = [
+    ("<p style='display:flex'><span>a</span><span>b</span>", "a b"),
+    ("<b style='font-weight:normal'>a <span style='font-weight:700'>b</span></b>", "a **b**"),
+    ("<span class=sr-only>$5.99</span><span aria-hidden=true>$5<sup>99</sup></span>", "$5.99"),
+    ("a<span class=sidenote>b</span> c", "a (b) c"),
     (
         "snake_case, 2 * 3, a[0], AT&T, a < b, C:\\dir, ~5",
         "snake_case, 2 * 3, a[0], AT&T, a < b, C:\\dir, ~5",
@@ -154,7 +172,7 @@ HIDDEN = [
     ("<p class=hidden>a<p class='hidden md:block'>b<p hidden=until-found>c", "b\n\nc"),
     (
         "<button aria-controls=x>Why?</button><div id=x hidden>So.</div><button>Buy</button>",
-        "Why?\n\nSo.",
+        "**Why?**\n\nSo.",
     ),
     ("<body style='display:none'><p>a", "a"),
     (

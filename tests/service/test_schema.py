@@ -1,10 +1,15 @@
 """Schemathesis drives every route: no 5xx, and no reply that is off its schema."""
 
+import contextlib
+import os
+from collections import Counter
+from unittest import SkipTest
 from urllib.parse import quote
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
@@ -35,22 +40,30 @@ def confined(tmp_path_factory):
             yield server, origin, server.new_account(None).key
 
 
-@pytest.fixture
-def api(confined):
-    return schemathesis.openapi.from_url(f"{confined[0].url}/openapi.json")
+@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode), ids=lambda mode: mode.value)
+def test_every_route(confined, mode):
+    server, origin, key = confined
+    schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
+    statuses = Counter()
 
+    def check(case):
+        # Made-up URLs are all refused, so most are swapped for one that can be read.
+        for part in (case.query, case.path_parameters, case.body):
+            if isinstance(part, dict) and isinstance(url := part.get("url"), str):
+                readable = (
+                    quote(origin.url, safe="") if part is case.path_parameters else origin.url
+                )
+                part["url"] = f"ftp:{url}" if len(url) % 4 == 3 else readable
+        statuses[case.call_and_validate(headers={"X-API-Key": key}, checks=CHECKS).status_code] += 1
 
-schema = schemathesis.pytest.from_fixture("api")
-
-
-@schema.parametrize()
-@settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-def test_route(case, confined):
-    _, origin, key = confined
-    # Made-up URLs are all refused, so most are swapped for one that can be read.
-    for part in (case.query, case.path_parameters, case.body):
-        if isinstance(part, dict) and isinstance(url := part.get("url"), str) and len(url) % 4 != 3:
-            part["url"] = quote(origin.url, safe="") if part is case.path_parameters else origin.url
-    if isinstance(case.body, dict) and "timeout" in case.body:
-        del case.body["timeout"]
-    case.call_and_validate(headers={"X-API-Key": key}, checks=CHECKS)
+    quickly = settings(
+        max_examples=int(os.environ.get("SCHEMA_EXAMPLES", 12)),
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    for operation in (result.ok() for result in schema.get_all_operations()):
+        with contextlib.suppress(Unsatisfiable, SkipTest):  # nothing about it can be invalid
+            quickly(given(operation.as_strategy(generation_mode=mode))(check))()
+    assert statuses[400] > 20 and (mode.is_negative or statuses[200] > 50), statuses

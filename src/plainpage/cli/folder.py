@@ -88,30 +88,37 @@ class SiteFolder:
         self._journal.close()
 
     def earlier_steps(self) -> Iterator[Step]:
-        """What earlier runs did, less their failures, which are tried again."""
+        """What earlier runs did, less failures and files since deleted, which are read again."""
         self._journal.seek(0)
         whole = 0
+        done: set[int] = set()
         for line in self._journal:
             if not line.endswith(b"\n"):
                 break  # the run was killed in the middle of this line
             try:
                 record = json.loads(line)
                 if whole:
-                    self._taken.add(hash(record.pop("file", "").casefold()))
+                    file = record.pop("file", "")
                     step = Step(**record)
             except (ValueError, TypeError, AttributeError):
                 message = f"{self._root / JOURNAL} is damaged. Delete it to start again."
                 raise Error(Code.FILE_ERROR, message) from None
             if not whole:
                 self._check_same_crawl(record)
-            elif step.outcome != Outcome.FAILED:
+            elif (
+                step.outcome != Outcome.FAILED
+                and (self._root / file).exists()
+                and hash(step.url) not in done
+            ):
+                done.add(hash(step.url))
+                self._taken.add(hash(file.casefold()))
                 yield step
             whole += len(line)
         self._journal.truncate(whole)
 
     def _check_same_crawl(self, header: dict[str, object]) -> None:
         if changed := [name for name in header if header[name] != self._header.get(name)]:
-            message = f"{self._root} holds a crawl with other options ({', '.join(changed)})."
+            message = f"{self._root} holds a crawl with another URL or other options ({', '.join(changed)})."
             raise Error(
                 Code.FILE_ERROR, f"{message} Use another folder, or delete {JOURNAL} in it."
             )

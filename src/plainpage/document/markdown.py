@@ -25,6 +25,7 @@ from plainpage.document.model import (
     merge,
 )
 
+_MAX_PADDED_COLUMNS = 24
 # A reader without footnotes would take such a note for a link definition, and hide it.
 _LIKE_A_LINK_TARGET = re.compile(r"""(?:<[^>\n]*>|[^ \n]+)(?: +["'(].*["')])? *$""", re.M)
 
@@ -119,7 +120,9 @@ def _table(table: Table) -> str:
     width = max(map(len, table.rows))
     header, body = (table.rows[0], table.rows[1:]) if table.has_header else ([], table.rows)
     lines = [_row(header + [Cell([])] * (width - len(header))), "|" + " --- |" * width]
-    return "\n".join(lines + [_row(row) for row in body])
+    # Short rows are valid, and in a very wide table padding them could outgrow the page.
+    padded = width if width <= _MAX_PADDED_COLUMNS else 0
+    return "\n".join(lines + [_row(row + [Cell([])] * (padded - len(row))) for row in body])
 
 
 def _row(cells: list[Cell]) -> str:

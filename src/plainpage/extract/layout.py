@@ -25,7 +25,7 @@ Style = tuple[int, Element | None, Element | None]
 
 _PLAIN: Style = (0, None, None)
 _MAX_FRAME_DEPTH = 32
-_MAX_INLINE_HINTS = 4
+_MAX_INLINE_HINTS = 3
 _MARKS = {
     **dict.fromkeys(("b", "strong"), model.BOLD),
     **dict.fromkeys(("i", "em", "dfn", "var"), model.ITALIC),
@@ -80,7 +80,7 @@ class Run:
     """Characters inside links."""
     links: int = 0
     hints: str = ""
-    """Tags, classes and link targets of its first inline elements."""
+    """Tags and classes of its first inline elements."""
 
 
 @dataclass(slots=True)
@@ -167,8 +167,6 @@ class _Flow:
         classes = node.attr("class")
         if (classes or tag != "span") and len(self.hints) < _MAX_INLINE_HINTS:
             self.hints.append(f"{tag} {classes}" if classes else tag)
-            if tag == "a" and not self.links:
-                self.hints.append(_destination(node.attr("href") or "#"))
         if (
             touches is not None
             and len(self.layout.texts) > self.start
@@ -263,16 +261,6 @@ class _Flow:
             layout.runs.append(run)
         self.linked = self.links = 0
         self.hints = []
-
-
-def _destination(href: str) -> str:
-    """The kind of place that a link leads to: "tag", "products", "mailto"."""
-    if href[0] == "#":
-        return "samepage"
-    parts = href[:60].split("/", 4)
-    if len(parts) > 3 and not parts[1]:
-        return f"{parts[2]} {parts[3][:12]}" if len(parts) > 4 else parts[2]
-    return parts[1][:12] if len(parts) > 1 and not parts[0] else parts[0][:12]
 
 
 def _wraps_blocks(custom: Element) -> bool:

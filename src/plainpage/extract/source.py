@@ -1,6 +1,5 @@
 """An HTML page, parsed, normalised and laid out: all that the later steps look at."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import turbohtml
@@ -8,7 +7,7 @@ from turbohtml import Element, Text
 
 from plainpage.errors import Code, Error
 from plainpage.extract.classes import ClassIndex
-from plainpage.extract.layout import Layout, Run, lay_out, text_of
+from plainpage.extract.layout import Layout, Run, lay_out
 from plainpage.extract.metadata.head import Head
 from plainpage.extract.metadata.headline import find_headline
 from plainpage.extract.metadata.jsonld import Graph, Thing, read_jsonld
@@ -21,7 +20,6 @@ from plainpage.options import Options
 from plainpage.page import Anchors
 
 MAX_TAGS = 1_500_000
-_MAX_TITLE_CHARS = 200
 
 
 @dataclass(slots=True)
@@ -55,13 +53,11 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     layout = lay_out(root)
     embedded_from = None
     if carriers and (recovered := recover(carriers, graph, layout)):
-        links = links + _add_recovered(root, recovered, options)
+        links += _add_recovered(root, recovered, options)
         embedded_from = len(layout.runs) if recovered.is_only_content else None
         classes, layout = ClassIndex(root), lay_out(root)
     titles = Titles(head, graph)
     headline = find_headline(layout, titles)
-    is_h1 = any(run.frame and run.frame.tag == "h1" for run in headline)
-    lines = Counter([run.text.lower() for run in layout.runs if len(run.text) < _MAX_TITLE_CHARS])
     return Source(
         root=root,
         classes=classes,
@@ -73,7 +69,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
         graph=graph,
         titles=titles,
         headline=headline,
-        title=titles.elect(text_of(headline), is_h1, lines),
+        title=titles.elect(headline, layout),
         anchors=Anchors(head.base, [(link.attr("href") or "", link.text) for link in links]),
         scripts=scripts,
     )

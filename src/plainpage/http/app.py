@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from plainpage import media
 from plainpage._version import VERSION
 from plainpage.errors import Code, Error
 from plainpage.http import convert, free, path, query, search
@@ -32,6 +33,10 @@ class _App(FastAPI):
         schema["components"]["securitySchemes"] = _KEY_SCHEMES
         for operations in schema["paths"].values():
             for operation in operations.values():
+                # FastAPI gives failures the media type of the route's success.
+                for status in ("4XX", "5XX"):
+                    failure = operation["responses"][status]
+                    failure["content"] = {media.JSON: failure["content"].popitem()[1]}
                 if "free" not in operation["tags"]:
                     operation["security"] = [{name: []} for name in _KEY_SCHEMES]
         return schema

@@ -53,6 +53,7 @@ def _page(name: str, /, **values: Any) -> Response:
     return HTMLResponse(Template(_static(name)).substitute(values), headers=_OWN_PAGE)
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", response_model=Health)
 async def health(request: Request) -> Response:
     """Whether this process can reach its store."""

@@ -25,6 +25,7 @@ register_url_convertor("anything", _Anything())
 router = APIRouter(tags=["path"], responses=documented(NestedFailure))
 Headers = Annotated[ReadingHeaders, Header()]
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
+_OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 
 
@@ -78,7 +79,7 @@ async def markdown(url: str, call: Keyed, request: Request, headers: Headers) ->
     return Markdown(reading.content, headers=_described(reading))
 
 
-@router.get("/html/{url:anything}", response_class=Html)
+@router.get("/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT)
 async def raw_html(url: str, call: Keyed, request: Request, headers: Headers) -> Response:
     """A page's HTML as the site sent it, in UTF-8."""
     asked = headers.options()

@@ -56,6 +56,8 @@ class _GuardedConnector(aiohttp.BaseConnector):
         except OSError as failure:
             reason = getattr(failure, "reason", None) or "the connection closed"
             message = f"The TLS handshake with {target.host} failed: {reason}."
+            if reason == "WRONG_VERSION_NUMBER":
+                message += " If the site has no TLS, start the URL with http://."
             raise Error(Code.UPSTREAM_ERROR, message) from None
         return protocol
 

@@ -17,9 +17,6 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 class UnreachableError(Error):
     """No connection opened, so another route may do better."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(Code.UPSTREAM_ERROR, message, hint=proxy_variable_hint())
-
 
 class Dialler:
     """Opens guarded connections over one route: direct, or through one proxy."""
@@ -44,7 +41,9 @@ class Dialler:
             # The failure's own text would reveal the resolved address, or the proxy's.
             way = "" if self._route == DIRECT else " through the proxy"
             message = f"Could not connect to {target.authority}{way}: {_cause(failure)}."
-            raise UnreachableError(message) from None
+            raise UnreachableError(
+                Code.UPSTREAM_ERROR, message, hint=proxy_variable_hint()
+            ) from None
 
     async def _resolve(self, host: str) -> list[Address]:
         if address := literal_address(host):

@@ -16,13 +16,19 @@ Stretch = tuple[int, int]
 
 _PASSAGE_CHARS = 600
 _SATURATION = 1.2
-_LENGTH_WEIGHT = 0.5
+_LENGTH_WEIGHT = 0.75
 _CONTEXT_WEIGHT = 0.6
-_NEIGHBOUR_WEIGHT = 0.15
+_NEIGHBOUR_WEIGHT = 0.3
 _MAX_TRIES = 400
 _TERM = re.compile(f"([{UNSPACED}\u0e00-\u0e7f\uac00-\ud7af]+)|[^\\W_{UNSPACED}]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ing|ies|ied|ed|es|ly|(?<!s)s|e|y)$")
 _STEM_CHARS = 7
+# A question's own words are rare in prose, and would count for much.
+_ASKING = re.compile(
+    r"\b(?:how|what|which|why|when|where|who|do|does|did|can|should|i|my|we|you"
+    r"|is|are|an?|the|of|to|in|it|its|that)\b",
+    re.I,
+)
 
 
 class _Passage(NamedTuple):
@@ -46,7 +52,7 @@ def terms(text: str) -> list[str]:
 def focus(ruler: Ruler, query: str, write: Writer, most: int) -> list[Block]:
     """Empty if nothing matches."""
     passages = list(_passages(ruler, 0, (), min(_PASSAGE_CHARS, most // 3)))
-    scores = _scores(passages, set(terms(query)))
+    scores = _scores(passages, set(terms(_ASKING.sub(" ", query)) or terms(query)))
     ranked = sorted(filter(scores.__getitem__, range(len(scores))), key=lambda i: -scores[i])
     chosen: set[Stretch] = set()
     order: list[set[Stretch]] = []

@@ -88,7 +88,9 @@ class JobRunner:
             status = (
                 Status.FAILED if stop in (Stop.START_FAILED, Stop.CREDITS) else Status.COMPLETED
             )
-            reason = " ".join([STOP_REASONS[stop], *warnings])
+            reason = " ".join(
+                warnings if stop is Stop.COMPLETE else [STOP_REASONS[stop], *warnings]
+            )
         except Error as error:
             if error.code == Code.SERVICE_UNAVAILABLE and error.retry_after:
                 raise

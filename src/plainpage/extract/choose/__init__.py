@@ -15,7 +15,7 @@ from plainpage.extract.source import Source
 # A longer page is scored on a sample: both its ends, and evenly in between.
 _MAX_SCORED_RUNS = 12_000
 # Chosen by cross-validation.
-_HIGHEST_THRESHOLD = 0.52
+_HIGHEST_THRESHOLD = 0.55
 _CAUTION = 2.5
 
 

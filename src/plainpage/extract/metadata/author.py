@@ -13,7 +13,7 @@ from plainpage.extract.tree import ancestors, names
 # fmt: off
 _AUTHOR_TAGS = (
     "author", "article:author", "og:article:author", "parsely-author", "sailthru.author",
-    "citation_author", "dc.creator", "dcterms.creator", "byl",
+    "dc.creator", "dcterms.creator", "byl",
 )
 # fmt: on
 _BY = (
@@ -48,6 +48,8 @@ def find_author(source: Source, byline: list[Run]) -> str | None:
 def _candidates(source: Source, byline: list[Run]) -> Iterator[str]:
     stated = dict.fromkeys(filter(None, map(_name, source.graph.strings("author"))))
     yield ", ".join(stated)
+    cited = source.root.select('meta[name="citation_author"]')
+    yield "; ".join([meta.attr("content") or "" for meta in cited[:4]])
     yield from source.head.all(*_AUTHOR_TAGS)
     for run in byline:
         pieces = source.layout.texts[run.start : run.end]

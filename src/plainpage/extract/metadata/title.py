@@ -5,6 +5,7 @@ from collections import Counter
 from html import unescape
 
 from plainpage.document.words import UNSPACED, tidy
+from plainpage.extract.layout import Layout, Run, text_of
 from plainpage.extract.metadata.head import Head
 from plainpage.extract.metadata.jsonld import Graph
 
@@ -57,14 +58,20 @@ class Titles:
         words = tokens(text)
         return max([likeness(words, form) for form in self._forms], default=0)
 
-    def elect(self, headline: str, is_h1: bool, shown: Counter[str]) -> str | None:
+    def elect(self, heading: list[Run], layout: Layout) -> str | None:
         """Each source may be a slogan, a logo or bait for search engines, so they vote.
 
-        `shown` counts the page's lines in lower case. The weights are a rounded logistic fit.
+        The weights are a rounded logistic fit to the titles of the WCXB pages.
         """
-        headline = self._without_brand(headline)
+        headline = self._without_brand(text_of(heading))
+        is_h1 = any(run.frame and run.frame.tag == "h1" for run in heading)
         sources = (headline, self._document, self._social, self._structured)
         candidates = [headline, *(form for text in self.stated for form in _forms(text))]
+        candidates = list(filter(None, dict.fromkeys(candidates)))
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
+        lengths = set(map(len, candidates))
+        shown = Counter([run.text.lower() for run in layout.runs if len(run.text) in lengths])
         voters = [tokens(text) for text in sources]
 
         def votes(candidate: str) -> float:
@@ -83,7 +90,7 @@ class Titles:
             total += 0.8 * (len(words) > 10) - 0.3 * (len(words) < 3) - 0.6 * (social == 1)
             return total - 0.6 * bool(_SEPARATOR.search(candidate))
 
-        return max(filter(None, dict.fromkeys(candidates)), key=votes, default=None)
+        return max(candidates, key=votes)
 
     def _without_brand(self, title: str) -> str:
         cuts = list(_SEPARATOR.finditer(title))

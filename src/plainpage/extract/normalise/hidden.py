@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import islice
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from plainpage.extract.classes import ClassIndex
 from plainpage.extract.tree import ancestors, child_elements, first_element, names
@@ -34,6 +34,7 @@ _OPENABLE = re.compile(
     r"|toggle|expand|disclosure|(?:read|show)[-_]?more|more[-_]?(?:text|content)|transcript"
 )
 _NOT_CONTENT = re.compile(r"menu|nav|modal|dialog|popup|dropdown|tooltip|search|cookie|consent")
+_MAX_ICON_NAME = 40
 _PAGE_ELEMENTS = 200
 _MAX_STYLE_SHEET = 20_000
 _AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
@@ -42,10 +43,15 @@ _SIMPLE_SELECTOR = re.compile(r"[.#][a-z_][\w-]*", re.I)
 
 def remove(root: Element, classes: ClassIndex) -> None:
     hidden = _hidden_by_style_sheets(root, classes)
+    spoken = classes.named(_SCREEN_READER_CLASSES)
+    icons = _icon_cells(root, spoken)
     for element in list(root.iter_elements(_NEVER_SHOWN)):
         element.extract()
-    for element in classes.named(_SCREEN_READER_CLASSES):
-        element.extract()
+    for element in spoken:
+        _remove_spoken(element)
+    for cell, name in icons:
+        if not cell.text.strip():
+            cell.append(Text(name))
     for element in classes.named(_HIDING_CLASSES):
         if not _SHOWN_WHEN_WIDE.search(element.attr("class") or ""):
             hidden.append(element)
@@ -61,6 +67,26 @@ def remove(root: Element, classes: ClassIndex) -> None:
             element in page or _can_be_opened(element, controlled) or _is_the_page(element, total)
         ):
             element.extract()
+
+
+def _icon_cells(root: Element, spoken: list[Element]) -> list[tuple[Element, str]]:
+    """Table cells with the names of their icons: a tick or a cross may be all that a cell says."""
+    if root.select_one("td") is None:
+        return []
+    icons = root.select('td > svg, td > * > svg, td > [role="img"], td > i') + spoken
+    named = [(icon.closest("td"), icon.attr("aria-label") or icon.text.strip()) for icon in icons]
+    return [(cell, name) for cell, name in named if cell and 0 < len(name) < _MAX_ICON_NAME]
+
+
+def _remove_spoken(spoken: Element) -> None:
+    """Unless it is the one sound copy of a number that is drawn in parts, as prices often are."""
+    drawn = first_element(spoken.next_siblings)
+    if drawn and drawn.attr("aria-hidden") == "true":
+        digits = re.sub(r"\D", "", spoken.text)
+        if digits and digits == re.sub(r"\D", "", drawn.text):
+            drawn.extract()
+            return
+    spoken.extract()
 
 
 def _hides_itself(element: Element) -> bool:

@@ -6,7 +6,13 @@ from turbohtml import Element
 
 from plainpage.extract.tree import ancestors
 
-_ATTRIBUTES = ("data-language", "data-lang", "data-code-language", "data-enlighter-language")
+_ATTRIBUTES = (
+    "data-language",
+    "data-lang",
+    "data-code-language",
+    "data-enlighter-language",
+    "data-tagsearch-lang",
+)
 _PREFIXED = re.compile(
     r"(?:^|\s)(?:language-|lang-|lang:|brush:\s*|sourcecode\s+|src-|syntax-"
     r"|(?:mw-)?highlight-(?:source-|text-|lang-)?)([a-z0-9+#_.-]+)"

@@ -30,6 +30,9 @@ _IN_PROSE = re.compile(
     r"(\$\$[^$]{1,4000}+\$\$|\\\[(?:[^\\]|\\[^\[\]]){1,4000}+\\\]|\\\((?:[^\\]|\\[^()]){1,2000}+\\\)"
     r"|(?<![\w$\\])\$(?!\s)[^$\n]{1,500}+(?<!\s)\$(?![\w$]))"
 )
+_COMMAND = re.compile(
+    r"\\(?:frac|sum|int|sqrt|alpha|beta|pi|cdot|times|math[a-z]+|begin|left)(?![a-z])"
+)
 _TYPESETTER = re.compile(r"mathjax|katex", re.I)
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.S)
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
@@ -46,9 +49,17 @@ def normalise(root: Element, classes: ClassIndex) -> None:
         _replace_mathml(math)
     for element in classes.named(_SOURCE_CLASSES + _IMAGE_CLASSES):
         _replace_source(element)
-    if any(_TYPESETTER.search(script.attr("src") or "") for script in scripts):
+
+
+def has_typesetter(root: Element) -> bool:
+    return any(_TYPESETTER.search(script.attr("src") or "") for script in root.select("script"))
+
+
+def find_in_prose(root: Element, *, is_expected: bool) -> None:
+    """TeX that a script would typeset. With no such script in sight, it must have a command."""
+    if is_expected or ("\\" in (text := root.text) and _COMMAND.search(text)):
         for node in [node for node in root.descendants if type(node) is Text]:
-            _replace_in_prose(node)
+            _replace_in_prose(node, is_expected)
 
 
 def _formula(tex: str, is_display: bool) -> Element:
@@ -95,14 +106,15 @@ def _delimited(source: str) -> Element | None:
     return None
 
 
-def _replace_in_prose(node: Text) -> None:
+def _replace_in_prose(node: Text, is_expected: bool) -> None:
     if "$" not in node.data and "\\" not in node.data:
         return
     parent = next(ancestors(node, 1), None)
     if parent is None or parent.closest(f"pre, code, script, style, {MATH}, {FORMULA}"):
         return
     parts: list[Node] = [
-        (_delimited(part) if index % 2 else None) or Text(part)
+        (_delimited(part) if index % 2 and (is_expected or _COMMAND.search(part)) else None)
+        or Text(part)
         for index, part in enumerate(_IN_PROSE.split(node.data))
     ]
     replace(node, *parts)

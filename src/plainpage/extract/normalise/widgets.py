@@ -1,6 +1,7 @@
 """Components that styles and scripts give their meaning: tabs, admonitions, signatures."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,6 +13,7 @@ from plainpage.extract.tree import (
     HEADINGS,
     ancestors,
     child_elements,
+    first_element,
     names,
     replace,
     text_element,
@@ -28,11 +30,34 @@ _ADMONITION_TITLES = (
 )
 # fmt: on
 _LINE_KEEPING = re.compile(r"white-space\s*:\s*(?:pre-wrap|pre-line|break-spaces)")
-_BLOCK_DISPLAY = re.compile(r"display\s*:\s*block")
+_DISPLAY = re.compile(r"display\s*:\s*(block|flex|grid)")
+_WEIGHT = re.compile(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
+_TABLE_ROLES = {
+    "table": "table",
+    "rowgroup": "tbody",
+    "row": "tr",
+    "columnheader": "th",
+    "rowheader": "th",
+    "cell": "td",
+}
 
 
 def normalise(root: Element, classes: ClassIndex) -> None:
-    _label_tab_panels(root, classes)
+    by_role: dict[str, list[Element]] = defaultdict(list)
+    for element in root.select("[role]"):
+        by_role[element.attr("role") or ""].append(element)
+    _label_tab_panels(by_role["tablist"], classes)
+    for role, tag in _TABLE_ROLES.items() if by_role["table"] else ():
+        for element in by_role[role]:
+            element.tag = tag
+    for image in root.select("amp-img"):
+        image.tag = "img"
+    for note in classes.named(("sidenote", "marginnote")):
+        if note.tag == "span":
+            note.insert(0, Text(" ("))
+            note.append(Text(")"))
+    for control in root.select("[aria-controls]"):
+        _pair_with_answer(control)
     for box in classes.named(_ADMONITION_CLASSES):
         if box.tag in ("div", "aside", "section"):
             box.tag = "blockquote"
@@ -47,22 +72,29 @@ def normalise(root: Element, classes: ClassIndex) -> None:
     _apply_styles(root, classes)
 
 
-def _label_tab_panels(root: Element, classes: ClassIndex) -> None:
+def _label_tab_panels(tab_lists: list[Element], classes: ClassIndex) -> None:
     """On a flat page each panel must stand under its own label."""
     groups = []
-    for tab_list in root.select('[role="tablist"]'):
+    for tab_list in tab_lists:
         tabs = tab_list.select('[role="tab"]')
         for holder in ancestors(tab_list, 2):
             found = islice(_panels_after(tab_list, holder), len(tabs) + 1)
             if len(panels := list(found)) == len(tabs):
                 groups.append((tabs, panels))
                 break
-    for tab_set in classes.named(["tabbed-set"]):
-        panels = tab_set.select(":scope > .tabbed-content > .tabbed-block")
-        groups.append((tab_set.select(":scope > .tabbed-labels > label"), panels))
+    # Without scripts, tabs are radio buttons with labels, followed by a box of panels.
+    for bar in classes.named(("tabs", "tabbed-labels")):
+        labels = [child for child in child_elements(bar) if child.tag == "label"]
+        box = first_element(bar.next_siblings)
+        if labels and box and len(panels := child_elements(box)) == len(labels):
+            groups.append((labels, panels))
     for tabs, panels in groups:
         for tab, panel in zip(tabs, panels, strict=False):
-            panel.insert(0, Element("p", None, [text_element("b", " ".join(tab.strings))]))
+            label = Element("p", None, [text_element("b", " ".join(tab.strings))])
+            if panel.tag == "pre":
+                panel.insert_before(label)
+            else:
+                panel.insert(0, label)
             tab.extract()
 
 
@@ -77,6 +109,16 @@ def _panels_after(tab_list: Element, holder: Element) -> Iterator[Element]:
         if not panels:
             return
         yield from panels
+
+
+def _pair_with_answer(control: Element) -> None:
+    """An accordion's question and its panel are a term and its definition."""
+    panel = first_element(control.next_siblings)
+    if panel is None or panel.attr("id") != control.attr("aria-controls") or panel.tag != "div":
+        return
+    if control.tag in ("button", "div") and control.text.rstrip().endswith(("?", "？")):
+        control.tag, panel.tag = "dt", "dd"
+        control.wrap(Element("dl")).append(panel)
 
 
 def _carries_content(button: Element) -> bool:
@@ -100,14 +142,16 @@ def _carries_content(button: Element) -> bool:
 
 
 def _apply_styles(root: Element, classes: ClassIndex) -> None:
-    """The two styles that change how text breaks."""
+    """The few inline styles that change how text breaks, or make it bold."""
     blocks = classes.named(("block", "d-block"))
     line_keeping = classes.named(("whitespace-pre-wrap", "whitespace-pre-line"))
-    for element in root.select('[style*="block"], [style*="white-space"]'):
+    for element in root.select("[style]"):
         style = element.attr("style") or ""
-        if _BLOCK_DISPLAY.search(style):
-            blocks.append(element)
-        if _LINE_KEEPING.search(style):
+        if "display" in style and (display := _DISPLAY.search(style)):
+            blocks += [element] if display[1] == "block" else child_elements(element)
+        if "weight" in style and element.tag in ("span", "b") and (weight := _WEIGHT.search(style)):
+            element.tag = "b" if weight[1] else "span"
+        if "white-space" in style and _LINE_KEEPING.search(style):
             line_keeping.append(element)
     for element in blocks:
         if element.tag not in BLOCK_TAGS and element.tag != "img" and element.parent is not None:

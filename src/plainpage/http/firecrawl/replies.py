@@ -70,7 +70,7 @@ class JobReply(Success):
     credits_used: int
     expires_at: str
     next: str | None
-    warning: str | None = Field(description="Why the job stopped.")
+    warning: str | None = Field(description="Why the job stopped short of its end.")
     data: list[Document]
 
 

@@ -119,7 +119,7 @@ async def job_status(
         creditsUsed=job.credits,
         expiresAt=f"{datetime.fromtimestamp(job.expires, UTC):%Y-%m-%dT%H:%M:%SZ}",
         next=more and f"{_own_url(call, request)}?after={more}",
-        warning=job.stopped,
+        warning=job.stopped or None,
         data=[document(Reading.unpack(one)) for one in packed],
     )
 
