@@ -64,6 +64,11 @@ def test_a_cited_note_stays():
     assert chosen(html) == f"{PROSE}[^1]\n\n[^1]: Is it so?"
 
 
+def test_a_quoted_post_is_not_said_again():
+    html = f"<p>{POSTS[0]}</p><blockquote><p>{POSTS[0]}</p></blockquote><p>{POSTS[1]}</p>"
+    assert chosen(html) == "\n\n".join(POSTS[:2])
+
+
 def test_a_copy_for_another_screen_width_goes():
     section = "<div>" + "".join(f"<p>{text}</p>" for text in POSTS) + "</div>"
     assert chosen(f"{section}<p>Menu?</p>{section}") == "\n\n".join(POSTS)

@@ -15,7 +15,7 @@ from plainpage.extract.source import Source
 # A longer page is scored on a sample: both its ends, and evenly in between.
 _MAX_SCORED_RUNS = 12_000
 # Chosen by cross-validation.
-_HIGHEST_THRESHOLD = 0.55
+_HIGHEST_THRESHOLD = 0.6
 _CAUTION = 2.5
 
 
@@ -53,9 +53,10 @@ def _decide(source: Source, scores: Floats, paths: Integers) -> Flags:
     regions.trim_edges(boxes, scores, kept)
     kept[headline] = True
     regions.drop_copies(boxes, kept)
+    echoes = regions.drop_echoes(boxes, scores, kept)
     regions.keep_every_post(boxes, kept, paths)
     structures = Structures(boxes, scores, kept)
-    structures.keep_whole()
+    structures.keep_whole(echoes)
     structures.keep_headings_with_sections()
     regions.keep_documents(boxes, kept)
     structures.keep_images_and_rules()

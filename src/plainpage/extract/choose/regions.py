@@ -58,6 +58,27 @@ def trim_edges(boxes: Boxes, scores: Floats, kept: Flags) -> None:
             kept[stray] = False
 
 
+def drop_echoes(boxes: Boxes, scores: Floats, kept: Flags) -> Flags:
+    """Doubtful text that was already said: signatures, quoted posts, each card's button.
+
+    Returns which runs those were.
+    """
+    runs, echoes = boxes.layout.runs, np.zeros_like(kept)
+    said: set[str] = set()
+    for index, (run, is_kept, score) in enumerate(
+        zip(runs, kept.tolist(), scores.tolist(), strict=True)
+    ):
+        if run.text in said and run.kind is Kind.TEXT:
+            is_long_quote = (
+                len(run.text) > _LINE_CHARS and run.frame and run.frame.tag == "blockquote"
+            )
+            echoes[index] = score < CERTAIN or bool(is_long_quote)
+        elif is_kept:
+            said.add(run.text)
+    kept &= ~echoes
+    return echoes
+
+
 def drop_copies(boxes: Boxes, kept: Flags) -> None:
     """Responsive pages hold a section once for each screen width, and show one."""
     runs, kept_sizes = boxes.layout.runs, boxes.sums(boxes.run_sizes * kept)

@@ -31,19 +31,18 @@ class Structures:
         self._previous = texts[np.maximum(texts.searchsorted(index) - 1, 0)]
         self._next = texts[np.minimum(texts.searchsorted(index, "right"), len(texts) - 1)]
 
-    def keep_whole(self) -> None:
+    def keep_whole(self, echoes: Flags) -> None:
         """A table, figure, quotation, plain list or code block is kept or dropped as one."""
         kept, found = self._kept, self._outermost()
         if not found:
             return
         starts, ends, is_native = np.array(found).T
-        per_run = np.array([self._sizes, self._sizes * kept, self._sizes * self._scores]).T
-        size, kept_size, score = range_sums(per_run, starts, ends).T
+        per_run = self._sizes * np.array([np.ones_like(kept), kept, self._scores, echoes])
+        size, kept_size, score, echoed = range_sums(per_run.T, starts, ends).T
         is_surrounded = kept[self._previous[starts]] & kept[self._next[ends - 1]]
-        keep = (kept_size >= 0.4 * size) | is_surrounded & (
-            is_native | (score > 2 * _HOPELESS * size)
-        )
-        for at in np.flatnonzero((size > 0) & ((keep > 0) | (kept_size > 0))).tolist():
+        is_wanted = ((is_native > 0) | (score > 2 * _HOPELESS * size)) & (echoed < 0.7 * size)
+        keep = (kept_size >= 0.4 * size) | (is_surrounded & is_wanted)
+        for at in np.flatnonzero((size > 0) & (keep | (kept_size > 0))).tolist():
             kept[starts[at] : ends[at]] = keep[at]
 
     def _outermost(self) -> list[tuple[int, int, bool]]:
