@@ -34,6 +34,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "one table": lambda size: (
         "<table>" + _repeat("<tr>" + "<td>value {0}</td>" * 6 + "</tr>", size)
     ),
+    "dense table": lambda size: "<table>" + f"<tr>{'<td>123</td>' * 10}</tr>" * (size // 129),
     "nested elements": _nested,
     "huge spans": lambda size: (
         "<table><tr><th>a<th>b"

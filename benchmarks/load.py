@@ -124,6 +124,7 @@ def main() -> None:
     parser.add_argument(
         "--requests", type=int, default=20_000, help="for the memory test; a tenth are new pages"
     )
+    parser.add_argument("--no-baseline", action="store_true")
     arguments = parser.parse_args()
     origin_port, port = free_port(), free_port()
     origin = f"http://127.0.0.1:{origin_port}"
@@ -156,7 +157,7 @@ def main() -> None:
         ) as server:
             ours = measure(port, server.pid, key, origin, arguments.requests)
         # Ours converts in two processes for each worker, so the baseline gets a turn with as many.
-        for workers in (WORKERS, 3 * WORKERS):
+        for workers in () if arguments.no_baseline else (WORKERS, 3 * WORKERS):
             port = free_port()
             command = [
                 "-m",

@@ -100,5 +100,5 @@ def test_bad_arguments():
         convert("<p>a", mian=False)
     with fails("INVALID_PARAM", "str or bytes"):
         convert(None)
-    with fails("RESPONSE_TOO_LARGE", "tags"):
+    with fails("RESPONSE_TOO_LARGE", "elements"):
         convert("<p>" * 2_000_000)

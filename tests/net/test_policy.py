@@ -1,13 +1,15 @@
 """The guard's pure half. The addresses here are data: nothing in this file can connect."""
 
+import random
 from ipaddress import ip_address, ip_network
 
+import ada_url
 import pytest
 
 from plainpage import Settings
 from plainpage.net.addresses import refusal
 from plainpage.net.guard import Guard
-from plainpage.urls import parse_target
+from plainpage.urls import absolute, parse_target
 from tests.helpers import fails
 
 REFUSED = [
@@ -90,6 +92,16 @@ def test_bad_urls(url, cause):
 )
 def test_normalising(given, url):
     assert parse_target(given).url == url
+
+
+def test_the_quick_way_to_resolve_a_link_agrees_with_the_parser():
+    rng = random.Random(0)
+    pieces = ["a", "B", "1", ".", "..", "/", "-", "_", "xn--", "%2e", "?", "com/", ":443"]
+    for _ in range(5000):
+        url = "https://a." + "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        assert absolute(None, url) == (
+            ada_url.normalize_url(url) if ada_url.check_url(url) else None
+        )
 
 
 @pytest.mark.parametrize("host", ["example.com", "EXAMPLE.com.", "a.b.example.com"])

@@ -6,6 +6,7 @@ move out of the emphasis. Where that cannot work the emphasis goes: a reader los
 than by stray asterisks.
 """
 
+from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 from unicodedata import category
@@ -31,7 +32,10 @@ def emphasise(pieces: list[Piece]) -> str:
 
 def _nesting_order(pieces: list[Piece]) -> list[int]:
     """The marks in use, innermost first: the one that covers least."""
-    covered = {mark: sum(bool(piece.marks & mark) for piece in pieces) for mark in _DELIMITERS}
+    covered = dict.fromkeys(_DELIMITERS, 0)
+    for piece in pieces:
+        for mark in _DELIMITERS if piece.marks else ():
+            covered[mark] += bool(piece.marks & mark)
     return sorted((mark for mark in covered if covered[mark]), key=covered.__getitem__)
 
 
@@ -54,7 +58,7 @@ def _wrap(stretch: list[Piece], mark: int, before: str, after: str) -> list[Piec
     # Between other asterisks, a delimiter that could also close might close those instead.
     is_nested = bool(marks & (BOLD | ITALIC))
     start = _edge(text, stretch[0], before, must_only_open=is_nested)
-    kept_back = _edge(text[::-1], stretch[-1], after, is_end=True)
+    kept_back = _edge(reversed(text), stretch[-1], after, is_end=True)
     delimiter = _DELIMITERS[mark]
     if start is None or kept_back is None or start >= len(text) - kept_back:
         return [piece._replace(marks=marks) for piece in stretch]
@@ -68,7 +72,12 @@ def _wrap(stretch: list[Piece], mark: int, before: str, after: str) -> list[Piec
 
 
 def _edge(
-    text: str, piece: Piece, outside: str, *, must_only_open: bool = False, is_end: bool = False
+    text: Iterable[str],
+    piece: Piece,
+    outside: str,
+    *,
+    must_only_open: bool = False,
+    is_end: bool = False,
 ) -> int | None:
     """How many characters at this end of `text` must stay outside; None if no count will do."""
     movable = len(piece.markdown) if piece.is_prose else 0

@@ -2,7 +2,6 @@
 
 import re
 
-_SUSPECT = re.compile(r"[\\`*_~\[\]<&]")
 _MARKUP = re.compile(
     r"""
       \\(?![^!-/:-@\[-`{-~\n])              # a backslash that would escape something
@@ -14,6 +13,7 @@ _MARKUP = re.compile(
     """,
     re.X,
 )
+_AWKWARD_IN_URL = re.compile(r"[() \\<>`|;]")
 _BRACKET = re.compile(r"[\[\]]")
 _BLOCK_START = re.compile(
     r"""^(?:
@@ -27,9 +27,15 @@ _BLOCK_START = re.compile(
 )
 
 
+def is_suspect(text: str) -> bool:
+    """Whether the text has a character that may need escaping. Far quicker than a pattern."""
+    encoded = text.encode(errors="replace")
+    return len(encoded.translate(None, b"\\`*_~[]<&")) != len(encoded)
+
+
 def escape(text: str, paired: str, *, in_brackets: bool = False) -> str:
     """`paired` holds those of * _ ~ ` that could find a partner elsewhere in the block."""
-    if not _SUSPECT.search(text):
+    if not is_suspect(text):
         return text
 
     def backslashed(match: re.Match[str]) -> str:
@@ -56,6 +62,8 @@ def escape_line_starts(markdown: str) -> str:
 
 
 def link_target(url: str) -> str:
+    if not _AWKWARD_IN_URL.search(url):
+        return url
     if url.count("(") != url.count(")") or url.count("(") > 1 or url.find(")") < url.find("("):
         url = url.replace("(", "%28").replace(")", "%29")
     url = url.replace(" ", "%20").replace("\\", "%5C").replace("<", "%3C").replace(">", "%3E")

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 
 from plainpage.document.emphasis import Piece, emphasise
-from plainpage.document.escaping import escape, fence, inert_tex, link_target
+from plainpage.document.escaping import escape, fence, inert_tex, is_suspect, link_target
 from plainpage.document.model import (
     CODE,
     EMPHASIS,
@@ -22,7 +22,8 @@ _AUTOLINK = re.compile(r"https?://[\w./?=%#:+@~,-]+", re.A)
 def write_inline(spans: list[Span]) -> str:
     """One block's text, with "\\n" for each line break."""
     if len(spans) == 1 and not spans[0].marks and not spans[0].link:
-        return escape(spans[0].text, _paired(spans[0].text))
+        text = spans[0].text
+        return escape(text, _paired(text)) if is_suspect(text) else text
     paired = "*_~`" if any(span.marks or span.link for span in spans) else ""
     paired = paired or _paired("".join([span.text for span in spans]))
     pieces: list[Piece] = []
@@ -59,6 +60,9 @@ def _extend(pieces: list[Piece], more: list[Piece]) -> None:
 
 
 def _link(spans: list[Span], url: str, paired: str) -> Piece:
+    if len(spans) == 1 and not spans[0].marks & ~EMPHASIS and spans[0].text != url:
+        text = escape(spans[0].text, paired, in_brackets=True)
+        return Piece(f"[{text}]({link_target(url)})", spans[0].marks, False)
     shared = EMPHASIS
     for span in spans:
         shared &= span.marks

@@ -9,12 +9,13 @@ from turbohtml import Element
 class ClassIndex:
     def __init__(self, root: Element) -> None:
         self._elements: dict[str, list[Element]] = defaultdict(list)
+        elements, values = self._elements, defaultdict(list)
         for element in root.select("[class]"):
-            self._elements[element.attr("class") or ""].append(element)
-        self._values: dict[str, list[str]] = defaultdict(list)
-        for value in self._elements:
+            elements[element.attr("class") or ""].append(element)
+        for value in elements:
             for name in value.lower().split():
-                self._values[name].append(value)
+                values[name].append(value)
+        self._values: dict[str, list[str]] = values
 
     def named(self, names: Iterable[str]) -> list[Element]:
         """The elements that have one of these lower-case class names, once each."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from plainpage.document import model
 from plainpage.document.model import Block, Span, merge
@@ -28,7 +28,9 @@ class Composer:
     def compose(self, runs: Iterable[Run]) -> list[Block]:
         self._children = {None: []}
         for run in runs:
-            self._attach(run, run.frame)
+            frame = run.frame
+            # A cell's text goes straight to its table, sparing a list for each cell.
+            self._attach(run, frame.parent if frame and _is_plain_cell(frame) else frame)
         blocks = self._inside(None)
         # A rule that separates nothing says nothing.
         while blocks and isinstance(blocks[-1], model.Rule):
@@ -74,12 +76,12 @@ class Composer:
         return blocks
 
     def _leaf(self, run: Run) -> list[Block]:
-        if run.kind is Kind.TEXT:
+        if run.kind == Kind.TEXT:
             spans = self._spans.spans(run)
             return [model.Paragraph(spans)] if spans else []
-        if run.kind is Kind.RULE:
+        if run.kind == Kind.RULE:
             return [model.Rule()]
-        if run.kind is Kind.FORMULA:
+        if run.kind == Kind.FORMULA:
             return [model.Formula(tex)] if (tex := tidy(run.text)) else []
         code = _BLANK_LINES.sub("", strip_controls(self._layout.texts[run.start])).rstrip()
         element = self._layout.styles[run.start][2]
@@ -122,10 +124,16 @@ class Composer:
         for child in self._children.pop(frame):
             if isinstance(child, Frame) and child.tag in ("td", "th"):
                 content[child.element] = _one_paragraph(self._inside(child))
+            elif isinstance(child, Run) and child.frame and child.frame is not frame:
+                content[child.frame.element] = self._spans.spans(child)
             else:
                 caption += self._blocks(child)
         table = build_table(frame.element, content)
         return [*caption, table] if table else caption
+
+
+def _is_plain_cell(cell: Frame) -> bool:
+    return cell.tag == "td" and len(cell.element) == 1 and type(cell.element[0]) is Text
 
 
 def _numbers(ordered: Element) -> dict[Element, int]:

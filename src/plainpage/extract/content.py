@@ -30,7 +30,7 @@ def content_of(source: Source, options: Options, network: Network | None = None)
 
 
 def _repeats(run: Run, title: str) -> bool:
-    return run.kind is Kind.TEXT and run.text.casefold() == title.casefold()
+    return run.kind == Kind.TEXT and run.text.casefold() == title.casefold()
 
 
 def _is_logo(run: Run, source: Source) -> bool:

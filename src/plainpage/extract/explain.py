@@ -27,7 +27,7 @@ td:last-child { font: 12px/1.6 monospace; color: #555; overflow-wrap: anywhere }
 </style>
 <h1>$title</h1>
 <p>$kept of $count blocks were kept. The score is the model's belief that a block is main content;
-the list, table or section around a block can overrule it. Hidden text is not listed.
+the list, table or section around a block can overrule it. Hidden text and large menus are not listed.
 To get a dropped block back, use <code>--select</code> or <code>--no-main</code>.</p>
 <input type="checkbox" id="only-kept"> <label for="only-kept">Show only what was kept</label>
 <table>
@@ -58,7 +58,7 @@ def explain(source: Source, network: Network | None = None) -> str:
 
 
 def _text(run: Run) -> str:
-    return tidy(run.text) or ("(rule)" if run.kind is Kind.RULE else "(image)")
+    return tidy(run.text) or ("(rule)" if run.kind == Kind.RULE else "(image)")
 
 
 def _path(layout: Layout, box: int) -> str:

@@ -6,7 +6,6 @@ document from those that are kept, so all formats agree.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
 
 from turbohtml import Element, Node, Text
 
@@ -24,6 +23,7 @@ Style = tuple[int, Element | None, Element | None]
 """Marks, the enclosing link, and the element of an image."""
 
 _PLAIN: Style = (0, None, None)
+_NO_HINTS = "   "
 _MAX_FRAME_DEPTH = 32
 _MAX_INLINE_HINTS = 3
 _MARKS = {
@@ -49,11 +49,10 @@ _LEAF_TAGS = frozenset(
 )
 
 
-class Kind(Enum):
-    TEXT = auto()
-    CODE = auto()
-    FORMULA = auto()
-    RULE = auto()
+class Kind:
+    """Not an Enum, whose members are slow to look up."""
+
+    TEXT, CODE, FORMULA, RULE = range(4)
 
 
 @dataclass(slots=True, eq=False)
@@ -68,7 +67,7 @@ class Frame:
 
 @dataclass(slots=True, eq=False)
 class Run:
-    kind: Kind
+    kind: int
     text: str
     """On one line. Empty for a run of images, and for a rule."""
     start: int
@@ -122,7 +121,7 @@ class _Flow:
         texts, styles = self.layout.texts, self.layout.styles
         stack: list[tuple[Iterator[Node], Style, Element, bool]] = []
         nodes: Iterator[Node] = iter(root)
-        style = _PLAIN
+        style, block_tags = _PLAIN, tree.BLOCK_TAGS
         just_closed: Element | None = None
         while True:
             for node in nodes:
@@ -136,17 +135,21 @@ class _Flow:
                             self.linked += len(text.strip())
                 elif type(node) is Element:
                     tag = node.tag
-                    if tag in _LEAF_TAGS:
+                    if tag in block_tags or ("-" in tag and _wraps_blocks(node, tag)):
+                        if tag == "td" and self.add_plain_cell(node, style):
+                            continue
+                        stack.append((nodes, style, node, True))
+                        self.open_box(node, tag)
+                    elif tag in _LEAF_TAGS:
                         self.add_leaf(node, tag, style)
-                    elif tag not in _SILENT_TAGS:
-                        is_box = tag in tree.BLOCK_TAGS or ("-" in tag and _wraps_blocks(node))
-                        stack.append((nodes, style, node, is_box))
-                        if is_box:
-                            self.open_box(node, tag)
-                        else:
-                            style = self.open_inline(node, tag, style, just_closed)
-                        nodes, just_closed = iter(node), None
-                        break
+                        continue
+                    elif tag in _SILENT_TAGS:
+                        continue
+                    else:
+                        stack.append((nodes, style, node, False))
+                        style = self.open_inline(node, tag, style, just_closed)
+                    nodes, just_closed = iter(node), None
+                    break
             else:
                 if not stack:
                     self.end_run()
@@ -207,6 +210,19 @@ class _Flow:
         elif node.attr("type") == "checkbox" and node.attr("disabled") is not None:
             self.add("[ ] " if node.attr("checked") is None else "[x] ", _PLAIN)
 
+    def add_plain_cell(self, cell: Element, style: Style) -> bool:
+        """A data cell of bare text needs no box, which counts when there are a million."""
+        table = self.frame
+        if table is None or table.tag != "table" or len(cell) != 1 or type(cell[0]) is not Text:
+            return False
+        if table.element is not cell.closest("table") or len(self.layout.texts) > self.start:
+            return False
+        self.frame = Frame("td", cell, table, table.depth + 1)
+        self.add(cell.text, style)
+        self.end_run()
+        self.frame = table
+        return True
+
     def add_break(self, style: Style) -> None:
         """A second break in a row ends the paragraph."""
         texts, styles = self.layout.texts, self.layout.styles
@@ -227,11 +243,7 @@ class _Flow:
         layout.box_tags.append(tag)
         layout.box_starts.append(len(layout.runs))
         layout.box_ends.append(0)
-        attribute = node.attr
-        layout.box_hints.append(
-            f"{attribute('class', '')} {attribute('id', '')} {attribute('role', '')} "
-            f"{attribute('itemprop') or attribute('data-testid', '')}"
-        )
+        layout.box_hints.append(_NO_HINTS)
         if tag in _FRAME_TAGS or (tag in _TABLE_TAGS and _is_table_frame(node, tag, frame)):
             depth = frame.depth + 1 if frame else 1
             if depth <= _MAX_FRAME_DEPTH or tag in ("td", "th"):
@@ -241,21 +253,34 @@ class _Flow:
         layout, box = self.layout, self.box
         if len(layout.texts) > self.start:
             self.end_run()
-        if self.hints:
+        elif self.hints:
             self.hints, self.links = [], 0
         if self.frame is not None and self.frame.element is node:
             self.frame = self.frame.parent
         self.box = layout.box_parents[box]
-        layout.box_ends[box] = len(layout.runs)
-        if layout.box_starts[box] == len(layout.runs):
+        end = layout.box_ends[box] = len(layout.runs)
+        if layout.box_starts[box] == end:
             del layout.box_parents[box], layout.box_tags[box], layout.box_hints[box]
             del layout.box_starts[box], layout.box_ends[box]
+        elif count := len(node.attrs):
+            attribute = node.attr
+            classes = attribute("class")
+            # Most elements have a class and nothing else.
+            layout.box_hints[box] = (
+                f"{classes}   "
+                if count == 1 and classes
+                else f"{classes or ''} {attribute('id', '')} {attribute('role', '')} "
+                f"{attribute('itemprop') or attribute('data-testid', '')}"
+            )
 
-    def end_run(self, kind: Kind = Kind.TEXT) -> None:
+    def end_run(self, kind: int = Kind.TEXT) -> None:
         layout, start = self.layout, self.start
         self.start = end = len(layout.texts)
-        text = " ".join("".join(layout.texts[start:end]).split())
-        if text or kind is Kind.RULE or any(style[2] for style in layout.styles[start:end]):
+        raw = layout.texts[start] if end - start == 1 else "".join(layout.texts[start:end])
+        text = " ".join(raw.split())
+        if text == raw:
+            text = raw  # one string, not two
+        if text or kind == Kind.RULE or any(style[2] for style in layout.styles[start:end]):
             hints = " ".join(self.hints)
             run = Run(kind, text, start, end, self.box, self.frame, self.linked, self.links, hints)
             layout.runs.append(run)
@@ -263,10 +288,14 @@ class _Flow:
         self.hints = []
 
 
-def _wraps_blocks(custom: Element) -> bool:
+def _wraps_blocks(custom: Element, tag: str) -> bool:
     """A custom element has no display of its own, so its content decides."""
     first = tree.first_element(iter(custom))
-    return first is not None and (first.tag in tree.BLOCK_TAGS or "-" in first.tag)
+    return (
+        first is not None
+        and tag not in _LEAF_TAGS
+        and (first.tag in tree.BLOCK_TAGS or "-" in first.tag)
+    )
 
 
 def _is_table_frame(node: Element, tag: str, frame: Frame | None) -> bool:

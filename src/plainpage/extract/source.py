@@ -19,7 +19,8 @@ from plainpage.extract.tree import BLOCK_TAGS
 from plainpage.options import Options
 from plainpage.page import Anchors
 
-MAX_TAGS = 1_500_000
+MAX_ELEMENTS = 1_200_000
+_MENU_LINKS = 12
 
 
 @dataclass(slots=True)
@@ -47,6 +48,8 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     graph = Graph(jsonld)
     scripts, links = root.select("script"), root.select("a[href]")
     _apply_selectors(root, options)
+    if options.main and not options.select:
+        _remove_large_menus(root)
     carriers = None if options.select else find_carriers(root)
     classes = ClassIndex(root)
     normalise(root, classes)
@@ -75,6 +78,19 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     )
 
 
+def _remove_large_menus(root: Element) -> None:
+    """They are a quarter of the average page's elements, and never its content."""
+    landmarks = "h1, main, article, pre, table"
+    menus = [
+        nav for nav in root.select("nav, header, footer") if len(nav.select("a")) > _MENU_LINKS
+    ]
+    if menus and root.select_one("p:not(nav p, header p, footer p)"):
+        for menu in menus:
+            is_links = menu.tag == "nav" or len(menu.select("li, a")) > len(menu.text.split()) / 8
+            if is_links and not menu.select_one(landmarks) and not menu.closest("main, article"):
+                menu.extract()
+
+
 def _add_recovered(root: Element, recovered: Recovered, options: Options) -> list[Element]:
     """Append the content to the page, and return its links."""
     content = _parse(recovered.html).select_one("body") or Element("body")
@@ -88,8 +104,8 @@ def _add_recovered(root: Element, recovered: Recovered, options: Options) -> lis
 
 
 def _parse(html: str) -> Element:
-    if len(html) > MAX_TAGS and html.count("<") > MAX_TAGS:
-        raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_TAGS:,} tags.")
+    if len(html) > MAX_ELEMENTS and html.count("<") - html.count("</") > MAX_ELEMENTS:
+        raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_ELEMENTS:,} elements.")
     root = turbohtml.parse(
         html.removeprefix("\ufeff"),
         positions=False,

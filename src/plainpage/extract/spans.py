@@ -16,10 +16,15 @@ _IMAGE_SCHEMES = ("https://", "http://")
 _RELATIVE = re.compile(r"[^:\s]*(?:[/?#]\S*)?")
 # A line end in the source is no space between Chinese or Japanese characters (CSS Text 3, 4.1.3).
 _UNSPACED_LINE_END = re.compile(f"(?<=[{UNSPACED}])[ \t]*\n\\s*(?=[{UNSPACED}])")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _NEW_WORD = re.compile(r"[\w.,:;!?)%][A-ZÀ-ÞА-Я]|[a-zß-ÿа-я:]\d|[\w:][$€£]")
 _TWO_WORDS = re.compile(f"(?:(?![{UNSPACED}])\\w){{2}}")
 # Raised, these still read right on the line.
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|o|a|[®™©*†‡]+|TM")
+
+
+def _has_unspaced(text: str) -> bool:
+    return not text.isascii() and bool(_UNSPACED.search(text))
 
 
 class SpanMaker:
@@ -31,9 +36,13 @@ class SpanMaker:
 
     def spans(self, run: Run) -> list[Span]:
         texts, styles = self._layout.texts, self._layout.styles
-        is_bare = run.end - run.start == 1 and not any(styles[run.start])
-        if is_bare and run.text.isascii() and run.text.isprintable():
-            return [Span(run.text)]
+        if run.end - run.start == 1 and run.text and run.text.isprintable():
+            marks, anchor, image = styles[run.start]
+            # One piece in a simple style is the commonest run by far.
+            if not marks & ~EMPHASIS and (
+                "\n" not in texts[run.start] or not _has_unspaced(run.text)
+            ):
+                return [Span(run.text, marks, None if anchor is None else self._link(anchor))]
         line = _Line()
         for index in range(run.start, run.end):
             marks, anchor, image = styles[index]
@@ -94,13 +103,13 @@ class _Line:
             self._gap = gap
 
     def add_text(self, text: str, marks: int, link: str | None) -> None:
-        if not text.isprintable():
-            text = strip_invisible(text)
-            if not text.isascii():
-                text = _UNSPACED_LINE_END.sub("", text)
+        words = " ".join(text.split())
+        if not words.isprintable() or ("\n" in text and _has_unspaced(words)):
+            text = _UNSPACED_LINE_END.sub("", strip_invisible(text))
+            words = " ".join(text.split())
         if text[:1].isspace():
             self.add_gap(" ", marks)
-        if words := " ".join(text.split()):
+        if words:
             if marks & SUPERSCRIPT and _ORDINAL.fullmatch(words):
                 marks &= ~SUPERSCRIPT
             self.add(words, marks & ~CODE if marks & MATH else marks, link)

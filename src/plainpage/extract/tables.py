@@ -63,21 +63,21 @@ def _cells(row: Element) -> list[Element]:
 def build_table(table: Element, content: Mapping[Element, list[Span]]) -> Table | None:
     """The grid of the cells' `content`, less rows and columns that hold nothing."""
     rows = [_cells(row) for row in _rows(table)]
-    placed = _place(rows, content) or [
+    placed = (table.select_one("[colspan], [rowspan]") and _place(rows, content)) or (
         {column: Cell(content[cell]) for column, cell in enumerate(row) if content.get(cell)}
         for row in rows
-    ]
-    filled = [
-        (row, cells)
-        for row, cells in zip(rows, placed, strict=True)
-        if any(not cell.repeated for cell in cells.values())
-    ]
-    if not filled:
+    )
+    grid, used, first = [], set[int](), None
+    for row, cells in zip(rows, placed, strict=True):
+        if any(not cell.repeated for cell in cells.values()):
+            grid.append([cells.get(column, _EMPTY) for column in range(max(cells) + 1)])
+            used.update(cells)
+            first = first or row
+    if first is None:
         return None
-    used = sorted({column for _, cells in filled for column in cells})
-    rank = {column: index for index, column in enumerate(used)}
-    grid = [[cells.get(c, _EMPTY) for c in used[: rank[max(cells)] + 1]] for _, cells in filled]
-    return Table(grid, _is_header(filled[0][0], grid))
+    if len(used) <= max(used):
+        grid = [[cell for column, cell in enumerate(row) if column in used] for row in grid]
+    return Table(grid, _is_header(first, grid))
 
 
 def _place(

@@ -24,8 +24,8 @@ _ASSET_TYPES = {"playground.js": "text/javascript", "style.css": "text/css"}
 # The result's frame inherits this policy and tightens it: it shows images only after a click.
 _OWN_PAGE = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
-        " img-src http: https: data:; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline';"
+        " connect-src 'self'; img-src http: https: data:; form-action 'none'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "no-referrer",
     "X-DNS-Prefetch-Control": "off",

@@ -117,4 +117,5 @@ class Texts:
         return counts.reshape(self.count, CLASSES)
 
     def first_classes(self) -> NDArray[np.uint8]:
-        return self._classes.take(self._offsets)
+        first: NDArray[np.uint8] = self._classes[self._offsets]
+        return first

@@ -5,6 +5,7 @@ hold the same runs, so that the number of wrappers makes no difference.
 """
 
 from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +80,7 @@ def describe(source: Source, chosen: Integers) -> Features:
 
     measures = _Measures(source, runs, texts)
     tree = _Tree(source, chosen, runs)
-    inline = Texts([run.hints[:_HINT_SAMPLE] for run in runs])
+    inline = _distinct([run.hints[:_HINT_SAMPLE] for run in runs])
     rank = np.arange(len(texts.words)) - texts.first_words[texts.owners]
     leading = (rank < _LEADING_WORDS) & (texts.owners < len(runs))
     columns = [
@@ -92,7 +93,7 @@ def describe(source: Source, chosen: Integers) -> Features:
         runs=np.hstack([np.array(columns, np.float32).T, *measures.tables]),
         groups=np.array(_group_columns(measures, tree, headline), np.float32).T,
         words=Bag(texts.words[leading], texts.owners[leading]),
-        inline_names=Bag(*inline.with_stems()),
+        inline_names=_names(*inline, np.arange(len(runs))),
         group_names=tree.names,
         sizes=measures.sizes,
         run_groups=tree.run_groups,
@@ -104,6 +105,22 @@ def describe(source: Source, chosen: Integers) -> Features:
     )
 
 
+def _distinct(names: list[str]) -> tuple[Texts, Integers]:
+    """Most names recur, so each is hashed once. Also gives each name's place among them."""
+    places: dict[str, int] = {}
+    which = [places.setdefault(name, len(places)) for name in names]
+    return Texts(list(places)), np.array(which)
+
+
+def _names(distinct: Texts, which: Integers, owners: Integers) -> Bag:
+    hashes, sources = distinct.with_stems()
+    bounds = sources.searchsorted(np.arange(distinct.count + 1))
+    counts = (bounds[1:] - bounds[:-1])[which]
+    ends = counts.cumsum()
+    positions = np.arange(ends[-1]) + (bounds[which] - ends + counts).repeat(counts)
+    return Bag(hashes[positions], owners.repeat(counts))
+
+
 class _Measures:
     """What each run is like in itself."""
 
@@ -111,22 +128,22 @@ class _Measures:
         count, styles = len(runs), source.layout.styles
         repeats = Counter([run.text for run in runs])
         first_seen = {run.text: run for run in reversed(runs)}
-        lengths, linked, links, pieces, marks, frames, is_code, repeated, is_later = np.array(
-            [
-                (
-                    len(run.text),
-                    run.linked,
-                    run.links,
-                    run.end - run.start,
-                    styles[run.start][0],
-                    _FRAMES.get(run.frame.tag, 0) if run.frame else 0,
-                    run.kind is not Kind.TEXT,
-                    repeats[run.text],
-                    first_seen[run.text] is not run,
-                )
-                for run in runs
-            ]
-        ).T
+        rows = [
+            (
+                len(run.text),
+                run.linked,
+                run.links,
+                run.end - run.start,
+                styles[run.start][0],
+                _FRAMES.get(run.frame.tag, 0) if run.frame else 0,
+                run.kind != Kind.TEXT,
+                repeats[run.text],
+                first_seen[run.text] is not run,
+            )
+            for run in runs
+        ]
+        table = np.fromiter(chain.from_iterable(rows), np.intp).reshape(count, -1).T
+        lengths, linked, links, pieces, marks, frames, is_code, repeated, is_later = table
         counts = texts.class_counts()[:count]
         shares = counts / (texts.lengths[:count, None] + 1)
         last = chars.classes_of("".join([run.text[-1:] or " " for run in runs]))
@@ -207,16 +224,14 @@ class _Tree:
 
         tags, hints = layout.box_tags, layout.box_hints
         # A body's classes describe the template, and name every feature that it has.
-        named = Texts(
-            [
-                "body" if tags[box] == "body" else f"{tags[box]} {hints[box][:_HINT_SAMPLE]}"
-                for box in boxes.tolist()
-            ]
-        )
-        hashes, owners = named.with_stems()
-        self.names = Bag(hashes, group_of[boxes][owners])
+        names = [
+            "body" if tags[box] == "body" else f"{tags[box]} {hints[box][:_HINT_SAMPLE]}"
+            for box in boxes.tolist()
+        ]
+        named, which = _distinct(names)
+        self.names = _names(named, which, group_of[boxes])
         # A group's kind is its outer box's tag and first name.
-        outer = np.flatnonzero(opens[boxes])
+        outer = which[opens[boxes]]
         first = named.first_words[outer]
         second = first + (named.word_counts[outer] > 1)
         self.kinds = named.words[first] * 31 + named.words[second]

@@ -22,7 +22,7 @@ SHIPPED = Path(__file__).with_name("model.npz")
 ROUNDS = 2
 BAGS = {"words": "word", "inline_names": "name", "group_names": "name"}
 # OpenBLAS starts its threads for larger products, and they then spin on every core.
-_ROWS_AT_ONCE = 32
+_ROWS_AT_ONCE = 24
 
 
 class Operations:

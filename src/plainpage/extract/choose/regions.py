@@ -50,7 +50,7 @@ def trim_edges(boxes: Boxes, scores: Floats, kept: Flags) -> None:
             index
             for index in np.flatnonzero(kept & (scores < CERTAIN)).tolist()
             if not core[0] < index < core[-1]
-            and runs[index].kind is Kind.TEXT
+            and runs[index].kind == Kind.TEXT
             and (sizes[index] < _LINE_CHARS or 2 * runs[index].linked > sizes[index])
         ]
         # Many such lines are no strays, but a part of the page that is written in short lines.
@@ -65,16 +65,16 @@ def drop_echoes(boxes: Boxes, scores: Floats, kept: Flags) -> Flags:
     """
     runs, echoes = boxes.layout.runs, np.zeros_like(kept)
     said: set[str] = set()
-    for index, (run, is_kept, score) in enumerate(
-        zip(runs, kept.tolist(), scores.tolist(), strict=True)
-    ):
-        if run.text in said and run.kind is Kind.TEXT:
-            is_long_quote = (
-                len(run.text) > _LINE_CHARS and run.frame and run.frame.tag == "blockquote"
-            )
-            echoes[index] = score < CERTAIN or bool(is_long_quote)
-        elif is_kept:
+    for index in np.flatnonzero(kept).tolist():
+        run = runs[index]
+        if run.text not in said:
             said.add(run.text)
+        elif run.kind == Kind.TEXT and (tag := run.frame.tag if run.frame else "") not in (
+            "td",
+            "th",
+        ):
+            is_long_quote = tag == "blockquote" and len(run.text) > _LINE_CHARS
+            echoes[index] = is_long_quote or scores[index] < CERTAIN
     kept &= ~echoes
     return echoes
 
@@ -82,17 +82,25 @@ def drop_echoes(boxes: Boxes, scores: Floats, kept: Flags) -> Flags:
 def drop_copies(boxes: Boxes, kept: Flags) -> None:
     """Responsive pages hold a section once for each screen width, and show one."""
     runs, kept_sizes = boxes.layout.runs, boxes.sums(boxes.run_sizes * kept)
-    first_of_size: dict[float, list[int]] = defaultdict(list)
-    for box in np.flatnonzero(kept_sizes > _MIN_COPY_CHARS).tolist():
-        earlier, span = first_of_size[boxes.sizes[box]], boxes.span(box)
-        is_large = kept_sizes[box] > max(_MIN_DISTANT_COPY_CHARS, 0.1 * kept_sizes[0])
-        opener = runs[span.start]
-        is_prose = opener.kind is Kind.TEXT and (not opener.frame or opener.frame.tag in HEADINGS)
-        for twin in earlier[-3:] if is_prose else ():
-            gap = span.start - boxes.ends[twin]
-            if (gap == 0 or (gap > 0 and is_large)) and _same_text(boxes, box, twin):
-                kept[span] = False
-        earlier.append(box)
+    by_size: dict[float, list[int]] = defaultdict(list)
+    candidates = np.flatnonzero(kept_sizes > _MIN_COPY_CHARS)
+    for box, size in zip(candidates.tolist(), boxes.sizes[candidates].tolist(), strict=True):
+        by_size[size].append(box)
+    starts, ends = boxes.layout.box_starts, boxes.layout.box_ends
+    for alike in by_size.values():
+        for at in range(1, len(alike)):
+            box, opener = alike[at], runs[starts[alike[at]]]
+            for twin in alike[max(at - 3, 0) : at]:
+                gap = starts[box] - ends[twin]
+                if (
+                    gap < 0
+                    or opener.kind != Kind.TEXT
+                    or (opener.frame and opener.frame.tag not in HEADINGS)
+                ):
+                    continue
+                is_large = kept_sizes[box] > max(_MIN_DISTANT_COPY_CHARS, 0.1 * kept_sizes[0])
+                if (gap == 0 or is_large) and _same_text(boxes, box, twin):
+                    kept[boxes.span(box)] = False
 
 
 def _same_text(boxes: Boxes, one: int, other: int) -> bool:

@@ -52,7 +52,9 @@ class Structures:
         found = []
         tags = self._boxes.layout.box_tags
         for index, run in enumerate(self._runs):
-            if run.kind is Kind.CODE or run.kind is Kind.FORMULA:
+            if run.frame is None and run.kind == Kind.TEXT:
+                continue
+            if run.kind == Kind.CODE or run.kind == Kind.FORMULA:
                 found.append((index, index + 1, True))
             # A list of cards or posts is layout, and its parts are judged one by one.
             frame, is_plain = run.frame, tags[run.box] in _PLAIN_BOXES or not run.text
@@ -79,8 +81,9 @@ class Structures:
         headings = [
             i for i, run in enumerate(self._runs) if run.frame and run.frame.tag in HEADINGS
         ]
-        for index in reversed(headings):
-            following = self._next[index]
+        for index, following in zip(
+            headings[::-1], self._next[headings].tolist()[::-1], strict=True
+        ):
             if following > index and kept[following]:
                 kept[index] |= self._scores[index] > _HOPELESS
             elif (

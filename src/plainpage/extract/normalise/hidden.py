@@ -57,7 +57,8 @@ def remove(root: Element, classes: ClassIndex) -> None:
             hidden.append(element)
     controlled: set[str] = set()
     for element in root.select("[hidden], [style], [aria-controls], dialog"):
-        controlled.update((element.attr("aria-controls") or "").split())
+        if ids := element.attr("aria-controls"):
+            controlled.update(ids.split())
         if _hides_itself(element):
             hidden.append(element)
     page = _outer_elements(root) if hidden else set()
@@ -95,9 +96,22 @@ def _hides_itself(element: Element) -> bool:
     if element.tag == "dialog":
         return element.attr("open") is None
     style = element.attr("style") or ""
-    if _HIDING_STYLE.search(style):
+    return bool(style) and _style_hides(style, element)
+
+
+def _style_hides(style: str, element: Element) -> bool:
+    style = style.lower()
+    # The patterns are slow, and few styles have any of their words.
+    has_word = (
+        "none" in style or "visib" in style or "clip" in style or "-9" in style or "-1" in style
+    )
+    if has_word and _HIDING_STYLE.search(style):
         return True
-    if "0" not in style or not _INVISIBLE_INK.search(style) or _ANIMATED.search(style):
+    if (
+        not ("opacity" in style or "font-size" in style)
+        or not _INVISIBLE_INK.search(style)
+        or _ANIMATED.search(style)
+    ):
         return False
     return element.tag != "img" and element.select_one("*") is None
 

@@ -185,7 +185,7 @@ def _lines(words: list[Word]) -> list[Line]:
 
 
 def _links(document: PdfDocument, page: Any) -> list[tuple[str, Any]]:
-    found = []
+    found: list[tuple[str, Any]] = []
     position, link = ctypes.c_int(0), raw.FPDF_LINK()
     while raw.FPDFLink_Enumerate(page, position, link) and len(found) < 500:
         action, target, box = (

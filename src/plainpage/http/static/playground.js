@@ -87,10 +87,12 @@ function element(tag, ...children) {
 }
 
 function showPage(withImages) {
-  const policy = `default-src 'none'; style-src ${location.origin}; img-src ${withImages ? "http: https:" : "'none'"}`;
+  const policy = `default-src 'none'; style-src 'unsafe-inline'; img-src ${withImages ? "http: https:" : "'none'"}`;
   const html = withImages ? shown.html : shown.html.replace(/<img src="[^"]*" alt="([^"]*)">/g, "<em>[image: $1]</em>");
+  // Copied in, since a sandboxed frame counts as another site and may not ask a keyless server.
+  const css = [...document.styleSheets[0].cssRules].map((rule) => rule.cssText).join("");
   $("page").srcdoc = `<!doctype html><meta http-equiv="Content-Security-Policy" content="${policy}">
-    <base target="_blank"><link rel="stylesheet" href="${location.origin}/static/style.css">
+    <base target="_blank"><style>${css}</style>
     <body dir="auto">${html}`;
   $("load-images").hidden = html === shown.html;
 }
