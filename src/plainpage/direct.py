@@ -24,6 +24,8 @@ class Direct:
         self.fetcher = Fetcher(settings)
         self._settings = settings
         self._shelf = shelf
+        # More threads would only contend for the interpreter. The second passes a huge page.
+        self._converting = asyncio.Semaphore(2)
 
     async def close(self) -> None:
         await self.fetcher.close()
@@ -42,7 +44,8 @@ class Direct:
             render=self.fetcher.render_mode(options.render), before_request=before_request
         )
         download = await self.fetcher.download(target, terms)
-        page = await asyncio.to_thread(read_download, download, options)
+        async with self._converting:
+            page = await asyncio.to_thread(read_download, download, options)
         if terms.render == "auto" and SHELL_WARNING in page.warnings and not download.rendered:
             return await self.whole(target, replace(options, render="always"), before_request)
         return page

@@ -29,9 +29,9 @@ def write_inline(spans: list[Span]) -> str:
     pieces: list[Piece] = []
     for link, group in groupby(spans, lambda span: span.link):
         if link is None:
-            _extend(pieces, [_piece(span, paired, in_link=False) for span in group])
+            pieces += [_piece(span, paired, in_link=False) for span in group]
         else:
-            _extend(pieces, [_link(list(group), link, paired)])
+            pieces.append(_link(list(group), link, paired))
     return _join(pieces)
 
 
@@ -39,16 +39,18 @@ def _paired(text: str) -> str:
     return "".join([mark for mark in "*_~`" if text.count(mark) > 1])
 
 
-def _join(pieces: list[Piece]) -> str:
+def _join(touching: list[Piece]) -> str:
+    pieces = _kept_apart(touching)
     if any(piece.marks for piece in pieces):
         return emphasise(pieces)
     return "".join([piece.markdown for piece in pieces])
 
 
-def _extend(pieces: list[Piece], more: list[Piece]) -> None:
-    """Add pieces, minding the markup that two of them would form by touching."""
-    for piece in more:
-        if pieces:
+def _kept_apart(touching: list[Piece]) -> list[Piece]:
+    """The pieces, without the markup that two of them would form by touching."""
+    pieces: list[Piece] = []
+    for piece in touching:
+        if pieces and pieces[-1].markdown[-1] in "!]`":
             last, first = pieces[-1].markdown[-1], piece.markdown[0]
             if last == "!" and first == "[" and not piece.is_prose:
                 pieces[-1] = pieces[-1]._replace(markdown=pieces[-1].markdown[:-1] + "\\!")
@@ -57,6 +59,7 @@ def _extend(pieces: list[Piece], more: list[Piece]) -> None:
             elif last == first == "`" and not piece.is_prose and not pieces[-1].is_prose:
                 pieces.append(Piece(" ", piece.marks & pieces[-1].marks, True))
         pieces.append(piece)
+    return pieces
 
 
 def _link(spans: list[Span], url: str, paired: str) -> Piece:
@@ -68,8 +71,7 @@ def _link(spans: list[Span], url: str, paired: str) -> Piece:
         shared &= span.marks
     if len(spans) == 1 and spans[0][:2] == (url, shared) and _AUTOLINK.fullmatch(url):
         return Piece(f"<{url}>", shared, False)
-    pieces: list[Piece] = []
-    _extend(pieces, [_piece(span, paired, in_link=True, outer=shared) for span in spans])
+    pieces = [_piece(span, paired, in_link=True, outer=shared) for span in spans]
     return Piece(f"[{_join(pieces)}]({link_target(url)})", shared, False)
 
 

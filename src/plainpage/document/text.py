@@ -21,13 +21,15 @@ from plainpage.document.model import (
     Verbatim,
 )
 
+_SPELT_OUT = IMAGE | NOTE | SUPERSCRIPT
+
 
 def write_text(blocks: list[Block], gap: str = "\n\n") -> str:
     return gap.join(filter(None, map(_block, blocks)))
 
 
 def span_text(spans: list[Span]) -> str:
-    if not any(span.marks & (IMAGE | NOTE | SUPERSCRIPT) for span in spans):
+    if not [span for span in spans if span.marks & _SPELT_OUT]:
         return "".join([span.text for span in spans])
     text = "".join(map(_span, spans))
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))

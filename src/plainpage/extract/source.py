@@ -87,7 +87,11 @@ def _remove_large_menus(root: Element) -> None:
     if menus and root.select_one("p:not(nav p, header p, footer p)"):
         for menu in menus:
             is_links = menu.tag == "nav" or len(menu.select("li, a")) > len(menu.text.split()) / 8
-            if is_links and not menu.select_one(landmarks) and not menu.closest("main, article"):
+            if (
+                is_links
+                and not menu.select_one(landmarks)
+                and not menu.closest("main, article, [role=main]")
+            ):
                 menu.extract()
 
 

@@ -13,5 +13,5 @@ def range_sums(
 ) -> NDArray[np.float64]:
     """The sum of `values[start:end]` for each pair."""
     totals = np.zeros((len(values) + 1, *values.shape[1:]))
-    np.cumsum(values, axis=0, out=totals[1:])
-    return totals[ends] - totals[starts]
+    values.cumsum(axis=0, out=totals[1:])
+    return totals.take(ends, axis=0) - totals.take(starts, axis=0)

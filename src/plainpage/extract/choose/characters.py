@@ -55,13 +55,13 @@ def _tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
 
 
 def classes_of(text: str) -> NDArray[np.uint8]:
-    return _tables()[0].take(_code_points(text))
+    return _tables()[0].take(_code_points(text), mode="clip")
 
 
 def _code_points(text: str) -> Integers:
-    """Everything past the tables, emoji mostly, shares their last entry."""
+    """Looked up with clipping: all past the tables, emoji mostly, share their last entry."""
     points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return np.minimum(points, 0xFFFF).astype(np.intp)
+    return points.astype(np.intp)
 
 
 class Texts:
@@ -73,7 +73,7 @@ class Texts:
         self._offsets = (self.lengths + 1).cumsum() - self.lengths
         points = _code_points(f" {' '.join(texts)} ")
         class_table, number_table = _tables()
-        classes: NDArray[np.uint8] = class_table.take(points)
+        classes: NDArray[np.uint8] = class_table.take(points, mode="clip")
         self._classes = classes
 
         in_word = classes <= DIGIT
@@ -89,10 +89,12 @@ class Texts:
         self.owners: Integers = np.arange(self.count).repeat(self.word_counts)
 
         # A word's hash sums its pairs of neighbours, so any part of it is one subtraction.
-        self._numbers = number_table.take(points)
-        pairs = self._numbers[1:] * ((self._numbers[:-1] >> 7) | 1)
+        self._numbers = number_table.take(points, mode="clip")
+        pairs = self._numbers[:-1] >> 7
+        pairs |= 1
+        pairs *= self._numbers[1:]
         self._sums = np.zeros(len(points), np.uint32)
-        np.cumsum(pairs, out=self._sums[1:])
+        pairs.cumsum(dtype=np.uint32, out=self._sums[1:])
         self.words = self._hashes(self._starts, self._ends)
 
     def _hashes(self, starts: Integers, ends: Integers) -> Integers:

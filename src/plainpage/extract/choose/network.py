@@ -22,7 +22,7 @@ SHIPPED = Path(__file__).with_name("model.npz")
 ROUNDS = 2
 BAGS = {"words": "word", "inline_names": "name", "group_names": "name"}
 # OpenBLAS starts its threads for larger products, and they then spin on every core.
-_ROWS_AT_ONCE = 24
+_MAX_PRODUCTS = 1 << 18
 
 
 class Operations:
@@ -36,11 +36,10 @@ class Operations:
         return np.concatenate(parts, axis=1)
 
     def multiply(self, rows: Array, matrix: Array) -> Array:
-        whole = len(rows) - len(rows) % _ROWS_AT_ONCE
+        step = _MAX_PRODUCTS // matrix.size
         product = np.empty((len(rows), matrix.shape[1]), np.float32)
-        stacked = product[:whole].reshape(-1, _ROWS_AT_ONCE, matrix.shape[1])
-        np.matmul(rows[:whole].reshape(-1, _ROWS_AT_ONCE, len(matrix)), matrix, out=stacked)
-        np.matmul(rows[whole:], matrix, out=product[whole:])
+        for at in range(0, len(rows), step):
+            rows[at : at + step].dot(matrix, out=product[at : at + step])
         return product
 
     def activate(self, rows: Array) -> Array:

@@ -10,7 +10,7 @@ from turbohtml import Element, Text
 from plainpage.extract.classes import ClassIndex
 from plainpage.extract.tree import ancestors, child_elements, first_element, names
 
-_NEVER_SHOWN = ("script", "style", "svg", "title")
+_NEVER_SHOWN = "script, style, svg, title"
 _HIDING_STYLE = re.compile(
     r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)"
     r"|(?:left|top|text-indent)\s*:\s*-\d{4,}px|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01])",
@@ -45,8 +45,7 @@ def remove(root: Element, classes: ClassIndex) -> None:
     hidden = _hidden_by_style_sheets(root, classes)
     spoken = classes.named(_SCREEN_READER_CLASSES)
     icons = _icon_cells(root, spoken)
-    for element in list(root.iter_elements(_NEVER_SHOWN)):
-        element.extract()
+    root.remove(_NEVER_SHOWN)
     for element in spoken:
         _remove_spoken(element)
     for cell, name in icons:
