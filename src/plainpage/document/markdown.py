@@ -49,7 +49,9 @@ def _block(block: Block, other_marker: bool) -> str:
         case Paragraph(spans):
             return escape_line_starts(write_inline(spans)).replace("\n", "  \n")
         case Heading(level, spans):
-            text = re.sub(r"(?<![^ ])#+$", r"\\\g<0>", write_inline(spans))
+            text = write_inline(spans)
+            if text.endswith("#"):
+                text = re.sub(r"(?<![^ ])#+$", r"\\\g<0>", text)
             return f"{'#' * level} {text}"
         case Code(text, language):
             ticks = fence(text, 3)

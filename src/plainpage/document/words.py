@@ -24,9 +24,15 @@ def strip_controls(text: str) -> str:
     return _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def collapse(text: str) -> str:
+    """One line with single spaces. Most text is that already, and looking beats splitting."""
+    line = text.strip()
+    return line if line.isprintable() and "  " not in line else " ".join(line.split())
+
+
 def tidy(text: str) -> str:
-    """One line with single spaces."""
-    line = " ".join(text.split())
+    """Collapsed, and without invisible characters."""
+    line = collapse(text)
     return line if line.isprintable() else " ".join(strip_invisible(line).split())
 
 

@@ -170,6 +170,8 @@ def _as_heading(level: int, blocks: list[Block]) -> list[Block]:
 
 def heading(level: int, spans: list[Span]) -> model.Heading:
     """Bold adds nothing to a heading, and nor does a link to itself."""
+    if len(spans) == 1 and spans[0] == Span(spans[0].text) and "\n" not in spans[0].text:
+        return model.Heading(level, spans)
     links = {span.link for span in spans}
     is_self_link = len(links) == 1 and "#" in (spans[0].link or "")
     return model.Heading(

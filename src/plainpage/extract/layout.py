@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from turbohtml import Element, Node, Text
 
 from plainpage.document import model
-from plainpage.document.words import tidy
+from plainpage.document.words import collapse, tidy
 from plainpage.extract import tree
 from plainpage.extract.tables import holds_data
 
@@ -277,9 +277,7 @@ class _Flow:
         layout, start = self.layout, self.start
         self.start = end = len(layout.texts)
         raw = layout.texts[start] if end - start == 1 else "".join(layout.texts[start:end])
-        text = " ".join(raw.split())
-        if text == raw:
-            text = raw  # one string, not two
+        text = collapse(raw)
         if text or kind == Kind.RULE or any(style[2] for style in layout.styles[start:end]):
             hints = " ".join(self.hints)
             run = Run(kind, text, start, end, self.box, self.frame, self.linked, self.links, hints)

@@ -108,7 +108,8 @@ def _add_recovered(root: Element, recovered: Recovered, options: Options) -> lis
 
 
 def _parse(html: str) -> Element:
-    if len(html) > MAX_ELEMENTS and html.count("<") - html.count("</") > MAX_ELEMENTS:
+    could_exceed = len(html) > MAX_ELEMENTS * len("<p>")
+    if could_exceed and html.count("<") - html.count("</") > MAX_ELEMENTS:
         raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_ELEMENTS:,} elements.")
     root = turbohtml.parse(
         html.removeprefix("\ufeff"),

@@ -5,7 +5,7 @@ import re
 from turbohtml import Element
 
 from plainpage.document.model import ATOMIC, CODE, EMPHASIS, IMAGE, MATH, SUPERSCRIPT, Span
-from plainpage.document.words import UNSPACED, strip_invisible, tidy
+from plainpage.document.words import UNSPACED, collapse, strip_invisible, tidy
 from plainpage.extract.images import fallback_image, image_source
 from plainpage.extract.layout import BREAK, SEAM, Layout, Run
 from plainpage.options import Options
@@ -103,10 +103,10 @@ class _Line:
             self._gap = gap
 
     def add_text(self, text: str, marks: int, link: str | None) -> None:
-        words = " ".join(text.split())
+        words = collapse(text)
         if not words.isprintable() or ("\n" in text and _has_unspaced(words)):
             text = _UNSPACED_LINE_END.sub("", strip_invisible(text))
-            words = " ".join(text.split())
+            words = collapse(text)
         if text[:1].isspace():
             self.add_gap(" ", marks)
         if words:

@@ -8,6 +8,17 @@ Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 
+def indices(flags: np.ndarray) -> Integers:
+    """As `np.flatnonzero`, whose wrappers cost more than the work on arrays as small as ours."""
+    return flags.nonzero()[0]
+
+
+def ranks(values: np.ndarray) -> Integers:
+    """Each value's place among the distinct values."""
+    ordered = np.sort(values)
+    return ordered[1:][ordered[1:] != ordered[:-1]].searchsorted(values, "right")
+
+
 def range_sums(
     values: NDArray[np.generic], starts: Integers, ends: Integers
 ) -> NDArray[np.float64]:

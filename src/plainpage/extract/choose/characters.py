@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainpage.document.words import UNSPACED
-from plainpage.extract.choose.arrays import Integers
+from plainpage.extract.choose.arrays import Integers, indices
 
 CLASSES = 16
 (
@@ -80,11 +80,11 @@ class Texts:
         here, before = classes[1:], classes[:-1]
         splits = ((here == UPPER) & (before == LOWER)) | (here == IDEOGRAPH) | (before == IDEOGRAPH)
         joined = in_word[1:] & in_word[:-1] & ~splits
-        self._starts = np.flatnonzero(in_word[1:] & ~joined) + 1
-        self._ends = np.flatnonzero(in_word[:-1] & ~joined) + 1
-        self.first_words: Integers = np.searchsorted(self._starts, self._offsets)
+        self._starts = indices(in_word[1:] & ~joined) + 1
+        self._ends = indices(in_word[:-1] & ~joined) + 1
+        self.first_words: Integers = self._starts.searchsorted(self._offsets)
         self.word_counts: Integers = (
-            np.append(self.first_words[1:], len(self._starts)) - self.first_words
+            np.concatenate([self.first_words[1:], [len(self._starts)]]) - self.first_words
         )
         self.owners: Integers = np.arange(self.count).repeat(self.word_counts)
 
@@ -98,7 +98,7 @@ class Texts:
         self.words = self._hashes(self._starts, self._ends)
 
     def _hashes(self, starts: Integers, ends: Integers) -> Integers:
-        hashes = self._sums[ends - 1] - self._sums[starts] + self._numbers[starts]
+        hashes = self._sums.take(ends - 1) - self._sums.take(starts) + self._numbers.take(starts)
         return (hashes >> (32 - HASH_BITS)).astype(np.intp)
 
     def with_stems(self) -> tuple[Integers, Integers]:
@@ -114,7 +114,7 @@ class Texts:
         return hashes[wanted], self.owners.repeat(3)[wanted]
 
     def class_counts(self) -> Integers:
-        owners = np.repeat(np.arange(0, self.count * CLASSES, CLASSES), self.lengths + 1)
+        owners = np.arange(0, self.count * CLASSES, CLASSES).repeat(self.lengths + 1)
         counts = np.bincount(owners + self._classes[1:], minlength=self.count * CLASSES)
         return counts.reshape(self.count, CLASSES)
 

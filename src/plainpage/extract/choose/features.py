@@ -5,14 +5,14 @@ hold the same runs, so that the number of wrappers makes no difference.
 """
 
 from collections import Counter
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from plainpage.document import model
 from plainpage.extract.choose import characters as chars
-from plainpage.extract.choose.arrays import Floats, Integers, range_sums
+from plainpage.extract.choose.arrays import Floats, Integers, indices, range_sums, ranks
 from plainpage.extract.choose.characters import Texts
 from plainpage.extract.layout import Kind, Run
 from plainpage.extract.metadata.jsonld import types_of
@@ -74,26 +74,24 @@ def describe(source: Source, chosen: Integers) -> Features:
     texts = Texts([run.text[:_TEXT_SAMPLE] for run in runs] + [titles, *summaries])
     headline = -1
     if source.headline:
-        headline = min(
-            int(np.searchsorted(chosen, all_runs.index(source.headline[0]))), len(runs) - 1
-        )
+        headline = min(int(chosen.searchsorted(all_runs.index(source.headline[0]))), len(runs) - 1)
 
     measures = _Measures(source, runs, texts)
     tree = _Tree(source, chosen, runs)
-    inline = _distinct([run.hints[:_HINT_SAMPLE] for run in runs])
     rank = np.arange(len(texts.words)) - texts.first_words[texts.owners]
     leading = (rank < _LEADING_WORDS) & (texts.owners < len(runs))
     columns = [
         *measures.columns,
         *_vocabulary_columns(texts, len(runs)),
         *_place_columns(measures, tree, headline),
-        *[np.full(len(runs), value) for value in _page_values(source, measures, headline)],
     ]
+    page_values = np.array([_page_values(source, measures, headline)], np.float32)
+    tables = [np.array(columns, np.float32).T, page_values.repeat(len(runs), 0), *measures.tables]
     return Features(
-        runs=np.hstack([np.array(columns, np.float32).T, *measures.tables]),
+        runs=np.concatenate(tables, axis=1),
         groups=np.array(_group_columns(measures, tree, headline), np.float32).T,
         words=Bag(texts.words[leading], texts.owners[leading]),
-        inline_names=_names(*inline, np.arange(len(runs))),
+        inline_names=tree.inline_names,
         group_names=tree.names,
         sizes=measures.sizes,
         run_groups=tree.run_groups,
@@ -105,20 +103,27 @@ def describe(source: Source, chosen: Integers) -> Features:
     )
 
 
-def _distinct(names: list[str]) -> tuple[Texts, Integers]:
-    """Most names recur, so each is hashed once. Also gives each name's place among them."""
-    places: dict[str, int] = {}
-    which = [places.setdefault(name, len(places)) for name in names]
-    return Texts(list(places)), np.array(which)
+class _Names:
+    """The words of tags and classes. Most names recur, so each is hashed once."""
 
+    def __init__(self, names: list[str]) -> None:
+        places: dict[str, int] = {}
+        self._which = np.array([places.setdefault(name, len(places)) for name in names])
+        self._texts = Texts(list(places))
+        self._hashes, sources = self._texts.with_stems()
+        self._bounds = sources.searchsorted(np.arange(len(places) + 1))
 
-def _names(distinct: Texts, which: Integers, owners: Integers) -> Bag:
-    hashes, sources = distinct.with_stems()
-    bounds = sources.searchsorted(np.arange(distinct.count + 1))
-    counts = (bounds[1:] - bounds[:-1])[which]
-    ends = counts.cumsum()
-    positions = np.arange(ends[-1]) + (bounds[which] - ends + counts).repeat(counts)
-    return Bag(hashes[positions], owners.repeat(counts))
+    def bag(self, names: slice, owners: Integers) -> Bag:
+        firsts, which = self._bounds[:-1], self._which[names]
+        counts = (self._bounds[1:] - firsts)[which]
+        ends = counts.cumsum()
+        positions = np.arange(ends[-1]) + (firsts[which] - ends + counts).repeat(counts)
+        return Bag(self._hashes[positions], owners.repeat(counts))
+
+    def first_two_words(self, names: Integers) -> Integers:
+        texts, which = self._texts, self._which[names]
+        first = texts.first_words[which]
+        return texts.words[first] * 31 + texts.words[first + (texts.word_counts[which] > 1)]
 
 
 class _Measures:
@@ -151,7 +156,7 @@ class _Measures:
             np.float32
         )
         self.link_share = np.minimum(linked / np.maximum(lengths, 1), 1)
-        self.prose = self.sizes * (1 - self.link_share) * np.clip((self.sizes - 30) / 70, 0, 1)
+        self.prose = self.sizes * (1 - self.link_share) * ((self.sizes - 30) / 70).clip(0, 1)
         self.is_heading = (frames >= 1) & (frames <= 4)
         self.is_empty = lengths == 0
         self.ends_sentence = last == chars.STOP
@@ -189,7 +194,8 @@ class _Measures:
 def _vocabulary_columns(texts: Texts, count: int) -> list[np.ndarray]:
     """How a run's words relate to the title's, the description's and the page's own."""
     slots = texts.words >> (chars.HASH_BITS - 14)
-    own, *stated = np.split(slots, texts.first_words[count:])
+    bounds = [0, *texts.first_words[count:].tolist(), len(slots)]
+    own, *stated = [slots[start:end] for start, end in pairwise(bounds)]
     owners = texts.owners[: len(own)]
     words = np.maximum(texts.word_counts[:count], 1)
     frequency = np.bincount(own, minlength=1 << 14)[own]
@@ -212,13 +218,13 @@ class _Tree:
 
     def __init__(self, source: Source, chosen: Integers, runs: list[Run]) -> None:
         layout = source.layout
-        starts = np.searchsorted(chosen, layout.box_starts)
-        ends = np.searchsorted(chosen, layout.box_ends)
+        starts = chosen.searchsorted(layout.box_starts)
+        ends = chosen.searchsorted(layout.box_ends)
         parents = np.array(layout.box_parents)
-        boxes = np.flatnonzero(starts < ends)
+        boxes = indices(starts < ends)
         opens = (starts < ends) & ((starts != starts[parents]) | (ends != ends[parents]))
         opens[0] = True
-        group_of = np.cumsum(opens) - 1
+        group_of = opens.cumsum() - 1
         self.starts, self.ends, self.parents = starts[opens], ends[opens], group_of[parents[opens]]
         self.run_groups = group_of[[run.box for run in runs]]
 
@@ -228,22 +234,20 @@ class _Tree:
             "body" if tags[box] == "body" else f"{tags[box]} {hints[box][:_HINT_SAMPLE]}"
             for box in boxes.tolist()
         ]
-        named, which = _distinct(names)
-        self.names = _names(named, which, group_of[boxes])
+        named = _Names(names + [run.hints[:_HINT_SAMPLE] for run in runs])
+        self.names = named.bag(slice(len(names)), group_of[boxes])
+        self.inline_names = named.bag(slice(len(names), None), np.arange(len(runs)))
         # A group's kind is its outer box's tag and first name.
-        outer = which[opens[boxes]]
-        first = named.first_words[outer]
-        second = first + (named.word_counts[outer] > 1)
-        self.kinds = named.words[first] * 31 + named.words[second]
-        self.depths = self.down(np.ones(len(first)))
+        self.kinds = named.first_two_words(indices(opens[boxes]))
+        self.depths = self.down(np.ones(len(self.kinds)))
         paths = self.down((self.kinds * 2654435761 >> 8) % 1000003)
-        self.run_paths = np.unique(paths, return_inverse=True)[1]
+        self.run_paths = ranks(paths)
 
     def down(self, values: np.ndarray) -> np.ndarray:
         """For each run, the sum of `values` over the groups around it."""
         size = self.ends[0] + 1
         steps = np.bincount(self.starts, values, size) - np.bincount(self.ends, values, size)
-        return np.cumsum(steps[:-1])
+        return steps[:-1].cumsum()
 
 
 def _signed_log(values: np.ndarray) -> np.ndarray:
@@ -253,7 +257,7 @@ def _signed_log(values: np.ndarray) -> np.ndarray:
 def _place_columns(measures: _Measures, tree: _Tree, headline: int) -> list[np.ndarray]:
     count = len(measures.sizes)
     index = np.arange(count)
-    prose_before = np.cumsum(measures.prose) - measures.prose
+    prose_before = measures.prose.cumsum() - measures.prose
     total = measures.prose.sum() + 1
     anchor = max(headline, 0)
     shared_depth = tree.down((tree.starts <= anchor) & (anchor < tree.ends))
@@ -297,9 +301,7 @@ def _group_columns(measures: _Measures, tree: _Tree, headline: int) -> list[np.n
         np.array(per_run).T, tree.starts, tree.ends
     ).T
     parents, runs = tree.parents, tree.ends - tree.starts
-    _, kin, kin_count = np.unique(
-        tree.kinds * len(parents) + parents, return_inverse=True, return_counts=True
-    )
+    kin = ranks(tree.kinds * len(parents) + parents)
     children = np.bincount(parents[1:], minlength=len(parents))
     own_prose = np.bincount(parents[1:], (prose * (runs == 1))[1:], len(parents))
     return [
@@ -319,7 +321,7 @@ def _group_columns(measures: _Measures, tree: _Tree, headline: int) -> list[np.n
         images / runs,
         sentences / runs,
         np.log1p(children) / 2,
-        np.log(kin_count)[kin] / 2,
+        np.log(np.bincount(kin))[kin] / 2,
         tree.starts == tree.starts[parents],
         tree.ends == tree.ends[parents],
         measures.is_heading[tree.starts],

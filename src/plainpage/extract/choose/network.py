@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from plainpage.extract.choose.arrays import Floats, Integers, range_sums
+from plainpage.extract.choose.arrays import Floats, Integers, indices, range_sums
 from plainpage.extract.choose.characters import HASH_BITS
 from plainpage.extract.choose.features import Bag, Features
 
@@ -63,6 +63,17 @@ class Operations:
         ]
 
 
+class _Mean:
+    """The weighted mean of each range of rows, from the running sums of the weighted rows."""
+
+    def __init__(self, ops: Operations, weight: Floats, starts: Integers, ends: Integers) -> None:
+        self._take, self._starts, self._ends = ops.take, starts, ends
+        self._scale = ops.constant(1 / range_sums(weight, starts, ends)[:, None])
+
+    def __call__(self, sums: Array) -> Array:
+        return (self._take(sums, self._ends) - self._take(sums, self._starts)) * self._scale
+
+
 def forward(
     page: Features, weights: Mapping[str, Array], ops: Operations, page_groups: Integers
 ) -> Array:
@@ -70,7 +81,9 @@ def forward(
 
     def layer(name: str, *inputs: Array) -> Array:
         joined = ops.join(list(inputs)) if len(inputs) > 1 else inputs[0]
-        return ops.activate(ops.multiply(joined, weights[name]) + weights[f"{name}_bias"])
+        rows = ops.multiply(joined, weights[name])
+        rows += weights[f"{name}_bias"]
+        return ops.activate(rows)
 
     def embed(table: str, bag: Bag, count: int) -> Array:
         return ops.embed(weights[table], bag.hashes, bag.owners, count)
@@ -78,31 +91,24 @@ def forward(
     count, starts, ends = len(page.runs), page.group_starts, page.group_ends
     index = np.arange(count)
     weight = np.sqrt(page.sizes + 1) / 8
-
-    def mean_over(order: Integers | None, first: Integers, last: Integers) -> Any:
-        ordered = weight if order is None else weight[order]
-        scale = ops.constant(1 / range_sums(ordered, first, last)[:, None])
-        column = ops.constant(ordered[:, None])
-
-        def mean(rows: Array) -> Array:
-            sums = ops.running_sums((rows if order is None else ops.take(rows, order)) * column)
-            return (ops.take(sums, last) - ops.take(sums, first)) * scale
-
-        return mean
-
-    path_ends = np.cumsum(np.bincount(page.run_paths))
-    path_starts = np.concatenate([[0], path_ends[:-1]])
-    group_mean = mean_over(None, starts, ends)
-    path_mean = mean_over(np.argsort(page.run_paths, kind="stable"), path_starts, path_ends)
+    column = ops.constant(weight[:, None])
     first, last = starts[page_groups], ends[page_groups]
-    before_mean = mean_over(None, np.maximum(index - 6, first), index + 1)
-    after_mean = mean_over(None, index, np.minimum(index + 7, last))
-    by_end = np.argsort(ends, kind="stable")
-    opened = np.searchsorted(starts, index, "right")
-    closed = np.searchsorted(ends[by_end], index, "right")
+    by_path = page.run_paths.argsort(kind="stable")
+    path_sizes = np.bincount(page.run_paths)
+    path_ends = path_sizes.cumsum()
+    path_mean = _Mean(
+        ops, weight[by_path], (path_ends - path_sizes)[page.run_paths], path_ends[page.run_paths]
+    )
+    group_mean = _Mean(ops, weight, starts, ends)
+    before_mean = _Mean(ops, weight, np.maximum(index - 6, first), index + 1)
+    after_mean = _Mean(ops, weight, index, np.minimum(index + 7, last))
+    previous, following = np.maximum(index - 1, first), np.minimum(index + 1, last - 1)
+    by_end = ends.argsort(kind="stable")
+    opened = starts.searchsorted(index, "right")
+    closed = ends[by_end].searchsorted(index, "right")
     parents = page.group_parents[page.run_groups]
     # A group's first words often say what it is: "Related products".
-    worded = np.append(np.flatnonzero(page.sizes), count)
+    worded = np.concatenate([indices(page.sizes), [count]])
     openers = np.minimum(worded[worded.searchsorted(starts)], ends - 1)
 
     runs = layer(
@@ -114,7 +120,9 @@ def forward(
     groups = layer("group", ops.constant(page.groups), embed("name", page.group_names, len(starts)))
     for step in range(ROUNDS):
         shared = layer(f"share{step}", runs)
-        groups = groups + layer(f"up{step}", groups, group_mean(shared), ops.take(shared, openers))
+        weighted = shared * column
+        sums = ops.running_sums(weighted)
+        groups = groups + layer(f"up{step}", groups, group_mean(sums), ops.take(shared, openers))
         sent = layer(f"down{step}", groups)
         # What all the groups around a run say: those that have opened, less those that closed.
         around = ops.take(ops.running_sums(sent), opened) - ops.take(
@@ -127,12 +135,12 @@ def forward(
             ops.take(sent, parents),
             ops.take(sent, page_groups),
             ops.log1p(around),
-            ops.take(path_mean(shared), page.run_paths),
-            ops.take(shared, np.maximum(index - 1, first)),
-            ops.take(shared, np.minimum(index + 1, last - 1)),
+            path_mean(ops.running_sums(ops.take(weighted, by_path))),
+            ops.take(shared, previous),
+            ops.take(shared, following),
             ops.take(shared, page.run_headings),
-            before_mean(shared),
-            after_mean(shared),
+            before_mean(sums),
+            after_mean(sums),
         )
     return (ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"])[:, 0]
 
@@ -167,7 +175,7 @@ class Network:
     def probabilities(self, page: Features) -> Floats:
         root = np.zeros(len(page.runs), np.intp)
         logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)
-        probabilities: Floats = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+        probabilities: Floats = 1 / (1 + np.exp(-np.maximum(logits, -30)))
         return probabilities
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from plainpage.extract.choose.arrays import Flags, Floats, Integers
+from plainpage.extract.choose.arrays import Flags, Floats, Integers, indices
 from plainpage.extract.choose.boxes import Boxes
 from plainpage.extract.layout import Kind
 from plainpage.extract.tree import HEADINGS
@@ -43,12 +43,12 @@ def is_prose(sizes: Floats, kept: Flags) -> bool:
 def trim_edges(boxes: Boxes, scores: Floats, kept: Flags) -> None:
     """Bylines, tags and "read more" gather at an article's ends, so there a line must convince."""
     sizes = boxes.run_sizes
-    core = np.flatnonzero((scores > 0.85) & (sizes > _LINE_CHARS))
+    core = indices((scores > 0.85) & (sizes > _LINE_CHARS))
     if len(core) and is_prose(sizes, kept):
         runs = boxes.layout.runs
         stray = [
             index
-            for index in np.flatnonzero(kept & (scores < CERTAIN)).tolist()
+            for index in indices(kept & (scores < CERTAIN)).tolist()
             if not core[0] < index < core[-1]
             and runs[index].kind == Kind.TEXT
             and (sizes[index] < _LINE_CHARS or 2 * runs[index].linked > sizes[index])
@@ -65,7 +65,7 @@ def drop_echoes(boxes: Boxes, scores: Floats, kept: Flags) -> Flags:
     """
     runs, echoes = boxes.layout.runs, np.zeros_like(kept)
     said: set[str] = set()
-    for index in np.flatnonzero(kept).tolist():
+    for index in indices(kept).tolist():
         run = runs[index]
         if run.text not in said:
             said.add(run.text)
@@ -83,7 +83,7 @@ def drop_copies(boxes: Boxes, kept: Flags) -> None:
     """Responsive pages hold a section once for each screen width, and show one."""
     runs, kept_sizes = boxes.layout.runs, boxes.sums(boxes.run_sizes * kept)
     by_size: dict[float, list[int]] = defaultdict(list)
-    candidates = np.flatnonzero(kept_sizes > _MIN_COPY_CHARS)
+    candidates = indices(kept_sizes > _MIN_COPY_CHARS)
     for box, size in zip(candidates.tolist(), boxes.sizes[candidates].tolist(), strict=True):
         by_size[size].append(box)
     starts, ends = boxes.layout.box_starts, boxes.layout.box_ends

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from plainpage.document import model
-from plainpage.extract.choose.arrays import Flags, Floats, range_sums
+from plainpage.extract.choose.arrays import Flags, Floats, indices, range_sums
 from plainpage.extract.choose.boxes import Boxes
 from plainpage.extract.choose.regions import CERTAIN, PARAGRAPH_CHARS, is_prose
 from plainpage.extract.layout import Frame, Kind
@@ -27,7 +27,7 @@ class Structures:
         self._kept = kept
         # The nearest run with text on either side; past the page's ends, the outermost one.
         index = np.arange(len(sizes))
-        texts = np.flatnonzero(sizes) if sizes.any() else index
+        texts = indices(sizes) if sizes.any() else index
         self._previous = texts[np.maximum(texts.searchsorted(index) - 1, 0)]
         self._next = texts[np.minimum(texts.searchsorted(index, "right"), len(texts) - 1)]
 
@@ -42,7 +42,7 @@ class Structures:
         is_surrounded = kept[self._previous[starts]] & kept[self._next[ends - 1]]
         is_wanted = ((is_native > 0) | (score > 2 * _HOPELESS * size)) & (echoed < 0.7 * size)
         keep = (kept_size >= 0.4 * size) | (is_surrounded & is_wanted)
-        for at in np.flatnonzero((size > 0) & (keep | (kept_size > 0))).tolist():
+        for at in indices((size > 0) & (keep | (kept_size > 0))).tolist():
             kept[starts[at] : ends[at]] = keep[at]
 
     def _outermost(self) -> list[tuple[int, int, bool]]:
@@ -99,7 +99,7 @@ class Structures:
         layout, kept_sizes = boxes.layout, boxes.sums(self._sizes * kept)
         before, after = kept[self._previous], kept[self._next]
         is_near = before | after | (boxes.sizes[0] == 0)
-        for index in np.flatnonzero((self._sizes == 0) & is_near & ~kept).tolist():
+        for index in indices((self._sizes == 0) & is_near & ~kept).tolist():
             box, hints = self._runs[index].box, self._runs[index].hints
             while box and not boxes.sizes[box]:
                 hints, box = f"{hints} {layout.box_hints[box]}", layout.box_parents[box]
@@ -119,7 +119,7 @@ class Structures:
                 frame = frame.parent
             if frame is not None:
                 notes[frame.element.attr("data-label")].append(index)
-        for index in np.flatnonzero(self._kept).tolist():
+        for index in indices(self._kept).tolist():
             for piece in range(self._runs[index].start, self._runs[index].end):
                 if layout.styles[piece][0] & model.NOTE:
                     self._kept[notes.pop(layout.texts[piece], [])] = True

@@ -33,7 +33,6 @@ _IN_PROSE = re.compile(
 _COMMAND = re.compile(
     r"\\(?:frac|sum|int|sqrt|alpha|beta|pi|cdot|times|math[a-z]+|begin|left)(?![a-z])"
 )
-_TYPESETTER = re.compile(r"mathjax|katex", re.I)
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.S)
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
 
@@ -52,7 +51,8 @@ def normalise(root: Element, classes: ClassIndex) -> None:
 
 
 def has_typesetter(root: Element) -> bool:
-    return any(_TYPESETTER.search(script.attr("src") or "") for script in root.select("script"))
+    sources = " ".join([script.attr("src") or "" for script in root.select("script")]).lower()
+    return "mathjax" in sources or "katex" in sources
 
 
 def find_in_prose(root: Element, *, is_expected: bool) -> None:
