@@ -14,7 +14,8 @@ MAX_URL_BYTES = 8192
 _DEFAULT_PORTS = {"http:": 80, "https:": 443}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # Most links are spelt as the parser would spell them, and matching this is ten times quicker.
-_ALREADY_NORMAL = re.compile(r"https://(?!.*xn--)(?:[a-z0-9-]+\.)+[a-z]+(?:/(?!\.)[\w.-]*)+", re.A)
+_NORMAL_PATH = r"(?:/(?![./])[\w.,+=@~-]*)+(?:\?[\w.,+=&%:/-]+)?(?:#[\w.-]+)?"
+_ALREADY_NORMAL = re.compile(rf"(https://(?![^/]*xn--)(?:[a-z0-9-]+\.)+[a-z]+)?{_NORMAL_PATH}", re.A)
 _SENDABLE = re.compile(r"[!-~]+")
 # "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
@@ -84,8 +85,11 @@ def is_loopback(host: str) -> bool:
 
 def absolute(base: str | None, reference: str) -> str | None:
     """Resolve `reference`; None if it is malformed, or relative with no base."""
-    if _ALREADY_NORMAL.fullmatch(reference):
-        return reference
+    if normal := _ALREADY_NORMAL.fullmatch(reference):
+        if normal[1]:
+            return reference
+        if base and (start := _ALREADY_NORMAL.match(base)) and start[1]:
+            return start[1] + reference
     try:
         return ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
     except ValueError:

@@ -44,9 +44,9 @@ class Source:
 def read_source(html: str, url: str | None, options: Options) -> Source:
     root = _parse(html)
     head = Head(root, url)
-    jsonld, broken = read_jsonld(root)
-    graph = Graph(jsonld)
     scripts, links = root.select("script"), root.select("a[href]")
+    jsonld, broken = read_jsonld(scripts)
+    graph = Graph(jsonld)
     _apply_selectors(root, options)
     if options.main and not options.select:
         _remove_large_menus(root)

@@ -48,8 +48,7 @@ def find_author(source: Source, byline: list[Run]) -> str | None:
 def _candidates(source: Source, byline: list[Run]) -> Iterator[str]:
     stated = dict.fromkeys(filter(None, map(_name, source.graph.strings("author"))))
     yield ", ".join(stated)
-    cited = source.root.select('meta[name="citation_author"]')
-    yield "; ".join([meta.attr("content") or "" for meta in cited[:4]])
+    yield "; ".join(source.head.repeated("citation_author")[:4])
     yield from source.head.all(*_AUTHOR_TAGS)
     for run in byline:
         pieces = source.layout.texts[run.start : run.end]

@@ -1,5 +1,7 @@
 """The page's `<title>`, `<meta>` and `<link>` elements."""
 
+from collections import defaultdict
+
 from turbohtml import Element, Namespace
 
 from plainpage.document.words import tidy
@@ -10,14 +12,14 @@ class Head:
     def __init__(self, root: Element, url: str | None) -> None:
         base = root.select_one("base[href]")
         canonical = root.select_one('link[rel~="canonical" i]')
-        titles = (title for title in root.select("title") if title.namespace is Namespace.HTML)
+        titles = (title for title in root.iter_elements("title") if title.namespace is Namespace.HTML)
         self.title = next((tidy(title.text) for title in titles), "")
-        self._values: dict[str, str] = {}
+        self._values: dict[str, list[str]] = defaultdict(list)
         for meta in root.select("meta[content]"):
             name = meta.attr("property") or meta.attr("name") or meta.attr("itemprop")
             name = (name or meta.attr("http-equiv") or "").lower()
-            if not self._values.get(name):
-                self._values[name] = (meta.attr("content") or "").strip()
+            if content := (meta.attr("content") or "").strip():
+                self._values[name].append(content)
         self.lang = root.attr("lang") or root.attr("xml:lang") or self.first("content-language")
         stated = (canonical.attr("href") if canonical else None) or self.first("og:url")
         # A saved file has no address, but it may name the one that it came from.
@@ -26,7 +28,11 @@ class Head:
         self.canonical = web_url(self.base, stated)
 
     def all(self, *names: str) -> list[str]:
-        return [tidy(value) for name in names if (value := self._values.get(name))]
+        """The first value of each name."""
+        return [tidy(self._values[name][0]) for name in names if name in self._values]
+
+    def repeated(self, name: str) -> list[str]:
+        return self._values.get(name, [])
 
     def first(self, *names: str) -> str | None:
         return next(filter(None, self.all(*names)), None)

@@ -27,11 +27,13 @@ def _finite(number: str) -> float | None:
 _DECODER = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite)
 
 
-def read_jsonld(root: Element) -> tuple[list[Thing], int]:
+def read_jsonld(scripts: list[Element]) -> tuple[list[Thing], int]:
     """The page's top-level objects, and how many of its blocks could not be read."""
     things: list[Thing] = []
     broken = 0
-    for script in root.select('script[type*="ld+json" i]'):
+    for script in scripts:
+        if "ld+json" not in (script.attr("type") or "").lower():
+            continue
         source = script.text.strip()
         values = _parse(source)
         if values is None:
