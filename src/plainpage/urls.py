@@ -15,7 +15,9 @@ _DEFAULT_PORTS = {"http:": 80, "https:": 443}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # Most links are spelt as the parser would spell them, and matching this is ten times quicker.
 _NORMAL_PATH = r"(?:/(?![./])[\w.,+=@~-]*)+(?:\?[\w.,+=&%:/-]+)?(?:#[\w.-]+)?"
-_ALREADY_NORMAL = re.compile(rf"(https://(?![^/]*xn--)(?:[a-z0-9-]+\.)+[a-z]+)?{_NORMAL_PATH}", re.A)
+_ALREADY_NORMAL = re.compile(
+    rf"(https://(?![^/]*xn--)(?:[a-z0-9-]+\.)+[a-z]+)?{_NORMAL_PATH}", re.A
+)
 _SENDABLE = re.compile(r"[!-~]+")
 # "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)

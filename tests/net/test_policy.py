@@ -96,12 +96,17 @@ def test_normalising(given, url):
 
 def test_the_quick_way_to_resolve_a_link_agrees_with_the_parser():
     rng = random.Random(0)
-    pieces = ["a", "B", "1", ".", "..", "/", "-", "_", "xn--", "%2e", "?", "com/", ":443"]
-    for _ in range(5000):
-        url = "https://a." + "".join(rng.choices(pieces, k=rng.randint(1, 7)))
-        assert absolute(None, url) == (
-            ada_url.normalize_url(url) if ada_url.check_url(url) else None
+    pieces = ["..", "/", "/", "xn--", "%2e", "com/", ":443", *"aB1.-_?#=&@~+,'\\"]
+    for _ in range(20_000):
+        url, path = (
+            start + "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+            for start in ("https://a.", "/")
         )
+        base = ada_url.normalize_url(url) if ada_url.check_url(url) else None
+        assert absolute(None, url) == base
+        if base:
+            joined = ada_url.URL(path, base).href if ada_url.URL.can_parse(path, base) else None
+            assert absolute(base, path) == joined
 
 
 @pytest.mark.parametrize("host", ["example.com", "EXAMPLE.com.", "a.b.example.com"])

@@ -56,7 +56,7 @@ def escape(text: str, paired: str, *, in_brackets: bool = False) -> str:
 
 def escape_line_starts(markdown: str) -> str:
     """Keep a paragraph's lines from opening a heading, list, quotation, rule or table."""
-    if "\n" not in markdown and not _BLOCK_START.match(markdown):
+    if "\n" not in markdown and (markdown[:1].isalpha() or not _BLOCK_START.match(markdown)):
         return markdown
     return _BLOCK_START.sub(r"\g<0>\\", markdown)
 

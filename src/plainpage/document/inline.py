@@ -24,6 +24,8 @@ def write_inline(spans: list[Span]) -> str:
     if len(spans) == 1 and not spans[0].marks and not spans[0].link:
         text = spans[0].text
         return escape(text, _paired(text)) if is_suspect(text) else text
+    if len(spans) == 1 and spans[0].link and not spans[0].marks:
+        return _link(spans, spans[0].link, "*_~`").markdown
     paired = "*_~`" if any(span.marks or span.link for span in spans) else ""
     paired = paired or _paired("".join([span.text for span in spans]))
     pieces: list[Piece] = []

@@ -1,11 +1,18 @@
 """The array types of this package."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+
+def integers(values: Iterable[int]) -> Integers:
+    """Twice as quick as `np.array`, which first goes through the values to find their type."""
+    return np.fromiter(values, np.intp)
 
 
 def indices(flags: np.ndarray) -> Integers:

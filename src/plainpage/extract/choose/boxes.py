@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from plainpage.extract.choose.arrays import range_sums
+from plainpage.extract.choose.arrays import integers, range_sums
 from plainpage.extract.layout import Layout
 
 
 class Boxes:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.starts = np.array(layout.box_starts)
-        self.ends = np.array(layout.box_ends)
-        self.run_sizes = np.array([len(run.text) for run in layout.runs], np.float32)
+        self.starts = integers(layout.box_starts)
+        self.ends = integers(layout.box_ends)
+        self.run_sizes = integers([len(run.text) for run in layout.runs]).astype(np.float32)
         self.sizes = self.sums(self.run_sizes)
         self._hints = "\n" + "\n".join(layout.box_hints)
-        self._hint_ends = (np.fromiter(map(len, layout.box_hints), np.intp) + 1).cumsum()
+        self._hint_ends = (integers(map(len, layout.box_hints)) + 1).cumsum()
 
     def span(self, box: int) -> slice:
         """The box's runs."""

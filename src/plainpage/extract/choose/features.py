@@ -4,15 +4,14 @@ The page is a tree of groups over a sequence of runs. A group is a box, or a cha
 hold the same runs, so that the number of wrappers makes no difference.
 """
 
-from collections import Counter
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from plainpage.document import model
 from plainpage.extract.choose import characters as chars
-from plainpage.extract.choose.arrays import Floats, Integers, indices, range_sums, ranks
+from plainpage.extract.choose.arrays import Floats, Integers, indices, integers, range_sums, ranks
 from plainpage.extract.choose.characters import Texts
 from plainpage.extract.layout import Kind, Run
 from plainpage.extract.metadata.jsonld import types_of
@@ -108,7 +107,7 @@ class _Names:
 
     def __init__(self, names: list[str]) -> None:
         places: dict[str, int] = {}
-        self._which = np.array([places.setdefault(name, len(places)) for name in names])
+        self._which = integers([places.setdefault(name, len(places)) for name in names])
         self._texts = Texts(list(places))
         self._hashes, sources = self._texts.with_stems()
         self._bounds = sources.searchsorted(np.arange(len(places) + 1))
@@ -131,27 +130,20 @@ class _Measures:
 
     def __init__(self, source: Source, runs: list[Run], texts: Texts) -> None:
         count, styles = len(runs), source.layout.styles
-        repeats = Counter([run.text for run in runs])
-        first_seen = {run.text: run for run in reversed(runs)}
-        rows = [
-            (
-                len(run.text),
-                run.linked,
-                run.links,
-                run.end - run.start,
-                styles[run.start][0],
-                _FRAMES.get(run.frame.tag, 0) if run.frame else 0,
-                run.kind != Kind.TEXT,
-                repeats[run.text],
-                first_seen[run.text] is not run,
-            )
-            for run in runs
-        ]
-        table = np.fromiter(chain.from_iterable(rows), np.intp).reshape(count, -1).T
-        lengths, linked, links, pieces, marks, frames, is_code, repeated, is_later = table
+        whole = [run.text for run in runs]
+        lengths = integers(map(len, whole))
+        linked = integers([run.linked for run in runs])
+        links = integers([run.links for run in runs])
+        pieces = integers([run.end - run.start for run in runs])
+        marks = integers([styles[run.start][0] for run in runs])
+        frames = integers([_FRAMES.get(run.frame.tag, 0) if run.frame else 0 for run in runs])
+        is_code = integers([run.kind for run in runs]) != Kind.TEXT
+        first_seen: dict[str, int] = {}
+        firsts = integers(map(first_seen.setdefault, whole, range(count)))
+        repeated, is_later = np.bincount(firsts)[firsts], firsts < np.arange(count)
         counts = texts.class_counts()[:count]
         shares = counts / (texts.lengths[:count, None] + 1)
-        last = chars.classes_of("".join([run.text[-1:] or " " for run in runs]))
+        last = chars.classes_of("".join([text[-1:] or " " for text in whole]))
         self.sizes = (lengths * (1 + (_IDEOGRAPH_WIDTH - 1) * shares[:, chars.IDEOGRAPH])).astype(
             np.float32
         )
@@ -218,15 +210,15 @@ class _Tree:
 
     def __init__(self, source: Source, chosen: Integers, runs: list[Run]) -> None:
         layout = source.layout
-        starts = chosen.searchsorted(layout.box_starts)
-        ends = chosen.searchsorted(layout.box_ends)
-        parents = np.array(layout.box_parents)
+        starts = chosen.searchsorted(integers(layout.box_starts))
+        ends = chosen.searchsorted(integers(layout.box_ends))
+        parents = integers(layout.box_parents)
         boxes = indices(starts < ends)
         opens = (starts < ends) & ((starts != starts[parents]) | (ends != ends[parents]))
         opens[0] = True
         group_of = opens.cumsum() - 1
         self.starts, self.ends, self.parents = starts[opens], ends[opens], group_of[parents[opens]]
-        self.run_groups = group_of[[run.box for run in runs]]
+        self.run_groups = group_of[integers([run.box for run in runs])]
 
         tags, hints = layout.box_tags, layout.box_hints
         # A body's classes describe the template, and name every feature that it has.

@@ -83,7 +83,12 @@ def drop_copies(boxes: Boxes, kept: Flags) -> None:
     """Responsive pages hold a section once for each screen width, and show one."""
     runs, kept_sizes = boxes.layout.runs, boxes.sums(boxes.run_sizes * kept)
     by_size: dict[float, list[int]] = defaultdict(list)
-    candidates = indices(kept_sizes > _MIN_COPY_CHARS)
+    is_candidate = kept_sizes > _MIN_COPY_CHARS
+    # Of boxes that only wrap each other, the outermost stands for all.
+    is_candidate[1:] &= (boxes.starts[1:] != boxes.starts[:-1]) | (
+        boxes.ends[1:] != boxes.ends[:-1]
+    )
+    candidates = indices(is_candidate)
     for box, size in zip(candidates.tolist(), boxes.sizes[candidates].tolist(), strict=True):
         by_size[size].append(box)
     starts, ends = boxes.layout.box_starts, boxes.layout.box_ends

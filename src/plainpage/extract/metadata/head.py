@@ -12,7 +12,9 @@ class Head:
     def __init__(self, root: Element, url: str | None) -> None:
         base = root.select_one("base[href]")
         canonical = root.select_one('link[rel~="canonical" i]')
-        titles = (title for title in root.iter_elements("title") if title.namespace is Namespace.HTML)
+        titles = (
+            title for title in root.iter_elements("title") if title.namespace is Namespace.HTML
+        )
         self.title = next((tidy(title.text) for title in titles), "")
         self._values: dict[str, list[str]] = defaultdict(list)
         for meta in root.select("meta[content]"):
