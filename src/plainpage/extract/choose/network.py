@@ -66,7 +66,9 @@ class Operations:
 class _Mean:
     """The weighted mean of each range of rows, from the running sums of the weighted rows."""
 
-    def __init__(self, ops: Operations, weight: Floats, starts: Integers, ends: Integers) -> None:
+    def __init__(
+        self, ops: Operations, weight: np.ndarray, starts: Integers, ends: Integers
+    ) -> None:
         self._take, self._starts, self._ends = ops.take, starts, ends
         self._scale = ops.constant(1 / range_sums(weight, starts, ends)[:, None])
 
