@@ -23,7 +23,8 @@ def indices(flags: np.ndarray) -> Integers:
 def ranks(values: np.ndarray) -> Integers:
     """Each value's place among the distinct values."""
     ordered = np.sort(values)
-    return ordered[1:][ordered[1:] != ordered[:-1]].searchsorted(values, "right")
+    later: np.ndarray = ordered[1:][ordered[1:] != ordered[:-1]]
+    return later.searchsorted(values, "right")
 
 
 def range_sums(
