@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import ada_url
@@ -90,8 +91,17 @@ def absolute(base: str | None, reference: str) -> str | None:
     if normal := _ALREADY_NORMAL.fullmatch(reference):
         if normal[1]:
             return reference
-        if base and (start := _ALREADY_NORMAL.match(base)) and start[1]:
-            return start[1] + reference
+        if base and (site := _site_of(base)):
+            return site + reference
+    return _resolve(base, reference)
+
+
+@lru_cache(16)
+def _site_of(base: str) -> str:
+    return (_resolve(base, "/") or "").removesuffix("/")
+
+
+def _resolve(base: str | None, reference: str) -> str | None:
     try:
         return ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
     except ValueError:

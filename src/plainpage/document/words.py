@@ -11,8 +11,8 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 )
 _CONTROL = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_WORD = re.compile(r"\w\S*")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}][{UNSPACED}]*")  # found quicker than with a +
+_LONE_SIGNS = re.compile(r"\s[^\w\s]++(?!\S)")
 
 
 def strip_invisible(text: str) -> str:
@@ -39,4 +39,5 @@ def tidy(text: str) -> str:
 def count_words(text: str) -> int:
     """In scripts without spaces, two characters count as one word."""
     unspaced = sum((len(run) + 1) // 2 for run in _UNSPACED_RUN.findall(text))
-    return unspaced + _WORD.subn("", _UNSPACED_RUN.sub(" ", text) if unspaced else text)[1]
+    spaced = f" {_UNSPACED_RUN.sub(' ', text) if unspaced else text}"
+    return unspaced + len(spaced.split()) - len(_LONE_SIGNS.findall(spaced))

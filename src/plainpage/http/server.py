@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import uvicorn
 
 from plainpage.errors import Code, Error
+from plainpage.service import heap
 from plainpage.settings import Settings
 from plainpage.store import Store, keys
 from plainpage.urls import is_loopback
@@ -68,7 +69,9 @@ def worker_app() -> "FastAPI":
             os.kill(os.getpid(), signal.SIGTERM)
 
         threading.Thread(target=stop_with_supervisor, daemon=True).start()
-    return create_app(Settings(), may_be_keyless=is_loopback(os.environ[_BIND_VARIABLE]))
+    app = create_app(Settings(), may_be_keyless=is_loopback(os.environ[_BIND_VARIABLE]))
+    heap.settle()
+    return app
 
 
 async def _prepare_store(settings: Settings) -> bool:

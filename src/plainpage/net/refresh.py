@@ -12,7 +12,7 @@ _INSTRUCTION = re.compile(r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.+)", 
 def refresh_location(body: bytes) -> str | None:
     """Where the page promptly sends a browser that runs scripts, if anywhere."""
     head = body[:_HEAD_BYTES]
-    if not _MENTION.search(head):
+    if b"refresh" not in head.lower() or not _MENTION.search(head):
         return None
     finder = _RefreshFinder()
     # Older releases of html.parser raise on "<![", which a browser reads as a comment.

@@ -47,7 +47,9 @@ def next_part(whole: Page, options: Options) -> Excerpt:
     """The part of `whole` that starts at the cursor, or at the top, and fits within `max`."""
     written: str = getattr(whole, options.format)
     if not options.cursor and len(written) <= (options.max or len(written)):
-        return Excerpt(replace(whole, total_chars=len(written)))
+        page = replace(whole, total_chars=len(written))
+        vars(page)[options.format] = written  # a copy would write it again
+        return Excerpt(page)
     ruler, version = Ruler(whole._blocks), version_of(whole)
     cursor = Cursor.parse(options.cursor) if options.cursor else Cursor(version, 0, ruler.length)
     if (cursor.version, cursor.length) != (version, ruler.length):

@@ -8,6 +8,7 @@ from plainpage.document import Writer
 from plainpage.document.model import Block, Heading, Paragraph, Span, Table
 from plainpage.reading.ruler import Ruler
 
+_BETWEEN_BLOCKS = len("\n\n")
 _FLATTENED = "A link, image or table was too large for max, so this part has only its text."
 
 
@@ -24,12 +25,28 @@ def cut(ruler: Ruler, start: int, write: Writer, most: int | None) -> Part:
     def fits(first: int, last: int) -> bool:
         return last - first <= most and len(write(ruler.blocks(first, last))) <= most
 
-    end = _furthest(start, min(start + most, ruler.length), lambda end: fits(start, end))
-    if end > start and fits(start, stop := _stop(ruler, start, end, fits)):
+    guess = _guess(ruler, start, write, most)
+    if guess > start and fits(start, stop := _stop(ruler, start, guess, fits)):
         return Part(ruler.blocks(start, stop), stop, [])
+    end = _furthest(start, guess, lambda end: fits(start, end))
     if end > start:
         return Part(ruler.blocks(start, end), end, [])
     return _flattened(ruler, start, write, most)
+
+
+def _guess(ruler: Ruler, start: int, write: Writer, most: int) -> int:
+    """How far `most` reaches if blocks' lengths add up, so that only the last is written often."""
+    limit = min(start + most, ruler.length)
+
+    def size(end: int) -> int:
+        return len(write(ruler.blocks(start, end)))
+
+    for boundary in ruler.starts[ruler.child_at(start) + 1 : ruler.child_at(limit) + 1]:
+        if (taken := size(boundary)) > most:
+            limit = boundary
+            break
+        start, most = boundary, most - taken - _BETWEEN_BLOCKS
+    return _furthest(start, limit, lambda end: size(end) <= most)
 
 
 def _furthest(start: int, limit: int, fits: Callable[[int], bool]) -> int:

@@ -17,6 +17,7 @@ from plainpage.extract import pipeline
 from plainpage.page import Download, Page, metadata_of
 from plainpage.reading import Excerpt, excerpt, next_part
 from plainpage.reading.cursors import freeze, thaw
+from plainpage.service import heap
 from plainpage.service.tasks import Done, Frozen, Reading, Task, Upload, Wanted
 
 _MAX_MEMORY_BYTES = 2 << 30
@@ -95,6 +96,7 @@ def main(seconds: int) -> None:
 
         with suppress(ValueError):  # the operator's own limit is lower already
             resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    heap.settle()
     # Should the server be killed while we hang, this ends us.
     alarm = getattr(signal, "alarm", int)
     tasks = os.fdopen(0, "rb")

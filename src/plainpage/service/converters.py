@@ -4,14 +4,17 @@ import asyncio
 import os
 import pickle
 import sys
+import time
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 
 from plainpage.errors import Code, Error
 from plainpage.service.tasks import Done, Task
 
-# A process keeps the memory that its largest page took, so after a large one it is replaced.
-_RETIRING_BYTES = 3_000_000
+# A process keeps some of the memory that a heavy page took, so after one it is replaced.
+# Size alone would not tell: most large pages are scripts, which cost little.
+_HEAVY_BYTES = 1_000_000
+_HEAVY_SECONDS = 1
 
 
 class Converters:
@@ -42,13 +45,13 @@ class Converters:
         self._idle = [process for process in self._idle if process.returncode is None]
         process = self._idle.pop() if self._idle else await self._start()
         assert process.stdin and process.stdout
-        is_reusable = False
+        is_reusable, began = False, time.monotonic()
         try:
             async with asyncio.timeout(self._seconds):
                 process.stdin.write(task)
                 size = int.from_bytes(await process.stdout.readexactly(8))
                 outcome: Done | Error = pickle.loads(await process.stdout.readexactly(size))
-            is_reusable = len(task) < _RETIRING_BYTES
+            is_reusable = len(task) < _HEAVY_BYTES or time.monotonic() - began < _HEAVY_SECONDS
             return outcome
         except TimeoutError:
             message = f"Converting the page took more than {self._seconds:g} seconds."
