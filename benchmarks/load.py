@@ -14,7 +14,7 @@ import tempfile
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median, quantiles
 
@@ -25,7 +25,11 @@ from benchmarks.servers import free_port, running
 
 WORKERS = 2
 _CONCURRENCY = 8
-_UNCACHED_PAGES = range(0, 1300, 2)
+_PAGES = 1307
+_TURNS = 5
+_RATE_SETTINGS = [
+    f"PLAINPAGE_{name}" for name in ("HOST_RATE", "KEY_RATE_SECOND", "KEY_RATE_MINUTE")
+]
 _UNLIMITED = "1000000000"
 
 
@@ -83,39 +87,57 @@ def _spread(times: list[float]) -> str:
     return f"median {median(times):.2f} ms, 99th percentile {quantiles(times, n=100)[-1]:.1f} ms"
 
 
-def measure(port: int, pid: int, key: str, origin: str, requests: int) -> float:
-    def page(number: int, version: str = "") -> str:
-        return f"/fetch?url={origin}/page/{number}%3F{version}"
+def _page(origin: str, number: int, version: str = "") -> str:
+    return f"/fetch?url={origin}/page/{number}%3F{version}"
 
-    rate(port, key, (page(n, "warm") for n in range(40)))
-    uncached = rate(port, key, map(page, _UNCACHED_PAGES))
-    print(f"uncached: {uncached:.1f} pages a second")
-    health, hit = (round_trips(port, key, path, 2000) for path in ("/healthz", page(0)))
-    print(
-        f"/healthz: {_spread(health)}\ncache hit: {_spread(hit)}, {median(hit) / median(health):.1f} times /healthz"
-    )
-    print(f"cache hits: {rate(port, key, [page(0)] * 3000):.0f} a second")
+
+def compare(ports: dict[str, int], key: str, origin: str) -> None:
+    """The servers take turns, so that a change in the machine's load falls on all alike."""
+    seconds = dict.fromkeys(ports, 0.0)
+    for port in ports.values():
+        rate(port, key, (_page(origin, n, "warm") for n in range(80)))
+    for turn in range(_TURNS):
+        paths = [_page(origin, n) for n in range(turn, _PAGES, _TURNS)]
+        for name, port in ports.items():
+            seconds[name] += len(paths) / rate(port, key, paths)
+    for name, taken in seconds.items():
+        ratio = taken / seconds["plainpage"]
+        print(f"uncached, {name}: {_PAGES / taken:.1f} pages a second, {ratio:.2f} times our time")
+
+
+def measure(port: int, pid: int, key: str, origin: str, requests: int) -> None:
+    cached = _page(origin, 0, "mixed")
+    health, hit = (round_trips(port, key, path, 2000) for path in ("/healthz", cached))
+    print(f"/healthz: {_spread(health)}")
+    print(f"cache hit: {_spread(hit)}, {median(hit) / median(health):.1f} times /healthz")
+    print(f"cache hits: {rate(port, key, [cached] * 3000):.0f} a second")
     for done in range(0, requests, 5000):
         print(f"memory after {done:,} mixed requests: {memory(pid)}")
-        rate(port, key, (page(n // 10, "mixed") for n in range(done, done + 5000)))
+        rate(port, key, (_page(origin, n // 10, "mixed") for n in range(done, done + 5000)))
     print(f"memory after {requests:,} mixed requests: {memory(pid)}")
     with ThreadPoolExecutor() as pool:
         busy = [
-            pool.submit(
-                rate,
-                port,
-                key,
-                [f"/fetch?url={origin}/{name}%3F{n}" for n in range(count)],
-                at_once,
-            )
-            for name, count, at_once in (("slow", 100, 50), ("large", 4, 2))
+            pool.submit(rate, port, key, [f"/fetch?url={origin}/{name}%3F{n}" for n in ids], lanes)
+            for name, ids, lanes in (("slow", range(100), 50), ("large", range(4), 2))
         ]
-        times = round_trips(port, key, page(0, "mixed"), 1000, pause=0.007)
+        times = round_trips(port, key, cached, 1000, pause=0.007)
         print(f"cache hit beside 50 slow origins and 10 MB pages: {_spread(times)}")
         for job in busy:
             job.result()
     print(f"memory afterwards: {memory(pid)}")
-    return uncached
+
+
+@contextlib.contextmanager
+def _baselines() -> Iterator[dict[str, int]]:
+    """One with as many processes as we have workers, one with as many as our converters too."""
+    with contextlib.ExitStack() as servers:
+        ports = {}
+        for count in (WORKERS, 3 * WORKERS):
+            port = ports[f"baseline in {count} processes"] = free_port()
+            command = f"-m uvicorn benchmarks.baseline_server:app --port {port} --workers {count}"
+            flags = ["--no-access-log", "--timeout-worker-healthcheck", "60"]
+            servers.enter_context(running([*command.split(), *flags], port))
+        yield ports
 
 
 def main() -> None:
@@ -132,48 +154,15 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         running(["-m", "benchmarks.origin_server", str(origin_port), arguments.wcxb], origin_port),
     ):
-        rates = {
-            f"PLAINPAGE_{name}": _UNLIMITED
-            for name in ("HOST_RATE", "KEY_RATE_SECOND", "KEY_RATE_MINUTE")
-        }
-        env = (
-            os.environ
-            | rates
-            | {"PLAINPAGE_DATA_DIR": folder, "PLAINPAGE_ALLOW": f"127.0.0.1:{origin_port}"}
-        )
-        create = [
-            sys.executable,
-            "-m",
-            "plainpage",
-            "keys",
-            "create",
-            uuid.uuid4().hex,
-            "--credits",
-            _UNLIMITED,
-        ]
-        key = subprocess.check_output(create, env=env, text=True).strip()
-        with running(
-            ["-m", "plainpage", "serve", "--port", str(port), "--workers", str(WORKERS)], port, env
-        ) as server:
-            ours = measure(port, server.pid, key, origin, arguments.requests)
-        # Ours converts in two processes for each worker, so the baseline gets a turn with as many.
-        for workers in () if arguments.no_baseline else (WORKERS, 3 * WORKERS):
-            port = free_port()
-            command = [
-                "-m",
-                "uvicorn",
-                "benchmarks.baseline_server:app",
-                "--port",
-                str(port),
-                "--workers",
-                str(workers),
-            ]
-            with running([*command, "--no-access-log", "--timeout-worker-healthcheck", "60"], port):
-                rate(port, "", (f"/fetch?url={origin}/page/{n}" for n in range(80)))
-                theirs = rate(port, "", (f"/fetch?url={origin}/page/{n}" for n in _UNCACHED_PAGES))
-            print(
-                f"baseline, {workers} processes: {theirs:.1f} pages a second; ours is {ours / theirs:.1f} times that"
-            )
+        env = os.environ | dict.fromkeys(_RATE_SETTINGS, _UNLIMITED)
+        env |= {"PLAINPAGE_DATA_DIR": folder, "PLAINPAGE_ALLOW": f"127.0.0.1:{origin_port}"}
+        create = f"-m plainpage keys create {uuid.uuid4().hex} --credits {_UNLIMITED}".split()
+        key = subprocess.check_output([sys.executable, *create], env=env, text=True).strip()
+        serve = f"-m plainpage serve --port {port} --workers {WORKERS}".split()
+        with running(serve, port, env) as server:
+            with contextlib.nullcontext({}) if arguments.no_baseline else _baselines() as others:
+                compare({"plainpage": port} | others, key, origin)
+            measure(port, server.pid, key, origin, arguments.requests)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """The path dialect: /md/, /html/ and /ld+json/, and /usage."""
 
 import re
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
@@ -12,6 +12,7 @@ from plainpage import media
 from plainpage.http.calls import Call, Keyed, json_reply
 from plainpage.http.failures import NestedFailure, documented
 from plainpage.http.parameters import ReadingHeaders, split_patterns
+from plainpage.http.quick_parameters import declared, parse
 from plainpage.options import Options
 from plainpage.service.core import Ask
 from plainpage.service.tasks import Reading, Wanted
@@ -23,7 +24,7 @@ class _Anything(PathConvertor):
 
 register_url_convertor("anything", _Anything())
 router = APIRouter(tags=["path"], responses=documented(NestedFailure))
-Headers = Annotated[ReadingHeaders, Header()]
+_HEADERS = declared(ReadingHeaders, "header")
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
 _OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
@@ -72,16 +73,20 @@ def _described(reading: Reading) -> dict[str, str]:
     return headers
 
 
-@router.get("/md/{url:anything}", response_class=Markdown)
-async def markdown(url: str, call: Keyed, request: Request, headers: Headers) -> Response:
+@router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
+async def markdown(url: str, call: Keyed, request: Request) -> Response:
     """A page's content as Markdown. The query string belongs to the target."""
+    headers = parse(ReadingHeaders, request.headers)
     reading = await _read(call, request, headers, Wanted(headers.options()))
     return Markdown(reading.content, headers=_described(reading))
 
 
-@router.get("/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT)
-async def raw_html(url: str, call: Keyed, request: Request, headers: Headers) -> Response:
+@router.get(
+    "/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT, openapi_extra=_HEADERS
+)
+async def raw_html(url: str, call: Keyed, request: Request) -> Response:
     """A page's HTML as the site sent it, in UTF-8."""
+    headers = parse(ReadingHeaders, request.headers)
     asked = headers.options()
     options = Options(format="text", max=asked.max, cursor=asked.cursor, render=asked.render)
     reading = await _read(call, request, headers, Wanted(options, "source"))
@@ -89,9 +94,10 @@ async def raw_html(url: str, call: Keyed, request: Request, headers: Headers) ->
     return Response(reading.content, headers=_described(reading), media_type=media_type)
 
 
-@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]])
-async def structured_data(url: str, call: Keyed, request: Request, headers: Headers) -> Response:
+@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
+async def structured_data(url: str, call: Keyed, request: Request) -> Response:
     """A page's JSON-LD objects."""
+    headers = parse(ReadingHeaders, request.headers)
     options = Options(format="text", render=headers.options().render)
     reading = await _read(call, request, headers, Wanted(options, "jsonld"))
     return Response(reading.content, headers=_described(reading), media_type=media.JSON)

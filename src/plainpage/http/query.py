@@ -9,6 +9,7 @@ from plainpage.crawl.mapping import map_plan
 from plainpage.http.calls import Keyed, json_reply
 from plainpage.http.failures import Failure, documented
 from plainpage.http.parameters import Max, Output, Url
+from plainpage.http.quick_parameters import declared, parse
 from plainpage.http.replies import CrawlReply, MapReply, PageReply, failed_page, page_reply
 from plainpage.options import DEFAULT_MAX, Options, Render
 from plainpage.service.core import Ask
@@ -36,12 +37,11 @@ class MapParameters(BaseModel):
     fresh: bool = Field(False, description="1 bypasses the cache.")
 
 
-@router.get("/fetch", response_model=PageReply)
-@router.get("/v1/fetch", response_model=PageReply)
-async def fetch(
-    call: Keyed, asked: Annotated[FetchParameters, Query()], request: Request
-) -> Response:
+@router.get("/fetch", response_model=PageReply, openapi_extra=declared(FetchParameters, "query"))
+@router.get("/v1/fetch", response_model=PageReply, openapi_extra=declared(FetchParameters, "query"))
+async def fetch(call: Keyed, request: Request) -> Response:
     """Read one page."""
+    asked = parse(FetchParameters, request.query_params)
     ask = asked.ask(asked.url, request.headers.get("x-block-patterns", ""))
     reading = await call.service.read(call.caller, ask)
     return json_reply(page_reply(reading, asked.format, call.took_ms))

@@ -35,18 +35,23 @@ def cut(ruler: Ruler, start: int, write: Writer, most: int | None) -> Part:
 
 
 def _guess(ruler: Ruler, start: int, write: Writer, most: int) -> int:
-    """How far `most` reaches if blocks' lengths add up, so that only the last is written often."""
+    """How far `most` reaches if blocks' lengths add up, so that most are written just once."""
     limit = min(start + most, ruler.length)
 
     def size(end: int) -> int:
         return len(write(ruler.blocks(start, end)))
 
-    for boundary in ruler.starts[ruler.child_at(start) + 1 : ruler.child_at(limit) + 1]:
-        if (taken := size(boundary)) > most:
-            limit = boundary
+    def has_room(end: int) -> bool:
+        return size(end) <= room
+
+    room = most
+    for boundary in ruler.starts[ruler.child_at(start) + 1 :]:
+        if boundary - start > most or (taken := size(boundary)) > most:
+            return _furthest(start, min(boundary, limit), has_room)
+        if taken > room:
             break
-        start, most = boundary, most - taken - _BETWEEN_BLOCKS
-    return _furthest(start, limit, lambda end: size(end) <= most)
+        start, room = boundary, room - taken - _BETWEEN_BLOCKS
+    return start
 
 
 def _furthest(start: int, limit: int, fits: Callable[[int], bool]) -> int:

@@ -94,6 +94,7 @@ def main(seconds: int) -> None:
     if sys.platform == "linux":
         import resource
 
+        os.nice(5)  # a cache hit should not wait for a core behind a conversion
         with suppress(ValueError):  # the operator's own limit is lower already
             resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
     heap.settle()

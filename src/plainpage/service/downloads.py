@@ -19,6 +19,8 @@ from plainpage.store.cache import Cache, Entry
 from plainpage.urls import Target
 
 _POLL_SECONDS = 0.05
+# Compressing this takes a millisecond.
+_MAX_BYTES_ON_THE_LOOP = 500_000
 
 
 class PenaltyError(Error):
@@ -81,11 +83,13 @@ class Downloads:
             if await self._cache.claim(name, seconds) or time.monotonic() > give_up_at:
                 try:
                     # Another process may have finished between our look and our claim.
-                    return await self._cached(name, access) or await self._download(
+                    held = await self._cached(name, access) or await self._download(
                         name, target, access
                     )
+                    return held
                 finally:
-                    await self._cache.release(name)
+                    if not held or held.cached:
+                        await self._cache.release(name)
             await asyncio.sleep(_POLL_SECONDS)
         return held
 
@@ -116,7 +120,9 @@ class Downloads:
             target, replace(access.terms, before_request=before_request)
         )
         expires = time.time() + self._settings.cache_seconds
-        await self._cache.put(name, Entry(await asyncio.to_thread(_pack, download), expires))
+        is_large = len(download.body) > _MAX_BYTES_ON_THE_LOOP
+        packed = await asyncio.to_thread(_pack, download) if is_large else _pack(download)
+        await self._cache.put(name, Entry(packed, expires))
         return Held(download, expires, cached=False)
 
     async def wait_for_host(self, target: Target) -> None:

@@ -28,7 +28,7 @@ class Cache:
         return Entry(*rows[0]) if rows else None
 
     async def put(self, name: str, entry: Entry) -> None:
-        """Store an original, in place of the one before and all its variants."""
+        """Store an original, in place of the one before and all its variants. Ends any claim."""
         await self._database.run(_put(name, entry))
         await self._count(entry)
 
@@ -68,6 +68,7 @@ def _put(name: str, entry: Entry) -> Transaction[None]:
     values = name, ORIGINAL, entry.expires, len(entry.value), entry.value
     yield "INSERT INTO cache VALUES ($1, $2, 0, $3, $4, $5)" + _UPSERT, *values
     yield "DELETE FROM cache WHERE name = $1 AND variant <> $2", name, ORIGINAL
+    yield from _release(name)
 
 
 def _put_variant(name: str, variant: str, entry: Entry) -> Transaction[None]:
