@@ -51,12 +51,13 @@ class Anchors:
     """A page's links as it wrote them. Few callers want them, so they are resolved late."""
 
     base: str | None = None
-    written: list[tuple[str, str]] = field(default_factory=list)
+    hrefs: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
 
     def resolve(self) -> list[Link]:
         urls: dict[str, str | None] = {}
         texts: dict[str, str] = {}
-        for href, text in self.written:
+        for href, text in zip(self.hrefs, self.texts, strict=True):
             if (href := href.partition("#")[0]) not in urls:
                 urls[href] = web_url(self.base, href)
             if (url := urls[href]) and not texts.get(url):

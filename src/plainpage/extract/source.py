@@ -73,7 +73,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
         titles=titles,
         headline=headline,
         title=titles.elect(headline, layout),
-        anchors=Anchors(head.base, [(link.attr("href") or "", link.text) for link in links]),
+        anchors=Anchors(head.base, [a.attr("href") or "" for a in links], [a.text for a in links]),
         scripts=scripts,
     )
 
@@ -86,12 +86,9 @@ def _remove_large_menus(root: Element) -> None:
     ]
     if menus and root.select_one("p:not(nav p, header p, footer p)"):
         for menu in menus:
-            is_links = menu.tag == "nav" or len(menu.select("li, a")) > len(menu.text.split()) / 8
-            if (
-                is_links
-                and not menu.select_one(landmarks)
-                and not menu.closest("main, article, [role=main]")
-            ):
+            if menu.closest("main, article, [role=main]") or menu.select_one(landmarks):
+                continue
+            if menu.tag == "nav" or len(menu.select("li, a")) > len(menu.text.split()) / 8:
                 menu.extract()
 
 

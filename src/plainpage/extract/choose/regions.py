@@ -127,6 +127,8 @@ def keep_every_post(boxes: Boxes, kept: Flags, paths: Integers) -> None:
     for box in boxes.named(_POSTS):
         families[boxes.layout.box_hints[box].split()[0]].append(box)
     rows = [posts for posts in families.values() if len(posts) > 2]
+    if not rows:
+        return
     kept_sizes = boxes.sums(boxes.run_sizes * kept)
     for posts in rows:
         full = kept_sizes[[box for box in posts if kept_sizes[box] > 0.8 * boxes.sizes[box]]]

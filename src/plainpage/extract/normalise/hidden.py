@@ -117,10 +117,12 @@ def _style_hides(style: str, element: Element) -> bool:
 
 def _hidden_by_style_sheets(root: Element, classes: ClassIndex) -> list[Element]:
     """What the page's own small style sheets hide by one name that they use nowhere else."""
-    sheets = [style.text for style in root.iter_elements("style") if not style.attr("media")]
-    css = "".join([sheet for sheet in sheets if "none" in sheet])
-    if not css or len(css) > _MAX_STYLE_SHEET:
-        return []
+    css = ""
+    for style in root.iter_elements("style"):
+        if not style.attr("media") and "none" in (sheet := style.text):
+            css += sheet
+            if len(css) > _MAX_STYLE_SHEET:
+                return []
     hidden = []
     for rule in _AT_RULE.sub("", css).split("}"):
         selectors, _, declarations = rule.partition("{")

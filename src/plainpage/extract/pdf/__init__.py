@@ -38,6 +38,7 @@ def read_pdf(data: bytes, origin: Origin, *, content: bool) -> Page:
     stated = info.get("Title", "")
     title = stated if stated and not _FILE_NAME.search(stated) else None
     title = title or (span_text(headings[0].spans) if headings else None)
+    links = [link for sheet in sheets for link in sheet.links]
     return Page(
         **origin,
         title=title,
@@ -46,7 +47,7 @@ def read_pdf(data: bytes, origin: Origin, *, content: bool) -> Page:
         published=_date(info.get("CreationDate", "")),
         warnings=warnings,
         _blocks=_headed(blocks, title) if content else [],
-        _anchors=Anchors(None, [(link, "") for sheet in sheets for link in sheet.links]),
+        _anchors=Anchors(None, links, [""] * len(links)),
     )
 
 
