@@ -15,6 +15,7 @@ import plainpage
 from benchmarks.servers import PYTHON_MANUAL, free_port, running, serve_folder
 
 _NO_PACING = 10**9
+_TURNS = 3
 
 
 def reachable(folder: Path) -> set[str]:
@@ -55,12 +56,15 @@ def manual() -> None:
             f"http://{authority}{path}": (PYTHON_MANUAL / path[1:]).read_bytes()
             for path in expected
         }
-        start = time.perf_counter()
-        for url, document in documents.items():
-            _ = plainpage.convert(document, url).markdown
-        alone, start = time.perf_counter() - start, time.perf_counter()
-        paths = [path for path, _ in asyncio.run(_crawl(authority))]
-        crawling = time.perf_counter() - start
+        alone = crawling = 0.0
+        for _ in range(_TURNS):
+            start = time.perf_counter()
+            for url, document in documents.items():
+                _ = plainpage.convert(document, url).markdown
+            middle = time.perf_counter()
+            paths = [path for path, _ in asyncio.run(_crawl(authority))]
+            alone += (middle - start) / _TURNS
+            crawling += (time.perf_counter() - middle) / _TURNS
     print(
         f"manual: {len(expected)} reachable, {len(expected - set(paths))} missed, {len(paths) - len(set(paths))} twice"
     )

@@ -18,14 +18,16 @@ from plainpage.search.searcher import search
 from plainpage.settings import Settings
 from plainpage.urls import Target, parse_target
 
+_TURN_SECONDS = 1
+
 
 class Direct:
     def __init__(self, settings: Settings, shelf: Shelf) -> None:
         self.fetcher = Fetcher(settings)
         self._settings = settings
         self._shelf = shelf
-        # More threads would only contend for the interpreter. The second passes a huge page.
-        self._converting = asyncio.Semaphore(2)
+        # Two threads at once contend for the interpreter, and together take a third longer.
+        self._converting = asyncio.Lock()
 
     async def close(self) -> None:
         await self.fetcher.close()
@@ -44,11 +46,21 @@ class Direct:
             render=self.fetcher.render_mode(options.render), before_request=before_request
         )
         download = await self.fetcher.download(target, terms)
-        async with self._converting:
-            page = await asyncio.to_thread(read_download, download, options)
+        page = await self._convert(download, options)
         if terms.render == "auto" and SHELL_WARNING in page.warnings and not download.rendered:
             return await self.whole(target, replace(options, render="always"), before_request)
         return page
+
+    async def _convert(self, download: Download, options: Options) -> Page:
+        """One page at a time, though none waits long for a heavy one."""
+        async with self._converting:
+            page = asyncio.ensure_future(asyncio.to_thread(read_download, download, options))
+            try:
+                await asyncio.wait([page], timeout=_TURN_SECONDS)
+            except asyncio.CancelledError:
+                page.cancel()
+                raise
+        return await page
 
     async def part_of(self, page: Page, options: Options) -> Page:
         if not options.wants_part:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
 
+from plainpage.crawl.hashes import Hashes
 from plainpage.crawl.plan import Outcome, Plan, Step, Visit
 from plainpage.errors import Code, Error
 from plainpage.options import Options
@@ -68,7 +69,7 @@ class SiteFolder:
         self._header = json.loads(
             json.dumps({k: v for k, v in asked.items() if k not in ("limit", "delay")})
         )
-        self._taken: set[int] = set()
+        self._taken = Hashes()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -91,7 +92,7 @@ class SiteFolder:
         """What earlier runs did, less failures and files since deleted, which are read again."""
         self._journal.seek(0)
         whole = 0
-        done: set[int] = set()
+        done = Hashes()
         for line in self._journal:
             if not line.endswith(b"\n"):
                 break  # the run was killed in the middle of this line
@@ -108,10 +109,10 @@ class SiteFolder:
             elif (
                 step.outcome != Outcome.FAILED
                 and (self._root / file).exists()
-                and hash(step.url) not in done
+                and step.url not in done
             ):
-                done.add(hash(step.url))
-                self._taken.add(hash(file.casefold()))
+                done.add(step.url)
+                self._taken.add(file.casefold())
                 yield step
             whole += len(line)
         self._journal.truncate(whole)
@@ -139,9 +140,9 @@ class SiteFolder:
         url = page.final_url or self._site
         path = relative_path(url, self._site)
         # Some file systems ignore case, and several URLs may have one name.
-        if hash(path.as_posix().casefold()) in self._taken:
+        if path.as_posix().casefold() in self._taken:
             path = path.with_stem(f"{path.stem}-{hashlib.sha256(url.encode()).hexdigest()[:8]}")
-        self._taken.add(hash(path.as_posix().casefold()))
+        self._taken.add(path.as_posix().casefold())
         file = self._root / path
         if not file.resolve().is_relative_to(self._root):
             raise Error(Code.FILE_ERROR, f"{file} leads out of the folder through a symbolic link.")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from plainpage.crawl import scope
+from plainpage.crawl.hashes import Hashes
 from plainpage.crawl.plan import Fingerprint, Outcome, Plan, Step, Stop
 from plainpage.errors import Error
 from plainpage.urls import Target, parse_target
@@ -27,11 +28,11 @@ class Frontier:
         self._plan = plan
         self.scope = scope.Scope(plan)
         self._queue = deque(Pending(url, 0, 0) for url in dict.fromkeys(plan.urls))
-        self._seen: set[int] = set()
-        self._visited: set[int] = set()
-        self._read: set[int] = set()
-        self._digests: set[int] = set()
-        self._gists: set[int] = set()
+        self._seen = Hashes()
+        self._visited = Hashes()
+        self._read = Hashes()
+        self._digests = Hashes()
+        self._gists = Hashes()
         self._stale_queries: Counter[str] = Counter()
         self._room = _QUEUED_PER_PAGE * plan.limit + 1000
         self._was_too_deep = self._start_failed = False
@@ -44,14 +45,14 @@ class Frontier:
     def take(self) -> Pending | None:
         while self._queue:
             pending = self._queue.popleft()
-            if hash(pending.url) not in self._visited:
+            if pending.url not in self._visited:
                 return pending
         return None
 
     def stop_reason(self) -> Stop:
         if self._start_failed:
             return Stop.START_FAILED
-        if self._room <= 0 or any(hash(left.url) not in self._visited for left in self._queue):
+        if self._room <= 0 or any(left.url not in self._visited for left in self._queue):
             return Stop.LIMIT
         return Stop.DEPTH if self._was_too_deep else Stop.COMPLETE
 
@@ -59,10 +60,10 @@ class Frontier:
         return self._identity(parse_target(url)) in self._read
 
     def is_copy(self, fingerprint: Fingerprint) -> bool:
-        return bool(fingerprint.digest) and hash(fingerprint.digest) in self._digests
+        return bool(fingerprint.digest) and fingerprint.digest in self._digests
 
     def is_stale(self, fingerprint: Fingerprint) -> bool:
-        return hash(fingerprint.gist) in self._gists
+        return fingerprint.gist in self._gists
 
     def is_trap(self, pending: Pending) -> bool:
         address, _, query = pending.url.partition("?")
@@ -91,7 +92,7 @@ class Frontier:
         return list(found.values())
 
     def apply(self, step: Step) -> None:
-        self._visited.add(hash(step.url))
+        self._visited.add(step.url)
         self.counted += step.outcome in (Outcome.READ, Outcome.FAILED)
         if not self._plan.follow:
             return
@@ -103,14 +104,15 @@ class Frontier:
             identity = self._identity(parse_target(step.final_url))
             self._seen.add(identity)
             self._read.add(identity)
-            self._digests.add(hash(step.digest))
-            self._gists.add(hash(step.gist))
+            self._digests.add(step.digest)
+            self._gists.add(step.gist)
         if step.stale and "?" in step.url:
             self._stale_queries[step.url.partition("?")[0]] += 1
         self._was_too_deep |= step.too_deep
         self._room -= len(step.found)
-        self._seen.update(map(scope.identity, step.found))
-        self._queue.extend(Pending(url, step.depth + 1, step.stale) for url in step.found)
+        for url in step.found:
+            self._seen.add(scope.identity(url))
+            self._queue.append(Pending(url, step.depth + 1, step.stale))
 
     def _identity(self, target: Target) -> int:
         return scope.identity(scope.clean(target, ignore_query=self._plan.ignore_query))
