@@ -15,7 +15,7 @@ import plainpage
 from benchmarks.servers import PYTHON_MANUAL, free_port, running, serve_folder
 
 _NO_PACING = 10**9
-_TURNS = 3
+_TURNS = 5
 
 
 def reachable(folder: Path) -> set[str]:
@@ -56,6 +56,7 @@ def manual() -> None:
             f"http://{authority}{path}": (PYTHON_MANUAL / path[1:]).read_bytes()
             for path in expected
         }
+        _ = plainpage.Client, plainpage.convert("<p>Imports are not timed.")
         alone = crawling = 0.0
         for _ in range(_TURNS):
             start = time.perf_counter()

@@ -1,7 +1,9 @@
 """Fetch, map, crawl and search in the caller's own process: no keys, cache or workers."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from plainpage.crawl.crawler import Crawler
 from plainpage.crawl.mapping import MapPlan, SiteMap, map_site
@@ -40,21 +42,25 @@ class Direct:
         return await self.part_of(await self.whole(target, options), options)
 
     async def whole(
-        self, target: Target, options: Options, before_request: BeforeRequest | None = None
+        self,
+        target: Target,
+        options: Options,
+        before_request: BeforeRequest | None = None,
+        read: Callable[[Download, Options], Page] = read_download,
     ) -> Page:
         terms = Terms(
             render=self.fetcher.render_mode(options.render), before_request=before_request
         )
         download = await self.fetcher.download(target, terms)
-        page = await self._convert(download, options)
+        page = await self._in_turn(partial(read, download, options))
         if terms.render == "auto" and SHELL_WARNING in page.warnings and not download.rendered:
-            return await self.whole(target, replace(options, render="always"), before_request)
+            return await self.whole(target, replace(options, render="always"), before_request, read)
         return page
 
-    async def _convert(self, download: Download, options: Options) -> Page:
+    async def _in_turn(self, convert: Callable[[], Page]) -> Page:
         """One page at a time, though none waits long for a heavy one."""
         async with self._converting:
-            page = asyncio.ensure_future(asyncio.to_thread(read_download, download, options))
+            page = asyncio.ensure_future(asyncio.to_thread(convert))
             try:
                 await asyncio.wait([page], timeout=_TURN_SECONDS)
             except asyncio.CancelledError:
@@ -94,13 +100,21 @@ class Direct:
         return await asyncio.gather(*map(read, await search(query, self._settings)))
 
 
+def _read_for_crawl(download: Download, options: Options) -> Page:
+    """What the crawl will ask for is written here, where it does not hold up the event loop."""
+    page = read_download(download, options)
+    for lazy in ("links", "text", options.format):
+        getattr(page, lazy)
+    return page
+
+
 @dataclass(frozen=True, slots=True)
 class _CrawlReader:
     direct: Direct
     options: Options
 
     async def read(self, target: Target, before_request: BeforeRequest) -> Read[Page]:
-        page = await self.direct.whole(target, self.options, before_request)
+        page = await self.direct.whole(target, self.options, before_request, _read_for_crawl)
         part = await self.direct.part_of(page, self.options)
         links = [link.url for link in page.links]
         return Read(part, page.final_url or target.url, links, fingerprint(page.text))
