@@ -7,7 +7,10 @@ import re
 import pytest
 
 from plainpage import convert, fetch
+from plainpage.document.markdown import write_markdown
 from plainpage.reading.cursors import thaw
+from plainpage.reading.cutting import cut
+from plainpage.reading.ruler import Ruler
 from tests.helpers import GFM, fails, rendered
 from tests.origin import PROSE, article, long_article
 
@@ -102,6 +105,22 @@ def parts_of(html, name="markdown", **options):
 def test_a_cut_falls_between_blocks_and_not_after_a_heading(name):
     parts = parts_of(long_article(paragraphs=9), name)
     assert all(part.removesuffix("</p>").endswith("anyone has.") for part in parts)
+
+
+@pytest.mark.parametrize("most", [500, 1999, 7000])
+def test_a_part_takes_every_block_that_fits_and_is_written_about_twice(most):
+    page = convert("".join(f"<p>Tide <b>{n}</b> was {'very ' * (n % 9)}high." for n in range(900)))
+    written = []
+
+    def write(blocks):
+        written.extend(blocks)
+        return write_markdown(blocks)
+
+    blocks = cut(Ruler(page._blocks), 0, write, most).blocks
+    assert (
+        len(write_markdown(blocks)) <= most < len(write_markdown(page._blocks[: len(blocks) + 1]))
+    )
+    assert len(written) < 3 * len(blocks)
 
 
 @pytest.mark.parametrize(

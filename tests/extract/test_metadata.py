@@ -95,6 +95,10 @@ def test_words_are_counted_without_spaces_too():
     assert convert("<p>图书馆开门了 at nine").words == 5
 
 
+def test_lone_signs_are_not_words():
+    assert convert("<p>— (High) tide & *low* tide ... 6:30 !").words == 5
+
+
 def test_bad_arguments():
     with fails("INVALID_PARAM", "no option 'mian'"):
         convert("<p>a", mian=False)

@@ -13,6 +13,8 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from plainpage import Settings
+from plainpage.http.app import create_app
 from tests.origin import Origin, article, linking
 from tests.proxy import Proxy
 from tests.server import Server
@@ -67,3 +69,16 @@ def test_every_route(confined, mode):
         with contextlib.suppress(Unsatisfiable, SkipTest):  # nothing about it can be invalid
             quickly(given(operation.as_strategy(generation_mode=mode))(check))()
     assert statuses[400] > 20 and (mode.is_negative or statuses[200] > 50), statuses
+
+
+@pytest.mark.parametrize(
+    ("path", "place", "required", "optional"),
+    [("/fetch", "query", ["url"], "link_urls"), ("/md/{url}", "header", [], "x-link-urls")],
+)
+def test_parameters_that_we_parse_ourselves_are_declared(path, place, required, optional):
+    schema = create_app(Settings(), may_be_keyless=True).openapi()
+    declared = {
+        p["name"]: p for p in schema["paths"][path]["get"]["parameters"] if p["in"] == place
+    }
+    assert [name for name in declared if declared[name]["required"]] == required
+    assert declared[optional]["schema"]["default"] is True

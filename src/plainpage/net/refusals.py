@@ -13,7 +13,6 @@ from plainpage.page import Download
 _BLOCKING_STATUSES = (401, 403, 451)
 _MAX_CHALLENGE_BYTES = 300_000
 _MAX_CHALLENGE_TEXT = 1500
-_MAX_CHALLENGE_LINKS = 40
 _CHALLENGE_TITLE = re.compile(
     rb"<title[^<>]*>\s*(?:just a moment|attention required! \| cloudflare|access denied"
     rb"|access to this page has been denied|pardon our interruption|ddos-guard|robot check"
@@ -55,7 +54,7 @@ def check_status(host: str, status: int, headers: Mapping[str, str]) -> None:
 
 def check_challenge(host: str, status: int, html: bytes) -> None:
     """A challenge has a vendor's marks and next to no text; an article about one has text."""
-    if len(html) > _MAX_CHALLENGE_BYTES or html.count(b"</a>") > _MAX_CHALLENGE_LINKS:
+    if len(html) > _MAX_CHALLENGE_BYTES:
         return
     html = html.lower()
     if not (_CHALLENGE_TITLE.search(html) or any(mark in html for mark in _CHALLENGE_MARKUP)):
