@@ -16,7 +16,7 @@ import plainpage
 from plainpage.cli.folder import JOURNAL, relative_path
 from plainpage.crawl.sitemaps import parse_sitemap
 from tests.helpers import run_cli
-from tests.origin import article, linking
+from tests.origin import PROSE, article, linking
 from tests.server import wait_for
 
 
@@ -58,6 +58,14 @@ def test_breadth_first_within_limits(origin, forbidden, settings, arguments, pat
     found, site = crawl(origin, settings, **arguments)
     assert (found, site.stopped) == (paths.split(), stopped)
     assert len(origin.paths) == len(set(origin.paths)) and forbidden.connections == 0
+
+
+@pytest.mark.parametrize("option", [{"select": "#moorings"}, {"section": "moorings"}])
+def test_links_are_followed_from_pages_where_nothing_matches(origin, settings, option):
+    add_pages(origin, home="/a", a="/b")
+    origin.add("/b", article(body=f"<h2 id=moorings>Moorings</h2><p>{PROSE}"))
+    found, site = crawl(origin, settings, **option)
+    assert (found, site.stopped) == (["/!", "/a!", "/b"], "complete")
 
 
 def test_duplicates_files_and_redirects(origin, forbidden):

@@ -212,6 +212,16 @@ def test_focus(filler, answer, question):
     assert page.truncated and len(page.markdown) <= 500
 
 
+def test_focus_gives_whole_sentences_of_a_long_paragraph():
+    answer = (
+        "Moorings are <b>rented</b> by the <code>month</code>, and paid for at the <i>office</i>."
+    )
+    html = "<p>" + "A tide is <b>high</b> twice a day, as the <i>tables</i> on the wall say. " * 20
+    text = convert(html + answer + html[3:], main=False, focus="rented", max=500).text
+    assert "Moorings are rented by the month, and paid for at the office." in text
+    assert all(line[0] in "AM" and line[-1] == "." for line in text.split("\n\n"))
+
+
 def test_focus_without_a_match_says_so():
     page = convert(long_article(), focus="zebra", max=500)
     assert page.markdown.startswith("# Tides") and "Nothing on the page" in page.warnings[0]

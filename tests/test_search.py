@@ -101,7 +101,7 @@ def test_searxng_parameters_dates_and_snippets(origin, searxng):
         ),
         ('{"error": "bad language"}', 400, "UPSTREAM_ERROR", "bad language"),
         ("", 302, "UPSTREAM_ERROR", "!bang"),
-        ("<html>", 200, "UPSTREAM_ERROR", "without results"),
+        ("<html>", 200, "UPSTREAM_ERROR", "without JSON results"),
         ("", 429, "RATE_LIMITED", "429"),
     ],
 )

@@ -121,3 +121,6 @@ class _CrawlReader:
 
     async def download(self, target: Target, before_request: BeforeRequest) -> Download:
         return await self.direct.fetcher.download(target, Terms(before_request=before_request))
+
+    def without_options(self) -> "_CrawlReader":
+        return replace(self, options=Options(render=self.options.render))

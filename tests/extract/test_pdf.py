@@ -82,6 +82,22 @@ def test_structure_and_metadata():
     assert page.published and [link.url for link in page.links] == ["https://a.test/"]
 
 
+def test_notes_between_rules_are_not_tables():
+    def note(words):
+        rules = [
+            ("LINEABOVE", (0, 0), (0, 0), 1, "black"),
+            ("LINEBELOW", (0, 0), (0, 0), 1, "black"),
+        ]
+        return platypus.Table([[text(words)]], colWidths=400, style=rules)
+
+    spaced = f"<b>Tip</b><br/>Moor{'&nbsp;' * 4}early."
+    grid = platypus.Table(ROWS, colWidths=140, style=[("GRID", (0, 0), (-1, -1), 0.5, "black")])
+    gap = platypus.Spacer(1, 20)
+    story = note(spaced), gap, note(PROSE), text("Heights"), gap, grid, gap, note("Ask the office.")
+    markdown = convert(make_pdf(*story)).markdown
+    assert TABLE in markdown and "|" not in markdown.replace(TABLE, "")
+
+
 def test_the_outline_names_headings_and_running_heads_go():
     def decorate(canvas, document):
         canvas.drawString(70, 800, f"Harbour Office, page {document.page}")
@@ -115,7 +131,7 @@ def test_unreadable(make, said):
 
 def test_scanned_pages_among_others_are_named():
     (warning,) = convert(make_pdf(text(PROSE), platypus.PageBreak(), scan())).warnings
-    assert warning.endswith("were not read: 2.")
+    assert warning.endswith("were not read: page 2.")
 
 
 def test_in_the_library_and_the_service_whatever_the_label(origin, settings):
@@ -126,6 +142,8 @@ def test_in_the_library_and_the_service_whatever_the_label(origin, settings):
         account = server.account(None)
         first = account.fetch(url, max=500).json()
         assert "wait(2)" in account.fetch(url, cursor=first["next_cursor"]).json()["content"]
+        assert account.fetch(url, section="heights").json()["content"].startswith("## Heights")
+        assert account.fetch(url, select="p").json()["code"] == "NO_MATCH"
         assert account.post("/v1/convert/html", content=report()).json()["title"] == "Tide tables"
         for route in ("html", "ld+json"):
             assert (

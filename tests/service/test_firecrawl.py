@@ -113,6 +113,18 @@ def test_langchain(server, account, site, mode, count):
     assert len(documents) == count and all(document.page_content for document in documents)
 
 
+def test_a_start_page_without_a_match_leads_on_in_a_job_but_not_in_one_request(
+    sdk, account, origin
+):
+    home = origin.add("/", linking("Home", "/a"))
+    origin.add("/a", "<p id=tide>High at six.")
+    job = sdk.crawl(home, scrape_options={"include_tags": ["#tide"]}, poll_interval=1)
+    assert (job.status, [page.markdown for page in job.data]) == ("completed", ["High at six."])
+    before = account.get("/usage").json()["credits_remaining"]
+    assert account.get("/crawl", params={"url": home, "select": "#tide"}).status_code == 404
+    assert account.get("/usage").json()["credits_remaining"] == before - 1
+
+
 def test_cancel(sdk, account, origin):
     job_id = account.post("/v2/crawl", json=big_site(origin, 500, pause=0.2)).json()["id"]
     wait_for(lambda: account.used > 2)

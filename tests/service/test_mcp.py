@@ -44,7 +44,7 @@ async def call_every_tool(client, origin, provider):
     assert "search_web" in await call("fetch", fails=True, url=origin.add("/no", status=403))
     assert "INVALID_URL" in await call("fetch", fails=True, url="http://127.0.0.1:1/")
     assert "Part 3" in await call("fetch", url=long, outline=True)
-    assert "max" in await call("fetch", fails=True, url=long, max=5)
+    assert "INVALID_PARAM: max" in await call("fetch", fails=True, url=long, max=5)
     return json.loads(await call("check_usage"))
 
 
@@ -73,9 +73,13 @@ def test_over_stdio(usual, origin, provider):
     command = StdioServerParameters(
         command=sys.executable, args=["-m", "plainpage", "mcp"], env=variables
     )
+    home = origin.add("/start", linking("Start", "/long"))
 
     async def session():
         async with Client(command) as client:
+            (short,) = (await client.call_tool("crawl", {"url": home, "max": 500})).content
+            (refused,) = (await client.call_tool("fetch", {"url": "http://127.0.0.1:1/"})).content
+            assert "raise max" in short.text and "PLAINPAGE_ALLOW" in refused.text
             return await call_every_tool(client, origin, provider)
 
     assert asyncio.run(session())["credits_remaining"] is None

@@ -61,7 +61,12 @@ def crawl(
         url, limit, depth, include_paths or (), exclude_paths or (), same_host, sitemap, delay
     )
     options = flags.options_of(context)
-    if not run(
-        lambda direct: crawl_site(direct.crawler(plan, options), plan, options, out), render
-    ):
+    try:
+        started = run(
+            lambda direct: crawl_site(direct.crawler(plan, options), plan, options, out), render
+        )
+    except KeyboardInterrupt:
+        say("Interrupted." + (" Run the same command again to carry on." if out else ""))
+        raise
+    if not started:
         raise Exit(1)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Generic
 
 from plainpage.crawl import scope
@@ -63,7 +63,9 @@ class Crawler(Generic[Content]):
             while True:
                 room = min(self._concurrency, self._plan.limit - frontier.counted)
                 while len(flights) < room and (pending := frontier.take()):
-                    flights.append((pending, asyncio.create_task(self._read(pending))))
+                    flights.append(
+                        (pending, asyncio.create_task(self._read(pending, self._reader)))
+                    )
                 if not flights:
                     break
                 visit = await self._settle(*flights[0])
@@ -86,6 +88,8 @@ class Crawler(Generic[Content]):
         except Error as error:
             if error.code in _OUR_OWN_FAILURES:
                 raise
+            if error.code == Code.NO_MATCH and self._plan.follow:
+                await self._learn_links(step, pending)
             step.outcome, step.reason = Outcome.FAILED, error.message
             return Visit(step, error=error)
         if self._plan.follow:
@@ -109,6 +113,12 @@ class Crawler(Generic[Content]):
         else:
             step.too_deep = bool(found)
 
+    async def _learn_links(self, step: Step, pending: Pending) -> None:
+        """A list of contents may lack what `select` asks for, and lead to the pages that have it."""
+        with suppress(Error, _SkipError):
+            read = await self._read(pending, self._reader.without_options())
+            await self._learn(step, pending, read)
+
     async def _sitemap_links(self, site: Target) -> list[str]:
         links = []
         targets = sitemap_targets(site, self._robots, self._download, self.warnings)
@@ -120,7 +130,7 @@ class Crawler(Generic[Content]):
                     break
         return links
 
-    async def _read(self, pending: Pending) -> Read[Content]:
+    async def _read(self, pending: Pending, reader: Reader[Content]) -> Read[Content]:
         target = parse_target(pending.url)
         # What the caller named is fetched as any single page is. Only links need leave.
         is_followed = pending.depth > 0
@@ -139,17 +149,21 @@ class Crawler(Generic[Content]):
 
         for attempt in range(_RETRIES):
             try:
-                return await self._read_once(target, before_request, is_followed)
+                return await self._read_once(reader, target, before_request, is_followed)
             except Error as error:
                 if (wait := self._wait_after(error, attempt)) is None:
                     raise
                 self._pacer.pause(target.host, wait)
-        return await self._read_once(target, before_request, is_followed)
+        return await self._read_once(reader, target, before_request, is_followed)
 
     async def _read_once(
-        self, target: Target, before_request: BeforeRequest, is_followed: bool
+        self,
+        reader: Reader[Content],
+        target: Target,
+        before_request: BeforeRequest,
+        is_followed: bool,
     ) -> Read[Content]:
-        read = await self._reader.read(target, before_request)
+        read = await reader.read(target, before_request)
         if is_followed and read.final_url != target.url:
             # A page from the cache made no request, so its redirects were not seen.
             await self._check(parse_target(read.final_url), came_from=target)

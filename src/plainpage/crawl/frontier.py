@@ -97,7 +97,7 @@ class Frontier:
         if not self._plan.follow:
             return
         if step.depth == 0:
-            self._start_failed = step.outcome == Outcome.FAILED
+            self._start_failed = step.outcome == Outcome.FAILED and not step.final_url
             if not self._start_failed:
                 self.start_at(step)
         if step.final_url:

@@ -142,6 +142,8 @@ class Reader(Protocol[Content]):
 
     async def download(self, target: Target, before_request: BeforeRequest) -> Download: ...
 
+    def without_options(self) -> "Reader[Content]": ...
+
 
 def fingerprint(text: str) -> Fingerprint:
     data = text.encode()

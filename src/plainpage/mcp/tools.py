@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from plainpage._version import VERSION
 from plainpage.crawl.mapping import map_plan
-from plainpage.crawl.plan import STOP_REASONS
+from plainpage.crawl.plan import STOP_REASONS, Stop
 from plainpage.errors import Error
 from plainpage.mcp import wording
-from plainpage.options import DEFAULT_MAX, MAX_CHARS, MIN_CHARS, Options, read_options
+from plainpage.options import DEFAULT_MAX, MAX_CHARS, MIN_CHARS, Options, invalid, read_options
 from plainpage.search.query import MAX_HITS, Query, make_query
 from plainpage.service.admission import Caller
 from plainpage.service.core import Ask, Service
@@ -46,8 +46,24 @@ _TOOLS = (
 )  # fmt: skip
 
 
-def build_server(service: Service, caller_of: Callable[[Any], Caller]) -> MCPServer:
-    server = MCPServer(
+class _Server(MCPServer):
+    async def call_tool(self, *arguments: Any, **keywords: Any) -> Any:
+        """Arguments that miss their schema get an error like any other of ours."""
+        try:
+            return await super().call_tool(*arguments, **keywords)
+        except ToolError as refusal:
+            if not isinstance(refusal.__cause__, ValidationError):
+                raise
+            problem = refusal.__cause__.errors()[0]
+            error = invalid(str(problem["loc"][0]), f"is invalid: {problem['msg']}")
+            raise ToolError(wording.failure(error)) from None
+
+
+def build_server(
+    service: Service, caller_of: Callable[[Any], Caller], *, for_operator: bool = False
+) -> MCPServer:
+    """Only the operator is told which setting would lift a refusal."""
+    server = _Server(
         "plainpage",
         instructions=_INSTRUCTIONS,
         version=VERSION,
@@ -61,12 +77,17 @@ def build_server(service: Service, caller_of: Callable[[Any], Caller]) -> MCPSer
         # Structured output would send each page twice.
         description = " ".join(tool.__doc__.split())
         server.add_tool(
-            _explained(tool), description=description, annotations=hints, structured_output=False
+            _explained(tool, for_operator),
+            description=description,
+            annotations=hints,
+            structured_output=False,
         )
     return server
 
 
-def _explained(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
+def _explained(
+    tool: Callable[..., Awaitable[str]], with_hint: bool
+) -> Callable[..., Awaitable[str]]:
     """Only a ToolError's text reaches the model."""
 
     @wraps(tool)
@@ -74,7 +95,8 @@ def _explained(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[s
         try:
             return await tool(*arguments, **keywords)
         except Error as error:
-            raise ToolError(wording.failure(error)) from None
+            hint = f" For the user: {error.hint}" if with_hint and error.hint else ""
+            raise ToolError(wording.failure(error) + hint) from None
 
     return call
 
@@ -195,9 +217,10 @@ class _Tools:
                 )
                 parts.append(f"URL: {visit.step.url}\n\n{text}")
         skipped = len(site.visits) + 1 - len(parts)
-        return "\n\n---\n\n".join(
-            [*parts, f"[{STOP_REASONS[site.stopped]} Links skipped: {skipped}.]"]
-        )
+        reason = STOP_REASONS[site.stopped]
+        if site.stopped == Stop.LIMIT and more < limit:
+            reason = f"Each page needs {MIN_CHARS} characters: raise max to read more pages."
+        return "\n\n---\n\n".join([*parts, f"[{reason} Links skipped: {skipped}.]"])
 
     async def map(
         self,

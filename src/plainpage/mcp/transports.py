@@ -32,4 +32,4 @@ async def over_stdio(settings: Settings) -> None:
         private = settings.model_copy(update={"data_dir": Path(folder), "database_url": None})
         async with open_service(private, may_be_keyless=True, runs_jobs=False) as service:
             caller = await service.admission.identify(None, "/mcp")
-            await build_server(service, lambda _: caller).run_stdio_async()
+            await build_server(service, lambda _: caller, for_operator=True).run_stdio_async()

@@ -11,8 +11,8 @@ _ADVICE = {
     Code.INSUFFICIENT_CREDITS: "Tell the user; calling again will not help.",
     Code.CONTENT_TYPE_NOT_ALLOWED: "Look for an HTML or PDF version.",
     Code.RESPONSE_TOO_LARGE: "Look for a smaller, more specific page.",
-    Code.NO_MATCH: "Call fetch with outline=true to see what is there.",
-    Code.NO_LD_JSON: "Call fetch for that.",
+    Code.NO_MATCH: "Call fetch without it, or with outline=true, to see what is there.",
+    Code.NO_LD_JSON: "The fetch tool gives that.",
     Code.UNREADABLE_PDF: "Look for another copy, or an HTML version.",
     Code.CONVERSION_FAILED: "Try another source.",
     Code.UPSTREAM_BLOCKED: "Do not retry: find another source with search_web.",
@@ -22,6 +22,8 @@ _ADVICE = {
 
 def failure(error: Error) -> str:
     advice = _ADVICE.get(error.code, "")
+    if error.status_code in (404, 410):
+        advice = "Check the URL, or find the page with search_web."
     if error.code.status in (429, 503):
         advice = f"Wait {max(1, round(error.retry_after or 5))} seconds before calling again."
     return f"{error.code}: {error.message} {advice}".rstrip()

@@ -23,6 +23,7 @@ _MAX_TRIES = 400
 _TERM = re.compile(f"([{UNSPACED}\u0e00-\u0e7f\uac00-\ud7af]+)|[^\\W_{UNSPACED}]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ing|ies|ied|ed|es|ly|(?<!s)s|e|y)$")
 _STEM_CHARS = 7
+_SENTENCE_END = re.compile(r"[.!?][\"”’)]? (?![a-z])|[。！？\n]")
 # A question's own words are rare in prose, and would count for much.
 _ASKING = re.compile(
     r"\b(?:how|what|which|why|when|where|who|do|does|did|can|should|i|my|we|you"
@@ -98,6 +99,8 @@ def _passages(
         else:
             context = (*above, *(held for _, held in headings), *defined)
             is_leaf = not child.children or isinstance(child.value, model.Paragraph)
+            if isinstance(child.value, model.Rule):
+                continue
             if child.length <= size and not isinstance(child.value, model.DefinitionList):
                 yield _Passage(stretch, child.text, context)
             elif is_leaf:
@@ -113,7 +116,9 @@ def _pieces(
     text, start = leaf.text, 0
     while start < leaf.length:
         is_last = leaf.length - start <= size * 3 // 2
-        end = leaf.length if is_last else leaf.pause_before(start, start + size)
+        ends = [found.end() for found in _SENTENCE_END.finditer(text, start, start + size * 3 // 2)]
+        goal = min(ends, key=lambda at: abs(start + size - at), default=start + size)
+        end = leaf.length if is_last else leaf.pause_before(start, goal)
         yield _Passage((offset + start, offset + end), text[start:end], above)
         start = end
 

@@ -31,7 +31,9 @@ class Searxng:
             )
         if status != 200 or body is None:
             said = (
-                f": {str(body['error'])[:200]}" if body and "error" in body else " without results"
+                f": {str(body['error'])[:200]}"
+                if body and "error" in body
+                else " without JSON results"
             )
             raise failure(self.name, f"answered {status}{said}", status)
         hits = hits_from(

@@ -24,12 +24,13 @@ _MAX_MEMORY_BYTES = 2 << 30
 
 
 def perform(task: Task) -> Done:
-    subject, wanted = task
+    subject, wanted, earlier = task
     if isinstance(subject, Frozen):
         whole = thaw(subject.page, subject.url)
         part = next_part(whole, wanted.options)
     else:
-        whole = _read(subject, wanted)
+        is_usable = wanted.content == "page" and not wanted.options.select
+        whole = thaw(earlier, subject.url) if earlier and is_usable else _read(subject, wanted)
         part = Excerpt(whole) if wanted.content == "none" else excerpt(whole, wanted.options)
     page = part.page
     content: str = getattr(page, wanted.options.format)
@@ -39,7 +40,16 @@ def perform(task: Task) -> Done:
     fields["source_bytes"] = 0 if isinstance(subject, Frozen) else len(subject.body)
     if wanted.omit_content:
         fields["content_omitted"], content = True, ""
-    return Done(Reading(fields, content).pack(), freeze(part.rest) if part.rest else None)
+    is_new_pdf = isinstance(subject, Download) and (
+        whole.content_type,
+        wanted.content,
+        earlier,
+    ) == (media.PDF, "page", None)
+    return Done(
+        Reading(fields, content).pack(),
+        freeze(part.rest) if part.rest else None,
+        freeze(whole) if is_new_pdf else None,
+    )
 
 
 def _read(subject: Download | Upload, wanted: Wanted) -> Page:

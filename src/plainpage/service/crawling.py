@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from plainpage.crawl.plan import BeforeRequest, Fingerprint, Read
 from plainpage.net.fetcher import Terms
+from plainpage.options import Options
 from plainpage.page import Download
 from plainpage.service.downloads import Access
 from plainpage.service.pages import Pages
@@ -33,3 +34,6 @@ class CachedReader:
             self.access.key_id, Terms(before_request=before_request), self.access.max_age
         )
         return (await self.pages.downloads.get(target, access)).download
+
+    def without_options(self) -> "CachedReader":
+        return replace(self, wanted=Wanted(Options(render=self.wanted.options.render)))

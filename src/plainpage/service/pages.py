@@ -26,6 +26,7 @@ _FAULTS_OF_THE_PAGE = (
     Code.UNREADABLE_PDF,
     Code.CONVERSION_FAILED,
 )
+_WHOLE = f"whole {VERSION}"
 _NO_ROOM = (
     "There is no room to keep the rest of this page, so it has no cursor. Use section or focus."
 )
@@ -82,12 +83,17 @@ class Pages:
             return reading
 
     async def _convert(self, name: str, held: Held, wanted: Wanted) -> Done:
+        kept = await self.cache.get(name, _WHOLE) if held.cached else None
+        earlier = kept.value if kept and kept.expires == held.expires else None
         try:
-            return await self.converters.run(Task(held.download, wanted))
+            done = await self.converters.run(Task(held.download, wanted, earlier))
         except Error as error:
             if error.code in _FAULTS_OF_THE_PAGE:
                 await self.cache.forget(name)
             raise
+        if done.whole:
+            await self.cache.put_variant(name, _WHOLE, Entry(done.whole, held.expires))
+        return done
 
     async def convert(self, key_id: int, upload: Upload, wanted: Wanted) -> Reading:
         with self.slot():

@@ -48,6 +48,10 @@ class _PayingReader:
     async def download(self, target: Target, before_request: BeforeRequest) -> Download:
         return await self.reader.download(target, before_request)
 
+    def without_options(self) -> CachedReader:
+        """It reads only pages that were paid for already."""
+        return self.reader.without_options()
+
     async def refund_unsettled(self) -> None:
         for taken in await asyncio.gather(*self.unsettled.values(), return_exceptions=True):
             if isinstance(taken, Charge):
@@ -74,6 +78,8 @@ async def crawl_site(
                 visits.append(visit)
                 if visit.content or (visit.error and is_billed(visit.error)):
                     paying.unsettled.pop(visit.step.url, None)
+                if visits[0].error:
+                    break
         # Only the page's own links were asked for, so having read them all is complete.
         stopped = (
             Stop.COMPLETE if crawler.stopped in (None, Stop.DEPTH) else crawler.stopped or stopped

@@ -36,12 +36,16 @@ class Frozen(NamedTuple):
 class Task(NamedTuple):
     subject: Download | Upload | Frozen
     wanted: Wanted
+    earlier: bytes | None = None
+    """`Done.whole`, from an earlier task on the same download."""
 
 
 class Done(NamedTuple):
     packed: bytes
     """A `Reading`, ready for the cache."""
     rest: bytes | None
+    whole: bytes | None
+    """A PDF's whole page: slow to read, and the same whatever the options."""
 
 
 @dataclass(slots=True)

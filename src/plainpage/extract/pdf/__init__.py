@@ -91,7 +91,8 @@ def _warnings(sheets: list[Sheet]) -> list[str]:
         problem = "is a scan: it has images but no text, and needs OCR" if scans else "has no text"
         raise Error(Code.UNREADABLE_PDF, f"The PDF {problem}.")
     listed = ", ".join(map(str, scans[:20])) + (" and more" if scans[20:] else "")
-    return [f"These pages are images without text, and were not read: {listed}."] if scans else []
+    pages = "pages" if scans[1:] else "page"
+    return [f"Images without text were not read: {pages} {listed}."] if scans else []
 
 
 def _headed(blocks: list[Block], title: str | None) -> list[Block]:

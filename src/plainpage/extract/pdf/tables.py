@@ -26,8 +26,10 @@ class Found(NamedTuple):
 def find_tables(sheet: Sheet, known: Container[str]) -> list[Found]:
     found = []
     taken: set[Line] = set()
-    for rules in _stacks(sheet.across[:_MAX_RULES]):
-        for part in _between_prose(rules, sheet.lines):
+    stacks = _stacks(sheet.across[:_MAX_RULES])
+    every_rule = [rule for stack in stacks for rule in stack]
+    for rules in stacks:
+        for part in _between_prose(rules, sheet.lines, every_rule):
             lines = [line for line in _inside(part, sheet.lines) if line not in taken]
             if table := _build(
                 lines, [rule.at for rule in part], _ruled_columns(part, sheet.down), known
@@ -75,16 +77,32 @@ def _inside(rules: list[Stroke], lines: list[Line]) -> list[Line]:
     ]  # fmt: skip
 
 
-def _between_prose(rules: list[Stroke], lines: list[Line]) -> list[list[Stroke]]:
-    """Two tables of one width share a stack. What lies between them has no gap in any line."""
-    parts = [[rules[0]]]
+def _between_prose(
+    rules: list[Stroke], lines: list[Line], others: list[Stroke]
+) -> list[list[Stroke]]:
+    """Tables of one width share a stack, and so do the boxes around notes.
+
+    What lies between them has no gap in any line, or has rules that belong to something else.
+    """
+    start, end = rules[0].start, rules[0].end
+    foreign = [
+        rule.at for rule in others
+        if rule.start < end and rule.end > start and (rule.start < start - 2 or rule.end > end + 2)
+    ]  # fmt: skip
+    parts, filled = [[rules[0]]], [0]
     for above, below in pairwise(rules):
         band = _inside([above, below], lines)
-        is_one_cell = above.at - below.at < 25
-        if band and not is_one_cell and _gutters(band, _MIN_GUTTER) == []:
-            parts.append([])
-        parts[-1].append(below)
-    return [part for part in parts if len(part) > 2]
+        is_tall = band and above.at - below.at >= 25
+        if is_tall and (
+            not _gutters(band, _MIN_GUTTER)
+            or any(below.at + 2 < at < above.at - 2 for at in foreign)
+        ):
+            parts.append([below])
+            filled.append(0)
+        else:
+            parts[-1].append(below)
+            filled[-1] += bool(band)
+    return [part for part, bands in zip(parts, filled, strict=True) if bands > 1]
 
 
 def _ruled_columns(rules: list[Stroke], down: list[Stroke]) -> list[float]:
