@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import http.client
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from statistics import median, quantiles
 
 import aiohttp
@@ -105,11 +107,13 @@ def compare(ports: dict[str, int], key: str, origin: str) -> None:
         print(f"uncached, {name}: {_PAGES / taken:.1f} pages a second, {ratio:.2f} times our time")
 
 
-def measure(port: int, pid: int, key: str, origin: str, requests: int) -> None:
+def measure(port: int, pid: int, key: str, origin: str, requests: int, log: Path) -> None:
     cached = _page(origin, 0, "mixed")
     health, hit = (round_trips(port, key, path, 2000) for path in ("/healthz", cached))
     print(f"/healthz: {_spread(health)}")
     print(f"cache hit: {_spread(hit)}, {median(hit) / median(health):.1f} times /healthz")
+    logged = re.findall(r"route=/fetch .* ms=(\S+)", log.read_text())[-len(hit) :]
+    print(f"cache hit, in the server: {_spread([float(ms) for ms in logged])}")
     print(f"cache hits: {rate(port, key, [cached] * 3000):.0f} a second")
     for done in range(0, requests, 5000):
         print(f"memory after {done:,} mixed requests: {memory(pid)}")
@@ -159,10 +163,11 @@ def main() -> None:
         create = f"-m plainpage keys create {uuid.uuid4().hex} --credits {_UNLIMITED}".split()
         key = subprocess.check_output([sys.executable, *create], env=env, text=True).strip()
         serve = f"-m plainpage serve --port {port} --workers {WORKERS}".split()
-        with running(serve, port, env) as server:
+        log = Path(folder, "log")
+        with log.open("wb") as logged, running(serve, port, env, logged) as server:
             with contextlib.nullcontext({}) if arguments.no_baseline else _baselines() as others:
                 compare({"plainpage": port} | others, key, origin)
-            measure(port, server.pid, key, origin, arguments.requests)
+            measure(port, server.pid, key, origin, arguments.requests, log)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 PYTHON_MANUAL = Path("/usr/share/doc/python3.11/html")
 
@@ -18,12 +19,12 @@ def free_port() -> int:
 
 @contextmanager
 def running(
-    arguments: list[str], port: int, env: dict[str, str] | None = None
+    arguments: list[str], port: int, env: dict[str, str] | None = None, log: IO[bytes] | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run Python with these arguments, from when it listens on `port` until the block ends."""
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
-        [sys.executable, *arguments], stdout=quiet, stderr=quiet, env=env
+        [sys.executable, *arguments], stdout=quiet, stderr=log or quiet, env=env
     ) as process:
         try:
             for _ in range(600):

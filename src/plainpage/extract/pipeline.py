@@ -4,6 +4,7 @@ from typing import Unpack
 
 from plainpage import media
 from plainpage.errors import Code, Error
+from plainpage.extract import collector
 from plainpage.extract.content import content_of
 from plainpage.extract.explain import explain
 from plainpage.extract.metadata.fields import read_fields
@@ -115,7 +116,12 @@ def _read(opened: str | bytes, origin: Origin, options: Options, content: bool) 
         return read_pdf(opened, origin, content=content)
     if media_type != media.HTML:
         return Page(**origin, _blocks=read_text(opened, media_type) if content else [])
-    source = read_source(opened, origin["final_url"], options)
+    return _read_html(opened, origin, options, content)
+
+
+@collector.paused()
+def _read_html(html: str, origin: Origin, options: Options, content: bool) -> Page:
+    source = read_source(html, origin["final_url"], options)
     return Page(
         **origin,
         **read_fields(source),

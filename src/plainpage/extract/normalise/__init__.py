@@ -8,8 +8,9 @@ from plainpage.extract.normalise import anchors, code, hidden, maths, widgets
 
 def normalise(root: Element, classes: ClassIndex) -> None:
     # Maths goes first: its source usually sits in markup that is hidden.
-    maths.normalise(root, classes)
-    has_typesetter = maths.has_typesetter(root)
+    scripts = root.select("script")
+    maths.normalise(root, classes, scripts)
+    has_typesetter = maths.has_typesetter(scripts)
     hidden.remove(root, classes)
     code.normalise(root, classes)
     maths.find_in_prose(root, is_expected=has_typesetter)

@@ -37,8 +37,7 @@ _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.S)
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
 
 
-def normalise(root: Element, classes: ClassIndex) -> None:
-    scripts = root.select("script")
+def normalise(root: Element, classes: ClassIndex, scripts: list[Element]) -> None:
     sources = [script for script in scripts if (script.attr("type") or "").startswith("math/tex")]
     for rendering in classes.named(_MATHJAX_2_RENDERINGS) if sources else ():
         rendering.extract()
@@ -50,8 +49,8 @@ def normalise(root: Element, classes: ClassIndex) -> None:
         _replace_source(element)
 
 
-def has_typesetter(root: Element) -> bool:
-    sources = " ".join([script.attr("src") or "" for script in root.select("script")]).lower()
+def has_typesetter(scripts: list[Element]) -> bool:
+    sources = " ".join([script.attr("src") or "" for script in scripts]).lower()
     return "mathjax" in sources or "katex" in sources
 
 
