@@ -21,11 +21,11 @@ _AUTOLINK = re.compile(r"https?://[\w./?=%#:+@~,-]+", re.A)
 
 def write_inline(spans: list[Span]) -> str:
     """One block's text, with "\\n" for each line break."""
-    if len(spans) == 1 and not spans[0].marks and not spans[0].link:
+    if len(spans) == 1 and not spans[0].marks:
+        if link := spans[0].link:
+            return _link(spans, link, "*_~`").markdown
         text = spans[0].text
         return escape(text, _paired(text)) if is_suspect(text) else text
-    if len(spans) == 1 and spans[0].link and not spans[0].marks:
-        return _link(spans, spans[0].link, "*_~`").markdown
     paired = "*_~`" if any(span.marks or span.link for span in spans) else ""
     paired = paired or _paired("".join([span.text for span in spans]))
     pieces: list[Piece] = []

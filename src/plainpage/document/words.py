@@ -33,7 +33,7 @@ def collapse(text: str) -> str:
 def tidy(text: str) -> str:
     """Collapsed, and without invisible characters."""
     line = collapse(text)
-    return line if line.isprintable() else " ".join(strip_invisible(line).split())
+    return line if line.isprintable() else collapse(strip_invisible(line))
 
 
 def count_words(text: str) -> int:

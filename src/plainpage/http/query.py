@@ -37,8 +37,11 @@ class MapParameters(BaseModel):
     fresh: bool = Field(False, description="1 bypasses the cache.")
 
 
-@router.get("/fetch", response_model=PageReply, openapi_extra=declared(FetchParameters, "query"))
-@router.get("/v1/fetch", response_model=PageReply, openapi_extra=declared(FetchParameters, "query"))
+_FETCH_QUERY = declared(FetchParameters, "query")
+
+
+@router.get("/fetch", response_model=PageReply, openapi_extra=_FETCH_QUERY)
+@router.get("/v1/fetch", response_model=PageReply, openapi_extra=_FETCH_QUERY)
 async def fetch(call: Keyed, request: Request) -> Response:
     """Read one page."""
     asked = parse(FetchParameters, request.query_params)

@@ -1,7 +1,7 @@
 """A model's fields as a route's parameters, for the routes that the cache mostly answers.
 
-FastAPI can do this itself, but it inspects each field anew on every request, which took a
-quarter of a cache hit's time.
+FastAPI can do this itself, but it inspects each field anew on every request,
+which is much of a cache hit's work.
 """
 
 from collections.abc import Mapping

@@ -115,10 +115,11 @@ def _pieces(
 ) -> Iterator[_Passage]:
     text, start = leaf.text, 0
     while start < leaf.length:
-        is_last = leaf.length - start <= size * 3 // 2
-        ends = [found.end() for found in _SENTENCE_END.finditer(text, start, start + size * 3 // 2)]
-        goal = min(ends, key=lambda at: abs(start + size - at), default=start + size)
-        end = leaf.length if is_last else leaf.pause_before(start, goal)
+        end, reach = leaf.length, start + size * 3 // 2
+        if end > reach:
+            ends = [found.end() for found in _SENTENCE_END.finditer(text, start, reach)]
+            goal = min(ends, key=lambda at: abs(start + size - at), default=start + size)
+            end = leaf.pause_before(start, goal)
         yield _Passage((offset + start, offset + end), text[start:end], above)
         start = end
 

@@ -40,11 +40,8 @@ def perform(task: Task) -> Done:
     fields["source_bytes"] = 0 if isinstance(subject, Frozen) else len(subject.body)
     if wanted.omit_content:
         fields["content_omitted"], content = True, ""
-    is_new_pdf = isinstance(subject, Download) and (
-        whole.content_type,
-        wanted.content,
-        earlier,
-    ) == (media.PDF, "page", None)
+    is_read_pdf = whole.content_type == media.PDF and wanted.content == "page"
+    is_new_pdf = is_read_pdf and isinstance(subject, Download) and not earlier
     return Done(
         Reading(fields, content).pack(),
         freeze(part.rest) if part.rest else None,

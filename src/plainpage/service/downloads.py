@@ -88,7 +88,7 @@ class Downloads:
                     )
                     return held
                 finally:
-                    if not held or held.cached:
+                    if not held or held.cached:  # storing a download has ended the claim
                         await self._cache.release(name)
             await asyncio.sleep(_POLL_SECONDS)
         return held

@@ -1,4 +1,4 @@
-"""Memory settings for the processes that are the service's own. The library changes none."""
+"""Memory settings for the processes that are the service's own."""
 
 import ctypes
 import gc

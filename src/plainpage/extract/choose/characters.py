@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainpage.document.words import UNSPACED
-from plainpage.extract.choose.arrays import Integers, indices
+from plainpage.extract.choose.arrays import Integers, indices, integers
 
 CLASSES = 16
 (
@@ -69,7 +69,7 @@ class Texts:
 
     def __init__(self, texts: list[str]) -> None:
         self.count = len(texts)
-        self.lengths = np.fromiter(map(len, texts), np.intp, self.count)
+        self.lengths = integers(map(len, texts))
         self._offsets = (self.lengths + 1).cumsum() - self.lengths
         points = _code_points(f" {' '.join(texts)} ")
         class_table, number_table = _tables()

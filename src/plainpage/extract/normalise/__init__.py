@@ -7,8 +7,8 @@ from plainpage.extract.normalise import anchors, code, hidden, maths, widgets
 
 
 def normalise(root: Element, classes: ClassIndex) -> None:
-    # Maths goes first: its source usually sits in markup that is hidden.
     scripts = root.select("script")
+    # Maths goes first: its source usually sits in markup that is hidden.
     maths.normalise(root, classes, scripts)
     has_typesetter = maths.has_typesetter(scripts)
     hidden.remove(root, classes)
