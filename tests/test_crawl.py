@@ -14,8 +14,11 @@ import yaml
 
 import plainpage
 from plainpage.cli.folder import JOURNAL, relative_path
+from plainpage.crawl.crawler import Crawler
+from plainpage.crawl.plan import Plan
 from plainpage.crawl.sitemaps import parse_sitemap
-from tests.helpers import run_cli
+from plainpage.errors import Code
+from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, linking
 from tests.server import wait_for
 
@@ -66,6 +69,26 @@ def test_links_are_followed_from_pages_where_nothing_matches(origin, settings, o
     origin.add("/b", article(body=f"<h2 id=moorings>Moorings</h2><p>{PROSE}"))
     found, site = crawl(origin, settings, **option)
     assert (found, site.stopped) == (["/!", "/a!", "/b"], "complete")
+
+
+def test_an_outage_while_reading_a_page_for_its_links_ends_the_crawl(settings):
+    class Failing:
+        def __init__(self, code):
+            self.code = code
+
+        async def read(self, target, before_request):
+            raise plainpage.Error(self.code, "No.")
+
+        def without_options(self):
+            return Failing(Code.SERVICE_UNAVAILABLE)
+
+    crawler = Crawler(Plan(("https://a.test/",), 5), Failing(Code.NO_MATCH), settings)
+
+    async def run():
+        return [visit async for visit in crawler.visits()]
+
+    with fails("SERVICE_UNAVAILABLE"):
+        asyncio.run(run())
 
 
 def test_duplicates_files_and_redirects(origin, forbidden):

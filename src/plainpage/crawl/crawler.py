@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Generic
 
 from plainpage.crawl import scope
@@ -115,8 +115,12 @@ class Crawler(Generic[Content]):
 
     async def _learn_links(self, step: Step, pending: Pending) -> None:
         """A list of contents may lack what `select` asks for, and lead to the pages that have it."""
-        with suppress(Error, _SkipError):
+        try:
             read = await self._read(pending, self._reader.without_options())
+        except (Error, _SkipError) as failure:
+            if isinstance(failure, Error) and failure.code in _OUR_OWN_FAILURES:
+                raise
+        else:
             await self._learn(step, pending, read)
 
     async def _sitemap_links(self, site: Target) -> list[str]:
