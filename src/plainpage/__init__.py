@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from plainpage.client import Client
     from plainpage.crawl.results import Crawl, CrawlResult
     from plainpage.extract.pipeline import convert
-    from plainpage.page import Link, Page
+    from plainpage.page import Link, Omitted, Page
     from plainpage.search.query import Hit
     from plainpage.settings import Settings
 
@@ -26,6 +26,7 @@ __all__ = [
     "Error",
     "Hit",
     "Link",
+    "Omitted",
     "Page",
     "Settings",
     "convert",
@@ -39,6 +40,7 @@ _HOMES = {
     "CrawlResult": "crawl.results",
     "Hit": "search.query",
     "Link": "page",
+    "Omitted": "page",
     "Page": "page",
     "Settings": "settings",
     "convert": "extract.pipeline",

@@ -1,10 +1,11 @@
 """What was downloaded, and what was read from it."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
+from plainpage.document import WRITERS
 from plainpage.document.html import write_html
 from plainpage.document.markdown import write_markdown
 from plainpage.document.model import Block
@@ -12,10 +13,16 @@ from plainpage.document.text import write_text
 from plainpage.document.words import count_words, tidy
 from plainpage.urls import web_url
 
+if TYPE_CHECKING:
+    from plainpage.extract.omitted.original import Original
+
 SHELL_WARNING = (
     "This page is a JavaScript shell: its content is built in the browser and is not in the HTML."
 )
+OMITTED_PREFIX = "omitted:"
+"""No heading's id has a colon."""
 _WORDS_A_MINUTE = 238
+_PREVIEW_CHARS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +51,24 @@ class Link:
 
     url: str
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Omitted:
+    """A part of the page that is not in its content. `section=id` reads it."""
+
+    id: str
+    chars: int
+    preview: str
+    """Its first words, as plain text."""
+
+
+def describe_omitted(name: str, blocks: list[Block], format_name: str) -> Omitted:
+    text = tidy(write_text(blocks, " ").removeprefix("- "))
+    if len(text) > _PREVIEW_CHARS:
+        last_space = text.rfind(" ", _PREVIEW_CHARS // 2, _PREVIEW_CHARS + 1)
+        text = text[: last_space if last_space > 0 else _PREVIEW_CHARS]
+    return Omitted(name, len(WRITERS[format_name](blocks)), text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +115,10 @@ class Page:
     _whole_words: int | None = field(default=None, repr=False)
     _blocks: list[Block] = field(repr=False)
     _anchors: Anchors = field(default_factory=Anchors, repr=False)
+    _original: "Original | None" = field(default=None, repr=False, compare=False)
+    """Only if the content was chosen."""
+    _doubtful: tuple[Omitted, ...] = field(default=(), repr=False, compare=False)
+    """The omitted parts that may be content, if the page was read with `doubts`."""
 
     @cached_property
     def markdown(self) -> str:
@@ -110,6 +139,14 @@ class Page:
         return self._anchors.resolve()
 
     @cached_property
+    def omitted(self) -> list[Omitted]:
+        """The sizeable parts that choosing left out, in page order. It reads the HTML again."""
+        if self._original is None:
+            return []
+        format_name = self._original.options.format
+        return [describe_omitted(*part, format_name) for part in self._original.omitted().items()]
+
+    @cached_property
     def words(self) -> int:
         """Of all the content, even if this is only a part of it."""
         return count_words(self.text) if self._whole_words is None else self._whole_words
@@ -122,7 +159,8 @@ class Page:
         """Every public field, as values that JSON can hold."""
         content = {name: getattr(self, name) for name in ("markdown", "text", "html", "jsonld")}
         links = [{"url": link.url, "text": link.text} for link in self.links]
-        return metadata_of(self) | content | {"links": links}
+        omitted = [asdict(part) for part in self.omitted]
+        return metadata_of(self) | content | {"links": links, "omitted": omitted}
 
 
 def metadata_of(page: Page) -> dict[str, Any]:

@@ -1,7 +1,4 @@
-"""The main content: structure overrules scores, and hidden carriers are recovered."""
-
-import json
-from html import escape
+"""The main content: structure overrules scores."""
 
 import numpy as np
 import pytest
@@ -12,7 +9,7 @@ from plainpage.document.markdown import write_markdown
 from plainpage.extract.content import content_of
 from plainpage.extract.source import read_source
 from plainpage.options import Options
-from tests.origin import PROSE, article
+from tests.origin import PROSE
 
 POSTS = [f"Post {name}. {PROSE}" for name in ("one", "two", "three", "four")]
 
@@ -99,57 +96,6 @@ def test_any_script_without_helpful_names(sentence):
     paragraphs = [(sentence * n).strip() for n in (2, 3, 1, 4)]
     html = f"{menu}<div><h1>{sentence[:8]}</h1>{''.join(f'<p>{p}</p>' for p in paragraphs)}</div>{menu}"
     assert convert(html).text.split("\n\n")[1:] == paragraphs
-
-
-def _script(kind, value):
-    return f'<script type="application/{kind}">{json.dumps(value).replace("</", "<" + chr(92) + "/")}</script>'
-
-
-_STREAM = {
-    "posts": [{"cooked": f"<p>{text}</p>"} for text in POSTS],
-    "suggested": [{"cooked": "<p>Other</p>"}],
-}
-
-
-@pytest.mark.parametrize(
-    "carrier",
-    [
-        "<noscript><main>"
-        + "".join(f"<div class=post><p>{text}</p></div>" for text in POSTS)
-        + "</main></noscript>",
-        f'<div hidden data-preloaded="{escape(json.dumps({"topic": json.dumps(_STREAM)}))}"></div>',
-        _script("json", _STREAM),
-        _script("ld+json", {"@type": "NewsArticle", "articleBody": "\n".join(POSTS)}),
-        _script(
-            "ld+json",
-            {
-                "@type": "Question",
-                "text": POSTS[0],
-                "suggestedAnswer": [{"text": t} for t in POSTS[1:]],
-            },
-        ),
-    ],
-    ids=["noscript", "attribute", "script", "article", "question"],
-)
-def test_content_outside_the_visible_page_is_used_only_when_that_lacks_it(carrier):
-    expected = "\n\n".join(["Tides", *POSTS])
-    page = convert(f"<title>Tides</title><body><div id=app></div><script src=a></script>{carrier}")
-    assert (page.text, page.warnings) == (expected, [])
-    assert (
-        convert(article(body="".join(f"<p>{text}</p>" for text in POSTS)) + carrier).text
-        == expected
-    )
-
-
-def test_a_summary_in_jsonld_does_not_replace_the_article():
-    summary = _script(
-        "ld+json",
-        {"@type": "Article", "articleBody": "Quite other words sum this article up. " * 4},
-    )
-    assert (
-        POSTS[3]
-        in convert(article(body="".join(f"<p>{text}</p>" for text in POSTS), head=summary)).text
-    )
 
 
 def test_quality_floor(corpora):

@@ -25,7 +25,10 @@ LinkUrls = Annotated[bool, Option(help="Keep the targets of links.")]
 Max = Annotated[int | None, Option(help="Characters of content, 500 to 100,000.")]
 Cursor = Annotated[str | None, Option(help="Continue output that was cut.")]
 Outline = Annotated[bool, Option("--outline", help="Only the headings, with ids and sizes.")]
-Section = Annotated[str | None, Option(help="One section, by id or heading.")]
+Section = Annotated[
+    str | None, Option(help="One section by id or heading, or an omitted part by id.")
+]
+Omitted = Annotated[bool, Option("--omitted", help="List the parts that were left out, on stderr.")]
 Focus = Annotated[str | None, Option(help="The passages that best match these words.")]
 Render = Annotated[str | None, Option(metavar="never|auto|always", help="Use the browser.")]
 SameHost = Annotated[bool, Option(help="Stay on the site.")]

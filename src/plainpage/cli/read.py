@@ -36,12 +36,13 @@ def fetch(
     section: flags.Section = None,
     focus: flags.Focus = None,
     render: flags.Render = None,
+    omitted: flags.Omitted = False,
 ) -> None:
     """Download a URL and print its content."""
     from plainpage.cli.session import run
 
     options = flags.options_of(context)
-    _print(run(lambda direct: direct.fetch(url, options), render), output)
+    _print(run(lambda direct: direct.fetch(url, options), render), output, omitted)
 
 
 def convert(
@@ -59,6 +60,7 @@ def convert(
     outline: flags.Outline = False,
     section: flags.Section = None,
     focus: flags.Focus = None,
+    omitted: flags.Omitted = False,
     explain: Annotated[
         bool, Option("--explain", help="Print an HTML view of kept and dropped blocks.")
     ] = False,
@@ -81,6 +83,7 @@ def convert(
         _print(
             excerpt(read_document(document, content_type, url, max_bytes, options), options).page,
             output,
+            omitted,
         )
 
 
@@ -95,13 +98,18 @@ def _read_file(file: Path, most: int) -> bytes:
         ) from None
 
 
-def _print(page: Page, output: Format) -> None:
+def _print(page: Page, output: Format, lists_omitted: bool) -> None:
     if output is Format.JSON:
         emit_json(page.to_dict(), indent=2)
     else:
         emit(getattr(page, output))
     for warning in page.warnings:
         say(f"warning: {warning}")
+    if lists_omitted:
+        for part in page.omitted:
+            say(f"left out: --section {part.id} ({part.chars:,} characters): {part.preview}")
+        if not page.omitted:
+            say("note: Nothing sizeable was left out.")
     if page.truncated:
         more = f" To go on, add: --cursor {page.next_cursor}" if page.next_cursor else ""
         say(f"note: This is a part of {page.total_chars:,} characters.{more}")

@@ -3,7 +3,7 @@
 from itertools import compress
 
 from plainpage.document.model import IMAGE, Block, Span
-from plainpage.extract.choose import choose
+from plainpage.extract.choose import Choice, choose
 from plainpage.extract.choose.network import Network
 from plainpage.extract.compose import Composer, heading
 from plainpage.extract.layout import Kind, Run, text_of
@@ -14,12 +14,14 @@ from plainpage.options import Options
 _OPENING_RUNS = 5
 
 
-def content_of(source: Source, options: Options, network: Network | None = None) -> list[Block]:
+def content_of(
+    source: Source, options: Options, network: Network | None = None, choice: Choice | None = None
+) -> list[Block]:
     spans = SpanMaker(source.layout, source.head.base, options)
     composer = Composer(source.layout, spans)
     if options.select or not options.main:
         return composer.compose(source.layout.runs)
-    kept = compress(source.layout.runs, choose(source, network).kept.tolist())
+    kept = compress(source.layout.runs, (choice or choose(source, network)).kept.tolist())
     body = [run for run in kept if run not in source.headline]
     title = text_of(source.headline) or source.title
     if not title:

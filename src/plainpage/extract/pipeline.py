@@ -5,9 +5,13 @@ from typing import Unpack
 from plainpage import media
 from plainpage.errors import Code, Error
 from plainpage.extract import collector
+from plainpage.extract.choose import choose
 from plainpage.extract.content import content_of
+from plainpage.extract.continuation import find_next_page, link_to
 from plainpage.extract.explain import explain
 from plainpage.extract.metadata.fields import read_fields
+from plainpage.extract.omitted import find_doubtful
+from plainpage.extract.omitted.original import Original
 from plainpage.extract.passthrough import read_text
 from plainpage.extract.source import read_source
 from plainpage.extract.warnings import warnings_for
@@ -52,7 +56,10 @@ def read_document(
     return _read(opened, origin, options, content)
 
 
-def read_download(download: Download, options: Options, *, content: bool = True) -> Page:
+def read_download(
+    download: Download, options: Options, *, content: bool = True, doubts: bool = False
+) -> Page:
+    """With `doubts`, also note which of the omitted parts may be content."""
     opened, media_type = _open(download.body, download.content_type, download.final_url)
     if not opened or opened.isspace():
         message = f"The site answered {download.status_code} with an empty body."
@@ -63,7 +70,7 @@ def read_download(download: Download, options: Options, *, content: bool = True)
         status_code=download.status_code,
         content_type=media_type,
     )
-    return _read(opened, origin, options, content)
+    return _read(opened, origin, options, content, doubts)
 
 
 def explain_document(
@@ -106,7 +113,9 @@ def _open(
     return media.decode(document, content_type, url), media_type
 
 
-def _read(opened: str | bytes, origin: Origin, options: Options, content: bool) -> Page:
+def _read(
+    opened: str | bytes, origin: Origin, options: Options, content: bool, doubts: bool = False
+) -> Page:
     media_type = origin["content_type"]
     if options.select and media_type != media.HTML:
         raise Error(Code.NO_MATCH, f"select: the document is {media_type}, not HTML.")
@@ -116,17 +125,26 @@ def _read(opened: str | bytes, origin: Origin, options: Options, content: bool) 
         return read_pdf(opened, origin, content=content)
     if media_type != media.HTML:
         return Page(**origin, _blocks=read_text(opened, media_type) if content else [])
-    return _read_html(opened, origin, options, content)
+    return _read_html(opened, origin, options, content, doubts)
 
 
 @collector.paused()
-def _read_html(html: str, origin: Origin, options: Options, content: bool) -> Page:
-    source = read_source(html, origin["final_url"], options)
+def _read_html(html: str, origin: Origin, options: Options, content: bool, doubts: bool) -> Page:
+    url = origin["final_url"]
+    source = read_source(html, url, options)
+    is_chosen = options.main and not options.select
+    choice = choose(source) if is_chosen and content else None
+    blocks = content_of(source, options, choice=choice) if content else []
+    next_page = None if options.select else find_next_page(source, url)
+    if next_page and choice and options.link_urls:
+        blocks.append(link_to(next_page))
     return Page(
         **origin,
         **read_fields(source),
         jsonld=source.jsonld,
-        warnings=warnings_for(source, options),
-        _blocks=content_of(source, options) if content else [],
+        warnings=warnings_for(source, options, next_page),
+        _blocks=blocks,
         _anchors=source.anchors,
+        _original=Original(html, url, options) if is_chosen else None,
+        _doubtful=find_doubtful(source, choice, options) if doubts and choice else (),
     )

@@ -1,5 +1,6 @@
 """An HTML page, parsed, normalised and laid out: all that the later steps look at."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import turbohtml
@@ -30,6 +31,8 @@ class Source:
     layout: Layout
     embedded_from: int | None
     """The first run that was recovered from embedded data, if any was."""
+    recovered_from: str | None
+    """What carried the content, if the visible page lacked it."""
     head: Head
     jsonld: list[Thing]
     broken_jsonld: int
@@ -47,15 +50,17 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     scripts, links = root.select("script"), root.select("a[href]")
     jsonld, broken = read_jsonld(scripts)
     graph = Graph(jsonld)
-    _apply_selectors(root, options)
+    excluded = _apply_selectors(root, options)
     if options.main and not options.select:
-        _remove_large_menus(root)
+        for menu in _large_menus(root):
+            menu.extract()
     carriers = None if options.select else find_carriers(root)
+    unexcluded = Graph(read_jsonld(root.select("script"))[0]) if excluded else graph
     classes = ClassIndex(root)
     normalise(root, classes)
     layout = lay_out(root)
-    embedded_from = None
-    if carriers and (recovered := recover(carriers, graph, layout)):
+    embedded_from = recovered = None
+    if carriers and (recovered := recover(carriers, unexcluded, layout, excluded)):
         links += _add_recovered(root, recovered, options)
         embedded_from = len(layout.runs) if recovered.is_only_content else None
         classes, layout = ClassIndex(root), lay_out(root)
@@ -66,6 +71,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
         classes=classes,
         layout=layout,
         embedded_from=embedded_from,
+        recovered_from=recovered.carrier if recovered else None,
         head=head,
         jsonld=jsonld,
         broken_jsonld=broken,
@@ -78,7 +84,16 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     )
 
 
-def _remove_large_menus(root: Element) -> None:
+def read_with_menus(html: str, options: Options) -> tuple[Element, list[Element]]:
+    """The normalised page, and the menus that `read_source` takes out of it."""
+    root = _parse(html)
+    _apply_selectors(root, options)
+    menus = list(_large_menus(root))
+    normalise(root, ClassIndex(root))
+    return root, menus
+
+
+def _large_menus(root: Element) -> Iterator[Element]:
     """They are a quarter of the average page's elements, and never its content."""
     landmarks = "h1, main, article, pre, table"
     menus = [
@@ -89,7 +104,7 @@ def _remove_large_menus(root: Element) -> None:
             if menu.closest("main, article, [role=main]") or menu.select_one(landmarks):
                 continue
             if menu.tag == "nav" or len(menu.select("li, a")) > len(menu.text.split()) / 8:
-                menu.extract()
+                yield menu
 
 
 def _add_recovered(root: Element, recovered: Recovered, options: Options) -> list[Element]:
@@ -101,6 +116,7 @@ def _add_recovered(root: Element, recovered: Recovered, options: Options) -> lis
     if options.exclude:
         content.remove(options.exclude)
     normalise(content, ClassIndex(content))
+    recovered.excluded.remove_from(content)
     return links
 
 
@@ -119,7 +135,8 @@ def _parse(html: str) -> Element:
     return root
 
 
-def _apply_selectors(root: Element, options: Options) -> None:
+def _apply_selectors(root: Element, options: Options) -> list[Element]:
+    """Returns what was excluded."""
     # Both selectors see the page as it was written, so neither changes what the other matches.
     excluded = root.select(options.exclude) if options.exclude else []
     if options.select and not root.matches(options.select):
@@ -132,3 +149,4 @@ def _apply_selectors(root: Element, options: Options) -> None:
                 element.insert_after(Text(" "))
     for element in excluded:
         element.extract()
+    return excluded

@@ -8,12 +8,18 @@ _MAX_SHELL_CHARS = 200
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
 
 
-def warnings_for(source: Source, options: Options) -> list[str]:
+def warnings_for(source: Source, options: Options, next_page: str | None) -> list[str]:
     warnings = []
     if not (options.select or options.exclude) and is_shell(source):
         warnings.append(SHELL_WARNING)
     elif not any(run.text for run in source.layout.runs):
         warnings.append("No readable text was found.")
+    if source.recovered_from:
+        warnings.append(
+            f"The visible page lacks its content, so it was recovered from {source.recovered_from}."
+        )
+    if next_page:
+        warnings.append(f"The content continues on the next page: {next_page}")
     if count := source.broken_jsonld:
         warnings.append(
             f"{count} JSON-LD {'block was' if count == 1 else 'blocks were'} unreadable."

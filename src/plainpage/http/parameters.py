@@ -31,10 +31,13 @@ class Reading(BaseModel):
     max: Max | None = None
     cursor: str | None = Field(None, description="Continue a cut reply. Free.")
     outline: bool = Field(False, description="Only the headings, with ids and sizes.")
-    section: str | None = Field(None, description="One section, by id or heading.")
+    section: str | None = Field(
+        None, description="One section by id or heading, or an omitted part by id."
+    )
     focus: str | None = Field(None, description="The passages that best match these words.")
     render: Render | None = Field(None, description="Use the browser, if the operator allows.")
     fresh: bool = Field(False, description="1 bypasses the cache.")
+    omitted: bool = Field(False, description="1 lists the parts left out, for section to read.")
 
     def options(self, **overrides: Any) -> Options:
         given: Any = {
@@ -43,6 +46,10 @@ class Reading(BaseModel):
             if name in _OPTIONS
         }
         return read_options(given | overrides)
+
+    @property
+    def extras(self) -> tuple[Extra, ...]:
+        return ("omitted",) if self.omitted else ()
 
     @property
     def max_age(self) -> float | None:
@@ -76,7 +83,7 @@ class Output(Reading):
     include_html: bool = Field(False, description="1 adds the content as HTML too.")
 
     def wanted(self) -> Wanted:
-        extras: tuple[Extra, ...] = ("links",) if self.links else ()
+        extras: tuple[Extra, ...] = (*self.extras, "links") if self.links else self.extras
         if self.format == "json":
             return Wanted(self.options(), "none", extras)
         return Wanted(

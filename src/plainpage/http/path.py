@@ -1,5 +1,6 @@
 """The path dialect: /md/, /html/ and /ld+json/, and /usage."""
 
+import json
 import re
 from typing import Any
 from urllib.parse import quote, unquote
@@ -27,6 +28,7 @@ router = APIRouter(tags=["path"], responses=documented(NestedFailure))
 _HEADERS = declared(ReadingHeaders, "header")
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
 _OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
+_MAX_OMITTED_HEADER = 3000
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 
 
@@ -70,14 +72,25 @@ def _described(reading: Reading) -> dict[str, str]:
         headers["X-Next-Cursor"] = fields["next_cursor"]
     if fields["warnings"]:
         headers["X-Warnings"] = quote(" ".join(fields["warnings"]), safe=" ,:")
+    if "omitted" in fields:
+        headers["X-Omitted"] = _omitted_header(fields["omitted"])
     return headers
+
+
+def _omitted_header(parts: list[dict[str, Any]]) -> str:
+    """JSON in ASCII. Proxies refuse long headers, so the previews are shortened to fit."""
+    for length in (None, 40, 15, 0):
+        shortened = [part | {"preview": part["preview"][:length]} for part in parts]
+        if len(header := json.dumps(shortened, separators=(",", ":"))) <= _MAX_OMITTED_HEADER:
+            break
+    return header
 
 
 @router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
 async def markdown(url: str, call: Keyed, request: Request) -> Response:
     """A page's content as Markdown. The query string belongs to the target."""
     headers = parse(ReadingHeaders, request.headers)
-    reading = await _read(call, request, headers, Wanted(headers.options()))
+    reading = await _read(call, request, headers, Wanted(headers.options(), extras=headers.extras))
     return Markdown(reading.content, headers=_described(reading))
 
 

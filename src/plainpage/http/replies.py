@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from plainpage.crawl.plan import Stop
 from plainpage.errors import Error
@@ -13,6 +13,12 @@ from plainpage.service.tasks import Reading
 class LinkReply(BaseModel):
     url: str
     text: str
+
+
+class OmittedReply(BaseModel):
+    id: str = Field(description="Pass it as section to read the part.")
+    chars: int
+    preview: str = Field(description="Its first words, as plain text.")
 
 
 class PageReply(BaseModel):
@@ -43,6 +49,7 @@ class PageReply(BaseModel):
     took_ms: int
     links: list[LinkReply] | None = None
     html: str | None = None
+    omitted: list[OmittedReply] | None = None
 
 
 class FailedPage(Failure):
@@ -82,6 +89,7 @@ class HitReply(BaseModel):
     content: str | None = None
     truncated: bool | None = None
     warnings: list[str] | None = None
+    omitted: list[OmittedReply] | None = None
     error: str | None = None
     code: str | None = None
 

@@ -93,11 +93,10 @@ def _hit(hit: Hit) -> dict[str, Any]:
 def _page(read: tasks.Reading | Error | None) -> dict[str, Any]:
     if isinstance(read, Error):
         return {"error": read.message, "code": read.code}
-    return (
-        {"content": read.content, **{k: read.fields[k] for k in ("truncated", "warnings")}}
-        if read
-        else {}
-    )
+    if read is None:
+        return {}
+    shown = [name for name in ("truncated", "warnings", "omitted") if name in read.fields]
+    return {"content": read.content, **{name: read.fields[name] for name in shown}}
 
 
 @router.get("/search", response_model=SearchReply, responses=documented(Failure))
@@ -105,7 +104,11 @@ def _page(read: tasks.Reading | Error | None) -> dict[str, Any]:
 async def search(call: Keyed, asked: Annotated[SearchParameters, Query()]) -> Response:
     """Search the web, and optionally read each hit."""
     query = asked.query(is_news=asked.news)
-    ask = Ask("", tasks.Wanted(asked.options()), asked.max_age) if asked.fetch else None
+    ask = (
+        Ask("", tasks.Wanted(asked.options(), extras=asked.extras), asked.max_age)
+        if asked.fetch
+        else None
+    )
     hits = [
         _hit(hit) | {"published": hit.published, "source": hit.source} | _page(read)
         for hit, read in await call.service.search(call.caller, query, ask)

@@ -125,7 +125,9 @@ class _Tools:
         outline: Annotated[
             bool, Field(description="Return only the headings, with ids and sizes.")
         ] = False,
-        section: Annotated[str, Field(description="Return one section, by id or heading.")] = "",
+        section: Annotated[
+            str, Field(description="Return one section by id or heading, or an omitted part by id.")
+        ] = "",
         main: Annotated[
             bool, Field(description="False also keeps menus, sidebars and comments.")
         ] = True,
@@ -143,7 +145,9 @@ class _Tools:
             max=max, cursor=cursor, focus=focus, outline=outline, section=section, main=main,
             select=select, exclude=exclude, images=images, link_urls=link_urls, render=render,
         )  # fmt: skip
-        ask = Ask(url, Wanted(options), 0 if fresh else None)
+        # Whoever asks for a section or the next part has seen the line about omitted parts.
+        wanted = Wanted(options, extras=() if section or cursor else ("doubtful",))
+        ask = Ask(url, wanted, 0 if fresh else None)
         return wording.page(await self._service.read(self._caller(context), ask), "fetch")
 
     async def fetch_html(
@@ -185,7 +189,11 @@ class _Tools:
         return await self._search(context, asked, max if fetch else None)
 
     async def _search(self, context: Context, query: Query, chars_a_page: int | None) -> str:
-        ask = Ask("", Wanted(Options(max=chars_a_page))) if chars_a_page else None
+        ask = (
+            Ask("", Wanted(Options(max=chars_a_page), extras=("doubtful",)))
+            if chars_a_page
+            else None
+        )
         return wording.hits(await self._service.search(self._caller(context), query, ask))
 
     async def check_usage(self, context: Context) -> str:
@@ -205,7 +213,7 @@ class _Tools:
     ) -> str:
         """Read a page and a few of the pages that it links to. One credit a page."""
         more = min(limit, max // MIN_CHARS - 1)
-        ask = Ask(url, Wanted(_options(max=max // (more + 1), focus=focus)))
+        ask = Ask(url, Wanted(_options(max=max // (more + 1), focus=focus), extras=("doubtful",)))
         site = await self._service.crawl(self._caller(context), ask, more=more, same_host=same_host)
         parts = [f"URL: {site.root.fields['url']}\n\n{wording.page(site.root, 'fetch')}"]
         for visit in site.visits:

@@ -1,10 +1,15 @@
 """Results and errors as a model reads them."""
 
+import re
+from typing import Any
+
 from plainpage.errors import Code, Error
 from plainpage.reading.cursors import Cursor
 from plainpage.search.query import Hit
 from plainpage.service.tasks import Reading
 
+_PREVIEW_CHARS = 50
+_SIGNS = re.compile(r"[!-&(-+./:-@\[-`{-~“”]")
 _ADVICE = {
     Code.INVALID_URL: "Use the full URL of a public page.",
     Code.INVALID_PARAM: "Correct that argument and call again.",
@@ -32,6 +37,8 @@ def failure(error: Error) -> str:
 def page(reading: Reading, tool: str) -> str:
     fields = reading.fields
     notes = [f"[Note: {warning}]" for warning in fields["warnings"]]
+    if doubtful := fields.get("doubtful"):
+        notes.append(_left_out(doubtful))
     total = fields["total_chars"]
     if fields["next_cursor"]:
         cursor = Cursor.parse(fields["next_cursor"])
@@ -45,6 +52,19 @@ def page(reading: Reading, tool: str) -> str:
             f"[Cut: these are passages from {total:,} characters. For more, call fetch without focus.]"
         )
     return "\n\n".join(filter(None, [reading.content, *notes]))
+
+
+def _left_out(parts: list[dict[str, Any]]) -> str:
+    named = [
+        f'section="{part["id"]}" ({part["chars"]:,} characters: {_words(part["preview"])}…)'
+        for part in parts
+    ]
+    return f"[Left out, but may be content. To read it, call fetch with {' or '.join(named)}]"
+
+
+def _words(preview: str) -> str:
+    """Without a sign that could end our line, or be read as markup or as an argument."""
+    return " ".join(_SIGNS.sub(" ", preview).split())[:_PREVIEW_CHARS].rstrip()
 
 
 def hits(found: list[tuple[Hit, Reading | Error | None]]) -> str:

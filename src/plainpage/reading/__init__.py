@@ -10,7 +10,7 @@ from plainpage.reading.cursors import Cursor, unknown_cursor, version_of
 from plainpage.reading.cutting import cut
 from plainpage.reading.focus import focus
 from plainpage.reading.ruler import Ruler
-from plainpage.reading.sections import outline, section
+from plainpage.reading.sections import outline, section_of
 
 _FOCUS_CHARS = 4000
 _NO_FOCUS = "Nothing on the page matches focus, so this is the page from its start."
@@ -27,7 +27,7 @@ def excerpt(page: Page, options: Options) -> Excerpt:
     if not options.wants_part:
         return Excerpt(page)
     write = WRITERS[options.format]
-    blocks = section(page._blocks, options.section) if options.section else page._blocks
+    blocks = section_of(page, options.section) if options.section else page._blocks
     if options.outline:
         blocks = outline(blocks, write)
     whole = replace(page, _blocks=blocks, _whole_words=page.words)

@@ -12,7 +12,12 @@ from plainpage.errors import Code, Error
 from plainpage.page import Page
 
 _FORM = re.compile(r"([0-9a-f]{20})-(\d{1,10})-(\d{1,10})", re.A)
-_VALUE_MODULES = ("plainpage.document.model", "plainpage.page")
+_VALUE_MODULES = (
+    "plainpage.document.model",
+    "plainpage.extract.omitted.original",
+    "plainpage.options",
+    "plainpage.page",
+)
 
 
 class Cursor(NamedTuple):
@@ -36,7 +41,11 @@ class Cursor(NamedTuple):
 
 def version_of(page: Page) -> str:
     """Our own version is part of it: another release may count or store content differently."""
-    return hashlib.sha256(f"{VERSION} {page.url} {page.markdown}".encode()).hexdigest()[:20]
+    # The same content has other omitted parts once something is excluded.
+    excluded = (page._original and page._original.options.exclude) or ""
+    return hashlib.sha256(f"{VERSION} {page.url} {page.markdown}{excluded}".encode()).hexdigest()[
+        :20
+    ]
 
 
 def unknown_cursor() -> Error:

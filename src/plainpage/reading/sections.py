@@ -9,9 +9,11 @@ from plainpage.document import Writer, model
 from plainpage.document.model import Block, Span
 from plainpage.document.text import span_text
 from plainpage.errors import Code, Error
+from plainpage.page import OMITTED_PREFIX, Page
 
 _MAX_ID_CHARS = 60
 _SUGGESTIONS = 12
+_OMITTED_ID = re.compile(rf"{OMITTED_PREFIX}\S*")
 
 
 class Section(NamedTuple):
@@ -53,6 +55,22 @@ def sections_of(blocks: list[Block]) -> list[Section]:
 
 def _slug(title: str) -> str:
     return re.sub(r"\W+", "-", title.casefold())[:_MAX_ID_CHARS].strip("-") or "section"
+
+
+def section_of(page: Page, wanted: str) -> list[Block]:
+    """A section of the content, or a part that was left out of it."""
+    if not _OMITTED_ID.fullmatch(wanted):
+        return section(page._blocks, wanted)
+    parts = page._original.omitted() if page._original else {}
+    if wanted in parts:
+        return parts[wanted]
+    if parts:
+        advice = f"The omitted parts are {', '.join(parts)}."
+    elif page._original:
+        advice = "Nothing sizeable was left out of this page."
+    else:
+        advice = "Parts are omitted only from HTML, with main on and no select."
+    raise Error(Code.NO_MATCH, f"section: no omitted part is {wanted!r}. {advice}")
 
 
 def section(blocks: list[Block], wanted: str) -> list[Block]:

@@ -6,7 +6,7 @@ import pickle
 import signal
 import sys
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from plainpage import media
@@ -56,13 +56,19 @@ def _read(subject: Download | Upload, wanted: Wanted) -> Page:
         raise Error(
             Code.CONTENT_TYPE_NOT_ALLOWED, "The URL is a PDF, which has no HTML. Ask for Markdown."
         )
-    page = pipeline.read_download(subject, wanted.options, content=wanted.content == "page")
+    page = pipeline.read_download(
+        subject,
+        wanted.options,
+        content=wanted.content == "page",
+        doubts="doubtful" in wanted.extras,
+    )
     if wanted.content == "source":
-        return replace(page, _blocks=[Verbatim(_source(subject))])
+        return replace(page, _blocks=[Verbatim(_source(subject))], _original=None)
     if wanted.content == "jsonld":
         if not page.jsonld:
             raise Error(Code.NO_LD_JSON, "The page has no JSON-LD. Ask for Markdown instead.")
-        return replace(page, _blocks=[Verbatim(json.dumps(page.jsonld, ensure_ascii=False))])
+        data = json.dumps(page.jsonld, ensure_ascii=False)
+        return replace(page, _blocks=[Verbatim(data)], _original=None)
     return page
 
 
@@ -82,6 +88,10 @@ def _extras(task: Task, whole: Page, part: Page) -> dict[str, Any]:
     extras: dict[str, Any] = {}
     if "links" in task.wanted.extras:
         extras["links"] = [{"url": link.url, "text": link.text} for link in whole.links]
+    if "omitted" in task.wanted.extras:
+        extras["omitted"] = [asdict(omitted) for omitted in whole.omitted]
+    if "doubtful" in task.wanted.extras:
+        extras["doubtful"] = [asdict(omitted) for omitted in whole._doubtful]
     if "html" in task.wanted.extras:
         extras["html"] = part.html
     if "source" in task.wanted.extras and isinstance(task.subject, Download):

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from plainpage.options import Options
 from plainpage.page import Download
 
-Extra = Literal["links", "html", "source", "fingerprint"]
+Extra = Literal["links", "html", "source", "fingerprint", "omitted", "doubtful"]
 
 
 @dataclass(frozen=True, slots=True)
