@@ -12,6 +12,9 @@ from plainpage.errors import Code, Error
 Address = IPv4Address | IPv6Address
 
 MAX_URL_BYTES = 8192
+# A page may have us repeat an ordinary URL freely, but longer ones only up to this total.
+ORDINARY_URL_CHARS = 256
+SPARE_URL_CHARS = 2_000_000
 _DEFAULT_PORTS = {"http:": 80, "https:": 443}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # Most links are spelt as the parser would spell them, and matching this is ten times quicker.

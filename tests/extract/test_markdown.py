@@ -76,7 +76,7 @@ STRUCTURE = [
         "**A**\n\n```\na\n```\n\n**B**\n\n```\nb\n```",
     ),
     ("<ol start=9><li>a<li>b<ul><li>c</ul></ol>", "9. a\n10. b\n    - c"),
-    ("<ol reversed><li>a<li>b</ol><ol><li>c</ol>", "2. a\n1. b\n\n1) c"),
+    ("<ol reversed><li>a<li>b</ol><ol><li>c</ol>", "2. a\n\n1) b\n\n1. c"),
     ("<ul><li><input type=checkbox disabled checked> a<li></ul>", "- [x] a"),
     ("<ul><li><hr><li>a</ul>", "- a"),
     ("<dl><dt>Warp<dd>Long threads</dl>", "**Warp**\n\nLong threads"),

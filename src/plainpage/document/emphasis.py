@@ -1,102 +1,158 @@
-"""Write emphasis only where Markdown can express it.
+"""Put the marks of emphasis where a Markdown reader will find them.
 
 A delimiter counts only if it hugs its text, and one with punctuation on its inside needs a space
-or punctuation on its outside (CommonMark's "flanking"). So spaces, and punctuation where need be,
-move out of the emphasis. Where that cannot work the emphasis goes: a reader loses less by that
-than by stray asterisks.
+or punctuation on its outside (CommonMark's "flanking"). So spaces, and one sign of punctuation
+where need be, move out of the emphasis. Letters never do: what delimiters cannot say, tags say.
 """
 
-from collections.abc import Iterable
-from itertools import groupby
 from typing import NamedTuple
 from unicodedata import category
 
 from plainpage.document.model import BOLD, ITALIC, STRIKE
 
+# The kinds of piece. Prose is not yet escaped, and is the only kind that may be cut.
+PROSE, MARKUP, _OPENER, _CLOSER = range(4)
+
 _DELIMITERS = {BOLD: "**", ITALIC: "*", STRIKE: "~~"}
+_TAGS = {BOLD: "strong", ITALIC: "em", STRIKE: "s"}
+# Past the text's ends, and at a line break, may stand a space or a sign: `[`, `|`, `<br>`.
+_EDGE = "\n"
 
 
 class Piece(NamedTuple):
-    """Finished Markdown that may still gain emphasis. Only prose may be cut."""
-
-    markdown: str
+    text: str
     marks: int
-    is_prose: bool
+    kind: int
 
 
-def emphasise(pieces: list[Piece]) -> str:
-    for mark in _nesting_order(pieces):
-        pieces = _delimit(pieces, mark)
-    return "".join([piece.markdown for piece in pieces])
+def emphasise(pieces: list[Piece]) -> list[Piece]:
+    """The pieces, with markup for their marks between them."""
+    nested = [Piece(_EDGE, 0, MARKUP), *_nest(pieces, 0, _EDGE, _EDGE), Piece(_EDGE, 0, MARKUP)]
+    start = depth = 0
+    # Emphases that touch or contain one another are read together, and apart from all others.
+    for index, piece in enumerate(nested):
+        if piece.kind == _OPENER:
+            start = start or index
+            depth += 1
+        elif piece.kind == _CLOSER:
+            depth -= 1
+        elif start and not depth:
+            if not _is_safe(nested[start - 1 : index + 1]):
+                nested[start:index] = map(_as_tag, nested[start:index])
+            start = 0
+    return nested[1:-1]
 
 
-def _nesting_order(pieces: list[Piece]) -> list[int]:
-    """The marks in use, innermost first: the one that covers least."""
-    covered = dict.fromkeys(_DELIMITERS, 0)
-    for piece in pieces:
-        for mark in _DELIMITERS if piece.marks else ():
-            covered[mark] += bool(piece.marks & mark)
-    return sorted((mark for mark in covered if covered[mark]), key=covered.__getitem__)
+def _nest(pieces: list[Piece], outer: int, before: str, after: str) -> list[Piece]:
+    """Of the marks that start together, the one that lasts longest goes outside."""
+    nested = []
+    end = 0
+    while (start := end) < len(pieces):
+        end += 1
+        marks = pieces[start].marks & ~outer
+        if not marks:
+            nested.append(pieces[start])
+            continue
+        while end < len(pieces) and marks & pieces[end].marks:
+            marks &= pieces[end].marks
+            end += 1
+        mark = marks & STRIKE or marks & ITALIC or BOLD
+        left = pieces[start - 1].text[-1] if start else before
+        right = pieces[end].text[0] if end < len(pieces) else after
+        inner = pieces[start:end]
+        lead, tail = _shed(inner, 0, left), _shed(inner, -1, right)
+        if lead:
+            nested.append(Piece(lead, 0, PROSE))
+        if inner:
+            nested.append(Piece(_DELIMITERS[mark], mark, _OPENER))
+            nested += _nest(inner, outer | mark, lead[-1:] or left, tail[:1] or right)
+            nested.append(Piece(_DELIMITERS[mark], mark, _CLOSER))
+        if tail:
+            nested.append(Piece(tail, 0, PROSE))
+    return nested
 
 
-def _delimit(pieces: list[Piece], mark: int) -> list[Piece]:
-    """Wrap each stretch of `mark`. It ends where any other mark changes, so that all nest."""
-    stretches = [list(group) for _, group in groupby(pieces, lambda piece: piece.marks)]
-    done: list[Piece] = []
-    for index, stretch in enumerate(stretches):
-        if stretch[0].marks & mark:
-            before = done[-1].markdown[-1] if done else " "
-            after = stretches[index + 1][0].markdown[0] if index + 1 < len(stretches) else " "
-            stretch = _wrap(stretch, mark, before, after)
-        done += stretch
-    return done
-
-
-def _wrap(stretch: list[Piece], mark: int, before: str, after: str) -> list[Piece]:
-    marks = stretch[0].marks & ~mark
-    text = "".join([piece.markdown for piece in stretch])
-    # Between other asterisks, a delimiter that could also close might close those instead.
-    is_nested = bool(marks & (BOLD | ITALIC))
-    start = _edge(text, stretch[0], before, must_only_open=is_nested)
-    kept_back = _edge(reversed(text), stretch[-1], after, is_end=True)
-    delimiter = _DELIMITERS[mark]
-    if start is None or kept_back is None or start >= len(text) - kept_back:
-        return [piece._replace(marks=marks) for piece in stretch]
-    end = len(text) - kept_back
-    parts = [
-        Piece(text[:start], marks, True),
-        Piece(f"{delimiter}{text[start:end]}{delimiter}", marks, False),
-        Piece(text[end:], marks, True),
-    ]
-    return [part for part in parts if part.markdown]
-
-
-def _edge(
-    text: Iterable[str],
-    piece: Piece,
-    outside: str,
-    *,
-    must_only_open: bool = False,
-    is_end: bool = False,
-) -> int | None:
-    """How many characters at this end of `text` must stay outside; None if no count will do."""
-    movable = len(piece.markdown) if piece.is_prose else 0
-    for count, inside in enumerate(text):
-        # Next to another delimiter the two would read as one run, with rules of its own.
-        hugs = not inside.isspace() and outside not in "*~\\"
-        if outside.isspace():
-            flanks = True
-        elif must_only_open:
-            flanks = _is_punctuation(outside) and not _is_punctuation(inside)
-        else:
-            flanks = _is_punctuation(outside) or not _is_punctuation(inside)
-        if hugs and flanks and not (is_end and inside == "\\"):
-            return count
-        if count == movable:
+def _shed(pieces: list[Piece], end: int, outside: str) -> str:
+    """Take from this end of the pieces, 0 or -1, what must stand outside their delimiter."""
+    shed = ""
+    while pieces and pieces[end].kind == PROSE:
+        text, marks, _ = pieces[end]
+        inside = text[end]
+        if _flanks(outside, inside) or not (inside.isspace() or _is_punctuation(inside)):
             break
+        shed, rest = (inside + shed, text[:-1]) if end else (shed + inside, text[1:])
         outside = inside
-    return None
+        if rest:
+            pieces[end] = Piece(rest, marks, PROSE)
+        else:
+            del pieces[end]
+    return shed
+
+
+def _is_safe(pieces: list[Piece]) -> bool:
+    if len(pieces) == 5 and pieces[2].text[0].isalnum() and pieces[2].text[-1].isalnum():
+        return True
+    # GitHub's reader looks past tildes when it judges an asterisk.
+    bare = [piece for piece in pieces if piece.kind < _OPENER or piece.marks != STRIKE]
+    return _reads_back(pieces) and (len(bare) == len(pieces) or _reads_back(bare))
+
+
+def _reads_back(pieces: list[Piece]) -> bool:
+    """Whether a reader would pair the delimiters as we did. Text stands first and last."""
+    opened: list[tuple[int, str, int, bool]] = []  # of each open run: place, sign, length, faces
+    end = 1
+    while (start := end) < len(pieces):
+        end += 1
+        if pieces[start].kind < _OPENER:
+            continue
+        # Touching delimiters of one character are one run to the reader.
+        sign, length = pieces[start].text[0], len(pieces[start].text)
+        while pieces[end].kind >= _OPENER and pieces[end].text[0] == sign:
+            length += len(pieces[end].text)
+            end += 1
+        before, after = pieces[start - 1].text[-1], pieces[end].text[0]
+        two_faced = _may_flank(before, after) and _may_flank(after, before)
+        for piece in pieces[start:end]:
+            if piece.kind == _OPENER:
+                closes_another = two_faced and any(
+                    at < start and other == sign and _may_pair(length, its)
+                    for at, other, its, _ in opened
+                )
+                if closes_another or not _flanks(before, after):
+                    return False
+                opened.append((start, sign, length, two_faced))
+            else:
+                _, _, its, was_two_faced = opened.pop()
+                is_barred = (two_faced or was_two_faced) and not _may_pair(length, its)
+                if is_barred or not _flanks(after, before):
+                    return False
+    return True
+
+
+def _may_pair(length: int, other: int) -> bool:
+    """CommonMark's rule of three, for runs of which one can both open and close."""
+    return (length + other) % 3 != 0 or length % 3 == 0
+
+
+def _flanks(outside: str, inside: str) -> bool:
+    """Whether every reader accepts a delimiter here. They differ on whether € is punctuation."""
+    if inside.isalnum():
+        return True
+    is_free = outside.isspace() or _is_punctuation(outside)
+    return not inside.isspace() and (is_free or category(inside)[0] not in "PS")
+
+
+def _may_flank(outside: str, inside: str) -> bool:
+    if inside != _EDGE and not _is_punctuation(inside):
+        return not inside.isspace()
+    return not outside.isalnum()
 
 
 def _is_punctuation(character: str) -> bool:
-    return category(character)[0] in "PS"
+    return category(character)[0] in ("PS" if character.isascii() else "P")
+
+
+def _as_tag(piece: Piece) -> Piece:
+    if piece.kind < _OPENER:
+        return piece
+    return Piece(f"<{'/' if piece.kind == _CLOSER else ''}{_TAGS[piece.marks]}>", 0, MARKUP)

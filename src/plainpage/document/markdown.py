@@ -1,6 +1,8 @@
 """Blocks as GitHub Flavored Markdown."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 
 from plainpage.document.escaping import escape_line_starts, fence, inert_tex
 from plainpage.document.inline import write_inline
@@ -15,6 +17,7 @@ from plainpage.document.model import (
     Footnote,
     Formula,
     Heading,
+    Item,
     ItemList,
     PageMarker,
     Paragraph,
@@ -38,10 +41,27 @@ def write_each(blocks: list[Block]) -> list[str]:
     written = []
     # Two lists in a row stay two lists only if their markers differ.
     other_marker = False
-    for previous, block in zip([None, *blocks], blocks, strict=False):
-        other_marker = isinstance(previous, ItemList) and not other_marker
+    for block in _as_markdown_has_them(blocks):
         written.append(_block(block, other_marker))
+        other_marker = type(block) is ItemList and not other_marker
     return written
+
+
+def _as_markdown_has_them(blocks: list[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if type(block) is DefinitionList:
+            for entry in block.entries:
+                yield from _as_markdown_has_them(entry_blocks(entry))
+        elif type(block) is ItemList and block.items[0].number is not None:
+            yield from _counting_up(block.items)
+        else:
+            yield block
+
+
+def _counting_up(items: list[Item]) -> Iterator[ItemList]:
+    """A reader counts on from a list's first number, so any other number must start a list."""
+    for _, stretch in groupby(enumerate(items), lambda pair: (pair[1].number or 0) - pair[0]):
+        yield ItemList([item for _, item in stretch])
 
 
 def _block(block: Block, other_marker: bool) -> str:
@@ -63,8 +83,8 @@ def _block(block: Block, other_marker: bool) -> str:
         case Quote(blocks):
             lines = write_markdown(blocks).split("\n")
             return "\n".join([f"> {line}" if line else ">" for line in lines])
-        case DefinitionList(entries):
-            return write_markdown([part for entry in entries for part in entry_blocks(entry)])
+        case DefinitionList():
+            return write_markdown([block])
         case Footnote(label, blocks):
             note = write_markdown(blocks)
             if _LIKE_A_LINK_TARGET.match(note):
@@ -102,20 +122,23 @@ def _bold(paragraph: Paragraph) -> Paragraph:
 
 def _list(block: ItemList, other_marker: bool) -> str:
     bullet, stop = ("+", ")") if other_marker else ("-", ".")
-    items = []
+    items, gap = [], "\n"
     for item in block.items:
         parts = write_each(item.blocks)
-        text = ("\n" if _is_tight(item.blocks) else "\n\n").join(parts)
+        if len(parts) == 1 or (len(parts) == 2 and _is_tight(item.blocks)):
+            text = "\n".join(parts)
+        else:
+            text, gap = "\n\n".join(parts), "\n\n"
         items.append(hang(f"{bullet} " if item.number is None else f"{item.number}{stop} ", text))
-    return ("\n" if all(_is_tight(item.blocks) for item in block.items) else "\n\n").join(items)
+    return gap.join(items)
 
 
 def _is_tight(blocks: list[Block]) -> bool:
-    """Whether an item needs no blank line. Only a list that starts at 1 may follow text so."""
+    """Whether two blocks need no blank line. Only a list that starts at 1 may follow text so."""
     match blocks:
         case [Paragraph(), ItemList(items)]:
             return items[0].number in (None, 1)
-    return len(blocks) == 1
+    return False
 
 
 def _table(table: Table) -> str:

@@ -8,14 +8,14 @@ from turbohtml import Element, Text
 from plainpage.document import model
 from plainpage.document.model import Block, Span, merge
 from plainpage.document.words import strip_controls, tidy
+from plainpage.extract.grid import build_table
 from plainpage.extract.layout import Frame, Kind, Layout, Run
+from plainpage.extract.lists import build_list, item_numbers
 from plainpage.extract.spans import SpanMaker
-from plainpage.extract.tables import build_table
-from plainpage.extract.tree import HEADINGS, NOTE, child_elements
+from plainpage.extract.tree import HEADINGS, NOTE
 
 _LINE_BREAK = Span("\n")
 _MAX_HEADING_CHARS = 300
-_LIST_NUMBER = re.compile(r"\s*(\d{1,8})\s*", re.A)
 _BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
 
 
@@ -83,12 +83,12 @@ class Composer:
             return [model.Rule()]
         if run.kind == Kind.FORMULA:
             return [model.Formula(tex)] if (tex := tidy(run.text)) else []
-        code = _BLANK_LINES.sub("", strip_controls(self._layout.texts[run.start])).rstrip()
+        code = _without_blank_ends(strip_controls(self._layout.texts[run.start]))
         element = self._layout.styles[run.start][2]
         return [model.Code(code, (element and element.attr("data-language")) or "")] if code else []
 
     def _list(self, frame: Frame) -> list[Block]:
-        numbers = _numbers(frame.element) if frame.tag == "ol" else None
+        numbers = item_numbers(frame.element) if frame.tag == "ol" else None
         blocks: list[Block] = []
         items: list[model.Item] = []
         for child in self._children.pop(frame):
@@ -99,16 +99,14 @@ class Composer:
             if isinstance(child, Frame) and tag == "li":
                 following = (items[-1].number or 0) + 1 if items else 1
                 number = None if numbers is None else numbers.get(child.element, following)
-                if not items:
-                    blocks.append(model.ItemList(items))
                 items.append(model.Item(number, inner))
             elif items and tag in ("ul", "ol"):
                 # Editors write a sublist beside its item; browsers show it below.
                 items[-1].blocks += inner
             else:
-                blocks += inner
+                blocks += build_list(items) + inner
                 items = []
-        return blocks
+        return blocks + build_list(items)
 
     def _definitions(self, frame: Frame) -> list[Block]:
         entries = [
@@ -121,35 +119,28 @@ class Composer:
     def _table(self, frame: Frame) -> list[Block]:
         caption: list[Block] = []
         content: dict[Element, list[Span]] = {}
+        structured: dict[Element, list[Block]] = {}
         for child in self._children.pop(frame):
             if isinstance(child, Frame) and child.tag in ("td", "th"):
-                content[child.element] = _one_paragraph(self._inside(child))
+                blocks = self._inside(child)
+                content[child.element] = _one_paragraph(blocks)
+                if len(blocks) > 1 or (blocks and type(blocks[0]) is not model.Paragraph):
+                    structured[child.element] = blocks
             elif isinstance(child, Run) and child.frame and child.frame is not frame:
                 content[child.frame.element] = self._spans.spans(child)
             else:
                 caption += self._blocks(child)
-        table = build_table(frame.element, content)
-        return [*caption, table] if table else caption
+        return caption + build_table(frame.element, content, structured)
 
 
 def _is_plain_cell(cell: Frame) -> bool:
     return cell.tag == "td" and len(cell.element) == 1 and type(cell.element[0]) is Text
 
 
-def _numbers(ordered: Element) -> dict[Element, int]:
-    items = [child for child in child_elements(ordered) if child.tag == "li"]
-    step = 1 if ordered.attr("reversed") is None else -1
-    number = _stated_number(ordered, "start", 1 if step == 1 else len(items))
-    numbers = {}
-    for item in items:
-        number = numbers[item] = max(0, _stated_number(item, "value", number))
-        number += step
-    return numbers
-
-
-def _stated_number(element: Element, name: str, default: int) -> int:
-    stated = _LIST_NUMBER.fullmatch(element.attr(name) or "")
-    return int(stated[1]) if stated else default
+def _without_blank_ends(code: str) -> str:
+    """Blank lines at either end go. The lines between stay as they are, to the last space."""
+    end = code.find("\n", len(code.rstrip()))
+    return _BLANK_LINES.sub("", code if end < 0 else code[:end]) if code.strip() else ""
 
 
 def _as_heading(level: int, blocks: list[Block]) -> list[Block]:

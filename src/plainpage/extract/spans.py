@@ -9,10 +9,11 @@ from plainpage.document.words import UNSPACED, collapse, strip_invisible, tidy
 from plainpage.extract.images import fallback_image, image_source
 from plainpage.extract.layout import BREAK, SEAM, Layout, Run
 from plainpage.options import Options
-from plainpage.urls import MAX_URL_BYTES, absolute
+from plainpage.urls import MAX_URL_BYTES, ORDINARY_URL_CHARS, SPARE_URL_CHARS, absolute
 
 _LINK_SCHEMES = ("https://", "http://", "mailto:", "tel:", "ftp://")
 _IMAGE_SCHEMES = ("https://", "http://")
+_FREE_USES = 4
 _RELATIVE = re.compile(r"[^:\s]*(?:[/?#]\S*)?")
 # A line end in the source is no space between Chinese or Japanese characters (CSS Text 3, 4.1.3).
 _UNSPACED_LINE_END = re.compile(f"(?<=[{UNSPACED}])[ \t]*\n\\s*(?=[{UNSPACED}])")
@@ -32,7 +33,8 @@ class SpanMaker:
         self._layout = layout
         self._base = base
         self._options = options
-        self._targets: dict[Element, str | None] = {}
+        self._targets: dict[str, str | None] = {}
+        self._spare = SPARE_URL_CHARS
 
     def spans(self, run: Run) -> list[Span]:
         texts, styles = self._layout.texts, self._layout.styles
@@ -44,9 +46,11 @@ class SpanMaker:
             ):
                 return [Span(run.text, marks, None if anchor is None else self._link(anchor))]
         line = _Line()
+        linked_by, link = None, None
         for index in range(run.start, run.end):
             marks, anchor, image = styles[index]
-            link = self._link(anchor) if anchor is not None else None
+            if anchor is not linked_by:
+                linked_by, link = anchor, None if anchor is None else self._link(anchor)
             if marks & BREAK:
                 line.add_gap("\n", marks)
             elif marks & SEAM:
@@ -59,10 +63,12 @@ class SpanMaker:
         return line.finish()
 
     def _link(self, anchor: Element) -> str | None:
-        if anchor not in self._targets:
-            href = anchor.attr("href") if self._options.link_urls else None
-            self._targets[anchor] = self._resolve(href, _LINK_SCHEMES)
-        return self._targets[anchor]
+        href = anchor.attr("href") if self._options.link_urls else None
+        if not href:
+            return None
+        if href not in self._targets:
+            self._targets[href] = self._resolve(href, _LINK_SCHEMES)
+        return self._afford(self._targets[href])
 
     def _image(self, element: Element, marks: int, link: str | None) -> Span | None:
         image = element if element.tag == "img" else fallback_image(element)
@@ -71,13 +77,25 @@ class SpanMaker:
         description = tidy(image.attr("alt") or "")
         if "emoji" in (image.attr("class") or "") or image.has_class("wp-smiley"):
             return Span(description, marks, link) if description else None
-        source = self._options.images and self._resolve(image_source(image), _IMAGE_SCHEMES)
+        if not self._options.images:
+            return None
+        source = self._afford(self._resolve(image_source(image), _IMAGE_SCHEMES))
         return Span(description, marks | IMAGE, link, source) if source else None
+
+    def _afford(self, url: str | None) -> str | None:
+        """A long base, or a link around many blocks, is written again at each use."""
+        if url and len(url) > ORDINARY_URL_CHARS:
+            if len(url) > self._spare:
+                return None
+            self._spare -= len(url)
+        return url
 
     def _resolve(self, reference: str | None, schemes: tuple[str, ...]) -> str | None:
         reference = strip_invisible(reference or "").strip()
         if reference in ("", "#") or len(reference) > MAX_URL_BYTES:
             return None
+        # What the page itself spells out may be written a few times at no charge.
+        self._spare += _FREE_USES * len(reference)
         if url := absolute(self._base, reference):
             return url if url.startswith(schemes) else None
         # With no base to resolve against, a relative address stays as it is.

@@ -5,7 +5,9 @@ from collections import defaultdict
 from turbohtml import Element, Namespace
 
 from plainpage.document.words import tidy
-from plainpage.urls import web_url
+from plainpage.urls import MAX_URL_BYTES, ORDINARY_URL_CHARS, SPARE_URL_CHARS, web_url
+
+_MAX_BASE_CHARS = 2048
 
 
 class Head:
@@ -26,8 +28,10 @@ class Head:
         stated = (canonical.attr("href") if canonical else None) or self.first("og:url")
         # A saved file has no address, but it may name the one that it came from.
         address = url or web_url(None, stated)
-        self.base = web_url(address, base.attr("href") if base else None) or address
-        self.canonical = web_url(self.base, stated)
+        address = web_url(address, base.attr("href") if base else None) or address
+        self.canonical = web_url(address, stated)
+        # With no base, relative addresses stay as they are. Against another, they would be wrong.
+        self.base = address if address and _is_affordable(address, root) else None
 
     def all(self, *names: str) -> list[str]:
         """The first value of each name."""
@@ -38,3 +42,11 @@ class Head:
 
     def first(self, *names: str) -> str | None:
         return next(filter(None, self.all(*names)), None)
+
+
+def _is_affordable(base: str, root: Element) -> bool:
+    """Each relative link repeats the base up to its query, so a long one multiplies the page."""
+    repeated = len(base.partition("#")[0].partition("?")[0])
+    if repeated > _MAX_BASE_CHARS or len(base) > MAX_URL_BYTES:
+        return False
+    return repeated <= ORDINARY_URL_CHARS or repeated * len(root.select("a")) <= SPARE_URL_CHARS
