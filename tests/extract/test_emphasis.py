@@ -28,14 +28,16 @@ WRAPPERS = ["<p>{}", "<h2>{}", "<table><tr><th>h<th>h<tr><td>{}<td>c</table>"]
         ("<b>Note:</b>text", "**Note**:text"),
         ("<b>a\\ </b><i>b</i>", r"**a\\** *b*"),
         ("word<b>,</b> next", "word, next"),
+        ("Brand<i>™</i> tea", "Brand™ tea"),
+        ("<s>a</s><i><code>b</code></i>", "<s>a</s><em>`b`</em>"),
         ("<i><code>n</code></i>th", "<em>`n`</em>th"),
         ("was<s>€5</s>", "was<s>€5</s>"),
-        ("<b>a<i>b</i></b>c<b><i>d</i>e<i>f</i></b>", None),
+        ("<b><i>d</i>e<i>f</i></b>", "<strong><em>d</em>e<em>f</em></strong>"),
     ],
 )
 def test_emphasis(html, expected):
     written = markdown(f"<p>{html}")
-    assert written == (expected or written)
+    assert written == expected
     assert marked_letters(rendered(written)) == marked_letters(LexborHTMLParser(html).body)
 
 

@@ -5,6 +5,7 @@ or punctuation on its outside (CommonMark's "flanking"). So spaces, and one sign
 where need be, move out of the emphasis. Letters never do: what delimiters cannot say, tags say.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import category
 
@@ -25,9 +26,16 @@ class Piece(NamedTuple):
     kind: int
 
 
+_BEYOND = Piece(_EDGE, 0, MARKUP)
+_OPENERS = {mark: Piece(delimiter, mark, _OPENER) for mark, delimiter in _DELIMITERS.items()}
+_CLOSERS = {mark: Piece(delimiter, mark, _CLOSER) for mark, delimiter in _DELIMITERS.items()}
+
+
 def emphasise(pieces: list[Piece]) -> list[Piece]:
     """The pieces, with markup for their marks between them."""
-    nested = [Piece(_EDGE, 0, MARKUP), *_nest(pieces, 0, _EDGE, _EDGE), Piece(_EDGE, 0, MARKUP)]
+    if lone := _lone(pieces):
+        return lone
+    nested = [_BEYOND, *_nest(pieces, 0, _EDGE, _EDGE), _BEYOND]
     start = depth = 0
     # Emphases that touch or contain one another are read together, and apart from all others.
     for index, piece in enumerate(nested):
@@ -41,6 +49,24 @@ def emphasise(pieces: list[Piece]) -> list[Piece]:
                 nested[start:index] = map(_as_tag, nested[start:index])
             start = 0
     return nested[1:-1]
+
+
+def _lone(pieces: list[Piece]) -> list[Piece] | None:
+    """The commonest case by far: single marks on pieces that stand apart."""
+    done = [_BEYOND]
+    for piece, following in pairwise([*pieces, _BEYOND]):
+        if not piece.marks:
+            done.append(piece)
+        elif (
+            piece.marks in _DELIMITERS
+            and not following.marks
+            and _flanks(done[-1].text[-1], piece.text[0])
+            and _flanks(following.text[0], piece.text[-1])
+        ):
+            done += _OPENERS[piece.marks], piece, _CLOSERS[piece.marks]
+        else:
+            return None
+    return done[1:]
 
 
 def _nest(pieces: list[Piece], outer: int, before: str, after: str) -> list[Piece]:
@@ -64,9 +90,9 @@ def _nest(pieces: list[Piece], outer: int, before: str, after: str) -> list[Piec
         if lead:
             nested.append(Piece(lead, 0, PROSE))
         if inner:
-            nested.append(Piece(_DELIMITERS[mark], mark, _OPENER))
+            nested.append(_OPENERS[mark])
             nested += _nest(inner, outer | mark, lead[-1:] or left, tail[:1] or right)
-            nested.append(Piece(_DELIMITERS[mark], mark, _CLOSER))
+            nested.append(_CLOSERS[mark])
         if tail:
             nested.append(Piece(tail, 0, PROSE))
     return nested
@@ -78,7 +104,9 @@ def _shed(pieces: list[Piece], end: int, outside: str) -> str:
     while pieces and pieces[end].kind == PROSE:
         text, marks, _ = pieces[end]
         inside = text[end]
-        if _flanks(outside, inside) or not (inside.isspace() or _is_punctuation(inside)):
+        # A symbol stays with its word or number; alone, as ™ is, it is not worth a tag.
+        may_move = inside.isspace() or _is_punctuation(inside) or text == inside
+        if not may_move or _flanks(outside, inside):
             break
         shed, rest = (inside + shed, text[:-1]) if end else (shed + inside, text[1:])
         outside = inside
@@ -90,8 +118,6 @@ def _shed(pieces: list[Piece], end: int, outside: str) -> str:
 
 
 def _is_safe(pieces: list[Piece]) -> bool:
-    if len(pieces) == 5 and pieces[2].text[0].isalnum() and pieces[2].text[-1].isalnum():
-        return True
     # GitHub's reader looks past tildes when it judges an asterisk.
     bare = [piece for piece in pieces if piece.kind < _OPENER or piece.marks != STRIKE]
     return _reads_back(pieces) and (len(bare) == len(pieces) or _reads_back(bare))

@@ -19,6 +19,7 @@ from plainpage.document.model import (
 
 _AUTOLINK = re.compile(r"https?://[\w./?=%#:+@~,-]+", re.A)
 _PAIRING = "*_~`"
+_LINK_OF, _MARKS_OF = attrgetter("link"), attrgetter("marks")
 _END = Piece("", 0, MARKUP)
 
 
@@ -30,9 +31,10 @@ def write_inline(spans: list[Span]) -> str:
         text = spans[0].text
         return escape(text, _paired(text)) if is_suspect(text) else text
     pieces: list[Piece] = []
-    for link, group in groupby(spans, attrgetter("link")):
+    for link, group in groupby(spans, _LINK_OF):
         if link is None:
-            pieces += [_piece(span, in_link=False) for span in group]
+            for span in group:
+                pieces.append(_piece(span, in_link=False))
         else:
             pieces.append(_link(list(group), link))
     return _join(pieces, in_link=False)
@@ -44,7 +46,7 @@ def _paired(text: str) -> str:
 
 def _join(pieces: list[Piece], *, in_link: bool) -> str:
     """Escape the prose, and prevent the markup that two pieces would form by touching."""
-    if any(piece.marks for piece in pieces):
+    if any(map(_MARKS_OF, pieces)):
         pieces = emphasise(pieces)
     written = [""]
     prose = ""

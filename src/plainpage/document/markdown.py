@@ -38,6 +38,8 @@ def write_markdown(blocks: list[Block]) -> str:
 
 
 def write_each(blocks: list[Block]) -> list[str]:
+    if len(blocks) == 1 and type(blocks[0]) is Paragraph:
+        return [_paragraph(blocks[0])]
     written = []
     # Two lists in a row stay two lists only if their markers differ.
     other_marker = False
@@ -45,6 +47,10 @@ def write_each(blocks: list[Block]) -> list[str]:
         written.append(_block(block, other_marker))
         other_marker = type(block) is ItemList and not other_marker
     return written
+
+
+def _paragraph(paragraph: Paragraph) -> str:
+    return escape_line_starts(write_inline(paragraph.spans)).replace("\n", "  \n")
 
 
 def _as_markdown_has_them(blocks: list[Block]) -> Iterator[Block]:
@@ -66,13 +72,13 @@ def _counting_up(items: list[Item]) -> Iterator[ItemList]:
 
 def _block(block: Block, other_marker: bool) -> str:
     match block:
-        case Paragraph(spans):
-            return escape_line_starts(write_inline(spans)).replace("\n", "  \n")
-        case Heading(level, spans):
-            text = write_inline(spans)
+        case Paragraph():
+            return _paragraph(block)
+        case Heading():
+            text = write_inline(block.spans)
             if text.endswith("#"):
                 text = re.sub(r"(?<![^ ])#+$", r"\\\g<0>", text)
-            return f"{'#' * level} {text}"
+            return f"{'#' * block.level} {text}"
         case Code(text, language):
             ticks = fence(text, 3)
             return f"{ticks}{language}\n{text}\n{ticks}"

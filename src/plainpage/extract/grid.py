@@ -70,7 +70,8 @@ def _shaped(grid: Grid, has_header: bool, blocks_of: Mapping[int, list[Block]]) 
         return [Table(grid, has_header)]
     names = [cell.spans for cell in grid[0]] if has_header else []
     # One or two cells are told apart by their order. More need their columns' names.
-    labels = {at: _label(name) for at, name in enumerate(names) if names[2:] and _is_name(name)}
+    labelling = names if len(names) > 2 else []
+    labels = {at: _label(name) for at, name in enumerate(labelling) if _is_name(name)}
     items, said = [], set[int]()
     for row in body:
         blocks: list[Block] = []

@@ -38,11 +38,12 @@ class SpanMaker:
 
     def spans(self, run: Run) -> list[Span]:
         texts, styles = self._layout.texts, self._layout.styles
-        if run.end - run.start == 1 and run.text and run.text.isprintable():
-            marks, anchor, image = styles[run.start]
-            # One piece in a simple style is the commonest run by far.
-            if not marks & ~EMPHASIS and (
-                "\n" not in texts[run.start] or not _has_unspaced(run.text)
+        marks, anchor, image = style = styles[run.start]
+        # Text in one simple style is the commonest run by far.
+        if run.text and not marks & ~EMPHASIS and run.text.isprintable():
+            count = run.end - run.start
+            if (count == 1 or styles[run.start : run.end].count(style) == count) and not (
+                _has_unspaced(run.text) and "\n" in "".join(texts[run.start : run.end])
             ):
                 return [Span(run.text, marks, None if anchor is None else self._link(anchor))]
         line = _Line()
@@ -121,10 +122,12 @@ class _Line:
             self._gap = gap
 
     def add_text(self, text: str, marks: int, link: str | None) -> None:
-        words = collapse(text)
-        if not words.isprintable() or ("\n" in text and _has_unspaced(words)):
-            text = _UNSPACED_LINE_END.sub("", strip_invisible(text))
-            words = collapse(text)
+        words = text.strip()
+        if "  " in words or not words.isprintable():
+            words = " ".join(words.split())
+            if not words.isprintable() or ("\n" in text and _has_unspaced(words)):
+                text = _UNSPACED_LINE_END.sub("", strip_invisible(text))
+                words = collapse(text)
         if text[:1].isspace():
             self.add_gap(" ", marks)
         if words:
