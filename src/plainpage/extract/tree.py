@@ -1,6 +1,7 @@
 """Small moves on the parsed tree."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from turbohtml import Element, Node, Text
@@ -12,6 +13,8 @@ MATH = "plainpage-math"
 FORMULA = "plainpage-formula"
 NOTE = "plainpage-note"
 NOTE_REFERENCE = "plainpage-note-reference"
+# The class of what stands in for a video, a frame or a diagram. It goes with the text around it.
+EMBED = "plainpage-embed"
 
 # fmt: off
 BLOCK_TAGS = frozenset((
@@ -21,6 +24,14 @@ BLOCK_TAGS = frozenset((
     "section", "summary", "table", "td", "th", "tr", "ul",
 ))
 # fmt: on
+
+
+def by_tag(root: Element, tags: Iterable[str]) -> dict[str, list[Element]]:
+    """The elements with each of these tags, from one walk."""
+    found: dict[str, list[Element]] = defaultdict(list)
+    for element in root.iter_elements(tags):
+        found[element.tag].append(element)
+    return found
 
 
 def child_elements(node: Node) -> list[Element]:
@@ -54,3 +65,11 @@ def text_element(tag: str, text: str, attributes: dict[str, str] | None = None) 
 def names(element: Element) -> str:
     """What the author called the element: its class and id, in lower case."""
     return f"{element.attr('class') or ''} {element.attr('id') or ''}".lower()
+
+
+def text_nodes(node: Node) -> Iterator[Text]:
+    return (inner for inner in node.descendants if type(inner) is Text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -3,16 +3,51 @@
 from turbohtml import Element
 
 from plainpage.extract.classes import ClassIndex
-from plainpage.extract.normalise import anchors, code, hidden, maths, widgets
+from plainpage.extract.normalise import (
+    admonitions,
+    anchors,
+    code,
+    diagrams,
+    emails,
+    embeds,
+    equations,
+    headings,
+    hidden,
+    lists,
+    maths,
+    references,
+    styles,
+    widgets,
+)
+from plainpage.extract.tree import HEADINGS, by_tag
+
+# The steps share two walks of the page: one before hidden elements go, and one after.
+_TAGS_AS_WRITTEN = ("script", "math", *diagrams.TAGS, *hidden.TAGS)
+_VISIBLE_TAGS = (*HEADINGS, "input", *code.TAGS, *embeds.TAGS, *equations.TAGS, *widgets.TAGS)
 
 
 def normalise(root: Element, classes: ClassIndex) -> None:
-    scripts = root.select("script")
-    # Maths goes first: its source usually sits in markup that is hidden.
-    maths.normalise(root, classes, scripts)
-    has_typesetter = maths.has_typesetter(scripts)
-    hidden.remove(root, classes)
-    code.normalise(root, classes)
-    maths.find_in_prose(root, is_expected=has_typesetter)
-    anchors.normalise(root, classes)
-    widgets.normalise(root, classes)
+    tags = by_tag(root, _TAGS_AS_WRITTEN)
+    scripts = tags["script"]
+    script_sources = [script.attr("src") or "" for script in scripts]
+    # These go first: their content sits in markup that is hidden, or is never shown.
+    maths.normalise(classes, scripts, tags["math"])
+    embeds.link_scripts(scripts, script_sources)
+    diagrams.normalise(tags)
+    styled, controls = styles.index(root), root.select("[aria-controls]")
+    hidden.remove(root, classes, tags, styled, controls)
+
+    fragment_links = root.select('a[href*="#"]')
+    emails.reveal(classes, fragment_links)
+    tags = by_tag(root, _VISIBLE_TAGS)
+    code.normalise(root, classes, tags, styled)
+    maths.find_in_prose(root, is_expected=maths.has_typesetter(script_sources))
+    equations.normalise(tags)
+    anchors.normalise(root, classes, fragment_links)
+    references.normalise(classes)
+    headings.clean(tags, classes)
+    embeds.normalise(tags, classes)
+    lists.normalise(root, classes, tags["input"], styled)
+    admonitions.normalise(classes)
+    widgets.normalise(root, classes, tags, controls)
+    styles.apply(styled, classes)

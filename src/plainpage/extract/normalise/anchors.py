@@ -22,24 +22,28 @@ _FURNITURE_CLASSES = (
     "headerlink",
     "hash-link",
     "mw-editsection",
+    "editsection",
     "mw-cite-backlink",
     "viewcode-link",
 )
-_PERMALINK_GLYPHS = frozenset("¶§#🔗⚓∞\ufe0e\ufe0f\u200b")
+_PERMALINK_GLYPHS = frozenset("¶§#◆🔗⚓∞\ufe0e\ufe0f\u200b")
 _BACKLINK_GLYPHS = frozenset("↩↑^⤴↵\ufe0e\ufe0f0123456789")
 _LABEL = re.compile(r"[\[(]?((?:note |nb |n )?(?:\d{1,4}|[a-z]{1,2})|[*†‡]{1,3})[\])]?", re.I)
 _NOTE_NAME = re.compile(r"note|fn|ftn|cite|ref")
+_MAX_LABEL_CHARS = 11
 _MAX_NOTE_CHARS = 5000
 
 
-def normalise(root: Element, classes: ClassIndex) -> None:
+def normalise(root: Element, classes: ClassIndex, fragment_links: list[Element]) -> None:
     for element in classes.named(_FURNITURE_CLASSES):
         if len(element.text) < 200 and not _is_whole_heading(element):
             element.extract()
     references = []
-    for anchor in root.select('a[href*="#"]'):
+    for anchor in fragment_links:
         text = anchor.text.strip()
-        if text and _PERMALINK_GLYPHS.issuperset(text):
+        if not 0 < len(text) <= _MAX_LABEL_CHARS:
+            continue
+        if _PERMALINK_GLYPHS.issuperset(text):
             anchor.extract()
         elif (label := _LABEL.fullmatch(text)) and _looks_like_reference(anchor):
             references.append((anchor, label[1]))

@@ -7,19 +7,21 @@ from turbohtml import Element, Text
 
 from plainpage.extract.classes import ClassIndex
 from plainpage.extract.normalise.languages import language_of
-from plainpage.extract.tree import ancestors, child_elements, first_element, replace
+from plainpage.extract.normalise.styles import Styled
+from plainpage.extract.tree import ancestors, child_elements, first_element, names, replace
 
 # fmt: off
 _LINE_NUMBER_CLASSES = (
     "linenos", "lineno", "lnt", "ln", "line-number", "linenumber", "line-numbers-rows", "gutter",
     "hljs-ln-numbers", "react-syntax-highlighter-line-number", "code-line-number", "line-num",
     "line-numbers", "line-numbers-wrapper", "cm-gutters", "codemirror-linenumber", "blob-num",
-    "linenum", "line-no", "giallo-ln", "pre-numbering",
+    "linenum", "line-no", "giallo-ln", "pre-numbering", "code-snippet__line-index",
 )
 _TOOLBAR_CLASSES = (
     "copy", "copy-button", "copy-btn", "copybtn", "copy-code", "copy-code-button", "code-copy",
     "clipboard", "btn-copy", "copy-to-clipboard", "toolbar", "crayon-toolbar", "hljs-button",
     "urvanov-syntax-highlighter-toolbar", "twoslash-popup-container", "code-copy-button",
+    "ttc",
 )
 # Editors and highlighters that draw code without a <pre> around it.
 _CODE_BOX_CLASSES = (
@@ -27,6 +29,8 @@ _CODE_BOX_CLASSES = (
     "urvanov-syntax-highlighter-pre", "js-file-line-container",
 )
 # fmt: on
+_CODE_BOX_NAME = re.compile(r"code|highlight|^fragment ")
+_EDITOR_STYLE = re.compile(r"(?=.*white-space: ?pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.I)
 _LINE_TAGS = "div, p, tr, li, pre"
 _LINE_SPANS = ".line, .code-line, .token-line, .cm-line, [data-line]"
 _NUMBERS = re.compile(r"[\d\s.:|]*")
@@ -34,13 +38,18 @@ _PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre|display\s*:\s*(?:block|gr
 _COPY_LABELS = ("copy", "copy code", "copied", "copied!", "copy to clipboard")
 _WRAPPER_DEPTH = 3
 _MOST_WRAPPED_NODES = 12
+TAGS = ("pre", "code", "xmp", "listing")
 
 
-def normalise(root: Element, classes: ClassIndex) -> None:
-    _find_unmarked_code(root, classes)
-    blocks = root.select("pre")
-    if not blocks:
+def normalise(
+    root: Element, classes: ClassIndex, tags: dict[str, list[Element]], styled: Styled
+) -> None:
+    unmarked = _find_unmarked_code(classes, tags, styled)
+    if not (unmarked or tags["pre"]):
         return
+    for block in tags["pre"]:
+        _separate_code_elements(block)
+    blocks = root.select("pre")
     for block in blocks:
         _unwrap_gutter_table(block)
     _remove_furniture(blocks, classes)
@@ -54,11 +63,21 @@ def normalise(root: Element, classes: ClassIndex) -> None:
             block.attrs["data-language"] = language
 
 
-def _find_unmarked_code(root: Element, classes: ClassIndex) -> None:
+def _find_unmarked_code(
+    classes: ClassIndex, tags: dict[str, list[Element]], styled: Styled
+) -> list[Element]:
     boxes = classes.named(_CODE_BOX_CLASSES)
     for highlighter in classes.named(["syntaxhighlighter"]):
         boxes += highlighter.select("td.code > .container")
-    for element in root.iter_elements(("code", "xmp", "listing")):
+    lines = classes.named(("line", "code-line"))
+    for box in dict.fromkeys([line.parent for line in lines if line.tag == "div"]):
+        if type(box) is Element and _CODE_BOX_NAME.search(names(box)) and _holds_only_lines(box):
+            boxes.append(box)
+    # Code that was pasted from an editor has nothing but its style.
+    for style, elements in styled.items():
+        if "white-space" in style and _EDITOR_STYLE.match(style):
+            boxes += [e for e in elements if e.tag == "div" and not e.select_one("pre")]
+    for element in (*tags["code"], *tags["xmp"], *tags["listing"]):
         parent = element.parent
         if not isinstance(parent, Element) or parent.tag == "pre":
             continue
@@ -67,6 +86,29 @@ def _find_unmarked_code(root: Element, classes: ClassIndex) -> None:
     for box in boxes:
         if box.closest("pre") is None:
             box.tag = "pre"
+    return boxes
+
+
+def _holds_only_lines(box: Element) -> bool:
+    return box.tag in ("div", "code") and box.select_one("pre, p, h1, h2, h3, h4, img") is None
+
+
+def _separate_code_elements(block: Element) -> None:
+    """Several <code> in one block are its lines, or the same example in several languages."""
+    if len(block) < 2:
+        return
+    parts = [node for node in block if type(node) is not Element or node.tag != "button"]
+    codes = [node for node in parts if type(node) is Element and node.tag == "code"]
+    if len(codes) < 2 or any(node.text for node in parts if type(node) is Text):
+        return
+    kinds = [code.attr("class") or "" for code in codes]
+    if len(set(kinds)) == 1:
+        for line in codes[1:]:
+            line.tag = "div"
+        codes[0].wrap(Element("div"))
+    elif all("language-" in kind for kind in kinds):
+        for code in reversed(codes[1:]):
+            block.insert_after(Element("pre", None, [code.extract()]))
 
 
 def _is_code_block(code: Element, parent: Element) -> bool:

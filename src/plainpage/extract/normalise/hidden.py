@@ -8,17 +8,13 @@ from itertools import islice
 from turbohtml import Element, Text
 
 from plainpage.extract.classes import ClassIndex
+from plainpage.extract.normalise.cloaked import waiting_body
+from plainpage.extract.normalise.styles import Concealed, Styled, concealment
 from plainpage.extract.tree import ancestors, child_elements, first_element, names
 
+TAGS = ("style", "dialog", "h1")
+_ALWAYS_HIDING = (Concealed.UNDISPLAYED, Concealed.OUT_OF_SIGHT)
 _NEVER_SHOWN = "script, style, svg, title"
-_HIDING_STYLE = re.compile(
-    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)"
-    r"|(?:left|top|text-indent)\s*:\s*-\d{4,}px|clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01])",
-    re.I,
-)
-# Both also have innocent uses on containers: fading in, and closing gaps between children.
-_INVISIBLE_INK = re.compile(r"(?<![\w-])(?:font-size|opacity)\s*:\s*0[a-z%]*\s*(?:[;!]|$)", re.I)
-_ANIMATED = re.compile(r"transform|transition|animation|filter|will-change", re.I)
 # fmt: off
 _SCREEN_READER_CLASSES = (
     "sr-only", "sronly", "visually-hidden", "visuallyhidden", "screen-reader-text", "offscreen",
@@ -26,7 +22,13 @@ _SCREEN_READER_CLASSES = (
     "element-invisible", "show-for-sr", "hidden-visually", "skip-link", "mw-jump-link",
     "sr-only-focusable", "visually-hidden-focusable", "u-visually-hidden", "u-sr-only",
 )
+_ICON_FONTS = (
+    "material-icons", "material-icons-outlined", "material-icons-round", "material-icons-sharp",
+    "material-icons-extended", "material-symbols-outlined", "material-symbols-rounded",
+    "material-symbols-sharp", "google-symbols", "google-material-icons", "mat-icon",
+)
 # fmt: on
+_LIGATURE = re.compile(r"\s*[a-z0-9_]+\s*")
 _HIDING_CLASSES = ("hidden", "d-none", "hide", "is-hidden", "u-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl|xxl)[:-](?:block|flex|grid|inline|table|contents)")
 _OPENABLE = re.compile(
@@ -41,9 +43,15 @@ _AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
 _SIMPLE_SELECTOR = re.compile(r"[.#][a-z_][\w-]*", re.I)
 
 
-def remove(root: Element, classes: ClassIndex) -> None:
-    hidden = _hidden_by_style_sheets(root, classes)
-    spoken = classes.named(_SCREEN_READER_CLASSES)
+def remove(
+    root: Element,
+    classes: ClassIndex,
+    tags: dict[str, list[Element]],
+    styled: Styled,
+    controls: list[Element],
+) -> None:
+    hidden = _hidden_by_style_sheets(root, classes, tags["style"])
+    spoken = classes.named(_SCREEN_READER_CLASSES) + _ligatures(classes)
     icons = _icon_cells(root, spoken)
     root.remove(_NEVER_SHOWN)
     for element in spoken:
@@ -54,19 +62,36 @@ def remove(root: Element, classes: ClassIndex) -> None:
     for element in classes.named(_HIDING_CLASSES):
         if not _SHOWN_WHEN_WIDE.search(element.attr("class") or ""):
             hidden.append(element)
-    controlled: set[str] = set()
-    for element in root.select("[hidden], [style], [aria-controls], dialog"):
-        if ids := element.attr("aria-controls"):
-            controlled.update(ids.split())
-        if _hides_itself(element):
-            hidden.append(element)
-    page = _outer_elements(root) if hidden else set()
+    hidden += [e for e in root.select("[hidden]") if e.attr("hidden") != "until-found"]
+    hidden += [dialog for dialog in tags["dialog"] if dialog.attr("open") is None]
+    undisplayed, banished = _hidden_by_own_style(styled)
+    hidden += undisplayed
+    if not (hidden or banished):
+        return
+    controlled = {name for e in controls for name in (e.attr("aria-controls") or "").split()}
+    page = _outer_elements(root, tags["h1"])
     total = cache(lambda: len(root.text.split()))
-    for element in hidden:
-        if not (
-            element in page or _can_be_opened(element, controlled) or _is_the_page(element, total)
-        ):
-            element.extract()
+    unseen = {
+        element
+        for element in dict.fromkeys(hidden + banished)
+        if element not in page
+        and (
+            _is_blank(element)
+            or not (_can_be_opened(element, controlled) or _is_the_page(element, total))
+        )
+    }
+    for element in unseen - waiting_body(root, [e for e in hidden if e in unseen], unseen):
+        element.extract()
+
+
+def _is_blank(element: Element) -> bool:
+    """Half of what pages hide is empty, and needs no judging."""
+    return len(element) == 0 and element.tag not in ("img", "iframe", "video")
+
+
+def _ligatures(classes: ClassIndex) -> list[Element]:
+    """Icon fonts draw a word such as "expand_more" as a picture."""
+    return [icon for icon in classes.named(_ICON_FONTS) if _LIGATURE.fullmatch(icon.text)]
 
 
 def _icon_cells(root: Element, spoken: list[Element]) -> list[tuple[Element, str]]:
@@ -89,36 +114,36 @@ def _remove_spoken(spoken: Element) -> None:
     spoken.extract()
 
 
-def _hides_itself(element: Element) -> bool:
-    if element.attr("hidden") not in (None, "until-found"):
-        return True
-    if element.tag == "dialog":
-        return element.attr("open") is None
-    style = element.attr("style") or ""
-    return bool(style) and _style_hides(style, element)
+def _hidden_by_own_style(styled: Styled) -> tuple[list[Element], list[Element]]:
+    """Those that a script might yet show, and those that are put out of sight for good."""
+    undisplayed, banished = [], []
+    for style, elements in styled.items():
+        match concealment(style):
+            case Concealed.UNDISPLAYED:
+                undisplayed += elements
+            case Concealed.OUT_OF_SIGHT:
+                banished += elements
+            # Both have innocent uses on containers: fading in, and closing gaps between children.
+            case Concealed.INVISIBLE_INK:
+                undisplayed += [e for e in elements if e.tag != "img" and not e.select_one("*")]
+            case Concealed.FOLDED:
+                undisplayed += filter(_is_folded_for_good, elements)
+    return undisplayed, banished
 
 
-def _style_hides(style: str, element: Element) -> bool:
-    style = style.lower()
-    # The patterns are slow, and few styles have any of their words.
-    has_word = (
-        "none" in style or "visib" in style or "clip" in style or "-9" in style or "-1" in style
-    )
-    if has_word and _HIDING_STYLE.search(style):
-        return True
-    if (
-        not ("opacity" in style or "font-size" in style)
-        or not _INVISIBLE_INK.search(style)
-        or _ANIMATED.search(style)
-    ):
-        return False
-    return element.tag != "img" and element.select_one("*") is None
+def _is_folded_for_good(box: Element) -> bool:
+    """A box of no height may also be a player's frame, or the panel of an unnamed accordion."""
+    before = first_element(box.previous_siblings)
+    follows_prose = before is None or before.tag in ("p", "h1", "ul", "ol")
+    return follows_prose and box.select_one("img, iframe, video") is None
 
 
-def _hidden_by_style_sheets(root: Element, classes: ClassIndex) -> list[Element]:
+def _hidden_by_style_sheets(
+    root: Element, classes: ClassIndex, sheets: list[Element]
+) -> list[Element]:
     """What the page's own small style sheets hide by one name that they use nowhere else."""
     css = ""
-    for style in root.iter_elements("style"):
+    for style in sheets:
         if not style.attr("media") and "none" in (sheet := style.text):
             css += sheet
             if len(css) > _MAX_STYLE_SHEET:
@@ -126,7 +151,7 @@ def _hidden_by_style_sheets(root: Element, classes: ClassIndex) -> list[Element]
     hidden = []
     for rule in _AT_RULE.sub("", css).split("}"):
         selectors, _, declarations = rule.partition("{")
-        if "none" in declarations and _HIDING_STYLE.search(declarations):
+        if "none" in declarations and concealment(declarations) in _ALWAYS_HIDING:
             for selector in map(str.strip, selectors.split(",")):
                 if _SIMPLE_SELECTOR.fullmatch(selector) and css.count(selector) == 1:
                     hidden.append(selector)
@@ -135,9 +160,8 @@ def _hidden_by_style_sheets(root: Element, classes: ClassIndex) -> list[Element]
     return by_class + (root.select(by_id) if by_id else [])
 
 
-def _outer_elements(root: Element) -> set[object]:
+def _outer_elements(root: Element, headlines: list[Element]) -> set[object]:
     """The wrappers of the page as a whole, which sites hide until their scripts have loaded."""
-    headlines = root.select("h1")
     anchors = [root.select_one("body"), root.select_one("main")]
     if len(headlines) == 1 and headlines[0].parent is not None:
         anchors.append(next(ancestors(headlines[0], 1), None))

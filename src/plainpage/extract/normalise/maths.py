@@ -37,20 +37,20 @@ _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.S)
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
 
 
-def normalise(root: Element, classes: ClassIndex, scripts: list[Element]) -> None:
+def normalise(classes: ClassIndex, scripts: list[Element], mathml: list[Element]) -> None:
     sources = [script for script in scripts if (script.attr("type") or "").startswith("math/tex")]
     for rendering in classes.named(_MATHJAX_2_RENDERINGS) if sources else ():
         rendering.extract()
     for script in sources:
         replace(script, _formula(script.text, "display" in (script.attr("type") or "")))
-    for math in root.select("math"):
+    for math in mathml:
         _replace_mathml(math)
     for element in classes.named(_SOURCE_CLASSES + _IMAGE_CLASSES):
         _replace_source(element)
 
 
-def has_typesetter(scripts: list[Element]) -> bool:
-    sources = " ".join([script.attr("src") or "" for script in scripts]).lower()
+def has_typesetter(script_sources: list[str]) -> bool:
+    sources = " ".join(script_sources).lower()
     return "mathjax" in sources or "katex" in sources
 
 

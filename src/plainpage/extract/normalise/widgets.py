@@ -1,37 +1,22 @@
-"""Components that styles and scripts give their meaning: tabs, admonitions, signatures."""
+"""Components that styles and scripts give their meaning: tabs, accordions, buttons."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from turbohtml import Element, Node, Text
+from turbohtml import Element, Text
 
 from plainpage.extract.classes import ClassIndex
 from plainpage.extract.tree import (
-    BLOCK_TAGS,
     HEADINGS,
     ancestors,
     child_elements,
     first_element,
     names,
-    replace,
     text_element,
 )
 
-# fmt: off
-_ADMONITION_CLASSES = (
-    "admonition", "admonitionblock", "callout", "markdown-alert", "custom-block", "notecard",
-    "starlight-aside", "alert-info", "alert-warning", "alert-danger", "alert-note", "alert-tip",
-)
-_ADMONITION_TITLES = (
-    "admonition-title", "markdown-alert-title", "custom-block-title", "callout-title",
-    "starlight-aside__title", "admonition-heading",
-)
-# fmt: on
-_LINE_KEEPING = re.compile(r"white-space\s*:\s*(?:pre-wrap|pre-line|break-spaces)")
-_DISPLAY = re.compile(r"display\s*:\s*(block|flex|grid)")
-_WEIGHT = re.compile(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
+TAGS = ("amp-img", "button")
 _TABLE_ROLES = {
     "table": "table",
     "rowgroup": "tbody",
@@ -42,7 +27,9 @@ _TABLE_ROLES = {
 }
 
 
-def normalise(root: Element, classes: ClassIndex) -> None:
+def normalise(
+    root: Element, classes: ClassIndex, tags: dict[str, list[Element]], controls: list[Element]
+) -> None:
     by_role: dict[str, list[Element]] = defaultdict(list)
     for element in root.select("[role]"):
         by_role[element.attr("role") or ""].append(element)
@@ -50,26 +37,18 @@ def normalise(root: Element, classes: ClassIndex) -> None:
     for role, tag in _TABLE_ROLES.items() if by_role["table"] else ():
         for element in by_role[role]:
             element.tag = tag
-    for image in root.select("amp-img"):
+    for image in tags["amp-img"]:
         image.tag = "img"
     for note in classes.named(("sidenote", "marginnote")):
         if note.tag == "span":
             note.insert(0, Text(" ("))
             note.append(Text(")"))
-    for control in root.select("[aria-controls]"):
+    for control in controls:
         _pair_with_answer(control)
-    for box in classes.named(_ADMONITION_CLASSES):
-        if box.tag in ("div", "aside", "section"):
-            box.tag = "blockquote"
-    for title in classes.named(_ADMONITION_TITLES) + classes.containing("admonitionheading"):
-        title.wrap_children(Element("b"))
-    for signature in classes.named(["sig"]):
-        if signature.tag == "dt":
-            replace(signature, Element("dt", None, [text_element("code", signature.text)]))
-    for button in root.select("button"):
-        if not _carries_content(button):
+    for button in tags["button"]:
+        # A tab or an accordion's question has become something else by now.
+        if button.tag == "button" and not _carries_content(button):
             button.extract()
-    _apply_styles(root, classes)
 
 
 def _label_tab_panels(tab_lists: list[Element], classes: ClassIndex) -> None:
@@ -123,6 +102,8 @@ def _pair_with_answer(control: Element) -> None:
 
 def _carries_content(button: Element) -> bool:
     """Most buttons are controls, but an accordion's question is often one."""
+    if not button.text.strip() and button.select_one("img") is None:
+        return False
     parent = next(ancestors(button, 1), None)
     if parent and parent.tag in (*HEADINGS, "dt", "summary"):
         return True
@@ -139,30 +120,3 @@ def _carries_content(button: Element) -> bool:
         button.tag = "div"
         return True
     return False
-
-
-def _apply_styles(root: Element, classes: ClassIndex) -> None:
-    """The few inline styles that change how text breaks, or make it bold."""
-    blocks = classes.named(("block", "d-block"))
-    line_keeping = classes.named(("whitespace-pre-wrap", "whitespace-pre-line"))
-    for element in root.select("[style]"):
-        style = element.attr("style") or ""
-        if "display" in style and (display := _DISPLAY.search(style)):
-            blocks += [element] if display[1] == "block" else child_elements(element)
-        if "weight" in style and element.tag in ("span", "b") and (weight := _WEIGHT.search(style)):
-            element.tag = "b" if weight[1] else "span"
-        if "white-space" in style and _LINE_KEEPING.search(style):
-            line_keeping.append(element)
-    for element in blocks:
-        if element.tag not in BLOCK_TAGS and element.tag != "img" and element.parent is not None:
-            element.insert_before(Text(" "))
-            element.insert_after(Text(" "))
-    for element in line_keeping:
-        for node in [node for node in element if type(node) is Text and "\n" in node.data.strip()]:
-            if element.tag != "pre":
-                replace(node, *_with_breaks(node.data))
-
-
-def _with_breaks(text: str) -> list[Node]:
-    nodes: list[Node] = [node for line in text.split("\n") for node in (Element("br"), Text(line))]
-    return nodes[1:]
