@@ -138,6 +138,10 @@ class _Flow:
                     if tag in block_tags or ("-" in tag and _wraps_blocks(node, tag)):
                         if tag == "td" and self.add_plain_cell(node, style):
                             continue
+                        # An empty block needs no box, unless it has a run to end.
+                        if not (len(node) or self.hints or len(texts) > self.start):
+                            just_closed = node
+                            continue
                         stack.append((nodes, style, node, True))
                         self.open_box(node, tag)
                     elif tag in _LEAF_TAGS:

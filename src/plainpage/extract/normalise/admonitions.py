@@ -9,7 +9,7 @@ from plainpage.extract.tree import HEADINGS, first_element, text_element
 _BOX_CLASSES = (
     "admonition", "admonitionblock", "callout", "markdown-alert", "custom-block", "notecard",
     "starlight-aside", "alert-info", "alert-warning", "alert-danger", "alert-note", "alert-tip",
-    "deprecation-block",
+    "deprecation-block", "theme-admonition",
 )
 # Other things have these names too, so the box must also be small.
 _KIND_CLASSES = ("note", "warning", "caution", "important", "tip", "danger", "attention")
@@ -23,7 +23,8 @@ _MAX_TITLE_CHARS = 120
 
 
 def normalise(classes: ClassIndex) -> None:
-    for box in classes.named(_BOX_CLASSES):
+    boxes = classes.named(_BOX_CLASSES)
+    for box in boxes:
         if box.tag in ("div", "aside", "section"):
             box.tag = "blockquote"
             _unwrap_icon_table(box)
@@ -36,7 +37,8 @@ def normalise(classes: ClassIndex) -> None:
             box.tag = "blockquote"
             _unwrap_icon_table(box)
             _embolden_title(box)
-    for title in classes.named(_TITLE_CLASSES) + classes.containing("admonitionheading"):
+    titles = classes.named(_TITLE_CLASSES)
+    for title in titles + (classes.containing("admonitionheading") if boxes else []):
         title.wrap_children(Element("b"))
 
 

@@ -3,12 +3,19 @@
 import re
 from itertools import islice
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
 from plainpage.extract.classes import ClassIndex
 from plainpage.extract.normalise.languages import language_of
 from plainpage.extract.normalise.styles import Styled
-from plainpage.extract.tree import ancestors, child_elements, first_element, names, replace
+from plainpage.extract.tree import (
+    ancestors,
+    child_elements,
+    first_element,
+    names,
+    replace,
+    text_nodes,
+)
 
 # fmt: off
 _LINE_NUMBER_CLASSES = (
@@ -30,9 +37,10 @@ _CODE_BOX_CLASSES = (
 )
 # fmt: on
 _CODE_BOX_NAME = re.compile(r"code|highlight|^fragment ")
-_EDITOR_STYLE = re.compile(r"(?=.*white-space: ?pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.I)
+_EDITOR_STYLE = re.compile(r"(?=.*white-space: ?pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.S)
 _LINE_TAGS = "div, p, tr, li, pre"
 _LINE_SPANS = ".line, .code-line, .token-line, .cm-line, [data-line]"
+_SPACES = re.compile(r"[ \t\n]+")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre|display\s*:\s*(?:block|grid)")
 _COPY_LABELS = ("copy", "copy code", "copied", "copied!", "copy to clipboard")
@@ -82,11 +90,27 @@ def _find_unmarked_code(
         if not isinstance(parent, Element) or parent.tag == "pre":
             continue
         if element.tag != "code" or _is_code_block(element, parent):
+            _drop_source_line_ends(element)
             boxes.append(element)
     for box in boxes:
         if box.closest("pre") is None:
             box.tag = "pre"
     return boxes
+
+
+def _drop_source_line_ends(code: Element) -> None:
+    """Where <br> ends the lines of flowing code, the line ends of its source are only spaces."""
+    if _PRESERVING_STYLE.search(code.attr("style") or "") or code.closest("pre"):
+        return
+    for node in list(text_nodes(code)) if code.select_one("br") else ():
+        if "\n" in node.data:
+            text = _SPACES.sub(" ", node.data)
+            text = text.lstrip(" ") if _is_line_edge(node.previous_sibling) else text
+            node.data = text.rstrip(" ") if _is_line_edge(node.next_sibling) else text
+
+
+def _is_line_edge(sibling: Node | None) -> bool:
+    return sibling is None or (type(sibling) is Element and sibling.tag == "br")
 
 
 def _holds_only_lines(box: Element) -> bool:

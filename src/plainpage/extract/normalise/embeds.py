@@ -37,7 +37,8 @@ _MEDIA_WORDS = {"video": "Video", "amp-video": "Video", "audio": "Audio", "amp-a
 _FRAME_TAGS = ("iframe", "amp-iframe", "amp-video-iframe", "object", "embed")
 TAGS = (*_MEDIA_WORDS, *_FRAME_TAGS, *_PLAYER_TAGS)
 
-_ID = re.compile(r"\w[\w/-]{3,60}|-[\w-]{10}")
+_ID = re.compile(r"\w[\w/-]{3,60}")
+_YOUTUBE_ID = re.compile(r"[\w-]{11}")
 _ADDRESS = re.compile(r"(?:https?:|[^:#]*(?:[/?]|$))(?<=.)", re.I)
 _BLANK = re.compile(r"(?:blank|empty|placeholder|spacer)\.\w+$")
 _IMAGE = re.compile(r"[^?#]*\.(?:svg|png|jpe?g|gif|webp)(?:[?#]|$)", re.I)
@@ -70,13 +71,14 @@ _MACHINERY_TITLE = re.compile(
     r"|ads(?: by \w+)?|empty|blank"
 )
 _SMALLEST_SIDE = 30
+_MOST_SOURCES = 4
 _MAX_LABEL_CHARS = 200
 
 
 def link_scripts(scripts: list[Element], sources: list[str]) -> None:
     """A script that writes a gist, a paste or a recording in its own place."""
     for script, source in zip(scripts, sources, strict=True):
-        if found := _SCRIPT_EMBED.match(source):
+        if source and (found := _SCRIPT_EMBED.match(source)):
             _leave_link(script, found[1] or found[2].replace("embed_js/", ""))
 
 
@@ -86,7 +88,7 @@ def normalise(tags: dict[str, list[Element]], classes: ClassIndex) -> None:
             _link_player(player, template)
     for player in classes.named(_PLAYER_CLASSES):
         kinds = (player.attr("class") or "").lower().split()
-        if player.tag not in TAGS and player.select_one("iframe, a[href]") is None:
+        if player.tag not in TAGS and not player.select_one("iframe, a[href], p, h2, h3"):
             _link_player(player, next(filter(None, map(_PLAYER_CLASSES.get, kinds))))
     for tag, word in _MEDIA_WORDS.items():
         for media in tags[tag]:
@@ -98,9 +100,10 @@ def normalise(tags: dict[str, list[Element]], classes: ClassIndex) -> None:
 
 
 def _link_player(player: Element, template: str) -> None:
-    values = filter(None, map(player.attr, _ID_ATTRIBUTES))
-    if found := next(filter(None, (_ID.fullmatch(v.partition("?")[0]) for v in values)), None):
-        _leave_link(player, template.format(found[0]))
+    values = [value.partition("?")[0] for value in map(player.attr, _ID_ATTRIBUTES) if value]
+    pattern = _YOUTUBE_ID if template == _YOUTUBE else _ID
+    if name := next(filter(pattern.fullmatch, values), None):
+        _leave_link(player, template.format(name))
     elif address := _address(player, "iframe"):
         _leave_link(player, address)
 
@@ -118,7 +121,7 @@ def _link_frame(frame: Element) -> None:
 
 def _address(element: Element, inner: str) -> str | None:
     """Lazy loaders and consent tools park the real address in an attribute of their own."""
-    for holder in (element, *element.select(inner)):
+    for holder in (element, *element.select(inner)[:_MOST_SOURCES]):
         parked = [name for name in holder.attrs if "-src" in name and "srcset" not in name]
         for name in (*parked, "src", "data", "value", "data-url"):
             address = (holder.attr(name) or "").strip()

@@ -22,6 +22,7 @@ _WORDS = ("edit", "source", "src", "link", "anchor", "copy", "share", "top")
 _CONTROL_NAME = re.compile(r"anchor|permalink|icon|edit|src|source|copy|share|tooltip|header-?link")
 _SOURCE_LINK_CLASSES = ("src", "srclink", "source-link")
 _MAX_CHARS = 500
+_MAX_PARTS = 50
 
 
 def clean(tags: dict[str, list[Element]], classes: ClassIndex) -> None:
@@ -31,15 +32,16 @@ def clean(tags: dict[str, list[Element]], classes: ClassIndex) -> None:
     for tag in HEADINGS:
         for heading in tags[tag]:
             # Most headings have a single piece of text.
-            if len(pieces := list(heading.stripped_strings)) > 1 and len(pieces) < _MAX_CHARS:
+            pieces = list(heading.stripped_strings)
+            if len(pieces) > 1 and sum(map(len, pieces)) < _MAX_CHARS:
                 _clean(heading)
 
 
 def _clean(heading: Element) -> None:
-    for part in heading.select(_CONTROLS):
-        text, whole = one_line(part.text), one_line(heading.text)
-        if not text or len(whole) > _MAX_CHARS:
+    for part in [part for part in heading.select(_CONTROLS) if part.text.strip()][:_MAX_PARTS]:
+        if heading not in part.ancestors:
             continue
+        text, whole = one_line(part.text), one_line(heading.text)
         # A control stands at either end, and leaves words behind.
         before, _, after = whole.rpartition(text) if whole.endswith(text) else whole.partition(text)
         has_words = [any(map(str.isalpha, side)) for side in (before, after)]
@@ -52,10 +54,12 @@ def _is_control(part: Element, text: str, rest: str, *, is_inside: bool) -> bool
     is_unspoken = part.attr("aria-hidden") == "true"
     if part.attr("role") == "tooltip":
         return True
-    if part.tag == "button" or part.attr("role") == "button":
+    if part.tag == "button" or (part.attr("role") == "button" and part.tag != "a"):
         opens = part.attr("aria-expanded") or part.attr("aria-controls")
         is_question = text.endswith(("?", "？")) or (opens and len(text) > len(rest))
-        if not (is_inside or (is_question and len(text) > 1)) or text == rest.strip():
+        # One with a number is a size or a count that can be changed.
+        says_something = is_inside or is_question or any(map(str.isdigit, text))
+        if not says_something or len(text) == 1 or text == rest.strip():
             return True
     if not (part.tag in ("a", "button") or is_named or is_unspoken):
         return False

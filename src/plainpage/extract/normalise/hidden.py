@@ -29,6 +29,7 @@ _ICON_FONTS = (
 )
 # fmt: on
 _LIGATURE = re.compile(r"\s*[a-z0-9_]+\s*")
+_VERDICT = re.compile(r"check|done|close|clear|cancel")
 _HIDING_CLASSES = ("hidden", "d-none", "hide", "is-hidden", "u-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl|xxl)[:-](?:block|flex|grid|inline|table|contents)")
 _OPENABLE = re.compile(
@@ -80,7 +81,8 @@ def remove(
             or not (_can_be_opened(element, controlled) or _is_the_page(element, total))
         )
     }
-    for element in unseen - waiting_body(root, [e for e in hidden if e in unseen], unseen):
+    waiting = [element for element in hidden if element in unseen and len(element)]
+    for element in unseen - waiting_body(root, waiting, unseen):
         element.extract()
 
 
@@ -91,7 +93,14 @@ def _is_blank(element: Element) -> bool:
 
 def _ligatures(classes: ClassIndex) -> list[Element]:
     """Icon fonts draw a word such as "expand_more" as a picture."""
-    return [icon for icon in classes.named(_ICON_FONTS) if _LIGATURE.fullmatch(icon.text)]
+    return [
+        icon
+        for icon in classes.named(_ICON_FONTS)
+        if _LIGATURE.fullmatch(icon.text)
+        and icon.tag not in ("td", "th")
+        # In a list of features, a tick or a cross says which of them are included.
+        and not (_VERDICT.match(icon.text.strip()) and icon.closest("li"))
+    ]
 
 
 def _icon_cells(root: Element, spoken: list[Element]) -> list[tuple[Element, str]]:
@@ -186,7 +195,7 @@ def _is_switch(before: Element, hidden: Element) -> bool:
 
 def _is_the_page(element: Element, page_words: Callable[[], int]) -> bool:
     """Most of a page's text and a good part of its markup, waiting for a script to show it."""
-    if len(list(islice(element.iter_elements(), _PAGE_ELEMENTS))) < _PAGE_ELEMENTS:
+    if next(islice(element.iter_elements(), _PAGE_ELEMENTS - 1, None), None) is None:
         return False
     if _NOT_CONTENT.search(names(element)) or element.closest("nav, header, footer"):
         return False

@@ -1,6 +1,7 @@
 """Lists that editors write in their own ways: task lists, and Word's paragraphs with a glyph."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from turbohtml import Comment, Element, Text
@@ -19,9 +20,10 @@ _WORD_CLASSES = (
     "gmail-msolistparagraph",
 )
 # fmt: on
-_STATED_TASKS = "li:is([data-checked], [data-list], [data-task-state], [role=checkbox])"
+_STATED_TASKS = "li[data-checked], li[data-list], li[data-task-state], li[aria-checked]"
 _STATE_ATTRIBUTES = ("data-checked", "aria-checked", "data-list", "data-task-state")
 _DONE = ("true", "checked", "done")
+_MOST_NODES_BEFORE_BOX = 12
 _TASK_NAME = re.compile(r"task|to-?do|checklist")
 _WORD_LEVEL = re.compile(r"mso-list:\s*l\d+\s+level(\d)")
 # Word pads its marker with no-break spaces, in place of a tab.
@@ -65,7 +67,8 @@ def _mark_tasks(root: Element, classes: ClassIndex, inputs: list[Element]) -> No
                 done[item] = item.has_class("checked")
     for item in root.select(_STATED_TASKS):
         state = next(filter(None, map(item.attr, _STATE_ATTRIBUTES)), "").lower()
-        if state in (*_DONE, "false", "unchecked", "todo"):
+        is_task = item.attr("role") in (None, "checkbox", "listitem")
+        if is_task and state in (*_DONE, "false", "unchecked", "todo"):
             done[item] = state in _DONE
     for box in inputs:
         if box.attr("type") == "checkbox" and (task := _task_of(box)):
@@ -88,9 +91,10 @@ def _task_of(box: Element) -> Element | None:
             is_task = (
                 box.attr("disabled") is not None
                 or _TASK_NAME.search(f"{called} {parent.attr('data-type')}")
-                or (is_bare and box.closest("form, nav") is None)
+                or (is_bare and box.parent == parent and box.closest("form, nav") is None)
             )
-            opening = (node for node in parent.descendants if node == box or _is_words(node))
+            start = islice(parent.descendants, _MOST_NODES_BEFORE_BOX)
+            opening = (node for node in start if node == box or _is_words(node))
             return parent if is_task and next(opening, None) == box else None
     return None
 

@@ -5,7 +5,14 @@ import re
 from turbohtml import Element, Text
 
 from plainpage.extract.classes import ClassIndex
-from plainpage.extract.tree import child_elements, first_element, one_line, replace, text_element
+from plainpage.extract.tree import (
+    child_elements,
+    first_element,
+    one_line,
+    replace,
+    text_element,
+    text_nodes,
+)
 
 _JAVA_SIGNATURES = ("member-signature", "type-signature", "package-signature", "module-signature")
 # Javadoc holds its sections in lists that it draws without bullets.
@@ -14,9 +21,6 @@ _LOOSE_SPACE = re.compile(r" (?=[,)])|(?<=\() ")
 
 
 def normalise(classes: ClassIndex) -> None:
-    for signature in classes.named(["sig"]):
-        if signature.tag == "dt":
-            replace(signature, Element("dt", None, [text_element("code", signature.text)]))
     for signature in classes.named(_JAVA_SIGNATURES):
         if signature.tag == "div":
             lines = [one_line(line) for line in signature.text.strip().split("\n")]
@@ -34,8 +38,17 @@ def normalise(classes: ClassIndex) -> None:
         if sections.tag == "ul" and sections.select_one("section, h3, h4"):
             for element in (sections, *child_elements(sections)):
                 element.tag = "div"
+    for filters in classes.named(["table-tabs"]):
+        if (panel := first_element(filters.next_siblings)) and panel.select_one(".summary-table"):
+            filters.extract()
     for grid in classes.named(["summary-table"]):
         _grid_to_table(grid)
+
+
+def join_sphinx_signatures(classes: ClassIndex) -> None:
+    for signature in classes.named(["sig"]):
+        if signature.tag == "dt":
+            replace(signature, Element("dt", None, [text_element("code", signature.text)]))
 
 
 def _join_prototype(prototype: Element) -> None:
@@ -60,6 +73,8 @@ def _grid_to_table(grid: Element) -> None:
     if grid.tag != "div" or width < 2 or len(cells) % width:
         return
     grid.tag = "table"
+    for node in [node for code in grid.select("code:not(pre *)") for node in text_nodes(code)]:
+        node.data = node.data.replace("\n", " ")
     for index, cell in enumerate(cells):
         cell.tag = "th" if index < width else "td"
     for start in range(0, len(cells), width):

@@ -61,13 +61,14 @@ def concealment(style: str) -> Concealed | None:
 
 
 def lengths(style: str) -> dict[str, float]:
-    """Each property's length, roughly in pixels. Of a shorthand, the lesser of top and left."""
+    """Each property's length, roughly in pixels. Of a shorthand, the larger of top and left."""
     found = {}
     for declaration in style.split(";"):
         name, _, value = declaration.partition(":")
         if "(" not in value and (parts := _LENGTH.findall(value)):
             sides = (parts[0], parts[1] if len(parts) == 3 else parts[-1])
-            found[name.strip()] = min(float(n) * _PIXELS.get(unit, 1) for n, unit in sides)
+            pixels = [float(number) * _PIXELS.get(unit, 1) for number, unit in sides]
+            found[name.strip()] = max(pixels, key=abs)
     return found
 
 

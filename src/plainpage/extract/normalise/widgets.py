@@ -17,6 +17,7 @@ from plainpage.extract.tree import (
 )
 
 TAGS = ("amp-img", "button")
+_MAX_COMMAND_CHARS = 20
 _TABLE_ROLES = {
     "table": "table",
     "rowgroup": "tbody",
@@ -102,7 +103,8 @@ def _pair_with_answer(control: Element) -> None:
 
 def _carries_content(button: Element) -> bool:
     """Most buttons are controls, but an accordion's question is often one."""
-    if not button.text.strip() and button.select_one("img") is None:
+    text = button.text.strip()
+    if not text and button.select_one("img") is None:
         return False
     parent = next(ancestors(button, 1), None)
     if parent and parent.tag in (*HEADINGS, "dt", "summary"):
@@ -114,6 +116,7 @@ def _carries_content(button: Element) -> bool:
     named = "accordion" in names(button) or "faq" in names(button) or button.attr("role") == "tab"
     if (
         named
+        or (len(text) > _MAX_COMMAND_CHARS and text.rstrip(" \n+").endswith(("?", "？")))
         or (opens and not button.attr("aria-haspopup"))
         or button.select_one("img, h2, h3, h4")
     ):
