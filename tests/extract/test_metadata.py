@@ -5,8 +5,12 @@ import json
 import pytest
 
 from plainpage import convert
+from plainpage.extract.metadata.election import shipped_weights
+from plainpage.extract.source import read_source
+from plainpage.options import Options
 from tests.helpers import fails
 from tests.origin import PROSE, article
+from training.titles import cross_validate, election_of, fit
 
 
 def ld(source):
@@ -106,3 +110,65 @@ def test_bad_arguments():
         convert(None)
     with fails("RESPONSE_TOO_LARGE", "elements"):
         convert("<p>" * 2_000_000)
+
+
+TEXT = f"<p>{PROSE}</p>"
+
+
+@pytest.mark.parametrize(
+    ("title", "top"),
+    [
+        ("Kettle | Gadget v3 Documentation", "<h1>Gadget v3 documentation</h1><h2>Kettle</h2>"),
+        ("Kettle | Gadget v3 Manual", "<h1>Gadget Manual v3.1</h1><h3>Kettle</h3>"),
+        ("Kettle | Gadget v3", "<h1>Gadget v3</h1><h2>Kettle<a href=k.c>[src]</a></h2>"),
+        ("Gadget manual - Kettle", "<header><h1>Gadget manual</h1></header><h2>Kettle</h2>"),
+        ("Gadget manual - Kettle", "<main><h1>Kettle</h1></main>"),
+        ("Gadget manual", "<h1><a href=../index.html>Gadget manual</a></h1><h2>Kettle</h2>"),
+        ("Kettle (Gadget (version 3))", "<h4>Kettle</h4>"),
+        ("Gadget: Kettle", "<div class=title>Kettle</div>"),
+        ("Kettle | Gadget", "<h1>Kettle</h1><h2>Gadget</h2>"),
+        ("Kettle | Gadget", "<h1>Teapot</h1><h1>Kettle</h1><h1>Urn</h1>"),
+        ("", "<aside><h1>Teapot</h1></aside><h1>Kettle</h1>"),
+    ],
+)
+def test_the_title_of_a_manual_is_the_page_s_own(title, top):
+    page = convert(f"<title>{title}</title>{top}{TEXT}")
+    assert page.title == "Kettle" and page.markdown.startswith("# Kettle")
+
+
+@pytest.mark.parametrize(
+    ("title", "top", "expected"),
+    [
+        ("pot — Boil the water slowly — Gadget 3", "<h1>{}</h1>", "pot — Boil the water slowly"),
+        ("Pot< T > Class Reference", "", "Pot< T > Class Reference"),
+        ("Pots (Gadget 3)", "<h3>{}</h3>", "18.1 Pots"),
+        ("8.3. Pots", "<h2>{}</h2>", "8.3. Pots"),
+    ],
+)
+def test_a_title_keeps_its_parts(title, top, expected):
+    page = convert(f"<title>{title}</title>{top.format(expected)}{TEXT}")
+    assert page.title == expected and page.text.count(expected) == 1
+
+
+def headline_of(html):
+    source = read_source(html, None, Options())
+    return [source.layout.runs.index(run) for run in source.headline]
+
+
+def test_the_headline_is_where_the_content_starts():
+    sticky = "<title>Tides</title><header><h1>Tides</h1></header><p>Menu</p>"
+    assert headline_of(f"{sticky}<article><header><h1>Tides</h1></header>{TEXT}</article>") == [2]
+    assert headline_of(f"<title>Tides</title>{TEXT * 20}<h1>Support our work</h1><p>Give.") == []
+    assert headline_of(f"<title>Tides</title><h1>When the sea rises</h1>{TEXT * 20}") == [0]
+
+
+def test_title_weights_are_fitted_and_match_the_features():
+    def election(number):
+        html = f"<title>Buy cheap {number}</title><h1>Story {number}</h1>{TEXT}"
+        return election_of("tiny", f"{number}.example", html, None, f"Story {number}")
+
+    elections = [election(number) for number in range(20)]
+    assert fit(elections).keys() == shipped_weights().keys()
+    assert cross_validate(elections) == {"tiny": 1}
+    contrary = [e._replace(label=list(e.candidates)[1]) for e in elections]
+    assert fit(elections)["headline"] > 0 > fit(contrary)["headline"]
