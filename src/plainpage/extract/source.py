@@ -8,6 +8,7 @@ from turbohtml import Element, Text
 from plainpage.errors import Code, Error
 from plainpage.extract.classes import ClassIndex
 from plainpage.extract.layout import Layout, Run, lay_out
+from plainpage.extract.metadata.election import elect_title
 from plainpage.extract.metadata.head import Head
 from plainpage.extract.metadata.headline import find_headline
 from plainpage.extract.metadata.jsonld import Graph, Thing, read_jsonld
@@ -72,7 +73,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
         graph=graph,
         titles=titles,
         headline=headline,
-        title=titles.elect(headline, layout),
+        title=elect_title(titles, headline, layout),
         anchors=Anchors(head.base, [a.attr("href") or "" for a in links], [a.text for a in links]),
         scripts=scripts,
     )
