@@ -118,6 +118,13 @@ class Graph:
     def first(self, key: str, inner: str = "name") -> str | None:
         return next(iter(self.strings(key, inner)), None)
 
+    def resolve(self, value: Any) -> Thing:
+        """The object itself, or the one that it refers to."""
+        own = value if isinstance(value, dict) else {"@id": value}
+        reference = own.get("@id")
+        is_reference = isinstance(reference, str) and len(own) == 1 + ("@type" in own)
+        return self._by_id.get(reference, own) if is_reference else own
+
     def _string(self, value: Any, inner: str) -> str | None:
         if isinstance(value, dict):
             reference = value.get("@id")

@@ -1,0 +1,45 @@
+"""Whether a product can be had, as data states it and as pages word it."""
+
+import re
+
+IN_STOCK, OUT_OF_STOCK = "In stock", "Out of stock"
+_SOME_IN_STOCK = "Some variants in stock"
+_STATED = {
+    **dict.fromkeys(("instock", "limitedavailability", "onlineonly"), IN_STOCK),
+    **dict.fromkeys(("outofstock", "soldout", "oos"), OUT_OF_STOCK),
+    **dict.fromkeys(("preorder", "presale"), "On pre-order"),
+    "backorder": "On back order",
+    "madetoorder": "Made to order",
+    "instoreonly": "In stores only",
+    "discontinued": "Discontinued",
+}
+_OUT = re.compile(
+    r"out of stock|not in stock|sold out|(?:currently|temporarily) unavailable|no longer available"
+    r"|ausverkauft|nicht (?:mehr )?(?:auf lager|lieferbar|verfügbar|vorrätig)|rupture de stock|épuisé"
+    r"|indisponible|agotado|sin stock|esgotado|indisponível|esaurito|non disponibile|uitverkocht"
+    r"|niet op voorraad|niedostępny|stoc epuizat|нет в наличии|slut i lager|在庫切れ|在庫なし|缺货|품절"
+)
+_IN = re.compile(
+    r"\b(?:in stock|auf lager|sofort lieferbar|vorrätig|en stock|em stock|em estoque|op voorraad"
+    r"|disponibilità immediata|w magazynie|[iî]n stoc|skladem|в наличии|[ip]å? lager)\b|在庫あり|有货"
+)
+# An offer to write when it is back, a question, a filter or a negation is no statement.
+_UNSURE = re.compile(r"\b(?:when|if|back|notify|e-?mail|check|wenn|not|no|non|pas|plus|не)\b|\?")
+
+
+def stated_stock(values: list[str]) -> str | None:
+    """For all of a product's variants together."""
+    names = (re.sub(r"[\s_-]", "", re.split("[/:]", value)[-1]).lower() for value in values)
+    states = {_STATED[name] for name in names if name in _STATED}
+    if len(states) > 1:
+        return _SOME_IN_STOCK if IN_STOCK in states else None
+    return next(iter(states), None)
+
+
+def shown_stock(text: str) -> str | None:
+    text = text.lower()
+    rest, is_out = _OUT.subn("", text)
+    is_in = _IN.search(rest) is not None
+    if bool(is_out) == is_in or _UNSURE.search(rest):
+        return None
+    return IN_STOCK if is_in else OUT_OF_STOCK
