@@ -2,11 +2,12 @@
 
 from itertools import compress
 
-from plainpage.document.model import IMAGE, Block, Span
+from plainpage.document.model import IMAGE, Block, Paragraph, Span
 from plainpage.extract.choose import choose
 from plainpage.extract.choose.network import Network
 from plainpage.extract.compose import Composer, heading
 from plainpage.extract.layout import Kind, Run, text_of
+from plainpage.extract.offer import find_offer
 from plainpage.extract.source import Source
 from plainpage.extract.spans import SpanMaker
 from plainpage.options import Options
@@ -19,14 +20,17 @@ def content_of(source: Source, options: Options, network: Network | None = None)
     composer = Composer(source.layout, spans)
     if options.select or not options.main:
         return composer.compose(source.layout.runs)
-    kept = compress(source.layout.runs, choose(source, network).kept.tolist())
+    offer, chosen = find_offer(source, options), choose(source, network).kept
+    chosen[offer.runs] = True
+    kept = compress(source.layout.runs, chosen.tolist())
     body = [run for run in kept if run not in source.headline]
     title = text_of(source.headline) or source.title
     if not title:
         return composer.compose(body)
     opening = body[:_OPENING_RUNS]
     body[:_OPENING_RUNS] = [r for r in opening if not (_repeats(r, title) or _is_logo(r, source))]
-    return [heading(1, _headline(source, spans) or [Span(title)]), *composer.compose(body)]
+    facts = [Paragraph([Span(line)])] if (line := offer.line(source, body)) else []
+    return [heading(1, _headline(source, spans) or [Span(title)]), *facts, *composer.compose(body)]
 
 
 def _repeats(run: Run, title: str) -> bool:
