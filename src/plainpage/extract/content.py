@@ -1,12 +1,14 @@
 """The blocks of a page: all of them, or its headline and main content."""
 
 from itertools import compress
+from typing import NamedTuple
 
-from plainpage.document.model import IMAGE, Block, Span
+from plainpage.document.model import IMAGE, Block, Paragraph, Span
 from plainpage.extract.choose import Choice, choose
 from plainpage.extract.choose.network import Network
 from plainpage.extract.compose import Composer, heading
 from plainpage.extract.layout import Kind, Run, text_of
+from plainpage.extract.offer import Offer, find_offer
 from plainpage.extract.source import Source
 from plainpage.extract.spans import SpanMaker
 from plainpage.options import Options
@@ -14,21 +16,48 @@ from plainpage.options import Options
 _OPENING_RUNS = 5
 
 
-def content_of(
-    source: Source, options: Options, network: Network | None = None, choice: Choice | None = None
-) -> list[Block]:
+class Content(NamedTuple):
+    blocks: list[Block]
+    choice: Choice | None
+    """What was kept in the end. None if the caller asked for everything."""
+    lost_urls: int
+    """How many links and images were too long to write out once more."""
+
+
+def read_content(source: Source, options: Options, network: Network | None = None) -> Content:
     spans = SpanMaker(source.layout, source.head.base, options)
-    composer = Composer(source.layout, spans)
     if options.select or not options.main:
-        return composer.compose(source.layout.runs)
-    kept = compress(source.layout.runs, (choice or choose(source, network)).kept.tolist())
+        blocks, choice = Composer(source.layout, spans).compose(source.layout.runs), None
+    else:
+        choice, offer = choose_with_offer(source, options, network)
+        blocks = _main_blocks(source, choice, offer, spans)
+    return Content(blocks, choice, spans.lost_urls)
+
+
+def content_of(source: Source, options: Options, network: Network | None = None) -> list[Block]:
+    return read_content(source, options, network).blocks
+
+
+def choose_with_offer(
+    source: Source, options: Options, network: Network | None = None
+) -> tuple[Choice, Offer]:
+    """The final choice: the runs that show a shop's offer are kept whatever their score."""
+    offer, choice = find_offer(source, options), choose(source, network)
+    choice.kept[offer.runs] = True
+    return choice, offer
+
+
+def _main_blocks(source: Source, choice: Choice, offer: Offer, spans: SpanMaker) -> list[Block]:
+    composer = Composer(source.layout, spans)
+    kept = compress(source.layout.runs, choice.kept.tolist())
     body = [run for run in kept if run not in source.headline]
     title = text_of(source.headline) or source.title
     if not title:
         return composer.compose(body)
     opening = body[:_OPENING_RUNS]
     body[:_OPENING_RUNS] = [r for r in opening if not (_repeats(r, title) or _is_logo(r, source))]
-    return [heading(1, _headline(source, spans) or [Span(title)]), *composer.compose(body)]
+    facts = [Paragraph([Span(line)])] if (line := offer.line(source, body)) else []
+    return [heading(1, _headline(source, spans) or [Span(title)]), *facts, *composer.compose(body)]
 
 
 def _repeats(run: Run, title: str) -> bool:

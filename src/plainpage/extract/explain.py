@@ -4,10 +4,11 @@ from html import escape
 from string import Template
 
 from plainpage.document.words import tidy
-from plainpage.extract.choose import choose
 from plainpage.extract.choose.network import Network
+from plainpage.extract.content import choose_with_offer
 from plainpage.extract.layout import Kind, Layout, Run
 from plainpage.extract.source import Source
+from plainpage.options import Options
 
 _SHOWN_BOXES = 4
 _PAGE = Template("""<!doctype html>
@@ -27,7 +28,8 @@ td:last-child { font: 12px/1.6 monospace; color: #555; overflow-wrap: anywhere }
 </style>
 <h1>$title</h1>
 <p>$kept of $count blocks were kept. The score is the model's belief that a block is main content;
-the list, table or section around a block can overrule it. Hidden text and large menus are not listed.
+the list, table or section around a block can overrule it, and a shop's price is always kept.
+Hidden text and large menus are not listed.
 To get a dropped block back, use <code>--select</code> or <code>--no-main</code>.</p>
 <input type="checkbox" id="only-kept"> <label for="only-kept">Show only what was kept</label>
 <table>
@@ -37,9 +39,9 @@ $rows
 </html>""")
 
 
-def explain(source: Source, network: Network | None = None) -> str:
+def explain(source: Source, options: Options, network: Network | None = None) -> str:
     layout = source.layout
-    scores, kept = choose(source, network)
+    (scores, kept), _ = choose_with_offer(source, options, network)
     decisions = [
         "headline" if run in source.headline else "kept" if is_kept else "dropped"
         for run, is_kept in zip(layout.runs, kept, strict=True)

@@ -5,8 +5,7 @@ from typing import Unpack
 from plainpage import media
 from plainpage.errors import Code, Error
 from plainpage.extract import collector
-from plainpage.extract.choose import choose
-from plainpage.extract.content import content_of
+from plainpage.extract.content import Content, read_content
 from plainpage.extract.continuation import find_next_page, link_to
 from plainpage.extract.explain import explain
 from plainpage.extract.metadata.fields import read_fields
@@ -82,7 +81,7 @@ def explain_document(
         raise invalid(
             "explain", "needs HTML, with main on and no select: only then are blocks chosen"
         )
-    return explain(read_source(opened, address, options))
+    return explain(read_source(opened, address, options), options)
 
 
 def _open_own(
@@ -133,8 +132,7 @@ def _read_html(html: str, origin: Origin, options: Options, content: bool, doubt
     url = origin["final_url"]
     source = read_source(html, url, options)
     is_chosen = options.main and not options.select
-    choice = choose(source) if is_chosen and content else None
-    blocks = content_of(source, options, choice=choice) if content else []
+    blocks, choice, lost_urls = read_content(source, options) if content else Content([], None, 0)
     next_page = None if options.select else find_next_page(source, url)
     if next_page and choice and options.link_urls:
         blocks.append(link_to(next_page))
@@ -142,7 +140,7 @@ def _read_html(html: str, origin: Origin, options: Options, content: bool, doubt
         **origin,
         **read_fields(source),
         jsonld=source.jsonld,
-        warnings=warnings_for(source, options, next_page),
+        warnings=warnings_for(source, options, next_page, lost_urls),
         _blocks=blocks,
         _anchors=source.anchors,
         _original=Original(html, url, options) if is_chosen else None,

@@ -43,9 +43,8 @@ def version_of(page: Page) -> str:
     """Our own version is part of it: another release may count or store content differently."""
     # The same content has other omitted parts once something is excluded.
     excluded = (page._original and page._original.options.exclude) or ""
-    return hashlib.sha256(f"{VERSION} {page.url} {page.markdown}{excluded}".encode()).hexdigest()[
-        :20
-    ]
+    identity = f"{VERSION} {page.url} {page.markdown}{excluded}"
+    return hashlib.sha256(identity.encode(errors="surrogatepass")).hexdigest()[:20]
 
 
 def unknown_cursor() -> Error:

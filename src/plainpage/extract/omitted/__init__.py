@@ -1,14 +1,15 @@
 """What choosing left out of a page, as parts that can be named and read."""
 
+import re
 from collections import Counter
 
 from turbohtml import Element
 
 from plainpage.document.model import Block
 from plainpage.extract import collector
-from plainpage.extract.choose import Choice, choose
+from plainpage.extract.choose import Choice
 from plainpage.extract.compose import Composer
-from plainpage.extract.content import content_of
+from plainpage.extract.content import choose_with_offer
 from plainpage.extract.layout import Layout, Run, lay_out
 from plainpage.extract.omitted.parts import Part, divide
 from plainpage.extract.source import Source, read_source, read_with_menus
@@ -17,7 +18,7 @@ from plainpage.extract.tree import text_element
 from plainpage.options import Options
 from plainpage.page import OMITTED_PREFIX, Omitted, describe_omitted
 
-_MENU_MARK = "\0"  # the parser lets no page's text have it
+_MENU_MARK = re.compile(r"\0(\d+)\0")  # the parser lets no page's text have a NUL
 _MAX_MENUS = 8
 _MAX_DOUBTFUL = 3
 _PARAGRAPH_CHARS = 120
@@ -30,8 +31,7 @@ _UNSURE = 0.3
 def find_omitted(html: str, url: str | None, options: Options) -> dict[str, list[Block]]:
     """The blocks of each part, by id and in page order."""
     source = read_source(html, url, options)
-    choice = choose(source)
-    content_of(source, options, choice=choice)  # it may keep more than was chosen
+    choice, _ = choose_with_offer(source, options)
     layout, base = source.layout, source.head.base
     placed = [
         (part.runs[0], 1, part.kind, _compose(layout, _runs(layout, part), base, options))
@@ -107,14 +107,13 @@ def _large_menus(html: str, options: Options) -> list[tuple[int, str, Layout]]:
     outermost = [menu for menu in menus if pruned.isdisjoint(menu.ancestors)]
     for number, menu in enumerate(outermost):
         if menu.parent is not None:
-            menu.replace_with(text_element("p", f"{_MENU_MARK}{number}"))
+            menu.replace_with(text_element("p", f"\0{number}\0"))
     # A menu that was hidden, or that stood in something hidden, has left no mark.
-    marks = [
-        (at, run.text) for at, run in enumerate(lay_out(root).runs) if run.text[:1] == _MENU_MARK
-    ]
+    runs = lay_out(root).runs
+    marks = [(at, mark) for at, run in enumerate(runs) for mark in _MENU_MARK.findall(run.text)]
     shown: dict[str, tuple[int, Element]] = {}
     for earlier, (at, mark) in enumerate(marks):
-        menu = outermost[int(mark[1:])]
+        menu = outermost[int(mark)]
         if words := "".join(menu.text.split()):
             shown.setdefault(words, (at - earlier, menu))
     found = list(shown.values())

@@ -1,7 +1,6 @@
 """The HTML that a Page was read from, kept so that what was left out can be found later."""
 
 import sys
-import threading
 import weakref
 from collections import deque
 from dataclasses import dataclass
@@ -17,7 +16,6 @@ else:
     from backports import zstd
 
 _newest: deque["weakref.ref[Original]"] = deque(maxlen=2)
-_lock = threading.Lock()
 
 
 @dataclass
@@ -30,9 +28,9 @@ class Original:
     def __post_init__(self) -> None:
         # Packing costs a twentieth of a conversion and saves four fifths of the memory. Most
         # pages are let go at once, so only those that outlive the next two are packed.
-        with _lock:
-            older = _newest[0]() if len(_newest) == _newest.maxlen else None
-            _newest.append(weakref.ref(self))
+        # A race between threads at worst leaves one page unpacked.
+        older = _newest[0]() if len(_newest) == _newest.maxlen else None
+        _newest.append(weakref.ref(self))
         if older:
             older._pack()
 
