@@ -11,6 +11,7 @@ CODE = [
     ("<pre class='brush: java; gutter: true'>a</pre>", "```java\na\n```"),
     ("<pre class='sourceCode haskell'>a</pre>", "```haskell\na\n```"),
     ("<pre data-language='a`b c'>a</pre>", "```\na\n```"),
+    ("<pre><code class=language-föö>a</code></pre>", "```föö\na\n```"),
     ("<div class=lang-en><pre>a</pre></div>", "```\na\n```"),
     (
         "<pre><span class=line>a</span><span class=line></span><span class=line>b</span>",
@@ -26,6 +27,8 @@ CODE = [
         "```\na\n b\n```",
     ),
     ("<table><tr><td><pre>1\n2</pre><td><pre>a\nb</pre></table>", "```\na\nb\n```"),
+    ("<table><tr><td><td><pre>1\n2</pre><td><pre>a\nb</pre><td></table>", "```\na\nb\n```"),
+    ("<table><caption>c</caption><tr><td>1<br>2<td><pre>a\nb</pre>", "c\n\n```\na\nb\n```"),
     (
         "<div class=language-sh><button>Copy</button><span class=lang>sh</span><pre>ls</pre></div>",
         "```sh\nls\n```",

@@ -9,6 +9,7 @@ from plainpage.extract.source import read_source
 from plainpage.extract.tree import EMBED
 from plainpage.options import Options
 from tests.helpers import markdown
+from tests.origin import PROSE
 
 FILM = "https://www.youtube.com/watch?v=AAAAAAAAAAA"
 EMBEDS = [
@@ -303,3 +304,47 @@ def test_these_markups_convert_when_cut_and_mixed(seed):
         cuts = [tags[: rng.randint(1, len(tags))] for tags in rng.choices(pieces, k=8)]
         html = "<p>Tides</p>" + "".join([tag for tags in cuts for tag in tags])
         assert markdown(html).startswith("Tides"), html
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "<tr><td>404<td><td>{}",
+        "<tr><td>404<td>{}",
+        "<tr><td><td>{}<td>404",
+        "<tr><td><img src=/404.png><td>{}",
+        "<caption>404</caption><tr><td><td>{}",
+        "<thead><tr><th>404<th></thead><tr><td><td>{}",
+        "<tbody><tr><td><td>{}</tbody><tbody><tr><td>404<td></tbody>",
+        "<tr><td><td>{}<tfoot><tr><td>404",
+    ],
+)
+def test_a_table_around_code_loses_no_other_part(table):
+    written = markdown("<table>" + table.format("<pre>first\nsecond</pre>"))
+    assert all(word in written for word in ("404", "first", "second"))
+
+
+SECRET = f"<p>Secret. {PROSE}</p>" * 3
+
+
+@pytest.mark.parametrize("main", [True, False])
+@pytest.mark.parametrize("selector", [{"exclude": ".shown, style"}, {"select": "#box"}])
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        f"<div id=box><div class=content hidden>{SECRET}</div></div>",
+        f"<div id=box hidden>{SECRET}</div>",
+        f"<div id=box><div class=z>{SECRET}</div></div>",
+    ],
+    ids=["a body", "all that main holds", "by a style sheet"],
+)
+def test_a_selector_reveals_nothing_hidden(hidden, selector, main):
+    html = f"<style>.z{{display:none}}</style><main><p class=shown>{PROSE}</p>{hidden}</main>"
+    page = plainpage.convert(html, main=main, **selector)
+    assert "Secret" not in page.text and page.omitted == []
+
+
+@pytest.mark.parametrize("selector", [{"exclude": "h1"}, {"select": ".content"}])
+def test_a_selector_keeps_a_body_that_waits_for_a_script(selector):
+    html = f"<h1>Tides</h1><div class=content style='visibility:hidden'>{SECRET}</div>"
+    assert "Secret" in plainpage.convert(html, **selector).text

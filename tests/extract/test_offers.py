@@ -4,9 +4,12 @@ import json
 import random
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from plainpage import convert
+from plainpage.extract.choose import Choice
+from plainpage.extract.explain import explain
 from plainpage.extract.offer import find_offer
 from plainpage.extract.offer.money import amounts_in, stated_amount
 from plainpage.extract.source import read_source
@@ -210,3 +213,17 @@ def test_odd_data_gives_no_price(junk):
         {"@type": "Offer", "itemOffered": junk},
     )
     assert found(page(ld(*things))) == ("", [])
+
+
+def test_a_kept_offer_is_not_said_to_be_left_out(monkeypatch):
+    """Even beside a chooser that keeps nothing."""
+    monkeypatch.setattr(
+        "plainpage.extract.content.choose",
+        lambda source, _: Choice(np.zeros(n := len(source.layout.runs)), np.zeros(n, bool)),
+    )
+    html = page(OATS, "<p class=price>£2.35</p>")
+    read = convert(html)
+    (part,) = read.omitted
+    assert "£2.35" in read.text and "£2.35" not in convert(html, section=part.id).text
+    view = explain(read_source(html, None, Options()), Options())
+    assert '<td>kept<td>0.00<td dir="auto">£2.35' in view

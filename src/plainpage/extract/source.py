@@ -14,7 +14,7 @@ from plainpage.extract.metadata.head import Head
 from plainpage.extract.metadata.headline import find_headline
 from plainpage.extract.metadata.jsonld import Graph, Thing, read_jsonld
 from plainpage.extract.metadata.title import Titles
-from plainpage.extract.normalise import normalise
+from plainpage.extract.normalise import normalise, remove_hidden
 from plainpage.extract.normalise.assemble import assemble
 from plainpage.extract.recovery import Recovered, find_carriers, recover
 from plainpage.extract.tree import BLOCK_TAGS
@@ -51,6 +51,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     scripts, links = root.select("script"), root.select("a[href]")
     jsonld, broken = read_jsonld(scripts)
     graph = Graph(jsonld)
+    hidden = _hidden_as_written(root, html, options)
     excluded = _apply_selectors(root, options)
     if options.main and not options.select:
         for menu in _large_menus(root):
@@ -58,7 +59,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     carriers = None if options.select else find_carriers(root)
     unexcluded = Graph(read_jsonld(root.select("script"))[0]) if excluded else graph
     classes = ClassIndex(root)
-    normalise(root, classes)
+    normalise(root, classes, hidden)
     layout = lay_out(root)
     embedded_from = recovered = None
     if carriers and (recovered := recover(carriers, unexcluded, layout, excluded)):
@@ -88,10 +89,27 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
 def read_with_menus(html: str, options: Options) -> tuple[Element, list[Element]]:
     """The normalised page, and the menus that `read_source` takes out of it."""
     root = _parse(html)
+    hidden = _hidden_as_written(root, html, options)
     _apply_selectors(root, options)
     menus = list(_large_menus(root))
-    normalise(root, ClassIndex(root))
+    normalise(root, ClassIndex(root), hidden)
     return root, menus
+
+
+def _hidden_as_written(root: Element, html: str, options: Options) -> list[Element]:
+    """What a selector must not reveal, by removing a style sheet or all the visible prose.
+
+    Judging changes the tree, which the selectors must see unchanged, so a twin is judged.
+    """
+    if not (options.select or options.exclude):
+        return []
+    twin = _parse(html)
+    originals = dict(zip(twin.iter_elements(), root.iter_elements(), strict=True))
+    if options.main:
+        for menu in _large_menus(twin):
+            menu.extract()
+    hidden = remove_hidden(twin, ClassIndex(twin))
+    return [originals[element] for element in hidden if element in originals]
 
 
 def _large_menus(root: Element) -> Iterator[Element]:

@@ -35,6 +35,7 @@ class SpanMaker:
         self._options = options
         self._targets: dict[str, str | None] = {}
         self._spare = SPARE_URL_CHARS
+        self.lost_urls = 0
 
     def spans(self, run: Run) -> list[Span]:
         texts, styles = self._layout.texts, self._layout.styles
@@ -87,6 +88,7 @@ class SpanMaker:
         """A long base, or a link around many blocks, is written again at each use."""
         if url and len(url) > ORDINARY_URL_CHARS:
             if len(url) > self._spare:
+                self.lost_urls += 1
                 return None
             self._spare -= len(url)
         return url

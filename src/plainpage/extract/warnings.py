@@ -8,7 +8,9 @@ _MAX_SHELL_CHARS = 200
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
 
 
-def warnings_for(source: Source, options: Options, next_page: str | None) -> list[str]:
+def warnings_for(
+    source: Source, options: Options, next_page: str | None, lost_urls: int
+) -> list[str]:
     warnings = []
     if not (options.select or options.exclude) and is_shell(source):
         warnings.append(SHELL_WARNING)
@@ -20,6 +22,20 @@ def warnings_for(source: Source, options: Options, next_page: str | None) -> lis
         )
     if next_page:
         warnings.append(f"The content continues on the next page: {next_page}")
+    if source.head.is_base_refused:
+        warnings.append(
+            "The page's base URL is too long, so relative links and images are not resolved."
+        )
+    elif source.head.is_base_ignored:
+        warnings.append(
+            "The page's <base href> is no web address and was ignored, "
+            "so relative links and images may point to the wrong place."
+        )
+    if lost_urls:
+        warnings.append(
+            "The page repeats very long URLs, so some links lost their targets "
+            "or some images were left out."
+        )
     if count := source.broken_jsonld:
         warnings.append(
             f"{count} JSON-LD {'block was' if count == 1 else 'blocks were'} unreadable."

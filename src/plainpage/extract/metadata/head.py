@@ -28,10 +28,14 @@ class Head:
         stated = (canonical.attr("href") if canonical else None) or self.first("og:url")
         # A saved file has no address, but it may name the one that it came from.
         address = url or web_url(None, stated)
-        address = web_url(address, base.attr("href") if base else None) or address
+        href = (base.attr("href") if base else None) or ""
+        stated_base = web_url(address, href)
+        address = stated_base or address
         self.canonical = web_url(address, stated)
         # With no base, relative addresses stay as they are. Against another, they would be wrong.
         self.base = address if address and _is_affordable(address, root) else None
+        self.is_base_refused = bool(address) and self.base is None
+        self.is_base_ignored = bool(address) and not stated_base and bool(href.strip())
 
     def all(self, *names: str) -> list[str]:
         """The first value of each name."""

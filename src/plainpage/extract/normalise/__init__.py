@@ -1,5 +1,8 @@
 """Rewrite the many ways in which sites mark something up into one way each."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from turbohtml import Element
 
 from plainpage.extract.classes import ClassIndex
@@ -26,7 +29,19 @@ _TAGS_AS_WRITTEN = ("script", "math", *diagrams.TAGS, *hidden.TAGS)
 _VISIBLE_TAGS = (*HEADINGS, "input", *code.TAGS, *embeds.TAGS, *equations.TAGS, *widgets.TAGS)
 
 
-def normalise(root: Element, classes: ClassIndex) -> None:
+class _Visible(NamedTuple):
+    removed: set[Element]
+    styled: styles.Styled
+    controls: list[Element]
+    script_sources: list[str]
+
+
+def remove_hidden(root: Element, classes: ClassIndex) -> set[Element]:
+    """Only the first steps of `normalise`. Returns the elements that were hidden."""
+    return _keep_visible(root, classes).removed
+
+
+def _keep_visible(root: Element, classes: ClassIndex) -> _Visible:
     tags = by_tag(root, _TAGS_AS_WRITTEN)
     scripts = tags["script"]
     script_sources = [script.attr("src") or "" for script in scripts]
@@ -35,7 +50,14 @@ def normalise(root: Element, classes: ClassIndex) -> None:
     embeds.link_scripts(scripts, script_sources)
     diagrams.normalise(tags)
     styled, controls = styles.index(root), root.select("[aria-controls]")
-    hidden.remove(root, classes, tags, styled, controls)
+    removed = hidden.remove(root, classes, tags, styled, controls)
+    return _Visible(removed, styled, controls, script_sources)
+
+
+def normalise(root: Element, classes: ClassIndex, also_hidden: Iterable[Element] = ()) -> None:
+    _, styled, controls, script_sources = _keep_visible(root, classes)
+    for element in also_hidden:
+        element.extract()
 
     fragment_links = root.select('a[href*="#"]')
     emails.reveal(classes, fragment_links)

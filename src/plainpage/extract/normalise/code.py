@@ -1,7 +1,7 @@
 """Every highlighter's markup becomes `<pre data-language="...">` around the bare code."""
 
 import re
-from itertools import islice
+from itertools import chain, islice
 
 from turbohtml import Element, Node, Text
 
@@ -40,6 +40,7 @@ _CODE_BOX_NAME = re.compile(r"code|highlight|^fragment ")
 _EDITOR_STYLE = re.compile(r"(?=.*white-space: ?pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.S)
 _LINE_TAGS = "div, p, tr, li, pre"
 _LINE_SPANS = ".line, .code-line, .token-line, .cm-line, [data-line]"
+_MEDIA = "img, iframe, video, audio, object, embed"
 _SPACES = re.compile(r"[ \t\n]+")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre|display\s*:\s*(?:block|grid)")
@@ -145,19 +146,38 @@ def _is_code_block(code: Element, parent: Element) -> bool:
 
 
 def _unwrap_gutter_table(block: Element) -> None:
-    """Of a one-row table of line numbers and code, keep the code."""
+    """Of a table that holds only line numbers and code, keep the code and any caption."""
     cell = next((parent for parent in ancestors(block, 3) if parent.tag == "td"), None)
     numbers = cell and first_element(cell.previous_siblings)
     row = cell and next(ancestors(cell, 1), None)
-    if not (cell and numbers and row and _NUMBERS.fullmatch(numbers.text)):
+    if not (cell and numbers and row and _is_gutter(numbers, block)):
         return
     if first_element(row.previous_siblings) or first_element(row.next_siblings):
         return
-    if table := row.closest("table"):
-        table.tag = cell.tag = "div"
-        cell.extract()
+    if (table := row.closest("table")) is None:
+        return
+    captions = [part for part in child_elements(table) if part.tag == "caption"]
+    kept = (*captions, cell)
+    others = chain(child_elements(table), child_elements(row))
+    if all(_is_empty(part) for part in others if part not in (*kept, numbers, row, row.parent)):
+        for part in kept:
+            part.extract().tag = "div"
         table.clear()
-        table.append(cell)
+        table.tag = "div"
+        for part in kept:
+            table.append(part)
+
+
+def _is_gutter(cell: Element, block: Element) -> bool:
+    """One bare number beside several lines is a fact, such as a year or a status code."""
+    if not _NUMBERS.fullmatch(cell.text) or cell.select_one(_MEDIA):
+        return False
+    is_one_number = len(cell.text.split()) == 1 and cell.select_one("*") is None
+    return not (is_one_number and "\n" in block.text.strip())
+
+
+def _is_empty(part: Element) -> bool:
+    return not part.text.strip() and part.select_one(_MEDIA) is None
 
 
 def _remove_furniture(blocks: list[Element], classes: ClassIndex) -> None:

@@ -50,7 +50,8 @@ def remove(
     tags: dict[str, list[Element]],
     styled: Styled,
     controls: list[Element],
-) -> None:
+) -> set[Element]:
+    """Returns the elements that were hidden, but for labels meant for screen readers."""
     hidden = _hidden_by_style_sheets(root, classes, tags["style"])
     spoken = classes.named(_SCREEN_READER_CLASSES) + _ligatures(classes)
     icons = _icon_cells(root, spoken)
@@ -68,7 +69,7 @@ def remove(
     undisplayed, banished = _hidden_by_own_style(styled)
     hidden += undisplayed
     if not (hidden or banished):
-        return
+        return set()
     controlled = {name for e in controls for name in (e.attr("aria-controls") or "").split()}
     page = _outer_elements(root, tags["h1"])
     total = cache(lambda: len(root.text.split()))
@@ -82,8 +83,10 @@ def remove(
         )
     }
     waiting = [element for element in hidden if element in unseen and len(element)]
-    for element in unseen - waiting_body(root, waiting, unseen):
+    unseen -= waiting_body(root, waiting, unseen)
+    for element in unseen:
         element.extract()
+    return unseen
 
 
 def _is_blank(element: Element) -> bool:

@@ -15,9 +15,9 @@ _ATTRIBUTES = (
 )
 _PREFIXED = re.compile(
     r"(?:^|\s)(?:language-|lang-|lang:|brush:\s*|sourcecode\s+|src-|syntax-"
-    r"|(?:mw-)?highlight-(?:source-|text-|lang-)?)([a-z0-9+#_.-]+)"
+    r"|(?:mw-)?highlight-(?:source-|text-|lang-)?)([\w+#.-]+)"
 )
-_NAME = re.compile(r"[a-z][a-z0-9+#_.-]{0,29}")
+_NAME = re.compile(r"[^\W\d_][\w+#.-]{0,29}")
 _NO_LANGUAGE = ("none", "text", "plain", "plaintext", "txt", "undefined", "null", "auto", "generic")
 # Names that mean a language even as a bare class, as in <code class="hljs python">.
 # fmt: off
