@@ -18,6 +18,7 @@ def read(path, pager, **options):
     ("path", "href", "link"),
     [
         ("/mill/", "/mill/2/", "<link rel=next href={}>"),
+        ("/landing-page/", "/landing-page/2/", "<link rel=next href={}>"),
         ("/mill/2/", "/mill/3/", "<a href=/mill/>1</a> 2 <a href={}>3</a>"),
         ("/mill", "/mill?page=2", "<a href={}>Next »</a>"),
         ("/mill?utm_source=a", "/mill?page=2", "<a href={}>›</a>"),

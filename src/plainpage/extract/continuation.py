@@ -32,6 +32,7 @@ _NUMBER_IN_PATH = re.compile(
     rf"(?:[/_,.-](?P<word>{_PAGE})[/_=-]?|[/_,-](?:p|index)?)(?P<number>[0-9]{{1,4}})(?=[/_,.-]|$)",
     re.I,
 )
+_NUMBER_AFTER_NAME = re.compile(rf"[_-](?:{_PAGE})/([0-9]{{1,4}})/?$", re.I)
 _ENDING = re.compile(r"(?:/index)?\.(?:s?html?|php|aspx?)$|/$")
 _NOT_A_NAME = re.compile(rf"{_PAGE}|p|index|s?html?|php|aspx?")
 _ABOUT_OTHER_TEXT = re.compile(r"comment|kommentar|review|related|carousel|slider")
@@ -142,6 +143,9 @@ def _places(url: str) -> Iterator[_Place]:
         counter = "page" if found["word"] else "path" if is_segment else "bare"
         rest = path[: found.start()] + path[found.end() :]
         yield _Place(_series(rest, pairs), counter, int(found["number"]))
+    # The word may also end the text's own name, as in /landing-page/2/.
+    if found_after := _NUMBER_AFTER_NAME.search(path):
+        yield _Place(_series(path[: found_after.start(1)], pairs), "path", int(found_after[1]))
 
 
 def _follows(
