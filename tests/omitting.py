@@ -18,7 +18,7 @@ def with_comments(opening="Comments"):
         for n in range(20)
     )
     after = (
-        f"<section id=comments class=comments-area><h2>{opening}</h2><ol>{comments}</ol></section>"
+        f"<aside id=comments class=comments-area><h2>{opening}</h2><ol>{comments}</ol></aside>"
         f"<footer>{links('Legal', 14)}</footer>"
     )
     page = long_article(paragraphs=12).replace("</body>", after)
