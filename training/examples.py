@@ -4,39 +4,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpora import LabelledPage, words
+from benchmarks.corpora import KINDS
 from plainpage.extract.choose.features import Features, describe
-from plainpage.extract.source import read_source
-from plainpage.options import Options
-from training.labels import label_runs
+from plainpage.extract.choose.network import Beliefs
+from training.lessons import Lesson
 
 VARIANTS = 8
-_MAX_RUNS = 700
-_MIN_REACHABLE = 0.5
+_MAX_RUNS = 500
 
 
 class Example(NamedTuple):
+    kind: str
     features: Features
     targets: np.ndarray
+    """For each run, what the network should believe."""
     words: np.ndarray
     """Of each run; zero where its target should not be learnt."""
 
 
-def examples_of(page: LabelledPage, seed: int) -> list[Example]:
-    """Nothing for a page whose label is empty, or mostly not on the page."""
-    source = read_source(page.html, page.url or None, Options())
-    if not source.layout.runs:
-        return []
-    targets, counts = label_runs(source, page.content)
-    if (targets * counts).sum() <= _MIN_REACHABLE * len(words(page.content)):
-        return []
+def examples_of(lesson: Lesson, seed: list[int] | int) -> list[Example]:
+    source, targets, counts = lesson.source, lesson.targets, lesson.words.copy()
     runs = source.layout.runs
     everything = np.arange(len(runs))
     whole = describe(source, everything)
     headline = [runs.index(run) for run in source.headline]
     counts[headline] = 0
-    counts[_cut_off(whole, targets, counts, page.kind)] = 0
-    random = np.random.default_rng([seed, int.from_bytes(page.name.encode())])
+    if lesson.kind in KINDS:
+        counts[_cut_off(whole, targets, counts, lesson.kind)] = 0
+    random = np.random.default_rng(seed)
     examples = []
     for variant in range(VARIANTS):
         kept = np.ones(len(runs), bool)
@@ -47,8 +42,16 @@ def examples_of(page: LabelledPage, seed: int) -> list[Example]:
         kept[headline] = True
         if (targets * counts)[kept].sum() > 0:
             features = whole if kept.all() else describe(source, everything[kept])
-            examples.append(Example(features, targets[kept], counts[kept]))
+            examples.append(Example(lesson.kind, features, _answers(lesson, kept), counts[kept]))
     return examples
+
+
+def _answers(lesson: Lesson, kept: np.ndarray) -> np.ndarray:
+    content = lesson.targets[kept]
+    is_content = (content > 0.5) & (lesson.words[kept] > 0)
+    inside = is_content.cumsum() * is_content[::-1].cumsum()[::-1] > 0
+    manual = np.full(len(content), lesson.kind in ("manual", "documentation"))
+    return np.array(Beliefs(content, inside, manual), np.float32).T
 
 
 def _cut_off(page: Features, targets: np.ndarray, counts: np.ndarray, kind: str) -> np.ndarray:

@@ -7,29 +7,35 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from plainpage.extract.choose.features import Bag, Features
-from plainpage.extract.choose.network import BAGS, ROUNDS, Operations, Vocabulary, forward
+from plainpage.extract.choose.features import Features
+from plainpage.extract.choose.fingerprint import fingerprint
+from plainpage.extract.choose.groups import Bag
+from plainpage.extract.choose.network import BAGS, ROUNDS, Beliefs, Operations, Vocabulary, forward
+from training.costs import weights_of
 from training.examples import Example
 
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 12
+    epochs: int = 20
     batch_pages: int = 8
-    learning_rate: float = 4e-3
-    weight_decay: float = 0.1
+    learning_rate: float = 6e-3
+    weight_decay: float = 0.4
+    averaging: float = 0.998
     width: int = 48
     message_width: int = 16
     word_width: int = 8
     name_width: int = 16
     min_hosts_for_word: int = 60
+    min_hosts_for_target: int = 25
     min_hosts_for_name: int = 20
-    dropout: float = 0.1
-    token_dropout: float = 0.15
+    dropout: float = 0.15
+    token_dropout: float = 0.3
     pages_without_words: float = 0.5
     """So that the network works in languages that it has not seen."""
-    pages_without_names: float = 0.1
-    averaging: float = 0.998
+    pages_without_names: float = 0.2
+    share_of_manuals: float = 0.33
+    """A manual's pages are much alike, so each epoch takes only some of them."""
 
 
 class TorchOperations(Operations):
@@ -81,14 +87,18 @@ def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> di
     weights = _initial_weights(variants[0][0].features, known, recipe)
     average = {name: weight.detach().clone() for name, weight in weights.items()}
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=recipe.weight_decay, fused=True)
-    batches = len(variants) // recipe.batch_pages
+    is_manual = np.array([own[0].kind == "manual" for own in variants])
+    manuals, others = np.flatnonzero(is_manual), np.flatnonzero(~is_manual)
+    drawn = int(len(manuals) * recipe.share_of_manuals)
+    batches = (drawn + len(others)) // recipe.batch_pages
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, recipe.learning_rate, total_steps=recipe.epochs * batches, pct_start=0.1,
         final_div_factor=0.4, anneal_strategy="linear", cycle_momentum=False,
     )  # fmt: skip
     ops = TorchOperations(recipe.dropout)
     for _ in range(recipe.epochs):
-        for indices in np.array_split(random.permutation(len(variants)), batches):
+        epoch = np.concatenate([others, random.permutation(manuals)[:drawn]])
+        for indices in np.array_split(random.permutation(epoch), batches):
             batch = [variants[i][random.integers(len(variants[i]))] for i in indices]
             features, roots = _concatenate([_blur(e.features, recipe, random) for e in batch])
             optimiser.zero_grad()
@@ -98,7 +108,8 @@ def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> di
             schedule.step()
             for name, weight in weights.items():
                 average[name].lerp_(weight.detach(), 1 - recipe.averaging)
-    return known | {name: weight.numpy().astype(np.float16) for name, weight in average.items()}
+    stored = {name: weight.numpy().astype(np.float16) for name, weight in average.items()}
+    return known | stored | {"fingerprint": fingerprint()}
 
 
 def _known_hashes(pages: list[tuple[str, list[Example]]], recipe: Recipe) -> dict[str, np.ndarray]:
@@ -106,6 +117,7 @@ def _known_hashes(pages: list[tuple[str, list[Example]]], recipe: Recipe) -> dic
     known = {}
     for table, least in (
         ("word", recipe.min_hosts_for_word),
+        ("target", recipe.min_hosts_for_target),
         ("name", recipe.min_hosts_for_name),
     ):
         by_host: dict[str, set[int]] = {}
@@ -124,12 +136,12 @@ def _initial_weights(
     width, message = recipe.width, recipe.message_width
     shapes = {
         "run": (
-            sample.runs.shape[1] + recipe.word_width + recipe.name_width,
+            sample.runs.shape[1] + 2 * recipe.word_width + 2 * recipe.name_width,
             width,
         ),
         "group": (sample.groups.shape[1] + recipe.name_width, width),
         "last": (width, message),
-        "out": (message, 1),
+        "out": (message, len(Beliefs._fields)),
     }
     for step in range(ROUNDS):
         shapes[f"share{step}"] = shapes[f"down{step}"] = (width, message)
@@ -139,6 +151,7 @@ def _initial_weights(
     weights |= {f"{name}_bias": torch.zeros(shape[1]) for name, shape in shapes.items()}
     for table, columns in (
         ("word", recipe.word_width),
+        ("target", recipe.word_width),
         ("name", recipe.name_width),
     ):
         weights[table] = torch.randn(len(known[f"{table}_hashes"]), columns) * 0.02
@@ -149,6 +162,7 @@ def _blur(page: Features, recipe: Recipe, random: np.random.Generator) -> Featur
     """Hide some words and names throughout the page, or all of them."""
     hides = {
         "word": 1 if random.random() < recipe.pages_without_words else recipe.token_dropout,
+        "target": recipe.token_dropout,
         "name": 0.7 if random.random() < recipe.pages_without_names else recipe.token_dropout,
     }
     lots = random.random(1009)
@@ -168,7 +182,7 @@ def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
     paths = np.cumsum([0, *(page.run_paths.max() + 1 for page in pages)])
     offsets = {
         "words": runs, "inline_names": runs, "group_starts": runs, "group_ends": runs,
-        "run_headings": runs,
+        "run_headings": runs, "targets": runs, "box_names": runs,
         "group_names": groups, "run_groups": groups, "group_parents": groups, "run_paths": paths,
     }  # fmt: skip
     joined = {}
@@ -185,10 +199,8 @@ def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
 
 
 def _loss(logits: torch.Tensor, batch: list[Example]) -> torch.Tensor:
-    """Cross-entropy, each page weighted alike. Unlike a soft F1, it keeps the scores calibrated."""
     targets = np.concatenate([example.targets for example in batch])
-    sizes = [np.sqrt(example.words) for example in batch]
-    weights = np.concatenate([size / size.sum() for size in sizes]) / len(batch)
+    weights = np.concatenate([weights_of(example) for example in batch]) / len(batch)
     return functional.binary_cross_entropy_with_logits(
         logits, torch.from_numpy(targets), torch.from_numpy(weights), reduction="sum"
     )

@@ -1,10 +1,8 @@
-"""Refit the weights that elect a page's title: python -m training.titles CORPORA
+"""Fit the weights that elect a page's title.
 
 The fit starts from zero and draws nothing at random, so the same pages give the same weights.
 """
 
-import argparse
-import gzip
 import json
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.corpora import FOLDS, fold_of, load_wcxb, words
-from plainpage.extract.metadata.election import WEIGHTS, Features, ballot, winner
+from benchmarks.news import load_news
+from plainpage.extract.metadata.election import WEIGHTS, Features, ballot, shipped_weights, winner
 from plainpage.extract.source import read_source
 from plainpage.options import Options
 
@@ -43,11 +42,9 @@ def load_elections(corpora: Path) -> Iterator[Election]:
     for page in load_wcxb(corpora / "wcxb"):
         if page.title:
             yield election_of("wcxb", page.host, page.html, page.url or None, page.title)
-    for name, record in json.loads((corpora / "news" / "labels.json").read_bytes()).items():
-        html = gzip.decompress((corpora / "news" / "html" / f"{name}.html.gz").read_bytes())
-        if record["title"]:
-            publisher = name.partition("_")[0]
-            yield election_of("news", publisher, html.decode(), record.get("url"), record["title"])
+    for story in load_news(corpora / "news"):
+        if story.title:
+            yield election_of("news", story.publisher, story.html, story.url, story.title)
 
 
 def fit(elections: list[Election]) -> Features:
@@ -89,19 +86,6 @@ def title_scores(corpora: Path) -> dict[str, float]:
     return cross_validate(list(load_elections(corpora)))
 
 
-def train_titles(corpora: Path, path: Path = WEIGHTS) -> dict[str, float]:
-    """Write the weights, and return their cross-validated scores."""
-    elections = list(load_elections(corpora))
-    path.write_text(json.dumps(fit(elections), indent=2) + "\n")
-    return cross_validate(elections)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    for corpus, score in train_titles(parser.parse_args().corpora).items():
-        print(f"{corpus}: {score:.3f} of titles are right, cross-validated by host.")
-
-
-if __name__ == "__main__":
-    main()
+def train_titles(corpora: Path) -> None:
+    WEIGHTS.write_text(json.dumps(fit(list(load_elections(corpora))), indent=2) + "\n")
+    shipped_weights.cache_clear()

@@ -1,74 +1,10 @@
-"""The main content: structure overrules scores."""
+"""The shipped model, on pages that any chooser should get right."""
 
 import numpy as np
 import pytest
 
 from benchmarks import corpora as labelled
 from plainpage import convert
-from plainpage.document.markdown import write_markdown
-from plainpage.extract.content import content_of
-from plainpage.extract.source import read_source
-from plainpage.options import Options
-from tests.origin import PROSE
-
-POSTS = [f"Post {name}. {PROSE}" for name in ("one", "two", "three", "four")]
-
-
-def chosen(html):
-    """The Markdown if the model doubted exactly those blocks that have a question mark."""
-    source = read_source(html, "https://example.com/", Options())
-
-    class Fixed:
-        def probabilities(self, features):
-            return np.array(
-                [0.1 if "?" in run.text or not run.text else 0.95 for run in source.layout.runs],
-                "f4",
-            )
-
-    return write_markdown(content_of(source, Options(), Fixed()))
-
-
-@pytest.mark.parametrize(
-    ("inner", "expected"),
-    [
-        ("<pre>x?</pre>", "```\nx?\n```"),
-        ("<ul><li>a long item<li>b?</ul>", "- a long item\n- b?"),
-        (
-            "<table><tr><th>a?<th>b<tr><td>c?<td>d?</table>",
-            "| a? | b |\n| --- | --- |\n| c? | d? |",
-        ),
-        ("<figure><img src=i><figcaption>a?</figure>", "![](https://example.com/i)\n\na?"),
-        ("<h2>Why?</h2>", "## Why?"),
-    ],
-)
-def test_structures_inside_the_content_stay_whole(inner, expected):
-    html = (
-        f"<p>Menu?</p><div><p>{POSTS[0]}</p>{inner}<p>{POSTS[1]}</p></div><p>Share?</p><img src=ad>"
-    )
-    assert chosen(html) == f"{POSTS[0]}\n\n{expected}\n\n{POSTS[1]}"
-
-
-def test_every_post_of_a_thread_stays():
-    posts = "".join(
-        f"<div><p>Joined?</p><div class=post-body><p>{text}</p></div></div>"
-        for text in [*POSTS, "Ok?"]
-    )
-    assert chosen(posts) == "\n\n".join([*POSTS, "Ok?"])
-
-
-def test_a_cited_note_stays():
-    html = f"<p>{PROSE}<sup><a href=#n>1</a></sup></p><p>Share?</p><ol><li id=n>Is it so?</ol>"
-    assert chosen(html) == f"{PROSE}[^1]\n\n[^1]: Is it so?"
-
-
-def test_a_quoted_post_is_not_said_again():
-    html = f"<p>{POSTS[0]}</p><blockquote><p>{POSTS[0]}</p></blockquote><p>{POSTS[1]}</p>"
-    assert chosen(html) == "\n\n".join(POSTS[:2])
-
-
-def test_a_copy_for_another_screen_width_goes():
-    section = "<div>" + "".join(f"<p>{text}</p>" for text in POSTS) + "</div>"
-    assert chosen(f"{section}<p>Menu?</p>{section}") == "\n\n".join(POSTS)
 
 
 @pytest.mark.parametrize(

@@ -227,3 +227,8 @@ def test_a_kept_offer_is_not_said_to_be_left_out(monkeypatch):
     assert "£2.35" in read.text and "£2.35" not in convert(html, section=part.id).text
     view = explain(read_source(html, None, Options()), Options())
     assert '<td>kept<td>0.00<td dir="auto">£2.35' in view
+
+
+def test_cents_that_only_a_style_sets_apart_do_not_overrule_the_data():
+    html = page(ld(product(offer("249.99"))), "<p class=price>£249<span>99</span></p>")
+    assert found(html)[0] == "Price: 249.99 GBP"

@@ -16,6 +16,7 @@ class ClassIndex:
             for name in value.lower().split():
                 values[name].append(value)
         self._values: dict[str, list[str]] = values
+        self._all_names = " ".join(values)
 
     def named(self, names: Iterable[str]) -> list[Element]:
         """The elements that have one of these lower-case class names, once each."""
@@ -24,4 +25,5 @@ class ClassIndex:
 
     def containing(self, *parts: str) -> list[Element]:
         """The elements with a class name that contains one of these lower-case parts."""
-        return self.named([name for part in parts for name in self._values if part in name])
+        present = [part for part in parts if part in self._all_names]
+        return self.named([name for part in present for name in self._values if part in name])

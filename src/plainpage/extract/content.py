@@ -1,6 +1,6 @@
 """The blocks of a page: all of them, or its headline and main content."""
 
-from itertools import compress
+from itertools import compress, takewhile
 from typing import NamedTuple
 
 from plainpage.document.model import IMAGE, Block, Paragraph, Span
@@ -14,6 +14,7 @@ from plainpage.extract.spans import SpanMaker
 from plainpage.options import Options
 
 _OPENING_RUNS = 5
+_LATE_CHARS = 600
 
 
 class Content(NamedTuple):
@@ -49,15 +50,26 @@ def choose_with_offer(
 
 def _main_blocks(source: Source, choice: Choice, offer: Offer, spans: SpanMaker) -> list[Block]:
     composer = Composer(source.layout, spans)
-    kept = compress(source.layout.runs, choice.kept.tolist())
-    body = [run for run in kept if run not in source.headline]
+    body = list(compress(source.layout.runs, choice.kept.tolist()))
+    if not _is_late(source.headline, body):
+        body = [run for run in body if run not in source.headline]
     title = text_of(source.headline) or source.title
     if not title:
         return composer.compose(body)
     opening = body[:_OPENING_RUNS]
-    body[:_OPENING_RUNS] = [r for r in opening if not (_repeats(r, title) or _is_logo(r, source))]
+    body[:_OPENING_RUNS] = [
+        run
+        for run in opening
+        if run in source.headline or not (_repeats(run, title) or _is_logo(run, source))
+    ]
     facts = [Paragraph([Span(line)])] if (line := offer.line(source, body)) else []
     return [heading(1, _headline(source, spans) or [Span(title)]), *facts, *composer.compose(body)]
+
+
+def _is_late(headline: list[Run], kept: list[Run]) -> bool:
+    """Below much text, the headline also divides it: moved away, it would join two sections."""
+    above = takewhile(lambda run: run not in headline, kept if headline else [])
+    return sum(len(run.text) - run.linked for run in above) > _LATE_CHARS
 
 
 def _repeats(run: Run, title: str) -> bool:

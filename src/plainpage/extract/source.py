@@ -34,6 +34,8 @@ class Source:
     """The first run that was recovered from embedded data, if any was."""
     recovered_from: str | None
     """What carried the content, if the visible page lacked it."""
+    had_menus: bool
+    """Whether large menus were taken out before the layout."""
     head: Head
     jsonld: list[Thing]
     broken_jsonld: int
@@ -53,9 +55,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
     graph = Graph(jsonld)
     hidden = _hidden_as_written(root, html, options)
     excluded = _apply_selectors(root, options)
-    if options.main and not options.select:
-        for menu in _large_menus(root):
-            menu.extract()
+    had_menus = options.main and not options.select and _remove_large_menus(root)
     carriers = None if options.select else find_carriers(root)
     unexcluded = Graph(read_jsonld(root.select("script"))[0]) if excluded else graph
     classes = ClassIndex(root)
@@ -74,6 +74,7 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
         layout=layout,
         embedded_from=embedded_from,
         recovered_from=recovered.carrier if recovered else None,
+        had_menus=had_menus,
         head=head,
         jsonld=jsonld,
         broken_jsonld=broken,
@@ -106,10 +107,14 @@ def _hidden_as_written(root: Element, html: str, options: Options) -> list[Eleme
     twin = _parse(html)
     originals = dict(zip(twin.iter_elements(), root.iter_elements(), strict=True))
     if options.main:
-        for menu in _large_menus(twin):
-            menu.extract()
+        _remove_large_menus(twin)
     hidden = remove_hidden(twin, ClassIndex(twin))
     return [originals[element] for element in hidden if element in originals]
+
+
+def _remove_large_menus(root: Element) -> bool:
+    """Whether there were any."""
+    return bool([menu.extract() for menu in _large_menus(root)])
 
 
 def _large_menus(root: Element) -> Iterator[Element]:

@@ -1,22 +1,42 @@
 """Which runs are the main content: a network scores them, and structure has the last word."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from plainpage.extract.choose import regions
-from plainpage.extract.choose.arrays import Flags, Floats, Integers
-from plainpage.extract.choose.boxes import Boxes
+from plainpage.extract.choose import articles, cut, plain, repeats, structures, threads
+from plainpage.extract.choose.arrays import Flags, Floats
+from plainpage.extract.choose.draft import Draft
 from plainpage.extract.choose.features import describe
-from plainpage.extract.choose.network import Network, shipped
-from plainpage.extract.choose.structures import Structures
+from plainpage.extract.choose.network import Beliefs, Network, shipped
 from plainpage.extract.source import Source
 
 # A longer page is scored on a sample: both its ends, and evenly in between.
 _MAX_SCORED_RUNS = 12_000
-# Chosen by cross-validation.
-_HIGHEST_THRESHOLD = 0.6
-_CAUTION = 2.5
+
+RULES: tuple[Callable[[Draft], None], ...] = (
+    cut.doubt_dialogs,
+    cut.keep_likely,
+    articles.keep_paragraphs,
+    articles.trim_edges,
+    articles.drop_comments,
+    articles.drop_further_stories,
+    repeats.drop_copies,
+    threads.keep_every_post,
+    structures.keep_whole,
+    repeats.drop_echoes,
+    articles.drop_teasers,
+    articles.keep_lead_caption,
+    articles.keep_recipe_facts,
+    plain.keep_contents,
+    structures.keep_headings_with_sections,
+    threads.keep_signed_posts,
+    plain.keep_page_without_chrome,
+    structures.keep_images_and_rules,
+    structures.keep_cited_notes,
+    cut.keep_something,
+)
 
 
 class Choice(NamedTuple):
@@ -37,42 +57,10 @@ def choose(source: Source, network: Network | None = None) -> Choice:
         sample = np.concatenate([everything[:third], middle, everything[-third:]])
     features = describe(source, sample)
     nearest = sample.searchsorted(everything)
-    scores = (network or shipped()).probabilities(features)[nearest]
+    beliefs = Beliefs(*(row[nearest] for row in (network or shipped()).beliefs(features)))
     if source.embedded_from is not None:
-        return Choice(scores, everything >= source.embedded_from)
-    return Choice(scores, _decide(source, scores, features.run_paths[nearest]))
-
-
-def _decide(source: Source, scores: Floats, paths: Integers) -> Flags:
-    boxes = Boxes(source.layout)
-    headline = [source.layout.runs.index(run) for run in source.headline]
-    regions.doubt_dialogs(boxes, scores, headline)
-    sizes = boxes.run_sizes.copy()
-    sizes[headline] = 0
-    kept: Flags = (scores >= _threshold(scores, sizes)) & (sizes > 0)
-    regions.trim_edges(boxes, scores, kept)
-    kept[headline] = True
-    regions.drop_copies(boxes, kept)
-    echoes = regions.drop_echoes(boxes, scores, kept)
-    regions.keep_every_post(boxes, kept, paths)
-    structures = Structures(boxes, scores, kept)
-    structures.keep_whole(echoes)
-    structures.keep_headings_with_sections()
-    regions.keep_documents(boxes, kept)
-    structures.keep_images_and_rules()
-    structures.keep_cited_notes()
-    if sizes.any() and not sizes[kept].any():
-        kept[np.argmax((scores + 1) * (sizes > 0))] = True
-    return kept
-
-
-def _threshold(scores: Floats, sizes: Floats) -> float:
-    """The less sure the model is of a page, the more is kept.
-
-    For true probabilities, the cut with the best expected F1 is half that F1 (Lipton et al.,
-    2014). Ours are too low on pages with no clear body, so the cut falls faster than that.
-    """
-    order = np.argsort(-scores)
-    hits = (scores * sizes)[order].cumsum()
-    expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
-    return float(_HIGHEST_THRESHOLD * expected.max() ** _CAUTION)
+        return Choice(beliefs.content, everything >= source.embedded_from)
+    draft = Draft(source, beliefs, features.run_paths[nearest])
+    for rule in RULES:
+        rule(draft)
+    return Choice(draft.scores, draft.kept)

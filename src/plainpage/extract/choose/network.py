@@ -7,22 +7,41 @@ same operations with gradients.
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plainpage.extract.choose.arrays import Floats, Integers, indices, range_sums
 from plainpage.extract.choose.characters import HASH_BITS
-from plainpage.extract.choose.features import Bag, Features
+from plainpage.extract.choose.features import Features
+from plainpage.extract.choose.fingerprint import fingerprint
+from plainpage.extract.choose.groups import Bag
 
 Array = Any
 """A numpy array, or the training library's tensor."""
 
 SHIPPED = Path(__file__).with_name("model.npz")
 ROUNDS = 2
-BAGS = {"words": "word", "inline_names": "name", "group_names": "name"}
+# Each bag of a page's features, and the table that holds its words.
+BAGS = {
+    "words": "word",
+    "targets": "target",
+    "inline_names": "name",
+    "box_names": "name",
+    "group_names": "name",
+}
 # OpenBLAS starts its threads for larger products, and they then spin on every core.
 _MAX_PRODUCTS = 1 << 18
+
+
+class Beliefs(NamedTuple):
+    """The network's probabilities, for each run."""
+
+    content: Floats
+    inside: Floats
+    """That it stands between the content's first and last run."""
+    manual: Floats
+    """That it is on a page of a manual."""
 
 
 class Operations:
@@ -51,8 +70,7 @@ class Operations:
     def running_sums(self, rows: Array) -> Array:
         """Row i is the sum of the rows before i; there is one more than came in."""
         sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
-        # numpy adds one number at a time here; seen as complex numbers, it adds two.
-        rows.view(np.complex64).cumsum(axis=0, out=sums[1:].view(np.complex64))
+        rows.cumsum(axis=0, out=sums[1:])
         return sums
 
     def embed(self, table: Array, rows: Integers, owners: Integers, count: int) -> Array:
@@ -79,7 +97,10 @@ class _Mean:
 def forward(
     page: Features, weights: Mapping[str, Array], ops: Operations, page_groups: Integers
 ) -> Array:
-    """Each run's logit. The bags hold rows of the tables; `page_groups` is each run's root."""
+    """Each run's logits, in the order of `Beliefs`.
+
+    The bags hold rows of the tables; `page_groups` is each run's root.
+    """
 
     def layer(name: str, *inputs: Array) -> Array:
         joined = ops.join(list(inputs)) if len(inputs) > 1 else inputs[0]
@@ -117,7 +138,9 @@ def forward(
         "run",
         ops.constant(page.runs),
         embed("word", page.words, count),
+        embed("target", page.targets, count),
         embed("name", page.inline_names, count),
+        embed("name", page.box_names, count),
     )
     groups = layer("group", ops.constant(page.groups), embed("name", page.group_names, len(starts)))
     for step in range(ROUNDS):
@@ -144,7 +167,7 @@ def forward(
             before_mean(sums),
             after_mean(sums),
         )
-    return (ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"])[:, 0]
+    return ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"]
 
 
 class Vocabulary:
@@ -171,14 +194,16 @@ class Network:
     def __init__(self, path: Path) -> None:
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
+        trained_on, own = arrays.pop("fingerprint", np.zeros(0)), fingerprint()
+        if trained_on.shape != own.shape or not np.allclose(trained_on, own, 1e-4, 1e-4):
+            raise ValueError(f"{path} was trained on other features than these: retrain it.")
         self._vocabulary = Vocabulary(arrays)
         self._weights = {name: array.astype(np.float32) for name, array in arrays.items()}
 
-    def probabilities(self, page: Features) -> Floats:
+    def beliefs(self, page: Features) -> Beliefs:
         root = np.zeros(len(page.runs), np.intp)
         logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)
-        probabilities: Floats = 1 / (1 + np.exp(-np.maximum(logits, -30)))
-        return probabilities
+        return Beliefs(*1 / (1 + np.exp(-np.maximum(logits.T, -30))))
 
 
 @cache

@@ -22,6 +22,7 @@ _HOME = re.compile(r"(?:https?://[^/]+)?/?|(?:[./]*|https?://[^/]+/)index\.html?
 _NUMBERING = re.compile(r"(?:[A-Z]|\d+)(?:\.\d+)+\.? |\d+\. ")
 _CHROME_TAGS = frozenset(("nav", "aside", "footer", "dialog"))
 _LOGO_NAME = re.compile(r"logo|masthead|(?:site|project|menu|book)[-_]?(?:title|name)", re.I)
+_MENU_NAME = re.compile(r"\b(?:navigation|navbar|sidebar)(?![-\w])", re.I)
 _TITLE_NAME = re.compile(r"title|headline|heading|\bh1\b", re.I)
 
 
@@ -40,6 +41,8 @@ def find_headline(layout: Layout, titles: Titles) -> list[Run]:
             score = _logo_score(titles, runs)
         elif score < 1 and _follows_the_text(layout, runs[0]):
             continue
+        elif len(firsts) > 1 and score < _H1_CREDIT + _SAME and _is_in_menu(layout, runs[0]):
+            score = _H1_CREDIT - _CHROME_DOUBT
         elif len(firsts) > 1 and _is_in_chrome(layout, runs[0]):
             score -= _CHROME_DOUBT
         if score > best_score:
@@ -59,6 +62,10 @@ def find_headline(layout: Layout, titles: Titles) -> list[Run]:
         return (
             _styled_title(layout, titles) or _lone_heading(layout, titles, firsts, lesser) or best
         )
+    if len(firsts) > 1 and best_score <= _H1_CREDIT + _SAME:
+        # Where the sections have h1s, one of them may share some words with the title.
+        above = [run for run in _title_lines(layout, titles) if run.start < firsts[0][0].start]
+        return [run for run in above if not run.linked][-1:] or best
     return best
 
 
@@ -163,20 +170,30 @@ def _is_in_chrome(layout: Layout, run: Run) -> bool:
     return in_header
 
 
-def _styled_title(layout: Layout, titles: Titles) -> list[Run]:
-    """A line that repeats the title, and that only its class makes a heading."""
+def _is_in_menu(layout: Layout, run: Run) -> bool:
+    box = layout.box_parents[run.box]
+    return layout.box_tags[box] == "nav" or bool(_MENU_NAME.search(layout.box_hints[box]))
+
+
+def _title_lines(layout: Layout, titles: Titles) -> list[Run]:
+    """Plain lines that repeat the title."""
     wanted = {form.lower() for form in titles.forms + titles.inner_forms}
     lengths = set(map(len, wanted))
-    for run in [run for run in layout.runs if len(run.text) in lengths]:
-        if (
-            run.text.lower() in wanted
-            and run.kind == Kind.TEXT
-            and run.frame is None
-            and _TITLE_NAME.search(f"{layout.box_hints[run.box]} {run.hints}")
-            and not (titles.names_site(run.text) or _links_home(layout, run))
-        ):
-            return [run]
-    return []
+    return [
+        run
+        for run in layout.runs
+        if len(run.text) in lengths
+        and run.text.lower() in wanted
+        and run.kind == Kind.TEXT
+        and run.frame is None
+        and not (titles.names_site(run.text) or _links_home(layout, run))
+    ]
+
+
+def _styled_title(layout: Layout, titles: Titles) -> list[Run]:
+    """A line that repeats the title, and that only its class makes a heading."""
+    lines = _title_lines(layout, titles)
+    return [r for r in lines if _TITLE_NAME.search(f"{layout.box_hints[r.box]} {r.hints}")][:1]
 
 
 def _lone_heading(

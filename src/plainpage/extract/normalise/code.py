@@ -209,9 +209,12 @@ def _remove_labels(block: Element, language: str) -> None:
 
 
 def _code_text(block: Element) -> str:
-    if block.select_one("br, div, p, tr, li, pre, button") is None and "\n" in block.text.strip():
+    if (
+        block.select_one("br, div, p, tr, li, pre, button, summary") is None
+        and "\n" in block.text.strip()
+    ):
         return block.text
-    block.remove("button")
+    block.remove("button, summary")
     for line_break in block.select("br"):
         replace(line_break, Text("\n"))
     lines = f"{_LINE_TAGS}, {_LINE_SPANS}" if "\n" not in block.text.strip() else _LINE_TAGS

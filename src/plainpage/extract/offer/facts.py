@@ -58,6 +58,8 @@ def price_fact(
 
 def _could_replace(price: Price, statement: Statement) -> bool:
     low = min(statement.prices)
+    if price.value == low * 100:
+        return False  # only a style sheet sets its cents apart
     is_in_cents = price.value * 100 == low
     is_converted = contradicts(price.text, statement.currency)
     return is_in_cents or is_converted or price.value * _DEEPEST_CUT > low
