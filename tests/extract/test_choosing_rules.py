@@ -248,3 +248,13 @@ def test_a_heading_that_stands_late_keeps_its_place():
 
 def test_the_comments_of_a_short_post_are_its_thread():
     assert "four" in chosen(f"{ARTICLE}{TOP}{ONE}<div id=comments>{THREE}{FOUR}</div>")
+
+
+def test_the_title_is_not_said_twice_unless_a_section_needs_it():
+    assert chosen(f"{TOP}<p>Tides</p>{ONE}").count("Tides") == 1
+    assert "### Module\n\nTides" in chosen(f"{TOP}<h3>Module</h3><p>Tides</p>{ONE}")
+
+
+def test_a_banner_that_names_the_site_without_its_version_is_no_headline():
+    html = f"<title>Port 3 (3.1.2) - Tides</title><header><h1>Port 3</h1></header><h2>Tides</h2>{ONE}"
+    assert chosen(html).startswith("# Tides")

@@ -1,6 +1,6 @@
 """The blocks of a page: all of them, or its headline and main content."""
 
-from itertools import compress, takewhile
+from itertools import compress, pairwise, takewhile
 from typing import NamedTuple
 
 from plainpage.document.model import IMAGE, Block, Paragraph, Span
@@ -11,6 +11,7 @@ from plainpage.extract.layout import Kind, Run, text_of
 from plainpage.extract.offer import Offer, find_offer
 from plainpage.extract.source import Source
 from plainpage.extract.spans import SpanMaker
+from plainpage.extract.tree import HEADINGS
 from plainpage.options import Options
 
 _OPENING_RUNS = 5
@@ -56,12 +57,7 @@ def _main_blocks(source: Source, choice: Choice, offer: Offer, spans: SpanMaker)
     title = text_of(source.headline) or source.title
     if not title:
         return composer.compose(body)
-    opening = body[:_OPENING_RUNS]
-    body[:_OPENING_RUNS] = [
-        run
-        for run in opening
-        if run in source.headline or not (_repeats(run, title) or _is_logo(run, source))
-    ]
+    body[:_OPENING_RUNS] = _without_title(body[:_OPENING_RUNS], title, source)
     facts = [Paragraph([Span(line)])] if (line := offer.line(source, body)) else []
     return [heading(1, _headline(source, spans) or [Span(title)]), *facts, *composer.compose(body)]
 
@@ -70,6 +66,20 @@ def _is_late(headline: list[Run], kept: list[Run]) -> bool:
     """Below much text, the headline also divides it: moved away, it would join two sections."""
     above = takewhile(lambda run: run not in headline, kept if headline else [])
     return sum(len(run.text) - run.linked for run in above) > _LATE_CHARS
+
+
+def _without_title(opening: list[Run], title: str, source: Source) -> list[Run]:
+    """Right below another heading, the title's words are that section's text."""
+    return [
+        run
+        for above, run in pairwise([None, *opening])
+        if run
+        and (
+            run in source.headline
+            or (above and above.frame and above.frame.tag in HEADINGS and run.frame is None)
+            or not (_repeats(run, title) or _is_logo(run, source))
+        )
+    ]
 
 
 def _repeats(run: Run, title: str) -> bool:

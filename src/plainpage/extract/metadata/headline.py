@@ -111,7 +111,7 @@ def _heading_below_site_name(
     first, last, words = titles.parts[0], titles.parts[-1], tokens(text_of(h1))
     if likeness(words, last) > _SAME:
         other = first
-    elif likeness(words, first) > _SAME and _is_banner(layout, h1[0]):
+    elif (likeness(words, first) > _SAME or words < first) and _is_banner(layout, h1[0]):
         other = last
     else:
         return []
