@@ -27,9 +27,9 @@ from benchmarks.products import load_products, states_price
 from plainpage import media
 from plainpage.document.markdown import write_markdown
 from plainpage.document.text import write_text
-from plainpage.extract.choose.network import Network
-from plainpage.extract.content import content_of
-from plainpage.extract.source import read_source
+from plainpage.formats.html.choose.network import Network
+from plainpage.formats.html.content import content_of
+from plainpage.formats.html.source import read_source
 from plainpage.options import Options
 from training.titles import title_scores
 

@@ -9,8 +9,8 @@ from benchmarks.corpora import LabelledPage
 from benchmarks.manuals import ManualPage, count_letters, manual_scores
 from benchmarks.news import NewsPage
 from benchmarks.products import ProductPage
-from plainpage.extract.choose import choose, features, measures
-from plainpage.extract.choose.network import SHIPPED, Network
+from plainpage.formats.html.choose import choose, features, measures
+from plainpage.formats.html.choose.network import SHIPPED, Network
 from tests.conftest import require
 from tests.origin import PROSE
 from training.examples import examples_of

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.corpora import FOLDS
-from plainpage.extract.choose.network import SHIPPED
+from plainpage.formats.html.choose.network import SHIPPED
 from training.examples import Example, examples_of
 from training.fit import Recipe, fit
 from training.lessons import CorpusPage, lesson_of, load_pages

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.corpora import KINDS
-from plainpage.extract.choose.features import Features, describe
-from plainpage.extract.choose.network import Beliefs
+from plainpage.formats.html.choose.features import Features, describe
+from plainpage.formats.html.choose.network import Beliefs
 from training.lessons import Lesson
 
 VARIANTS = 8

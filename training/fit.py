@@ -7,10 +7,17 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from plainpage.extract.choose.features import Features
-from plainpage.extract.choose.fingerprint import fingerprint
-from plainpage.extract.choose.groups import Bag
-from plainpage.extract.choose.network import BAGS, ROUNDS, Beliefs, Operations, Vocabulary, forward
+from plainpage.formats.html.choose.features import Features
+from plainpage.formats.html.choose.fingerprint import fingerprint
+from plainpage.formats.html.choose.groups import Bag
+from plainpage.formats.html.choose.network import (
+    BAGS,
+    ROUNDS,
+    Beliefs,
+    Operations,
+    Vocabulary,
+    forward,
+)
 from training.costs import weights_of
 from training.examples import Example
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.corpora import words
-from plainpage.extract.source import Source
+from plainpage.formats.html.source import Source
 
 _SHINGLE = 4
 

@@ -11,7 +11,7 @@ from benchmarks.corpora import LabelledPage, fold_of, load_wcxb, words
 from benchmarks.manuals import ManualPage, letters, load_manuals, text_nodes
 from benchmarks.news import NewsPage, load_news
 from benchmarks.products import ProductPage, load_products, states_price
-from plainpage.extract.source import Source, read_source
+from plainpage.formats.html.source import Source, read_source
 from plainpage.options import Options
 from training.labels import label_runs
 

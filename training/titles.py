@@ -14,8 +14,14 @@ import numpy as np
 
 from benchmarks.corpora import FOLDS, fold_of, load_wcxb, words
 from benchmarks.news import load_news
-from plainpage.extract.metadata.election import WEIGHTS, Features, ballot, shipped_weights, winner
-from plainpage.extract.source import read_source
+from plainpage.formats.html.metadata.election import (
+    WEIGHTS,
+    Features,
+    ballot,
+    shipped_weights,
+    winner,
+)
+from plainpage.formats.html.source import read_source
 from plainpage.options import Options
 
 # The labels disagree among themselves, so the weights are held close to zero.

@@ -12,8 +12,8 @@ from plainpage.errors import Error
 if TYPE_CHECKING:
     from plainpage.blocking import fetch
     from plainpage.client import Client
+    from plainpage.converting import convert
     from plainpage.crawl.results import Crawl, CrawlResult
-    from plainpage.extract.pipeline import convert
     from plainpage.page import Link, Omitted, Page
     from plainpage.search.query import Hit
     from plainpage.settings import Settings
@@ -43,7 +43,7 @@ _HOMES = {
     "Omitted": "page",
     "Page": "page",
     "Settings": "settings",
-    "convert": "extract.pipeline",
+    "convert": "converting",
     "fetch": "blocking",
 }
 

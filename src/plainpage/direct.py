@@ -5,14 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from plainpage import formats
 from plainpage.crawl.crawler import Crawler
 from plainpage.crawl.mapping import MapPlan, SiteMap, map_site
 from plainpage.crawl.plan import BeforeRequest, Plan, Read, fingerprint
 from plainpage.errors import Error
-from plainpage.extract.pipeline import read_download
+from plainpage.formats.file import File
 from plainpage.net.fetcher import Fetcher, Terms
 from plainpage.options import Options, for_many_pages
-from plainpage.page import SHELL_WARNING, Download, Page
+from plainpage.page import Download, Page
 from plainpage.reading import excerpt
 from plainpage.reading.shelves import Shelf, resume, shelve
 from plainpage.search.query import Hit, Query
@@ -21,6 +22,10 @@ from plainpage.settings import Settings
 from plainpage.urls import Target, parse_target
 
 _TURN_SECONDS = 1
+
+
+def read_download(download: Download, options: Options) -> Page:
+    return formats.read(File.downloaded(download), options)
 
 
 class Direct:
@@ -53,7 +58,7 @@ class Direct:
         )
         download = await self.fetcher.download(target, terms)
         page = await self._in_turn(partial(read, download, options))
-        if terms.render == "auto" and SHELL_WARNING in page.warnings and not download.rendered:
+        if terms.render == "auto" and page._is_shell and not download.rendered:
             return await self.whole(target, replace(options, render="always"), before_request, read)
         return page
 

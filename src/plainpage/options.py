@@ -10,6 +10,7 @@ from plainpage.errors import Code, Error
 
 Format = Literal["markdown", "text", "html"]
 Render = Literal["never", "auto", "always"]
+Ocr = Literal["never", "auto"]
 
 DEFAULT_MAX = 20_000
 """On the query API and MCP. Elsewhere nothing is cut unless the caller asks."""
@@ -33,6 +34,7 @@ class OptionArguments(TypedDict, total=False):
     section: str | None
     focus: str | None
     render: Render | None
+    ocr: Ocr | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,7 @@ class Options:
     section: str | None = None
     focus: str | None = None
     render: Render | None = None
+    ocr: Ocr | None = None
 
     @property
     def wants_part(self) -> bool:
@@ -131,4 +134,5 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     "section": _text,
     "focus": _text,
     "render": lambda name, value: one_of(name, value, get_args(Render)),
+    "ocr": lambda name, value: one_of(name, value, get_args(Ocr)),
 }

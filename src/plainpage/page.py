@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field, fields
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 from plainpage.document import WRITERS
 from plainpage.document.html import write_html
@@ -11,14 +10,12 @@ from plainpage.document.markdown import write_markdown
 from plainpage.document.model import Block
 from plainpage.document.text import write_text
 from plainpage.document.words import count_words, tidy
+from plainpage.lazy import lazy
 from plainpage.urls import web_url
 
 if TYPE_CHECKING:
-    from plainpage.extract.omitted.original import Original
+    from plainpage.formats.html.omitted.original import Original
 
-SHELL_WARNING = (
-    "This page is a JavaScript shell: its content is built in the browser and is not in the HTML."
-)
 OMITTED_PREFIX = "omitted:"
 """No heading's id has a colon."""
 _WORDS_A_MINUTE = 238
@@ -34,15 +31,6 @@ class Download:
     body: bytes
     redirects: int = 0
     rendered: bool = False
-
-
-class Origin(TypedDict):
-    """The fields of a Page that its content cannot tell."""
-
-    url: str | None
-    final_url: str | None
-    status_code: int | None
-    content_type: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +100,8 @@ class Page:
     total_chars: int | None = None
     """The length before cutting, when a reading option was given."""
     next_cursor: str | None = None
+    _is_shell: bool = field(default=False, repr=False)
+    """Its content is built by scripts that did not run."""
     _whole_words: int | None = field(default=None, repr=False)
     _blocks: list[Block] = field(repr=False)
     _anchors: Anchors = field(default_factory=Anchors, repr=False)
@@ -120,25 +110,25 @@ class Page:
     _doubtful: tuple[Omitted, ...] = field(default=(), repr=False, compare=False)
     """The omitted parts that may be content, if the page was read with `doubts`."""
 
-    @cached_property
+    @lazy
     def markdown(self) -> str:
         return write_markdown(self._blocks)
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         return write_text(self._blocks)
 
-    @cached_property
+    @lazy
     def html(self) -> str:
         """The content as allow-listed HTML: no scripts, styles or event handlers."""
         return write_html(self._blocks)
 
-    @cached_property
+    @lazy
     def links(self) -> list[Link]:
         """Every link of the whole page, once each, in page order."""
         return self._anchors.resolve()
 
-    @cached_property
+    @lazy
     def omitted(self) -> list[Omitted]:
         """The sizeable parts that choosing left out, in page order. It reads the HTML again."""
         if self._original is None:
@@ -146,7 +136,7 @@ class Page:
         format_name = self._original.options.format
         return [describe_omitted(*part, format_name) for part in self._original.omitted().items()]
 
-    @cached_property
+    @lazy
     def words(self) -> int:
         """Of all the content, even if this is only a part of it."""
         return count_words(self.text) if self._whole_words is None else self._whole_words

@@ -1,6 +1,7 @@
 """`plainpage fetch` and `plainpage convert`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from plainpage.cli import flags
 from plainpage.cli.output import Format, emit, emit_json, say
 from plainpage.errors import Code, Error
 from plainpage.limits import DEFAULT_MAX_BYTES
+from plainpage.options import invalid
 from plainpage.page import Page
 
 _TYPES_BY_SUFFIX = {
@@ -69,22 +71,22 @@ def convert(
     ] = DEFAULT_MAX_BYTES,
 ) -> None:
     """Print the content of a file. Nothing is downloaded."""
-    from plainpage.extract.pipeline import explain_document, read_document
+    from plainpage import formats
+    from plainpage.formats.file import File
     from plainpage.reading import excerpt
 
     options = flags.options_of(context)
-    document, content_type = (
-        _read_file(file, max_bytes + 1),
-        _TYPES_BY_SUFFIX.get(file.suffix.lower()),
-    )
-    if explain:
-        emit(explain_document(document, content_type, url, max_bytes, options))
-    else:
-        _print(
-            excerpt(read_document(document, content_type, url, max_bytes, options), options).page,
-            output,
-            omitted,
-        )
+    body, content_type = _read_file(file, max_bytes + 1), _TYPES_BY_SUFFIX.get(file.suffix.lower())
+    document = replace(File.given(body, content_type, url, max_bytes, options), name=file.name)
+    if not explain:
+        return _print(excerpt(formats.read(document, options), options).page, output, omitted)
+    if formats.identify(document)[1] != media.HTML or options.select or not options.main:
+        problem = "needs HTML, with main on and no select: only then are blocks chosen"
+        raise invalid("explain", problem)
+    from plainpage.formats.html.explain import explain as explained
+    from plainpage.formats.html.source import read_source
+
+    return emit(explained(read_source(document.text, document.url, options), options))
 
 
 def _read_file(file: Path, most: int) -> bytes:

@@ -14,7 +14,7 @@ from plainpage.page import Page
 _FORM = re.compile(r"([0-9a-f]{20})-(\d{1,10})-(\d{1,10})", re.A)
 _VALUE_MODULES = (
     "plainpage.document.model",
-    "plainpage.extract.omitted.original",
+    "plainpage.formats.html.omitted.original",
     "plainpage.options",
     "plainpage.page",
 )

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from plainpage import media
+from plainpage import formats, media
 from plainpage.crawl.plan import fingerprint
 from plainpage.document.model import Verbatim
 from plainpage.errors import Code, Error
-from plainpage.extract import pipeline
+from plainpage.formats.file import Extent, File
 from plainpage.page import Download, Page, metadata_of
 from plainpage.reading import Excerpt, excerpt, next_part
 from plainpage.reading.cursors import freeze, thaw
@@ -51,16 +51,17 @@ def perform(task: Task) -> Done:
 
 def _read(subject: Download | Upload, wanted: Wanted) -> Page:
     if isinstance(subject, Upload):
-        return pipeline.read_document(*subject, wanted.options, content=wanted.content == "page")
+        return formats.read(
+            File.given(*subject, wanted.options), wanted.options, Extent(wanted.content == "page")
+        )
     if wanted.content in ("source", "jsonld") and _is_pdf(subject):
         raise Error(
             Code.CONTENT_TYPE_NOT_ALLOWED, "The URL is a PDF, which has no HTML. Ask for Markdown."
         )
-    page = pipeline.read_download(
-        subject,
+    page = formats.read(
+        File.downloaded(subject),
         wanted.options,
-        content=wanted.content == "page",
-        doubts="doubtful" in wanted.extras,
+        Extent((wanted.content == "page") * (1 + ("doubtful" in wanted.extras))),
     )
     if wanted.content == "source":
         return replace(page, _blocks=[Verbatim(_source(subject))], _original=None)

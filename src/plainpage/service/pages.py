@@ -9,7 +9,6 @@ from dataclasses import replace
 from plainpage._version import VERSION
 from plainpage.errors import Code, Error
 from plainpage.net.fetcher import Fetcher
-from plainpage.page import SHELL_WARNING
 from plainpage.reading.cursors import Cursor, unknown_cursor
 from plainpage.service.converters import Converters, at_capacity
 from plainpage.service.downloads import Access, Downloads, Held
@@ -70,7 +69,7 @@ class Pages:
             held = await self.downloads.get(target, access)
             done = await self._convert(name, held, wanted)
             reading = Reading.unpack(done.packed, cached=held.cached)
-            is_shell = SHELL_WARNING in reading.fields["warnings"]
+            is_shell = "JavaScript shell" in " ".join(reading.fields["warnings"])
             if is_shell and terms.render == "auto" and not held.download.rendered:
                 held = await self.downloads.get(
                     target, replace(access, terms=replace(terms, render="always"))

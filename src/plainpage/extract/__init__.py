@@ -1,1 +1,0 @@
-"""Bytes in, Page out. Pure: no network, no files, no processes."""

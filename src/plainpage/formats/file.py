@@ -1,0 +1,100 @@
+"""What a format is given to read."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import PurePosixPath
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from plainpage import media
+from plainpage.lazy import lazy
+from plainpage.limits import too_large
+from plainpage.options import Options, invalid
+from plainpage.page import Download, Page
+from plainpage.urls import parse_target
+
+_HEAD_BYTES = 1024
+
+
+class Extent(IntEnum):
+    """How much of a Page is wanted. Each includes those before it."""
+
+    METADATA = 0
+    """With the links."""
+    CONTENT = 1
+    DOUBTS = 2
+    """Which of the omitted parts may be content."""
+
+
+@dataclass(frozen=True)
+class File:
+    """A download, or a document that the caller gave us."""
+
+    body: bytes | str
+    content_type: str | None
+    """As it was labelled, rightly or not."""
+    url: str | None = None
+    final_url: str | None = None
+    status_code: int | None = None
+    name: str | None = None
+    """The name under which it was saved or uploaded."""
+
+    @classmethod
+    def downloaded(cls, download: Download) -> Self:
+        return cls(
+            download.body,
+            download.content_type,
+            download.url,
+            download.final_url,
+            download.status_code,
+        )
+
+    @classmethod
+    def given(
+        cls, body: object, content_type: str | None, url: str | None, most: int, options: Options
+    ) -> Self:
+        """A caller's own document of at most `most` bytes."""
+        if options.render not in (None, "never"):
+            raise invalid("render", "needs a URL to load, not a document")
+        address = parse_target(url).url if url else None
+        if not isinstance(body, str | bytes):
+            raise invalid("html", f"must be str or bytes, not {type(body).__name__}")
+        if len(body) > most:
+            raise too_large("The document", most)
+        return cls(body, content_type, address, address)
+
+    @lazy
+    def head(self) -> bytes:
+        start = self.body[:_HEAD_BYTES]
+        return start.encode(errors="replace") if isinstance(start, str) else start
+
+    @property
+    def suffix(self) -> str:
+        """Of its name or else its URL's path, in lower case: ".csv"."""
+        path = self.name or urlsplit(self.final_url or "").path
+        return PurePosixPath(path).suffix.lower()
+
+    @lazy
+    def sniffed(self) -> str:
+        return media.sniff(self.head, self.content_type)
+
+    @lazy
+    def text(self) -> str:
+        if isinstance(self.body, str):
+            return self.body
+        return media.decode(self.body, self.content_type, self.final_url)
+
+    def is_blank(self) -> bool:
+        return self.sniffed not in (media.BINARY, media.PDF) and (
+            not self.text or self.text.isspace()
+        )
+
+    def page(self, media_type: str, **fields: Any) -> Page:
+        """A Page with what the content cannot tell filled in."""
+        return Page(
+            url=self.url,
+            final_url=self.final_url,
+            status_code=self.status_code,
+            content_type=media_type,
+            **fields,
+        )

@@ -1,0 +1,112 @@
+"""From the network's beliefs to a first choice."""
+
+import numpy as np
+
+from plainpage.formats.html.choose.arrays import Flags, indices, integers
+from plainpage.formats.html.choose.draft import Draft
+
+_DIALOGS = (" dialog ", " alertdialog ", "cookie-banner", "cookie-notice", "cookie-consent")
+_MENU_TAGS = ("nav", "aside")
+_MENU_NAMES = ("nav", "sidebar", "breadcrumb")
+_FOOTER_NAMES = ("\nfooter ", "\n footer ", " contentinfo ")
+_MIN_SITE_MAP_RUNS = 8
+_LABEL = 25
+# These were all chosen by cross-validation.
+_HIGHEST_THRESHOLD = 0.6
+_CAUTION = 4.0
+_MANUAL_BIAS = 3.0
+_DOUBTED_LINKS = 0.2
+_MENU_GAIN = -3.0
+_IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.3, 0.7
+
+
+def doubt_dialogs(draft: Draft) -> None:
+    """However much prose a dialog has, it is the content only if nothing else is."""
+    for box in draft.named(_DIALOGS):
+        if not draft.holds_headline(box):
+            draft.scores[draft.span(box)] *= 1e-3
+            draft.inside[draft.span(box)] *= 1e-3
+
+
+def keep_likely(draft: Draft) -> None:
+    draft.kept[:] = (_in_manual(draft) if draft.is_manual else _likely(draft)) & (draft.sizes > 0)
+    draft.kept[draft.headline] = True
+
+
+def keep_something(draft: Draft) -> None:
+    """A page that has text never comes back as a headline alone."""
+    sizes = _body_sizes(draft)
+    if sizes.any() and not sizes[draft.kept].any():
+        draft.kept[np.argmax((draft.scores + 1) * (sizes > 0))] = True
+
+
+def _body_sizes(draft: Draft) -> np.ndarray:
+    sizes = draft.sizes.copy()
+    sizes[draft.headline] = 0
+    return sizes
+
+
+def _likely(draft: Draft) -> Flags:
+    """The less sure the model is of a page, the more is kept.
+
+    For true probabilities, the cut with the best expected F1 is half that F1 (Lipton et al.,
+    2014). A loss costs more than a leak, so ours falls faster.
+    """
+    scores, sizes = draft.scores, _body_sizes(draft)
+    order = np.argsort(-scores)
+    hits = (scores * sizes)[order].cumsum()
+    expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
+    likely: Flags = scores >= _HIGHEST_THRESHOLD * expected.max() ** _CAUTION
+    return likely
+
+
+def _in_manual(draft: Draft) -> Flags:
+    """A manual's page is one stretch of the author's text, with no clutter between its parts.
+
+    So the question is where it begins and ends: at the stretch with the most evidence for it.
+    """
+    belief = ((draft.scores + draft.inside) / 2).clip(1e-3, 1 - 1e-3)
+    is_menu = _menus(draft)
+    odds = np.where(is_menu, _MENU_GAIN, np.log(belief / (1 - belief)) + _MANUAL_BIAS)
+    totals = np.concatenate([[0], (odds * np.sqrt(draft.sizes)).cumsum()])
+    end = int((totals - np.minimum.accumulate(totals)).argmax())
+    if not end:
+        return _likely(draft)
+    start = end - 1 - int(totals[end - 1 :: -1].argmin())
+    box = indices((draft.starts <= start) & (draft.ends >= end))[-1]
+    is_link = is_menu & (2 * draft.linked > draft.sizes)
+    thresholds = np.where(2 * draft.linked > draft.sizes, _LINK_ELSEWHERE, _TEXT_ELSEWHERE)
+    thresholds[draft.span(box)] = _IN_BOX
+    if draft.headline:
+        thresholds[draft.headline[0] : start] = _IN_BOX
+    thresholds[is_menu] = 1
+    thresholds[start:end] = np.where(is_link[start:end], _LINK_ELSEWHERE, _IN_STRETCH)
+    likely: Flags = np.maximum(belief, draft.scores) > thresholds
+    return likely
+
+
+def _menus(draft: Draft) -> Flags:
+    """Links above the headline, boxes that are named as menus or footers, and maps of the manual."""
+    starts, ends, linked = draft.starts, draft.ends, draft.sums(draft.linked)
+    is_links = linked > 0.5 * draft.box_sizes
+    is_labels = (linked > 0.15 * draft.box_sizes) & (draft.box_sizes < _LABEL * (ends - starts))
+    is_menu = np.zeros_like(is_links)
+    is_menu[draft.tagged(_MENU_TAGS) + draft.named(_MENU_NAMES)] = True
+    is_menu &= is_links | is_labels
+    is_menu[draft.tagged(("footer",)) + draft.named(_FOOTER_NAMES)] = True
+    is_menu &= draft.box_sizes < 0.95 * draft.box_sizes[0]
+    if not draft.headline:
+        return draft.covered(indices(is_menu))
+    top = draft.headline[0]
+    # A list of this page's children does not name the page itself.
+    title = draft.runs[top].text
+    names_page = integers([run.linked > 0 and run.text.endswith(title) for run in draft.runs])
+    is_map = (draft.sums(names_page) > 0) & (ends - starts >= _MIN_SITE_MAP_RUNS)
+    # Nor does it stand outside the box in which the text starts.
+    around = (box for box in draft.boxes_around(top) if draft.box_sizes[box] > len(title) + _LABEL)
+    is_doubted = draft.sums(draft.scores * draft.sizes) < _DOUBTED_LINKS * draft.box_sizes
+    is_below = starts >= ends[next(around, 0)]
+    is_menu |= is_links & ((ends <= top) | (is_below & (is_map | is_doubted)))
+    menus = draft.covered(indices(is_menu & ((starts > top) | (ends <= top))))
+    menus[:top] |= 2 * draft.linked[:top] > draft.sizes[:top]
+    return menus

@@ -1,0 +1,70 @@
+"""Rules for pages that the network misjudges because there is so little on them."""
+
+from plainpage.formats.html.choose.arrays import indices
+from plainpage.formats.html.choose.draft import PARAGRAPH_CHARS, Draft
+
+_CHROME_TAGS = ("nav", "aside", "footer", "form", "dialog")
+# fmt: off
+_CHROME_NAMES = (
+    "nav", "menu", "foot", "side", "banner", "crumb", "cookie", "comment", "share", "social",
+    "related", "widget", "dialog", "advert", "promo", "subscri", "newsletter", "contentinfo",
+)
+# fmt: on
+_NOT_CONTENTS = ("nav", "footer", "sidebar", "crumb", "share", "social", "related", "tags")
+_MIN_CONTENTS_LINKS = 2
+_INTRODUCTION_CHARS = 3 * PARAGRAPH_CHARS
+
+
+def keep_contents(draft: Draft) -> None:
+    """A list of links right below a headline or a short introduction is what the page is for."""
+    sizes, kept = draft.sizes, draft.kept
+    if not draft.headline:
+        return
+    if not draft.is_manual and (sizes - draft.linked)[kept].sum() > _INTRODUCTION_CHARS:
+        return
+    top = draft.headline[-1]
+    is_dropped = ~kept & (sizes > 0)
+    is_dropped[:top] = False
+    if not is_dropped.any():
+        return
+    first = int(is_dropped.argmax())
+    # The list may have a label of its own: "In this chapter".
+    first_link = first if draft.linked[first] else int(draft.neighbours[1][first])
+    if not draft.linked[first_link] or sizes[kept][first:].sum() > _INTRODUCTION_CHARS:
+        return
+    is_chrome = draft.covered(
+        [
+            box
+            for box in draft.tagged(("aside", "footer")) + draft.named(_NOT_CONTENTS)
+            if not draft.holds_headline(box)
+        ]
+    )
+    home = _box_around(draft, top, int(draft.neighbours[0][first]))
+    entries = draft.paths == draft.paths[first_link]
+    span = draft.widest_box(first_link, top + 1, len(sizes))
+    if span.stop - span.start == 1:
+        span = slice(first_link, indices(entries)[-1] + 1)
+    is_list = 2 * draft.linked[span].sum() > sizes[span].sum()
+    is_long = (draft.linked[span] > 0).sum() >= _MIN_CONTENTS_LINKS
+    if is_list and is_long and span.stop <= home.stop and not is_chrome[span].any():
+        kept[first : span.stop] |= sizes[first : span.stop] > 0
+
+
+def _box_around(draft: Draft, first: int, last: int) -> slice:
+    """The smallest box that holds both runs, and is more than the headline's own."""
+    boxes = (draft.span(box) for box in draft.boxes_around(first))
+    return next((span for span in boxes if span.stop > max(last, first + 1)), draft.span(0))
+
+
+def keep_page_without_chrome(draft: Draft) -> None:
+    """With no menu above the content, and nothing named as chrome, there is nothing to remove."""
+    is_dropped = ~draft.kept & (draft.sizes > 0)
+    if not is_dropped.any() or draft.source.had_menus:
+        return
+    first = draft.headline[0] if draft.headline else int(draft.kept.argmax())
+    if draft.linked[:first].any():
+        return
+    if draft.covered(draft.tagged(_CHROME_TAGS) + draft.named(_CHROME_NAMES))[is_dropped].any():
+        return
+    if not any("©" in draft.runs[index].text for index in indices(is_dropped).tolist()):
+        draft.kept[:] = True

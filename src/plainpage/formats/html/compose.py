@@ -1,0 +1,206 @@
+"""The runs that were kept, with the frames around them, become the document's blocks."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from turbohtml import Element, Text
+
+from plainpage.document import model
+from plainpage.document.model import Block, Span, merge
+from plainpage.document.words import strip_controls, tidy
+from plainpage.formats.html.grid import build_table
+from plainpage.formats.html.layout import Frame, Kind, Layout, Run
+from plainpage.formats.html.lists import build_list, item_numbers
+from plainpage.formats.html.spans import SpanMaker
+from plainpage.formats.html.tree import HEADINGS, NOTE
+
+_LINE_BREAK = Span("\n")
+_MAX_HEADING_CHARS = 300
+_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
+
+
+class Composer:
+    def __init__(self, layout: Layout, spans: SpanMaker) -> None:
+        self._layout = layout
+        self._spans = spans
+        self._children: dict[Frame | None, list[Run | Frame]] = {}
+
+    def compose(self, runs: Iterable[Run]) -> list[Block]:
+        self._children = {None: []}
+        for run in runs:
+            frame = run.frame
+            # A cell's text goes straight to its table, sparing a list for each cell.
+            self._attach(run, frame.parent if frame and _is_plain_cell(frame) else frame)
+        blocks = self._inside(None)
+        # A rule that separates nothing says nothing.
+        while blocks and isinstance(blocks[-1], model.Rule):
+            blocks.pop()
+        return blocks
+
+    def _attach(self, child: Run | Frame, frame: Frame | None) -> None:
+        if frame in self._children:
+            self._children[frame].append(child)
+        elif frame is not None:
+            self._children[frame] = [child]
+            self._attach(frame, frame.parent)
+
+    def _inside(self, frame: Frame | None) -> list[Block]:
+        blocks: list[Block] = []
+        for child in self._children.pop(frame):
+            for block in self._blocks(child):
+                is_idle_rule = type(block) is model.Rule and (not blocks or blocks[-1] == block)
+                if not is_idle_rule:
+                    blocks.append(block)
+        return blocks
+
+    def _blocks(self, child: Run | Frame) -> list[Block]:
+        if isinstance(child, Run):
+            return self._leaf(child)
+        tag = child.tag
+        if tag in ("ul", "ol"):
+            return self._list(child)
+        if tag == "dl":
+            return self._definitions(child)
+        if tag == "table":
+            return self._table(child)
+        blocks = self._inside(child)
+        if not blocks:
+            return []
+        if tag in HEADINGS:
+            return _as_heading(int(tag[1]), blocks)
+        if tag == "blockquote":
+            return [model.Quote(blocks)]
+        if tag == NOTE:
+            label = re.sub(r"[^\w-]", "", child.element.attr("data-label") or "")
+            return [model.Footnote(label or "note", blocks)]
+        return blocks
+
+    def _leaf(self, run: Run) -> list[Block]:
+        if run.kind == Kind.TEXT:
+            spans = self._spans.spans(run)
+            return [model.Paragraph(spans)] if spans else []
+        if run.kind == Kind.RULE:
+            return [model.Rule()]
+        if run.kind == Kind.FORMULA:
+            return [model.Formula(tex)] if (tex := tidy(run.text)) else []
+        code = _without_blank_ends(strip_controls(self._layout.texts[run.start]))
+        element = self._layout.styles[run.start][2]
+        return [model.Code(code, (element and element.attr("data-language")) or "")] if code else []
+
+    def _list(self, frame: Frame) -> list[Block]:
+        numbers = item_numbers(frame.element) if frame.tag == "ol" else None
+        blocks: list[Block] = []
+        items: list[model.Item] = []
+        for child in self._children.pop(frame):
+            inner = self._blocks(child)
+            tag = child.tag if isinstance(child, Frame) else None
+            if not inner:
+                continue
+            if isinstance(child, Frame) and tag == "li":
+                following = (items[-1].number or 0) + 1 if items else 1
+                number = None if numbers is None else numbers.get(child.element, following)
+                items.append(model.Item(number, inner))
+            elif items and tag in ("ul", "ol"):
+                # Editors write a sublist beside its item; browsers show it below.
+                items[-1].blocks += inner
+            else:
+                blocks += build_list(items) + inner
+                items = []
+        return blocks + build_list(items)
+
+    def _definitions(self, frame: Frame) -> list[Block]:
+        entries = [
+            model.Entry(isinstance(child, Frame) and child.tag == "dt", blocks)
+            for child in self._children.pop(frame)
+            if (blocks := self._blocks(child))
+        ]
+        return [model.DefinitionList(entries)] if entries else []
+
+    def _table(self, frame: Frame) -> list[Block]:
+        caption: list[Block] = []
+        content: dict[Element, list[Span]] = {}
+        structured: dict[Element, list[Block]] = {}
+        for child in self._children.pop(frame):
+            if isinstance(child, Frame) and child.tag in ("td", "th"):
+                blocks = self._inside(child)
+                content[child.element] = _one_paragraph(blocks)
+                if len(blocks) > 1 or (blocks and type(blocks[0]) is not model.Paragraph):
+                    structured[child.element] = blocks
+            elif isinstance(child, Run) and child.frame and child.frame is not frame:
+                content[child.frame.element] = self._spans.spans(child)
+            else:
+                caption += self._blocks(child)
+        return caption + build_table(frame.element, content, structured)
+
+
+def _is_plain_cell(cell: Frame) -> bool:
+    return cell.tag == "td" and len(cell.element) == 1 and type(cell.element[0]) is Text
+
+
+def _without_blank_ends(code: str) -> str:
+    """Blank lines at either end go. The lines between stay as they are, to the last space."""
+    end = code.find("\n", len(code.rstrip()))
+    return _BLANK_LINES.sub("", code if end < 0 else code[:end]) if code.strip() else ""
+
+
+def _as_heading(level: int, blocks: list[Block]) -> list[Block]:
+    """A heading is one line. One that was never closed has swallowed blocks: they follow it."""
+    spans: list[Span] = []
+    taken = 0
+    for block in blocks:
+        if not isinstance(block, model.Paragraph):
+            break
+        joined = [*spans, Span(" "), *block.spans] if spans else block.spans
+        if spans and sum(len(span.text) for span in joined) > _MAX_HEADING_CHARS:
+            break
+        spans, taken = joined, taken + 1
+    if not any(span.text.strip() and not span.marks & model.IMAGE for span in spans):
+        return blocks
+    return [heading(level, spans), *blocks[taken:]]
+
+
+def heading(level: int, spans: list[Span]) -> model.Heading:
+    """Bold adds nothing to a heading, and nor does a link to itself."""
+    if len(spans) == 1 and spans[0] == Span(spans[0].text) and "\n" not in spans[0].text:
+        return model.Heading(level, spans)
+    links = {span.link for span in spans}
+    is_self_link = len(links) == 1 and "#" in (spans[0].link or "")
+    return model.Heading(
+        level,
+        merge(
+            Span(
+                text.replace("\n", " "), marks & ~model.BOLD, None if is_self_link else link, source
+            )
+            for text, marks, link, source in spans
+        ),
+    )
+
+
+def _one_paragraph(blocks: list[Block]) -> list[Span]:
+    """A table's cell holds only inline content, so its blocks become lines."""
+    if len(blocks) == 1 and type(blocks[0]) is model.Paragraph:
+        return blocks[0].spans
+    return merge([span for line in _lines(blocks) for span in (_LINE_BREAK, *line)][1:])
+
+
+def _lines(blocks: list[Block]) -> Iterator[list[Span]]:
+    for block in blocks:
+        match block:
+            case model.Paragraph(spans) | model.Heading(_, spans):
+                yield spans
+            case model.Code(text):
+                yield from ([Span(line, model.CODE)] for line in text.split("\n") if line.strip())
+            case model.Formula(tex):
+                yield [Span(tex, model.MATH)]
+            case model.Quote(inner) | model.Footnote(_, inner):
+                yield from _lines(inner)
+            case model.DefinitionList(entries):
+                yield from _lines([part for entry in entries for part in entry.blocks])
+            case model.ItemList(items):
+                for item in items:
+                    marker = "• " if item.number is None else f"{item.number}. "
+                    yield [Span(marker), *_one_paragraph(item.blocks)]
+            case model.Table(rows):
+                for row in rows:
+                    cells = [cell.spans for cell in row if cell.spans and not cell.repeated]
+                    yield [span for spans in cells for span in (Span("; "), *spans)][1:]

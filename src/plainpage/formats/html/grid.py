@@ -1,0 +1,232 @@
+"""A data table's cells become a grid with one header row, or a list where a grid would garble."""
+
+import re
+from collections.abc import Mapping
+from itertools import groupby, islice, zip_longest
+
+from turbohtml import Element
+
+from plainpage.document import model
+from plainpage.document.model import BOLD, Block, Cell, Paragraph, Span, Table, merge
+from plainpage.formats.html.lists import labelled
+from plainpage.formats.html.tables import cells_of, rows_of
+
+Row = list[Element]
+Content = Mapping[Element, list[Span]]
+Grid = list[list[Cell]]
+
+_MAX_HEADER_ROWS = 4
+_MAX_REPEATED_CHARS = 80
+_MAX_NAME_CHARS = 200
+_MAX_SPAN = 1000
+# Spans may add empty cells, but only in proportion to the real ones.
+_PLACES_PER_CELL = 8
+_EMPTY = Cell([])
+_DIGITS = re.compile(r"\s*(\d{1,9})", re.A)
+
+
+def build_table(
+    table: Element, content: Content, structured: Mapping[Element, list[Block]]
+) -> list[Block]:
+    """`content` has each cell as lines; `structured` has the blocks of cells that had any."""
+    rows = [cells_of(row) for row in rows_of(table)]
+    # Cells on the grid share their lists of spans with `content`.
+    blocks_of = {id(content[cell]): blocks for cell, blocks in structured.items()}
+    title = _take_title(rows, content)
+    heads = _header_rows(rows, content)
+    has_spans = table.select_one("[colspan], [rowspan]") is not None
+    grid = _grid(rows, content, has_spans, heads[-1] + 1 if len(heads) > 1 else 0)
+    if len(heads) > 1:
+        grid[: len(heads)] = [list(map(_full_name, zip_longest(*grid[: len(heads)])))]
+    blocks = _blocks(Cell(title), blocks_of) if title else []
+    if heads and len(grid) > 1 and not _opens_section(grid[0], blocks_of):
+        return blocks + _shaped(grid, True, blocks_of)
+    # Headings between the rows divide a table that has no header to hold it together.
+    for are_headings, part in groupby(grid, lambda row: _opens_section(row, blocks_of)):
+        if are_headings:
+            blocks += [block for row in part for block in _blocks(row[0], blocks_of)]
+        else:
+            blocks += _shaped(list(part), bool(heads) and len(grid) == 1, blocks_of)
+    return blocks
+
+
+def _opens_section(row: list[Cell], blocks_of: Mapping[int, list[Block]]) -> bool:
+    blocks = blocks_of.get(id(row[0].spans), ()) if len(row) == 1 else ()
+    return len(blocks) == 1 and type(blocks[0]) is model.Heading and not row[0].repeated
+
+
+def _blocks(cell: Cell, blocks_of: Mapping[int, list[Block]]) -> list[Block]:
+    return (not cell.repeated and blocks_of.get(id(cell.spans))) or [Paragraph(cell.spans)]
+
+
+def _shaped(grid: Grid, has_header: bool, blocks_of: Mapping[int, list[Block]]) -> list[Block]:
+    """A cell holds only lines. So rows with listings, or a column of paragraphs, become items."""
+    is_column = all(len(row) == 1 for row in grid)
+    if is_column and len(grid) == 1:
+        return _blocks(grid[0][0], blocks_of)
+    body = grid[has_header:]
+    inner = [blocks_of.get(id(cell.spans), []) for row in body for cell in row] if blocks_of else []
+    if not any(inner if is_column else map(_has_listing, inner)):
+        return [Table(grid, has_header)]
+    names = [cell.spans for cell in grid[0]] if has_header else []
+    # One or two cells are told apart by their order. More need their columns' names.
+    labelling = names if len(names) > 2 else []
+    labels = {at: _label(name) for at, name in enumerate(labelling) if _is_name(name)}
+    items, said = [], set[int]()
+    for row in body:
+        blocks: list[Block] = []
+        for column, cell in enumerate(row):
+            if cell.spans and column in labels:
+                blocks += labelled(labels[column], _blocks(cell, blocks_of))
+                said.add(column)
+            elif cell.spans:
+                blocks += _blocks(cell, blocks_of)
+        items.append(model.Item(None, blocks))
+    above = [Paragraph(_bold(name)) for at, name in enumerate(names) if name and at not in said]
+    return [*above, model.ItemList(items)]
+
+
+def _has_listing(blocks: list[Block]) -> bool:
+    """Whether there is code of several lines."""
+    for block in blocks:
+        match block:
+            case model.Code(text) if "\n" in text:
+                return True
+            case model.Quote(inner) if _has_listing(inner):
+                return True
+            case model.ItemList(parts) | model.DefinitionList(parts):
+                if any(_has_listing(part.blocks) for part in parts):
+                    return True
+    return False
+
+
+def _label(name: list[Span]) -> list[Span]:
+    return _bold(name if name[-1].text.endswith((":", "：")) else [*name, Span(":")])
+
+
+def _bold(spans: list[Span]) -> list[Span]:
+    return merge(span._replace(marks=span.marks | BOLD) for span in spans)
+
+
+def _is_name(spans: list[Span]) -> bool:
+    return 0 < _size(spans) <= _MAX_NAME_CHARS
+
+
+def _size(spans: list[Span]) -> int:
+    return sum(len(span.text) + len(span.link or "") + len(span.source) for span in spans)
+
+
+def _filled(rows: list[Row], content: Content, most: int) -> list[int]:
+    """Where the first rows that hold anything are."""
+    return list(islice((at for at, row in enumerate(rows) if any(map(content.get, row))), most))
+
+
+def _take_title(rows: list[Row], content: Content) -> list[Span]:
+    """One cell across the top of the columns' names is the table's title, and leaves the rows."""
+    filled = _filled(rows, content, 3)
+    if len(filled) < 3:
+        return []
+    top, below = rows[filled[0]], rows[filled[1]]
+    if len(top) > 1 or _span(top[0], "colspan") < len(below) or _span(top[0], "rowspan") != 1:
+        return []
+    if sum(bool(content.get(cell)) for cell in below) < 2 or not _is_header(below, content):
+        return []
+    return content[rows.pop(filled[0])[0]]
+
+
+def _header_rows(rows: list[Row], content: Content) -> list[int]:
+    filled = _filled(rows, content, _MAX_HEADER_ROWS + 1)
+    if not filled or not _is_header(rows[filled[0]], content, may_be_bold=len(filled) > 1):
+        return []
+    for count in range(1, len(filled)):
+        if not _continues_header(rows[filled[count - 1]], rows[filled[count]], content):
+            return filled[:count]
+    # Some pages write their data as headers too.
+    return filled[:1]
+
+
+def _is_header(row: Row, content: Content, *, may_be_bold: bool = True) -> bool:
+    if _is_in_head(row) or all(cell.tag == "th" or not content.get(cell) for cell in row):
+        return True
+    spans = [span for cell in row for span in content.get(cell, ()) if span.text.strip()]
+    if not spans:
+        return all(cell.tag == "th" or not cell.text.strip() for cell in row)
+    return may_be_bold and all(span.marks & BOLD for span in spans)
+
+
+def _continues_header(above: Row, row: Row, content: Content) -> bool:
+    is_grouped = len(above) > 1 and any(_span(cell, "colspan") > 1 for cell in above)
+    if is_grouped and any(_span(cell, "rowspan") > 1 for cell in above):
+        return True
+    # A lone name heads the rows below it, not a column.
+    if not any(map(content.get, row[1:])):
+        return False
+    return _is_header(row, content, may_be_bold=is_grouped)
+
+
+def _is_in_head(row: Row) -> bool:
+    section = row[0].closest("thead, table")
+    return section is not None and section.tag == "thead"
+
+
+def _full_name(column: tuple[Cell | None, ...]) -> Cell:
+    """A column's headers from the top down: "Spring / Sunday"."""
+    names = [name for name, _ in groupby(cell.spans for cell in column if cell and cell.spans)]
+    return Cell(merge([span for name in names for span in (Span(" / "), *name)][1:]))
+
+
+def _grid(rows: list[Row], content: Content, has_spans: bool, header_rows: int) -> Grid:
+    """Without the rows and columns that hold nothing."""
+    placed = (has_spans and _place(rows, content, header_rows)) or (
+        {column: Cell(content[cell]) for column, cell in enumerate(row) if content.get(cell)}
+        for row in rows
+    )
+    grid, used = [], set[int]()
+    for cells in placed:
+        if own := [column for column, cell in cells.items() if not cell.repeated]:
+            grid.append([cells.get(column, _EMPTY) for column in range(max(cells) + 1)])
+            used.update(own)
+    if grid and len(used) < max(map(len, grid)):
+        grid = [[cell for column, cell in enumerate(row) if column in used] for row in grid]
+    return grid
+
+
+def _place(rows: list[Row], content: Content, header_rows: int) -> list[dict[int, Cell]] | None:
+    """Each row's cells by column; None if the spans are absurd."""
+    budget = _PLACES_PER_CELL * sum(map(len, rows)) + _MAX_SPAN
+    widest = sum(sorted(map(len, rows))[-2:]) + _PLACES_PER_CELL
+    hanging: dict[int, tuple[int, Cell | None]] = {}  # column: last row covered, and what it shows
+    placed = []
+    for index, row in enumerate(rows):
+        hanging = {column: held for column, held in hanging.items() if held[0] >= index}
+        cells = {column: cell for column, (_, cell) in hanging.items() if cell}
+        column = 0
+        for element in row:
+            while column in hanging:
+                column += 1
+            spans = content.get(element)
+            across, down = min(_span(element, "colspan") or 1, widest), _span(element, "rowspan")
+            covered = range(column, column + across)
+            if spans:
+                if index < header_rows and _is_name(spans):
+                    cells.update(dict.fromkeys(covered, Cell(spans, repeated=True)))
+                cells[column] = Cell(spans)
+            if down != 1:
+                last = index + down - 1 if down else len(rows)
+                hanging.update(dict.fromkeys(covered, (last, None)))
+                if spans and _size(spans) <= _MAX_REPEATED_CHARS:
+                    hanging[column] = last, Cell(spans, repeated=True)
+            column += across
+            if column > budget:
+                return None
+        budget -= max(column, len(hanging))
+        if budget < 0:
+            return None
+        placed.append(cells)
+    return placed
+
+
+def _span(cell: Element, name: str) -> int:
+    value = cell.attr(name)
+    digits = value and _DIGITS.match(value)
+    return min(int(digits[1]), _MAX_SPAN) if digits else 1

@@ -1,0 +1,307 @@
+"""The page as a browser would flow it: runs of inline content inside nested boxes.
+
+This is the one walk over every node. Choosing scores the runs, and composing builds the
+document from those that are kept, so all formats agree.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from turbohtml import Element, Node, Text
+
+from plainpage.document import model
+from plainpage.document.words import collapse, tidy
+from plainpage.formats.html import tree
+from plainpage.formats.html.tables import holds_data
+
+# Marks that exist only until runs become spans.
+BREAK = 1024
+SEAM = 2048
+"""Two sibling elements touch here, and a style sheet may have set them apart."""
+
+Style = tuple[int, Element | None, Element | None]
+"""Marks, the enclosing link, and the element of an image."""
+
+_PLAIN: Style = (0, None, None)
+_NO_HINTS = "   "
+_MAX_FRAME_DEPTH = 32
+_MAX_INLINE_HINTS = 3
+_MARKS = {
+    **dict.fromkeys(("b", "strong"), model.BOLD),
+    **dict.fromkeys(("i", "em", "dfn", "var"), model.ITALIC),
+    **dict.fromkeys(("s", "del", "strike"), model.STRIKE),
+    **dict.fromkeys(("code", "kbd", "samp", "tt"), model.CODE),
+    "sup": model.SUPERSCRIPT,
+    "sub": model.SUBSCRIPT,
+}
+_FRAME_TAGS = frozenset(
+    (*tree.HEADINGS, tree.NOTE, "blockquote", "figure", "ul", "ol", "li", "dl", "dt", "dd")
+)
+_TABLE_TAGS = ("table", "td", "th")
+# fmt: off
+_SILENT_TAGS = frozenset((
+    "head", "iframe", "object", "embed", "video", "audio", "canvas", "map", "select", "datalist",
+    "textarea", "rt", "rp", "noembed", "noframes", "template", "source", "link", "meta", "wbr",
+))
+# fmt: on
+_LEAF_TAGS = frozenset(
+    ("br", "img", "pre", "hr", "input", "noscript", tree.MATH, tree.FORMULA, tree.NOTE_REFERENCE)
+)
+
+
+class Kind:
+    """Not an Enum, whose members are slow to look up."""
+
+    TEXT, CODE, FORMULA, RULE = range(4)
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """An element whose structure survives in the output: a list, a cell, a heading."""
+
+    tag: str
+    element: Element
+    parent: "Frame | None"
+    depth: int
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    kind: int
+    text: str
+    """On one line. Empty for a run of images, and for a rule."""
+    start: int
+    end: int
+    """Its pieces are `Layout.texts[start:end]`."""
+    box: int
+    frame: Frame | None
+    linked: int = 0
+    """Characters inside links."""
+    links: int = 0
+    hints: str = ""
+    """Tags and classes of its first inline elements."""
+
+
+@dataclass(slots=True)
+class Layout:
+    runs: list[Run] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    styles: list[Style] = field(default_factory=list)
+    # The block elements that hold a run, in page order. Box 0 is the page.
+    box_parents: list[int] = field(default_factory=lambda: [0])
+    box_tags: list[str] = field(default_factory=lambda: ["html"])
+    box_hints: list[str] = field(default_factory=lambda: [""])
+    """Class, id, role, and microdata or test name."""
+    box_starts: list[int] = field(default_factory=lambda: [0])
+    box_ends: list[int] = field(default_factory=lambda: [0])
+    """A box holds `runs[start:end]`."""
+
+
+def lay_out(root: Element) -> Layout:
+    return _Flow().walk(root)
+
+
+def text_of(runs: list[Run]) -> str:
+    return tidy(" ".join([run.text for run in runs]))
+
+
+class _Flow:
+    def __init__(self) -> None:
+        self.layout = Layout()
+        self.box = 0
+        self.frame: Frame | None = None
+        # Of the run that is still open:
+        self.start = 0
+        self.linked = 0
+        self.links = 0
+        self.hints: list[str] = []
+
+    def walk(self, root: Element) -> Layout:
+        """A loop, not recursion: pages nest deeper than Python's stack."""
+        texts, styles = self.layout.texts, self.layout.styles
+        stack: list[tuple[Iterator[Node], Style, Element, bool]] = []
+        nodes: Iterator[Node] = iter(root)
+        style, block_tags = _PLAIN, tree.BLOCK_TAGS
+        just_closed: Element | None = None
+        while True:
+            for node in nodes:
+                if type(node) is Text:
+                    text = node.data
+                    just_closed = None
+                    if len(texts) > self.start or not text.isspace():
+                        texts.append(text)
+                        styles.append(style)
+                        if style[1] is not None:
+                            self.linked += len(text.strip())
+                elif type(node) is Element:
+                    tag = node.tag
+                    if tag in block_tags or ("-" in tag and _wraps_blocks(node, tag)):
+                        if tag == "td" and self.add_plain_cell(node, style):
+                            continue
+                        # An empty block needs no box, unless it has a run to end.
+                        if not (len(node) or self.hints or len(texts) > self.start):
+                            just_closed = node
+                            continue
+                        stack.append((nodes, style, node, True))
+                        self.open_box(node, tag)
+                    elif tag in _LEAF_TAGS:
+                        self.add_leaf(node, tag, style)
+                        continue
+                    elif tag in _SILENT_TAGS:
+                        continue
+                    else:
+                        stack.append((nodes, style, node, False))
+                        style = self.open_inline(node, tag, style, just_closed)
+                    nodes, just_closed = iter(node), None
+                    break
+            else:
+                if not stack:
+                    self.end_run()
+                    self.layout.box_ends[0] = len(self.layout.runs)
+                    return self.layout
+                nodes, style, just_closed, is_box = stack.pop()
+                if is_box:
+                    self.close_box(just_closed)
+                elif just_closed.tag == "q":
+                    self.add("”", style)
+
+    def add(self, text: str, style: Style) -> None:
+        self.layout.texts.append(text)
+        self.layout.styles.append(style)
+
+    def open_inline(self, node: Element, tag: str, style: Style, touches: Element | None) -> Style:
+        marks, link, _ = style
+        classes = node.attr("class")
+        if (classes or tag != "span") and len(self.hints) < _MAX_INLINE_HINTS:
+            self.hints.append(f"{tag} {classes}" if classes else tag)
+        if (
+            touches is not None
+            and len(self.layout.texts) > self.start
+            and (tag == "a" or tag != touches.tag or classes != touches.attr("class"))
+        ):
+            self.add("", (marks | SEAM, link, None))
+        if tag == "a":
+            self.links += 1
+            return marks, node, None
+        if tag == "q":
+            self.add("“", style)
+        return (
+            (marks | _MARKS[tag], link, None) if tag in _MARKS and not marks & model.CODE else style
+        )
+
+    def add_leaf(self, node: Element, tag: str, style: Style) -> None:
+        marks, link, _ = style
+        if tag in ("img", "noscript"):
+            if tag == "img" or "<img" in node.text:
+                if len(self.hints) < _MAX_INLINE_HINTS:
+                    self.hints.append("img")
+                self.add(" ", (marks | model.IMAGE, link, node))
+        elif tag == "br":
+            self.add_break(style)
+        elif tag == "pre":
+            self.open_box(node, tag)
+            self.add(node.text, (0, None, node))
+            self.end_run(Kind.CODE)
+            self.close_box(node)
+        elif tag in (tree.FORMULA, "hr"):
+            self.end_run()
+            self.add(node.text, _PLAIN)
+            self.end_run(Kind.RULE if tag == "hr" else Kind.FORMULA)
+        elif tag == tree.MATH:
+            self.add(node.text, (marks | model.MATH, link, None))
+        elif tag == tree.NOTE_REFERENCE:
+            self.add(node.text, (model.NOTE, None, None))
+        elif node.attr("type") == "checkbox" and node.attr("disabled") is not None:
+            self.add("[ ] " if node.attr("checked") is None else "[x] ", _PLAIN)
+
+    def add_plain_cell(self, cell: Element, style: Style) -> bool:
+        """A data cell of bare text needs no box, which counts when there are a million."""
+        table = self.frame
+        if table is None or table.tag != "table" or len(cell) != 1 or type(cell[0]) is not Text:
+            return False
+        if table.element is not cell.closest("table") or len(self.layout.texts) > self.start:
+            return False
+        self.frame = Frame("td", cell, table, table.depth + 1)
+        self.add(cell.text, style)
+        self.end_run()
+        self.frame = table
+        return True
+
+    def add_break(self, style: Style) -> None:
+        """A second break in a row ends the paragraph."""
+        texts, styles = self.layout.texts, self.layout.styles
+        last = len(texts) - 1
+        if last > self.start and not styles[last][0] & (BREAK | model.IMAGE):
+            last -= texts[last].isspace()
+        if last >= self.start and styles[last][0] & BREAK:
+            self.end_run()
+        elif last >= self.start:
+            self.add("\n", (style[0] | BREAK, style[1], None))
+
+    def open_box(self, node: Element, tag: str) -> None:
+        layout, frame = self.layout, self.frame
+        if len(layout.texts) > self.start:
+            self.end_run()
+        layout.box_parents.append(self.box)
+        self.box = len(layout.box_tags)
+        layout.box_tags.append(tag)
+        layout.box_starts.append(len(layout.runs))
+        layout.box_ends.append(0)
+        layout.box_hints.append(_NO_HINTS)
+        if tag in _FRAME_TAGS or (tag in _TABLE_TAGS and _is_table_frame(node, tag, frame)):
+            depth = frame.depth + 1 if frame else 1
+            if depth <= _MAX_FRAME_DEPTH or tag in ("td", "th"):
+                self.frame = Frame(tag, node, frame, depth)
+
+    def close_box(self, node: Element) -> None:
+        layout, box = self.layout, self.box
+        if len(layout.texts) > self.start:
+            self.end_run()
+        elif self.hints:
+            self.hints, self.links = [], 0
+        if self.frame is not None and self.frame.element is node:
+            self.frame = self.frame.parent
+        self.box = layout.box_parents[box]
+        end = layout.box_ends[box] = len(layout.runs)
+        if layout.box_starts[box] == end:
+            del layout.box_parents[box], layout.box_tags[box], layout.box_hints[box]
+            del layout.box_starts[box], layout.box_ends[box]
+        elif count := len(node.attrs):
+            attribute = node.attr
+            classes = attribute("class")
+            # Most elements have a class and nothing else.
+            layout.box_hints[box] = (
+                f"{classes}   "
+                if count == 1 and classes
+                else f"{classes or ''} {attribute('id', '')} {attribute('role', '')} "
+                f"{attribute('itemprop') or attribute('data-testid', '')}"
+            )
+
+    def end_run(self, kind: int = Kind.TEXT) -> None:
+        layout, start = self.layout, self.start
+        self.start = end = len(layout.texts)
+        raw = layout.texts[start] if end - start == 1 else "".join(layout.texts[start:end])
+        text = collapse(raw)
+        if text or kind == Kind.RULE or any(style[2] for style in layout.styles[start:end]):
+            hints = " ".join(self.hints)
+            run = Run(kind, text, start, end, self.box, self.frame, self.linked, self.links, hints)
+            layout.runs.append(run)
+        self.linked = self.links = 0
+        self.hints = []
+
+
+def _wraps_blocks(custom: Element, tag: str) -> bool:
+    """A custom element has no display of its own, so its content decides."""
+    first = tree.first_element(iter(custom))
+    return (
+        first is not None
+        and tag not in _LEAF_TAGS
+        and (first.tag in tree.BLOCK_TAGS or "-" in first.tag)
+    )
+
+
+def _is_table_frame(node: Element, tag: str, frame: Frame | None) -> bool:
+    """Data tables and their cells are frames. A layout table is only boxes."""
+    if tag == "table":
+        return holds_data(node)
+    return frame is not None and frame.element is node.closest("table")

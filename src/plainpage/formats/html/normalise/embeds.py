@@ -1,0 +1,184 @@
+"""Videos, sound, frames and gists cannot be shown in text, so each leaves a link."""
+
+import re
+from urllib.parse import unquote
+
+from turbohtml import Element
+
+from plainpage.formats.html.classes import ClassIndex
+from plainpage.formats.html.normalise.styles import lengths
+from plainpage.formats.html.tree import EMBED, ancestors, names, one_line, replace, text_element
+
+_YOUTUBE = "https://www.youtube.com/watch?v={}"
+_VIMEO = "https://vimeo.com/{}"
+# Players that are given only the id of their video.
+_PLAYER_TAGS = {
+    **dict.fromkeys(("lite-youtube", "amp-youtube", "youtube-video", "devsite-video"), _YOUTUBE),
+    **dict.fromkeys(("lite-vimeo", "amp-vimeo", "vimeo-video"), _VIMEO),
+    "amp-dailymotion": "https://www.dailymotion.com/video/{}",
+    "amp-gist": "https://gist.github.com/{}",
+}
+_PLAYER_CLASSES = {
+    **dict.fromkeys(("youtube-player", "rll-youtube-player", "yt-lite", "lazyyt"), _YOUTUBE),
+    "codepen": "https://codepen.io/pen/{}",
+    "flourish-embed": "https://public.flourish.studio/{}/",
+}
+# fmt: off
+_ID_ATTRIBUTES = (
+    "videoid", "video-id", "data-videoid", "data-video-id", "data-youtube-id", "data-gistid",
+    "data-slug-hash", "data-id", "data-src",
+)
+_AD_SIZES = (
+    (300, 250), (336, 280), (728, 90), (970, 90), (970, 250), (320, 50), (320, 100), (468, 60),
+    (160, 600), (120, 600), (300, 600),
+)
+# fmt: on
+_MEDIA_WORDS = {"video": "Video", "amp-video": "Video", "audio": "Audio", "amp-audio": "Audio"}
+_FRAME_TAGS = ("iframe", "amp-iframe", "amp-video-iframe", "object", "embed")
+TAGS = (*_MEDIA_WORDS, *_FRAME_TAGS, *_PLAYER_TAGS)
+
+_ID = re.compile(r"\w[\w/-]{3,60}")
+_YOUTUBE_ID = re.compile(r"[\w-]{11}")
+_ADDRESS = re.compile(r"(?:https?:|[^:#]*(?:[/?]|$))(?<=.)", re.I)
+_BLANK = re.compile(r"(?:blank|empty|placeholder|spacer)\.\w+$")
+_IMAGE = re.compile(r"[^?#]*\.(?:svg|png|jpe?g|gif|webp)(?:[?#]|$)", re.I)
+_WRAPPED = re.compile(r"embedly\.com/.*?[?&]url=(http[^&]+)")
+_SCRIPT_EMBED = re.compile(
+    r"((?:https?:)?//(?:gist\.github\.com/[\w/-]+|asciinema\.org/a/\w+|[\w./-]+/-/snippets/\d+))\.js"
+    r"|((?:https?:)?//(?:pastebin\.com/embed_js/\w+|jsfiddle\.net/[\w/-]+/embed/))"
+)
+_WORDS = (
+    (re.compile(r"youtu|vimeo|dailymotion|wistia|loom\.com|twitch|bilibili|video|\.mp4"), "Video"),
+    (re.compile(r"spotify|soundcloud|bandcamp|podcast|acast|libsyn|audio|\.mp3"), "Audio"),
+    (re.compile(r"gist\.|/snippets/|codepen|jsfiddle|codesandbox|stackblitz|pastebin"), "Code"),
+    (re.compile(r"/maps|//maps\.|openstreetmap"), "Map"),
+    (re.compile(r"\.pdf"), "PDF"),
+)
+# Frames that are the page's machinery, by their host and path, their names, or their title.
+_MACHINERY_ADDRESS = re.compile(
+    r"doubleclick|syndication|googletag|adsystem|adnxs|criteo|taboola|outbrain|captcha|consent"
+    r"|privacy-mgmt|cookiebot|challenges\.cloudflare|js\.stripe|disqus|trustpilot|newsletter"
+    r"|/plugins/(?:like|share|page|follow|comments)|(?:tweet|follow|share|like)[_-]?button|ghbtns"
+    r"|widget_like|/likes/|jetpack-comment|subscribe|/(?:ns|search)\.html"
+    r"|(?<![a-z])(?:ads?|adserver|cmp|pixel|beacon|(?:user)?sync|tracking|login|signin)[./]"
+)
+_MACHINERY_NAME = re.compile(
+    r"(?<![a-z])(?:ads?|advert[a-z]*|sponsored|newsletters?|consent|cmp)(?![a-z])"
+    r"|(?:like|share|follow)[_-](?:button|widget)"
+)
+_MACHINERY_TITLE = re.compile(
+    r"(?:\S+ ){0,3}(?:advertisement|ad|ad content|captcha|recaptcha|button|chat|widget)"
+    r"|ads(?: by \w+)?|empty|blank"
+)
+_SMALLEST_SIDE = 30
+_MOST_SOURCES = 4
+_MAX_LABEL_CHARS = 200
+
+
+def link_scripts(scripts: list[Element], sources: list[str]) -> None:
+    """A script that writes a gist, a paste or a recording in its own place."""
+    for script, source in zip(scripts, sources, strict=True):
+        if source and (found := _SCRIPT_EMBED.match(source)):
+            _leave_link(script, found[1] or found[2].replace("embed_js/", ""))
+
+
+def normalise(tags: dict[str, list[Element]], classes: ClassIndex) -> None:
+    for tag, template in _PLAYER_TAGS.items():
+        for player in tags[tag]:
+            _link_player(player, template)
+    for player in classes.named(_PLAYER_CLASSES):
+        kinds = (player.attr("class") or "").lower().split()
+        if player.tag not in TAGS and not player.select_one("iframe, a[href], p, h2, h3"):
+            _link_player(player, next(filter(None, map(_PLAYER_CLASSES.get, kinds))))
+    for tag, word in _MEDIA_WORDS.items():
+        for media in tags[tag]:
+            if not _is_backdrop(media) and (address := _address(media, "source")):
+                _leave_link(media, address, word)
+    for tag in _FRAME_TAGS:
+        for frame in tags[tag]:
+            _link_frame(frame)
+
+
+def _link_player(player: Element, template: str) -> None:
+    values = [value.partition("?")[0] for value in map(player.attr, _ID_ATTRIBUTES) if value]
+    pattern = _YOUTUBE_ID if template == _YOUTUBE else _ID
+    if name := next(filter(pattern.fullmatch, values), None):
+        _leave_link(player, template.format(name))
+    elif address := _address(player, "iframe"):
+        _leave_link(player, address)
+
+
+def _link_frame(frame: Element) -> None:
+    address = _address(frame, 'embed, iframe, param[name="movie" i], param[name="src" i]')
+    if not address or _is_machinery(frame, address):
+        return
+    if _IMAGE.match(address):
+        replace(frame, Element("img", {"src": address, "alt": _title(frame)}))
+    else:
+        wrapped = _WRAPPED.search(address[:2048])
+        _leave_link(frame, unquote(wrapped[1]) if wrapped else address)
+
+
+def _address(element: Element, inner: str) -> str | None:
+    """Lazy loaders and consent tools park the real address in an attribute of their own."""
+    for holder in (element, *element.select(inner)[:_MOST_SOURCES]):
+        parked = [name for name in holder.attrs if "-src" in name and "srcset" not in name]
+        for name in (*parked, "src", "data", "value", "data-url"):
+            address = (holder.attr(name) or "").strip()
+            is_usable = ("/" in address or "." in address) and _ADDRESS.match(address)
+            if is_usable and not _BLANK.search(address) and not _is_poster(name, address):
+                return address
+    return None
+
+
+def _is_poster(attribute: str, address: str) -> bool:
+    return attribute not in ("src", "data") and _IMAGE.match(address) is not None
+
+
+def _is_backdrop(media: Element) -> bool:
+    """A video that plays by itself, with no controls, is decoration unless an article shows it."""
+    if media.attr("controls") is not None:
+        return False
+    if media.attr("aria-hidden") == "true" or "background" in names(media):
+        return True
+    plays_itself = media.attr("autoplay") is not None or media.attr("loop") is not None
+    return plays_itself and media.closest("figure, article, p") is None
+
+
+def _is_machinery(frame: Element, address: str) -> bool:
+    style = (frame.attr("style") or "").lower()
+    sizes = lengths(f"width:{frame.attr('width')};height:{frame.attr('height')};{style}")
+    width, height = (
+        max(sizes[side], sizes.get(f"min-{side}", 0)) if side in sizes else _SMALLEST_SIDE
+        for side in ("width", "height")
+    )
+    # An AMP frame may give only its proportions, such as 16 by 9.
+    is_tiny = min(width, height) < (2 if frame.tag.startswith("amp-") else _SMALLEST_SIDE)
+    if is_tiny or frame.attr("aria-hidden") == "true":
+        return True
+    place = address.lower().partition("?")[0]
+    if _MACHINERY_ADDRESS.search(place):
+        return True
+    if any(_MACHINERY_NAME.search(names(element)) for element in (frame, *ancestors(frame, 1))):
+        return True
+    # A film may have any title and any size.
+    return _word_for(place) is None and bool(
+        (width, height) in _AD_SIZES or _MACHINERY_TITLE.fullmatch(_title(frame).lower())
+    )
+
+
+def _word_for(address: str) -> str | None:
+    return next((word for pattern, word in _WORDS if pattern.search(address.lower())), None)
+
+
+def _title(element: Element) -> str:
+    stated = map(element.attr, ("title", "aria-label", "videotitle", "data-pen-title", "playlabel"))
+    title = one_line(next(filter(None, stated), ""))
+    return title if len(title) <= _MAX_LABEL_CHARS else ""
+
+
+def _leave_link(element: Element, address: str, word: str | None = None) -> None:
+    if element.closest("a[href], head, pre, h1, h2, h3, h4, h5, h6") is None:
+        label = _title(element) or word or _word_for(address) or "Embedded page"
+        link = text_element("a", label, {"class": EMBED, "href": address})
+        replace(element, Element("div", None, [link]))

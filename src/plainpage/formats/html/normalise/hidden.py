@@ -1,0 +1,228 @@
+"""Take out what people cannot see. What they can open (tabs, accordions) stays."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
+
+from turbohtml import Element, Text
+
+from plainpage.formats.html.classes import ClassIndex
+from plainpage.formats.html.normalise.cloaked import waiting_body
+from plainpage.formats.html.normalise.styles import Concealed, Styled, concealment
+from plainpage.formats.html.tree import ancestors, child_elements, first_element, names
+
+TAGS = ("style", "dialog", "h1")
+_ALWAYS_HIDING = (Concealed.UNDISPLAYED, Concealed.OUT_OF_SIGHT)
+_NEVER_SHOWN = "script, style, svg, title"
+# fmt: off
+_SCREEN_READER_CLASSES = (
+    "sr-only", "sronly", "visually-hidden", "visuallyhidden", "screen-reader-text", "offscreen",
+    "screen-reader-only", "screenreader-only", "screenreader", "assistive-text", "a-offscreen",
+    "element-invisible", "show-for-sr", "hidden-visually", "skip-link", "mw-jump-link",
+    "sr-only-focusable", "visually-hidden-focusable", "u-visually-hidden", "u-sr-only",
+)
+_ICON_FONTS = (
+    "material-icons", "material-icons-outlined", "material-icons-round", "material-icons-sharp",
+    "material-icons-extended", "material-symbols-outlined", "material-symbols-rounded",
+    "material-symbols-sharp", "google-symbols", "google-material-icons", "mat-icon",
+)
+# fmt: on
+_LIGATURE = re.compile(r"\s*[a-z0-9_]+\s*")
+_VERDICT = re.compile(r"check|done|close|clear|cancel")
+_HIDING_CLASSES = ("hidden", "d-none", "hide", "is-hidden", "u-hidden")
+_SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl|xxl)[:-](?:block|flex|grid|inline|table|contents)")
+_OPENABLE = re.compile(
+    r"(?<![a-z])tab(?:s|bed|panel?|content|item)?(?![a-z])|accordion|collaps|faq|spoiler|answer"
+    r"|toggle|expand|disclosure|(?:read|show)[-_]?more|more[-_]?(?:text|content)|transcript"
+)
+_NOT_CONTENT = re.compile(r"menu|nav|modal|dialog|popup|dropdown|tooltip|search|cookie|consent")
+_MAX_ICON_NAME = 40
+_PAGE_ELEMENTS = 200
+_MAX_STYLE_SHEET = 20_000
+_AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
+_SIMPLE_SELECTOR = re.compile(r"[.#][a-z_][\w-]*", re.I)
+
+
+def remove(
+    root: Element,
+    classes: ClassIndex,
+    tags: dict[str, list[Element]],
+    styled: Styled,
+    controls: list[Element],
+) -> set[Element]:
+    """Returns the elements that were hidden, but for labels meant for screen readers."""
+    hidden = _hidden_by_style_sheets(root, classes, tags["style"])
+    spoken = classes.named(_SCREEN_READER_CLASSES) + _ligatures(classes)
+    icons = _icon_cells(root, spoken)
+    root.remove(_NEVER_SHOWN)
+    for element in spoken:
+        _remove_spoken(element)
+    for cell, name in icons:
+        if not cell.text.strip():
+            cell.append(Text(name))
+    for element in classes.named(_HIDING_CLASSES):
+        if not _SHOWN_WHEN_WIDE.search(element.attr("class") or ""):
+            hidden.append(element)
+    hidden += [e for e in root.select("[hidden]") if e.attr("hidden") != "until-found"]
+    hidden += [dialog for dialog in tags["dialog"] if dialog.attr("open") is None]
+    undisplayed, banished = _hidden_by_own_style(styled)
+    hidden += undisplayed
+    if not (hidden or banished):
+        return set()
+    controlled = {name for e in controls for name in (e.attr("aria-controls") or "").split()}
+    page = _outer_elements(root, tags["h1"])
+    total = cache(lambda: len(root.text.split()))
+    unseen = {
+        element
+        for element in dict.fromkeys(hidden + banished)
+        if element not in page
+        and (
+            _is_blank(element)
+            or not (_can_be_opened(element, controlled) or _is_the_page(element, total))
+        )
+    }
+    waiting = [element for element in hidden if element in unseen and len(element)]
+    unseen -= waiting_body(root, waiting, unseen)
+    for element in unseen:
+        element.extract()
+    return unseen
+
+
+def _is_blank(element: Element) -> bool:
+    """Half of what pages hide is empty, and needs no judging."""
+    return len(element) == 0 and element.tag not in ("img", "iframe", "video")
+
+
+def _ligatures(classes: ClassIndex) -> list[Element]:
+    """Icon fonts draw a word such as "expand_more" as a picture."""
+    return [
+        icon
+        for icon in classes.named(_ICON_FONTS)
+        if _LIGATURE.fullmatch(icon.text)
+        and icon.tag not in ("td", "th")
+        # In a list of features, a tick or a cross says which of them are included.
+        and not (_VERDICT.match(icon.text.strip()) and icon.closest("li"))
+    ]
+
+
+def _icon_cells(root: Element, spoken: list[Element]) -> list[tuple[Element, str]]:
+    """Table cells with the names of their icons: a tick or a cross may be all that a cell says."""
+    if root.select_one("td") is None:
+        return []
+    icons = root.select('td > svg, td > * > svg, td > [role="img"], td > i') + spoken
+    named = [(icon.closest("td"), icon.attr("aria-label") or icon.text.strip()) for icon in icons]
+    return [(cell, name) for cell, name in named if cell and 0 < len(name) < _MAX_ICON_NAME]
+
+
+def _remove_spoken(spoken: Element) -> None:
+    """Unless it is the one sound copy of a number that is drawn in parts, as prices often are."""
+    drawn = first_element(spoken.next_siblings)
+    if drawn and drawn.attr("aria-hidden") == "true":
+        digits = re.sub(r"\D", "", spoken.text)
+        if digits and digits == re.sub(r"\D", "", drawn.text):
+            drawn.extract()
+            return
+    spoken.extract()
+
+
+def _hidden_by_own_style(styled: Styled) -> tuple[list[Element], list[Element]]:
+    """Those that a script might yet show, and those that are put out of sight for good."""
+    undisplayed, banished = [], []
+    for style, elements in styled.items():
+        match concealment(style):
+            case Concealed.UNDISPLAYED:
+                undisplayed += elements
+            case Concealed.OUT_OF_SIGHT:
+                banished += elements
+            # Both have innocent uses on containers: fading in, and closing gaps between children.
+            case Concealed.INVISIBLE_INK:
+                undisplayed += [e for e in elements if e.tag != "img" and not e.select_one("*")]
+            case Concealed.FOLDED:
+                undisplayed += filter(_is_folded_for_good, elements)
+    return undisplayed, banished
+
+
+def _is_folded_for_good(box: Element) -> bool:
+    """A box of no height may also be a player's frame, or the panel of an unnamed accordion."""
+    before = first_element(box.previous_siblings)
+    follows_prose = before is None or before.tag in ("p", "h1", "ul", "ol")
+    return follows_prose and box.select_one("img, iframe, video") is None
+
+
+def _hidden_by_style_sheets(
+    root: Element, classes: ClassIndex, sheets: list[Element]
+) -> list[Element]:
+    """What the page's own small style sheets hide by one name that they use nowhere else."""
+    css = ""
+    for style in sheets:
+        if not style.attr("media") and "none" in (sheet := style.text):
+            css += sheet
+            if len(css) > _MAX_STYLE_SHEET:
+                return []
+    hidden = []
+    for rule in _AT_RULE.sub("", css).split("}"):
+        selectors, _, declarations = rule.partition("{")
+        if "none" in declarations and concealment(declarations) in _ALWAYS_HIDING:
+            for selector in map(str.strip, selectors.split(",")):
+                if _SIMPLE_SELECTOR.fullmatch(selector) and css.count(selector) == 1:
+                    hidden.append(selector)
+    by_id = ",".join([selector for selector in hidden if selector[0] == "#"][:20])
+    by_class = classes.named([selector[1:].lower() for selector in hidden if selector[0] == "."])
+    return by_class + (root.select(by_id) if by_id else [])
+
+
+def _outer_elements(root: Element, headlines: list[Element]) -> set[object]:
+    """The wrappers of the page as a whole, which sites hide until their scripts have loaded."""
+    anchors = [root.select_one("body"), root.select_one("main")]
+    if len(headlines) == 1 and headlines[0].parent is not None:
+        anchors.append(next(ancestors(headlines[0], 1), None))
+    # A wrapper that is all that <main> holds hides the page just as well.
+    main = anchors[1]
+    if main and len(inside := [e for e in child_elements(main) if e.tag != "noscript"]) == 1:
+        anchors.append(inside[0])
+    return {outer for anchor in anchors if anchor for outer in (anchor, *anchor.ancestors)}
+
+
+def _is_switch(before: Element, hidden: Element) -> bool:
+    """A control that says so, or a question right above a hidden answer."""
+    if before.attr("aria-expanded"):
+        return True
+    is_short = len(list(islice(before.iter_elements(), 10))) < 10
+    return (
+        hidden.tag in ("div", "dd")
+        and is_short
+        and before.text.rstrip(" \n\t+").endswith(("?", "？"))
+    )
+
+
+def _is_the_page(element: Element, page_words: Callable[[], int]) -> bool:
+    """Most of a page's text and a good part of its markup, waiting for a script to show it."""
+    if next(islice(element.iter_elements(), _PAGE_ELEMENTS - 1, None), None) is None:
+        return False
+    if _NOT_CONTENT.search(names(element)) or element.closest("nav, header, footer"):
+        return False
+    return len(element.text.split()) > 0.6 * page_words()
+
+
+def _can_be_opened(element: Element, controlled: set[str]) -> bool:
+    role = element.attr("role")
+    if role in ("tabpanel", "region"):
+        return True
+    own = f"{names(element)} {role or ''} {element.tag}"
+    if _NOT_CONTENT.search(own):
+        return False
+    if element.attr("id") in controlled or element.attr("data-state") in ("closed", "inactive"):
+        return True
+    labels = [
+        f"{name} {element.attr(name)}"[:80] for name in element.attrs if name.startswith("data-")
+    ]
+    if _OPENABLE.search(f"{own} {' '.join(labels)}"):
+        return True
+    before = first_element(element.previous_siblings)
+    if before and not before.attr("aria-haspopup") and _is_switch(before, element):
+        return True
+    # The body of an accordion is often named only by its wrapper.
+    return element.tag in ("div", "dd", "section") and any(
+        _OPENABLE.search(names(parent).replace("answer", "")) for parent in ancestors(element, 1)
+    )

@@ -1,0 +1,162 @@
+"""Lists that editors write in their own ways: task lists, and Word's paragraphs with a glyph."""
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+from turbohtml import Comment, Element, Text
+
+from plainpage.formats.html.classes import ClassIndex
+from plainpage.formats.html.normalise.styles import Styled
+from plainpage.formats.html.tree import ancestors, child_elements, first_element, names, text_nodes
+
+# fmt: off
+_TASK_LIST_CLASSES = (
+    "task-list", "tasklist", "contains-task-list", "inline-task-list", "todo-list", "to-do-list",
+)
+_WORD_CLASSES = (
+    "msolistparagraph", "msolistparagraphcxspfirst", "msolistparagraphcxspmiddle",
+    "msolistparagraphcxsplast", "msolistbullet", "msolistnumber", "x_msolistparagraph",
+    "gmail-msolistparagraph",
+)
+# fmt: on
+_STATED_TASKS = "li[data-checked], li[data-list], li[data-task-state], li[aria-checked]"
+_STATE_ATTRIBUTES = ("data-checked", "aria-checked", "data-list", "data-task-state")
+_DONE = ("true", "checked", "done")
+_MOST_NODES_BEFORE_BOX = 12
+_TASK_NAME = re.compile(r"task|to-?do|checklist")
+_WORD_LEVEL = re.compile(r"mso-list:\s*l\d+\s+level(\d)")
+# Word pads its marker with no-break spaces, in place of a tab.
+_PADDED_MARKER = re.compile(r"\s*(?:[^\w\s]|[oünvlØq]|\(?\w{1,4}(?:\.\d+)*[.)]) ?\xa0\s")
+_COUNTER = re.compile(r"\(?(?:(\d{1,6})|[a-zA-Z]|[ivxIVX]{1,5})[.)]|(\d{1,6})")
+
+
+class _Item(NamedTuple):
+    element: Element
+    level: int
+    list_tag: str
+
+
+def normalise(root: Element, classes: ClassIndex, inputs: list[Element], styled: Styled) -> None:
+    _mark_tasks(root, classes, inputs)
+    levels = dict.fromkeys(classes.named(_WORD_CLASSES), 0)
+    for style, elements in styled.items():
+        if "mso-list" in style and (level := _WORD_LEVEL.search(style)):
+            levels.update(dict.fromkeys(elements, int(level[1])))
+    items = {
+        paragraph: item
+        for paragraph, level in levels.items()
+        if paragraph.tag in ("p", "div") and (item := _word_item(paragraph, level))
+    }
+    for first in [e for e in items if first_element(e.previous_siblings) not in items]:
+        group = [items[first]]
+        while (following := first_element(group[-1].element.next_siblings)) and following in items:
+            group.append(items[following])
+        _nest(group)
+
+
+def _mark_tasks(root: Element, classes: ClassIndex, inputs: list[Element]) -> None:
+    done: dict[Element, bool] = {}
+    for tasks in classes.named(_TASK_LIST_CLASSES):
+        # With no checkbox, only Confluence's and Notion's own markup says that an item is a task.
+        for item in child_elements(tasks) if tasks.tag == "ul" else ():
+            box = first_element(iter(item))
+            if box and box.has_class("checkbox"):
+                done[item] = box.has_class("checkbox-on")
+            elif item.attr("data-inline-task-id"):
+                done[item] = item.has_class("checked")
+    for item in root.select(_STATED_TASKS):
+        state = next(filter(None, map(item.attr, _STATE_ATTRIBUTES)), "").lower()
+        is_task = item.attr("role") in (None, "checkbox", "listitem")
+        if is_task and state in (*_DONE, "false", "unchecked", "todo"):
+            done[item] = state in _DONE
+    for box in inputs:
+        if box.attr("type") == "checkbox" and (task := _task_of(box)):
+            done[task] = done.get(task) or box.attr("checked") is not None
+            box.extract()
+    for item, is_done in done.items():
+        if first := next((node for node in text_nodes(item) if node.data.strip()), None):
+            mark = Text("[x] " if is_done else "[ ] ")
+            # Outside any link or emphasis, but inside the item's first paragraph.
+            inline = [p for p in ancestors(first, 4) if p.tag in ("a", "b", "strong", "em", "s")]
+            (inline[-1] if inline and item in inline[-1].ancestors else first).insert_before(mark)
+
+
+def _task_of(box: Element) -> Element | None:
+    """The item that a checkbox opens, unless the box is a form's field or a menu's switch."""
+    for parent in ancestors(box, 3):
+        if parent.tag == "li":
+            called = " ".join([names(element) for element in (parent, *ancestors(parent, 1))])
+            is_bare = not any(map(box.attr, ("name", "id", "value", "class")))
+            is_task = (
+                box.attr("disabled") is not None
+                or _TASK_NAME.search(f"{called} {parent.attr('data-type')}")
+                or (is_bare and box.parent == parent and box.closest("form, nav") is None)
+            )
+            start = islice(parent.descendants, _MOST_NODES_BEFORE_BOX)
+            opening = (node for node in start if node == box or _is_words(node))
+            return parent if is_task and next(opening, None) == box else None
+    return None
+
+
+def _is_words(node: object) -> bool:
+    return type(node) is Text and not node.data.isspace()
+
+
+def _word_item(paragraph: Element, level: int) -> _Item | None:
+    """Takes the marker out. Without a level or a marker, it is just an indented paragraph."""
+    nodes = _marker_nodes(paragraph)
+    padded = None if nodes else _PADDED_MARKER.match(paragraph.text)
+    if not (level or nodes or padded):
+        return None
+    marker = padded[0] if padded else "".join([node.data for node in nodes])
+    counter = _COUNTER.fullmatch(marker.strip())
+    # A label such as "2.1" or "Article 4" is cited by that name, so it stays in the text.
+    if counter or len(marker.strip()) <= 1:
+        _drop_opening(paragraph, len(marker), nodes)
+    if counter and (number := counter[1] or counter[2]):
+        paragraph.attrs["value"] = number
+    return _Item(paragraph, level or 1, "ol" if counter else "ul")
+
+
+def _marker_nodes(paragraph: Element) -> list[Text]:
+    if marker := paragraph.select_one(
+        '[style*="mso-list:ignore" i], [style*="mso-list: ignore" i]'
+    ):
+        return list(text_nodes(marker))
+    nodes: list[Text] | None = None
+    for node in paragraph.descendants:
+        if type(node) is Comment and "supportLists" in node.data:
+            nodes = []
+        elif type(node) is Comment and "endif" in node.data and nodes is not None:
+            return nodes
+        elif type(node) is Text and nodes is not None:
+            nodes.append(node)
+    return []
+
+
+def _drop_opening(paragraph: Element, chars: int, nodes: list[Text]) -> None:
+    for node in nodes or list(text_nodes(paragraph)):
+        node.data, chars = node.data[chars:], max(0, chars - len(node.data))
+
+
+def _nest(items: list[_Item]) -> None:
+    open_lists: list[tuple[Element, _Item]] = []  # each with its latest item
+    for item in items:
+        while len(open_lists) > 1 and open_lists[-2][1].level >= item.level:
+            open_lists.pop()
+        holder = None
+        if open_lists and open_lists[-1][1].level >= item.level:
+            holder, previous = open_lists.pop()
+            holder = holder if previous.list_tag == item.list_tag else None
+        if holder is None:
+            holder = Element(item.list_tag)
+            if open_lists:
+                open_lists[-1][1].element.append(holder)
+            elif item.element.parent is None:
+                return
+            else:
+                item.element.insert_before(holder)
+        item.element.tag = "li"
+        holder.append(item.element.extract())
+        open_lists.append((holder, item))

@@ -1,0 +1,231 @@
+"""The prices and stock notes that a page shows beside its headline."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from typing import NamedTuple
+
+from plainpage.formats.html.layout import Kind, Layout, Run
+from plainpage.formats.html.offer import money
+from plainpage.formats.html.offer.stock import shown_stock
+from plainpage.formats.html.tree import HEADINGS
+from plainpage.lazy import lazy
+
+# In runs that have text: how far a price may stand from the headline, if only its place speaks
+# for it, and if structured data does too.
+_BEFORE, _NEAR, _FAR = 6, 30, 150
+_MAX_CHARS = 160
+_MAX_LABEL_CHARS = 30
+_MAX_DEPTH = 30
+_CARD_RUNS = 25
+_PRICE_NAME = re.compile(r"price|preis|prix|prezzo|precio|preco|prijs|pris\b|cena|fiyat", re.I)
+_STOCK_NAME = re.compile(r"stock|availab|inventory", re.I)
+_FORMER_NAME = re.compile(
+    r"(?<![a-z])(?:old|was|rrp|msrp|uvp|list|before|previous|original|unit)(?![a-z])"
+    r"|(?:old|was|list|unit)price|strike|through|crossed|compare|saving|shipping|instal+ment",
+    re.I,
+)
+_PRESENT_NAME = re.compile(r"(?<!\S)(?:sale|current|final|special)[-_]?price(?!\S)", re.I)
+_ELSEWHERE_NAME = re.compile(
+    r"related|similar|recommend|up-?sell|cross-?sell|also-|recently|accessor|mini-?(?:cart|basket)"
+    r"|cart-?(?:total|drawer)|subtotal|facet|filter|<nav>|<footer>",
+    re.I,
+)
+# Above the headline stands the site's header, with its basket.
+_ABOVE_NAME = re.compile(rf"{_ELSEWHERE_NAME.pattern}|header|cart|basket|warenkorb|panier", re.I)
+_FORMER_OR_EXTRA = (
+    r"was|rrp|msrp|uvp|statt|list price|compare at|original price|sav(?:e|ings?)|sparen|économisez"
+    r"|ahorra|risparmi|shipping|delivery|postage|versand\w*|livraison|env[ií]o|spedizione|доставка"
+    r"|(?:sub)?total|basket|cart|warenkorb|panier|over|above|under|spend|orders?|dès|up to|worth"
+    r"|payments? of|instal+ments?|deposit|estimate|approx\w*|gift card|voucher|coupon|warranty"
+)
+_NOT_PRICE_BEFORE = re.compile(
+    rf"(?:\b(?:{_FORMER_OR_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I
+)
+_NOT_PRICE_AFTER = re.compile(
+    r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
+    r"|(?:off|shipping|delivery|postage|monthly|mtl|discount|gift|million|billion|[mbk])\b)",
+    re.I,
+)
+_Look = tuple[int, str, str]
+"""A box's parent, its first class, and that of the price in it."""
+_has_digit = re.compile(r"\d").search
+
+
+class Price(NamedTuple):
+    run: int
+    value: Decimal
+    text: str
+    is_likely: bool
+    """It is near the headline, on a line that says little else."""
+    is_named: bool
+    """Its class or its label calls it a price."""
+    is_legible: bool
+    """The run's plain text gives the same number, which it does not if the cents are raised."""
+
+
+class Stock(NamedTuple):
+    run: int
+    state: str
+    is_named: bool
+
+
+class Surroundings:
+    """The short lines around the headline."""
+
+    def __init__(self, layout: Layout, headline: int | None) -> None:
+        self._layout, self._headline = layout, -1 if headline is None else headline
+
+    def has_likely_price(self) -> bool:
+        """All that most pages pay for."""
+        runs = self._layout.runs
+        return any(
+            price.is_likely
+            for index in self._lines(_NEAR)
+            if _has_digit(runs[index].text) and money.mentions_money(runs[index].text)
+            for price in self._prices_in(index, is_near=True)
+        )
+
+    def prices(self) -> list[Price]:
+        """Those that may be the page's own, from the headline down and then from it up."""
+        near = set(self._lines(_NEAR))
+        return [
+            price
+            for index in self._lines(_FAR)
+            if _has_digit(self._layout.runs[index].text)
+            for price in self._prices_in(index, index in near)
+            if not self._is_elsewhere(index)
+        ]
+
+    def stocks(self) -> list[Stock]:
+        found = []
+        for index in self._lines(2 * _NEAR):
+            run = self._layout.runs[index]
+            state = shown_stock(run.text) if len(run.text) < 2 * _MAX_LABEL_CHARS else None
+            if state and not _is_link(run) and not self._is_elsewhere(index):
+                names = self._names(run)
+                # Shop themes print every badge, and let a style sheet show the true ones.
+                if "badge" not in names.lower():
+                    found.append(Stock(index, state, bool(_STOCK_NAME.search(names))))
+        return found
+
+    @lazy
+    def is_listing(self) -> bool:
+        """Whether the first price below the headline is one of a series of cards."""
+        priced = [index for index in self._priced if index > self._headline]
+        return any(self._is_card(index) for index in priced[:1])
+
+    def _lines(self, reach: int) -> list[int]:
+        runs, at = self._layout.runs, self._headline
+        if at < 0:
+            return []
+        below = islice((i for i in range(at, len(runs)) if runs[i].text), reach)
+        above = islice((i for i in range(at - 1, -1, -1) if runs[i].text), _BEFORE)
+        return [
+            i
+            for i in (*below, *above)
+            if len(runs[i].text) < _MAX_CHARS and runs[i].kind == Kind.TEXT
+        ]
+
+    def _prices_in(self, index: int, is_near: bool) -> Iterator[Price]:
+        run = self._layout.runs[index]
+        if _is_link(run):
+            return
+        text, names = money.price_text(self._layout, run), self._names(run)
+        label = self._label(index)
+        is_named = bool(_PRICE_NAME.search(f"{names} {label} {text}"))
+        amounts = money.amounts_in(text)
+        if not amounts and is_named and (value := money.bare_amount(text)):
+            yield Price(index, value, text, is_likely=False, is_named=True, is_legible=False)
+        if len(amounts) == 1 and text == run.text and _is_former(names):
+            return
+        legible = {amount.value for amount in money.amounts_in(run.text)}
+        is_brief = len(text) - sum(len(a.text) for a in amounts) <= _MAX_LABEL_CHARS
+        for amount in amounts:
+            before = text[: amount.start] or label
+            is_other = _NOT_PRICE_BEFORE.search(before) or _NOT_PRICE_AFTER.match(text, amount.end)
+            if amount.value and not is_other:
+                is_likely = is_near and is_brief
+                yield Price(
+                    index, amount.value, amount.text, is_likely, is_named, amount.value in legible
+                )
+
+    def _label(self, index: int) -> str:
+        """The line before, if it is a label such as "You save:"."""
+        text = self._layout.runs[index - 1].text if index else ""
+        is_label = text.endswith(":") or text.lower() in ("total", "subtotal", "shipping", "was")
+        return text if is_label and len(text) < _MAX_LABEL_CHARS else ""
+
+    def _names(self, run: Run) -> str:
+        return f"{self._layout.box_hints[run.box]} {run.hints}"
+
+    def _boxes(self, index: int) -> Iterator[int]:
+        """Those around a run that do not hold the headline, from the inside out."""
+        layout = self._layout
+        box = layout.runs[index].box
+        for _ in range(_MAX_DEPTH):
+            if layout.box_starts[box] <= self._headline < layout.box_ends[box]:
+                return
+            yield box
+            box = layout.box_parents[box]
+
+    def _is_elsewhere(self, index: int) -> bool:
+        layout = self._layout
+        names = _ABOVE_NAME if index < self._headline else _ELSEWHERE_NAME
+        return self._is_card(index) or any(
+            names.search(f"<{layout.box_tags[box]}> {layout.box_hints[box]}")
+            for box in self._boxes(index)
+        )
+
+    def _is_card(self, index: int) -> bool:
+        """Whether the run follows another product's title, in a box of their own."""
+        layout = self._layout
+        for box in self._boxes(index):
+            start, end = layout.box_starts[box], layout.box_ends[box]
+            if end - start > _CARD_RUNS:
+                break
+            opening = layout.runs[start : index + 1]
+            if any(_is_heading(run) and _is_link(run) for run in opening):
+                return True
+            if any(map(self._may_be_title, opening)) and self._series[self._look(box, index)] > 1:
+                return True
+        return False
+
+    def _may_be_title(self, run: Run) -> bool:
+        opens_with_link = self._layout.styles[run.start][1] is not None
+        return _is_heading(run) or opens_with_link or not run.text
+
+    @lazy
+    def _priced(self) -> list[int]:
+        runs = self._layout.runs
+        lines = [index for index in self._lines(_FAR) if _has_digit(runs[index].text)]
+        return [index for index in lines if money.mentions_money(runs[index].text)]
+
+    @lazy
+    def _series(self) -> Counter[_Look]:
+        """How many boxes of each look hold a price."""
+        return Counter(
+            look
+            for _, look in {
+                (box, self._look(box, i)) for i in self._priced for box in self._boxes(i)
+            }
+        )
+
+    def _look(self, box: int, index: int) -> _Look:
+        hints = self._layout.box_hints
+        own, inner = (hints[b].partition(" ")[0] for b in (box, self._layout.runs[index].box))
+        return self._layout.box_parents[box], own, inner
+
+
+def _is_former(names: str) -> bool:
+    return bool(_FORMER_NAME.search(names)) and not _PRESENT_NAME.search(names)
+
+
+def _is_link(run: Run) -> bool:
+    return run.linked > len(run.text) * 0.6
+
+
+def _is_heading(run: Run) -> bool:
+    return run.frame is not None and run.frame.tag in HEADINGS

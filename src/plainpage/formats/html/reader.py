@@ -1,0 +1,37 @@
+"""The steps from HTML to a Page."""
+
+from plainpage import media
+from plainpage.formats.file import Extent, File
+from plainpage.formats.html.content import Content, read_content
+from plainpage.formats.html.continuation import find_next_page, link_to
+from plainpage.formats.html.metadata.fields import read_fields
+from plainpage.formats.html.omitted import find_doubtful
+from plainpage.formats.html.omitted.original import Original
+from plainpage.formats.html.source import read_source
+from plainpage.formats.html.warnings import is_shell, warnings_for
+from plainpage.options import Options
+from plainpage.page import Page
+
+
+def read_html(file: File, options: Options, extent: Extent) -> Page:
+    url = file.final_url
+    source = read_source(file.text, url, options)
+    is_chosen = options.main and not options.select
+    blocks, choice, lost_urls = read_content(source, options) if extent else Content([], None, 0)
+    next_page = None if options.select else find_next_page(source, url)
+    if next_page and choice and options.link_urls:
+        blocks.append(link_to(next_page))
+    # What a selector leaves of a page says nothing about its scripts.
+    needs_scripts = not (options.select or options.exclude) and is_shell(source)
+    has_doubts = extent == Extent.DOUBTS
+    return file.page(
+        media.HTML,
+        **read_fields(source),
+        jsonld=source.jsonld,
+        warnings=warnings_for(source, needs_scripts, next_page, lost_urls),
+        _is_shell=needs_scripts,
+        _blocks=blocks,
+        _anchors=source.anchors,
+        _original=Original(file.text, url, options) if is_chosen else None,
+        _doubtful=find_doubtful(source, choice, options) if has_doubts and choice else (),
+    )

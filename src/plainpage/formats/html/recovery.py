@@ -1,0 +1,204 @@
+"""Content that is in the document but not on the visible page: in <noscript>, or in JSON."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from html import escape, unescape
+from typing import Any, NamedTuple
+
+from turbohtml import Element
+
+from plainpage.document.words import UNSPACED
+from plainpage.formats.html.excluded import ExcludedText
+from plainpage.formats.html.layout import Layout
+from plainpage.formats.html.metadata.jsonld import Graph, Thing, as_list, types_of
+from plainpage.formats.html.visible import shows_another_article
+
+_MIN_CHARS = 80
+_MAX_NOTICE_CHARS = 600
+_MAX_BARE_PAGE_CHARS = 600
+_MAX_JSON_DEPTH = 40
+_MAX_NAME_CHARS = 100
+_PROBES = 12
+_SHOWN = 0.4
+"""A page that has this share of a text's phrases does not lack it."""
+_NOSCRIPT = "the copy embedded in its noscript element"
+_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.S | re.I)
+_HAS_BLOCKS = re.compile(r"<(?:p|br|div|li|h[1-6]|pre)[\s/>]")
+_PHRASE = re.compile(rf"[{UNSPACED}]{{8}}|(?<= )[^\W_]{{3,20}}(?: [^\W_]{{1,20}}){{2}}")
+_CONTENT_KEY = re.compile(r"cooked|(?:content|body|text|post)_?(?:html)?|html|rendered", re.I)
+_OTHER_PAGES_KEY = re.compile(
+    r"related|suggest|recommend|setting|i18n|translat|messages|footer|menu", re.I
+)
+_REPLY_KEYS = ("comment", "acceptedAnswer", "suggestedAnswer")
+_AUTHOR_KEYS = ("username", "author", "creator", "user", "author_name", "authorName")
+_NAME_KEYS = ("name", "username", "displayName", "display_name", "alternateName")
+
+
+class Carriers(NamedTuple):
+    """Collected before normalising, which takes them out of the tree."""
+
+    noscripts: list[Element]
+    scripts: list[Element]
+    preloaded: list[Element]
+
+
+class Recovered(NamedTuple):
+    html: str
+    is_only_content: bool
+    """Data holds content alone; a <noscript> is a page, with menus of its own."""
+    carrier: str
+    """As a warning names it."""
+    excluded: ExcludedText
+
+
+def find_carriers(root: Element) -> Carriers:
+    return Carriers(
+        root.select("noscript"),
+        root.select('script[type="application/json"]'),
+        root.select("div[data-preloaded]"),  # Discourse
+    )
+
+
+def recover(
+    carriers: Carriers, graph: Graph, layout: Layout, removed: list[Element]
+) -> Recovered | None:
+    """`removed` is what the caller excluded: the page does not lack that."""
+    excluded = ExcludedText(removed)
+    for html, carrier in _candidates(carriers, graph, layout):
+        text, is_data = _plain(html), carrier != _NOSCRIPT
+        is_touched = removed and _share_found(text, excluded.text)
+        if is_touched and (_share_found(text, f"{_shown(layout)} {excluded.text}") or 0) >= _SHOWN:
+            continue
+        # Data takes the place of all that is visible, so it must be the same article.
+        if not (is_data and shows_another_article(layout, text)):
+            return Recovered(html, is_data, carrier, excluded)
+    return None
+
+
+def _candidates(carriers: Carriers, graph: Graph, layout: Layout) -> Iterator[tuple[str, str]]:
+    prose = sum([len(run.text) - run.linked for run in layout.runs])
+    noscripts = (noscript.text for noscript in carriers.noscripts)
+    if html := next((html for html in noscripts if _outweighs(html, prose)), ""):
+        yield html, _NOSCRIPT
+    if prose < _MAX_BARE_PAGE_CHARS:
+        sources = [script.text for script in carriers.scripts]
+        sources += [element.attr("data-preloaded") or "" for element in carriers.preloaded]
+        html = "".join(dict.fromkeys(post for s in sources for post in _posts(_load(s), "", 0)))
+        if _outweighs(html, prose):
+            yield html, "embedded data (JSON)"
+    for work in graph.works[:3]:
+        if (html := _body_of(work, graph)) and _is_missing(html, layout):
+            yield html, "embedded data (JSON-LD)"
+
+
+def _plain(html: str) -> str:
+    return " ".join(unescape(_MARKUP.sub(" ", html)).split())
+
+
+def _outweighs(html: str, prose: int) -> bool:
+    least = max(_MIN_CHARS, 2 * prose)
+    if len(html) < least or len(text := _plain(html)) < least:
+        return False
+    is_notice = len(text) < _MAX_NOTICE_CHARS and "javascript" in text.lower()
+    return not is_notice or "itemprop" in html or "<article" in html
+
+
+def _load(source: str) -> Any:
+    try:
+        return json.loads(source, strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _posts(value: Any, key: str, depth: int) -> Iterator[str]:
+    """The strings that hold HTML under a name for content. A string may be JSON again."""
+    if depth > _MAX_JSON_DEPTH or _OTHER_PAGES_KEY.search(key):
+        return
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            if (
+                isinstance(inner, str)
+                and _CONTENT_KEY.fullmatch(name)
+                and _HAS_BLOCKS.search(inner)
+            ):
+                yield _post(inner, _author_of(value, {}))
+            else:
+                yield from _posts(inner, name, depth + 1)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _posts(inner, key, depth + 1)
+    elif isinstance(value, str) and value.startswith('{"'):
+        yield from _posts(_load(value), key, depth + 1)
+
+
+def _post(html: str, author: str | None) -> str:
+    byline = f"<p><b>{escape(author)}</b></p>" if author else ""
+    return f"<article>{byline}{html}</article>"
+
+
+def _author_of(post: Thing, by_id: Mapping[str, Thing]) -> str | None:
+    for key in _AUTHOR_KEYS:
+        for author in as_list(post.get(key)):
+            reference = author.get("@id") if isinstance(author, dict) else author
+            person = by_id.get(reference, author) if isinstance(reference, str) else author
+            names = [person.get(k) for k in _NAME_KEYS] if isinstance(person, dict) else [person]
+            for name in names:
+                if isinstance(name, str) and name.strip() and "://" not in name:
+                    return unescape(name[:_MAX_NAME_CHARS])
+    return None
+
+
+def _body_of(work: Thing, graph: Graph) -> str:
+    """An article's body, or a thread's posts, as JSON-LD gives them."""
+    types = types_of(work)
+    if "forumposting" not in types and "question" not in types:
+        body = work.get("articleBody")
+        return _post(_as_html(body), None) if isinstance(body, str) else ""
+    by_id = {thing["@id"]: thing for thing in graph.things if isinstance(thing.get("@id"), str)}
+    posts = [
+        _post(_as_html(body), _author_of(post, by_id))
+        for post in _thread(work)
+        if isinstance(body := post.get("articleBody") or post.get("text"), str)
+    ]
+    # The accepted answer is often among the suggested ones too.
+    return "".join(dict.fromkeys(posts))
+
+
+def _thread(post: Thing) -> Iterator[Thing]:
+    """A post, then each reply with the replies to it."""
+    yield post
+    for key in _REPLY_KEYS:
+        for reply in as_list(post.get(key)):
+            if isinstance(reply, dict):
+                yield from _thread(reply)
+
+
+def _as_html(body: str) -> str:
+    if _HAS_BLOCKS.search(body):
+        return body
+    body = unescape(body)
+    if "</p>" in body:
+        return body
+    return "".join([f"<p>{escape(line)}</p>" for line in body.splitlines()])
+
+
+def _is_missing(html: str, layout: Layout) -> bool:
+    text = _plain(html)
+    # Many sites put only a summary there, which is no match for a page full of paragraphs.
+    paragraphs = sum([len(run.text) for run in layout.runs if len(run.text) - run.linked > 150])
+    if len(text) < max(_MIN_CHARS, paragraphs):
+        return False
+    share = _share_found(text, _shown(layout))
+    return share is not None and share < _SHOWN
+
+
+def _shown(layout: Layout) -> str:
+    return " ".join([run.text for run in layout.runs])
+
+
+def _share_found(text: str, visible: str) -> float | None:
+    """Of a few phrases, taken evenly from the text. None if it has none to look for."""
+    starts = range(0, len(text), len(text) // _PROBES)
+    phrases = [found[0] for start in starts if (found := _PHRASE.search(text, start, start + 200))]
+    return sum(phrase in visible for phrase in phrases) / len(phrases) if phrases else None

@@ -1,0 +1,176 @@
+"""An HTML page, parsed, normalised and laid out: all that the later steps look at."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import turbohtml
+from turbohtml import Element, Text
+
+from plainpage.errors import Code, Error
+from plainpage.formats.html.classes import ClassIndex
+from plainpage.formats.html.layout import Layout, Run, lay_out
+from plainpage.formats.html.metadata.election import elect_title
+from plainpage.formats.html.metadata.head import Head
+from plainpage.formats.html.metadata.headline import find_headline
+from plainpage.formats.html.metadata.jsonld import Graph, Thing, read_jsonld
+from plainpage.formats.html.metadata.title import Titles
+from plainpage.formats.html.normalise import normalise, remove_hidden
+from plainpage.formats.html.normalise.assemble import assemble
+from plainpage.formats.html.recovery import Recovered, find_carriers, recover
+from plainpage.formats.html.tree import BLOCK_TAGS
+from plainpage.options import Options
+from plainpage.page import Anchors
+
+MAX_ELEMENTS = 1_200_000
+_MENU_LINKS = 12
+
+
+@dataclass(slots=True)
+class Source:
+    root: Element
+    classes: ClassIndex
+    layout: Layout
+    embedded_from: int | None
+    """The first run that was recovered from embedded data, if any was."""
+    recovered_from: str | None
+    """What carried the content, if the visible page lacked it."""
+    had_menus: bool
+    """Whether large menus were taken out before the layout."""
+    head: Head
+    jsonld: list[Thing]
+    broken_jsonld: int
+    graph: Graph
+    titles: Titles
+    headline: list[Run]
+    anchors: Anchors
+    scripts: list[Element]
+    title: str | None
+
+
+def read_source(html: str, url: str | None, options: Options) -> Source:
+    root = _parse(html)
+    head = Head(root, url)
+    scripts, links = root.select("script"), root.select("a[href]")
+    jsonld, broken = read_jsonld(scripts)
+    graph = Graph(jsonld)
+    hidden = _hidden_as_written(root, html, options)
+    excluded = _apply_selectors(root, options)
+    had_menus = options.main and not options.select and _remove_large_menus(root)
+    carriers = None if options.select else find_carriers(root)
+    unexcluded = Graph(read_jsonld(root.select("script"))[0]) if excluded else graph
+    classes = ClassIndex(root)
+    normalise(root, classes, hidden)
+    layout = lay_out(root)
+    embedded_from = recovered = None
+    if carriers and (recovered := recover(carriers, unexcluded, layout, excluded)):
+        links += _add_recovered(root, recovered, options)
+        embedded_from = len(layout.runs) if recovered.is_only_content else None
+        classes, layout = ClassIndex(root), lay_out(root)
+    titles = Titles(head, graph)
+    headline = find_headline(layout, titles)
+    return Source(
+        root=root,
+        classes=classes,
+        layout=layout,
+        embedded_from=embedded_from,
+        recovered_from=recovered.carrier if recovered else None,
+        had_menus=had_menus,
+        head=head,
+        jsonld=jsonld,
+        broken_jsonld=broken,
+        graph=graph,
+        titles=titles,
+        headline=headline,
+        title=elect_title(titles, headline, layout),
+        anchors=Anchors(head.base, [a.attr("href") or "" for a in links], [a.text for a in links]),
+        scripts=scripts,
+    )
+
+
+def read_with_menus(html: str, options: Options) -> tuple[Element, list[Element]]:
+    """The normalised page, and the menus that `read_source` takes out of it."""
+    root = _parse(html)
+    hidden = _hidden_as_written(root, html, options)
+    _apply_selectors(root, options)
+    menus = list(_large_menus(root))
+    normalise(root, ClassIndex(root), hidden)
+    return root, menus
+
+
+def _hidden_as_written(root: Element, html: str, options: Options) -> list[Element]:
+    """What a selector must not reveal, by removing a style sheet or all the visible prose.
+
+    Judging changes the tree, which the selectors must see unchanged, so a twin is judged.
+    """
+    if not (options.select or options.exclude):
+        return []
+    twin = _parse(html)
+    originals = dict(zip(twin.iter_elements(), root.iter_elements(), strict=True))
+    if options.main:
+        _remove_large_menus(twin)
+    hidden = remove_hidden(twin, ClassIndex(twin))
+    return [originals[element] for element in hidden if element in originals]
+
+
+def _remove_large_menus(root: Element) -> bool:
+    """Whether there were any."""
+    return bool([menu.extract() for menu in _large_menus(root)])
+
+
+def _large_menus(root: Element) -> Iterator[Element]:
+    """They are a quarter of the average page's elements, and never its content."""
+    landmarks = "h1, main, article, pre, table"
+    menus = [
+        nav for nav in root.select("nav, header, footer") if len(nav.select("a")) > _MENU_LINKS
+    ]
+    if menus and root.select_one("p:not(nav p, header p, footer p)"):
+        for menu in menus:
+            if menu.closest("main, article, [role=main]") or menu.select_one(landmarks):
+                continue
+            if menu.tag == "nav" or len(menu.select("li, a")) > len(menu.text.split()) / 8:
+                yield menu
+
+
+def _add_recovered(root: Element, recovered: Recovered, options: Options) -> list[Element]:
+    """Append the content to the page, and return its links."""
+    content = _parse(recovered.html).select_one("body") or Element("body")
+    content.tag = "div"
+    root.append(content)
+    links = content.select("a[href]")
+    if options.exclude:
+        content.remove(options.exclude)
+    normalise(content, ClassIndex(content))
+    recovered.excluded.remove_from(content)
+    return links
+
+
+def _parse(html: str) -> Element:
+    could_exceed = len(html) > MAX_ELEMENTS * len("<p>")
+    if could_exceed and html.count("<") - html.count("</") > MAX_ELEMENTS:
+        raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_ELEMENTS:,} elements.")
+    root = turbohtml.parse(
+        html.removeprefix("\ufeff"),
+        positions=False,
+        scripting=True,
+        allow_declarative_shadow_roots=False,
+    ).root
+    assert root is not None  # the HTML parser always makes one
+    assemble(root)
+    return root
+
+
+def _apply_selectors(root: Element, options: Options) -> list[Element]:
+    """Returns what was excluded."""
+    # Both selectors see the page as it was written, so neither changes what the other matches.
+    excluded = root.select(options.exclude) if options.exclude else []
+    if options.select and not root.matches(options.select):
+        selected = root.select(options.select)
+        if not selected:
+            raise Error(Code.NO_MATCH, f"select: nothing on the page matches {options.select!r}.")
+        root.prune(options.select)
+        for element in selected:
+            if element.tag not in BLOCK_TAGS and not element.closest("pre"):
+                element.insert_after(Text(" "))
+    for element in excluded:
+        element.extract()
+    return excluded

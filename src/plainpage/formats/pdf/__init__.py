@@ -1,0 +1,18 @@
+"""PDFs."""
+
+from plainpage import media
+from plainpage.formats.file import Extent, File
+from plainpage.options import Options, invalid
+from plainpage.page import Page
+
+
+def accepts(file: File) -> str | None:
+    return media.PDF if file.sniffed == media.PDF else None
+
+
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+    from plainpage.formats.pdf.reader import read_pdf
+
+    if isinstance(file.body, str):
+        raise invalid("html", "is a PDF, which must be given as bytes")
+    return read_pdf(file.body, file, content=extent >= Extent.CONTENT)

@@ -1,0 +1,262 @@
+"""Each rule of choosing has a page that comes out right with it, and wrong without it.
+
+The network is replaced by one that reads its answer from the text: it doubts a run with a "?",
+is torn over one with a "~", and is sure of the rest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from plainpage.document.markdown import write_markdown
+from plainpage.formats.html import choose
+from plainpage.formats.html.choose.network import Beliefs
+from plainpage.formats.html.content import content_of
+from plainpage.formats.html.source import read_source
+from plainpage.options import Options
+from tests.origin import PROSE
+
+TEXTS = [f"Part {name}. {PROSE} {PROSE}" for name in ("one", "two", "three", "four")]
+ONE, TWO, THREE, FOUR = (f"<p>{text}</p>" for text in TEXTS)
+MENU = "<nav><a href=/>Home?</a></nav>"
+TOP = f"<title>Tides</title>{MENU}<h1>Tides</h1>"
+NEWS = '<script type=application/ld+json>{"@type": "NewsArticle"}</script>'
+ARTICLE = "<meta property=og:type content=article>"
+STORY = "Harbour wall to be rebuilt before the winter storms"
+TEASER = f"<p>Read also: <a href=/news/harbour-wall-to-be-rebuilt>{STORY}</a></p>"
+
+
+def chosen(html, is_manual=False):
+    source = read_source(html, "https://example.com/", Options())
+
+    class Scripted:
+        def beliefs(self, features):
+            texts = [run.text for run in source.layout.runs]
+            scores = [0.06 if "?" in t or not t else 0.62 if "~" in t else 0.97 for t in texts]
+            return Beliefs(*np.array([scores, scores, [is_manual] * len(texts)], np.float32))
+
+    return write_markdown(content_of(source, Options(), Scripted()))
+
+
+class Case(NamedTuple):
+    rule: str
+    html: str
+    kept: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    is_manual: bool = False
+
+    def faults(self):
+        text = chosen(self.html, self.is_manual)
+        lost = [part for part in self.kept if part not in text]
+        return lost + [part for part in self.dropped if part in text]
+
+
+def post(name, body):
+    return f"<div class=entry><div><a href=/user/{name}>{name}?</a></div>{body}<div class=actions>Like?</div></div>"
+
+
+def links(*names):
+    return "<ul>" + "".join(f"<li><a href={n}.html>{n}?</a>" for n in names) + "</ul>"
+
+
+def between(inner):
+    return f"{TOP}<div>{ONE}{inner}{TWO}</div><p>Share?</p><img src=ad>"
+
+
+CASES = [
+    Case("doubt_dialogs", f"{TOP}{ONE}<div role=dialog>{TWO}</div>", ("one",), ("two",)),
+    Case("keep_likely", between(""), ("one", "two"), ("Home", "Share")),
+    Case(
+        "keep_likely",
+        f"{TOP}<div>{ONE}<p>Since 2.1?</p>{TWO}</div><div class=footer>{links('a', 'b')}</div>",
+        ("Since 2.1?",),
+        ("a?", "Home"),
+        is_manual=True,
+    ),
+    Case(
+        "keep_likely",
+        f"<title>Tides</title><div><h1>Tides</h1>{ONE}{TWO}</div><div><ul>"
+        + "".join(f"<li><a href={n}.html>{n} {t}</a>" for n, t in enumerate(["Winds"] * 9))
+        + "<li><a href=9.html>9 Tides</a></ul></div><footer>©?</footer>",
+        ("one", "two"),
+        ("Winds",),
+        is_manual=True,
+    ),
+    Case(
+        "keep_paragraphs",
+        f"{TOP}<div class=text>{ONE}{TWO}</div><div class=text><p>Why? {PROSE}</p></div>"
+        f"<div class=about><p>Who? {PROSE}</p></div>",
+        ("Why?",),
+        ("Who?",),
+    ),
+    Case(
+        "drop_comments",
+        f"{ARTICLE}{TOP}{ONE}{TWO}{THREE}<div id=comments>{FOUR}</div>",
+        ("three",),
+        ("four",),
+    ),
+    Case("trim_edges", f"{ARTICLE}{TOP}{ONE}<p>Aside~</p>{TWO}<p>Tags~</p>", ("Aside",), ("Tags",)),
+    Case("drop_teasers", NEWS + between(TEASER), ("one", "two"), (STORY,)),
+    Case(
+        "drop_further_stories",
+        f"<title>Tides</title>{MENU}<article><h1>Tides</h1>{ONE}{TWO}</article>"
+        f"<article><h1>Winds</h1>{THREE}{FOUR}</article>",
+        ("two",),
+        ("Winds", "three"),
+    ),
+    Case(
+        "drop_copies",
+        f"{MENU}<div>{ONE}{TWO}</div><div>{ONE}{TWO}</div>",
+        (f"{TEXTS[0]}\n\n{TEXTS[1]}",),
+        (f"{TEXTS[1]}\n\n{TEXTS[0]}",),
+    ),
+    Case(
+        "keep_every_post",
+        MENU
+        + "".join(
+            f"<div><p>Joined?</p><div class=post-body>{body}</div></div>"
+            for body in (ONE, TWO, THREE, "<p>Ok?</p>")
+        ),
+        ("Ok?",),
+        ("Joined",),
+    ),
+    Case("keep_whole", between("<pre>x?</pre>"), ("```\nx?\n```",)),
+    Case("keep_whole", between("<ul><li>a long item<li>b?</ul>"), ("- a long item\n- b?",)),
+    Case(
+        "keep_whole",
+        between("<table><tr><th>a?<th>b<tr><td>c?<td>d?</table>"),
+        ("| a? | b |\n| --- | --- |\n| c? | d? |",),
+    ),
+    Case("keep_whole", between("<figure><img src=i><figcaption>a?</figure>"), ("/i)\n\na?",)),
+    Case(
+        "keep_whole",
+        between(f"<blockquote>{THREE}<footer>— The pilot?</footer></blockquote>"),
+        ("The pilot?",),
+    ),
+    Case("drop_echoes", between(f"<blockquote>{ONE}</blockquote>"), ("one",), ("> Part one",)),
+    Case(
+        "keep_signed_posts",
+        TOP + post("ann", ONE) + post("bob", TWO) + post("ann", "<p>Thanks, all?</p>"),
+        (f"/user/bob)\n\n{TEXTS[1]}", "/user/ann)\n\nThanks, all?"),
+        ("Like",),
+    ),
+    Case(
+        "keep_signed_posts",
+        f"{TOP}<div><span class=author>cy?</span>{FOUR}</div>{post('ann', ONE)}{post('bob', TWO)}",
+        ("cy?", "ann?", "bob?"),
+    ),
+    Case(
+        "keep_signed_posts",
+        TOP
+        + "".join(
+            f"<div><h4><a href=/u/{name}>{name}?</a></h4>{links(*'abcdef')}{body}</div>"
+            for name, body in (("ann", ONE), ("bob", TWO))
+        ),
+        ("ann?", "bob?"),
+        ("f?",),
+    ),
+    Case(
+        "keep_lead_caption",
+        f"{TOP}<p>By us?</p><figure><img src=i><figcaption>The harbour at dawn?</figure>{ONE}{TWO}",
+        ("/i)\n\nThe harbour at dawn?",),
+        ("By us",),
+    ),
+    Case(
+        "keep_recipe_facts",
+        between("<p>Print?</p><div class=recipe-yield>Serves 4?</div><p>Pin?</p>"),
+        ("Serves 4?",),
+        ("Print", "Pin"),
+    ),
+    Case(
+        "keep_contents",
+        f"{TOP}<p>The chapters follow.</p>{links('a', 'b')}<footer>{links('y', 'z')}</footer>",
+        ("a?", "b?"),
+        ("z?",),
+    ),
+    Case(
+        "keep_headings_with_sections",
+        f"{TOP}{ONE}<h2>Why?</h2>{TWO}<p>Share?</p><h2>Related~</h2>{links(*'abcdef')}{THREE}",
+        ("## Why?",),
+        ("Related",),
+    ),
+    Case("keep_page_without_chrome", f"<h1>Tides</h1>{ONE}{TWO}<p>The end?</p>", ("The end?",)),
+    Case("keep_images_and_rules", between("<img src=i><img src=j><hr>"), ("/i)", "---"), ("/ad",)),
+    Case(
+        "keep_images_and_rules",
+        between("<iframe src=https://example.com/film title=Film></iframe>"),
+        ("[Film](https://example.com/film)",),
+    ),
+    Case(
+        "keep_cited_notes",
+        f"{MENU}<p>{PROSE}<sup><a href=#n>1</a></sup></p><p>Share?</p><ol><li id=n>Is it so?</ol>",
+        ("[^1]: Is it so?",),
+    ),
+    Case("keep_something", f"{TOP}<ul><li>Open<li>{STORY}?</ul>", ("Open",)),
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.rule)
+def test_a_rule_is_needed_and_enough(case, monkeypatch):
+    assert case.faults() == []
+    others = [rule for rule in choose.RULES if rule.__name__ != case.rule]
+    monkeypatch.setattr(choose, "RULES", others)
+    assert case.faults()
+
+
+def test_every_rule_has_a_case():
+    assert {rule.__name__ for rule in choose.RULES} == {case.rule for case in CASES}
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        between(TEASER),
+        NEWS + between(TEASER.replace("/news/", "https://other.example/")),
+        NEWS + TOP + "<p>The week's stories.</p>" + TEASER * 2,
+    ],
+    ids=["not news", "a source", "a round-up"],
+)
+def test_a_link_that_is_no_teaser_stays(html):
+    assert STORY in chosen(html)
+
+
+def test_sections_under_h1s_are_no_further_stories():
+    sections = f"<section><h1>Tides</h1>{ONE}{TWO}</section><section><h1>Winds</h1>{THREE}{FOUR}"
+    assert "Part four" in chosen(f"<title>Tides</title>{MENU}{sections}")
+
+
+def test_repeated_facts_stay():
+    options = "".join(f"{text}<p>Default: false~</p>" for text in (ONE, TWO, THREE))
+    assert chosen(TOP + options + FOUR).count("Default: false") == 3
+
+
+def test_a_manual_keeps_what_it_repeats():
+    warning = f"<blockquote>{THREE}</blockquote>"
+    assert chosen(TOP + ONE + warning + TWO + warning * 2, is_manual=True).count("three") == 3
+
+
+def test_an_article_with_two_bylines_is_no_thread():
+    byline = "<p><a href=/author/ann>Ann?</a></p>"
+    assert "Ann" not in chosen(f"{TOP}<div>{byline}{ONE}{TWO}</div><div>{byline}</div>")
+
+
+def test_a_heading_that_stands_late_keeps_its_place():
+    text = chosen(f"<title>Tides</title>{MENU}{ONE}{TWO}<h1>Tides</h1>{THREE}")
+    assert f"{TEXTS[1]}\n\n## Tides\n\n{TEXTS[2]}" in text.replace("\n# ", "\n## ")
+
+
+def test_the_comments_of_a_short_post_are_its_thread():
+    assert "four" in chosen(f"{ARTICLE}{TOP}{ONE}<div id=comments>{THREE}{FOUR}</div>")
+
+
+def test_the_title_is_not_said_twice_unless_a_section_needs_it():
+    assert chosen(f"{TOP}<p>Tides</p>{ONE}").count("Tides") == 1
+    assert "### Module\n\nTides" in chosen(f"{TOP}<h3>Module</h3><p>Tides</p>{ONE}")
+
+
+def test_a_banner_that_names_the_site_without_its_version_is_no_headline():
+    html = (
+        f"<title>Port 3 (3.1.2) - Tides</title><header><h1>Port 3</h1></header><h2>Tides</h2>{ONE}"
+    )
+    assert chosen(html).startswith("# Tides")

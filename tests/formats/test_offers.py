@@ -1,0 +1,234 @@
+"""A shop page's own price and availability."""
+
+import json
+import random
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from plainpage import convert
+from plainpage.formats.html.choose import Choice
+from plainpage.formats.html.explain import explain
+from plainpage.formats.html.offer import find_offer
+from plainpage.formats.html.offer.money import amounts_in, stated_amount
+from plainpage.formats.html.source import read_source
+from plainpage.options import Options
+from tests.origin import PROSE
+
+PRODUCT = "<meta property=og:type content=product>"
+CART = "<button class=add-to-cart>Add</button>"
+CARDS = "".join(
+    f"<div class=tile><a href=/{n}><img src=/{n}.jpg></a><p class=price>£{n}.10</p></div>"
+    for n in (3, 4, 5)
+)
+
+
+def page(head="", body="", headline="Rolled oats"):
+    return f"<title>{headline} | Mill</title>{head}<main><h1>{headline}</h1>{body}<p>{PROSE}</p></main>"
+
+
+def ld(*things):
+    return f"<script type=application/ld+json>{json.dumps({'@graph': things})}</script>"
+
+
+def offer(price="2.35", stock=None, **more):
+    availability = stock and f"https://schema.org/{stock}"
+    return {
+        "@type": "Offer",
+        "price": price,
+        "priceCurrency": "GBP",
+        "availability": availability,
+        **more,
+    }
+
+
+def product(offers, name="Rolled oats", **more):
+    return {"@type": "Product", "name": name, "offers": offers, **more}
+
+
+def meta(price):
+    return f"<meta property=product:price:amount content={price}><meta property=product:price:currency content=GBP>"
+
+
+def found(html, **options):
+    """What we would say in our own words, and the lines that we keep."""
+    source = read_source(html, None, Options(**options))
+    own = find_offer(source, Options(**options))
+    said = ". ".join(fact.sentence for fact in own if fact.sentence)
+    return said, [source.layout.runs[index].text for index in own.runs]
+
+
+OATS = ld(product(offer(stock="InStock")))
+MICRODATA = """<div itemscope itemtype=https://schema.org/Product><meta itemprop=name content="Rolled oats">
+<div itemprop=isRelatedTo itemscope itemtype=https://schema.org/Product><meta itemprop=name content=Rye>
+<div itemprop=offers itemscope><meta itemprop=price content=9></div></div>
+<div itemprop=offers itemscope><meta itemprop=price content=2,35><meta itemprop=priceCurrency content=GBP>
+<link itemprop=availability href=https://schema.org/OutOfStock></div></div>"""
+RDFA = """<div typeof=schema:Product><meta property=schema:name content="Rolled oats">
+<div property=schema:offers typeof=schema:Offer><meta property=schema:price content=2.35>
+<meta property=schema:priceCurrency content=GBP></div></div>"""
+SPECIFIED = [{"price": 3, "priceType": "https://schema.org/ListPrice"}, {"price": 2.35}]
+VARIANTS = [product(offer(2, "InStock"), "Small"), product(offer(4.5, "SoldOut"), "Large")]
+
+
+@pytest.mark.parametrize(
+    ("html", "line"),
+    [
+        (page(OATS), "Price: 2.35 GBP. In stock."),
+        (page(OATS, CARDS), "Price: 2.35 GBP. In stock."),
+        (page(OATS, "<p class=price>£0.30</p>"), "Price: 2.35 GBP. In stock."),
+        (page(ld(product(offer("1.234,56", "PreOrder")))), "Price: 1234.56 GBP. On pre-order."),
+        (page(ld(product({"@id": "#o"}), offer(**{"@id": "#o"}))), "Price: 2.35 GBP."),
+        (page(ld(product(offer(None, priceSpecification=SPECIFIED)))), "Price: 2.35 GBP."),
+        (page(ld(product(offer(None, lowPrice=2, highPrice=9)))), "Price: 2 to 9 GBP."),
+        (
+            page(ld(product(None, hasVariant=VARIANTS))),
+            "Price: 2 to 4.50 GBP. Some variants in stock.",
+        ),
+        (page(ld(product(offer(9), "Rye flakes"), product(offer()))), "Price: 2.35 GBP."),
+        (page(meta("2.35")), "Price: 2.35 GBP."),
+        (page(body=MICRODATA), "Price: 2.35 GBP. Out of stock."),
+        (page(PRODUCT, RDFA), "Price: 2.35 GBP."),
+        (page(OATS, "<p class=price>£2<sup>35</sup></p><p>In stock</p>"), "Price: 2.35 GBP."),
+        (page(OATS, "<p class=price>£2.35</p>"), "In stock."),
+        (
+            page(OATS, f"<p>{PROSE * 5}</p><p>£2.35</p><p>In stock</p>"),
+            "Price: 2.35 GBP. In stock.",
+        ),
+    ],
+)
+def test_the_line_below_the_headline(html, line):
+    assert convert(html).text.split("\n\n")[:2] == ["Rolled oats", line]
+
+
+def test_what_is_shown_near_the_top_is_kept_and_not_repeated():
+    text = convert(page(OATS, "<form><p>£2.35</p><p>In stock</p></form>")).text
+    assert text.startswith("Rolled oats\n\n£2.35\n\nIn stock\n\n") and "Price" not in text
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        page(ld(product(offer("0.00", "OutOfStock")))),
+        page(ld(product(offer("1.299")))),
+        page(ld(product(offer(), "Rye flakes"))),
+        page(ld(product(offer(), "Rolled oats, fine"), product(offer(3), "Rolled oats, thick"))),
+        page(ld(product(offer())) + meta(3)),
+        page(ld(product(offer()), {"@type": "Article"})),
+        page(ld(product(offer()), {"@type": "Article"}), CART),
+        page(ld(product(offer())) + "<meta property=og:type content=article>", "<p>£2.35</p>"),
+        page(ld(product(offer()), {"@type": "CollectionPage"})),
+        page(ld(product(offer(None, lowPrice=3, highPrice=6))), CARDS),
+        page(
+            ld(product(offer(), "Mill")) + "<meta property=og:site_name content=Mill>",
+            headline="Mill",
+        ),
+        page(OATS, headline="Rolled oats review"),
+        page(body=CART + CARDS),
+        page(body="<p>£2.35</p>"),
+        page(body="<p class=price>£2</p><p class=price>£9</p>"),
+    ],
+)
+def test_no_price_that_may_be_wrong(html):
+    assert found(html) == ("", [])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "<p class=price><del>£3.00</del></p>",
+        "<p class=old-price>£3.00</p>",
+        "<p class=price>Was £3.00</p>",
+        "<p>You save:</p><p class=price>£3.00</p>",
+        "<p class=price>Free delivery over £3.00</p>",
+        "<p class=price>£3.00/month</p>",
+        "<p class=price>4 payments of £3.00</p>",
+        "<p class=price>£0.00</p>",
+        "<p class=price><a href=/rye>Rye £3.00</a></p>",
+        "<div class=related><p class=price>£3.00</p></div>",
+        "<div><h3><a href=/rye>Rye</a></h3><p class=price>£3.00</p></div>",
+    ],
+)
+def test_the_shown_price_is_the_product_s_own(other):
+    assert found(page(PRODUCT, other)) == ("", [])
+    own = "<p class=price>£2.35</p>"
+    assert found(page(PRODUCT, own + other)) == ("Price: £2.35", ["£2.35"])
+
+
+def test_the_basket_s_total_is_no_price():
+    assert found("<div class=cart><p class=price>£9.00</p></div>" + page(PRODUCT)) == ("", [])
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "expected"),
+    [
+        (OATS, "<p class=price>£1.99</p>", ("In stock", ["£1.99"])),
+        (OATS, "<p>£1.99 £2.35</p>", ("In stock", ["£1.99 £2.35"])),
+        (ld(product(offer(235))), "<p class=price>£2.35</p>", ("", ["£2.35"])),
+        (ld(product(offer())), "<p>2,35 €</p>", ("Price: 2,35 €", ["2,35 €"])),
+        (ld(product(offer(3))) + meta(2), "<p>£2</p><p>Opened at £3</p>", ("Price: 2 GBP", ["£2"])),
+        (
+            ld(product([offer(2), offer(3)])),
+            "<p>£3</p>",
+            ("Price: 3 GBP (variants: 2 to 3 GBP)", ["£3"]),
+        ),
+        (OATS, "<p class=stock>Sold out</p>", ("Price: 2.35 GBP", [])),
+        (OATS, "<p class=badge>Sold out</p>", ("Price: 2.35 GBP. In stock", [])),
+        (meta(2), "<p class=stock>Tell me when it is in stock</p>", ("Price: 2 GBP", [])),
+        (meta(2), "<p class=stock>Nicht auf Lager</p>", ("Price: 2 GBP", ["Nicht auf Lager"])),
+    ],
+)
+def test_the_page_has_the_last_word(head, body, expected):
+    assert found(page(head, body)) == expected
+
+
+def test_the_caller_s_choice_stands():
+    html = page(OATS, "<p class=price>£2.35</p><p class=stock>In stock</p><p class=x>New</p>")
+    assert "2.35" not in convert(html, exclude=".price").text
+    assert "stock" not in convert(html, exclude=".stock").text
+    assert found(html, exclude=".x")[1] == ["£2.35", "In stock"]
+    for options in ({"main": False}, {"select": "main"}):
+        assert "2.35" not in convert(page(OATS), **options).text
+
+
+def test_amounts_are_read_in_every_notation():
+    draw = random.Random(0)
+    for _ in range(500):
+        value = Decimal(draw.randrange(1, 10 ** draw.randrange(2, 11))) / 100
+        group, point = draw.choice([",.", ".,", " ,", "'.", ("", ","), ("", ".")])
+        number = f"{value:,.2f}".translate({ord(","): group, ord("."): point})
+        shown = draw.choice(["€{}", "{} €", "EUR {}", "US ${}", "{} zł"]).format(number)
+        assert [amount.value for amount in amounts_in(shown)] == [value]
+        assert stated_amount(number) == stated_amount(shown) == value
+
+
+@pytest.mark.parametrize(
+    "junk", [None, True, -5, 1e300, "9" * 999, "<b>", [], [[]], {}, {"@id": []}, {"@id": "#p"}]
+)
+def test_odd_data_gives_no_price(junk):
+    odd = dict.fromkeys(("price", "lowPrice", "priceSpecification", "availability", "offers"), junk)
+    things = (
+        product([junk, odd], hasVariant=junk, **{"@id": "#p"}),
+        {"@type": "Offer", "itemOffered": junk},
+    )
+    assert found(page(ld(*things))) == ("", [])
+
+
+def test_a_kept_offer_is_not_said_to_be_left_out(monkeypatch):
+    """Even beside a chooser that keeps nothing."""
+    monkeypatch.setattr(
+        "plainpage.formats.html.content.choose",
+        lambda source, _: Choice(np.zeros(n := len(source.layout.runs)), np.zeros(n, bool)),
+    )
+    html = page(OATS, "<p class=price>£2.35</p>")
+    read = convert(html)
+    (part,) = read.omitted
+    assert "£2.35" in read.text and "£2.35" not in convert(html, section=part.id).text
+    view = explain(read_source(html, None, Options()), Options())
+    assert '<td>kept<td>0.00<td dir="auto">£2.35' in view
+
+
+def test_cents_that_only_a_style_sets_apart_do_not_overrule_the_data():
+    html = page(ld(product(offer("249.99"))), "<p class=price>£249<span>99</span></p>")
+    assert found(html)[0] == "Price: 249.99 GBP"
