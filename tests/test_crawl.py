@@ -14,11 +14,8 @@ import yaml
 
 import plainpage
 from plainpage.cli.folder import JOURNAL, relative_path
-from plainpage.crawl.crawler import Crawler
-from plainpage.crawl.plan import Plan
 from plainpage.crawl.sitemaps import parse_sitemap
-from plainpage.errors import Code
-from tests.helpers import fails, run_cli
+from tests.helpers import run_cli
 from tests.origin import PROSE, article, linking
 from tests.server import wait_for
 
@@ -69,26 +66,6 @@ def test_links_are_followed_from_pages_where_nothing_matches(origin, settings, o
     origin.add("/b", article(body=f"<h2 id=moorings>Moorings</h2><p>{PROSE}"))
     found, site = crawl(origin, settings, **option)
     assert (found, site.stopped) == (["/!", "/a!", "/b"], "complete")
-
-
-def test_an_outage_while_reading_a_page_for_its_links_ends_the_crawl(settings):
-    class Failing:
-        def __init__(self, code):
-            self.code = code
-
-        async def read(self, target, before_request):
-            raise plainpage.Error(self.code, "No.")
-
-        def without_options(self):
-            return Failing(Code.SERVICE_UNAVAILABLE)
-
-    crawler = Crawler(Plan(("https://a.test/",), 5), Failing(Code.NO_MATCH), settings)
-
-    async def run():
-        return [visit async for visit in crawler.visits()]
-
-    with fails("SERVICE_UNAVAILABLE"):
-        asyncio.run(run())
 
 
 def test_duplicates_files_and_redirects(origin, forbidden):
@@ -303,3 +280,14 @@ def test_a_killed_crawl_carries_on(origin, allowed, tmp_path):
     for _ in range(2):
         assert "30 read" in run_cli(*arguments).stderr
     assert origin.paths.count("/7") == 1 and len(list(tmp_path.glob("*.md"))) == 30
+
+
+def test_headers_are_sent_and_stay_out_of_the_folder(origin, allowed, tmp_path):
+    add_pages(origin, home="/a", a="")
+    header = ["--header", "Cookie: pass=opensesame"]
+    run_cli("crawl", origin.url, "--out", tmp_path / "site", *header, **allowed)
+    run_cli("fetch", f"{origin.url}/a", *header, **allowed)
+    run_cli("map", origin.url, *header, **allowed)
+    assert [request.headers["Cookie"] for request in origin.requests] == ["pass=opensesame"] * 5
+    files = [file for file in (tmp_path / "site").rglob("*") if file.is_file()]
+    assert len(files) == 3 and not any(b"opensesame" in file.read_bytes() for file in files)

@@ -156,7 +156,7 @@ def test_bad_cursors(origin, settings):
         convert(long_article("second"), url, cursor=cursor)
     assert origin.paths == ["/"]
     with pytest.raises(pickle.UnpicklingError):
-        thaw(pickle.dumps(print), None)
+        thaw(pickle.dumps(print))
 
 
 SECTIONS = (

@@ -1,15 +1,18 @@
 """The library's verbs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self, Unpack
 
 from plainpage.crawl.mapping import MAX_LINKS, map_plan
 from plainpage.crawl.plan import DEFAULT_LIMIT, crawl_plan
 from plainpage.crawl.results import Crawl
-from plainpage.direct import Direct
+from plainpage.engine.core import Engine
+from plainpage.engine.shelves import MemoryShelf
+from plainpage.errors import Code, Error
+from plainpage.headers import private_headers
 from plainpage.options import OptionArguments, read_options
 from plainpage.page import Link, Page
-from plainpage.reading.shelves import MemoryShelf
+from plainpage.request import Request
 from plainpage.search.query import Hit, make_query
 from plainpage.settings import Settings
 
@@ -22,26 +25,52 @@ class Client:
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._settings = settings or Settings()
-        self._direct = Direct(self._settings, _SHELF)
+        self._engine: Engine | None = Engine.in_process(self._settings, _SHELF)
 
     async def __aenter__(self) -> Self:
+        self._engine = self._engine or Engine.in_process(self._settings, _SHELF)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
     async def aclose(self) -> None:
-        await self._direct.close()
+        engine, self._engine = self._engine, None
+        if engine:
+            await engine.close()
 
-    async def fetch(self, url: str, **options: Unpack[OptionArguments]) -> Page:
-        """Download a URL and read it. A bare host gains `https://`."""
-        return await self._direct.fetch(url, read_options(options))
+    def _open_engine(self) -> Engine:
+        if self._engine is None:
+            raise Error(Code.INVALID_PARAM, "The Client is closed. Use it inside its `async with`.")
+        return self._engine
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> Page:
+        """Download a URL and read it. A bare host gains `https://`.
+
+        `headers`, such as a cookie, go to the URL's origin and to no other.
+        """
+        page = (await self._open_engine().fetch(_request(url, headers, options))).page
+        assert page  # a conversion in this process keeps it
+        return page
 
     async def map(
-        self, url: str, *, limit: int = MAX_LINKS, same_host: bool = True, sitemap: bool = False
+        self,
+        url: str,
+        *,
+        limit: int = MAX_LINKS,
+        same_host: bool = True,
+        sitemap: bool = False,
+        headers: Mapping[str, str] | None = None,
     ) -> list[Link]:
         """The links of a page, and with `sitemap` those of the site's sitemaps."""
-        return (await self._direct.map(url, map_plan(limit, same_host, sitemap))).links
+        plan = map_plan(limit, same_host, sitemap)
+        return (await self._open_engine().map(_request(url, headers, {}), plan))[1].links
 
     def crawl(
         self,
@@ -54,13 +83,14 @@ class Client:
         same_host: bool = True,
         sitemap: bool = False,
         delay: float = 0,
+        headers: Mapping[str, str] | None = None,
         **options: Unpack[OptionArguments],
     ) -> Crawl:
         """Read a site breadth-first, at most `limit` pages. The paths are regular expressions."""
         plan = crawl_plan(
             url, limit, depth, include_paths, exclude_paths, same_host, sitemap, delay
         )
-        return Crawl(self._direct.crawler(plan, read_options(options)))
+        return Crawl(self._open_engine().crawler(plan, _request(url, headers, options)))
 
     async def search(
         self,
@@ -75,7 +105,9 @@ class Client:
     ) -> list[Hit]:
         """Search the web. With `fetch`, each hit has its page, focused on the query."""
         asked = make_query(query, is_news=False, country=country, lang=lang, when=when, limit=limit)
-        return await self._direct.search(asked, read_options(options) if fetch else None)
+        return await self._open_engine().search(
+            asked, _request("", None, options) if fetch else None
+        )
 
     async def news(
         self,
@@ -90,4 +122,10 @@ class Client:
     ) -> list[Hit]:
         """As `search`, for news articles."""
         asked = make_query(query, is_news=True, country=country, lang=lang, when=when, limit=limit)
-        return await self._direct.search(asked, read_options(options) if fetch else None)
+        return await self._open_engine().search(
+            asked, _request("", None, options) if fetch else None
+        )
+
+
+def _request(url: str, headers: object, options: Mapping[str, object]) -> Request:
+    return Request(url, read_options(options), headers=private_headers(headers, ""))

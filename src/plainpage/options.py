@@ -1,8 +1,8 @@
-"""What a caller may ask for."""
+"""What a caller may ask for. Each interface derives its spelling of an option from here."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 from turbohtml import Element
 
@@ -19,8 +19,59 @@ MAX_CHARS = 100_000
 MAX_TEXT_OPTION = 2000
 
 
+class Declaration(NamedTuple):
+    kind: Literal["flag", "text", "selector", "chars", "choice"]
+    default: Any
+    help: str
+    choices: tuple[str, ...] = ()
+    picks_part: bool = False
+    """It picks a part of the content, once all of it has been read."""
+
+
+def _option(*arguments: Any, **keywords: Any) -> Any:
+    declaration = Declaration(*arguments, **keywords)
+    return field(default=declaration.default, metadata={"declaration": declaration})
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """Jobs and crawl folders store these by name. Pickles hold them in order, so add at the end."""
+
+    main: bool = _option("flag", True, "Keep only the main content, not menus and comments too.")
+    select: str | None = _option("selector", None, "Keep exactly the elements that this CSS picks.")
+    exclude: str | None = _option("selector", None, "Drop the elements that this CSS picks.")
+    images: bool = _option("flag", True, "Keep images.")
+    link_urls: bool = _option("flag", True, "Keep the targets of links, not only their words.")
+    max: int | None = _option("chars", None, "Characters of content.", picks_part=True)
+    format: Format = _option(
+        "choice", "markdown", "The format that max counts.", get_args(Format), picks_part=True
+    )
+    cursor: str | None = _option("text", None, "Continue a reply that was cut.", picks_part=True)
+    outline: bool = _option(
+        "flag", False, "Only the headings, with ids and sizes.", picks_part=True
+    )
+    section: str | None = _option(
+        "text", None, "One section by id or heading, or an omitted part by id.", picks_part=True
+    )
+    focus: str | None = _option(
+        "text", None, "Only the passages that best match these words.", picks_part=True
+    )
+    render: Render | None = _option(
+        "choice", None, "Run the page's JavaScript in a browser.", get_args(Render)
+    )
+    ocr: Ocr | None = _option("choice", None, "Read the scanned pages of a PDF.", get_args(Ocr))
+
+    @property
+    def wants_part(self) -> bool:
+        return bool(self.max or self.cursor or self.outline or self.section or self.focus)
+
+    def for_whole(self) -> "Options":
+        """Without those that pick a part."""
+        return replace(self, **{name: d.default for name, d in DECLARED.items() if d.picks_part})
+
+
 class OptionArguments(TypedDict, total=False):
-    """The keyword arguments that every reading function takes."""
+    """The same options as keyword arguments, for type checkers."""
 
     main: bool
     select: str | Sequence[str] | None
@@ -37,26 +88,7 @@ class OptionArguments(TypedDict, total=False):
     ocr: Ocr | None
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
-    main: bool = True
-    select: str | None = None
-    exclude: str | None = None
-    images: bool = True
-    link_urls: bool = True
-    max: int | None = None
-    format: Format = "markdown"
-    """The format whose characters `max` counts."""
-    cursor: str | None = None
-    outline: bool = False
-    section: str | None = None
-    focus: str | None = None
-    render: Render | None = None
-    ocr: Ocr | None = None
-
-    @property
-    def wants_part(self) -> bool:
-        return bool(self.max or self.cursor or self.outline or self.section or self.focus)
+DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
 
 
 def for_many_pages(options: Options, focus: str | None = None) -> Options:
@@ -67,16 +99,12 @@ def for_many_pages(options: Options, focus: str | None = None) -> Options:
     return options if is_directed else replace(options, focus=focus)
 
 
-def read_options(arguments: OptionArguments) -> Options:
+def read_options(arguments: Mapping[str, object]) -> Options:
     """Validate a caller's arguments, before any work is done for them."""
-    values: dict[str, Any] = {}
-    for name, value in arguments.items():
-        if name not in _CHECKS:
-            message = f"There is no option {name!r}. The options are {', '.join(_CHECKS)}."
-            raise Error(Code.INVALID_PARAM, message)
-        if value is not None:
-            values[name] = _CHECKS[name](name, value)
-    options = Options(**values)
+    for name in arguments.keys() - DECLARED.keys():
+        message = f"There is no option {name!r}. The options are {', '.join(DECLARED)}."
+        raise Error(Code.INVALID_PARAM, message)
+    options = Options(**{k: _checked(k, v) for k, v in arguments.items() if v is not None})
     if options.outline and options.focus:
         raise invalid("outline", "cannot be combined with focus")
     return options
@@ -98,10 +126,20 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> Any:
     return value
 
 
-def _flag(name: str, value: object) -> bool:
-    if value not in (True, False):
-        raise invalid(name, "must be true or false")
-    return bool(value)
+def _checked(name: str, value: object) -> Any:
+    match DECLARED[name].kind:
+        case "flag":
+            if value not in (True, False):
+                raise invalid(name, "must be true or false")
+            return bool(value)
+        case "text":
+            return _text(name, value)
+        case "selector":
+            return _selector(name, value)
+        case "chars":
+            return whole_number(name, value, MIN_CHARS, MAX_CHARS)
+        case "choice":
+            return one_of(name, value, DECLARED[name].choices)
 
 
 def _text(name: str, value: object) -> str | None:
@@ -119,20 +157,3 @@ def _selector(name: str, value: object) -> str | None:
     except ValueError as problem:
         raise Error(Code.INVALID_PARAM, f"{name}: {problem}.") from None
     return selector
-
-
-_CHECKS: dict[str, Callable[[str, object], object]] = {
-    "main": _flag,
-    "select": _selector,
-    "exclude": _selector,
-    "images": _flag,
-    "link_urls": _flag,
-    "max": lambda name, value: whole_number(name, value, MIN_CHARS, MAX_CHARS),
-    "format": lambda name, value: one_of(name, value, get_args(Format)),
-    "cursor": _text,
-    "outline": _flag,
-    "section": _text,
-    "focus": _text,
-    "render": lambda name, value: one_of(name, value, get_args(Render)),
-    "ocr": lambda name, value: one_of(name, value, get_args(Ocr)),
-}

@@ -79,8 +79,8 @@ class Anchors:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Page:
-    """A page's content and metadata. Each format is written when it is first asked for."""
+class Metadata:
+    """The fields of a page that are small."""
 
     url: str | None = None
     final_url: str | None = None
@@ -94,12 +94,18 @@ class Page:
     canonical: str | None = None
     author: str | None = None
     published: str | None = None
-    jsonld: list[dict[str, Any]] = field(default_factory=list, repr=False)
     warnings: list[str] = field(default_factory=list)
     truncated: bool = False
     total_chars: int | None = None
     """The length before cutting, when a reading option was given."""
     next_cursor: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page(Metadata):
+    """A page's content and metadata. Each format is written when it is first asked for."""
+
+    jsonld: list[dict[str, Any]] = field(default_factory=list, repr=False)
     _is_shell: bool = field(default=False, repr=False)
     """Its content is built by scripts that did not run."""
     _whole_words: int | None = field(default=None, repr=False)
@@ -153,7 +159,9 @@ class Page:
         return metadata_of(self) | content | {"links": links, "omitted": omitted}
 
 
-def metadata_of(page: Page) -> dict[str, Any]:
-    """The fields that are small: no content, links or JSON-LD."""
-    stored = [item.name for item in fields(page) if item.repr]
-    return {name: getattr(page, name) for name in (*stored, "words", "reading_time_min")}
+_METADATA = (*(item.name for item in fields(Metadata)), "words", "reading_time_min")
+
+
+def metadata_of(page: Metadata) -> dict[str, Any]:
+    """With the length of the content, which a Page counts and a Result states."""
+    return {name: getattr(page, name) for name in _METADATA}

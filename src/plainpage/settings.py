@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     brave_url: str = "https://api.search.brave.com"
 
     render: Literal["never", "auto"] = "never"
+    ocr: Literal["never", "auto"] = "never"
     chromium: str | None = None
     render_pages: int = Field(4, gt=0)
     render_timeout: _Seconds = 20
@@ -60,6 +61,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("plainpage", appauthor=False))
     database_url: SecretStr | None = None
+    forward_headers: bool = False
     key_rate_second: int = Field(100, gt=0)
     key_rate_minute: int = Field(1000, gt=0)
     host_penalty_seconds: _Seconds = 60

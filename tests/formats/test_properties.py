@@ -1,6 +1,5 @@
 """Seeded random pages: whatever the text, a Markdown reader must see that text and no more."""
 
-import gc
 import random
 from html import escape
 
@@ -8,7 +7,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 import plainpage
-from tests.helpers import fails, markdown, rendered
+from tests.helpers import markdown, rendered
 
 ATOMS = [
     *"*_`~[]()<>!#|\\&-+=:.\"'$^",
@@ -90,15 +89,3 @@ def test_tag_soup_converts(seed):
         )
         whole, main = (plainpage.convert(html, main=main).to_dict() for main in (False, True))
         assert bool(main["words"]) == bool(whole["words"]), html
-
-
-@pytest.mark.parametrize("was_running", [True, False])
-def test_the_cycle_collector_is_left_as_it_was_found(was_running):
-    (gc.enable if was_running else gc.disable)()
-    try:
-        plainpage.convert("<p>Tides")
-        with fails("NO_MATCH"):
-            plainpage.convert("<p>Tides", select="h1")
-        assert gc.isenabled() == was_running
-    finally:
-        gc.enable()

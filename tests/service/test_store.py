@@ -63,10 +63,10 @@ def test_the_cache_is_bounded_and_never_evicts_what_a_cursor_needs(stored):
         assert await cache.pin("rest", Entry(bytes(6000), later))
         assert not await cache.pin("more", Entry(bytes(6000), later))
         for n in range(30):
-            await cache.put(str(n), Entry(bytes(1000), later + n))
+            await cache.put(str(n), later + n, bytes(1000), {}, is_new=True, is_renewable=n % 2)
         assert [n for n in range(30) if await cache.get(str(n))] == list(range(20, 30))
         assert await cache.get("rest")
-        await cache.put_variant("29", "stale", Entry(b"x", later))
+        await cache.put("29", later, None, {"stale": b"x"}, is_new=False, is_renewable=False)
         assert await cache.get("29", "stale") is None
 
     with_store(stored, work)
@@ -76,14 +76,15 @@ def test_a_lost_lease_can_neither_store_nor_bill(stored):
     async def work(store):
         run = store.records.run
         await run(keys.create("a", 5))
-        await run(jobs.create(1, "{}", 1, 100))
+        await run(jobs.create(1, "{}", "", 1, 100))
         job, lost = await run(jobs.claim(-1))
         _, held = await run(jobs.claim(100))
         assert await run(jobs.claim(100)) is None
         visit = jobs.VisitRow("u", "read", None, "{}", b"page")
         with pytest.raises(jobs.LeaseLostError):
-            await run(jobs.record(job, lost, visit, 0, "/r"))
-        assert await run(jobs.record(job, held, visit, 0, "/r")) == 4
+            await run(jobs.record(lost, visit, 0, credits.charge(1, "/r")))
+        await run(jobs.record(held, visit, 0, credits.charge(1, "/r")))
+        assert list(*await store.records.read("SELECT balance FROM keys WHERE id = 1")) == [4]
         await run(jobs.finish(held, jobs.Status.COMPLETED, "Done.", -1))
         await run(jobs.delete_expired())
         assert await jobs.documents(store.records, job.id, 0, 100) == ([], None)

@@ -10,14 +10,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from plainpage.cli.folder import SiteFolder
 from plainpage.cli.output import emit_json, say
 from plainpage.crawl.crawler import Crawler
-from plainpage.crawl.plan import STOP_REASONS, Outcome, Plan, Stop, Visit
+from plainpage.crawl.plan import Plan
+from plainpage.crawl.visits import STOP_REASONS, Outcome, Stop, Visit
 from plainpage.options import Options
-from plainpage.page import Page, metadata_of
+from plainpage.page import metadata_of
 
 
-async def crawl_site(
-    crawler: Crawler[Page], plan: Plan, options: Options, out: Path | None
-) -> bool:
+async def crawl_site(crawler: Crawler, plan: Plan, options: Options, out: Path | None) -> bool:
     """False if not even the start page could be read."""
     counts: Counter[str] = Counter()
     console = Console(stderr=True)
@@ -57,9 +56,16 @@ async def crawl_site(
     return crawler.stopped != Stop.START_FAILED
 
 
-def _stream(visit: Visit[Page]) -> None:
+def _stream(visit: Visit) -> None:
     known = {"url": visit.step.url, "depth": visit.step.depth}
-    if page := visit.content:
-        emit_json({"success": True, **metadata_of(page), **known, "markdown": page.markdown})
+    if result := visit.result:
+        emit_json(
+            {
+                "success": True,
+                **metadata_of(result.page or result),
+                **known,
+                "markdown": result.content,
+            }
+        )
     elif error := visit.error:
         emit_json({"success": False, **known, "error": error.message, "code": error.code})

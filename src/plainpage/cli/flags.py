@@ -1,12 +1,18 @@
-"""The reading options, as flags."""
+"""Flags that several commands share."""
 
+import inspect
+from collections.abc import Callable, Iterable
 from enum import StrEnum
+from functools import wraps
 from typing import Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from plainpage.cli.output import Format
-from plainpage.options import OptionArguments, Options, read_options
+from plainpage.headers import PrivateHeaders, private_headers
+from plainpage.options import DECLARED, Declaration, invalid, read_options
+
+Command = Callable[..., None]
 
 
 class Listing(StrEnum):
@@ -17,27 +23,59 @@ class Listing(StrEnum):
 ListFormat = Annotated[Listing, Option("--format")]
 Url = Annotated[str, Argument(metavar="URL", help="A bare host gains https://.")]
 OutputFormat = Annotated[Format, Option("--format", help="json has every field of the page.")]
-Main = Annotated[bool, Option(help="Keep only the main content, or the whole page.")]
-Select = Annotated[list[str] | None, Option(metavar="CSS", help="Keep exactly these elements.")]
-Exclude = Annotated[list[str] | None, Option(metavar="CSS", help="Drop these elements.")]
-Images = Annotated[bool, Option(help="Keep images.")]
-LinkUrls = Annotated[bool, Option(help="Keep the targets of links.")]
-Max = Annotated[int | None, Option(help="Characters of content, 500 to 100,000.")]
-Cursor = Annotated[str | None, Option(help="Continue output that was cut.")]
-Outline = Annotated[bool, Option("--outline", help="Only the headings, with ids and sizes.")]
-Section = Annotated[
-    str | None, Option(help="One section by id or heading, or an omitted part by id.")
-]
 Omitted = Annotated[bool, Option("--omitted", help="List the parts that were left out, on stderr.")]
-Focus = Annotated[str | None, Option(help="The passages that best match these words.")]
-Render = Annotated[str | None, Option(metavar="never|auto|always", help="Use the browser.")]
 SameHost = Annotated[bool, Option(help="Stay on the site.")]
 Sitemap = Annotated[bool, Option("--sitemap", help="Add the URLs of the site's sitemaps.")]
+Header = Annotated[
+    list[str] | None,
+    Option("--header", "-H", metavar="'NAME: VALUE'", help="Send this to URL's origin only."),
+]
+
+FOR_PAGES = [name for name in DECLARED if name != "format"]
+FOR_FILES = [name for name in FOR_PAGES if name != "render"]
+FOR_WHOLE_PAGES = [name for name in FOR_PAGES if not DECLARED[name].picks_part]
 
 
-def options_of(context: Context) -> Options:
-    """The reading options among a command's flags."""
-    given: Any = {k: v for k, v in context.params.items() if k in OptionArguments.__annotations__}
-    if context.params.get("output") in (Format.TEXT, Format.HTML):
-        given["format"] = str(context.params["output"])
-    return read_options(given)
+def with_options(names: Iterable[str]) -> Callable[[Command], Command]:
+    """Give a command a flag for each of these reading options, and pass them to it as `options`."""
+    flags = [_flag(name, DECLARED[name]) for name in names]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {flag.name: arguments.pop(flag.name) for flag in flags}
+            if arguments.get("output") in (Format.TEXT, Format.HTML):
+                given["format"] = str(arguments["output"])
+            command(options=read_options(given), **arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+        run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
+        return run
+
+    return decorate
+
+
+def _flag(name: str, declared: Declaration) -> inspect.Parameter:
+    kind, metavar = {
+        "flag": (bool, None),
+        "text": (str | None, None),
+        "selector": (list[str] | None, "CSS"),
+        "chars": (int | None, None),
+        "choice": (str | None, "|".join(declared.choices)),
+    }[declared.kind]
+    # A flag that is off by default needs no --no- form.
+    spelling = [f"--{name.replace('_', '-')}"] if declared.default is False else []
+    annotation = Annotated[kind, Option(*spelling, metavar=metavar, help=declared.help)]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=declared.default, annotation=annotation
+    )
+
+
+def headers_of(lines: list[str] | None) -> PrivateHeaders | None:
+    parts = [line.partition(":") for line in lines or ()]
+    if not all(colon for _, colon, _ in parts):
+        raise invalid("--header", "must look like 'Name: value'")
+    if len({name.strip().lower() for name, _, _ in parts}) < len(parts):
+        raise invalid("--header", "names one header twice: join the values in one")
+    return private_headers({name.strip(): value.strip() for name, _, value in parts}, "")

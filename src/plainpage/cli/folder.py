@@ -11,10 +11,11 @@ from typing import Self
 from urllib.parse import unquote
 
 from plainpage.crawl.hashes import Hashes
-from plainpage.crawl.plan import Outcome, Plan, Step, Visit
+from plainpage.crawl.plan import Plan
+from plainpage.crawl.visits import Outcome, Step, Visit
 from plainpage.errors import Code, Error
 from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.result import Result
 from plainpage.urls import parse_target
 
 JOURNAL = ".plainpage-crawl.jsonl"
@@ -49,7 +50,7 @@ def _safe(name: str) -> str:
     return f"_{name}" if _WINDOWS_DEVICE.match(name) or name[0] == "-" else name
 
 
-def _document(page: Page) -> str:
+def _document(page: Result) -> str:
     # A JSON string is valid YAML, and cannot break out of its line.
     values = {name: getattr(page, name) for name in (*_FRONT_MATTER, "warnings")}
     lines = [
@@ -57,7 +58,7 @@ def _document(page: Page) -> str:
         for name, value in values.items()
         if value
     ]
-    return "\n".join(["---", *lines, "---", "", page.markdown, ""])
+    return "\n".join(["---", *lines, "---", "", page.content, ""])
 
 
 class SiteFolder:
@@ -124,19 +125,19 @@ class SiteFolder:
                 Code.FILE_ERROR, f"{message} Use another folder, or delete {JOURNAL} in it."
             )
 
-    def add(self, visit: Visit[Page]) -> None:
+    def add(self, visit: Visit) -> None:
         """The file before its journal line, so that the journal never promises a missing file."""
         record = asdict(visit.step)
         if visit.error and visit.step.depth == 0:
             return  # a mistyped URL must not claim the folder
         with self._explained():
-            if visit.content:
-                record["file"] = self._write(visit.content).as_posix()
+            if visit.result:
+                record["file"] = self._write(visit.result).as_posix()
             lines = [record] if self._journal.seek(0, 2) else [self._header, record]
             self._journal.write("".join(json.dumps(line) + "\n" for line in lines).encode())
             self._journal.flush()
 
-    def _write(self, page: Page) -> Path:
+    def _write(self, page: Result) -> Path:
         url = page.final_url or self._site
         path = relative_path(url, self._site)
         # Some file systems ignore case, and several URLs may have one name.

@@ -1,19 +1,21 @@
 """`plainpage fetch` and `plainpage convert`."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from plainpage import media
 from plainpage.cli import flags
 from plainpage.cli.output import Format, emit, emit_json, say
 from plainpage.errors import Code, Error
 from plainpage.limits import DEFAULT_MAX_BYTES
-from plainpage.options import invalid
+from plainpage.options import Options, invalid
 from plainpage.page import Page
+from plainpage.request import Request
 
 _TYPES_BY_SUFFIX = {
     ".md": media.MARKDOWN,
@@ -23,45 +25,31 @@ _TYPES_BY_SUFFIX = {
 }
 
 
+@flags.with_options(flags.FOR_PAGES)
 def fetch(
-    context: Context,
+    options: Options,
     url: flags.Url,
     output: flags.OutputFormat = Format.MARKDOWN,
-    main: flags.Main = True,
-    select: flags.Select = None,
-    exclude: flags.Exclude = None,
-    images: flags.Images = True,
-    link_urls: flags.LinkUrls = True,
-    max: flags.Max = None,
-    cursor: flags.Cursor = None,
-    outline: flags.Outline = False,
-    section: flags.Section = None,
-    focus: flags.Focus = None,
-    render: flags.Render = None,
+    header: flags.Header = None,
     omitted: flags.Omitted = False,
 ) -> None:
     """Download a URL and print its content."""
     from plainpage.cli.session import run
 
-    options = flags.options_of(context)
-    _print(run(lambda direct: direct.fetch(url, options), render), output, omitted)
+    request = Request(url, options, headers=flags.headers_of(header))
+    page = run(lambda engine: engine.fetch(request), options).page
+    assert page  # a conversion in this process keeps it
+    _print(page, output, omitted)
 
 
+@flags.with_options(flags.FOR_FILES)
 def convert(
-    context: Context,
-    file: Annotated[Path, Argument(metavar="FILE", help="A saved page or PDF, or - for stdin.")],
+    options: Options,
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A saved page or document, or - for stdin.")
+    ],
     url: Annotated[str | None, Option(help="Where it came from; resolves relative links.")] = None,
     output: flags.OutputFormat = Format.MARKDOWN,
-    main: flags.Main = True,
-    select: flags.Select = None,
-    exclude: flags.Exclude = None,
-    images: flags.Images = True,
-    link_urls: flags.LinkUrls = True,
-    max: flags.Max = None,
-    cursor: flags.Cursor = None,
-    outline: flags.Outline = False,
-    section: flags.Section = None,
-    focus: flags.Focus = None,
     omitted: flags.Omitted = False,
     explain: Annotated[
         bool, Option("--explain", help="Print an HTML view of kept and dropped blocks.")
@@ -75,7 +63,8 @@ def convert(
     from plainpage.formats.file import File
     from plainpage.reading import excerpt
 
-    options = flags.options_of(context)
+    if options.ocr is None and os.environ.get("PLAINPAGE_OCR") == "auto":
+        options = replace(options, ocr="auto")
     body, content_type = _read_file(file, max_bytes + 1), _TYPES_BY_SUFFIX.get(file.suffix.lower())
     document = replace(File.given(body, content_type, url, max_bytes, options), name=file.name)
     if not explain:

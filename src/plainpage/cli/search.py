@@ -2,17 +2,20 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from plainpage.cli import flags
 from plainpage.cli.output import emit, emit_json, say
+from plainpage.options import Options
+from plainpage.request import Request
 
 if TYPE_CHECKING:
     from plainpage.search.query import Hit
 
 
+@flags.with_options(["max"])
 def search(
-    context: Context,
+    options: Options,
     query: Annotated[str, Argument(metavar="QUERY")],
     news: Annotated[bool, Option("--news", help="Search news articles.")] = False,
     country: Annotated[str, Option(help="ISO 3166-1 alpha-2.")] = "US",
@@ -20,7 +23,6 @@ def search(
     when: Annotated[str | None, Option(help="d, w, m, y, 1d, 7d, 30d or 180d.")] = None,
     limit: Annotated[int, Option(help="Hits, 1 to 100.")] = 10,
     fetch: Annotated[bool, Option("--fetch", help="Read each hit, focused on the query.")] = False,
-    max: flags.Max = None,
     listing: flags.ListFormat = flags.Listing.TEXT,
 ) -> None:
     """Search the web."""
@@ -28,8 +30,8 @@ def search(
     from plainpage.search.query import make_query
 
     asked = make_query(query, is_news=news, country=country, lang=lang, when=when, limit=limit)
-    options = flags.options_of(context) if fetch else None
-    hits = [_fields(hit) for hit in run(lambda direct: direct.search(asked, options))]
+    request = Request(options=options) if fetch else None
+    hits = [_fields(hit) for hit in run(lambda engine: engine.search(asked, request), options)]
     if listing is flags.Listing.JSON:
         emit_json(hits, indent=2)
     elif hits:

@@ -2,24 +2,28 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from plainpage.direct import Direct
-from plainpage.reading.shelves import FolderShelf
+from plainpage.engine.core import OPT_IN, Engine
+from plainpage.engine.shelves import FolderShelf
+from plainpage.options import Options
 from plainpage.settings import Settings
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 
-def run(work: Callable[[Direct], Awaitable[Result]], render: str | None = None) -> Result:
-    # Here the caller is the operator, so asking for the browser enables it.
-    settings = Settings(render="auto") if render in ("auto", "always") else Settings()
+def run(work: Callable[[Engine], Awaitable[Outcome]], options: Options) -> Outcome:
+    # Here the caller is the operator, so asking for the browser or for OCR enables it.
+    enabled: dict[str, Any] = {
+        name: "auto" for name in OPT_IN if getattr(options, name) not in (None, "never")
+    }
+    settings = Settings(**enabled)
 
-    async def session() -> Result:
-        direct = Direct(settings, FolderShelf(settings.data_dir / "cursors"))
+    async def session() -> Outcome:
+        engine = Engine.in_process(settings, FolderShelf(settings.data_dir / "cursors"))
         try:
-            return await work(direct)
+            return await work(engine)
         finally:
-            await direct.close()
+            await engine.close()
 
     return asyncio.run(session())

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Exit, Option
+from typer import Exit, Option
 
 from plainpage.cli import flags
 from plainpage.cli.output import emit, emit_json, say
 from plainpage.crawl.plan import DEFAULT_LIMIT, crawl_plan
+from plainpage.options import Options
+from plainpage.request import Request
 
 Patterns = Annotated[list[str] | None, Option(metavar="REGEX", help="Searched in each URL's path.")]
 
@@ -17,6 +19,7 @@ def map_links(
     limit: Annotated[int | None, Option(help="How many links at most.")] = None,
     same_host: flags.SameHost = True,
     sitemap: flags.Sitemap = False,
+    header: flags.Header = None,
     listing: flags.ListFormat = flags.Listing.TEXT,
 ) -> None:
     """List a page's links without reading them."""
@@ -24,17 +27,23 @@ def map_links(
     from plainpage.crawl.mapping import MAX_LINKS, map_plan
 
     plan = map_plan(MAX_LINKS if limit is None else limit, same_host, sitemap)
-    site = run(lambda direct: direct.map(url, plan))
+    request = Request(url, headers=flags.headers_of(header))
+    page, site = run(lambda engine: engine.map(request, plan), request.options)
     if listing is flags.Listing.JSON:
         emit_json([{"url": link.url, "text": link.text} for link in site.links], indent=2)
     elif site.links:
         emit("\n".join(link.url for link in site.links))
-    for warning in [*site.warnings, *["There are more links than the limit."] * site.truncated]:
+    for warning in [
+        *page.warnings,
+        *site.warnings,
+        *["There are more links than the limit."] * site.truncated,
+    ]:
         say(f"warning: {warning}")
 
 
+@flags.with_options(flags.FOR_WHOLE_PAGES)
 def crawl(
-    context: Context,
+    options: Options,
     url: flags.Url,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write Markdown files here; run again to carry on.")
@@ -46,12 +55,7 @@ def crawl(
     same_host: flags.SameHost = True,
     sitemap: flags.Sitemap = False,
     delay: Annotated[float, Option(help="Seconds between requests, at least.")] = 0,
-    main: flags.Main = True,
-    select: flags.Select = None,
-    exclude: flags.Exclude = None,
-    images: flags.Images = True,
-    link_urls: flags.LinkUrls = True,
-    render: flags.Render = None,
+    header: flags.Header = None,
 ) -> None:
     """Read a site breadth-first. Without --out, print one line of JSON for each page."""
     from plainpage.cli.crawling import crawl_site
@@ -60,10 +64,10 @@ def crawl(
     plan = crawl_plan(
         url, limit, depth, include_paths or (), exclude_paths or (), same_host, sitemap, delay
     )
-    options = flags.options_of(context)
+    request = Request(url, options, headers=flags.headers_of(header))
     try:
         started = run(
-            lambda direct: crawl_site(direct.crawler(plan, options), plan, options, out), render
+            lambda engine: crawl_site(engine.crawler(plan, request), plan, options, out), options
         )
     except KeyboardInterrupt:
         say("Interrupted." + (" Run the same command again to carry on." if out else ""))

@@ -2,29 +2,20 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
-from typing import Generic
 
 from plainpage.crawl import scope
 from plainpage.crawl.frontier import Frontier, Pending
 from plainpage.crawl.pacing import Pacer
-from plainpage.crawl.plan import (
-    BeforeRequest,
-    Content,
-    Outcome,
-    Plan,
-    Read,
-    Reader,
-    Step,
-    Stop,
-    Visit,
-)
+from plainpage.crawl.plan import Plan
 from plainpage.crawl.robots import Robots
 from plainpage.crawl.sitemaps import sitemap_targets
+from plainpage.crawl.visits import Outcome, Step, Stop, Visit
 from plainpage.errors import Code, Error
 from plainpage.page import Download
-from plainpage.settings import Settings
+from plainpage.request import BeforeRequest
+from plainpage.result import Result, Trail, UnmatchedError
 from plainpage.urls import Target, parse_target
 
 _RETRIES = 2
@@ -38,34 +29,41 @@ class _SkipError(Exception):
         self.outcome, self.reason = outcome, reason
 
 
-class Crawler(Generic[Content]):
-    def __init__(self, plan: Plan, reader: Reader[Content], settings: Settings) -> None:
+class Crawler:
+    def __init__(
+        self,
+        plan: Plan,
+        read: Callable[[Target, BeforeRequest], Awaitable[Result]],
+        download: Callable[[Target, BeforeRequest, int | None], Awaitable[Download]],
+        concurrency: int,
+        interval: float,
+    ) -> None:
+        """`read` gets pages, and `download` robots.txt and sitemaps, at most of the given size."""
         self.frontier = Frontier(plan)
         self.stopped: Stop | None = None
         self.warnings: list[str] = []
         self._plan = plan
-        self._reader = reader
-        self._concurrency = settings.crawl_concurrency
-        self._interval = max(60 / settings.host_rate, plan.delay)
+        self._read_page = read
+        self._download_file = download
+        self._concurrency = concurrency
+        self._interval = max(interval, plan.delay)
         self._pacer = Pacer()
         self._robots = Robots(self._download)
-        self._flights: deque[tuple[Pending, asyncio.Task[Read[Content]]]] = deque()
+        self._flights: deque[tuple[Pending, asyncio.Task[Result]]] = deque()
 
     @property
     def waiting(self) -> int:
         known = self.frontier.waiting + len(self._flights)
         return max(0, min(known, self._plan.limit - self.frontier.counted))
 
-    async def visits(self) -> AsyncGenerator[Visit[Content]]:
+    async def visits(self) -> AsyncGenerator[Visit]:
         """Several pages are in flight, but they are settled in order: strictly breadth-first."""
         frontier, flights = self.frontier, self._flights
         try:
             while True:
                 room = min(self._concurrency, self._plan.limit - frontier.counted)
                 while len(flights) < room and (pending := frontier.take()):
-                    flights.append(
-                        (pending, asyncio.create_task(self._read(pending, self._reader)))
-                    )
+                    flights.append((pending, asyncio.create_task(self._read(pending))))
                 if not flights:
                     break
                 visit = await self._settle(*flights[0])
@@ -78,50 +76,40 @@ class Crawler(Generic[Content]):
                 task.cancel()
             await asyncio.gather(*(task for _, task in flights), return_exceptions=True)
 
-    async def _settle(self, pending: Pending, task: asyncio.Task[Read[Content]]) -> Visit[Content]:
+    async def _settle(self, pending: Pending, task: asyncio.Task[Result]) -> Visit:
         step = Step(pending.url, pending.depth, Outcome.READ)
         try:
-            read = await task
+            result = await task
         except _SkipError as skip:
             step.outcome, step.reason = skip.outcome, skip.reason
             return Visit(step)
         except Error as error:
             if error.code in _OUR_OWN_FAILURES:
                 raise
-            if error.code == Code.NO_MATCH and self._plan.follow:
-                await self._learn_links(step, pending)
+            if isinstance(error, UnmatchedError):
+                await self._learn(step, pending, error.trail)
             step.outcome, step.reason = Outcome.FAILED, error.message
             return Visit(step, error=error)
-        if self._plan.follow:
-            await self._learn(step, pending, read)
-        return Visit(step, read.content if step.outcome == Outcome.READ else None)
+        if result.trail:
+            await self._learn(step, pending, result.trail)
+        return Visit(step, result if step.outcome == Outcome.READ else None)
 
-    async def _learn(self, step: Step, pending: Pending, read: Read[Content]) -> None:
+    async def _learn(self, step: Step, pending: Pending, trail: Trail) -> None:
         frontier, plan = self.frontier, self._plan
-        if frontier.was_read(read.final_url) or frontier.is_copy(read.fingerprint):
+        if frontier.was_read(trail.final_url) or frontier.is_copy(trail):
             step.outcome, step.reason = Outcome.DUPLICATE, "The same page was read before."
-        step.final_url, (step.digest, step.gist) = read.final_url, read.fingerprint
-        step.stale = pending.stale + 1 if frontier.is_stale(read.fingerprint) else 0
-        links = [] if plan.sitemap == "only" else read.links
+        step.final_url, step.digest, step.gist = trail.final_url, trail.digest, trail.gist
+        step.stale = pending.stale + 1 if frontier.is_stale(trail) else 0
+        links = [] if plan.sitemap == "only" else trail.links
         if step.depth == 0:
             frontier.start_at(step)
             if plan.sitemap != "skip" and plan.depth != 0:
-                links = links + await self._sitemap_links(parse_target(read.final_url))
-        found = [url for url in frontier.unseen(links) if url != read.final_url]
+                links = links + await self._sitemap_links(parse_target(trail.final_url))
+        found = [url for url in frontier.unseen(links) if url != trail.final_url]
         if plan.depth is None or step.depth < plan.depth:
             step.found = found
         else:
             step.too_deep = bool(found)
-
-    async def _learn_links(self, step: Step, pending: Pending) -> None:
-        """A list of contents may lack what `select` asks for, and lead to the pages that have it."""
-        try:
-            read = await self._read(pending, self._reader.without_options())
-        except (Error, _SkipError) as failure:
-            if isinstance(failure, Error) and failure.code in _OUR_OWN_FAILURES:
-                raise
-        else:
-            await self._learn(step, pending, read)
 
     async def _sitemap_links(self, site: Target) -> list[str]:
         links = []
@@ -134,9 +122,10 @@ class Crawler(Generic[Content]):
                     break
         return links
 
-    async def _read(self, pending: Pending, reader: Reader[Content]) -> Read[Content]:
+    async def _read(self, pending: Pending) -> Result:
         target = parse_target(pending.url)
-        # What the caller named is fetched as any single page is. Only links need leave.
+        # What the caller named is fetched as any single page is. Only the links
+        # that the crawl follows on its own have to pass robots.txt and the scope.
         is_followed = pending.depth > 0
         if is_followed:
             if scope.is_file(pending.url):
@@ -153,25 +142,21 @@ class Crawler(Generic[Content]):
 
         for attempt in range(_RETRIES):
             try:
-                return await self._read_once(reader, target, before_request, is_followed)
+                return await self._read_once(target, before_request, is_followed)
             except Error as error:
                 if (wait := self._wait_after(error, attempt)) is None:
                     raise
                 self._pacer.pause(target.host, wait)
-        return await self._read_once(reader, target, before_request, is_followed)
+        return await self._read_once(target, before_request, is_followed)
 
     async def _read_once(
-        self,
-        reader: Reader[Content],
-        target: Target,
-        before_request: BeforeRequest,
-        is_followed: bool,
-    ) -> Read[Content]:
-        read = await reader.read(target, before_request)
-        if is_followed and read.final_url != target.url:
+        self, target: Target, before_request: BeforeRequest, is_followed: bool
+    ) -> Result:
+        result = await self._read_page(target, before_request)
+        if is_followed and result.final_url and result.final_url != target.url:
             # A page from the cache made no request, so its redirects were not seen.
-            await self._check(parse_target(read.final_url), came_from=target)
-        return read
+            await self._check(parse_target(result.final_url), came_from=target)
+        return result
 
     def _wait_after(self, error: Error, attempt: int) -> float | None:
         """How long to wait before trying again, or None not to."""
@@ -190,7 +175,7 @@ class Crawler(Generic[Content]):
             raise _SkipError(Outcome.ROBOTS, refusal)
         return rules.delay
 
-    async def _download(self, target: Target) -> Download:
-        return await self._reader.download(
-            target, lambda hop: self._pacer.wait(hop.host, self._interval)
+    async def _download(self, target: Target, max_bytes: int | None = None) -> Download:
+        return await self._download_file(
+            target, lambda hop: self._pacer.wait(hop.host, self._interval), max_bytes
         )

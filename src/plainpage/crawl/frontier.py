@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from plainpage.crawl import scope
 from plainpage.crawl.hashes import Hashes
-from plainpage.crawl.plan import Fingerprint, Outcome, Plan, Step, Stop
+from plainpage.crawl.plan import Plan
+from plainpage.crawl.visits import Outcome, Step, Stop
 from plainpage.errors import Error
+from plainpage.result import Trail
 from plainpage.urls import Target, parse_target
 
 # A calendar never ends, but its pages soon differ only in their numbers.
@@ -59,11 +61,11 @@ class Frontier:
     def was_read(self, url: str) -> bool:
         return self._identity(parse_target(url)) in self._read
 
-    def is_copy(self, fingerprint: Fingerprint) -> bool:
-        return bool(fingerprint.digest) and fingerprint.digest in self._digests
+    def is_copy(self, trail: Trail) -> bool:
+        return bool(trail.digest) and trail.digest in self._digests
 
-    def is_stale(self, fingerprint: Fingerprint) -> bool:
-        return fingerprint.gist in self._gists
+    def is_stale(self, trail: Trail) -> bool:
+        return trail.gist in self._gists
 
     def is_trap(self, pending: Pending) -> bool:
         address, _, query = pending.url.partition("?")

@@ -22,7 +22,7 @@ class CrawlResult:
 class Crawl:
     """Iterate over it with `async for`. Afterwards it says why it stopped and what it skipped."""
 
-    def __init__(self, crawler: Crawler[Page]) -> None:
+    def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self.skipped: dict[str, str] = {}
         """The reason for each URL that was in scope but not read."""
@@ -40,7 +40,8 @@ class Crawl:
         async with aclosing(self._crawler.visits()) as visits:
             async for visit in visits:
                 step = visit.step
-                if visit.content or visit.error:
-                    yield CrawlResult(step.url, step.depth, visit.content, visit.error)
+                if visit.result or visit.error:
+                    page = visit.result.page if visit.result else None
+                    yield CrawlResult(step.url, step.depth, page, visit.error)
                 else:
                     self.skipped[step.url] = step.reason or step.outcome

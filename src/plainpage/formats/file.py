@@ -84,6 +84,10 @@ class File:
             return self.body
         return media.decode(self.body, self.content_type, self.final_url)
 
+    @property
+    def is_text(self) -> bool:
+        return self.sniffed not in (media.BINARY, media.PDF)
+
     def is_blank(self) -> bool:
         return self.sniffed not in (media.BINARY, media.PDF) and (
             not self.text or self.text.isspace()

@@ -12,10 +12,9 @@ from starlette.routing import Route
 from plainpage import media
 from plainpage._version import VERSION
 from plainpage.errors import Code, Error
-from plainpage.http import convert, free, path, query, search
-from plainpage.http.failures import from_validation, respond
-from plainpage.http.firecrawl import routes as firecrawl
-from plainpage.http.gate import Gate
+from plainpage.http.dialects import DIALECTS
+from plainpage.http.failures import from_validation
+from plainpage.http.gate import Gate, respond
 from plainpage.http.mcp import McpEndpoint
 from plainpage.service.core import open_service
 from plainpage.settings import Settings
@@ -59,7 +58,7 @@ def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    for dialect in (query, path, convert, search, firecrawl, free):
+    for dialect in DIALECTS:
         app.include_router(dialect.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.add_middleware(Gate)

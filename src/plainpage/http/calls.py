@@ -9,6 +9,7 @@ from fastapi import Depends, Request, Response
 from starlette.types import Scope
 
 from plainpage.net.fetcher import AGENT_NAME
+from plainpage.result import fields_of
 from plainpage.service.admission import Caller
 from plainpage.service.core import Service
 
@@ -50,6 +51,6 @@ Keyed = Annotated[Call, Depends(_call)]
 def json_reply(value: Any) -> Response:
     """Replies are built to their models, which tests check. Checking each again would be slow."""
     return Response(
-        json.dumps(value, ensure_ascii=False).encode(errors="replace"),
+        json.dumps(value, ensure_ascii=False, default=fields_of).encode(errors="replace"),
         media_type="application/json",
     )

@@ -1,24 +1,11 @@
 """Errors, in the shape that each dialect's clients expect."""
 
-import math
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from starlette.types import Scope
 
 from plainpage.errors import Code, Error
-
-_FLAT_PREFIXES = ("/fetch", "/crawl", "/map", "/search")
-_FLAT_PATHS = {
-    *_FLAT_PREFIXES,
-    *(f"/v1{path}" for path in _FLAT_PREFIXES),
-    "/v1/convert/url",
-    "/v1/convert/html",
-}
-# Firecrawl's SDK tries a 502 three times, which would triple the charge.
-_FAILED_DEPENDENCY = 424
 
 
 class Failure(BaseModel):
@@ -50,17 +37,8 @@ def flat(error: Error) -> dict[str, Any]:
     return {"success": False, "error": error.message, "code": error.code, **status}
 
 
-def respond(scope: Scope, error: Error, headers: dict[str, str] | None = None) -> JSONResponse:
-    path, status, headers = scope["path"], error.code.status, dict(headers or {})
-    scope["state"]["error"] = error
-    if status in (429, 503):
-        headers["Retry-After"] = str(max(1, math.ceil(error.retry_after or 5)))
-    if status == 401:
-        headers["WWW-Authenticate"] = "Bearer"
-    if path.startswith("/v2/"):
-        return JSONResponse(flat(error), _FAILED_DEPENDENCY if status == 502 else status, headers)
-    nested = {"error": {"code": error.code, "message": error.message}}
-    return JSONResponse(flat(error) if path in _FLAT_PATHS else nested, status, headers)
+def nested(error: Error) -> dict[str, Any]:
+    return {"error": {"code": error.code, "message": error.message}}
 
 
 def from_validation(invalid: RequestValidationError) -> Error:

@@ -1,16 +1,19 @@
 """What every request passes first and last: the keyless rules, the size cap, the log line."""
 
 import logging
+import math
 import time
 
 from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from plainpage.errors import Code, Error
 from plainpage.http import metrics
-from plainpage.http.failures import respond
+from plainpage.http.dialects import dialect_of
 from plainpage.limits import too_large
 from plainpage.service.core import Service
+from plainpage.settings import Settings
 from plainpage.urls import is_loopback
 
 _log = logging.getLogger("plainpage")
@@ -22,7 +25,6 @@ _FORWARDING = {
     b"x-real-ip",
     b"via",
 }
-_MAX_JSON_BYTES = 1 << 20
 _MULTIPART_OVERHEAD = 64 * 1024
 _METHODS = ("GET", "POST", "DELETE")
 
@@ -72,7 +74,7 @@ class Gate:
                 message = f"A server without keys refuses this request, since {sign}."
                 raise Error(Code.FORBIDDEN, f"{message} Create a key: plainpage keys create NAME")
             if scope["method"] != "GET":
-                receive = _capped(scope, receive, service.settings.max_bytes)
+                receive = _capped(scope, receive, service.settings)
             await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             status = 499
@@ -86,9 +88,19 @@ class Gate:
             _report(scope, status)
 
 
-def _capped(scope: Scope, receive: Receive, max_bytes: int) -> Receive:
-    is_upload = scope["path"] == "/v1/convert/html"
-    limit = max_bytes if is_upload else _MAX_JSON_BYTES
+def respond(scope: Scope, error: Error, headers: dict[str, str] | None = None) -> JSONResponse:
+    """The error, in the dialect of the route that was asked for."""
+    dialect, headers = dialect_of(scope["path"]), dict(headers or {})
+    scope["state"]["error"] = error
+    if error.code.status in (429, 503):
+        headers["Retry-After"] = str(max(1, math.ceil(error.retry_after or 5)))
+    if error.code.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    return JSONResponse(dialect.failure(error), dialect.status(error), headers)
+
+
+def _capped(scope: Scope, receive: Receive, settings: Settings) -> Receive:
+    limit = dialect_of(scope["path"]).body_limit(scope["path"], settings)
     left = limit + _MULTIPART_OVERHEAD
     declared = scope["state"]["headers"].get(b"content-length", b"")
     if declared.isdigit() and int(declared) > left:

@@ -1,51 +1,51 @@
-"""The reading options, as query parameters, JSON fields and headers."""
+"""The reading options and a caller's headers, as query parameters, JSON fields and headers."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from plainpage.headers import PrivateHeaders, private_headers
 from plainpage.options import (
+    DECLARED,
     MAX_CHARS,
     MIN_CHARS,
-    OptionArguments,
+    Declaration,
     Options,
-    Render,
     invalid,
     read_options,
 )
-from plainpage.service.core import Ask
-from plainpage.service.tasks import Extra, Wanted
+from plainpage.request import Extra, Request
 
 _MAX_PATTERNS = 50
+_SITE_PREFIX = b"x-site-"
+# Each dialect has formats of its own.
+_OPTIONS = {name: declared for name, declared in DECLARED.items() if name != "format"}
 
 Url = Annotated[str, Field(min_length=1, description="A bare host gains https://.")]
 Max = Annotated[int, Field(ge=MIN_CHARS, le=MAX_CHARS, description="Characters of content.")]
 
 
-class Reading(BaseModel):
-    main: bool = Field(True, description="0 keeps the whole page.")
-    select: str | None = Field(None, description="CSS: keep exactly these elements.")
-    exclude: str | None = Field(None, description="CSS: drop these elements.")
-    images: bool = Field(True, description="0 drops images.")
-    link_urls: bool = Field(True, description="0 drops the targets of links.")
-    max: Max | None = None
-    cursor: str | None = Field(None, description="Continue a cut reply. Free.")
-    outline: bool = Field(False, description="Only the headings, with ids and sizes.")
-    section: str | None = Field(
-        None, description="One section by id or heading, or an omitted part by id."
-    )
-    focus: str | None = Field(None, description="The passages that best match these words.")
-    render: Render | None = Field(None, description="Use the browser, if the operator allows.")
+def _field(declared: Declaration) -> Any:
+    types: dict[str, Any] = {"flag": bool, "chars": Max | None}
+    choices: Any = declared.choices and Literal[declared.choices] | None
+    kind = choices or types.get(declared.kind, str | None)
+    return kind, Field(declared.default, description=declared.help)
+
+
+if TYPE_CHECKING:
+    _Declared = BaseModel
+else:
+    _Declared = create_model("Declared", **{k: _field(v) for k, v in _OPTIONS.items()})
+
+
+class ReadingParameters(_Declared):
     fresh: bool = Field(False, description="1 bypasses the cache.")
     omitted: bool = Field(False, description="1 lists the parts left out, for section to read.")
 
     def options(self, **overrides: Any) -> Options:
-        given: Any = {
-            name: getattr(self, name)
-            for name in self.model_fields_set | {"max"}
-            if name in _OPTIONS
-        }
-        return read_options(given | overrides)
+        given = (self.model_fields_set | {"max"}) & _OPTIONS.keys()
+        return read_options({name: getattr(self, name) for name in given} | overrides)
 
     @property
     def extras(self) -> tuple[Extra, ...]:
@@ -56,10 +56,7 @@ class Reading(BaseModel):
         return 0 if self.fresh else None
 
 
-_OPTIONS = OptionArguments.__annotations__.keys() - {"format"}
-
-
-class ReadingHeaders(Reading):
+class ReadingHeaders(ReadingParameters):
     """On the path routes the query string is the target's, so options come as headers."""
 
     model_config = ConfigDict(alias_generator=lambda name: f"x-{name.replace('_', '-')}")
@@ -67,33 +64,37 @@ class ReadingHeaders(Reading):
     block_patterns: str = Field("", description="Comma-separated phrases that mark a block page.")
 
     def options(self, **overrides: Any) -> Options:
-        texts = {
-            name: _utf8(value)
-            for name in ("select", "exclude", "section", "focus")
-            if (value := getattr(self, name))
-        }
-        return super().options(**texts, **overrides)
+        values = {name: getattr(self, name) for name in self.model_fields_set & _OPTIONS.keys()}
+        texts = {name: _utf8(value) for name, value in values.items() if isinstance(value, str)}
+        return super().options(**texts | overrides)
 
 
-class Output(Reading):
+class Output(ReadingParameters):
     format: Literal["markdown", "text", "html", "json"] = Field(
         "markdown", description="json is metadata only."
     )
     links: bool = Field(False, description="1 adds every link of the page.")
     include_html: bool = Field(False, description="1 adds the content as HTML too.")
 
-    def wanted(self) -> Wanted:
+    def request(self, url: str, **fetching: Any) -> Request:
         extras: tuple[Extra, ...] = (*self.extras, "links") if self.links else self.extras
         if self.format == "json":
-            return Wanted(self.options(), "none", extras)
-        return Wanted(
-            self.options(format=self.format),
-            "page",
-            (*extras, "html") if self.include_html else extras,
-        )
+            return Request(url, self.options(), "none", extras, max_age=self.max_age, **fetching)
+        extras = (*extras, "html") if self.include_html else extras
+        options = self.options(format=self.format)
+        return Request(url, options, "page", extras, max_age=self.max_age, **fetching)
 
-    def ask(self, url: str, block_patterns: str = "", max_redirects: int | None = None) -> Ask:
-        return Ask(url, self.wanted(), self.max_age, split_patterns(block_patterns), max_redirects)
+
+def site_headers(
+    scope: Mapping[str, Any], in_body: Mapping[str, str] | None = None
+) -> PrivateHeaders | None:
+    """`X-Site-Cookie` is the `Cookie` for the site. In a URL, a secret would end up in logs."""
+    given = {
+        name.removeprefix(_SITE_PREFIX).decode("latin-1").title(): value.decode(errors="replace")
+        for name, value in scope["headers"]
+        if name.startswith(_SITE_PREFIX)
+    }
+    return private_headers({**given, **(in_body or {})}, "")
 
 
 def _utf8(header: str) -> str:

@@ -4,10 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from plainpage.crawl.plan import Stop
+from plainpage.crawl.visits import Stop
 from plainpage.errors import Error
 from plainpage.http.failures import Failure, flat
-from plainpage.service.tasks import Reading
+from plainpage.page import metadata_of
+from plainpage.result import Result
 
 
 class LinkReply(BaseModel):
@@ -103,16 +104,24 @@ class SearchReply(BaseModel):
     took_ms: int
 
 
-def page_reply(reading: Reading, format_name: str, took_ms: int) -> dict[str, Any]:
+def page_reply(result: Result, format_name: str, took_ms: int) -> dict[str, Any]:
     return {
         "success": True,
-        **reading.fields,
-        "content": reading.content,
+        **metadata_of(result),
+        **extras_of(result),
+        "source_bytes": result.source_bytes,
+        "content": result.content,
         "format": format_name,
-        "chars": len(reading.content),
-        "cached": reading.cached,
+        "chars": len(result.content),
+        "cached": result.cached,
         "took_ms": took_ms,
     }
+
+
+def extras_of(result: Result) -> dict[str, Any]:
+    """Those that were asked for."""
+    extras = {"links": result.links, "html": result.html, "omitted": result.omitted}
+    return {name: value for name, value in extras.items() if value is not None}
 
 
 def failed_page(url: str, error: Error) -> dict[str, Any]:

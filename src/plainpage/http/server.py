@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import uvicorn
 
 from plainpage.errors import Code, Error
-from plainpage.service import heap
+from plainpage.service.memory import tune_allocation
 from plainpage.settings import Settings
 from plainpage.store import Store, keys
 from plainpage.urls import is_loopback
@@ -70,7 +70,7 @@ def worker_app() -> "FastAPI":
 
         threading.Thread(target=stop_with_supervisor, daemon=True).start()
     app = create_app(Settings(), may_be_keyless=is_loopback(os.environ[_BIND_VARIABLE]))
-    heap.settle()
+    tune_allocation()
     return app
 
 

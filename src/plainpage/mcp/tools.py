@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from functools import wraps
+from inspect import Parameter, signature
 from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -12,14 +13,22 @@ from pydantic import Field, ValidationError
 
 from plainpage._version import VERSION
 from plainpage.crawl.mapping import map_plan
-from plainpage.crawl.plan import STOP_REASONS, Stop
+from plainpage.crawl.visits import STOP_REASONS, Stop
 from plainpage.errors import Error
 from plainpage.mcp import wording
-from plainpage.options import DEFAULT_MAX, MAX_CHARS, MIN_CHARS, Options, invalid, read_options
+from plainpage.options import (
+    DECLARED,
+    DEFAULT_MAX,
+    MAX_CHARS,
+    MIN_CHARS,
+    Options,
+    invalid,
+    read_options,
+)
+from plainpage.request import Extra, Request
 from plainpage.search.query import MAX_HITS, Query, make_query
 from plainpage.service.admission import Caller
-from plainpage.service.core import Ask, Service
-from plainpage.service.tasks import Wanted
+from plainpage.service.core import Service
 
 Url = Annotated[str, Field(description="A public web address.")]
 Max = Annotated[
@@ -37,6 +46,8 @@ Fetch = Annotated[
 Render = Annotated[
     Literal["default", "never", "auto", "always"], Field(description="Run the page's JavaScript.")
 ]
+
+Tool = Callable[..., Awaitable[str]]
 
 _INSTRUCTIONS = (
     "Search, then fetch the best hits. On a long page use focus, or outline and then section."
@@ -85,9 +96,7 @@ def build_server(
     return server
 
 
-def _explained(
-    tool: Callable[..., Awaitable[str]], with_hint: bool
-) -> Callable[..., Awaitable[str]]:
+def _explained(tool: Tool, with_hint: bool) -> Tool:
     """Only a ToolError's text reaches the model."""
 
     @wraps(tool)
@@ -102,9 +111,28 @@ def _explained(
 
 
 def _options(**given: Any) -> Options:
-    if given.get("render") == "default":
-        del given["render"]
-    return read_options(given)  # type: ignore[arg-type]
+    """A choice that is left at "default" is the operator's."""
+    return read_options(
+        {k: v for k, v in given.items() if not DECLARED[k].choices or v != "default"}
+    )
+
+
+def _with_options(tool: Tool) -> Tool:
+    """Give a tool an argument for each reading option, in place of its `**given`."""
+    own = [p for p in signature(tool).parameters.values() if p.kind != p.VAR_KEYWORD]
+    for name, declared in DECLARED.items():
+        kind, default = {
+            "flag": (bool, declared.default),
+            "chars": (Max, DEFAULT_MAX),
+            "choice": (Literal[("default", *declared.choices)], "default"),
+        }.get(declared.kind, (str, ""))
+        if name != "format":
+            described = Annotated[kind, Field(description=declared.help)]  # type: ignore[valid-type]
+            own.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=described)
+            )
+    tool.__signature__ = signature(tool).replace(parameters=own)  # type: ignore[attr-defined]
+    return tool
 
 
 class _Tools:
@@ -115,40 +143,23 @@ class _Tools:
     def _caller(self, context: Context) -> Caller:
         return self._caller_of(context.request_context.request)
 
+    @_with_options
     async def fetch(
         self,
         context: Context,
         url: Url,
-        max: Max = DEFAULT_MAX,
-        cursor: Cursor = "",
-        focus: Focus = "",
-        outline: Annotated[
-            bool, Field(description="Return only the headings, with ids and sizes.")
-        ] = False,
-        section: Annotated[
-            str, Field(description="Return one section by id or heading, or an omitted part by id.")
-        ] = "",
-        main: Annotated[
-            bool, Field(description="False also keeps menus, sidebars and comments.")
-        ] = True,
-        select: Annotated[str, Field(description="CSS selector: keep exactly this.")] = "",
-        exclude: Annotated[str, Field(description="CSS selector: drop this.")] = "",
-        images: bool = True,
-        link_urls: Annotated[
-            bool, Field(description="False drops link targets to save tokens.")
-        ] = True,
-        render: Render = "default",
         fresh: Annotated[bool, Field(description="Bypass the 15-minute cache.")] = False,
+        **given: Any,
     ) -> str:
         """Read a web page or PDF as Markdown. On a long page, use focus, or outline and then section."""
-        options = _options(
-            max=max, cursor=cursor, focus=focus, outline=outline, section=section, main=main,
-            select=select, exclude=exclude, images=images, link_urls=link_urls, render=render,
-        )  # fmt: skip
+        options = _options(**given)
         # Whoever asks for a section or the next part has seen the line about omitted parts.
-        wanted = Wanted(options, extras=() if section or cursor else ("doubtful",))
-        ask = Ask(url, wanted, 0 if fresh else None)
-        return wording.page(await self._service.read(self._caller(context), ask), "fetch")
+        extras: tuple[Extra, ...] = () if options.section or options.cursor else ("doubtful",)
+        request = Request(url, options, extras=extras, max_age=0 if fresh else None)
+        return await self._page(context, request, "fetch")
+
+    async def _page(self, context: Context, request: Request, tool: str) -> str:
+        return wording.page(await self._service.fetch(self._caller(context), request), tool)
 
     async def fetch_html(
         self,
@@ -159,18 +170,15 @@ class _Tools:
         render: Render = "default",
     ) -> str:
         """Get a page's raw HTML. It is long: prefer fetch unless you need the markup."""
-        wanted = Wanted(_options(format="text", max=max, cursor=cursor, render=render), "source")
-        return wording.page(
-            await self._service.read(self._caller(context), Ask(url, wanted)), "fetch_html"
-        )
+        options = _options(format="text", max=max, cursor=cursor, render=render)
+        return await self._page(context, Request(url, options, "source"), "fetch_html")
 
     async def fetch_structured_data(
         self, context: Context, url: Url, max: Max = DEFAULT_MAX, cursor: Cursor = ""
     ) -> str:
         """Get a page's schema.org data (JSON-LD), such as a product's price or a recipe."""
-        wanted = Wanted(_options(format="text", max=max, cursor=cursor), "jsonld")
-        reading = await self._service.read(self._caller(context), Ask(url, wanted))
-        return wording.page(reading, "fetch_structured_data")
+        options = _options(format="text", max=max, cursor=cursor)
+        return await self._page(context, Request(url, options, "jsonld"), "fetch_structured_data")
 
     async def search_web(
         self, context: Context, query: str, country: Country = "US", lang: Language = "",
@@ -189,12 +197,11 @@ class _Tools:
         return await self._search(context, asked, max if fetch else None)
 
     async def _search(self, context: Context, query: Query, chars_a_page: int | None) -> str:
-        ask = (
-            Ask("", Wanted(Options(max=chars_a_page), extras=("doubtful",)))
-            if chars_a_page
-            else None
+        request = Request("", Options(max=chars_a_page), extras=("doubtful",))
+        found = await self._service.search(
+            self._caller(context), query, request if chars_a_page else None
         )
-        return wording.hits(await self._service.search(self._caller(context), query, ask))
+        return wording.hits(found)
 
     async def check_usage(self, context: Context) -> str:
         """Show the credits left (null is unlimited) and usage by day. Free."""
@@ -213,14 +220,16 @@ class _Tools:
     ) -> str:
         """Read a page and a few of the pages that it links to. One credit a page."""
         more = min(limit, max // MIN_CHARS - 1)
-        ask = Ask(url, Wanted(_options(max=max // (more + 1), focus=focus), extras=("doubtful",)))
-        site = await self._service.crawl(self._caller(context), ask, more=more, same_host=same_host)
-        parts = [f"URL: {site.root.fields['url']}\n\n{wording.page(site.root, 'fetch')}"]
+        request = Request(url, _options(max=max // (more + 1), focus=focus), extras=("doubtful",))
+        site = await self._service.crawl(
+            self._caller(context), request, more=more, same_host=same_host
+        )
+        parts = [f"URL: {site.root.url}\n\n{wording.page(site.root, 'fetch')}"]
         for visit in site.visits:
-            if visit.content or visit.error:
+            if visit.result or visit.error:
                 text = (
-                    wording.page(visit.content, "fetch")
-                    if visit.content
+                    wording.page(visit.result, "fetch")
+                    if visit.result
                     else f"[Not read. {visit.step.reason}]"
                 )
                 parts.append(f"URL: {visit.step.url}\n\n{text}")
@@ -239,9 +248,8 @@ class _Tools:
         sitemap: Annotated[bool, Field(description="Add the site's sitemaps.")] = False,
     ) -> str:
         """List the links of a page without reading them, to choose what to fetch."""
-        ask = Ask(url, Wanted(Options()))
         _, site = await self._service.map(
-            self._caller(context), ask, map_plan(limit, same_host, sitemap)
+            self._caller(context), Request(url), map_plan(limit, same_host, sitemap)
         )
         lines = [f"{link.url} {link.text[:100]}".rstrip() for link in site.links] or ["No links."]
         notes = [

@@ -1,12 +1,12 @@
 """Results and errors as a model reads them."""
 
 import re
-from typing import Any
 
 from plainpage.errors import Code, Error
+from plainpage.page import Omitted
 from plainpage.reading.cursors import Cursor
+from plainpage.result import Result
 from plainpage.search.query import Hit
-from plainpage.service.tasks import Reading
 
 _PREVIEW_CHARS = 50
 _SIGNS = re.compile(r"[!-&(-+./:-@\[-`{-~“”]")
@@ -34,29 +34,28 @@ def failure(error: Error) -> str:
     return f"{error.code}: {error.message} {advice}".rstrip()
 
 
-def page(reading: Reading, tool: str) -> str:
-    fields = reading.fields
-    notes = [f"[Note: {warning}]" for warning in fields["warnings"]]
-    if doubtful := fields.get("doubtful"):
-        notes.append(_left_out(doubtful))
-    total = fields["total_chars"]
-    if fields["next_cursor"]:
-        cursor = Cursor.parse(fields["next_cursor"])
+def page(result: Result, tool: str) -> str:
+    notes = [f"[Note: {warning}]" for warning in result.warnings]
+    if result.doubtful:
+        notes.append(_left_out(result.doubtful))
+    total = result.total_chars or 0
+    if result.next_cursor:
+        cursor = Cursor.parse(result.next_cursor)
         left = max(1, total * (cursor.length - cursor.offset) // cursor.length)
         notes.append(
             f"[Cut: about {left:,} of {total:,} characters are left. "
             f'To go on, call {tool} with the same url and cursor="{cursor}"]'
         )
-    elif fields["truncated"]:
+    elif result.truncated:
         notes.append(
             f"[Cut: these are passages from {total:,} characters. For more, call fetch without focus.]"
         )
-    return "\n\n".join(filter(None, [reading.content, *notes]))
+    return "\n\n".join(filter(None, [result.content, *notes]))
 
 
-def _left_out(parts: list[dict[str, Any]]) -> str:
+def _left_out(parts: list[Omitted]) -> str:
     named = [
-        f'section="{part["id"]}" ({part["chars"]:,} characters: {_words(part["preview"])}…)'
+        f'section="{part.id}" ({part.chars:,} characters: {_words(part.preview)}…)'
         for part in parts
     ]
     return f"[Left out, but may be content. To read it, call fetch with {' or '.join(named)}]"
@@ -67,7 +66,7 @@ def _words(preview: str) -> str:
     return " ".join(_SIGNS.sub(" ", preview).split())[:_PREVIEW_CHARS].rstrip()
 
 
-def hits(found: list[tuple[Hit, Reading | Error | None]]) -> str:
+def hits(found: list[tuple[Hit, Result | Error | None]]) -> str:
     entries = []
     for number, (hit, read) in enumerate(found, 1):
         dated = f" ({hit.source}, {hit.published})" if hit.published else ""

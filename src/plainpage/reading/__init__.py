@@ -40,28 +40,39 @@ def excerpt(page: Page, options: Options) -> Excerpt:
                 replace(whole, _blocks=passages, truncated=is_partial, total_chars=total)
             )
         whole = replace(whole, warnings=[*page.warnings, _NO_FOCUS])
-    return next_part(whole, options)
+    return _first_part(whole, options)
 
 
-def next_part(whole: Page, options: Options) -> Excerpt:
-    """The part of `whole` that starts at the cursor, or at the top, and fits within `max`."""
+def _first_part(whole: Page, options: Options) -> Excerpt:
     written: str = getattr(whole, options.format)
     if not options.cursor and len(written) <= (options.max or len(written)):
         page = replace(whole, total_chars=len(written))
         vars(page)[options.format] = written  # a copy would write it again
         return Excerpt(page)
-    ruler, version = Ruler(whole._blocks), version_of(whole)
-    cursor = Cursor.parse(options.cursor) if options.cursor else Cursor(version, 0, ruler.length)
-    if (cursor.version, cursor.length) != (version, ruler.length):
-        raise unknown_cursor()
-    part = cut(ruler, cursor.offset, WRITERS[options.format], options.max)
-    has_more = part.end < ruler.length
-    page = replace(
-        whole,
-        _blocks=part.blocks,
-        truncated=has_more,
-        total_chars=len(written),
-        next_cursor=str(cursor._replace(offset=part.end)) if has_more else None,
-        warnings=whole.warnings + part.warnings,
-    )
-    return Excerpt(page, whole if has_more else None)
+    page = Parts(whole).at_cursor(options)
+    return Excerpt(page, whole if page.next_cursor else None)
+
+
+class Parts:
+    """A page that has been measured, so that each part of it costs only its own length."""
+
+    def __init__(self, whole: Page) -> None:
+        self.whole = whole
+        self._ruler = Ruler(whole._blocks)
+        self._start = Cursor(version_of(whole), 0, self._ruler.length)
+
+    def at_cursor(self, options: Options) -> Page:
+        """The part that starts at the cursor, or at the top, and fits within `max`."""
+        cursor = Cursor.parse(options.cursor) if options.cursor else self._start
+        if cursor._replace(offset=0) != self._start:
+            raise unknown_cursor()
+        part = cut(self._ruler, cursor.offset, WRITERS[options.format], options.max)
+        has_more = part.end < cursor.length
+        return replace(
+            self.whole,
+            _blocks=part.blocks,
+            truncated=has_more,
+            total_chars=len(getattr(self.whole, options.format)),
+            next_cursor=str(cursor._replace(offset=part.end)) if has_more else None,
+            warnings=self.whole.warnings + part.warnings,
+        )

@@ -59,10 +59,8 @@ def freeze(page: Page) -> bytes:
     return pickle.dumps(replace(page))  # the copy leaves the cached formats behind
 
 
-def thaw(frozen: bytes, url: str | None) -> Page:
+def thaw(frozen: bytes) -> Page:
     page: Page = _ValuesOnly(io.BytesIO(frozen)).load()
-    if page.url != url:
-        raise unknown_cursor()
     return page
 
 

@@ -45,7 +45,8 @@ def _guess(ruler: Ruler, start: int, write: Writer, most: int) -> int:
         return size(end) <= room
 
     room = most
-    for boundary in ruler.starts[ruler.child_at(start) + 1 :]:
+    for index in range(ruler.child_at(start) + 1, len(ruler.starts)):
+        boundary = ruler.starts[index]
         if boundary - start > most or (taken := size(boundary)) > most:
             return _furthest(start, min(boundary, limit), has_room)
         if taken > room:

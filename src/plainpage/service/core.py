@@ -1,164 +1,161 @@
-"""The service's verbs. The dialects only translate to and from these."""
+"""The engine behind keys, credits and limits. The dialects only translate to and from this."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from plainpage.crawl.mapping import MapPlan, SiteMap, map_site
+from plainpage.crawl.mapping import MapPlan, SiteMap
 from plainpage.crawl.plan import Plan
-from plainpage.crawl.scope import Scope
+from plainpage.engine.core import Engine
 from plainpage.errors import Code, Error
-from plainpage.net.fetcher import Terms
-from plainpage.options import for_many_pages
-from plainpage.page import Download, Link
+from plainpage.formats.file import File
+from plainpage.request import BeforeRequest, Request
+from plainpage.result import Result
 from plainpage.search.query import Hit, Query
 from plainpage.search.searcher import search
 from plainpage.service.admission import Admission, Caller
-from plainpage.service.crawling import CachedReader
-from plainpage.service.downloads import Access
-from plainpage.service.jobs import JobRunner, describe
-from plainpage.service.pages import Pages
-from plainpage.service.site import Site, crawl_site
-from plainpage.service.tasks import Reading, Upload, Wanted
+from plainpage.service.billing import Billing, Deposits
+from plainpage.service.cached_downloader import CachedDownloader
+from plainpage.service.capacity import Capacity
+from plainpage.service.converter_pool import ConverterPool
+from plainpage.service.host_limit import HostLimit
+from plainpage.service.jobs import JobRunner
+from plainpage.service.short_crawl import ShortCrawl, crawl_within
+from plainpage.service.store_shelf import StoreShelf
 from plainpage.settings import Settings
-from plainpage.store import Store, credits, hosts, jobs
-from plainpage.urls import Target, parse_target
+from plainpage.store import Store, credits, hosts
+from plainpage.store.cache import Cache
+from plainpage.urls import parse_target
 
 _HOUSEKEEPING_SECONDS = 30
-
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    """One request for a page."""
-
-    url: str
-    wanted: Wanted
-    max_age: float | None = None
-    block_patterns: tuple[str, ...] = ()
-    max_redirects: int | None = None
-    needs_scheme: bool = False
-    timeout: float | None = None
-    """In seconds. It can only shorten the operator's."""
+_TIMEOUTS_A_SHORT_CRAWL = 4
+_HEADERS_NOT_SENT = (
+    "Your headers were not sent to the site: the operator of this server has not turned on "
+    "PLAINPAGE_FORWARD_HEADERS."
+)
 
 
 class Service:
     def __init__(self, settings: Settings, store: Store, *, may_be_keyless: bool) -> None:
         self.settings = settings
         self.store = store
-        self.admission = Admission(settings, store.records, may_be_keyless=may_be_keyless)
-        self.pages = Pages(settings, store)
-        self.jobs = JobRunner(settings, store.records, self.pages)
+        self.admission = Admission(store.records, may_be_keyless=may_be_keyless)
+        self._billing = Billing(settings, store.records)
+        self._cache = Cache(store.cache, settings.cache_max_bytes)
+        self._capacity = Capacity(settings.max_pending)
+        shelf, limit = StoreShelf(self._cache), HostLimit(settings, store.cache)
+        downloader = CachedDownloader(settings, self._cache, shelf, limit, self._capacity)
+        self.converters = ConverterPool(settings.converters, settings.convert_timeout)
+        self.engine = Engine(settings, downloader, self.converters, shelf)
+        self.jobs = JobRunner(settings, store.records, self.engine)
 
-    async def read(self, caller: Caller, ask: Ask) -> Reading:
-        access = self._access(caller, ask)
-        if ask.wanted.options.cursor:
-            await self.admission.count(caller)
-            return await self.pages.resume(caller.key.id, _target(ask, caller).url, ask.wanted)
-        async with self.admission.paid(caller):
-            return await self.pages.read(_target(ask, caller), ask.wanted, access)
+    async def fetch(
+        self, caller: Caller, request: Request, *, needs_scheme: bool = False
+    ) -> Result:
+        request = self._on_behalf(caller, request)
+        if request.options.cursor:
+            return await self._resume(caller, request)
+        async with self._paid(caller):
+            if needs_scheme and not request.url.lower().startswith(("http:", "https:")):
+                raise Error(Code.INVALID_URL, "The URL must start with http:// or https://.")
+            return await self.engine.fetch(request)
 
-    async def convert(self, caller: Caller, upload: Upload, wanted: Wanted) -> Reading:
-        if wanted.options.cursor:
-            await self.admission.count(caller)
-            url = upload.url and parse_target(upload.url).url
-            return await self.pages.resume(caller.key.id, url, wanted)
-        async with self.admission.paid(caller):
-            return await self.pages.convert(caller.key.id, upload, wanted)
+    async def convert(
+        self, caller: Caller, request: Request, body: bytes, label: str | None, name: str | None
+    ) -> Result:
+        """An uploaded document, with its media type and file name if it came with them."""
+        request = replace(request, owner=caller.key.id)
+        if request.options.cursor:
+            return await self._resume(caller, request)
+        async with self._billing.paid(caller):
+            file = File.given(body, label, request.url, self.settings.max_bytes, request.options)
+            with self._capacity.slot():
+                return await self.engine.convert(replace(file, name=name), request)
 
-    async def map(self, caller: Caller, ask: Ask, plan: MapPlan) -> tuple[Reading, SiteMap]:
-        access = self._access(caller, ask)
+    async def _resume(self, caller: Caller, request: Request) -> Result:
+        await self._billing.free(caller)
+        url = request.url and parse_target(request.url).url
+        with self._capacity.slot():
+            return await self.engine.resume(replace(request, url=url))
 
-        async def download(target: Target) -> Download:
-            return (await self.pages.downloads.get(target, replace(access, terms=Terms()))).download
+    async def map(self, caller: Caller, request: Request, plan: MapPlan) -> tuple[Result, SiteMap]:
+        request = self._on_behalf(caller, request)
+        async with self._paid(caller):
+            return await self.engine.map(request, plan)
 
-        async with self.admission.paid(caller):
-            wanted = Wanted(ask.wanted.options, "none", ("links",))
-            reading = await self.pages.read(_target(ask, caller), wanted, access)
-            links = (Link(**link) for link in reading.fields["links"])
-            return reading, await map_site(reading.fields["final_url"], links, plan, download)
-
-    async def crawl(self, caller: Caller, ask: Ask, *, more: int, same_host: bool) -> Site:
+    async def crawl(
+        self, caller: Caller, request: Request, *, more: int, same_host: bool
+    ) -> ShortCrawl:
         """A page, and up to `more` of those that it links to."""
-        wanted = replace(ask.wanted, options=for_many_pages(ask.wanted.options))
-        reader = CachedReader(self.pages, wanted, self._access(caller, ask))
-        async with self.admission.paid(caller):
-            start = _target(ask, caller).url
+        request = self._on_behalf(caller, request)
+        async with self._paid(caller):
+            start = parse_target(request.url).url
             plan = Plan((start,), more + 1, depth=1, same_host=same_host, patience=1)
-            return await crawl_site(plan, reader, self.admission, caller, self.settings)
+            seconds = _TIMEOUTS_A_SHORT_CRAWL * self.settings.timeout
+            is_short = caller.balance is not None and caller.balance < plan.limit
+            deposits = Deposits(self._billing, caller)
+            return await crawl_within(seconds, self.engine, plan, request, deposits, is_short)
 
     async def search(
-        self, caller: Caller, query: Query, ask: Ask | None = None, *, focused: bool = True
-    ) -> list[tuple[Hit, Reading | Error | None]]:
-        """With `ask`, read each hit as that says, at one credit a page."""
-        if ask:
-            access = self._access(caller, ask)
-            wanted = replace(
-                ask.wanted,
-                options=for_many_pages(ask.wanted.options, query.text if focused else None),
-            )
-        async with self.admission.paid(caller):
-            _refuse_ourselves(caller)
-            with self.pages.slot():
+        self, caller: Caller, query: Query, request: Request | None = None, *, focused: bool = True
+    ) -> list[tuple[Hit, Result | Error | None]]:
+        """With `request`, read each hit as that says, at one credit a page."""
+        if request:
+            request = replace(request, owner=caller.key.id)
+            request = self.engine.for_hits(request, query.text if focused else None)
+        async with self._paid(caller):
+            with self._capacity.slot():
                 hits = await search(query, self.settings)
-        if not ask:
+        if not request:
             return [(hit, None) for hit in hits]
 
-        async def read(hit: Hit) -> tuple[Hit, Reading | Error]:
-            try:
-                async with self.admission.paid(caller, is_request=False):
-                    return hit, await self.pages.read(parse_target(hit.url), wanted, access)
-            except Error as error:
-                return hit, error
+        async def fetch(page: Request, before_request: BeforeRequest | None) -> Result:
+            async with self._billing.paid(caller, is_request=False):
+                return await self.engine.fetch(page)
 
-        return list(await asyncio.gather(*map(read, hits)))
+        return list(zip(hits, await self.engine.read_hits(hits, request, fetch), strict=True))
 
-    async def start_job(self, caller: Caller, plan: Plan, ask: Ask) -> str:
+    async def start_job(self, caller: Caller, plan: Plan, request: Request) -> str:
         """Its pages are billed one by one, as they are stored."""
-        self._access(caller, ask)
+        request = self._on_behalf(caller, request)
         _refuse_ourselves(caller)
-        Scope(plan)  # refuses bad patterns now, not later in the job
-        await self.admission.count(caller)
-        request = describe(plan, ask.wanted, ask.max_age, caller.route)
-        creating = jobs.create(caller.key.id, request, len(plan.urls), self.settings.job_seconds)
-        job_id = await self.store.records.run(creating)
-        self.jobs.nudge.set()
-        return job_id
+        self.engine.crawler(plan, request)  # refuses bad patterns now, not later in the job
+        await self._billing.free(caller)
+        return await self.jobs.start(plan, request, caller.route)
 
     async def usage(self, caller: Caller) -> dict[str, Any]:
         days = await credits.usage(self.store.records, caller.key.id)
         shown = f"{caller.key.prefix}..." if caller.key.prefix else ""
         return {"key": shown, "credits_remaining": caller.balance, "usage": days}
 
-    def _access(self, caller: Caller, ask: Ask) -> Access:
-        render = self.pages.fetcher.render_mode(ask.wanted.options.render)
-        return Access(
-            caller.key.id,
-            Terms(render, ask.max_redirects, ask.block_patterns, ask.timeout),
-            ask.max_age,
-        )
+    def _on_behalf(self, caller: Caller, request: Request) -> Request:
+        """Without keys the caller is the operator. With them, the operator decides on headers."""
+        self.engine.permit(request)
+        if request.headers and caller.has_key and not self.settings.forward_headers:
+            request = replace(request, headers=None, warnings=(_HEADERS_NOT_SENT,))
+        return replace(request, owner=caller.key.id)
+
+    @asynccontextmanager
+    async def _paid(self, caller: Caller) -> AsyncIterator[None]:
+        async with self._billing.paid(caller):
+            _refuse_ourselves(caller)
+            yield
 
     async def keep_house(self) -> None:
         while True:
             with suppress(Error):
-                await self.pages.cache.trim()
+                await self._cache.trim()
                 await self.store.cache.run(hosts.forget_old(time.time()))
-                await self.store.records.run(jobs.delete_expired())
+                await self.jobs.delete_expired()
             await asyncio.sleep(min(_HOUSEKEEPING_SECONDS, self.settings.job_seconds))
 
 
 def _refuse_ourselves(caller: Caller) -> None:
     if caller.is_ourselves:
         raise Error(Code.RECURSIVE_PROXY, "The request came from a plainpage fetcher.")
-
-
-def _target(ask: Ask, caller: Caller) -> Target:
-    _refuse_ourselves(caller)
-    if ask.needs_scheme and not ask.url.lower().startswith(("http:", "https:")):
-        raise Error(Code.INVALID_URL, "The URL must start with http:// or https://.")
-    return parse_target(ask.url)
 
 
 @asynccontextmanager
@@ -169,8 +166,8 @@ async def open_service(
         store = await Store.open(settings)
         stack.push_async_callback(store.close)
         service = Service(settings, store, may_be_keyless=may_be_keyless)
-        stack.push_async_callback(service.pages.close)
-        await service.pages.converters.warm_up()
+        stack.push_async_callback(service.engine.close)
+        await service.converters.warm_up()
         chores = [service.keep_house, service.jobs.run] if runs_jobs else [service.keep_house]
         tasks = [asyncio.create_task(chore()) for chore in chores]
         try:

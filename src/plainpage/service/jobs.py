@@ -7,20 +7,17 @@ from contextlib import aclosing, suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from plainpage.crawl.crawler import Crawler
-from plainpage.crawl.plan import STOP_REASONS, Plan, Step, Stop, Visit
+from plainpage.crawl.plan import Plan
+from plainpage.crawl.visits import STOP_REASONS, Step, Stop, Visit
 from plainpage.document.words import tidy
+from plainpage.engine.core import Engine
 from plainpage.errors import Code, Error
-from plainpage.net.fetcher import Terms
-from plainpage.options import Options
-from plainpage.service.admission import is_billed
-from plainpage.service.crawling import CachedReader
-from plainpage.service.downloads import Access
-from plainpage.service.pages import Pages
-from plainpage.service.tasks import Reading, Wanted
+from plainpage.headers import private_headers
+from plainpage.request import Request
+from plainpage.service.billing import payment_for
 from plainpage.settings import Settings
 from plainpage.store import jobs
-from plainpage.store.database import Database
+from plainpage.store.database import Database, Transaction
 from plainpage.store.jobs import Job, Lease, LeaseLostError, Status, VisitRow
 
 _log = logging.getLogger("plainpage")
@@ -28,31 +25,44 @@ _JOBS_AT_ONCE = 4
 _POLL_SECONDS = 1
 
 
-def describe(plan: Plan, wanted: Wanted, max_age: float | None, route: str) -> str:
-    """A job's request as it is stored. Later releases must read this: add fields only with defaults."""
-    return json.dumps(
-        {"plan": asdict(plan), "wanted": asdict(wanted), "max_age": max_age, "route": route}
-    )
-
-
 class JobRunner:
-    def __init__(self, settings: Settings, records: Database, pages: Pages) -> None:
+    def __init__(self, settings: Settings, records: Database, engine: Engine) -> None:
         self._settings = settings
         self._records = records
-        self._pages = pages
+        self._engine = engine
         self._running: set[asyncio.Task[None]] = set()
-        self.nudge = asyncio.Event()
+        self._nudge = asyncio.Event()
+
+    async def start(self, plan: Plan, request: Request, route: str) -> str:
+        described = json.dumps({"plan": asdict(plan), "route": route, **request.stored()})
+        secrets = json.dumps(dict(request.headers.pairs)) if request.headers else ""
+        seconds = self._settings.job_seconds
+        creating = jobs.create(request.owner, described, secrets, len(plan.urls), seconds)
+        job_id = await self._records.run(creating)
+        self._nudge.set()
+        return job_id
+
+    async def cancel(self, job_id: str) -> None:
+        await self._end(jobs.cancel(job_id))
+
+    async def delete_expired(self) -> None:
+        await self._end(jobs.delete_expired())
+
+    async def _end(self, ending: Transaction[bool]) -> None:
+        """The transaction says whether it removed a caller's headers."""
+        if await self._records.run(ending):
+            await self._records.erase_deleted()
 
     async def run(self) -> None:
         """Until cancelled; then the jobs in hand go back to the store at once."""
         try:
             while True:
-                self.nudge.clear()
+                self._nudge.clear()
                 with suppress(Error):  # the store is down, and will be asked again
                     await self._claim()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_POLL_SECONDS):
-                        await self.nudge.wait()
+                        await self._nudge.wait()
         finally:
             for task in self._running:
                 task.cancel()
@@ -100,43 +110,33 @@ class JobRunner:
         except Exception:
             _log.exception("Job %s failed.", job.id)
             status, reason = Status.FAILED, "The job failed unexpectedly."
-        await self._records.run(jobs.finish(lease, status, reason, self._settings.job_seconds))
+        await self._end(jobs.finish(lease, status, reason, self._settings.job_seconds))
 
     async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, list[str]]:
-        request = json.loads(job.request)
+        stored = json.loads(job.described)
         planned: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in request["plan"].items()
+            k: tuple(v) if isinstance(v, list) else v for k, v in stored["plan"].items()
         }
-        plan = Plan(**planned)
-        stored = request["wanted"]
-        wanted = Wanted(
-            **stored | {"options": Options(**stored["options"]), "extras": tuple(stored["extras"])}
+        headers = private_headers(json.loads(job.secrets or "{}"), "")
+        crawler = self._engine.crawler(
+            Plan(**planned), Request.restore(stored, job.key_id, headers)
         )
-        terms = Terms(render=self._pages.fetcher.render_mode(wanted.options.render))
-        reader = CachedReader(self._pages, wanted, Access(job.key_id, terms, request["max_age"]))
-        crawler = Crawler(plan, reader, self._settings)
         async for step in jobs.steps(self._records, job.id):
             crawler.frontier.apply(Step(**json.loads(step)))
         try:
             async with aclosing(crawler.visits()) as visits:
                 async for visit in visits:
-                    costs = visit.content or (visit.error and is_billed(visit.error))
-                    route = request["route"] if costs else None
-                    await self._records.run(
-                        jobs.record(job, lease, _row(visit), crawler.waiting, route)
-                    )
+                    payment = payment_for(visit, job.key_id, stored["route"])
+                    recording = jobs.record(lease, _row(visit), crawler.waiting, payment)
+                    await self._records.run(recording)
         except Error as error:
             if error.code != Code.INSUFFICIENT_CREDITS:
                 raise
         return crawler.stopped or Stop.CREDITS, crawler.warnings
 
 
-def _row(visit: Visit[Reading]) -> VisitRow:
-    step, reading = visit.step, visit.content
-    document = (
-        replace(reading, fields=reading.fields | {"cached": reading.cached}).pack()
-        if reading
-        else None
-    )
+def _row(visit: Visit) -> VisitRow:
+    step = visit.step
+    document = replace(visit.result, trail=None).pack() if visit.result else None
     url, reason = (text and tidy(text) for text in (step.url, step.reason))
     return VisitRow(url or "", step.outcome, reason, json.dumps(asdict(step)), document)

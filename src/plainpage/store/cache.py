@@ -6,6 +6,10 @@ from typing import NamedTuple
 from plainpage.store.database import Database, Transaction
 
 ORIGINAL = ""
+# The values of the column `pinned`.
+_ORDINARY, _PINNED, _RENEWABLE = range(3)
+# How long past its expiry, given room, a download is kept for its site to say that it is unchanged.
+_RENEWABLE_SECONDS = 24 * 3600
 # A process trims after writing this share of the bound, which is how far it may overshoot.
 _TRIM_SHARE = 1 / 50
 
@@ -23,19 +27,32 @@ class Cache:
         self._written = 0
 
     async def get(self, name: str, variant: str = ORIGINAL) -> Entry | None:
-        sql = "SELECT value, expires FROM cache WHERE name = $1 AND variant = $2 AND expires > $3"
-        rows = await self._database.read(sql, name, variant, time.time())
+        """It may have expired."""
+        sql = "SELECT value, expires FROM cache WHERE name = $1 AND variant = $2"
+        rows = await self._database.read(sql, name, variant)
         return Entry(*rows[0]) if rows else None
 
-    async def put(self, name: str, entry: Entry) -> None:
-        """Store an original, in place of the one before and all its variants. Ends any claim."""
-        await self._database.run(_put(name, entry))
-        await self._count(entry)
+    async def put(
+        self,
+        name: str,
+        expires: float,
+        original: bytes | None,
+        variants: dict[str, bytes],
+        *,
+        is_new: bool,
+        is_renewable: bool,
+    ) -> None:
+        """Store an original and variants of it, and end any claim.
 
-    async def put_variant(self, name: str, variant: str, entry: Entry) -> None:
-        """Does nothing unless the original still has the expiry that `entry` has."""
-        await self._database.run(_put_variant(name, variant, entry))
-        await self._count(entry)
+        A new original removes the variants of the one before. With no original, the variants are
+        added only if the stored one still expires at that time.
+        """
+        kind = _RENEWABLE if is_renewable else _ORDINARY
+        values = variants if original is None else {ORIGINAL: original, **variants}
+        await self._database.run(_put(name, kind, expires, values, is_new))
+        self._written += sum(map(len, values.values()))
+        if self._written > self._half * _TRIM_SHARE:
+            await self.trim()
 
     async def forget(self, name: str) -> None:
         await self._database.run(_forget(name))
@@ -43,6 +60,15 @@ class Cache:
     async def pin(self, name: str, entry: Entry) -> bool:
         """Keep a value until it expires, come what may. False if there is no room."""
         return await self._database.run(_pin(name, entry, self._half))
+
+    async def expiry(self, name: str) -> float | None:
+        """Of a pinned value that has not expired, without reading it."""
+        sql = "SELECT expires FROM cache WHERE name = $1 AND expires > $2"
+        rows = await self._database.read(sql, name, time.time())
+        return rows[0][0] if rows else None
+
+    async def extend(self, name: str, expires: float) -> None:
+        await self._database.run(_extend(name, expires))
 
     async def claim(self, name: str, seconds: float) -> bool:
         """True for one caller at a time, across all processes."""
@@ -55,27 +81,24 @@ class Cache:
         self._written = 0
         await self._database.run(_trim(self._half))
 
-    async def _count(self, entry: Entry) -> None:
-        self._written += len(entry.value)
-        if self._written > self._half * _TRIM_SHARE:
-            await self.trim()
+
+_UPSERT = (
+    "INSERT INTO cache VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name, variant)"
+    " DO UPDATE SET pinned = $3, expires = $4, size = $5, value = $6"
+)
 
 
-_UPSERT = " ON CONFLICT (name, variant) DO UPDATE SET expires = $3, size = $4, value = $5"
-
-
-def _put(name: str, entry: Entry) -> Transaction[None]:
-    values = name, ORIGINAL, entry.expires, len(entry.value), entry.value
-    yield "INSERT INTO cache VALUES ($1, $2, 0, $3, $4, $5)" + _UPSERT, *values
-    yield "DELETE FROM cache WHERE name = $1 AND variant <> $2", name, ORIGINAL
-    yield from _release(name)
-
-
-def _put_variant(name: str, variant: str, entry: Entry) -> Transaction[None]:
+def _put(
+    name: str, kind: int, expires: float, values: dict[str, bytes], is_new: bool
+) -> Transaction[None]:
     current = "SELECT 1 FROM cache WHERE name = $1 AND variant = $2 AND expires = $3 FOR UPDATE"
-    if (yield current, name, ORIGINAL, entry.expires):
-        values = name, variant, entry.expires, len(entry.value), entry.value
-        yield "INSERT INTO cache VALUES ($1, $2, 0, $3, $4, $5)" + _UPSERT, *values
+    if ORIGINAL in values or (yield current, name, ORIGINAL, expires):
+        # The original's row first, in every transaction, so that none can deadlock.
+        for variant, value in values.items():
+            yield _UPSERT, name, variant, kind, expires, len(value), value
+            if variant == ORIGINAL and is_new:
+                yield "DELETE FROM cache WHERE name = $1 AND variant <> $2", name, ORIGINAL
+    yield from _release(name)
 
 
 def _forget(name: str) -> Transaction[None]:
@@ -88,12 +111,13 @@ def _pin(name: str, entry: Entry, room: int) -> Transaction[bool]:
     is_new = not (yield "SELECT 1 FROM cache WHERE name = $1", name)
     if is_new and used + len(entry.value) > room:
         return False
-    values = name, ORIGINAL, entry.expires, len(entry.value), entry.value
-    yield (
-        "INSERT INTO cache VALUES ($1, $2, 1, $3, $4, $5)" + _UPSERT + " WHERE cache.expires < $3",
-        *values,
-    )
+    values = name, ORIGINAL, _PINNED, entry.expires, len(entry.value), entry.value
+    yield _UPSERT + " WHERE cache.expires < $4", *values
     return True
+
+
+def _extend(name: str, expires: float) -> Transaction[None]:
+    yield "UPDATE cache SET expires = $2 WHERE name = $1 AND expires < $2", name, expires
 
 
 def _claim(name: str, seconds: float) -> Transaction[bool]:
@@ -115,7 +139,7 @@ def _trim(room: int) -> Transaction[None]:
     now = time.time()
     overflow = yield (
         """SELECT expires FROM (
-            SELECT expires, sum(size) OVER (ORDER BY expires DESC) AS newer FROM cache WHERE pinned = 0
+            SELECT expires, sum(size) OVER (ORDER BY expires DESC) AS newer FROM cache WHERE pinned <> 1
         ) AS ages WHERE newer > $1 ORDER BY expires DESC LIMIT 1""",
         room,
     )
@@ -124,6 +148,8 @@ def _trim(room: int) -> Transaction[None]:
         "DELETE FROM cache WHERE (name, variant) IN (SELECT name, variant FROM cache"
         " WHERE pinned = $1 AND expires <= $2 FOR UPDATE SKIP LOCKED)"
     )
-    yield delete, 0, max(now, overflow[0][0]) if overflow else now
-    yield delete, 1, now
+    crowded_out = overflow[0][0] if overflow else 0
+    yield delete, _ORDINARY, max(now, crowded_out)
+    yield delete, _RENEWABLE, max(now - _RENEWABLE_SECONDS, crowded_out)
+    yield delete, _PINNED, now
     yield "DELETE FROM claims WHERE expires < $1", now

@@ -26,6 +26,9 @@ class Database(Protocol):
 
     async def read(self, sql: str, *values: object) -> Rows: ...
 
+    async def erase_deleted(self) -> None:
+        """Leave no trace in the files of what was deleted, as far as the database can."""
+
     async def close(self) -> None: ...
 
 

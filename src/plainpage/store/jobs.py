@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from plainpage.errors import Code, Error
 from plainpage.store import credits
-from plainpage.store.database import Database, Transaction
+from plainpage.store.database import Database, Rows, Transaction
 
 MAX_ACTIVE_JOBS = 100
 _COLUMNS = "id, key_id, request, status, stopped, expires, completed, waiting, credits"
@@ -35,6 +35,15 @@ class Job(NamedTuple):
     waiting: int
     credits: int
 
+    @property
+    def described(self) -> str:
+        return self.request.partition("\n")[0]
+
+    @property
+    def secrets(self) -> str:
+        """A second line, which only an unfinished job has."""
+        return self.request.partition("\n")[2]
+
 
 class Lease(NamedTuple):
     job_id: str
@@ -53,7 +62,10 @@ class LeaseLostError(Exception):
     """The job was cancelled, has expired, or has passed to another process."""
 
 
-def create(key_id: int, request: str, waiting: int, seconds: float) -> Transaction[str]:
+def create(
+    key_id: int, described: str, secrets: str, waiting: int, seconds: float
+) -> Transaction[str]:
+    request = f"{described}\n{secrets}" if secrets else described
     ((balance,),) = yield "SELECT balance FROM keys WHERE id = $1 FOR UPDATE", key_id
     if balance == 0:
         raise credits.exhausted()
@@ -100,47 +112,69 @@ def renew(lease: Lease, seconds: float) -> Transaction[None]:
 
 
 def record(
-    job: Job, lease: Lease, visit: VisitRow, waiting: int, route: str | None
-) -> Transaction[int | None]:
-    """Store a visit, and charge it to `route` if there is one: both happen, or neither.
-
-    Returns the balance after a charge.
-    """
+    lease: Lease, visit: VisitRow, waiting: int, payment: Transaction[object] | None
+) -> Transaction[None]:
+    """Store a visit and make its payment: both happen, or neither."""
     # The key's row before the job's, in every transaction, so that none can deadlock.
-    balance = (yield from credits.charge(job.key_id, route)).balance if route else None
+    if payment:
+        yield from payment
     rows = yield (
         """UPDATE jobs SET visits = visits + 1, completed = completed + $3, credits = credits + $4,
             waiting = $5 WHERE id = $1 AND holder = $2 AND status = $6 RETURNING visits""",
-        *(*lease, int(visit.document is not None), int(route is not None), waiting, Status.RUNNING),
+        *(
+            *lease,
+            int(visit.document is not None),
+            int(payment is not None),
+            waiting,
+            Status.RUNNING,
+        ),
     )
     if not rows:
         raise LeaseLostError
     packed = visit._replace(document=visit.document and zlib.compress(visit.document, 1))
-    yield "INSERT INTO job_visits VALUES ($1, $2, $3, $4, $5, $6, $7)", job.id, rows[0][0], *packed
-    return balance
-
-
-def finish(lease: Lease, status: Status, stopped: str, keep_seconds: float) -> Transaction[None]:
     yield (
+        "INSERT INTO job_visits VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        lease.job_id,
+        rows[0][0],
+        *packed,
+    )
+
+
+def finish(lease: Lease, status: Status, stopped: str, keep_seconds: float) -> Transaction[bool]:
+    """This and the next two say whether secrets were removed."""
+    rows = yield (
         "UPDATE jobs SET status = $3, stopped = $4, waiting = 0, expires = $5"
-        " WHERE id = $1 AND holder = $2 AND status = $6",
+        " WHERE id = $1 AND holder = $2 AND status = $6 RETURNING id, request",
         *(*lease, status, stopped, time.time() + keep_seconds, Status.RUNNING),
     )
+    return (yield from _remove_secrets(rows))
 
 
-def cancel(job_id: str) -> Transaction[None]:
-    yield (
-        "UPDATE jobs SET status = $2, stopped = $3, waiting = 0 WHERE id = $1 AND status = $4",
+def cancel(job_id: str) -> Transaction[bool]:
+    rows = yield (
+        "UPDATE jobs SET status = $2, stopped = $3, waiting = 0 WHERE id = $1 AND status = $4"
+        " RETURNING id, request",
         *(job_id, Status.CANCELLED, "The job was cancelled.", Status.RUNNING),
     )
+    return (yield from _remove_secrets(rows))
 
 
-def delete_expired() -> Transaction[None]:
+def delete_expired() -> Transaction[bool]:
     """A few at a time, since writers wait meanwhile."""
-    expired = "SELECT id FROM jobs WHERE expires < $1 LIMIT 20 FOR UPDATE SKIP LOCKED"
-    for (job_id,) in (yield expired, time.time()):
+    expired = "SELECT id, request FROM jobs WHERE expires < $1 LIMIT 20 FOR UPDATE SKIP LOCKED"
+    rows = yield expired, time.time()
+    for job_id, _ in rows:
         yield "DELETE FROM jobs WHERE id = $1", job_id
         yield "DELETE FROM job_visits WHERE job_id = $1", job_id
+    return any("\n" in request for _, request in rows)
+
+
+def _remove_secrets(rows: Rows) -> Transaction[bool]:
+    for job_id, request in rows:
+        if "\n" in request:
+            yield "UPDATE jobs SET request = $2 WHERE id = $1", job_id, request.partition("\n")[0]
+            return True
+    return False
 
 
 async def find(database: Database, key_id: int, job_id: str) -> Job:

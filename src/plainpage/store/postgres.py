@@ -52,6 +52,9 @@ class Postgres:
             rows: Rows = await connection.fetch(sql, *values)
         return rows
 
+    async def erase_deleted(self) -> None:
+        """PostgreSQL reuses the space in its own time."""
+
     async def close(self) -> None:
         (await self._pool).terminate()
 

@@ -39,6 +39,7 @@ class Sqlite:
             self._writer.set_busy_timeout(TIMEOUT_SECONDS * 1000)
             _enter_wal_mode(self._writer)
             self._writer.pragma("synchronous", "full" if durable else "normal")
+            self._writer.pragma("secure_delete", durable)
             self._writer.pragma("journal_size_limit", _MAX_LOG_BYTES)
             self._reader = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)
             self._reader.set_busy_timeout(1000)
@@ -81,6 +82,12 @@ class Sqlite:
             return self._reader.execute(_translate(sql), values).fetchall()
         except apsw.Error as failure:
             raise unavailable(failure) from failure
+
+    async def erase_deleted(self) -> None:
+        """Deleted rows are overwritten at once, but the log still has them."""
+        loop, empty_log = asyncio.get_running_loop(), "PRAGMA wal_checkpoint(TRUNCATE)"
+        with suppress(apsw.Error):
+            await loop.run_in_executor(self._thread, lambda: list(self._writer.execute(empty_log)))
 
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)

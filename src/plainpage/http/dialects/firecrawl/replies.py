@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from plainpage.service.tasks import Reading
+from plainpage.result import Result
 from plainpage.store.jobs import Status
 
 _METADATA = {
@@ -110,17 +110,16 @@ def present(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def document(reading: Reading) -> dict[str, Any]:
-    fields = reading.fields
-    metadata = present({theirs: fields[ours] for theirs, ours in _METADATA.items()})
-    metadata["cacheState"] = "hit" if fields.get("cached", reading.cached) else "miss"
+def document(result: Result) -> dict[str, Any]:
+    metadata = present({theirs: getattr(result, ours) for theirs, ours in _METADATA.items()})
+    metadata["cacheState"] = "hit" if result.cached else "miss"
     return present(
         {
-            "markdown": None if fields.get("content_omitted") else reading.content,
-            "html": fields.get("html"),
-            "rawHtml": fields.get("source"),
-            "links": [link["url"] for link in fields["links"]] if "links" in fields else None,
-            "warning": " ".join(fields["warnings"]) or None,
+            "markdown": None if result.content_omitted else result.content,
+            "html": result.html,
+            "rawHtml": result.source,
+            "links": None if result.links is None else [link.url for link in result.links],
+            "warning": " ".join(result.warnings) or None,
             "metadata": metadata,
         }
     )

@@ -7,11 +7,11 @@ from pydantic.alias_generators import to_camel
 
 from plainpage.crawl.mapping import MAX_LINKS, MapPlan
 from plainpage.crawl.plan import MAX_DELAY, Plan
+from plainpage.headers import private_headers
 from plainpage.http.parameters import Url
 from plainpage.options import invalid, read_options
+from plainpage.request import Extra, Request
 from plainpage.search.query import MAX_HITS, Query, make_query
-from plainpage.service.core import Ask
-from plainpage.service.tasks import Extra, Wanted
 from plainpage.settings import Settings
 from plainpage.urls import parse_target
 
@@ -41,9 +41,10 @@ class ScrapeOptions(_Body):
     timeout: Milliseconds | None = None
     wait_for: Milliseconds | None = None
     max_age: Milliseconds | None = None
+    headers: dict[str, str] | None = None
     actions: list[Any] | None = None
 
-    def ask(self, url: str, settings: Settings) -> Ask:
+    def request(self, url: str, settings: Settings) -> Request:
         formats = _names(self.formats) or ["markdown"]
         for name in formats:
             if name not in ("markdown", *_EXTRAS):
@@ -63,9 +64,12 @@ class ScrapeOptions(_Body):
             }
         )
         extras = tuple(extra for name, extra in _EXTRAS.items() if name in formats)
-        return Ask(
+        return Request(
             url,
-            Wanted(options, extras=extras, omit_content="markdown" not in formats),
+            options,
+            extras=extras,
+            omit_content="markdown" not in formats,
+            headers=private_headers(self.headers, ""),
             max_age=None if self.max_age is None else self.max_age / 1000,
             timeout=self.timeout / 1000 if self.timeout else None,
         )
@@ -89,7 +93,11 @@ class MapRequest(_Body):
     search: str | None = None
     sitemap: Sitemap = "include"
     include_subdomains: bool = True
+    headers: dict[str, str] | None = None
     limit: int = Field(5000, ge=1, le=MAX_LINKS)
+
+    def request(self) -> Request:
+        return Request(self.url, headers=private_headers(self.headers, ""))
 
     def plan(self) -> MapPlan:
         return MapPlan(self.limit, True, self.include_subdomains, self.sitemap, self.search or "")

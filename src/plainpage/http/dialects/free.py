@@ -14,12 +14,14 @@ from pydantic import BaseModel
 from plainpage.errors import Code, Error
 from plainpage.http import metrics
 from plainpage.http.calls import json_reply, secret_of
-from plainpage.http.failures import NestedFailure, documented
+from plainpage.http.dialect import Dialect
+from plainpage.http.failures import NestedFailure, documented, nested
 from plainpage.http.reference import describe_routes
 from plainpage.net.fetcher import AGENT_NAME, user_agent
 from plainpage.service.core import Service
 
 router = APIRouter(tags=["free"], responses=documented(NestedFailure))
+DIALECT = Dialect(router, nested)
 _ASSET_TYPES = {"playground.js": "text/javascript", "style.css": "text/css"}
 # The result's frame inherits this policy and tightens it: it shows images only after a click.
 _OWN_PAGE = {
@@ -39,6 +41,8 @@ class Health(BaseModel):
 class Limits(BaseModel):
     needs_key: bool
     render: str
+    ocr: str
+    forwards_headers: bool
     credits: dict[str, int]
     billed_errors: list[Code]
     rate_limits: dict[str, dict[str, float]]
@@ -67,10 +71,13 @@ async def limits(request: Request) -> Response:
     service: Service = request.state.service
     settings = service.settings
     fetch = ("timeout", "max_redirects", "max_bytes", "ports", "cache_seconds", "crawl_limit")
+    is_keyless = await service.admission.is_keyless()
     return json_reply(
         {
-            "needs_key": not await service.admission.is_keyless(),
+            "needs_key": not is_keyless,
             "render": settings.render,
+            "ocr": settings.ocr,
+            "forwards_headers": is_keyless or settings.forward_headers,
             "credits": {"per_request": 1, "per_crawled_page": 1, "per_cursor": 0},
             "billed_errors": [code for code in Code if code.billed],
             "rate_limits": {

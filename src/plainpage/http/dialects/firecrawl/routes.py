@@ -3,21 +3,30 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+import fastapi
+from fastapi import APIRouter, Query, Response
 
-from plainpage.crawl.plan import Outcome, Plan
+from plainpage.crawl.plan import Plan
+from plainpage.crawl.visits import Outcome
 from plainpage.errors import Error
 from plainpage.http.calls import Call, Keyed, json_reply
-from plainpage.http.failures import Failure, documented
-from plainpage.http.firecrawl import replies, requests
-from plainpage.http.firecrawl.replies import document, present
-from plainpage.options import Options
+from plainpage.http.dialect import Dialect
+from plainpage.http.dialects.firecrawl import replies, requests
+from plainpage.http.dialects.firecrawl.replies import document, present
+from plainpage.http.failures import Failure, documented, flat
+from plainpage.request import Request
+from plainpage.result import Result
 from plainpage.search.query import Hit
-from plainpage.service.core import Ask
-from plainpage.service.tasks import Reading, Wanted
 from plainpage.store import jobs
 
 router = APIRouter(tags=["firecrawl"], responses=documented(Failure))
+# The SDK tries a 502 three times, which would triple the charge.
+DIALECT = Dialect(
+    router,
+    flat,
+    lambda error: 424 if error.code.status == 502 else error.code.status,
+    prefix="/v2/",
+)
 _REPLY_BYTES = 2_000_000
 _UNLIMITED = 2**31 - 1  # the SDK needs a number
 
@@ -29,31 +38,37 @@ def _success(**fields: Any) -> Response:
 @router.post("/v2/scrape", response_model=replies.ScrapeReply)
 async def scrape(call: Keyed, asked: requests.ScrapeRequest) -> Response:
     """Read one page."""
-    ask = asked.ask(asked.url, call.service.settings)
-    return _success(data=document(await call.service.read(call.caller, ask)))
+    request = asked.request(asked.url, call.service.settings)
+    return _success(data=document(await call.service.fetch(call.caller, request)))
 
 
 @router.post("/v2/map", response_model=replies.MapReply)
 async def map_site(call: Keyed, asked: requests.MapRequest) -> Response:
     """List a site's URLs, from a page's links and the sitemaps."""
-    _, site = await call.service.map(call.caller, Ask(asked.url, Wanted(Options())), asked.plan())
+    page, site = await call.service.map(call.caller, asked.request(), asked.plan())
     links = [present({"url": link.url, "title": link.text or None}) for link in site.links]
-    warnings = [*site.warnings, *["There are more links than the limit."] * site.truncated]
+    warnings = [
+        *page.warnings,
+        *site.warnings,
+        *["There are more links than the limit."] * site.truncated,
+    ]
     return _success(links=links, warning=" ".join(warnings) or None)
 
 
 @router.post("/v2/search", response_model=replies.SearchReply)
 async def search(call: Keyed, asked: requests.SearchRequest) -> Response:
     """Search the web or news, at one credit a source and one a page read."""
-    ask = asked.scrape_options.ask("", call.service.settings) if asked.scrape_options else None
+    request = (
+        asked.scrape_options.request("", call.service.settings) if asked.scrape_options else None
+    )
     data = {}
     for source, query in asked.queries().items():
-        found = await call.service.search(call.caller, query, ask, focused=False)
+        found = await call.service.search(call.caller, query, request, focused=False)
         data[source] = [_hit(source, hit, read) for hit, read in found]
     return _success(data=data)
 
 
-def _hit(source: str, hit: Hit, read: Reading | Error | None) -> dict[str, Any]:
+def _hit(source: str, hit: Hit, read: Result | Error | None) -> dict[str, Any]:
     text = (
         {"snippet": hit.snippet, "date": hit.published}
         if source == "news"
@@ -77,36 +92,34 @@ async def credit_usage(call: Keyed) -> Response:
     return _success(data={"remainingCredits": _UNLIMITED if balance is None else balance})
 
 
-def _own_url(call: Call, request: Request) -> str:
-    return (
-        call.service.settings.public_url or str(request.base_url).rstrip("/")
-    ) + request.url.path
+def _own_url(call: Call, http: fastapi.Request) -> str:
+    return (call.service.settings.public_url or str(http.base_url).rstrip("/")) + http.url.path
 
 
-async def _start(call: Call, request: Request, plan: Plan, ask: Ask) -> Response:
-    job_id = await call.service.start_job(call.caller, plan, ask)
-    return _success(id=job_id, url=f"{_own_url(call, request)}/{job_id}")
+async def _start(call: Call, http: fastapi.Request, plan: Plan, request: Request) -> Response:
+    job_id = await call.service.start_job(call.caller, plan, request)
+    return _success(id=job_id, url=f"{_own_url(call, http)}/{job_id}")
 
 
 @router.post("/v2/crawl", response_model=replies.JobStarted)
-async def start_crawl(call: Keyed, asked: requests.CrawlRequest, request: Request) -> Response:
+async def start_crawl(call: Keyed, asked: requests.CrawlRequest, http: fastapi.Request) -> Response:
     """Start a crawl job, at one credit a page."""
     settings = call.service.settings
-    ask = (asked.scrape_options or requests.ScrapeOptions()).ask(asked.url, settings)
-    return await _start(call, request, asked.plan(settings), ask)
+    request = (asked.scrape_options or requests.ScrapeOptions()).request(asked.url, settings)
+    return await _start(call, http, asked.plan(settings), request)
 
 
 @router.post("/v2/batch/scrape", response_model=replies.JobStarted)
-async def start_batch(call: Keyed, asked: requests.BatchRequest, request: Request) -> Response:
+async def start_batch(call: Keyed, asked: requests.BatchRequest, http: fastapi.Request) -> Response:
     """Start a job that reads exactly these URLs, at one credit a page."""
     settings = call.service.settings
-    return await _start(call, request, asked.plan(settings), asked.ask("", settings))
+    return await _start(call, http, asked.plan(settings), asked.request("", settings))
 
 
 @router.get("/v2/crawl/{id}", response_model=replies.JobReply)
 @router.get("/v2/batch/scrape/{id}", response_model=replies.JobReply)
 async def job_status(
-    id: str, call: Keyed, request: Request, after: Annotated[int, Query(ge=0, le=2**53)] = 0
+    id: str, call: Keyed, http: fastapi.Request, after: Annotated[int, Query(ge=0, le=2**53)] = 0
 ) -> Response:
     """A job's state and documents. Free, and not rate-limited: the SDK would take a 429 for the end."""
     records = call.service.store.records
@@ -118,9 +131,9 @@ async def job_status(
         completed=job.completed,
         creditsUsed=job.credits,
         expiresAt=f"{datetime.fromtimestamp(job.expires, UTC):%Y-%m-%dT%H:%M:%SZ}",
-        next=more and f"{_own_url(call, request)}?after={more}",
+        next=more and f"{_own_url(call, http)}?after={more}",
         warning=job.stopped or None,
-        data=[document(Reading.unpack(one)) for one in packed],
+        data=[document(Result.unpack(one)) for one in packed],
     )
 
 
@@ -129,7 +142,7 @@ async def job_status(
 async def cancel_job(id: str, call: Keyed) -> Response:
     """Stop a job. What it has read stays available; a finished job stays as it is."""
     records = call.service.store.records
-    await records.run(jobs.cancel((await jobs.find(records, call.caller.key.id, id)).id))
+    await call.service.jobs.cancel((await jobs.find(records, call.caller.key.id, id)).id)
     return _success(status=(await jobs.find(records, call.caller.key.id, id)).status)
 
 

@@ -8,7 +8,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
-def settle() -> None:
+def tune_allocation() -> None:
     """Call once the imports are done."""
     if platform.libc_ver()[0] == "glibc":
         # Left alone, glibc raises both to suit the largest page so far, and keeps that memory.

@@ -1,0 +1,1 @@
+"""Fetch, map, crawl and search, written once for the library and the service."""

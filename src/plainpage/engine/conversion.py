@@ -1,0 +1,152 @@
+"""The part of a request that is all computing. It runs in a thread, or in another process."""
+
+import hashlib
+import json
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from plainpage import formats, media
+from plainpage.document.model import Verbatim
+from plainpage.engine.recent import Recent
+from plainpage.errors import Code, Error
+from plainpage.formats.file import Extent, File
+from plainpage.options import Options
+from plainpage.page import Download, Page, metadata_of
+from plainpage.reading import Excerpt, Parts, excerpt
+from plainpage.reading.cursors import freeze, thaw, unknown_cursor
+from plainpage.request import Request
+from plainpage.result import Result, Trail, UnmatchedError
+
+_WITHHELD = (
+    "The site redirected to another origin, which was not sent your headers. "
+    "To send them there, ask for the final URL."
+)
+# Pages that are being walked by cursor stay open, so that each part costs only its own length.
+_open: Recent[Parts] = Recent(max_size=8 * 1024 * 1024)
+
+
+class Shelved(NamedTuple):
+    """The version of a page that a cursor continues."""
+
+    version: str
+    frozen: bytes | None = None
+
+
+class NotOpenError(Error):
+    """The task must be sent again with the frozen page."""
+
+
+class Task(NamedTuple):
+    subject: Download | File | Shelved
+    request: Request
+    whole: bytes | None = None
+    """`Converted.whole`, from an earlier task on the same download."""
+    keeps_whole: bool = False
+
+
+class Converted(NamedTuple):
+    result: Result
+    rest: bytes | None = None
+    """The frozen page that the result's new cursor continues."""
+    whole: bytes | None = None
+    """A frozen document, such as a PDF, from which other parts can be picked without reading it."""
+    is_reusable: bool = True
+
+
+def perform(task: Task) -> Converted:
+    subject, request = task.subject, task.request
+    if isinstance(subject, Shelved):
+        return Converted(_resume(subject, request))
+    file = File.downloaded(subject) if isinstance(subject, Download) else subject
+    is_page = request.content == "page"
+    whole = None
+    try:
+        whole = thaw(task.whole) if task.whole and is_page else _read(file, request)
+        if isinstance(subject, Download) and subject.headers_withheld:
+            shown = replace(whole, warnings=[*whole.warnings, _WITHHELD])
+        else:
+            shown = whole
+        part = Excerpt(shown) if request.content == "none" else excerpt(shown, request.options)
+    except Error as error:
+        if error.code != Code.NO_MATCH or "trail" not in request.extras:
+            raise
+        unmatched = UnmatchedError(error.code, error.message)
+        unmatched.trail = _trail(file, whole, request.options)
+        raise unmatched from None
+    facts: dict[str, Any] = {"source_bytes": len(file.body), "is_shell": whole._is_shell}
+    if isinstance(subject, Download):
+        facts |= {"rendered": subject.rendered, "redirects": subject.redirects}
+    if "source" in request.extras:
+        facts["source"] = file.text if file.is_text else ""
+    if "trail" in request.extras:
+        facts["trail"] = _trail(file, whole, request.options)
+    is_kept = task.keeps_whole and is_page and not (task.whole or file.is_text)
+    return Converted(
+        _result(whole, part.page, request, facts),
+        freeze(part.rest) if part.rest else None,
+        freeze(whole) if is_kept else None,
+    )
+
+
+def _resume(shelved: Shelved, request: Request) -> Result:
+    parts = _open.get(shelved.version)
+    if parts is None:
+        if shelved.frozen is None:
+            raise NotOpenError(Code.INVALID_CURSOR, "The cursor's page is not open.")
+        parts = Parts(thaw(shelved.frozen))
+        _open.put(shelved.version, parts, len(shelved.frozen))
+    if (parts.whole.url or "") != request.url:
+        raise unknown_cursor()
+    part = parts.at_cursor(request.options)
+    if not part.next_cursor:
+        _open.forget(shelved.version)
+    return _result(parts.whole, part, request, {"source_bytes": 0})
+
+
+def _read(file: File, request: Request) -> Page:
+    if request.content == "page":
+        extent = Extent.DOUBTS if "doubtful" in request.extras else Extent.CONTENT
+        return formats.read(file, request.options, extent)
+    if request.content == "none":
+        return formats.read(file, request.options, Extent.METADATA)
+    media_type = formats.identify(file)[1]
+    if not file.is_text:
+        kind = "a PDF" if media_type == media.PDF else f"a file ({media_type})"
+        message = f"The URL is {kind}, which has no HTML. Ask for Markdown."
+        raise Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
+    page = formats.read(file, request.options, Extent.METADATA)
+    if request.content == "jsonld" and not page.jsonld:
+        raise Error(Code.NO_LD_JSON, "The page has no JSON-LD. Ask for Markdown instead.")
+    text = file.text if request.content == "source" else json.dumps(page.jsonld, ensure_ascii=False)
+    return replace(page, _blocks=[Verbatim(text)], _original=None)
+
+
+def _result(whole: Page, part: Page, request: Request, facts: dict[str, Any]) -> Result:
+    content: str = getattr(part, request.options.format)
+    values = metadata_of(part) | facts
+    if part.total_chars is None:
+        values["total_chars"] = len(content)
+    for name in request.extras:
+        if name in ("links", "omitted"):
+            values[name] = getattr(whole, name)
+        elif name == "doubtful":
+            values[name] = list(whole._doubtful)
+        elif name == "html":
+            values[name] = part.html
+    is_omitted = request.omit_content
+    return Result(
+        **values, content="" if is_omitted else content, content_omitted=is_omitted, page=part
+    )
+
+
+def _trail(file: File, whole: Page | None, options: Options) -> Trail:
+    # Products of one price are not copies, so a selection cannot stand for its page.
+    if whole is None or options.select:
+        whole = formats.read(file, Options(main=False, ocr=options.ocr))
+    text = whole.text.encode(errors="replace")
+    digest, gist = (
+        hashlib.sha256(part).hexdigest()[:16]
+        for part in (text, b"".join(text[:20_000].translate(None, b"0123456789").split()))
+    )
+    links = [link.url for link in whole.links]
+    return Trail(file.final_url or "", links, digest if whole.text.strip() else "", gist)

@@ -1,0 +1,174 @@
+"""The verbs. What differs between the library and the service is in the three parts given."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any, Self
+
+from plainpage.crawl.crawler import Crawler
+from plainpage.crawl.mapping import MapPlan, SiteMap, map_site
+from plainpage.crawl.plan import Plan
+from plainpage.engine.conversion import Converted, NotOpenError, Shelved, Task
+from plainpage.engine.converters import Converter, ThreadConverter
+from plainpage.engine.downloaders import Downloader, PlainDownloader
+from plainpage.engine.shelves import Shelf
+from plainpage.errors import Code, Error
+from plainpage.formats.file import File
+from plainpage.options import Options, for_many_pages, invalid
+from plainpage.page import Download
+from plainpage.reading.cursors import Cursor, unknown_cursor
+from plainpage.request import BeforeRequest, Request
+from plainpage.result import Result
+from plainpage.search.query import Hit, Query
+from plainpage.search.searcher import search
+from plainpage.settings import Settings
+from plainpage.urls import Target, parse_target
+
+Fetch = Callable[[Request, BeforeRequest | None], Awaitable[Result]]
+"""`Engine.fetch`, or something around it, such as a charge for each page."""
+
+# The options that the operator has to enable, by a setting of the same name.
+OPT_IN = {"render": "the browser", "ocr": "reading scans"}
+_NO_ROOM = (
+    "There is no room to keep the rest of this page, so it has no cursor. Use section or focus."
+)
+
+
+class Engine:
+    def __init__(
+        self, settings: Settings, downloader: Downloader, converter: Converter, shelf: Shelf
+    ) -> None:
+        self._settings = settings
+        self._downloader = downloader
+        self._converter = converter
+        self._shelf = shelf
+
+    @classmethod
+    def in_process(cls, settings: Settings, shelf: Shelf) -> Self:
+        """With no cache and no other processes."""
+        return cls(settings, PlainDownloader(settings), ThreadConverter(), shelf)
+
+    async def close(self) -> None:
+        await self._downloader.close()
+        await self._converter.close()
+
+    def permit(self, request: Request) -> Request:
+        """What the caller asked for, if the operator allows it; by default, the operator's choice."""
+        modes: dict[str, Any] = {}
+        for name, what in OPT_IN.items():
+            asked, allowed = getattr(request.options, name), getattr(self._settings, name)
+            if asked not in (None, "never") and allowed == "never":
+                hint = f"PLAINPAGE_{name.upper()}=auto enables it."
+                raise Error(Code.INVALID_PARAM, f"{name}: {what} is not enabled here.", hint=hint)
+            modes[name] = asked or allowed
+        return request.with_options(**modes)
+
+    async def fetch(self, request: Request, before_request: BeforeRequest | None = None) -> Result:
+        request = self.permit(request).at(parse_target(request.url))
+        if request.options.cursor:
+            return await self.resume(request)
+        result = await self._downloader.read(request, before_request, self._convert)
+        if result.is_shell and request.options.render == "auto" and not result.rendered:
+            return await self.fetch(request.with_options(render="always"), before_request)
+        return result.warning(*request.warnings) if request.warnings else result
+
+    async def convert(self, file: File, request: Request) -> Result:
+        return (await self._convert(Task(file, self.permit(request)), time.time())).result
+
+    async def resume(self, request: Request) -> Result:
+        """The part at the request's cursor. A converter gets the page only if it has not got it."""
+        version = Cursor.parse(request.options.cursor or "").version
+        until = time.time() + self._settings.cursor_seconds
+        if not await self._shelf.renew(request.owner, version, until):
+            raise unknown_cursor()
+        try:
+            converted = await self._converter.run(Task(Shelved(version), request))
+        except NotOpenError:
+            if (frozen := await self._shelf.get(request.owner, version)) is None:
+                raise unknown_cursor() from None
+            converted = await self._converter.run(Task(Shelved(version, frozen), request))
+        return replace(converted.result, cached=True)
+
+    async def _convert(self, task: Task, issued_until: float) -> Converted:
+        """Also shelves what a cursor continues, for its full time after it was last handed out."""
+        converted = await self._converter.run(task)
+        result, until = converted.result, issued_until + self._settings.cursor_seconds
+        if converted.rest and result.next_cursor:
+            version = Cursor.parse(result.next_cursor).version
+            if not await self._shelf.put(task.request.owner, version, converted.rest, until):
+                result = replace(result, next_cursor=None).warning(_NO_ROOM)
+                return converted._replace(result=result, is_reusable=False)
+        return converted
+
+    async def map(self, request: Request, plan: MapPlan) -> tuple[Result, SiteMap]:
+        request = request.at(parse_target(request.url))
+        page = await self.fetch(replace(request, content="none", extras=("links",)))
+
+        async def download(target: Target, max_bytes: int | None = None) -> Download:
+            return await self._download_beside(request, target, None, max_bytes)
+
+        return page, await map_site(page.final_url or request.url, page.links or [], plan, download)
+
+    def crawler(
+        self, plan: Plan, request: Request, fetch: Fetch | None = None, *, one_by_one: bool = False
+    ) -> Crawler:
+        request = replace(self.permit(request), options=for_many_pages(request.options))
+        if plan.follow:
+            request = replace(
+                request.at(parse_target(plan.urls[0])), extras=(*request.extras, "trail")
+            )
+
+        async def read(target: Target, before_request: BeforeRequest) -> Result:
+            return await (fetch or self.fetch)(request.at(target), before_request)
+
+        async def download(target: Target, before: BeforeRequest, most: int | None) -> Download:
+            return await self._download_beside(request, target, before, most)
+
+        concurrency = 1 if one_by_one else self._settings.crawl_concurrency
+        return Crawler(plan, read, download, concurrency, 60 / self._settings.host_rate)
+
+    async def _download_beside(
+        self, page: Request, target: Target, before: BeforeRequest | None, max_bytes: int | None
+    ) -> Download:
+        """A site's robots.txt or sitemap, for the same caller as its `page`."""
+        request = Request(
+            target.url,
+            Options(render="never"),
+            headers=page.headers,
+            max_bytes=max_bytes,
+            owner=page.owner,
+            max_age=page.max_age,
+        )
+        return await self._downloader.download(request, before)
+
+    async def search(self, query: Query, request: Request | None) -> list[Hit]:
+        """With `request`, each hit has its page or its error."""
+        if request is None:
+            return await search(query, self._settings)
+        request = self.for_hits(request, query.text)
+        hits = await search(query, self._settings)
+        return [
+            replace(hit, error=read) if isinstance(read, Error) else replace(hit, page=read.page)
+            for hit, read in zip(hits, await self.read_hits(hits, request), strict=True)
+        ]
+
+    def for_hits(self, request: Request, focus: str | None) -> Request:
+        """Checks how a search's hits are to be read, before the search is made."""
+        if request.headers:
+            raise invalid("headers", "go only to a site that you name, and a search names none")
+        return self.permit(replace(request, options=for_many_pages(request.options, focus)))
+
+    async def read_hits(
+        self, hits: list[Hit], request: Request, fetch: Fetch | None = None
+    ) -> list[Result | Error]:
+        turns = asyncio.Semaphore(2 * self._settings.crawl_concurrency)
+
+        async def read(hit: Hit) -> Result | Error:
+            try:
+                async with turns:
+                    return await (fetch or self.fetch)(replace(request, url=hit.url), None)
+            except Error as error:
+                return error
+
+        return await asyncio.gather(*map(read, hits))

@@ -1,0 +1,45 @@
+"""Where the engine's downloads come from."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from plainpage.engine.conversion import Converted, Task
+from plainpage.net.fetcher import Fetcher
+from plainpage.page import Download
+from plainpage.request import BeforeRequest, Request
+from plainpage.result import Result
+from plainpage.settings import Settings
+
+Convert = Callable[[Task, float], Awaitable[Converted]]
+"""Takes the task, and the time until which its result may be handed out."""
+
+
+class Downloader(Protocol):
+    async def download(
+        self, request: Request, before_request: BeforeRequest | None
+    ) -> Download: ...
+
+    async def read(
+        self, request: Request, before_request: BeforeRequest | None, convert: Convert
+    ) -> Result:
+        """Download and convert. A downloader with a cache may be able to spare both."""
+
+    async def close(self) -> None: ...
+
+
+class PlainDownloader:
+    def __init__(self, settings: Settings) -> None:
+        self._fetcher = Fetcher(settings)
+
+    async def download(self, request: Request, before_request: BeforeRequest | None) -> Download:
+        return await self._fetcher.download(request, before_request)
+
+    async def read(
+        self, request: Request, before_request: BeforeRequest | None, convert: Convert
+    ) -> Result:
+        download = await self.download(request, before_request)
+        return (await convert(Task(download, request), time.time())).result
+
+    async def close(self) -> None:
+        await self._fetcher.close()

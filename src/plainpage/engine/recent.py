@@ -1,0 +1,48 @@
+"""The values last used, within a size."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Recent(Generic[Value]):
+    """Safe across threads and forks. The newest value stays, however large it is."""
+
+    def __init__(self, max_size: int) -> None:
+        self._entries: dict[str, tuple[Value, int]] = {}
+        self._room = max_size
+        self._lock = lock = threading.Lock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+            )
+
+    def get(self, name: str) -> Value | None:
+        with self._lock:
+            if name not in self._entries:
+                return None
+            entry = self._entries[name] = self._entries.pop(name)
+            return entry[0]
+
+    def put(self, name: str, value: Value, size: int) -> None:
+        with self._lock:
+            self._drop(name)
+            self._room -= size
+            while self._room < 0 and self._entries:
+                self._drop(next(iter(self._entries)))
+            self._entries[name] = value, size
+
+    def forget(self, name: str) -> None:
+        with self._lock:
+            self._drop(name)
+
+    def forget_oldest_while(self, is_spent: Callable[[Value], bool]) -> None:
+        with self._lock:
+            while self._entries and is_spent(next(iter(self._entries.values()))[0]):
+                self._drop(next(iter(self._entries)))
+
+    def _drop(self, name: str) -> None:
+        self._room += self._entries.pop(name, (None, 0))[1]

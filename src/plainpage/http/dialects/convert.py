@@ -1,0 +1,76 @@
+"""The convert dialect: a URL or an uploaded document in, the whole content out."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+from starlette.datastructures import UploadFile
+
+from plainpage import media
+from plainpage.errors import Code, Error
+from plainpage.http.calls import Keyed, json_reply
+from plainpage.http.dialect import MAX_JSON_BYTES, Dialect
+from plainpage.http.failures import Failure, documented, flat
+from plainpage.http.parameters import Output, Url, site_headers
+from plainpage.http.replies import PageReply, page_reply
+
+router = APIRouter(tags=["convert"], responses=documented(Failure))
+_UPLOADS = "/v1/convert/html"
+DIALECT = Dialect(
+    router,
+    flat,
+    body_limit=lambda path, settings: settings.max_bytes if path == _UPLOADS else MAX_JSON_BYTES,
+)
+_BINARY = {"type": "string", "format": "binary"}
+_UPLOAD = {
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+        },
+        media.HTML: {"schema": _BINARY},
+        media.PDF: {"schema": _BINARY},
+    }
+}
+
+
+class UrlRequest(Output):
+    url: Url
+    headers: dict[str, str] | None = Field(None, description="Sent to the URL's origin only.")
+
+
+class UploadParameters(Output):
+    url: str | None = None
+
+
+@router.post("/v1/convert/url", response_model=PageReply)
+async def convert_url(call: Keyed, asked: UrlRequest, http: Request) -> Response:
+    """Read one page, uncut."""
+    request = asked.request(
+        asked.url,
+        headers=site_headers(http.scope, asked.headers),
+        max_redirects=call.service.settings.convert_max_redirects,
+    )
+    result = await call.service.fetch(call.caller, request)
+    return json_reply(page_reply(result, asked.format, call.took_ms))
+
+
+@router.post(_UPLOADS, response_model=PageReply, openapi_extra={"requestBody": _UPLOAD})
+async def convert_html(
+    call: Keyed, asked: Annotated[UploadParameters, Query()], http: Request
+) -> Response:
+    """Read an uploaded page or document, uncut. `url` resolves its relative links."""
+    request, name = asked.request(asked.url or ""), None
+    label = http.headers.get("content-type")
+    if media.essence(label) == "multipart/form-data":
+        async with http.form(max_files=1, max_fields=20) as form:
+            file, stated_url = form.get("file"), form.get("url")
+            if not isinstance(file, UploadFile):
+                raise Error(Code.MISSING_PARAM, "file is missing: send it as a file upload.")
+            body, label, name = await file.read(), file.content_type, file.filename
+            if isinstance(stated_url, str) and not request.url:
+                request = replace(request, url=stated_url)
+    else:
+        body = await http.body()
+    result = await call.service.convert(call.caller, request, body, label, name)
+    return json_reply(page_reply(result, asked.format, call.took_ms))

@@ -1,0 +1,190 @@
+"""The path dialect: /md/, /html/ and /ld+json/, /s/web and /s/news, and /usage."""
+
+import json
+import re
+from dataclasses import asdict
+from typing import Annotated, Any
+from urllib.parse import quote, unquote
+
+import fastapi
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from plainpage import media
+from plainpage.http.calls import Call, Keyed, json_reply
+from plainpage.http.dialect import Dialect
+from plainpage.http.failures import NestedFailure, documented, nested
+from plainpage.http.parameters import ReadingHeaders, site_headers, split_patterns
+from plainpage.http.quick_parameters import declared, parse
+from plainpage.http.searching import WebParameters, answer, hit_fields
+from plainpage.options import Options
+from plainpage.page import Omitted
+from plainpage.request import Request
+from plainpage.result import Result
+from plainpage.search.query import MAX_HITS
+from plainpage.urls import parse_target
+
+
+class _Anything(PathConvertor):
+    regex = r"[\s\S]*"  # the stock one misses a target with %0A
+
+
+register_url_convertor("anything", _Anything())
+router = APIRouter(tags=["path"], responses=documented(NestedFailure))
+DIALECT = Dialect(router, nested)
+_HEADERS = declared(ReadingHeaders, "header")
+_ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
+_OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
+_MAX_OMITTED_HEADER = 3000
+_INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
+
+
+class Markdown(Response):
+    media_type = media.MARKDOWN
+
+
+class Html(Response):
+    media_type = media.HTML
+
+
+class Usage(BaseModel):
+    key: str
+    credits_remaining: int | None = Field(description="Null for an unlimited key.")
+    usage: dict[str, dict[str, int]] = Field(description="Credits by UTC day, then by route.")
+
+
+class NewsParameters(WebParameters):
+    limit: int = Field(MAX_HITS, ge=1, le=MAX_HITS)
+
+
+class WebHit(BaseModel):
+    title: str
+    url: str
+    snippet: str
+
+
+class Source(BaseModel):
+    name: str
+    url: str
+
+
+class Article(WebHit):
+    source: Source
+    published_at: str | None = Field(alias="publishedAt")
+
+
+class Answer(BaseModel):
+    query: str
+    params: dict[str, str]
+    count: int
+
+
+class WebReply(Answer):
+    results: list[WebHit]
+
+
+class NewsReply(Answer):
+    articles: list[Article]
+
+
+async def _read(call: Call, http: fastapi.Request, asked: ReadingHeaders, **reading: Any) -> Result:
+    url = http.scope["raw_path"].split(b"/", 2)[-1].decode(errors="replace")
+    if _ENCODED_WHOLE.match(url):
+        url = unquote(url)
+    if query := http.scope["query_string"]:
+        url += f"?{query.decode(errors='replace')}"
+    request = Request(
+        url,
+        headers=site_headers(http.scope),
+        block_patterns=split_patterns(asked.block_patterns),
+        max_age=asked.max_age,
+        **reading,
+    )
+    return await call.service.fetch(call.caller, request, needs_scheme=True)
+
+
+def _described(result: Result) -> dict[str, str]:
+    """These replies are bare content, so what /fetch says in fields goes in headers."""
+    headers = {
+        **_INERT,
+        "X-Cache": "hit" if result.cached else "miss",
+        "X-Final-Url": result.final_url or "",
+        "X-Truncated": str(result.truncated).lower(),
+        "X-Total-Chars": str(result.total_chars),
+    }
+    if result.next_cursor:
+        headers["X-Next-Cursor"] = result.next_cursor
+    if result.warnings:
+        headers["X-Warnings"] = quote(" ".join(result.warnings), safe=" ,:")
+    if result.omitted is not None:
+        headers["X-Omitted"] = _omitted_header(result.omitted)
+    return headers
+
+
+def _omitted_header(parts: list[Omitted]) -> str:
+    """JSON in ASCII. Proxies refuse long headers, so the previews are shortened to fit."""
+    for length in (None, 40, 15, 0):
+        shortened = [asdict(part) | {"preview": part.preview[:length]} for part in parts]
+        if len(header := json.dumps(shortened, separators=(",", ":"))) <= _MAX_OMITTED_HEADER:
+            break
+    return header
+
+
+@router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
+async def markdown(url: str, call: Keyed, http: fastapi.Request) -> Response:
+    """A page's content as Markdown. The query string belongs to the target."""
+    headers = parse(ReadingHeaders, http.headers)
+    result = await _read(call, http, headers, options=headers.options(), extras=headers.extras)
+    return Markdown(result.content, headers=_described(result))
+
+
+@router.get(
+    "/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT, openapi_extra=_HEADERS
+)
+async def raw_html(url: str, call: Keyed, http: fastapi.Request) -> Response:
+    """A page's HTML as the site sent it, in UTF-8."""
+    headers = parse(ReadingHeaders, http.headers)
+    asked = headers.options()
+    options = Options(format="text", max=asked.max, cursor=asked.cursor, render=asked.render)
+    result = await _read(call, http, headers, options=options, content="source")
+    media_type = media.HTML if result.content_type == media.HTML else media.PLAIN
+    return Response(result.content, headers=_described(result), media_type=media_type)
+
+
+@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
+async def structured_data(url: str, call: Keyed, http: fastapi.Request) -> Response:
+    """A page's JSON-LD objects."""
+    headers = parse(ReadingHeaders, http.headers)
+    options = Options(format="text", render=headers.options().render)
+    result = await _read(call, http, headers, options=options, content="jsonld")
+    return Response(result.content, headers=_described(result), media_type=media.JSON)
+
+
+@router.get("/usage", response_model=Usage)
+async def usage(call: Keyed) -> Response:
+    """The key's balance and usage. Free."""
+    return json_reply(await call.service.usage(call.caller))
+
+
+@router.get("/s/web", response_model=WebReply)
+async def search_web(call: Keyed, asked: Annotated[WebParameters, Query()]) -> Response:
+    """Search the web."""
+    query = asked.query(is_news=False)
+    hits = [hit_fields(hit) for hit, _ in await call.service.search(call.caller, query)]
+    return json_reply(answer(query, "results", hits))
+
+
+@router.get("/s/news", response_model=NewsReply)
+async def search_news(call: Keyed, asked: Annotated[NewsParameters, Query()]) -> Response:
+    """Search news articles."""
+    query = asked.query(is_news=True)
+    articles = [
+        hit_fields(hit)
+        | {
+            "source": {"name": hit.source, "url": parse_target(hit.url).origin},
+            "publishedAt": hit.published,
+        }
+        for hit, _ in await call.service.search(call.caller, query)
+    ]
+    return json_reply(answer(query, "articles", articles))

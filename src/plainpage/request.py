@@ -1,0 +1,100 @@
+"""One request for a page: its URL, how to fetch it, and how to read it."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, Self
+
+from plainpage._version import VERSION
+from plainpage.headers import PrivateHeaders
+from plainpage.options import Options
+from plainpage.urls import Target
+
+Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail"]
+"""A field of `Result` that is filled only on request."""
+BeforeRequest = Callable[[Target], Awaitable[None]]
+"""Called for every hop of a download. It may wait, or refuse by raising."""
+
+_DEFAULTS = Options()
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Nothing here can widen the guard or raise one of the operator's limits for a caller."""
+
+    url: str = ""
+    """Empty in the request that a search or a batch makes of each of its pages."""
+    options: Options = _DEFAULTS
+    content: Literal["page", "none", "source", "jsonld"] = "page"
+    extras: tuple[Extra, ...] = ()
+    omit_content: bool = False
+    """The content is read, but only the extras are wanted."""
+
+    headers: PrivateHeaders | None = None
+    """Their origin is empty until `at` names it."""
+    timeout: float | None = None
+    max_redirects: int | None = None
+    block_patterns: tuple[str, ...] = ()
+    max_bytes: int | None = None
+    """Only for sitemaps, which may be larger than pages."""
+
+    owner: int = 0
+    """The key whose cache and cursors it may use."""
+    max_age: float | None = None
+    """In seconds; 0 bypasses the cache."""
+    warnings: tuple[str, ...] = ()
+    """About the request itself. Each of its results repeats them."""
+
+    def at(self, target: Target) -> Self:
+        """The same request for `target`. The first URL that it is aimed at gets its headers."""
+        headers = self.headers
+        if headers and not headers.origin:
+            headers = replace(headers, origin=target.origin)
+        return replace(self, url=target.url, headers=headers)
+
+    def with_options(self, **changes: Any) -> Self:
+        return replace(self, options=replace(self.options, **changes))
+
+    @property
+    def download_key(self) -> str:
+        """Equal for requests that may share a download."""
+        private = f" {self.headers.digest}" if self.headers else ""
+        return _digest(f"{self.owner} {self.url}{private}")
+
+    @property
+    def result_key(self) -> str:
+        """Equal for requests that make the same result of one download."""
+        reading = replace(self.options, render=None), self.content, self.extras, self.omit_content
+        return _digest(repr((VERSION, reading, self.block_patterns)))
+
+    @property
+    def whole_key(self) -> str:
+        """Equal for requests that pick their parts from the same content."""
+        return _digest(repr((VERSION, replace(self.options.for_whole(), render=None))))
+
+    def stored(self) -> dict[str, Any]:
+        """As a job keeps it, without the headers. Later releases must read this: only add to it."""
+        wanted = {name: getattr(self, name) for name in ("content", "extras", "omit_content")}
+        return {
+            "wanted": {"options": asdict(self.options), **wanted},
+            **{name: getattr(self, name) for name in ("max_age", "timeout", "warnings")},
+        }
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any], owner: int, headers: PrivateHeaders | None) -> Self:
+        wanted = stored["wanted"]
+        return cls(
+            options=Options(**wanted["options"]),
+            content=wanted["content"],
+            extras=tuple(wanted["extras"]),
+            omit_content=wanted["omit_content"],
+            headers=headers,
+            timeout=stored.get("timeout"),
+            owner=owner,
+            max_age=stored["max_age"],
+            warnings=tuple(stored.get("warnings", ())),
+        )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
