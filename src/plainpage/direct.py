@@ -77,7 +77,10 @@ class Direct:
 
     async def map(self, url: str, plan: MapPlan) -> SiteMap:
         page = await self.whole(parse_target(url), Options())
-        return await map_site(page.final_url or url, page.links, plan, self.fetcher.download)
+        return await map_site(page.final_url or url, page.links, plan, self._download)
+
+    async def _download(self, target: Target, max_bytes: int | None = None) -> Download:
+        return await self.fetcher.download(target)
 
     def crawler(self, plan: Plan, options: Options) -> Crawler[Page]:
         self.fetcher.render_mode(options.render)

@@ -190,7 +190,7 @@ class Crawler(Generic[Content]):
             raise _SkipError(Outcome.ROBOTS, refusal)
         return rules.delay
 
-    async def _download(self, target: Target) -> Download:
+    async def _download(self, target: Target, max_bytes: int | None = None) -> Download:
         return await self._reader.download(
             target, lambda hop: self._pacer.wait(hop.host, self._interval)
         )

@@ -1,36 +1,38 @@
-"""robots.txt, as RFC 9309 has it, plus Crawl-delay and Sitemap."""
+"""Each site's robots.txt, and what follows when it cannot be read."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass
+from typing import Protocol
 
-from protego import Protego
-
+from plainpage.crawl.robots_rules import RobotsFile, parse_robots
 from plainpage.errors import Code, Error
 from plainpage.net.fetcher import AGENT_NAME
 from plainpage.page import Download
 from plainpage.urls import Target, parse_target
 
-Downloader = Callable[[Target], Awaitable[Download]]
-
-_PARSED_BYTES = 500 * 1024  # RFC 9309, 2.5
 _MAX_DELAY_SECONDS = 300
 _SITE_FAILURES = (Code.UPSTREAM_ERROR, Code.UPSTREAM_BLOCKED, Code.RATE_LIMITED)
 
 
+class Downloader(Protocol):
+    def __call__(self, target: Target, max_bytes: int | None = None) -> Awaitable[Download]:
+        """`max_bytes` replaces the setting of that name for this download."""
+
+
 @dataclass(frozen=True, slots=True)
 class Rules:
-    parsed: Protego
+    file: RobotsFile
     unreachable: str | None = None
 
     def refusal(self, url: str) -> str | None:
         if self.unreachable:
             return f"robots.txt could not be read, which disallows everything. {self.unreachable}"
-        return None if self.parsed.can_fetch(url, AGENT_NAME) else "robots.txt disallows it."
+        return None if self.file.paths.allow(parse_target(url).path) else "robots.txt disallows it."
 
     @property
     def delay(self) -> float:
-        return min(self.parsed.crawl_delay(AGENT_NAME) or 0, _MAX_DELAY_SECONDS)
+        return min(self.file.delay, _MAX_DELAY_SECONDS)
 
 
 class Robots:
@@ -56,6 +58,6 @@ class Robots:
             # RFC 9309, 2.3.1: a 4xx means that there are no rules; a 5xx or no answer, no entry.
             status = error.status_code or 500
             is_down = error.code in _SITE_FAILURES and (status >= 500 or status == 429)
-            return Rules(Protego.parse(""), error.message if is_down else None)
-        text = body[:_PARSED_BYTES].decode("utf-8-sig", errors="replace")
-        return Rules(await asyncio.to_thread(Protego.parse, text))
+            has_unread_rules = is_down or error.code == Code.RESPONSE_TOO_LARGE
+            return Rules(RobotsFile(), error.message if has_unread_rules else None)
+        return Rules(await asyncio.to_thread(parse_robots, body, AGENT_NAME))

@@ -71,7 +71,7 @@ class Service:
     async def map(self, caller: Caller, ask: Ask, plan: MapPlan) -> tuple[Reading, SiteMap]:
         access = self._access(caller, ask)
 
-        async def download(target: Target) -> Download:
+        async def download(target: Target, max_bytes: int | None = None) -> Download:
             return (await self.pages.downloads.get(target, replace(access, terms=Terms()))).download
 
         async with self.admission.paid(caller):
