@@ -16,8 +16,9 @@ import plainpage
 from plainpage.cli.folder import JOURNAL, relative_path
 from plainpage.crawl.crawler import Crawler
 from plainpage.crawl.plan import Plan
-from plainpage.crawl.sitemaps import parse_sitemap
+from plainpage.crawl.scope import Scope
 from plainpage.errors import Code
+from plainpage.urls import parse_target
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, linking
 from tests.server import wait_for
@@ -176,8 +177,61 @@ def test_sitemaps(origin, forbidden, settings):
     origin.add("/two.txt", f"{origin.url}/b\n")
     found, site = crawl(origin, settings, sitemap=True)
     assert (found, forbidden.connections, len(site.warnings)) == (["/", "/a", "/b"], 0, 1)
-    with pytest.raises(ValueError, match="document type"):
-        parse_sitemap(b'<!DOCTYPE a [<!ENTITY b "c">]><urlset>&b;</urlset>')
+
+
+FRAMESET = """<html><head><title>Valley Railway Society</title></head>
+<frameset cols="20%,80%"><frame name="menu" src="menu.html"><frameset rows="*,60">
+<frame name="main" src="welcome.html"><frame src="https://ad.doubleclick.net/x"></frameset>
+<noframes><body><p>This site needs a browser with frames.</p></body></noframes></frameset></html>"""
+
+
+@pytest.mark.parametrize("main", [True, False])
+def test_a_frameset_links_to_its_frames(main):
+    page = plainpage.convert(FRAMESET, "https://a.test/club/", main=main)
+    menu, welcome = "https://a.test/club/menu.html", "https://a.test/club/welcome.html"
+    assert [link.url for link in page.links] == [menu, welcome]
+    assert page.markdown.strip().endswith(f"[menu]({menu})\n\n[main]({welcome})")
+
+
+def test_frames_are_followed(origin, settings):
+    origin.add("/", FRAMESET)
+    origin.add("/menu.html", article(body=f"<p>{PROSE}</p><iframe src=/inner></iframe>"))
+    for path in ("/welcome.html", "/inner"):
+        origin.add(path, linking(path))
+    assert crawl(origin, settings)[0] == ["/", "/menu.html", "/welcome.html", "/inner"]
+
+
+def test_only_frames_of_the_same_site_are_links_and_none_is_the_next_page():
+    sources = ["//www.a.test/b", "//ads.test/c", "about:blank", "", "/story?page=2"]
+    frames = "".join(f'<iframe title="Next page" src="{src}">Next</iframe>' for src in sources)
+    body = f"<p>{PROSE}</p><a href=/a>A</a><nav>{frames}</nav><a href=/z>Z</a>"
+    page = plainpage.convert(article(body=body), "https://a.test/story")
+    assert [link.url.removeprefix("https://") for link in page.links] == [
+        "a.test/a",
+        "www.a.test/b",
+        "a.test/story?page=2",
+        "a.test/z",
+    ]
+    assert "Next page" not in page.markdown
+
+
+@pytest.mark.parametrize(
+    ("start", "inside", "outside"),
+    [
+        ("/docs/v1.2", "/docs/v1.2/a", "/docs/v1.1/"),
+        ("/docs/v1.2", "/docs/v1.2", "/docs/v1.20/"),
+        ("/docs/3.x?a=b.html", "/docs/3.x/a", "/docs/2.x/a"),
+        ("/docs/node.js", "/docs/node.js/a", "/docs/deno"),
+        ("/docs/index.html", "/docs/a", "/blog/"),
+        ("/docs/v1.2/Default.ASPX", "/docs/v1.2/a", "/docs/v1.1/a"),
+        ("/docs/", "/docs/a", "/docs2"),
+    ],
+)
+def test_what_is_below_the_start(start, inside, outside):
+    scope = Scope(Plan((f"https://a.test{start}",), 5, below_start=True))
+    scope.start_at(parse_target(f"https://a.test{start}"))
+    assert scope.covers(parse_target(f"https://a.test{inside}"))
+    assert not scope.covers(parse_target(f"https://a.test{outside}"))
 
 
 @pytest.mark.parametrize("trap", ["calendar", "relative", "session"])

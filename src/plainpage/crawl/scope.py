@@ -21,6 +21,12 @@ _NOT_A_PAGE = re.compile(
     r"|xlsx?|pptx?)$",
     re.I,
 )
+# A dot alone does not make a name a file's: v1.2, 3.x and node.js are folders.
+_FILE_NAME = re.compile(
+    r"\.(?:[sxdp]?html?|php\d?|as[ph]x?|jspx?|jsf|cfm|cgi|pl|do|action|mdx?|rst|txt|xml|json|pdf)"
+    r"(?:;|$)",
+    re.I,
+)
 _MAX_SEGMENTS = 20
 _MAX_SEGMENT_REPEATS = 3
 _MAX_PARAMETERS = 10
@@ -86,7 +92,8 @@ class Scope:
         """Called with the start URL, and with where it redirected to."""
         path = target.path.partition("?")[0]
         folder, _, last = path.rpartition("/")
-        self._starts.append((target, f"{folder}/" if "." in last or not last else f"{path}/"))
+        is_in_folder = not last or _FILE_NAME.search(last) or is_file(target.url)
+        self._starts.append((target, f"{folder}/" if is_in_folder else f"{path}/"))
 
     def covers(self, target: Target) -> bool:
         plan, path = self._plan, target.path.partition("?")[0]

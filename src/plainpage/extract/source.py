@@ -20,6 +20,7 @@ from plainpage.extract.recovery import Recovered, find_carriers, recover
 from plainpage.extract.tree import BLOCK_TAGS
 from plainpage.options import Options
 from plainpage.page import Anchors
+from plainpage.urls import parse_target, web_url
 
 MAX_ELEMENTS = 1_200_000
 _MENU_LINKS = 12
@@ -48,7 +49,7 @@ class Source:
 def read_source(html: str, url: str | None, options: Options) -> Source:
     root = _parse(html)
     head = Head(root, url)
-    scripts, links = root.select("script"), root.select("a[href]")
+    scripts, links = root.select("script"), _links(root, url or head.base, head.base)
     jsonld, broken = read_jsonld(scripts)
     graph = Graph(jsonld)
     hidden = _hidden_as_written(root, html, options)
@@ -151,7 +152,37 @@ def _parse(html: str) -> Element:
     ).root
     assert root is not None  # the HTML parser always makes one
     assemble(root)
+    _open_frameset(root)
     return root
+
+
+def _open_frameset(root: Element) -> None:
+    """A frameset stands in place of the body, and its frames are all that the page has."""
+    if frameset := next((e for e in root.children if getattr(e, "tag", "") == "frameset"), None):
+        body = Element("body")
+        for frame in root.select("frame[src]"):
+            title = frame.attr("title") or frame.attr("name") or ""
+            body.append(Element("iframe", {"src": frame.attr("src") or "", "title": title}))
+        frameset.replace_with(body)
+
+
+def _links(root: Element, url: str | None, base: str | None) -> list[Element]:
+    """Frames of the page's own site are links too. Those of others are mostly advertisements."""
+    links = []
+    for element in root.select("a[href], iframe[src]:not([srcdoc])"):
+        if element.tag == "a":
+            links.append(element)
+        elif (site := _site(web_url(base, element.attr("src")))) and site == _site(url):
+            # With no words, a frame is never taken for a link to the next page.
+            links.append(Element("a", {"href": element.attr("src") or ""}))
+    return links
+
+
+def _site(url: str | None) -> str | None:
+    try:
+        return parse_target(url or "").origin.partition("://")[2].removeprefix("www.")
+    except Error:
+        return None
 
 
 def _apply_selectors(root: Element, options: Options) -> list[Element]:
