@@ -112,3 +112,14 @@ def linking(title, *paths):
     word = "".join(chr(97 + byte % 26) for byte in hashlib.sha256(title.encode()).digest()[:9])
     links = "".join(f'<li><a href="{path}">To {path}</a>' for path in paths)
     return article(title, f"<p>{PROSE} The password is {word}.</p><nav><ul>{links}</ul></nav>")
+
+
+def raw(*pieces):
+    """A reply of exactly these bytes, after which the connection closes."""
+
+    def send(handler):
+        for piece in pieces:
+            handler.wfile.write(piece)
+        handler.close_connection = True
+
+    return send

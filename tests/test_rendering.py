@@ -134,3 +134,9 @@ def test_a_missing_browser_says_how_to_install_it(origin):
         fetch(app(origin), settings=settings)
     with fails("INVALID_PARAM", "PLAINPAGE_RENDER=auto"):
         fetch(origin.url, render="always")
+
+
+def test_the_content_type_is_read_in_any_letter_case(origin, rendering):
+    script = f"root.textContent = {json.dumps(PROSE * 2)}"
+    url = origin.add("/", shell(script), content_type="Text/HTML")
+    assert PROSE in fetch(url, settings=Settings(**rendering), render="always").text

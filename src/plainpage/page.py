@@ -34,6 +34,12 @@ class Download:
     body: bytes
     redirects: int = 0
     rendered: bool = False
+    headers: dict[str, str] = field(default_factory=dict, hash=False)
+    """By lower-case name, and only etag, last-modified, cache-control and content-disposition."""
+    is_unchanged: bool = False
+    """The site answered 304, so the body is that of the copy that we already had."""
+    headers_withheld: bool = False
+    """A redirect left the caller's origin, so this page was fetched without their headers."""
 
 
 class Origin(TypedDict):

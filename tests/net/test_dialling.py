@@ -3,6 +3,8 @@
 import asyncio
 import socket
 import ssl
+import subprocess
+import sys
 from ipaddress import ip_address
 
 import pytest
@@ -133,8 +135,59 @@ def test_tls_is_checked_against_the_name(name, is_trusted, problem):
         if problem:
             with fails("UPSTREAM_ERROR", "certificate of site.test") as caught:
                 download("site.test", network)
+            assert ("SSL_CERT_FILE" in str(caught.value)) == (not is_trusted)
             assert problem in str(caught.value) and not origin.requests
         else:
             assert download("site.test", network).status_code == 200
         assert network.dialled == [f"{PUBLIC}:443"]
     tls_context.cache_clear()
+
+
+def test_a_private_authority_is_trusted_through_ssl_cert_file(tmp_path, monkeypatch):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("site.test").configure_cert(context)
+    tls_context.cache_clear()
+    with Origin(context) as origin:
+        origin.add("/")
+        assert download("site.test", FakeNetwork(origin, PUBLIC)).status_code == 200
+    assert not tls_context().verify_flags & ssl.VERIFY_X509_STRICT
+    tls_context.cache_clear()
+
+
+def test_a_handshake_that_refuses_http_1_says_so(origin):
+    def refuse(connection, *_):
+        connection.recv(4096)
+        connection.sendall(b"\x15\3\3\0\2\2\x78")  # the alert no_application_protocol
+
+    origin.RequestHandlerClass = refuse
+    with fails("UPSTREAM_ERROR", "site.test speaks only HTTP/2"):
+        download("site.test", FakeNetwork(origin, PUBLIC))
+
+
+LOOK_UP = """
+import asyncio, contextlib, os, socket, threading
+from plainpage.net.network import Network
+
+def look_up(seconds):
+    return asyncio.run(asyncio.wait_for(Network().resolve("localhost"), seconds))
+"""
+AFTER_A_FORK = """
+look_up(20)
+if os.fork():
+    assert os.wait()[1] == 0
+else:
+    look_up(20)
+"""
+STUCK = """
+socket.getaddrinfo = lambda *arguments: threading.Event().wait()
+with contextlib.suppress(TimeoutError):
+    look_up(0.1)
+"""
+
+
+@pytest.mark.parametrize("script", [AFTER_A_FORK, STUCK], ids=["fork", "stuck"])
+def test_lookups_survive_a_fork_and_never_hold_up_the_exit(script):
+    subprocess.run([sys.executable, "-c", LOOK_UP + script], check=True, timeout=60)

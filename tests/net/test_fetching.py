@@ -13,6 +13,7 @@ import pytest
 import plainpage
 from plainpage import Settings, fetch
 from tests.helpers import fails
+from tests.net.downloading import download
 from tests.origin import PROSE, article
 from tests.proxy import Proxy
 
@@ -87,11 +88,43 @@ def test_every_hop_is_judged(origin, forbidden, settings, status):
         '<meta http-equiv="refresh" content="300;url=/other">',
         '<meta http-equiv="refresh" content="1">',
         '<meta http-equiv="refresh" content="1;url=/">',
+        '<meta http-equiv="refresh" content="0;url=myapp://open">',
     ],
 )
 def test_refreshes_that_are_not_redirects(origin, settings, head):
     fetch(origin.add("/", article(head=head)), settings=settings)
     assert origin.paths == ["/"]
+
+
+NOSCRIPT = "<noscript><meta http-equiv=refresh content='0;url=/end'></noscript><title>Link</title>"
+
+
+@pytest.mark.parametrize(
+    ("body", "header"),
+    [
+        ("", "0; url=/end"),
+        ("<base href=/base/><p>Moving", "1;URL='end'"),
+        ("<base href=/base/><meta http-equiv=refresh content='0;url=end'>", "60"),
+        (NOSCRIPT, None),
+        (NOSCRIPT + "<script>location.replace('/end')</script><p>Redirecting", None),
+    ],
+)
+def test_refreshes_that_are_redirects(origin, settings, body, header):
+    end = origin.add("/base/end" if body.startswith("<base") and "meta" in body else "/end")
+    assert fetch(origin.add("/", body, refresh=header), settings=settings).final_url == end
+
+
+def test_an_app_is_not_left_for_its_noscript_page(origin, settings):
+    url = origin.add("/", NOSCRIPT + "<div id=root></div><script src=/app.js></script>")
+    assert download(url, settings).final_url == url
+
+
+def test_one_download_can_have_its_own_size_limit(origin):
+    url = origin.add("/", gzip.compress(b"a" * 5000), content_encoding="gzip")
+    settings = Settings(allow=origin.authority, max_bytes=1000)
+    assert len(download(url, settings, max_bytes=5000).body) == 5000
+    with fails("RESPONSE_TOO_LARGE", "4,999"):
+        download(url, settings, max_bytes=4999)
 
 
 def test_redirect_limits(origin, settings):

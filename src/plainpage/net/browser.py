@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from plainpage.errors import Code, Error
+from plainpage.headers import PrivateHeaders
 from plainpage.net.browser_proxy import BrowserProxy
 from plainpage.net.dialler import Dialler
 from plainpage.page import Download
@@ -40,7 +41,9 @@ class Browser:
         self._playwright: async_api.Playwright | None = None
         self._chromium: async_api.Browser | None = None
 
-    async def render(self, target: Target) -> Download | None:
+    async def render(
+        self, target: Target, headers: PrivateHeaders | None, max_bytes: int
+    ) -> Download | None:
         """The page after its scripts have run; None if the URL is not an HTML page."""
         seconds = self._settings.render_timeout
         try:
@@ -50,15 +53,21 @@ class Browser:
         try:
             chromium = await self._running()
             async with BrowserProxy(self._dialler, self._settings.render_max_bytes) as proxy:
-                return await self._render(chromium, proxy, target)
+                return await self._render(chromium, proxy, target, headers, max_bytes)
         finally:
             self._pages.release()
 
     async def _render(
-        self, chromium: "async_api.Browser", proxy: BrowserProxy, target: Target
+        self,
+        chromium: "async_api.Browser",
+        proxy: BrowserProxy,
+        target: Target,
+        headers: PrivateHeaders | None,
+        max_bytes: int,
     ) -> Download | None:
         from playwright.async_api import Error as BrowserError
 
+        from plainpage.net.browser_headers import send_private_headers
         from plainpage.net.browser_page import load
 
         settings, context = self._settings, None
@@ -70,7 +79,10 @@ class Browser:
                     service_workers="block",
                     accept_downloads=False,
                 )
-                return await load(await context.new_page(), target, proxy, settings)
+                page = await context.new_page()
+                if headers:
+                    await send_private_headers(page, headers)
+                return await load(page, target, proxy, settings, max_bytes)
         except TimeoutError:
             message = (
                 f"Timed out: {target.host} did not render in {settings.render_timeout:g} seconds."

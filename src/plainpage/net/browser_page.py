@@ -10,7 +10,7 @@ from playwright.async_api import Page, Request, Response
 from plainpage import media
 from plainpage.errors import Code, Error
 from plainpage.limits import too_large
-from plainpage.net import refusals
+from plainpage.net import header_fields, refusals
 from plainpage.net.browser_proxy import BrowserProxy
 from plainpage.page import Download
 from plainpage.settings import Settings
@@ -70,7 +70,7 @@ class _Traffic:
 
 
 async def load(
-    page: Page, target: Target, proxy: BrowserProxy, settings: Settings
+    page: Page, target: Target, proxy: BrowserProxy, settings: Settings, max_bytes: int
 ) -> Download | None:
     traffic = _Traffic(page)
     try:
@@ -86,17 +86,22 @@ async def load(
     if response is None or not _is_html(traffic):
         return None
     final = parse_target(page.url)
-    html = await page.evaluate(_SERIALISE, settings.max_bytes)
+    html = await page.evaluate(_SERIALISE, max_bytes)
     body = html.encode(errors="replace") if isinstance(html, str) else None
-    if body is None or len(body) > settings.max_bytes:
-        raise too_large("The rendered page", settings.max_bytes)
+    if body is None or len(body) > max_bytes:
+        raise too_large("The rendered page", max_bytes)
     content_type = f"{media.HTML}; charset=utf-8"
-    return Download(target.url, final.url, response.status, content_type, body, rendered=True)
+    kept = header_fields.kept(response.headers.items())
+    return Download(
+        target.url, final.url, response.status, content_type, body, rendered=True, headers=kept
+    )
 
 
 def _is_html(traffic: _Traffic) -> bool:
-    response = traffic.last_response
-    return response is not None and "html" in response.headers.get("content-type", "html")
+    if traffic.last_response is None:
+        return False
+    declared = header_fields.content_type([traffic.last_response.headers.get("content-type", "")])
+    return not declared or "html" in media.essence(declared)
 
 
 def _explain(traffic: _Traffic, proxy: BrowserProxy, settings: Settings) -> None:

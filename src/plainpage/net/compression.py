@@ -1,7 +1,12 @@
-"""Decompression that stops at a limit, and notices a stream that was cut short."""
+"""Decompression that stops at a limit, and notices a stream that was cut short.
 
+As in browsers, a stream that is complete may lack its checksum, or have stray bytes after it.
+"""
+
+import struct
 import sys
 import zlib
+from contextlib import suppress
 from gzip import GzipFile
 from io import BytesIO
 
@@ -19,6 +24,7 @@ __all__ = ["ACCEPTED", "decompress", "zstd"]
 
 ACCEPTED = "gzip, deflate, br, zstd"
 _MAX_LAYERS = 3
+_BROTLI_STEP = 1024
 _MAX_ZSTD_WINDOW_LOG = 23  # RFC 9659
 
 
@@ -39,7 +45,13 @@ def decompress(body: bytes, content_encoding: str, max_bytes: int) -> bytes:
 
 
 def _gzip(body: bytes, most: int) -> bytes:
-    return GzipFile(fileobj=BytesIO(body)).read(most)
+    stream = zlib.decompressobj(16 + zlib.MAX_WBITS)
+    data = stream.decompress(body, most)
+    if len(data) < most and not stream.eof:
+        _expect_only(struct.pack("<II", zlib.crc32(data), len(data)), stream)
+    if stream.unused_data.startswith(b"\x1f\x8b"):  # further members
+        data += GzipFile(fileobj=BytesIO(stream.unused_data)).read(most - len(data))
+    return data
 
 
 def _deflate(body: bytes, most: int) -> bytes:
@@ -48,16 +60,39 @@ def _deflate(body: bytes, most: int) -> bytes:
     stream = zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
     data = stream.decompress(body, most)
     if len(data) < most and not stream.eof:
-        raise EOFError
+        _expect_only(zlib.adler32(data).to_bytes(4) if has_header else b"", stream)
     return data
+
+
+def _expect_only(footer: bytes, stream: "zlib._Decompress") -> None:
+    """No content is missing if the footer, or the end of it, is all that the stream lacks."""
+    for start in range(len(footer)):
+        with suppress(zlib.error):
+            if not (trial := stream.copy()).decompress(footer[start:]) and trial.eof:
+                return
+    raise EOFError
 
 
 def _brotli(body: bytes, most: int) -> bytes:
-    stream = brotli.Decompressor()
-    data: bytes = stream.process(body, output_buffer_limit=most)
-    if len(data) < most and not stream.is_finished():
-        raise EOFError
-    return data
+    # The library fails on a piece that runs past the stream's end, and does not say where that
+    # is. So the piece that failed is tried again in smaller ones.
+    good = 0
+    for step in (len(body) + 1, _BROTLI_STEP, 1):
+        stream, data = brotli.Decompressor(), bytearray()
+        with suppress(brotli.error):
+            data += stream.process(body[:good], output_buffer_limit=most)
+            while len(data) < most and not stream.is_finished():
+                # An empty piece draws out what the library still holds.
+                output = stream.process(b"", output_buffer_limit=most - len(data))
+                if not output:
+                    if good >= len(body):
+                        raise EOFError
+                    piece = body[good : good + step]
+                    output = stream.process(piece, output_buffer_limit=most - len(data))
+                    good += step
+                data += output
+            return bytes(data)
+    raise EOFError
 
 
 def _zstd(body: bytes, most: int) -> bytes:

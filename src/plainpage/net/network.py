@@ -2,8 +2,9 @@
 
 import asyncio
 import socket
+import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from ipaddress import ip_address
 
 import aiohappyeyeballs
@@ -12,18 +13,40 @@ from python_socks.async_.asyncio import Proxy
 from plainpage.urls import Address
 
 _NEXT_ADDRESS_DELAY = 0.25  # RFC 8305
-
-# Not the loop's own executor: asyncio.run waits for that, so a stuck lookup would outlast
-# the deadline.
-_LOOKUPS = ThreadPoolExecutor(64, thread_name_prefix="plainpage-dns")
+_MAX_LOOKUPS = 64
 
 
 class Network:
+    def __init__(self) -> None:
+        self._lookups = asyncio.Semaphore(_MAX_LOOKUPS)
+
     async def resolve(self, host: str) -> list[Address]:
-        answers = await asyncio.get_running_loop().run_in_executor(
-            _LOOKUPS, socket.getaddrinfo, host.encode(), None, 0, socket.SOCK_STREAM
-        )
-        return list(dict.fromkeys(ip_address(answer[4][0]) for answer in answers))
+        """In a daemon thread: a pool dies in a fork, and Python waits for its threads at exit."""
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[list[Address]] = loop.create_future()
+
+        def deliver(outcome: list[Address] | Exception) -> None:
+            self._lookups.release()
+            if answer.cancelled():
+                return
+            if isinstance(outcome, Exception):
+                answer.set_exception(outcome)
+            else:
+                answer.set_result(outcome)
+
+        def look_up() -> None:
+            outcome: list[Address] | Exception
+            try:
+                found = socket.getaddrinfo(host.encode(), None, 0, socket.SOCK_STREAM)
+                outcome = list(dict.fromkeys(ip_address(entry[4][0]) for entry in found))
+            except Exception as failure:
+                outcome = failure
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(deliver, outcome)
+
+        await self._lookups.acquire()
+        threading.Thread(target=look_up, name="plainpage-dns", daemon=True).start()
+        return await answer
 
     async def connect(self, addresses: Sequence[Address], port: int) -> socket.socket:
         """Connect to whichever of the addresses answers first."""

@@ -41,6 +41,9 @@ _MARKUP = re.compile(rb"<(script|style|svg)\b.*?(?:</\1|\Z)|<[^>]*>?", re.S)
 def check_status(host: str, status: int, headers: Mapping[str, str]) -> None:
     if headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers:
         raise _challenged(host, status)
+    if status == 206 and not _is_whole(headers.get("content-range", "")):
+        message = f"{host} answered 206 Partial Content: it sent only a part of the page."
+        raise Error(Code.UPSTREAM_ERROR, message, status_code=status)
     if 200 <= status < 300:
         return
     if status in _BLOCKING_STATUSES:
@@ -73,6 +76,11 @@ def check_patterns(download: Download, patterns: Sequence[str]) -> None:
         if pattern.casefold() in text:
             message = f"The page matches the block pattern {pattern!r}."
             raise Error(Code.UPSTREAM_BLOCKED, message, status_code=download.status_code)
+
+
+def _is_whole(content_range: str) -> bool:
+    span = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", content_range, re.I)
+    return span is not None and int(span[1]) + 1 == int(span[2])
 
 
 def _challenged(host: str, status: int) -> Error:
