@@ -337,6 +337,18 @@ def test_a_killed_crawl_carries_on(origin, allowed, tmp_path):
     assert origin.paths.count("/7") == 1 and len(list(tmp_path.glob("*.md"))) == 30
 
 
+def test_a_map_says_what_it_may_be_missing(origin, settings):
+    origin.add("/", linking("Home", "/a", "/b"))
+    origin.add("/sitemap.xml", "<urlset><url><loc>", content_type="application/xml")
+
+    async def run(**arguments):
+        async with plainpage.Client(settings) as client:
+            return await client.map(origin.url, **arguments)
+
+    assert asyncio.run(run(limit=1)).truncated
+    assert "sitemap.xml" in asyncio.run(run(sitemap=True)).warnings[0]
+
+
 def test_headers_are_sent_and_stay_out_of_the_folder(origin, allowed, tmp_path):
     add_pages(origin, home="/a", a="")
     header = ["--header", "Cookie: pass=opensesame"]

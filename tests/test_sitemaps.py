@@ -134,6 +134,5 @@ def test_a_sitemap_of_50_mb(origin, settings):
     map_large(origin, settings.model_copy(update={"max_bytes": MAX_SITEMAP_BYTES}), 50)
 
 
-@pytest.mark.xfail(strict=True, reason="The fetcher does not yet take a limit for one download.")
 def test_a_sitemap_may_be_larger_than_a_page(origin, settings):
     map_large(origin, settings, 12)

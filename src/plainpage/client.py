@@ -5,13 +5,13 @@ from typing import Self, Unpack
 
 from plainpage.crawl.mapping import MAX_LINKS, map_plan
 from plainpage.crawl.plan import DEFAULT_LIMIT, crawl_plan
-from plainpage.crawl.results import Crawl
+from plainpage.crawl.results import Crawl, Links
 from plainpage.engine.core import Engine
 from plainpage.engine.shelves import MemoryShelf
 from plainpage.errors import Code, Error
 from plainpage.headers import private_headers
 from plainpage.options import OptionArguments, read_options
-from plainpage.page import Link, Page
+from plainpage.page import Page
 from plainpage.request import Request
 from plainpage.search.query import Hit, make_query
 from plainpage.settings import Settings
@@ -67,10 +67,11 @@ class Client:
         same_host: bool = True,
         sitemap: bool = False,
         headers: Mapping[str, str] | None = None,
-    ) -> list[Link]:
+    ) -> Links:
         """The links of a page, and with `sitemap` those of the site's sitemaps."""
         plan = map_plan(limit, same_host, sitemap)
-        return (await self._open_engine().map(_request(url, headers, {}), plan))[1].links
+        page, site = await self._open_engine().map(_request(url, headers, {}), plan)
+        return Links(site.links, [*page.warnings, *site.warnings], site.truncated)
 
     def crawl(
         self,

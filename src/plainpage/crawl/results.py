@@ -1,4 +1,4 @@
-"""A crawl as the library shows it."""
+"""A crawl and a map as the library shows them."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 from plainpage.crawl.crawler import Crawler
 from plainpage.errors import Error
-from plainpage.page import Page
+from plainpage.page import Link, Page
+
+
+class Links(list[Link]):
+    """A list that also says what it may be missing."""
+
+    def __init__(self, links: list[Link], warnings: list[str], truncated: bool) -> None:
+        super().__init__(links)
+        self.warnings = warnings
+        self.truncated = truncated
+        """There were more links than the limit."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What a format is given to read."""
 
 from dataclasses import dataclass
+from email.message import Message
 from enum import IntEnum
 from pathlib import PurePosixPath
 from typing import Any, Self
@@ -47,6 +48,7 @@ class File:
             download.url,
             download.final_url,
             download.status_code,
+            _stated_name(download.headers.get("content-disposition")),
         )
 
     @classmethod
@@ -102,3 +104,11 @@ class File:
             content_type=media_type,
             **fields,
         )
+
+
+def _stated_name(disposition: str | None) -> str | None:
+    if not disposition:
+        return None
+    message = Message()
+    message["Content-Disposition"] = disposition
+    return message.get_filename()

@@ -1,0 +1,20 @@
+"""The fetcher alone, with no conversion after it."""
+
+import asyncio
+
+from plainpage.net.fetcher import Fetcher
+from plainpage.options import Options
+from plainpage.request import Request
+
+
+def download(url, settings, before_request=None, stale=None, render=None, **fetching):
+    async def run():
+        fetcher = Fetcher(settings)
+        try:
+            return await fetcher.download(
+                Request(url, Options(render=render), **fetching), before_request, stale
+            )
+        finally:
+            await fetcher.close()
+
+    return asyncio.run(run())
