@@ -107,6 +107,7 @@ def _explained(tool: Tool, with_hint: bool) -> Tool:
             hint = f" For the user: {error.hint}" if with_hint and error.hint else ""
             raise ToolError(wording.failure(error) + hint) from None
 
+    call.__signature__ = signature(tool)  # type: ignore[attr-defined]
     return call
 
 
