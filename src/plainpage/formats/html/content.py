@@ -4,6 +4,7 @@ from itertools import compress, pairwise, takewhile
 from typing import NamedTuple
 
 from plainpage.document.model import IMAGE, Block, Paragraph, Span
+from plainpage.document.words import tidy
 from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.choose.network import Network
 from plainpage.formats.html.compose import Composer, heading
@@ -83,7 +84,7 @@ def _without_title(opening: list[Run], title: str, source: Source) -> list[Run]:
 
 
 def _repeats(run: Run, title: str) -> bool:
-    return run.kind == Kind.TEXT and run.text.casefold() == title.casefold()
+    return run.kind == Kind.TEXT and tidy(run.text).casefold() == title.casefold()
 
 
 def _is_logo(run: Run, source: Source) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Flags, indices, integers
-from plainpage.formats.html.choose.draft import Draft
+from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
 
 _DIALOGS = (" dialog ", " alertdialog ", "cookie-banner", "cookie-notice", "cookie-consent")
 _MENU_TAGS = ("nav", "aside")
@@ -12,8 +12,8 @@ _FOOTER_NAMES = ("\nfooter ", "\n footer ", " contentinfo ")
 _MIN_SITE_MAP_RUNS = 8
 _LABEL = 25
 # These were all chosen by cross-validation.
-_HIGHEST_THRESHOLD = 0.6
-_CAUTION = 4.0
+_THRESHOLD, _LINE_THRESHOLD = 0.6, 0.7
+_CAUTION, _PROSE_CAUTION = 4.0, 2.0
 _MANUAL_BIAS = 3.0
 _DOUBTED_LINKS = 0.2
 _MENU_GAIN = -3.0
@@ -56,7 +56,11 @@ def _likely(draft: Draft) -> Flags:
     order = np.argsort(-scores)
     hits = (scores * sizes)[order].cumsum()
     expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
-    likely: Flags = scores >= _HIGHEST_THRESHOLD * expected.max() ** _CAUTION
+    likely: Flags = scores >= _THRESHOLD * expected.max() ** _CAUTION
+    if sizes[likely & (sizes > PARAGRAPH_CHARS)].sum() > 0.5 * sizes[likely].sum():
+        # Around paragraphs, what is doubtful is seldom content, least of all a single line.
+        highest = np.where(sizes > LINE_CHARS, _THRESHOLD, _LINE_THRESHOLD)
+        likely = scores >= highest * expected.max() ** _PROSE_CAUTION
     return likely
 
 

@@ -15,7 +15,7 @@ CERTAIN = 0.7
 """From this score, no rule about stray lines overrules the network."""
 LINE_CHARS = 100
 PARAGRAPH_CHARS = 200
-_MANUAL = 0.4
+_MANUAL = 0.5
 _HEADINGS = frozenset(HEADINGS)
 _MAX_DEPTH = 64
 
