@@ -160,8 +160,8 @@ TEXT = [
         "snake_case, 2 * 3, a[0], AT&T, a < b, C:\\dir, ~5",
     ),
     ("<p>1. a<br># b<br>- c<br>===<br>#1", "1\\. a  \n\\# b  \n\\- c  \n\\===  \n#1"),
-    ("hy\xadphen<wbr>ation&nbsp;\x1b[1m\U000e0041", "hyphenation [1m"),
-    ("日本\n語 and\nmore", "日本語 and more"),
+    ("hy\xadphen<wbr>ation&nbsp;\x1b[1m\U000e0041", "hyphenation"),
+    ("<p>日本\n語 and\nmore", "日本語 and more"),
     ("<span class=k>Weight</span><span class=v>2 kg</span>", "Weight 2 kg"),
     (
         "<span class=cap>T</span><span>he</span> <span>Java</span><span>Script</span>",

@@ -227,7 +227,7 @@ def test_binary(origin, settings, body, content_type):
 @pytest.mark.parametrize(
     ("body", "content_type", "expected"),
     [
-        ("a  *b*\r\n<c>\x1b[0m", "text/plain", "a  *b*\n<c>[0m"),
+        ("a  *b*\r\n<c>\x1b[0m", "text/plain", "a  *b*\n<c>"),
         ("# Title\n\n- one", "text/markdown", "# Title\n\n- one"),
         ('{"a": "```"}', "application/vnd.api+json", '````json\n{"a": "```"}\n````'),
         ("<a>b</a>", "application/rss+xml", "```xml\n<a>b</a>\n```"),

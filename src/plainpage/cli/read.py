@@ -15,13 +15,6 @@ from plainpage.limits import DEFAULT_MAX_BYTES
 from plainpage.options import invalid
 from plainpage.page import Page
 
-_TYPES_BY_SUFFIX = {
-    ".md": media.MARKDOWN,
-    ".txt": media.PLAIN,
-    ".json": media.JSON,
-    ".xml": media.XML,
-}
-
 
 def fetch(
     context: Context,
@@ -76,8 +69,8 @@ def convert(
     from plainpage.reading import excerpt
 
     options = flags.options_of(context)
-    body, content_type = _read_file(file, max_bytes + 1), _TYPES_BY_SUFFIX.get(file.suffix.lower())
-    document = replace(File.given(body, content_type, url, max_bytes, options), name=file.name)
+    body = _read_file(file, max_bytes + 1)
+    document = replace(File.given(body, None, url, max_bytes, options), name=file.name)
     if not explain:
         return _print(excerpt(formats.read(document, options), options).page, output, omitted)
     if formats.identify(document)[1] != media.HTML or options.select or not options.main:

@@ -17,7 +17,7 @@ _TAGS = {
 
 
 def write_html(blocks: list[Block]) -> str:
-    return "\n".join(map(_block, blocks))
+    return "\n".join(filter(None, map(_block, blocks)))
 
 
 def _block(block: Block) -> str:
@@ -51,6 +51,10 @@ def _block(block: Block) -> str:
             head = f"<thead>{_row(rows[0], 'th')}</thead>" if has_header else ""
             body = "\n".join(_row(row, "td") for row in rows[has_header:])
             return f"<table>{head}<tbody>\n{body}\n</tbody></table>"
+        case model.Authored():
+            from plainpage.document.parsing import meaning_of
+
+            return write_html(meaning_of(block))
 
 
 def _contents(blocks: list[Block]) -> str:

@@ -9,6 +9,8 @@ from plainpage.document.inline import write_inline
 from plainpage.document.model import (
     BOLD,
     CODE,
+    Authored,
+    AuthoredHeading,
     Block,
     Cell,
     Code,
@@ -29,12 +31,25 @@ from plainpage.document.model import (
 )
 
 _MAX_PADDED_COLUMNS = 24
+_AUTHORED = frozenset((Authored, AuthoredHeading))
 # A reader without footnotes would take such a note for a link definition, and hide it.
 _LIKE_A_LINK_TARGET = re.compile(r"""(?:<[^>\n]*>|[^ \n]+)(?: +["'(].*["')])? *$""", re.M)
 
 
 def write_markdown(blocks: list[Block]) -> str:
-    return "\n\n".join(write_each(blocks))
+    if _AUTHORED.isdisjoint(map(type, blocks)):
+        return "\n\n".join(write_each(blocks))
+    return "".join(_with_authors_gaps(blocks))
+
+
+def _with_authors_gaps(blocks: list[Block]) -> Iterator[str]:
+    before = None
+    for block in blocks:
+        if before is not None:
+            follows = isinstance(block, Authored | AuthoredHeading) and type(before) in _AUTHORED
+            yield block.gap if follows else "\n\n"  # type: ignore[union-attr]
+        yield "\n\n".join(write_each([block]))
+        before = block
 
 
 def write_each(blocks: list[Block]) -> list[str]:
@@ -74,6 +89,8 @@ def _block(block: Block, other_marker: bool) -> str:
     match block:
         case Paragraph():
             return _paragraph(block)
+        case AuthoredHeading():
+            return block.text
         case Heading():
             text = write_inline(block.spans)
             if text.endswith("#"):
@@ -104,6 +121,8 @@ def _block(block: Block, other_marker: bool) -> str:
             return "---"
         case Verbatim(text):
             return text
+        case Authored():
+            return block.source
 
 
 def hang(marker: str, text: str, indent: int | None = None) -> str:

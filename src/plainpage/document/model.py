@@ -79,11 +79,46 @@ class PageMarker:
 
 @dataclass(slots=True)
 class Verbatim:
-    """A document that was plain text or Markdown already."""
+    """Text that every format shows as it is."""
 
     text: str
     level: int = 0
-    """Of a Markdown heading."""
+    """Of a Markdown heading in a page that release 0.1 stored."""
+
+
+@dataclass(slots=True)
+class Targets:
+    """What the links of a Markdown document are resolved with."""
+
+    base: str | None
+    definitions: dict[str, dict[str, str]]
+
+
+@dataclass(slots=True)
+class Authored:
+    """A block of a Markdown document, as its author wrote it. Other formats parse it on demand."""
+
+    text: str
+    targets: Targets
+    gap: str = "\n\n"
+    """The line ends and blank lines before it."""
+    opening: str = ""
+    closing: str = ""
+    """What each piece needs around it if `text` is cut: fences, or a table's header."""
+    is_content: bool = True
+    """False for front matter and link definitions, which only the Markdown shows."""
+
+    @property
+    def source(self) -> str:
+        return self.opening + self.text + self.closing
+
+
+@dataclass(slots=True)
+class AuthoredHeading(Heading):
+    """A heading of a Markdown document, with the way that its author wrote it."""
+
+    text: str
+    gap: str
 
 
 @dataclass(slots=True)
@@ -141,6 +176,7 @@ Block = (
     | Rule
     | PageMarker
     | Verbatim
+    | Authored
     | Quote
     | ItemList
     | DefinitionList

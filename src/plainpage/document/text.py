@@ -5,6 +5,7 @@ from plainpage.document.model import (
     IMAGE,
     NOTE,
     SUPERSCRIPT,
+    Authored,
     Block,
     Code,
     DefinitionList,
@@ -67,3 +68,7 @@ def _block(block: Block) -> str:
             return f"[page {number}]"
         case Rule():
             return ""
+        case Authored():
+            from plainpage.document.parsing import meaning_of
+
+            return write_text(meaning_of(block))

@@ -11,16 +11,25 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 )
 _CONTROL = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
+# A terminal's colours and cursor moves, its links and titles, and its choice of character set.
+_TERMINAL_CODE = re.compile(
+    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-B])"
+)
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}][{UNSPACED}]*")  # found quicker than with a +
 _LONE_SIGNS = re.compile(r"\s[^\w\s]++(?!\S)")
 
 
+def _without_terminal_codes(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text
+
+
 def strip_invisible(text: str) -> str:
-    return text if text.isprintable() else _INVISIBLE.sub("", text)
+    return text if text.isprintable() else _INVISIBLE.sub("", _without_terminal_codes(text))
 
 
 def strip_controls(text: str) -> str:
     """For code and plain text, where every other character must stay as it is."""
+    text = _without_terminal_codes(text)
     return _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 

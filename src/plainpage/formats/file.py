@@ -76,16 +76,24 @@ class File:
 
     @lazy
     def sniffed(self) -> str:
-        return media.sniff(self.head, self.content_type)
+        # A caller's own HTML may come with the URL of the page that showed a README.md.
+        is_only_a_base = self.name is None and self.status_code is None
+        if is_only_a_base and media.is_unlabelled(self.content_type):
+            unnamed = media.sniff(self.body, self.content_type)
+            if unnamed != media.PLAIN:
+                return unnamed
+        return media.sniff(self.body, self.content_type, self.suffix, is_named=bool(self.name))
 
     @lazy
     def text(self) -> str:
         if isinstance(self.body, str):
             return self.body
-        return media.decode(self.body, self.content_type, self.final_url)
+        declares_itself = self.sniffed in (media.HTML, media.XML)
+        decode = media.decode if declares_itself else media.decode_plain
+        return decode(self.body, self.content_type, self.final_url)
 
     def is_blank(self) -> bool:
-        return self.sniffed not in (media.BINARY, media.PDF) and (
+        return self.sniffed not in (media.BINARY, media.PDF, media.WARC) and (
             not self.text or self.text.isspace()
         )
 

@@ -1,0 +1,205 @@
+"""Markdown as blocks: what an author's own Markdown means in the other formats."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import turbohtml
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
+from markdown_it.token import Token
+
+from plainpage.document import model
+from plainpage.document.model import Authored, Block, Span, Targets
+from plainpage.document.words import collapse, tidy
+from plainpage.markup import HTML_TAGS
+from plainpage.urls import absolute
+
+_MAX_NESTING = 60
+_LINK_SCHEMES = ("https://", "http://", "mailto:", "tel:", "ftp://")
+_IMAGE_SCHEMES = ("https://", "http://")
+_RELATIVE = re.compile(r"[^:\s]*(?:[/?#]\S*)?")
+_TAG_NAME = re.compile(r"<(/?)([a-z][\w-]*)", re.I)
+_MARKS = {
+    **dict.fromkeys(("strong", "b"), model.BOLD),
+    **dict.fromkeys(("em", "i"), model.ITALIC),
+    **dict.fromkeys(("s", "del"), model.STRIKE),
+    **dict.fromkeys(("code", "kbd"), model.CODE),
+    "sup": model.SUPERSCRIPT,
+    "sub": model.SUBSCRIPT,
+}
+_LINE_TAGS = frozenset(
+    ("br", "p", "div", "li", "tr", "dt", "dd", "summary", "pre", "h1", "h2", "h3", "h4", "h5", "h6")
+)
+_UNSHOWN_TAGS = ("script", "style", "template")
+
+
+def _definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """`[^1]: Ibid.` is a footnote, though it has the form of a link definition."""
+    is_note = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
+    return not is_note and reference(state, start, end, silent)
+
+
+def _parser(*disabled: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING})
+    parser.enable(["table", "strikethrough"]).disable(list(disabled))
+    parser.block.ruler.at("reference", _definition)
+    parser.parse("*a*")  # its tables of rules are built on first use, which threads must not share
+    return parser
+
+
+_FULL, _BLOCKS_ONLY = _parser(), _parser("inline", "text_join")
+
+
+def block_tokens(text: str) -> tuple[list[Token], dict[str, dict[str, str]]]:
+    """The structure of a document, with its text left unparsed, and its link definitions."""
+    found: dict[str, Any] = {}
+    tokens = _BLOCKS_ONLY.parse(text, found)
+    definitions = found.get("references", {}).items()
+    return tokens, {label: {"href": to["href"], "title": ""} for label, to in definitions}
+
+
+def meaning_of(block: Authored, *, images: bool = True, link_urls: bool = True) -> list[Block]:
+    if not block.is_content:
+        return []
+    tokens = _FULL.parse(block.source, {"references": block.targets.definitions})
+    if any(token.level >= _MAX_NESTING - 1 for token in tokens):
+        return [model.Verbatim(block.source)]  # the parser skips what lies deeper
+    return _Builder(block.targets, images, link_urls).blocks(iter(tokens))
+
+
+def spans_of(text: str, targets: Targets) -> list[Span]:
+    """The text of one paragraph, heading or cell."""
+    tokens = _FULL.parseInline(text, {"references": targets.definitions})
+    return _Builder(targets).spans(tokens[0].children or [])
+
+
+def spans_of_html(html: str, targets: Targets) -> list[Span]:
+    return _Builder(targets).spans([Token("html_block", "", 0, content=html)])
+
+
+class _Builder:
+    def __init__(self, targets: Targets, images: bool = True, link_urls: bool = True) -> None:
+        self._base, self._images, self._link_urls = targets.base, images, link_urls
+        self._spans: list[Span] = []
+        self._marks = 0
+        self._link: str | None = None
+        self._is_unshown = False
+
+    def blocks(self, tokens: Iterator[Token]) -> list[Block]:
+        """Up to the token that closes their parent."""
+        blocks: list[Block] = []
+        for token in tokens:
+            if token.nesting < 0:
+                break
+            if block := self._block(token, tokens):
+                blocks.append(block)
+        return blocks
+
+    def _block(self, token: Token, rest: Iterator[Token]) -> Block | None:
+        match token.type:
+            case "paragraph_open":
+                return model.Paragraph(spans) if (spans := self._contents(rest)) else None
+            case "heading_open":
+                spans = self._contents(rest)
+                return model.Heading(int(token.tag[1]), spans) if spans else None
+            case "html_block":
+                return model.Paragraph(spans) if (spans := self.spans([token])) else None
+            case "fence" | "code_block":
+                language = re.match(r"[\w+#.-]*", token.info.strip())
+                return model.Code(token.content.removesuffix("\n"), language[0] if language else "")
+            case "blockquote_open":
+                return model.Quote(self.blocks(rest))
+            case "bullet_list_open" | "ordered_list_open":
+                numbers, items = count(int(token.attrs.get("start", 1))), []
+                while next(rest).nesting > 0:
+                    number = next(numbers) if token.tag == "ol" else None
+                    items.append(model.Item(number, self.blocks(rest)))
+                return model.ItemList(items)
+            case "table_open":
+                rows: list[list[model.Cell]] = []
+                while (inner := next(rest)).type != "table_close":
+                    if inner.type == "tr_open":
+                        rows.append([])
+                    elif inner.type == "inline":
+                        rows[-1].append(model.Cell(self.spans(inner.children or [])))
+                return model.Table(rows, has_header=True)
+        return model.Rule()
+
+    def _contents(self, rest: Iterator[Token]) -> list[Span]:
+        inline, _closing = next(rest), next(rest)
+        return self.spans(inline.children or [])
+
+    def spans(self, tokens: Sequence[Token]) -> list[Span]:
+        self._spans, self._marks, self._link, self._is_unshown = [], 0, None, False
+        for token in tokens:
+            match token.type:
+                case "text":
+                    self._add(token.content)
+                case "softbreak":
+                    self._add(" ")
+                case "hardbreak":
+                    self._add("\n")
+                case "code_inline":
+                    self._add(token.content, model.CODE)
+                case "image":
+                    words = "".join(child.content for child in token.children or [])
+                    self._add_tag("img", True, {"src": token.attrs["src"], "alt": words})
+                case "html_inline" | "html_block":
+                    self._add_html(token.content)
+                case _:
+                    self._add_tag(token.tag, token.nesting > 0, token.attrs)
+        return _trimmed(model.merge(self._spans))
+
+    def _add(self, text: str, marks: int = 0) -> None:
+        if not self._is_unshown and text:
+            is_gap = text.isspace()
+            if not (is_gap and self._spans and self._spans[-1].text.endswith(("\n", text))):
+                self._spans.append(Span(text, self._marks | marks, self._link))
+
+    def _add_html(self, html: str) -> None:
+        tag = _TAG_NAME.match(html)
+        if tag and tag[2].lower() not in HTML_TAGS and html.count("<") == 1:
+            return self._add(collapse(html))  # List<T> or <your name>
+        for token in turbohtml.tokenize(html):
+            if token.type is turbohtml.TokenType.TEXT:
+                self._add(re.sub(r"\s+", " ", token.data or ""))
+            elif token.tag:
+                opens = token.type is turbohtml.TokenType.START_TAG
+                self._add_tag(token.tag, opens, dict(token.attrs or ()))
+        return None
+
+    def _add_tag(self, tag: str, opens: bool, attributes: dict[str, Any]) -> None:
+        if tag in _MARKS:
+            self._marks = self._marks | _MARKS[tag] if opens else self._marks & ~_MARKS[tag]
+        elif tag == "a":
+            is_wanted = opens and self._link_urls
+            self._link = self._resolve(attributes.get("href"), _LINK_SCHEMES) if is_wanted else None
+        elif tag == "img" and self._images:
+            if source := self._resolve(attributes.get("src"), _IMAGE_SCHEMES):
+                words = tidy(attributes.get("alt") or "")
+                self._spans.append(Span(words, model.IMAGE, self._link, source))
+        elif tag in _UNSHOWN_TAGS:
+            self._is_unshown = opens
+        elif tag in _LINE_TAGS:
+            self._add("\n")
+        elif tag in ("td", "th"):
+            self._add(" ")
+
+    def _resolve(self, reference: str | None, schemes: tuple[str, ...]) -> str | None:
+        if not reference:
+            return None
+        if url := absolute(self._base, reference):
+            return url if url.startswith(schemes) else None
+        return reference if not self._base and _RELATIVE.fullmatch(reference) else None
+
+
+def _trimmed(spans: list[Span]) -> list[Span]:
+    for index, strip in ((0, str.lstrip), (-1, str.rstrip)):
+        while spans and not spans[index].marks & model.IMAGE:
+            if text := strip(spans[index].text):
+                spans[index] = spans[index]._replace(text=text)
+                break
+            del spans[index]
+    return spans

@@ -1,0 +1,24 @@
+"""CSV and TSV, as tables."""
+
+from plainpage import media
+from plainpage.formats.file import Extent, File
+from plainpage.options import Options
+from plainpage.page import Page
+
+
+def accepts(file: File) -> str | None:
+    if file.sniffed in (media.CSV, media.TSV):
+        return file.sniffed
+    is_unknown = media.is_unlabelled(file.content_type) and not media.names_a_type(file.suffix)
+    if file.sniffed == media.PLAIN and is_unknown:
+        from plainpage.formats.delimited.records import evident_delimiter
+
+        if delimiter := evident_delimiter(file.text):
+            return media.TSV if delimiter == "\t" else media.CSV
+    return None
+
+
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+    from plainpage.formats.delimited.reader import read_delimited
+
+    return read_delimited(file, media_type, options, extent)
