@@ -40,7 +40,7 @@ _SOURCE_LINE = re.compile(
 )
 _LOST_AS_HTML = re.compile(r"[\n\r\t]|&(?!#?\w+;)\w")
 _ANGLED = re.compile(r"<(?=[A-Za-z/!?])(?:(\w+)/?>|!--.*?-->)?")
-_JSON_START = re.compile(r'\s*(?:\[\s*)*+(?:\{\s*"(?:[^"\\]|\\.)*+"\s*:|(?<=[\[\s])["\d-])')
+_JSON_START = re.compile(r"""[\s\[]*+(?:\{\s*)?"(?:[^"\\]|\\.)*+"\s*[:,\]]|[-\d\s.,\[\]]++\Z""")
 _NEXT_RECORD = re.compile(r"[}\]]\r?\n[{\[]")
 _MIME_HEADERS = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\S.*\n)*+)++")
 _MIME_VERSION = re.compile(r"^(?:mime-version:|content-type:\s*multipart/)", re.I | re.M)

@@ -1,5 +1,6 @@
 """RSS, Atom and JSON Feed."""
 
+import asyncio
 import json
 
 import pytest
@@ -154,4 +155,9 @@ def test_a_long_base_is_not_repeated():
 def test_a_crawl_follows_entries(origin, settings):
     origin.add("/mill/", "<h1>The mill</h1>")
     url = origin.add("/feed", RSS, content_type="application/rss+xml")
-    assert "The mill" in [page.title for page in plainpage.crawl(url, delay=0, settings=settings)]
+
+    async def titles():
+        async with plainpage.Client(settings) as client:
+            return [result.page.title async for result in client.crawl(url) if result.page]
+
+    assert asyncio.run(titles()) == ["Notes", "The mill"]

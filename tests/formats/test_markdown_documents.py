@@ -44,7 +44,9 @@ def test_it_is_unchanged_and_described():
     assert thaw(freeze(page), URL).html == page.html
 
 
-def test_any_lines_are_unchanged():
+@pytest.mark.parametrize("steps", [1, reader.MAX_STEPS])
+def test_any_lines_are_unchanged(steps, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_STEPS", steps)
     chance = random.Random(1)
     lines = [
         *SOURCE.split("\n"),
@@ -64,7 +66,7 @@ def test_any_lines_are_unchanged():
         text = "\n".join(["a", *chance.choices(lines, k=8), "z"][chance.randrange(2) :]).lstrip()
         page = read(text)
         assert page.markdown == text
-        assert "<script" not in page.html and 'href="javascript' not in page.html
+        assert "<script" not in page.html and '<a href="javascript' not in page.html
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_sections():
 
 def test_other_formats_show_what_it_means():
     assert read().text.startswith("The tides\n\nSee the table, and https://b.test/x.\nUse List<T>.")
-    assert read().text.endswith("- two three\n\n[^1]: Ibid.")
+    assert read().text.endswith("- two [three](javascript:x())\n\n[^1]: Ibid.")
     assert f'<a href="{URL}table.csv">table</a>' in read().html
 
 
@@ -117,6 +119,8 @@ def test_deep_nesting_loses_nothing():
     assert "bottom" in read(">" * 500 + " bottom").text
 
 
-def test_past_the_limit_it_is_plain_text(monkeypatch):
-    monkeypatch.setattr(reader, "MAX_MARKS", 10)
-    assert read().markdown == SOURCE and "plain text" in read().warnings[0]
+def test_past_the_limit_it_keeps_its_sections(monkeypatch):
+    monkeypatch.setattr(reader, "MAX_STEPS", 30)
+    assert read().markdown == SOURCE and "too large" in read().warnings[0]
+    assert read(section="the-tides").markdown == SOURCE[SOURCE.index("# The") :]
+    assert "no heading" not in read(outline=True).text

@@ -92,6 +92,8 @@ class Targets:
 
     base: str | None
     definitions: dict[str, dict[str, str]]
+    is_parsed: bool = True
+    """False if the document is too large to parse, so that every format shows its source."""
 
 
 @dataclass(slots=True)

@@ -8,15 +8,17 @@ from typing import Any
 import turbohtml
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from plainpage.document import model
 from plainpage.document.model import Authored, Block, Span, Targets
 from plainpage.document.words import collapse, tidy
 from plainpage.markup import HTML_TAGS
-from plainpage.urls import absolute
+from plainpage.urls import MAX_URL_BYTES, absolute
 
 _MAX_NESTING = 60
+_MAX_DEFINITION_LINES = 10
 _LINK_SCHEMES = ("https://", "http://", "mailto:", "tel:", "ftp://")
 _IMAGE_SCHEMES = ("https://", "http://")
 _RELATIVE = re.compile(r"[^:\s]*(?:[/?#]\S*)?")
@@ -35,48 +37,70 @@ _LINE_TAGS = frozenset(
 _UNSHOWN_TAGS = ("script", "style", "template")
 
 
+class TooIntricateError(Exception):
+    """The document needs more steps than were allowed."""
+
+
+def _count_step(state: StateBlock | StateInline, *_: object) -> bool:
+    """A rule that is tried first at each line and mark, and never matches."""
+    if "steps" in state.env:
+        state.env["steps"] -= 1
+        if state.env["steps"] < len(state.tokens):
+            raise TooIntricateError
+    return False
+
+
 def _definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """`[^1]: Ibid.` is a footnote, though it has the form of a link definition."""
-    is_note = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
-    return not is_note and reference(state, start, end, silent)
+    # `[^1]: Ibid.` is a footnote, though it has the form of a link definition.
+    if state.src.startswith("[^", state.bMarks[start] + state.tShift[start]):
+        return False
+    # Looking for the end of a title takes time quadratic in its lines.
+    last_line, state.lineMax = state.lineMax, min(state.lineMax, start + _MAX_DEFINITION_LINES)
+    is_definition = reference(state, start, end, silent)
+    state.lineMax = last_line
+    return is_definition
 
 
-def _parser(*disabled: str) -> MarkdownIt:
+def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING})
-    parser.enable(["table", "strikethrough"]).disable(list(disabled))
+    parser.enable(["table", "strikethrough"])
     parser.block.ruler.at("reference", _definition)
-    parser.parse("*a*")  # its tables of rules are built on first use, which threads must not share
+    interrupted = ["paragraph", "reference", "blockquote", "list"]
+    parser.block.ruler.before("table", "step", _count_step, {"alt": interrupted})
+    parser.inline.ruler.before("text", "step", _count_step)
+    parser.parse("*a*")  # it builds its tables of rules on first use, which is not thread-safe
     return parser
 
 
-_FULL, _BLOCKS_ONLY = _parser(), _parser("inline", "text_join")
+_PARSER = _parser()
 
 
-def block_tokens(text: str) -> tuple[list[Token], dict[str, dict[str, str]]]:
-    """The structure of a document, with its text left unparsed, and its link definitions."""
-    found: dict[str, Any] = {}
-    tokens = _BLOCKS_ONLY.parse(text, found)
+def parse(text: str, max_steps: int) -> tuple[list[Token], dict[str, dict[str, str]]]:
+    """A document's tokens and link definitions. The parser is slow, so its work is limited."""
+    found: dict[str, Any] = {"steps": max_steps}
+    tokens = _PARSER.parse(text, found)
     definitions = found.get("references", {}).items()
     return tokens, {label: {"href": to["href"], "title": ""} for label, to in definitions}
 
 
 def meaning_of(block: Authored, *, images: bool = True, link_urls: bool = True) -> list[Block]:
+    if not block.targets.is_parsed:
+        return [model.Verbatim(block.source)]
     if not block.is_content:
         return []
-    tokens = _FULL.parse(block.source, {"references": block.targets.definitions})
+    tokens = _PARSER.parse(block.source, {"references": block.targets.definitions})
     if any(token.level >= _MAX_NESTING - 1 for token in tokens):
         return [model.Verbatim(block.source)]  # the parser skips what lies deeper
     return _Builder(block.targets, images, link_urls).blocks(iter(tokens))
 
 
-def spans_of(text: str, targets: Targets) -> list[Span]:
-    """The text of one paragraph, heading or cell."""
-    tokens = _FULL.parseInline(text, {"references": targets.definitions})
-    return _Builder(targets).spans(tokens[0].children or [])
+def spans_of(token: Token, targets: Targets) -> list[Span]:
+    """The text of a paragraph, heading, cell or block of HTML."""
+    return _Builder(targets).spans([token] if token.children is None else token.children)
 
 
 def spans_of_html(html: str, targets: Targets) -> list[Span]:
-    return _Builder(targets).spans([Token("html_block", "", 0, content=html)])
+    return spans_of(Token("html_block", "", 0, content=html), targets)
 
 
 class _Builder:
@@ -188,7 +212,7 @@ class _Builder:
             self._add(" ")
 
     def _resolve(self, reference: str | None, schemes: tuple[str, ...]) -> str | None:
-        if not reference:
+        if not reference or len(reference) > MAX_URL_BYTES:
             return None
         if url := absolute(self._base, reference):
             return url if url.startswith(schemes) else None

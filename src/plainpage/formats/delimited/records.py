@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-MAX_CELLS = 1_000_000
+MAX_CELLS = 500_000
 # In a tie the earlier wins: cells hold commas far more often than tabs.
 _DELIMITERS = "\t;|,"
 _NO_DELIMITER = "\0"

@@ -106,7 +106,7 @@ class _Writer:
         if not entry.body.is_html:
             return _paragraphs(entry.body.value)
         # Without xml:base, the text was written for the entry's own page.
-        base = self._base(entry.bases) if entry.bases or not link else link
+        base = self._base(entry.bases or ([link] if link else []))
         source = read_source(f"<body>{entry.body.value}", base, self._options)
         for found in source.anchors.resolve():
             self._remember(found.url, found.text)

@@ -1,6 +1,7 @@
 """Split a Markdown document into its blocks, losing no character between them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
@@ -14,45 +15,49 @@ from plainpage.document.model import (
     Block,
     Heading,
     Targets,
-    Verbatim,
 )
-from plainpage.document.parsing import block_tokens, meaning_of, spans_of, spans_of_html
+from plainpage.document.parsing import TooIntricateError, meaning_of, parse, spans_of, spans_of_html
 from plainpage.document.text import span_text
 from plainpage.document.words import tidy
 from plainpage.formats.bases import BASE_TOO_LONG, is_affordable
 from plainpage.formats.file import Extent, File
 from plainpage.formats.markdown.front_matter import fields_of, front_matter_of
+from plainpage.formats.markdown.skimming import skim
 from plainpage.formats.text import clean_text
 from plainpage.options import Options
 from plainpage.page import Anchors, Page
 
-MAX_MARKS = 500_000
-_MARKS = "\n[]<>*_`|&\\~!"
+MAX_STEPS = 500_000
 _TOO_LARGE = (
-    f"The Markdown has more than {MAX_MARKS:,} lines and marks, "
-    "so it is given as plain text, without sections or links."
+    "The Markdown is too large or intricate to parse. It has sections, but no links are listed, "
+    "and every format and option shows its source."
 )
 _LONG_DEFINITIONS = (
-    "The document may repeat very long URLs, so links to their definitions are not resolved."
+    "The document repeats very long URLs, so links to their definitions are not resolved."
 )
 _BARE_URL = re.compile(r"https?://(?:[^\s<>()\[\]\"]|\([^\s<>()]*+\))+")
+_MAY_LINK = re.compile(r"[\[<]|://")
 _HTML_TITLE = re.compile(r"<h1\b[^<>]*>(.{0,2000}?)</h1>", re.I | re.S)
 
 
 def read_markdown(file: File, options: Options, extent: Extent) -> Page:
     text = clean_text(file)
-    if sum(map(text.count, _MARKS)) > MAX_MARKS:
-        return file.page(media.MARKDOWN, warnings=[_TOO_LARGE], _blocks=[Verbatim(text)])
     front_matter = front_matter_of(text)
     # Blank lines in its place keep the line numbers of the rest.
-    tokens, definitions = block_tokens("\n" * front_matter.count("\n") + text[len(front_matter) :])
-    targets, warnings = _affordable_targets(file.final_url, definitions, text)
+    body = "\n" * front_matter.count("\n") + text[len(front_matter) :]
+    try:
+        if body.count("\n") > MAX_STEPS:
+            raise TooIntricateError
+        tokens, definitions = parse(body, MAX_STEPS)
+        targets, warnings = _affordable_targets(file.final_url, definitions, tokens)
+    except TooIntricateError:
+        tokens, targets, warnings = skim(body), Targets(None, {}, is_parsed=False), [_TOO_LARGE]
     blocks = list(_blocks(text.split("\n"), front_matter, tokens, targets))
     fields = fields_of(front_matter)
     fields["title"] = fields["title"] or _title(blocks, targets)
-    if not (options.images and options.link_urls):
+    if targets.is_parsed and not (options.images and options.link_urls):
         blocks = [part for block in blocks for part in _without_urls(block, targets, options)]
-    links = dict.fromkeys(_links(tokens, targets))
+    links = dict.fromkeys(_links(tokens, targets) if targets.is_parsed else ())
     return file.page(
         media.MARKDOWN,
         **fields,
@@ -63,12 +68,19 @@ def read_markdown(file: File, options: Options, extent: Extent) -> Page:
 
 
 def _affordable_targets(
-    url: str | None, definitions: dict[str, dict[str, str]], text: str
+    url: str | None, definitions: dict[str, dict[str, str]], tokens: list[Token]
 ) -> tuple[Targets, list[str]]:
-    uses = text.count("[") + text.count("<")
-    kept = {label: to for label, to in definitions.items() if is_affordable(to["href"], uses // 8)}
+    inline = [child for token in tokens for child in token.children or ()]
+    uses = Counter(
+        str(child.attrs.get("href") or child.attrs.get("src")) for child in inline if child.attrs
+    )
+    kept = {
+        label: to
+        for label, to in definitions.items()
+        if is_affordable(to["href"], uses[to["href"]])
+    }
     warnings = [_LONG_DEFINITIONS] if len(kept) < len(definitions) else []
-    if is_affordable(url, uses):
+    if is_affordable(url, uses.total() + sum(token.content.count("<") for token in tokens)):
         return Targets(url, kept), warnings
     return Targets(None, kept), [*warnings, BASE_TOO_LONG]
 
@@ -85,7 +97,7 @@ def _blocks(
         gap, own = "\n".join(["", *lines[done:start], ""]), lines[start:end]
         done = end
         if token and inner and token.type == "heading_open" and inner.content:
-            spans = spans_of(inner.content, targets)
+            spans = spans_of(inner, targets)
             yield AuthoredHeading(int(token.tag[1]), spans, "\n".join(own), gap)
         else:
             first, last = _repeated_lines(token, own)
@@ -141,12 +153,9 @@ def _title(blocks: list[Block], targets: Targets) -> str | None:
 
 def _links(tokens: list[Token], targets: Targets) -> Iterator[tuple[str, str]]:
     for token in tokens:
-        if token.type == "html_block":
-            spans = spans_of_html(token.content, targets)
-        elif token.type == "inline" and any(sign in token.content for sign in ("[", "<", "://")):
-            spans = spans_of(token.content, targets)
-        else:
+        if token.type not in ("html_block", "inline") or not _MAY_LINK.search(token.content):
             continue
+        spans = spans_of(token, targets)
         for url, group in groupby(spans, lambda span: span.link):
             if url:
                 yield url, span_text(list(group))
