@@ -81,3 +81,13 @@ def test_mhtml(saved, label):
 def test_broken_mhtml(saved, cause):
     with fails("CONVERSION_FAILED", cause):
         convert(saved)
+
+
+def test_mhtml_as_chromium_saves_it():
+    page = (
+        b'<link rel="stylesheet" type="text/css" href="cid:css-1" /><p>Seen</p><p class=q>Hidden</p>'
+        b'<div><template shadowmode="open"><p>In a shadow</p></template></div>'
+    )
+    sheet = b'Content-Location: cid:css-1\r\n\r\n@charset "utf-8";\r\n.q { display: none; }'
+    saved = archive().replace(PAGE.encode(), page).replace(b"\r\np { color: red }", sheet)
+    assert convert(saved, main=False).text == "Seen\n\nIn a shadow"

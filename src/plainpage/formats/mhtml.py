@@ -1,5 +1,6 @@
 """Take the page out of an MHTML file, in which a browser saved it with its images and styles."""
 
+import re
 from dataclasses import replace
 from email import errors, message_from_bytes
 from email.message import Message
@@ -13,6 +14,9 @@ from plainpage.urls import web_url
 MAX_PARTS = 10_000
 _MAX_NESTED = 50
 _PAGE_TYPES = (media.HTML, "application/xhtml+xml")
+_MOVED_STYLE = re.compile(
+    r'<link rel="stylesheet" type="text/css" href="(?P<address>cid:[^"<>]*)"(?P<rest>[^<>]*?)/?>'
+)
 _BAD_BASE64 = (errors.InvalidBase64LengthDefect, errors.InvalidBase64CharactersDefect)
 
 
@@ -40,9 +44,28 @@ def unpack(file: File) -> File:
         label = f"{page.get_content_type()}; charset=utf-8"
     location = page["Content-Location"] or archive["Snapshot-Content-Location"] or ""
     address = web_url(None, "".join(str(location).split())) or file.final_url
-    return replace(
-        file, body=media.decode(body, label, address), content_type=label, final_url=address
-    )
+    html = _as_before_saving(media.decode(body, label, address), parts)
+    return replace(file, body=html, content_type=label, final_url=address)
+
+
+def _as_before_saving(html: str, parts: list[Message]) -> str:
+    """Chromium moves each `<style>`, which may hide text, to a part, and respells shadow roots."""
+    sheets = {
+        str(part["Content-Location"]): part
+        for part in parts
+        if part.get_content_type() == "text/css"
+    }
+
+    def inlined(link: re.Match[str]) -> str:
+        sheet = sheets.pop(link["address"], None)
+        css = sheet.get_payload(decode=True) if sheet is not None else None
+        if not isinstance(css, bytes):
+            return link[0]
+        rules = css.decode(errors="replace").removeprefix('@charset "utf-8";').replace("</", "<\\/")
+        return f"<style{link['rest']}>{rules}</style>"
+
+    html = _MOVED_STYLE.sub(inlined, html)
+    return html.replace("<template shadowmode=", "<template shadowrootmode=")
 
 
 def _parse(file: File) -> Message:
