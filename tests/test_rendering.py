@@ -100,7 +100,7 @@ def test_failures_in_the_browser_are_those_of_a_plain_fetch(origin, forbidden, r
                 with fails(code, said):
                     await client.fetch(url, render="always")
             file = origin.add("/file", "a,b", content_type="text/csv")
-            assert (await client.fetch(file, render="always")).text == "a,b"
+            assert (await client.fetch(file, render="always")).text == "a\tb"
 
     asyncio.run(run())
     assert forbidden.connections == 0
