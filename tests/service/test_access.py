@@ -73,7 +73,7 @@ def test_an_unexpected_failure_is_billed_and_says_nothing_of_itself(public_app, 
     async def fail(*arguments):
         raise RuntimeError("inner detail")
 
-    monkeypatch.setattr("plainpage.service.pages.Pages.read", fail)
+    monkeypatch.setattr("plainpage.engine.core.Engine.fetch", fail)
     headers = {"X-API-Key": run_cli("keys", "create", "a", "--credits", 2).stdout.strip()}
     response = public_app.get("/fetch?url=x", headers=headers)
     assert (response.status_code, response.json()["code"]) == (500, "INTERNAL_ERROR")

@@ -17,13 +17,6 @@ from plainpage.options import Options, invalid
 from plainpage.page import Page
 from plainpage.request import Request
 
-_TYPES_BY_SUFFIX = {
-    ".md": media.MARKDOWN,
-    ".txt": media.PLAIN,
-    ".json": media.JSON,
-    ".xml": media.XML,
-}
-
 
 @flags.with_options(flags.FOR_PAGES)
 def fetch(
@@ -65,8 +58,8 @@ def convert(
 
     if options.ocr is None and os.environ.get("PLAINPAGE_OCR") == "auto":
         options = replace(options, ocr="auto")
-    body, content_type = _read_file(file, max_bytes + 1), _TYPES_BY_SUFFIX.get(file.suffix.lower())
-    document = replace(File.given(body, content_type, url, max_bytes, options), name=file.name)
+    body = _read_file(file, max_bytes + 1)
+    document = replace(File.given(body, None, url, max_bytes, options), name=file.name)
     if not explain:
         return _print(excerpt(formats.read(document, options), options).page, output, omitted)
     if formats.identify(document)[1] != media.HTML or options.select or not options.main:
