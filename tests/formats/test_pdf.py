@@ -131,7 +131,7 @@ def test_unreadable(make, said):
 
 def test_scanned_pages_among_others_are_named():
     (warning,) = convert(make_pdf(text(PROSE), platypus.PageBreak(), scan())).warnings
-    assert warning.endswith("were not read: page 2.")
+    assert "not read: page 2." in warning and "ocr=auto" in warning
 
 
 def test_in_the_library_and_the_service_whatever_the_label(origin, settings):

@@ -15,4 +15,4 @@ def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
 
     if isinstance(file.body, str):
         raise invalid("html", "is a PDF, which must be given as bytes")
-    return read_pdf(file.body, file, content=extent >= Extent.CONTENT)
+    return read_pdf(file.body, file, options, content=extent >= Extent.CONTENT)

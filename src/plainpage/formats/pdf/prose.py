@@ -4,33 +4,47 @@ import re
 from collections.abc import Container, Iterable
 
 from plainpage.document import model
-from plainpage.document.model import Span, merge
+from plainpage.document.model import Span
 from plainpage.document.words import UNSPACED
-from plainpage.formats.pdf.sheets import Line, Word
+from plainpage.formats.pdf.lines import Line
+from plainpage.formats.pdf.words import Word
 
+BULLETS = "-•◦▪▫■□●○‣⁃·∙–*∗▶►➢\uf0b7\uf0a7\uf0d8"
+LEADER = re.compile(r"(?: ?\.){5,} ?")
+_BOTH_HANGUL = re.compile("[가-힣]{2}")
 _BOTH_UNSPACED = re.compile(f"[{UNSPACED}]{{2}}")
 _MAX_SPACES = 200
 
 
-def spans_of(words: Iterable[Word], known: Container[str] = ()) -> list[Span]:
-    """`known` holds the document's words, which tell a hyphen that only breaks a line."""
-    spans: list[Span] = []
+def spans_of(lines: Iterable[Line], known: Container[str]) -> list[Span]:
+    """`known` holds the document's words, which tell whether a line's end parts two words."""
+    runs: list[tuple[list[str], int, str | None]] = []
+
+    def add(text: str, marks: int, link: str | None) -> None:
+        if runs and runs[-1][1] == marks and runs[-1][2] == link:
+            runs[-1][0].append(text)
+        else:
+            runs.append(([text], marks, link))
+
     last: Word | None = None
-    for word in words:
-        if last and last.hyphenated:
-            if not last.marks & model.CODE and _is_one_word(last.text[:-1], word.text, known):
-                spans[-1] = spans[-1]._replace(text=spans[-1].text[:-1])
-        elif last and not word.joins:
-            is_wrapped = word.baseline < last.baseline - 1
-            if not (is_wrapped and _BOTH_UNSPACED.match(last.text[-1] + word.text[0])):
-                spans.append(
-                    Span(
-                        " ", last.marks & word.marks, word.link if word.link == last.link else None
-                    )
-                )
-        spans.append(Span(word.text, word.marks, word.link))
-        last = word
-    return merge(span for span in spans if span.text)
+    for line in lines:
+        for index, word in enumerate(line.words):
+            if last and index == 0 and last.text[-1] == "-" and last.text[-2:-1].isalpha():
+                if not last.marks & model.CODE and _is_one_word(last.text[:-1], word.text, known):
+                    runs[-1][0][-1] = last.text[:-1]
+            elif last and (not word.joins if index else _wraps_at_space(last, word, known)):
+                add(" ", last.marks & word.marks, word.link if word.link == last.link else None)
+            add(word.text, word.marks, word.link)
+            last = word
+    return [Span(LEADER.sub(" … ", "".join(texts)), marks, link) for texts, marks, link in runs]
+
+
+def _wraps_at_space(last: Word, word: Word, known: Container[str]) -> bool:
+    seam = last.text[-1] + word.text[0]
+    if _BOTH_HANGUL.match(seam):  # Korean has spaces, but its lines also break inside words
+        return last.spaced or (bare(last.text) in known and bare(word.text) in known)
+    is_cut_url = word.link and word.link == last.link and last.text + word.text in word.link
+    return not (last.hyphenated or is_cut_url or _BOTH_UNSPACED.match(seam))
 
 
 def bare(word: str) -> str:

@@ -1,28 +1,46 @@
-"""PDFs: words with their places, then lines, then headings, lists, tables and paragraphs."""
+"""PDFs: words with their places, then their layout, then blocks."""
 
 import os
 import re
+import subprocess
 import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import date
+from itertools import groupby
 
+import liteparse
 import pypdfium2
 from pypdfium2 import raw
 
 from plainpage import media
-from plainpage.document.model import Block, Heading, Span
+from plainpage.document.model import Block, Heading, PageMarker, Span
 from plainpage.document.text import span_text
 from plainpage.document.words import tidy
 from plainpage.errors import Code, Error
 from plainpage.formats.file import File
+from plainpage.formats.pdf import ocr
 from plainpage.formats.pdf.flow import flow
-from plainpage.formats.pdf.sheets import Bookmark, Sheet, read_sheet
+from plainpage.formats.pdf.headings import Bookmark
+from plainpage.formats.pdf.layout import lay_out
+from plainpage.formats.pdf.margins import drop_running_heads
+from plainpage.formats.pdf.sheets import Sheet, has_text, read_sheet
+from plainpage.options import Options
 from plainpage.page import Anchors, Page
 
-MAX_PAGES = 5000
-_FILE_NAME = re.compile(
-    r"^Microsoft Word - |\.(?:docx?|dvi|pdf|tex|odt|indd|pptx?)$|^untitled$", re.I
+MAX_PAGES = 1000
+_MAX_RANGES = 20
+_OPENING_BLOCKS = 4
+# What programs write when the author gave no title.
+_NO_TITLE = re.compile(
+    r"^Microsoft \w+ - |\.(?:docx?|dvi|pdf|tex|od[tp]|indd|pptx?|xlsx?|rtf|qxd|cdr|ai)$"
+    r"|^\(?(?:untitled|anonymous|(?:\w+ )?(?:document|presentation)|slide|book|title)[ -]?\d*\)?$"
+    r"|^(?:\w+[ -]){0,2}PowerPoint(?:[ -]\w+)?$",
+    re.I,
 )
-_PDFIUM = threading.Lock()  # it is not thread-safe, even across documents
+_PDFIUM = threading.Lock()  # neither our copy nor liteparse's is thread-safe
 if hasattr(os, "register_at_fork"):
     # A child must not inherit PDFium in the middle of another thread's document.
     os.register_at_fork(
@@ -30,23 +48,26 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def read_pdf(data: bytes, file: File, *, content: bool) -> Page:
-    with _PDFIUM:
-        document = _open(data)
-        try:
-            info = {name: tidy(value) for name, value in document.get_metadata_dict().items()}
-            bookmarks = _bookmarks(document)
-            sheets = [read_sheet(document, index) for index in range(len(document))]
-        except pypdfium2.PdfiumError:
-            raise _damaged(data) from None
-        finally:
-            document.close()
-    blocks, warnings = (flow(sheets, bookmarks), _warnings(sheets)) if content else ([], [])
-    headings = [block for block in blocks[:4] if isinstance(block, Heading)]
-    stated = info.get("Title", "")
-    title = stated if stated and not _FILE_NAME.search(stated) else None
-    title = title or (span_text(headings[0].spans) if headings else None)
+def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Page:
+    deadline = time.monotonic() + ocr.SECONDS
+    with _opened(data) as document:
+        info = {name: tidy(value) for name, value in document.get_metadata_dict().items()}
+        bookmarks = _bookmarks(document)
+        has_form = document.get_formtype() != raw.FORMTYPE_NONE
+        sheets = [
+            read_sheet(document, i, link_urls=options.link_urls) for i in range(len(document))
+        ]
+        if content:
+            drop_running_heads(sheets)
+            with suppress(liteparse.ParseError):  # the words are all there, in drawing order
+                lay_out(data, sheets, has_form=has_form)
     links = [link for sheet in sheets for link in sheet.links]
+    warnings = _read_pictures(data, sheets, options, deadline) if content else []
+    blocks = flow(sheets, bookmarks) if content else []
+    headings = [block for block in blocks[:_OPENING_BLOCKS] if isinstance(block, Heading)]
+    stated = info.get("Title", "")
+    title = stated if stated and not _NO_TITLE.search(stated) else None
+    title = title or (span_text(headings[0].spans) if headings else None)
     return file.page(
         media.PDF,
         title=title,
@@ -55,8 +76,20 @@ def read_pdf(data: bytes, file: File, *, content: bool) -> Page:
         published=_date(info.get("CreationDate", "")),
         warnings=warnings,
         _blocks=_headed(blocks, title) if content else [],
-        _anchors=Anchors(None, links, [""] * len(links)),
+        _anchors=Anchors(None, [url for url, _ in links], [text for _, text in links]),
     )
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[pypdfium2.PdfDocument]:
+    with _PDFIUM:
+        document = _open(data)
+        try:
+            yield document
+        except pypdfium2.PdfiumError:
+            raise _damaged(data) from None
+        finally:
+            document.close()
 
 
 def _open(data: bytes) -> pypdfium2.PdfDocument:
@@ -93,24 +126,78 @@ def _bookmarks(document: pypdfium2.PdfDocument) -> list[Bookmark]:
     return found
 
 
-def _warnings(sheets: list[Sheet]) -> list[str]:
-    scans = [number for number, sheet in enumerate(sheets, 1) if sheet.is_scan]
-    if all(sheet.is_scan or not sheet.lines for sheet in sheets):
-        problem = "is a scan: it has images but no text, and needs OCR" if scans else "has no text"
-        raise Error(Code.UNREADABLE_PDF, f"The PDF {problem}.")
-    listed = ", ".join(map(str, scans[:20])) + (" and more" if scans[20:] else "")
-    pages = "pages" if scans[1:] else "page"
-    return [f"Images without text were not read: {pages} {listed}."] if scans else []
+def _read_pictures(
+    data: bytes, sheets: list[Sheet], options: Options, deadline: float
+) -> list[str]:
+    """Replace pictures of text by what OCR reads in them, if it may. Returns the warnings."""
+    pictures = [index for index, sheet in enumerate(sheets) if sheet.is_picture]
+    unread: dict[str, list[int]] = defaultdict(list)
+    for count, index in enumerate(pictures):
+        if options.ocr != "auto":
+            problem = "To read them with OCR, pass ocr=auto (--ocr auto) and install tesseract."
+        elif not (tesseract := ocr.program()):
+            problem = "OCR needs the tesseract program, which is not on PATH."
+        elif count >= ocr.MAX_PAGES:
+            problem = f"OCR reads at most {ocr.MAX_PAGES} pages."
+        else:
+            try:
+                sheet = _recognised(tesseract, data, index, deadline)
+            except (TimeoutError, subprocess.TimeoutExpired):
+                problem = f"OCR stops after {ocr.SECONDS} seconds."
+            except (subprocess.CalledProcessError, OSError):
+                problem = "OCR failed. Check that tesseract runs and has its English data."
+            else:
+                # Stored text is exact, so it gives way only to much more text.
+                if sheet and len(sheet.words) > 1.5 * len(sheets[index].words):
+                    sheets[index] = sheet
+                    continue
+                problem = "OCR found no legible English text in them."
+        unread[problem].append(index)
+    if not has_text(sheets):
+        scan = f"is a scan: it has pictures but no text. {next(iter(unread), '')}"
+        raise Error(Code.UNREADABLE_PDF, f"The PDF {scan if unread else 'has no text.'}")
+    warnings = [f"Text in pictures was not read: {_pages(at)}. {why}" for why, at in unread.items()]
+    if read := [index for index in pictures if sheets[index].is_recognised]:
+        warnings.insert(0, f"OCR read {_pages(read)} as English, and may have made mistakes.")
+    return warnings
+
+
+def _recognised(tesseract: str, data: bytes, index: int, deadline: float) -> Sheet | None:
+    if time.monotonic() >= deadline:
+        raise TimeoutError
+    with _opened(data) as document:
+        picture, dots = ocr.picture_of(document[index])
+    # Other threads may read their PDFs meanwhile.
+    if not (text := ocr.recognise(tesseract, picture, dots, deadline - time.monotonic())):
+        return None
+    with _opened(text) as document:
+        sheet = read_sheet(document, 0, link_urls=False)
+        lay_out(text, [sheet])
+    sheet.is_recognised = True
+    return sheet
+
+
+def _pages(indexes: list[int]) -> str:
+    """Such as "pages 2, 5-9"."""
+    runs = [
+        [at + 1 for _, at in run] for _, run in groupby(enumerate(indexes), lambda p: p[1] - p[0])
+    ]
+    ranges = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    more = f" and {sum(map(len, runs[_MAX_RANGES:]))} more" if runs[_MAX_RANGES:] else ""
+    return f"page{'s' if indexes[1:] else ''} {', '.join(ranges[:_MAX_RANGES])}{more}"
 
 
 def _headed(blocks: list[Block], title: str | None) -> list[Block]:
-    """The title opens the content, once."""
+    """The title is the one heading of level 1: where it is printed, or else at the start."""
     if not title:
         return blocks
-    opening = [
-        b for b in blocks[:4] if not (isinstance(b, Heading) and span_text(b.spans) == title)
-    ]
-    return [Heading(1, [Span(title)]), *opening, *blocks[4:]]
+    for index, block in enumerate(blocks[:_OPENING_BLOCKS]):
+        if isinstance(block, Heading) and span_text(block.spans).casefold() == title.casefold():
+            block.level = 1
+            if index == 1 and isinstance(blocks[0], PageMarker):
+                blocks[:2] = block, blocks[0]
+            return blocks
+    return [Heading(1, [Span(title)]), *blocks]
 
 
 def _date(stamp: str) -> str | None:

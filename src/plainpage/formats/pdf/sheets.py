@@ -1,216 +1,156 @@
-"""What PDFium knows of one page: its words, their boxes and fonts, its ruled lines and links."""
+"""One page of a PDF: what PDFium reads from it, and later what the layout makes of that."""
 
 import ctypes
-import math
 import re
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from pypdfium2 import PdfDocument, raw
 
-from plainpage.document import model
-from plainpage.document.words import strip_invisible
+from plainpage.formats.pdf.lines import Line, as_drawn
+from plainpage.formats.pdf.words import Box, View, Word, read_words
+from plainpage.lazy import lazy
 from plainpage.urls import web_url
 
-# PDFium writes U+FFFE or U+0002 for a hyphen that ends a line, and joins the lines.
-_WORD = re.compile(r"[^\s\ufffe\x02]*[\ufffe\x02]|[^\s\ufffe\x02]+")
-_MONOSPACED = re.compile(r"mono|courier|consol|menlo|cmtt|sftt|typewriter|code|nimbusmon", re.I)
-_BOLD = re.compile(r"bold|black|heavy|demi|cmbx|sfbx|medi\b", re.I)
-_ITALIC = re.compile(r"ital|obli|cmti|cmsl", re.I)
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
-_THIN = 2.5
-_MAX_SCAN_WORDS = 5
+_MAX_LINKS = 2000
+_FEW_WORDS = 40
+_STAMP_WORDS = 5
+"""A page number or a scanner's stamp does not give a scan any text."""
+_OUTLINED_LETTERS = 200
+_UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
+_BANDS = 100
+_MARGIN = 1
+
+T = TypeVar("T")
 
 
-class Bookmark(NamedTuple):
-    page: int
-    level: int
-    title: str
+Row = list[list[Line]]
+"""The lines of each cell."""
 
 
-@dataclass(slots=True)
-class Word:
-    text: str
-    left: float
-    right: float
-    baseline: float
-    size: float
-    marks: int
-    link: str | None
-    joins: bool
-    """No space parts it from the word before: only its style differs."""
-    hyphenated: bool = False
-
-
-@dataclass(slots=True, eq=False)
-class Line:
-    words: list[Word]
+@dataclass(eq=False)
+class Grid:
+    rows: list[Row]
 
     @property
-    def text(self) -> str:
-        return "".join([w.text if w.joins else f" {w.text}" for w in self.words]).lstrip()
+    def lines(self) -> list[Line]:
+        return [line for row in self.rows for cell in row for line in cell]
 
     @property
-    def size(self) -> float:
-        return max(self.words, key=lambda word: len(word.text)).size
+    def words(self) -> list[Word]:
+        return [word for line in self.lines for word in line.words]
 
-    @property
-    def baseline(self) -> float:
-        return max(self.words, key=lambda word: word.size).baseline
-
-    @property
-    def left(self) -> float:
-        return self.words[0].left
-
-    @property
-    def right(self) -> float:
-        return self.words[-1].right
-
-    def is_all(self, mark: int) -> bool:
-        return all(word.marks & mark for word in self.words)
-
-
-class Stroke(NamedTuple):
-    at: float
-    start: float
-    end: float
+    @lazy
+    def columns(self) -> list[tuple[float, float]]:
+        """Where each begins and ends."""
+        each = ([line for cell in cells for line in cell] for cells in zip(*self.rows, strict=True))
+        return [(min(a.left for a in lines), max(a.right for a in lines)) for lines in each]
 
 
 @dataclass(slots=True)
 class Sheet:
     lines: list[Line]
-    """In the order in which they are drawn, which is reading order in nearly every PDF."""
-    across: list[Stroke]
-    down: list[Stroke]
-    links: list[str]
-    is_scan: bool
+    """As they were drawn, until the layout puts them in reading order and takes out the tables."""
+    view: View
+    links: list[tuple[str, str]]
+    """Each URL and its words."""
+    is_picture: bool
+    """It may show text that is not stored as text."""
+    is_recognised: bool = False
+    """Its words come from OCR."""
+    grids: dict[int, list[Grid]] = field(default_factory=dict)
+    """By the index of the line that follows them."""
+    headings: set[Word] = field(default_factory=set)
+    """The words that the layout takes for headings."""
+
+    @property
+    def words(self) -> list[Word]:
+        tabled = [line for grids in self.grids.values() for grid in grids for line in grid.lines]
+        return [word for line in self.lines + tabled for word in line.words]
 
 
-def read_sheet(document: PdfDocument, index: int) -> Sheet:
+class Places(Generic[T]):
+    """Finds what lies at a word's place, without trying everything on the page."""
+
+    def __init__(self, view: View, things: Iterable[tuple[Box, T]]) -> None:
+        self._scale = _BANDS / max(view.height, 1)
+        self._bands: dict[int, list[tuple[float, float, float, float, T]]] = defaultdict(list)
+        for box, thing in sorted(things, key=lambda pair: pair[0].area):
+            left, top, right, bottom = box
+            entry = (left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN, thing)
+            first, last = int(entry[1] * self._scale), int(entry[3] * self._scale)
+            for band in range(max(first, 0), min(last, _BANDS) + 1):
+                self._bands[band].append(entry)
+
+    def at(self, word: Word, above: float = 0) -> list[T]:
+        """The smallest first. `above` moves the place up by so many font sizes."""
+        x, y = word.x, word.y - above * word.size
+        band = self._bands[int(y * self._scale)]
+        return [it for left, top, right, low, it in band if left <= x <= right and top <= y <= low]
+
+
+def read_sheet(document: PdfDocument, index: int, *, link_urls: bool) -> Sheet:
     page = document[index]
     try:
-        links = _links(document, page)
-        words = _Words(page.get_textpage(), links).read()
-        across, down, has_image = _drawings(page)
+        view = View.of(page)
+        text_page = page.get_textpage()  # its handle is valid only while this lives
+        words = read_words(text_page.raw, view)
+        links = _links(document, page, view)
+        if is_garbled := _is_garbled(words):
+            words = []
+        is_picture = is_garbled or (
+            len(words) <= _FEW_WORDS and _is_picture(page, view, words, index)
+        )
     finally:
         page.close()
-    is_scan = has_image and len(words) <= _MAX_SCAN_WORDS * (index > 0)
-    return Sheet(_lines(words), across, down, [url for url, _ in links], is_scan)
+    linked: dict[str, list[Word]] = {url: [] for _, url in links}
+    places = Places(view, links)
+    for word in words if links else []:
+        for url in places.at(word)[:1]:
+            linked[url].append(word)
+            word.link = url if link_urls else None
+    texts = [(url, Line(covered).text) for url, covered in linked.items()]
+    return Sheet(as_drawn(words), view, texts, is_picture)
 
 
-class _Words:
-    """Each call into PDFium is slow, so only a word's first and last characters are looked up."""
-
-    def __init__(self, text_page: Any, links: list[tuple[str, Any]]) -> None:
-        self._text_page = text_page
-        self._handle = text_page.raw
-        self._links = links
-        self._styles: dict[int | None, tuple[float, int]] = {}
-
-    def read(self) -> list[Word]:
-        handle = self._handle
-        points = [
-            raw.FPDFText_GetUnicode(handle, i) for i in range(raw.FPDFText_CountChars(handle))
-        ]
-        text = "".join([chr(point) if 0 < point < 0x110000 else " " for point in points])
-        words = []
-        for match in _WORD.finditer(text):
-            start, end = match.span()
-            cuts = [start, end]
-            if self._style(start) != self._style(end - 1) or not match[0].isalnum():
-                cuts[1:1] = [
-                    i for i in range(start + 1, end) if self._style(i) != self._style(i - 1)
-                ]
-            for first, last in pairwise(cuts):
-                word = self._word(text[first:last], first, last - 1, joins=first > start)
-                if word.text:
-                    words.append(word)
-        return words
-
-    def _word(self, text: str, first: int, last: int, *, joins: bool) -> Word:
-        box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-        raw.FPDFText_GetCharOrigin(self._handle, first, x, y)
-        raw.FPDFText_GetLooseCharBox(self._handle, last, box)
-        size, marks = self._style(first)
-        middle = (x.value + box.right) / 2
-        covering = (
-            url
-            for url, r in self._links
-            if r.left <= middle <= r.right and r.bottom <= y.value + 2 <= r.top
-        )
-        hyphenated = text[-1] in "\ufffe\x02"
-        # On Windows, PDFium gives a character beyond U+FFFF as two halves.
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-        shown = strip_invisible(text[:-1] + "-" if hyphenated else text).translate(_LIGATURES)
-        return Word(
-            shown, x.value, box.right, y.value, size, marks, next(covering, None), joins, hyphenated
-        )
-
-    def _style(self, index: int) -> tuple[float, int]:
-        """Size and marks, which are the same throughout one of the PDF's text objects."""
-        pointer = raw.FPDFText_GetTextObject(self._handle, index)
-        key = ctypes.addressof(pointer.contents) if pointer else None
-        if key not in self._styles:
-            name, flags, matrix = ctypes.create_string_buffer(128), ctypes.c_int(), raw.FS_MATRIX()
-            raw.FPDFText_GetFontInfo(self._handle, index, name, len(name), flags)
-            raw.FPDFText_GetMatrix(self._handle, index, matrix)
-            font = name.value.decode("latin-1")
-            size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(
-                matrix.c, matrix.d
-            )
-            marks = model.BOLD * bool(_BOLD.search(font)) | model.ITALIC * bool(
-                _ITALIC.search(font)
-            )
-            self._styles[key] = (
-                round(size, 1) or 10,
-                model.CODE if _MONOSPACED.search(font) else marks,
-            )
-        return self._styles[key]
+def has_text(sheets: list[Sheet]) -> bool:
+    return any(
+        len(sheet.words) > _STAMP_WORDS * (sheet.is_picture and index > 0)
+        for index, sheet in enumerate(sheets)
+    )
 
 
-def _lines(words: list[Word]) -> list[Line]:
-    lines: list[Line] = []
-    for word in words:
-        last = lines[-1].words[-1] if lines else None
-        if last and abs(word.baseline - last.baseline) < 0.6 * max(word.size, last.size):
-            is_raised = word.baseline - last.baseline > 0.2 * last.size and word.size < last.size
-            if is_raised and word.text.isdigit():
-                word.marks |= model.SUPERSCRIPT
-            lines[-1].words.append(word)
-        else:
-            word.joins = False
-            lines.append(Line([word]))
-    return lines
-
-
-def _links(document: PdfDocument, page: Any) -> list[tuple[str, Any]]:
-    found: list[tuple[str, Any]] = []
-    position, link = ctypes.c_int(0), raw.FPDF_LINK()
-    while raw.FPDFLink_Enumerate(page, position, link) and len(found) < 500:
-        action, target, box = (
-            raw.FPDFLink_GetAction(link),
-            ctypes.create_string_buffer(2048),
-            raw.FS_RECTF(),
-        )
-        if action and raw.FPDFLink_GetAnnotRect(link, box):
-            raw.FPDFAction_GetURIPath(document, action, target, len(target))
-            if url := web_url(None, target.value.decode(errors="replace")):
-                box.bottom, box.top = sorted((box.bottom, box.top))
-                found.append((url, box))
+def _links(document: PdfDocument, page: Any, view: View) -> list[tuple[Box, str]]:
+    found: list[tuple[Box, str]] = []
+    position, link, box = ctypes.c_int(0), raw.FPDF_LINK(), raw.FS_RECTF()
+    target = ctypes.create_string_buffer(8192)
+    while raw.FPDFLink_Enumerate(page, position, link) and len(found) < _MAX_LINKS:
+        if (action := raw.FPDFLink_GetAction(link)) and raw.FPDFLink_GetAnnotRect(link, box):
+            size = raw.FPDFAction_GetURIPath(document, action, target, len(target))
+            address = target.value.decode(errors="replace") if 0 < size <= len(target) else ""
+            if address and (url := web_url(None, address)):
+                found.append((view.box(box.left, box.bottom, box.right, box.top), url))
     return found
 
 
-def _drawings(page: Any) -> tuple[list[Stroke], list[Stroke], bool]:
-    """The horizontal and vertical rules, and whether there is an image."""
-    across, down, has_image = [], [], False
+def _is_garbled(words: list[Word]) -> bool:
+    """Whether its fonts do not say which letters they draw."""
+    text = "".join([word.text for word in words])
+    return len(_UNMAPPED.findall(text)) > max(len(text) / 2, _FEW_WORDS)
+
+
+def _is_picture(page: Any, view: View, words: list[Word], index: int) -> bool:
+    covered, paths = 0.0, 0
     for drawn in page.get_objects(filter=(raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE)):
-        if drawn.type == raw.FPDF_PAGEOBJ_IMAGE:
-            has_image = True
+        if drawn.type == raw.FPDF_PAGEOBJ_PATH:
+            paths += 1
             continue
-        left, bottom, right, top = drawn.get_bounds()
-        if top - bottom < _THIN < right - left:
-            across.append(Stroke((top + bottom) / 2, left, right))
-        elif right - left < _THIN < top - bottom:
-            down.append(Stroke((left + right) / 2, bottom, top))
-    return across, down, has_image
+        bounds, outer = drawn.get_bounds(), drawn.container
+        while outer:  # its bounds are in the space of the form that holds it
+            bounds, outer = outer.get_matrix().on_rect(*bounds), outer.container
+        covered += view.box(*bounds).area / max(view.width * view.height, 1)
+    if not words:
+        return covered > 0 or paths > _OUTLINED_LETTERS
+    return covered > (0.1 if len(words) <= _STAMP_WORDS and index else 0.4)  # a cover has a logo

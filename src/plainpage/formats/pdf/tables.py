@@ -1,181 +1,78 @@
-"""Tables: rows of words with gutters that run down through all of them."""
+"""Checks and repairs of the tables that the layout proposes."""
 
-from bisect import bisect_right
-from collections.abc import Container
-from itertools import pairwise
-from typing import NamedTuple
+import re
 
 from plainpage.document import model
-from plainpage.document.model import Cell, Table
-from plainpage.formats.pdf.prose import spans_of
-from plainpage.formats.pdf.sheets import Line, Sheet, Stroke, Word
+from plainpage.formats.pdf.lines import Line
+from plainpage.formats.pdf.prose import BULLETS, LEADER
+from plainpage.formats.pdf.sheets import Grid, Row
 
-_TOLERANCE = 3
-_MAX_RULES = 2000
-_MIN_GUTTER = 0.55
-"""Between ruled columns, in font sizes."""
-_WIDE_GAP = 1.3
-"""Without rules it takes more to convince."""
+LABEL = re.compile(rf"[{BULLETS}]|\d+[.)]|\d+(?:\.\d+)+\.?")
+"""A bullet, or the number of an item or a section."""
 
 
-class Found(NamedTuple):
-    table: Table
-    lines: list[Line]
-
-
-def find_tables(sheet: Sheet, known: Container[str]) -> list[Found]:
-    found = []
-    taken: set[Line] = set()
-    stacks = _stacks(sheet.across[:_MAX_RULES])
-    every_rule = [rule for stack in stacks for rule in stack]
-    for rules in stacks:
-        for part in _between_prose(rules, sheet.lines, every_rule):
-            lines = [line for line in _inside(part, sheet.lines) if line not in taken]
-            if table := _build(
-                lines, [rule.at for rule in part], _ruled_columns(part, sheet.down), known
-            ):
-                found.append(Found(table, lines))
-                taken.update(lines)
-    for lines in _gapped_runs([line for line in sheet.lines if line not in taken]):
-        if table := _build(lines, [], [], known):
-            found.append(Found(table, lines))
-    return found
-
-
-def _stacks(strokes: list[Stroke]) -> list[list[Stroke]]:
-    """Horizontal rules of one width, from the top down. A rule may be drawn cell by cell."""
-    rules: list[Stroke] = []
-    for stroke in sorted(strokes, key=lambda s: (-round(s.at / 2), s.start)):
-        last = rules[-1] if rules else None
-        if (
-            last
-            and abs(last.at - stroke.at) < 2
-            and last.start - 1 <= stroke.start <= last.end + _TOLERANCE
-        ):
-            rules[-1] = last._replace(end=max(last.end, stroke.end))
-        else:
-            rules.append(stroke)
-    stacks: list[list[Stroke]] = []
-    for rule in rules:
-        alike = (
-            s
-            for s in stacks
-            if abs(s[0].start - rule.start) + abs(s[0].end - rule.end) < 2 * _TOLERANCE
-        )
-        if stack := next(alike, None):
-            stack.append(rule)
-        else:
-            stacks.append([rule])
-    return [stack for stack in stacks if len(stack) > 2]
-
-
-def _inside(rules: list[Stroke], lines: list[Line]) -> list[Line]:
-    top, bottom = rules[0], rules[-1]
-    return [
-        line for line in lines
-        if bottom.at < line.baseline < top.at and top.start - _TOLERANCE <= line.left < top.end
-    ]  # fmt: skip
-
-
-def _between_prose(
-    rules: list[Stroke], lines: list[Line], others: list[Stroke]
-) -> list[list[Stroke]]:
-    """Tables of one width share a stack, and so do the boxes around notes.
-
-    What lies between them has no gap in any line, or has rules that belong to something else.
-    """
-    start, end = rules[0].start, rules[0].end
-    foreign = [
-        rule.at for rule in others
-        if rule.start < end and rule.end > start and (rule.start < start - 2 or rule.end > end + 2)
-    ]  # fmt: skip
-    parts, filled = [[rules[0]]], [0]
-    for above, below in pairwise(rules):
-        band = _inside([above, below], lines)
-        is_tall = band and above.at - below.at >= 25
-        if is_tall and (
-            not _gutters(band, _MIN_GUTTER)
-            or any(below.at + 2 < at < above.at - 2 for at in foreign)
-        ):
-            parts.append([below])
-            filled.append(0)
-        else:
-            parts[-1].append(below)
-            filled[-1] += bool(band)
-    return [part for part, bands in zip(parts, filled, strict=True) if bands > 1]
-
-
-def _ruled_columns(rules: list[Stroke], down: list[Stroke]) -> list[float]:
-    top, bottom = rules[0], rules[-1]
-    places = sorted(
-        stroke.at for stroke in down
-        if top.start + _TOLERANCE < stroke.at < top.end - _TOLERANCE
-        and bottom.at < (stroke.start + stroke.end) / 2 < top.at
-    )  # fmt: skip
-    return places[:1] + [right for left, right in pairwise(places) if right - left > _TOLERANCE]
-
-
-def _gutters(lines: list[Line], least: float) -> list[float]:
-    """The middles of the vertical strips that no word enters."""
-    words = sorted((word for line in lines for word in line.words), key=lambda word: word.left)
-    found, reach = [], words[0].right
-    for word in words[1:]:
-        if word.left - reach > least * word.size:
-            found.append((word.left + reach) / 2)
-        reach = max(reach, word.right)
-    return found
-
-
-def _gapped_runs(lines: list[Line]) -> list[list[Line]]:
-    """Three or more lines in a row that are each split by wide gaps, and are not code."""
-    runs: list[list[Line]] = [[]]
-    for line in lines:
-        is_gapped = any(b.left - a.right > _WIDE_GAP * a.size for a, b in pairwise(line.words))
-        is_candidate = (
-            is_gapped
-            and not line.is_all(model.CODE)
-            and ". . ." not in line.text
-            and line.words[0].text not in "•◦▪–-"
-        )
-        if not is_candidate or (
-            runs[-1] and not 0 < runs[-1][-1].baseline - line.baseline < 3 * line.size
-        ):
-            runs.append([])
-        if is_candidate:
-            runs[-1].append(line)
-    return [run for run in runs if len(run) > 2]
-
-
-def _build(
-    lines: list[Line], rules: list[float], columns: list[float], known: Container[str]
-) -> Table | None:
-    if len(lines) < 2 or (not columns and all(line.is_all(model.CODE) for line in lines)):
+def grid_of(rows: list[Row], *, is_ruled: bool = False) -> Grid | None:
+    """Without empty rows and columns, and with a wrapped header as one row. None if no table."""
+    used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
+    rows = [[row[at] if at < len(row) else [] for at in used] for row in rows if any(row)]
+    if sum(sum(map(bool, row)) > 1 for row in rows) < 2 or not (is_ruled or _is_table(rows)):
         return None
-    columns = columns or _gutters(lines, _MIN_GUTTER if rules else _WIDE_GAP)
-    if not columns:
-        return None
-    rows = []
-    for row in _rows(lines, rules, columns):
-        cells: list[list[Word]] = [[] for _ in range(len(columns) + 1)]
-        for line in row:
-            column = 0
-            for word in line.words:
-                column = column if word.joins else bisect_right(columns, word.left + 1)
-                cells[column].append(word)
-        rows.append([Cell(spans_of(cell, known)) for cell in cells])
-    return Table(rows, has_header=True) if len(rows) > 1 else None
+    while rows[2:] and is_bold(rows[0]) and is_bold(rows[1]) and _wraps(rows[0], rows[1]):
+        rows[:2] = [[upper + lower for upper, lower in zip(rows[0], rows[1], strict=True)]]
+    return Grid(rows)
 
 
-def _rows(lines: list[Line], rules: list[float], columns: list[float]) -> list[list[Line]]:
-    """By the rules if every row has one; otherwise a row starts with text in the first column."""
-    if len(rules) > 4 or len(lines) < len(rules):
-        tops = [-at for at in rules]
-    else:
-        starters = [line for line in lines if line.left < columns[0]]
-        tops = sorted(
-            [-at for at in rules] + [-line.baseline - 0.7 * line.size for line in starters]
-        )
-    rows: dict[int, list[Line]] = {}
-    for line in lines:
-        rows.setdefault(bisect_right(tops, -line.baseline), []).append(line)
-    return [rows[index] for index in sorted(rows)]
+def is_bold(row: Row) -> bool:
+    return all(line.is_all(model.BOLD) for cell in row for line in cell)
+
+
+def take_header(grid: Grid, line: Line) -> bool:
+    """Make a bold line right above a table its header, if it has a label over each column."""
+    first = next(filter(None, grid.rows[0]))[0]
+    if not 0 < line.baseline - first.baseline < 2.5 * line.size or is_bold(grid.rows[0]):
+        return False
+    columns = grid.columns
+    header: Row = [[] for _ in columns]
+    for label in line.split(lambda a, b: b.left - a.right > 0.7 * a.size):
+        under = [at for at, (a, b) in enumerate(columns) if label.left < b and a < label.right]
+        if len(under) == 1 and label.is_all(model.BOLD):
+            header[under[0]].append(label)
+        else:
+            return False
+    if is_header := all(header[1:]) and sum(map(bool, header)) > 1:
+        grid.rows.insert(0, header)
+    return is_header
+
+
+def _wraps(upper: Row, lower: Row) -> bool:
+    pairs = [(a[-1], b[0]) for a, b in zip(upper, lower, strict=True) if a and b]
+    is_data = any(line.text.replace(",", "").isdigit() for cell in lower for line in cell)
+    return not is_data and any(a.baseline - b.baseline < 1.35 * b.size for a, b in pairs)
+
+
+def _is_table(rows: list[Row]) -> bool:
+    """Code, lists, justified prose and tables of contents also line up in columns."""
+    is_code = [word.marks & model.CODE > 0 for word in Grid(rows[1:]).words]
+    if sum(is_code) > 0.8 * len(is_code) and not is_bold(rows[0]):
+        return False
+    texts = [[" ".join(line.text for line in cell) for cell in row] for row in rows]
+    is_list = len(rows[0]) == 2 and LABEL.fullmatch(texts[0][0]) and texts[0][1][:1].isalpha()
+    return not (is_list or _is_contents(texts) or _is_justified(rows, texts))
+
+
+def _is_contents(texts: list[list[str]]) -> bool:
+    entries = [" ".join(row) for row in texts]
+    # Leaders also guide the eye to the figures of a real table, but those have several columns.
+    led = [LEADER.split(entry)[-1].split() for entry in entries if LEADER.search(entry)]
+    if sum(len(after) == 1 for after in led) * 2 >= len(texts):
+        return True
+    pages = [int(row[-1]) for row in texts if row[-1].isdecimal() and len(row[-1]) < 4]
+    is_titled = len(texts[0]) <= 3 and all(any(map(str.isalpha, entry)) for entry in entries)
+    return is_titled and len(pages) == len(texts) > 3 and pages == sorted(pages)
+
+
+def _is_justified(rows: list[Row], texts: list[list[str]]) -> bool:
+    ends = [max(line.right for cell in row for line in cell) for row in rows]
+    cells = [text for row in texts for text in row if text]
+    is_worded = sum(text[0].islower() for text in cells) > 0.6 * len(cells)
+    return is_worded and max(ends) - min(ends) < 1 and len(rows[0]) > 2

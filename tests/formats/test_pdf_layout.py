@@ -1,0 +1,273 @@
+"""Text that is placed on the page by coordinates, and what is made of it."""
+
+import io
+import os
+import random
+import signal
+import threading
+
+import pytest
+from reportlab import platypus
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.pdfgen.canvas import Canvas
+
+from plainpage import convert
+from plainpage.formats.pdf.reader import MAX_PAGES
+from tests.formats.test_pdf import ROWS, TABLE, make_pdf, report, text
+from tests.helpers import fails
+from tests.origin import PROSE
+
+LEFT = [
+    "The tide rises twice on most days, and",
+    "the harbour office prints its heights in",
+    "a table that hangs beside the slipway.",
+]
+RIGHT = [
+    "Boats that draw over two metres wait",
+    "outside the bar until the flood has run",
+    "for three hours or a little bit longer.",
+]
+
+
+def drawn(*pages, title="", **keywords):
+    out = io.BytesIO()
+    canvas = Canvas(out, **keywords)
+    canvas.setTitle(title)
+    for draw in pages:
+        draw(canvas)
+        canvas.showPage()
+    canvas.save()
+    return out.getvalue()
+
+
+def write(canvas, lines, x=70, y=700, font="Helvetica", size=12):
+    canvas.setFont(font, size)
+    for index, line in enumerate(lines):
+        canvas.drawString(x, y - 1.2 * size * index, line)
+
+
+def tabulate(canvas, rows=ROWS, y=400):
+    for column, cells in enumerate(zip(*rows, strict=True)):
+        for index, cell in enumerate(cells):
+            write(canvas, [cell], 100 + 120 * column, y - 20 * index)
+
+
+def blocks(*pages, **keywords):
+    return convert(drawn(*pages, **keywords)).markdown.split("\n\n")
+
+
+def test_columns_that_are_drawn_backwards():
+    def draw(canvas):
+        write(canvas, RIGHT * 5, x=330)
+        write(canvas, LEFT * 5)
+        write(canvas, ["Tides"], y=750, size=20)
+
+    assert blocks(draw) == ["# Tides", " ".join(LEFT * 5), " ".join(RIGHT * 5)]
+
+
+def test_columns_that_are_drawn_line_by_line():
+    def draw(canvas):
+        for index, (left, right) in enumerate(zip(LEFT * 5, RIGHT * 5, strict=True)):
+            write(canvas, [left], y=700 - 14 * index)
+            write(canvas, [right], x=330, y=700 - 14 * index)
+
+    assert blocks(draw) == [" ".join(LEFT * 5), " ".join(RIGHT * 5)]
+
+
+def test_a_bold_line_of_ordinary_size_is_a_heading_but_a_caption_is_not():
+    def draw(canvas):
+        for y, label in ((700, "Spring tides"), (600, "Figure 2: The bar"), (500, "2.1 Neaps")):
+            write(canvas, [label], y=y, font="Helvetica-Bold")
+            write(canvas, LEFT, y=y - 24)
+
+    assert blocks(draw)[::2] == ["# Spring tides", "**Figure 2: The bar**", "## 2.1 Neaps"]
+
+
+def test_punctuation_stays_as_printed():
+    said = "“Slack” water — it’s brief: a_b, 3–4 m."
+    assert convert(drawn(lambda canvas: write(canvas, [said]))).text == said
+
+
+@pytest.mark.parametrize("turn", ["none", "text", "page"])
+def test_a_table_without_rules_whichever_way_it_is_turned(turn):
+    def draw(canvas):
+        if turn != "none":
+            canvas.translate(600, 0)
+            canvas.rotate(90)
+        if turn == "page":
+            canvas.setPageRotation(90)
+        tabulate(canvas)
+
+    assert blocks(draw, pagesize=(600, 600)) == [TABLE]
+
+
+def test_a_tight_ruled_table_keeps_its_rows():
+    rows = [["Command", "Effect"]] + [
+        [f"tide -{n}", f"shows the tide of day {n}"] for n in range(9)
+    ]
+    style = [
+        ("GRID", (0, 0), (-1, -1), 0.4, "black"),
+        ("FONT", (0, 1), (0, -1), "Courier", 10, 10),
+        ("TOPPADDING", (0, 0), (-1, -1), 0),
+        ("BOTTOMPADDING", (0, 0), (-1, -1), 0),
+    ]
+    markdown = convert(make_pdf(platypus.Table(rows, style=style))).markdown
+    assert all(f"| `{command}` | {effect} |" in markdown for command, effect in rows[1:])
+
+
+@pytest.mark.parametrize("leader", ["", " ." * 30])
+def test_contents_are_not_a_table(leader):
+    names = ["Tides", "Currents", "Moorings", "Weather", "Charges"]
+
+    def draw(canvas):
+        for index, name in enumerate(names):
+            for x, part in ((70, f"1.{index}"), (110, name + leader), (400, str(3 + 4 * index))):
+                write(canvas, [part], x, 700 - 20 * index)
+
+    assert [block.replace(" …", "") for block in blocks(draw)] == [
+        f"1.{index} {name} {3 + 4 * index}" for index, name in enumerate(names)
+    ]
+
+
+def test_a_paragraph_goes_on_past_a_footnote_and_the_end_of_the_page():
+    def first(canvas):
+        write(canvas, [*LEFT * 3, "The water at the mouth of the har-"], y=240)
+        write(canvas, ["1 See the almanac."], y=70, size=8)
+
+    found = blocks(first, lambda canvas: write(canvas, ["bour is deep."]))
+    assert found[1].endswith("mouth of the harbour is deep.")
+    assert found[2:] == ["1 See the almanac.", "<!-- page 2 -->"]
+
+
+@pytest.mark.parametrize("repeated", [0, 1])
+def test_a_table_goes_on_over_pages(repeated):
+    rows = [ROWS[0]] + [[f"Quay {n}", f"06:{n % 60:02}", f"{n}.5 m"] for n in range(130)]
+    table = platypus.Table(rows, repeatRows=repeated, style=[("GRID", (0, 0), (-1, -1), 1, "red")])
+    lines = convert(make_pdf(table)).markdown.splitlines()
+    assert [line for line in lines if line.startswith("|") and "---" not in line] == [
+        f"| {' | '.join(row)} |" for row in rows
+    ]
+    assert lines.count("| --- | --- | --- |") == 1
+
+
+def test_running_heads_go_though_they_change_and_figures_at_the_edge_stay():
+    def page(number):
+        def draw(canvas):
+            write(canvas, [f"{'Tides' if number < 3 else 'Winds'} {number + 10}"], y=800)
+            write(canvas, LEFT)
+            write(canvas, [f"Total {number * 37}"], y=60)
+
+        return draw
+
+    markdown = convert(drawn(*map(page, range(1, 5)))).markdown
+    assert "Tides" not in markdown and "Winds" not in markdown and markdown.count("Total") == 4
+
+
+def test_text_outside_the_crop_box_is_left_out():
+    def draw(canvas):
+        canvas.setCropBox((50, 300, 300, 720))
+        write(canvas, ["Printer's proof"], y=780)
+        write(canvas, ["The next page"], x=350)
+        write(canvas, LEFT)
+
+    assert blocks(draw) == [" ".join(LEFT)]
+
+
+def test_form_values_stand_beside_their_labels():
+    def draw(canvas):
+        form = canvas.acroForm
+        for index, label in enumerate(["Name:", "Code word:", "Insured:", "Resident:"]):
+            write(canvas, [label], y=700 - 60 * index)
+        form.textfield(name="a", value="Ada Keeper", x=150, y=695, height=20)
+        form.textfield(name="b", value="limpet", x=150, y=635, height=20, fieldFlags="password")
+        form.checkbox(name="c", checked=True, x=150, y=575)
+        form.checkbox(name="d", checked=False, x=150, y=515)
+
+    assert blocks(draw) == ["Name: Ada Keeper", "Code word:", "Insured: ☒", "Resident: ☐"]
+
+
+def test_korean_gains_no_space_where_a_line_breaks_a_word():
+    registerFont(UnicodeCIDFont(font := "HYSMyeongJo-Medium"))
+    lines = [
+        "바닷물은 하루에 두 번씩 들어왔다가 나갑",
+        "니다. 항구의 사무소는 그 높이를 날마다 ",
+        "알려 줍니다.",
+    ]
+    assert blocks(lambda canvas: write(canvas, lines, font=font)) == ["".join(lines)]
+
+
+@pytest.mark.parametrize(
+    ("stated", "title"),
+    [
+        ("PowerPoint Presentation", "Tides"),
+        ("Présentation PowerPoint", "Tides"),
+        ("Microsoft Word - draft3", "Tides"),
+        ("Slide 1", "Tides"),
+        ("Presentation of the tides", "Presentation of the tides"),
+    ],
+)
+def test_a_programs_default_is_no_title(stated, title):
+    def draw(canvas):
+        write(canvas, ["Tides"], y=750, size=24)
+        write(canvas, LEFT)
+
+    assert convert(drawn(draw, title=stated)).title == title
+
+
+def test_link_urls_can_be_dropped():
+    page = convert(report(), link_urls=False)
+    assert "says the office" in page.markdown and "a.test" not in page.markdown
+    assert [(link.url, link.text) for link in page.links] == [("https://a.test/", "the office")]
+
+
+@pytest.mark.parametrize("count", [600, 8000])
+def test_every_scattered_label_arrives_once(count):
+    places = random.Random(1).sample(range(80 * 200), count)
+
+    def draw(canvas):
+        for place in places:
+            write(canvas, [f"L{place}"], 10 + place % 80 * 36, 10 + place // 80 * 14, size=5)
+
+    found = convert(drawn(draw, pagesize=(3000, 3000))).text.split()
+    assert sorted(word for word in found if word != "|") == sorted(f"L{n}" for n in places)
+
+
+def test_the_page_limit():
+    pages = [lambda canvas: write(canvas, ["Ebb"], y=400)] * MAX_PAGES
+    assert convert(drawn(*pages)).markdown.count("Ebb") == MAX_PAGES
+    with fails("RESPONSE_TOO_LARGE", "1,000 pages"):
+        convert(drawn(*pages, pages[0]))
+
+
+def test_a_pdf_that_only_forbids_copying_or_has_bytes_before_it_is_read():
+    from reportlab.lib.pdfencrypt import StandardEncryption
+
+    locked = make_pdf(text(PROSE), encrypt=StandardEncryption("", "owner", canCopy=0))
+    assert PROSE in convert(locked).markdown
+    assert convert(b"\xef\xbb\xbf\n" + report()).markdown == convert(report()).markdown
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_fork_while_another_thread_reads():
+    data, stop = report(), threading.Event()
+    expected = convert(data).markdown
+
+    def keep_reading():
+        while not stop.wait(0.001):
+            convert(data)
+
+    (thread := threading.Thread(target=keep_reading)).start()
+    try:
+        for _ in range(5):
+            if not (child := os.fork()):
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                signal.alarm(30)
+                try:
+                    os._exit(convert(data).markdown != expected)
+                finally:
+                    os._exit(1)
+            assert os.waitpid(child, 0)[1] == 0
+    finally:
+        stop.set()
+        thread.join()

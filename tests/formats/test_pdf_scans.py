@@ -1,0 +1,103 @@
+"""Pictures of text, with the real tesseract."""
+
+import os
+import random
+import shutil
+
+import pypdfium2
+import pytest
+from PIL import Image
+from reportlab.lib.utils import ImageReader
+
+from plainpage import convert
+from plainpage.formats.pdf import ocr
+from tests.formats.test_pdf_layout import LEFT, RIGHT, drawn, write
+from tests.helpers import fails
+
+SIZE = (360, 360)
+needs_tesseract = pytest.mark.skipif(
+    not shutil.which("tesseract") and not os.environ.get("NO_SKIPS"), reason="needs tesseract"
+)
+
+
+def typed(canvas):
+    write(canvas, RIGHT, y=300)
+
+
+def showing(picture):
+    return lambda canvas: canvas.drawImage(ImageReader(picture), 0, 0, *SIZE)
+
+
+def scanned(turn=0):
+    original = drawn(lambda canvas: write(canvas, LEFT * 3, y=300), pagesize=SIZE)
+    document = pypdfium2.PdfDocument(original)
+    picture = document[0].render(3, rotation=turn).to_pil().copy()
+    document.close()
+    return showing(picture)
+
+
+def read(*pages, **options):
+    return convert(drawn(*pages, pagesize=SIZE), **options)
+
+
+@needs_tesseract
+def test_only_pages_without_text_are_read_by_ocr():
+    page = read(typed, scanned(), ocr="auto")
+    assert page.markdown.split("\n\n")[1::2] == [" ".join(RIGHT), " ".join(LEFT * 3)]
+    assert page.warnings == ["OCR read page 2 as English, and may have made mistakes."]
+
+
+@needs_tesseract
+@pytest.mark.parametrize("turn", [90, 180])
+def test_a_page_that_was_scanned_the_wrong_way_round(turn):
+    assert read(scanned(turn), ocr="auto").text == " ".join(LEFT * 3)
+
+
+@needs_tesseract
+def test_a_picture_without_text_gives_none():
+    noise = Image.frombytes("L", (30, 30), random.Random(1).randbytes(900))
+    page = read(typed, showing(noise), ocr="auto")
+    assert page.markdown.endswith("<!-- page 2 -->") and "no legible" in page.warnings[0]
+
+
+@needs_tesseract
+def test_pages_past_the_limit_are_named(monkeypatch):
+    monkeypatch.setattr(ocr, "MAX_PAGES", 1)
+    done, left = read(*[scanned()] * 3, typed, scanned(), ocr="auto").warnings
+    assert "OCR read page 1 " in done and "not read: pages 2-3, 5. OCR reads at most" in left
+
+
+@needs_tesseract
+def test_pages_past_the_time_are_named(monkeypatch):
+    monkeypatch.setattr(ocr, "SECONDS", 0)
+    (warning,) = read(typed, scanned(), ocr="auto").warnings
+    assert "not read: page 2. OCR stops after" in warning
+
+
+@needs_tesseract
+def test_tesseract_without_its_data(monkeypatch, tmp_path):
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    with fails("UNREADABLE_PDF", "English data"):
+        read(scanned(), ocr="auto")
+    assert "English data" in read(typed, scanned(), ocr="auto").warnings[0]
+
+
+def test_without_ocr_the_error_says_how_to_turn_it_on():
+    with fails("UNREADABLE_PDF", "ocr=auto"):
+        read(scanned())
+
+
+def test_without_tesseract(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with fails("UNREADABLE_PDF", "not on PATH"):
+        read(scanned(), ocr="auto")
+    assert "not on PATH" in read(typed, scanned(), ocr="auto").warnings[0]
+
+
+def test_a_page_that_is_mostly_a_picture_is_named():
+    def captioned(canvas):
+        scanned()(canvas)
+        write(canvas, ["Appendix B is the letter that the harbour office sent"], x=20, y=340)
+
+    page = read(captioned)
+    assert "Appendix B" in page.text and "not read: page 1." in page.warnings[0]
