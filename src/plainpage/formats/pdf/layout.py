@@ -11,10 +11,10 @@ from functools import partial
 from itertools import pairwise
 
 from liteparse import LiteParse
-from liteparse.types import AnnotationRect, FormField, LayoutBlock, ParsedPage
+from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage
 
 from plainpage.document import model
-from plainpage.document.words import tidy
+from plainpage.formats.pdf.forms import with_answers
 from plainpage.formats.pdf.lines import Line, as_drawn, as_read
 from plainpage.formats.pdf.order import in_order
 from plainpage.formats.pdf.ruled import ruled_grids
@@ -25,7 +25,6 @@ from plainpage.lazy import lazy
 
 _PAGES_AT_ONCE = 50
 _TOKEN = re.compile(r"[^\W_]+")
-_PASSWORD_FIELD = 1 << 13
 _MAX_WORDS = 5000
 """On one page. liteparse's time grows faster than the words, and such a page is a map or plan."""
 
@@ -78,8 +77,7 @@ def lay_out(data: bytes, sheets: list[Sheet], *, has_form: bool = False) -> None
 def _arrange(sheet: Sheet, page: ParsedPage) -> None:
     blocks = [block for block in page.blocks or [] if block.kind not in ("rule", "figure")]
     regions = [_slots(rank, block) for rank, block in enumerate(blocks)]
-    answers = [word for widget in page.form_fields or [] for word in _answer(widget)]
-    lines = sheet.lines + as_drawn(answers)
+    lines = with_answers(sheet.lines, page.form_fields or [])
     slots = [slot for rows in regions for row in rows for slot in row]
     homes = _fill(Places(sheet.view, [(slot.box, slot) for slot in slots if slot.box]), lines)
     ruled = ruled_grids(page.vector_graphics.lines, lines) if page.vector_graphics else []
@@ -133,12 +131,12 @@ def _slots(rank: int, block: LayoutBlock) -> list[list[_Slot]]:
 def _fill(places: Places[_Slot], lines: list[Line]) -> dict[Word, _Slot]:
     """The slot of each word that has one."""
     homes = {}
-    last = None
+    last: _Slot | None = None
     for line in lines:
         for index, word in enumerate(line.words):
             slots = places.at(word)
             if word.joins and index and last:
-                home = last
+                home: _Slot | None = last
             elif len(slots) == 1:
                 home = slots[0]
             else:
@@ -173,7 +171,8 @@ def _ranked(lines: list[Line], ranks: dict[Word, int], tabled: set[Word]) -> lis
         gap = word.left - last.right
         if gap < 0.8 * word.size or ranks.get(last) == ranks.get(word) or gap < 1.5 * line.space:
             return False
-        return not (last.marks & word.marks & model.CODE or LABEL.fullmatch(last.text))
+        is_entry = LABEL.fullmatch(last.text) or (word is line.words[-1] and word.text.isdigit())
+        return not (last.marks & word.marks & model.CODE or is_entry)
 
     ranked: list[tuple[int, Line]] = []
     rank = -1
@@ -183,17 +182,3 @@ def _ranked(lines: list[Line], ranks: dict[Word, int], tabled: set[Word]) -> lis
         if piece.words[0] not in tabled:
             ranked.append((rank, piece))
     return ranked
-
-
-def _answer(widget: FormField) -> list[Word]:
-    """What was filled in, as words at the field's place."""
-    if not widget.rect or widget.field_flags & _PASSWORD_FIELD:
-        return []
-    if widget.type in ("checkbox", "radio"):
-        text = "☒" if widget.checked else "☐"
-    else:
-        text = tidy(", ".join(widget.selected_options) or widget.value or "")
-    box = _box(widget.rect)
-    left, y = box.left + 2, min(box.top + 12, (box.top + box.bottom) / 2)
-    right = min(box.right, left + 5 * len(text))
-    return [Word(text, left, right, -y - 3, 10, (left + right) / 2, y)] if text else []

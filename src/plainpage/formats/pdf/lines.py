@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from plainpage.document import model
-from plainpage.formats.pdf.words import Word
+from plainpage.formats.pdf.words import UPRIGHT, Word
 from plainpage.lazy import lazy
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -80,6 +80,10 @@ def as_drawn(words: Iterable[Word]) -> list[Line]:
         else:
             lines.append(Line([word]))
         last = word
+    for words in (line.words for line in lines):
+        # PDFium lists the words of upside-down text from the end.
+        if words[0].left > words[-1].right and words[0].direction != UPRIGHT:
+            words.sort(key=lambda word: word.left)
     return lines
 
 
