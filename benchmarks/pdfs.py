@@ -81,12 +81,11 @@ def show_growth() -> None:
     source = pypdfium2.PdfDocument(DEBIAN_REFERENCE)
     for pages in (10, 100, 1000):
         document, out = pypdfium2.PdfDocument.new(), io.BytesIO()
-        for _ in range(pages // 10):
-            document.import_pages(source, list(range(60, 70)))
+        document.import_pages(source, [60 + index % 10 for index in range(pages)])
         document.save(out)
         document.close()
         start = time.process_time()
-        with_plainpage(out.getvalue())
+        plainpage.convert(out.getvalue())
         seconds = time.process_time() - start
         megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"{pages:5} pages  {seconds:5.2f} s  {megabytes:.0f} MB")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from plainpage.document import model
@@ -138,7 +139,20 @@ def _prominent(sheet: Sheet, body: float, font: bytes, listed: set[Line]) -> lis
             is_heading = is_hinted and stands_out and text[-1] not in ".,;"
         if is_heading:
             found.append(group)
-    return found
+    return _without_lists(found, sheet.lines)
+
+
+def _without_lists(groups: list[list[Line]], lines: list[Line]) -> list[list[Line]]:
+    """Many in one size with nothing between them are a list in a large type."""
+    following = dict(pairwise(lines))
+    runs: list[list[list[Line]]] = []
+    for group in groups:
+        last = runs[-1][-1][-1] if runs else None
+        if last and following.get(last) is group[0] and last.size == group[0].size:
+            runs[-1].append(group)
+        else:
+            runs.append([group])
+    return [group for run in runs if len(run) <= 3 for group in run]
 
 
 def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:

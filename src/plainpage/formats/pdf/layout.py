@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from liteparse import LiteParse
 from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage
@@ -19,7 +19,7 @@ from plainpage.formats.pdf.lines import Line, as_drawn, as_read
 from plainpage.formats.pdf.order import in_order
 from plainpage.formats.pdf.ruled import ruled_grids
 from plainpage.formats.pdf.sheets import Grid, Places, Sheet
-from plainpage.formats.pdf.tables import LABEL, grid_of, take_header
+from plainpage.formats.pdf.tables import LABEL, grid_of, take_header, take_row
 from plainpage.formats.pdf.words import Box, Word, is_next_word
 from plainpage.lazy import lazy
 
@@ -36,6 +36,8 @@ class _Slot:
     rank: int
     box: Box | None
     text: str
+    row: list["_Slot"] = field(default_factory=list)
+    """The cells of its row, if it is one."""
     words: list[Word] = field(default_factory=list)
 
     @lazy
@@ -97,7 +99,12 @@ def _arrange(sheet: Sheet, page: ParsedPage) -> None:
     ranks = {word: home.rank for word, home in homes.items()}
     ranked = [(min(ranks.get(word, len(blocks)) for word in grid.words), grid) for grid in grids]
     sheet.lines = []
-    for item in in_order(_ranked(lines, ranks, tabled), ranked):
+    loose = [
+        (rank, line)
+        for rank, line in _ranked(lines, ranks, tabled)
+        if not any(take_row(grid, line) for grid in grids)
+    ]
+    for item in in_order(loose, ranked):
         if isinstance(item, Grid):
             if (
                 sheet.lines
@@ -124,7 +131,9 @@ def _slots(rank: int, block: LayoutBlock) -> list[list[_Slot]]:
         # A cell with text but no place of its own may lie anywhere in its row.
         row = whole._replace(top=min(b.top for b in boxes), bottom=max(b.bottom for b in boxes))
         places = [_box(cell.bbox) if cell.bbox else row if cell.text else None for cell in cells]
-        rows.append([_Slot(rank, box, cell.text) for box, cell in zip(places, cells, strict=True)])
+        beside: list[_Slot] = []
+        beside += [_Slot(rank, box, c.text, beside) for box, c in zip(places, cells, strict=True)]
+        rows.append(beside)
     return rows
 
 
@@ -137,11 +146,12 @@ def _fill(places: Places[_Slot], lines: list[Line]) -> dict[Word, _Slot]:
             slots = places.at(word)
             if word.joins and index and last:
                 home: _Slot | None = last
-            elif len(slots) == 1:
+            elif len(slots) == 1 and not slots[0].row:
                 home = slots[0]
             else:
-                # Slots overlap, and a cell's box may cover only its first line.
-                likely = slots or [slot for slot in [last, *places.at(word, above=1.2)] if slot]
+                # Slots overlap, and a cell's box may be a guess or cover only its first line.
+                near = slots or [slot for slot in [last, *places.at(word, above=1.2)] if slot]
+                likely = chain(near, near[0].row if near else [])
                 home = next((slot for slot in likely if slot.claims(word)), None)
                 home = home or (slots[0] if slots else last if index else None)
             if home:

@@ -31,8 +31,10 @@ class _Band(NamedTuple):
 
 
 def ruled_grids(strokes: list[VectorLine], lines: list[Line]) -> list[Grid]:
-    across = _joined([_Rule(s.y1, *sorted((s.x1, s.x2))) for s in strokes if abs(s.y1 - s.y2) < 1])
-    down = _joined([_Rule(s.x1, *sorted((s.y1, s.y2))) for s in strokes if abs(s.x1 - s.x2) < 1])
+    if len(strokes) > 10 * _MAX_RULES:  # a drawing
+        return []
+    down = _joined([_Rule(s.x1, *sorted((s.y1, s.y2))) for s in strokes if abs(s.x1 - s.x2) < 1 < abs(s.y1 - s.y2)])
+    across = _joined([_Rule(s.y1, *sorted((s.x1, s.x2))) for s in strokes if abs(s.y1 - s.y2) < 1 < abs(s.x1 - s.x2)])
     if not down or len(across) + len(down) > _MAX_RULES:
         return []
     stacks: dict[tuple[float, float], list[float]] = defaultdict(list)
@@ -98,7 +100,8 @@ def _edges(bands: list[_Band], left: float, right: float, across: list[_Rule]) -
         if end - start < right - left - 2 * _TOLERANCE
     )
     is_regular = all(len(inner) == len(each[0]) and all(map(is_edge, inner)) for inner in each)
-    return edges if each[0] and is_regular and not has_partial_rule else []
+    is_boxed = all(len(band.down) > 1 for band in bands) and len(bands) > 3
+    return edges if (each[0] or is_boxed) and is_regular and not has_partial_rule else []
 
 
 def _filled(bands: list[_Band], edges: list[float], words: list[Word]) -> Grid | None:

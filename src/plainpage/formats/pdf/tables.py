@@ -6,6 +6,7 @@ from plainpage.document import model
 from plainpage.formats.pdf.lines import Line
 from plainpage.formats.pdf.prose import BULLETS, LEADER
 from plainpage.formats.pdf.sheets import Grid, Row
+from plainpage.formats.pdf.words import is_next_word
 
 LABEL = re.compile(rf"[{BULLETS}]|\d+[.)]|\d+(?:\.\d+)+\.?")
 """A bullet, or the number of an item or a section."""
@@ -15,7 +16,10 @@ def grid_of(rows: list[Row], *, is_ruled: bool = False) -> Grid | None:
     """Without empty rows and columns, and with a wrapped header as one row. None if no table."""
     used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
     rows = [[row[at] if at < len(row) else [] for at in used] for row in rows if any(row)]
-    if sum(sum(map(bool, row)) > 1 for row in rows) < 2 or not (is_ruled or _is_table(rows)):
+    split = [sum(map(bool, row)) > 1 for row in rows]
+    # A table that is there to be filled in has only its header and its first column.
+    has_columns = sum(split) > 1 or (rows[2:] and (split[0] or is_ruled))
+    if not has_columns or not (is_ruled or _is_table(rows)):
         return None
     while rows[2:] and is_bold(rows[0]) and is_bold(rows[1]) and _wraps(rows[0], rows[1]):
         rows[:2] = [[upper + lower for upper, lower in zip(rows[0], rows[1], strict=True)]]
@@ -42,6 +46,26 @@ def take_header(grid: Grid, line: Line) -> bool:
     if is_header := all(header[1:]) and sum(map(bool, header)) > 1:
         grid.rows.insert(0, header)
     return is_header
+
+
+def take_row(grid: Grid, line: Line) -> bool:
+    """Put a line that lies within a table, but in none of its cells, into a row of its own."""
+    columns, tops = grid.columns, [next(filter(None, row))[0] for row in (grid.rows[0], grid.rows[-1])]
+    if not (
+        tops[1].baseline < line.baseline < tops[0].baseline
+        and columns[0][0] - line.size < line.left
+        and line.right < columns[-1][1] + 5 * line.size
+        and line.left < columns[-1][1]
+        and line.direction == tops[0].direction
+    ):
+        return False
+    row: Row = [[] for _ in columns]
+    for piece in line.split(lambda last, word: not is_next_word(last, word)):
+        shared = [min(right, piece.right) - max(left, piece.left) for left, right in columns]
+        row[shared.index(max(shared))].append(piece)
+    above = sum(next(filter(None, other))[0].baseline > line.baseline for other in grid.rows)
+    grid.rows.insert(above, row)
+    return True
 
 
 def _wraps(upper: Row, lower: Row) -> bool:
