@@ -48,7 +48,7 @@ def mean_of(scores) -> float:
 
 
 def score_corpus(folder: Path) -> bool:
-    """The first, third and so on were used in development. The others were only scored."""
+    """Half A is the first file, the third and so on. Most tuning was done on it."""
     sys.path.insert(0, str(folder / "evaluators"))
     evaluators = [
         getattr(importlib.import_module(f"evaluator_{name}"), f"evaluate_{name}")
@@ -57,7 +57,7 @@ def score_corpus(folder: Path) -> bool:
     paths = sorted((folder / "pdfs").glob("*.pdf"))
     truths = [(folder / "markdown" / f"{path.stem}.md").read_text() for path in paths]
     files = [path.read_bytes() for path in paths]
-    print(f"{'':10} {'all':>6} {'tuned':>6} {'unseen':>6}  order  table  heading  CPU")
+    print(f"{'':10} {'all':>6} {'half A':>6} {'half B':>6}  order  table  heading  CPU")
     overall = {}
     for name, read in (("plainpage", with_plainpage), ("liteparse", with_liteparse)):
         read(files[0])  # imports are not timed

@@ -8,6 +8,7 @@ import threading
 
 import pytest
 from reportlab import platypus
+from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfgen.canvas import Canvas
@@ -229,8 +230,24 @@ def test_every_scattered_label_arrives_once(count):
         for place in places:
             write(canvas, [f"L{place}"], 10 + place % 80 * 36, 10 + place // 80 * 14, size=5)
 
-    found = convert(drawn(draw, pagesize=(3000, 3000))).text.split()
+    page = convert(drawn(draw, pagesize=(3000, 3000)))
+    found = page.text.split()
+    assert bool(page.warnings) == (count > 5000)
     assert sorted(word for word in found if word != "|") == sorted(f"L{n}" for n in places)
+
+
+def test_damage_inside_the_file_is_not_passed_over(monkeypatch):
+    monkeypatch.setattr("reportlab.rl_config.useA85", 0)
+    data = drawn(lambda canvas: write(canvas, LEFT), lambda canvas: write(canvas, RIGHT))
+    at = data.rindex(b"endstream") - 60
+    assert convert(data).warnings == []
+    assert "damaged" in convert(data[:at] + bytes(20) + data[at + 20 :]).warnings[0]
+
+
+def test_a_ruled_table_that_is_still_to_be_filled_in():
+    rows = [["Port", "Height"], ["North Quay", ""], ["Kelp Bay", ""]]
+    table = platypus.Table(rows, colWidths=120, style=[("GRID", (0, 0), (-1, -1), 1, "black")])
+    assert convert(make_pdf(table)).markdown.endswith("| North Quay |  |\n| Kelp Bay |  |")
 
 
 def test_the_page_limit():
@@ -241,8 +258,6 @@ def test_the_page_limit():
 
 
 def test_a_pdf_that_only_forbids_copying_or_has_bytes_before_it_is_read():
-    from reportlab.lib.pdfencrypt import StandardEncryption
-
     locked = make_pdf(text(PROSE), encrypt=StandardEncryption("", "owner", canCopy=0))
     assert PROSE in convert(locked).markdown
     assert convert(b"\xef\xbb\xbf\n" + report()).markdown == convert(report()).markdown

@@ -78,6 +78,7 @@ class _Flow:
     def __init__(self, titles: dict[Line, Title], known: set[str], leading: float) -> None:
         self.blocks: list[Block] = []
         self._titles = titles
+        self._titled: set[Line] = set()
         self._known = known
         self._leading = leading
         self._lists: list[tuple[float, model.ItemList]] = []
@@ -90,7 +91,6 @@ class _Flow:
         self._lists.clear()
         self._is_page_top = True
         group: list[Line] = []
-        titled: list[Line] = []
         for index, line in enumerate([*sheet.lines, None]):
             grids, title = sheet.grids.get(index, []), line and self._titles.get(line)
             if group and (not line or grids or title or not self._continues(group, line)):
@@ -100,10 +100,10 @@ class _Flow:
                 self._add_table(
                     grid, is_cut=-grid.lines[-1].baseline > _FULL_PAGE * sheet.view.height
                 )
-            if title:
-                titled = title.lines
-                self._add_block(heading(title.level, spans_of(titled, self._known)))
-            elif line and line not in titled:
+            if title and self._titled.isdisjoint(title.lines):
+                self._titled.update(title.lines)
+                self._add_block(heading(title.level, spans_of(title.lines, self._known)))
+            elif line and line not in self._titled:
                 group.append(line)
         if self._is_page_top or sheet.is_picture:  # what it shows comes between
             self._paragraph = self._table = None

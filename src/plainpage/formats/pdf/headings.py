@@ -13,7 +13,7 @@ from plainpage.formats.pdf.prose import BULLETS, LEADER
 from plainpage.formats.pdf.sheets import Sheet
 
 _LABEL = re.compile(r"(?:[^\W\d]{4,10} )?(?:\d+|[A-Z]|[IVXL]+)(?:\.\d+)*[.:]?(?: |$)")
-_NUMBERED = re.compile(r"\d+(?:\.\d+)*\.? +[^\W\da-z]")
+_NUMBERED = re.compile(r"\d{1,2}(?:\.\d+)*\.? +[^\W\da-z]")
 _GOES_ON = re.compile(r"[a-z](?![.)])")
 _WORDED = re.compile(r"[^\W\d_]{2}")
 # Captions, list items and the entries of a table of contents.
@@ -164,7 +164,7 @@ def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
         if (
             style == last
             and abs((above := groups[-1][-1]).size - line.size) < 0.3
-            and is_next_line(above, line)
+            and is_next_line(above, line, 2.1 if above.text[-1] == "-" else 1.7)
             and not _NUMBERED.match(line.text)
         ):
             groups[-1].append(line)

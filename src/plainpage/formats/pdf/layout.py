@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain, pairwise
 
 from liteparse import LiteParse
-from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage
+from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage, ParseError
 
 from plainpage.document import model
 from plainpage.formats.pdf.forms import with_answers
@@ -71,9 +71,20 @@ def lay_out(data: bytes, sheets: list[Sheet], *, has_form: bool = False) -> None
             extract_vector_graphics=True,
             keep_headers_footers=True,
         )
-        # It would hand what does not start like a PDF to other programs.
-        for page in parser.parse(data[data.find(b"%PDF-") :]).pages:
+        for page in _parsed(parser, data):
             _arrange(sheets[page.page_num - 1], page)
+
+
+def _parsed(parser: LiteParse, data: bytes) -> list[ParsedPage]:
+    """No pages if it fails. Their words are all there, and stay in drawing order."""
+    try:
+        # It would hand what does not start like a PDF to other programs.
+        return parser.parse(data[data.find(b"%PDF-") :]).pages
+    except BaseException as failure:
+        # A panic in Rust is no Exception, and its class cannot be imported.
+        if isinstance(failure, ParseError) or type(failure).__name__ == "PanicException":
+            return []
+        raise
 
 
 def _arrange(sheet: Sheet, page: ParsedPage) -> None:
@@ -98,7 +109,7 @@ def _arrange(sheet: Sheet, page: ParsedPage) -> None:
             tabled.update(words)
     ranks = {word: home.rank for word, home in homes.items()}
     ranked = [(min(ranks.get(word, len(blocks)) for word in grid.words), grid) for grid in grids]
-    sheet.lines = []
+    sheet.lines, sheet.is_laid_out = [], True
     loose = [
         (rank, line)
         for rank, line in _ranked(lines, ranks, tabled)

@@ -41,9 +41,9 @@ def in_order(lines: list[tuple[int, Line]], grids: list[tuple[int, Grid]]) -> li
     return ordered
 
 
-def is_next_line(above: Line, below: Line) -> bool:
+def is_next_line(above: Line, below: Line, leading: float = 1.7) -> bool:
     return (
-        0 < above.baseline - below.baseline < 1.7 * below.size
+        0 < above.baseline - below.baseline < leading * below.size
         and below.left < above.right
         and above.left < below.right
         and above.direction == below.direction

@@ -11,6 +11,7 @@ from plainpage.formats.pdf.words import Word
 
 BULLETS = "-•◦▪▫■□●○‣⁃·∙–*∗▶►➢\uf0b7\uf0a7\uf0d8"
 LEADER = re.compile(r"(?: ?\.){5,} ?")
+_BLANK = re.compile("_{5,}")
 _BOTH_HANGUL = re.compile("[가-힣]{2}")
 _BOTH_UNSPACED = re.compile(f"[{UNSPACED}]{{2}}")
 _MAX_SPACES = 200
@@ -36,7 +37,12 @@ def spans_of(lines: Iterable[Line], known: Container[str]) -> list[Span]:
                 add(" ", last.marks & word.marks, word.link if word.link == last.link else None)
             add(word.text, word.marks, word.link)
             last = word
-    return [Span(LEADER.sub(" … ", "".join(texts)), marks, link) for texts, marks, link in runs]
+    return [Span(_shortened("".join(texts), marks), marks, link) for texts, marks, link in runs]
+
+
+def _shortened(text: str, marks: int) -> str:
+    """Rows of dots and lines to write on say no more for being long."""
+    return text if marks & model.CODE else _BLANK.sub("____", LEADER.sub(" … ", text))
 
 
 def _wraps_at_space(last: Word, word: Word, known: Container[str]) -> bool:

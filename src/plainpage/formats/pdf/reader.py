@@ -7,11 +7,10 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import date
 from itertools import groupby
 
-import liteparse
 import pypdfium2
 from pypdfium2 import raw
 
@@ -22,6 +21,7 @@ from plainpage.document.words import tidy
 from plainpage.errors import Code, Error
 from plainpage.formats.file import File
 from plainpage.formats.pdf import ocr
+from plainpage.formats.pdf.damage import has_broken_stream, is_truncated
 from plainpage.formats.pdf.flow import flow
 from plainpage.formats.pdf.headings import Bookmark
 from plainpage.formats.pdf.layout import lay_out
@@ -57,12 +57,13 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Pag
         sheets = [
             read_sheet(document, i, link_urls=options.link_urls) for i in range(len(document))
         ]
+        links = [link for sheet in sheets for link in sheet.links]
         if content:
             drop_running_heads(sheets)
-            with suppress(liteparse.ParseError):  # the words are all there, in drawing order
-                lay_out(data, sheets, has_form=has_form)
-    links = [link for sheet in sheets for link in sheet.links]
-    warnings = _read_pictures(data, sheets, options, deadline) if content else []
+            lay_out(data, sheets, has_form=has_form)
+    warnings = (
+        _read_pictures(data, sheets, options, deadline) + _doubts(data, sheets) if content else []
+    )
     blocks = flow(sheets, bookmarks) if content else []
     headings = [block for block in blocks[:_OPENING_BLOCKS] if isinstance(block, Heading)]
     stated = info.get("Title", "")
@@ -100,20 +101,15 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
             raise Error(Code.UNREADABLE_PDF, "The PDF is encrypted and needs a password.") from None
         raise _damaged(data) from None
     # PDFium would rebuild what it can of a cut file, and we would pass a part off as the whole.
-    if _is_truncated(data) or len(document) > MAX_PAGES:
+    if is_truncated(data) or len(document) > MAX_PAGES:
         document.close()
         too_long = Error(Code.RESPONSE_TOO_LARGE, f"The PDF has more than {MAX_PAGES:,} pages.")
-        raise _damaged(data) if _is_truncated(data) else too_long
+        raise _damaged(data) if is_truncated(data) else too_long
     return document
 
 
-def _is_truncated(data: bytes) -> bool:
-    end = data.rfind(b"%%EOF")
-    return end < 0 or b" obj" in data[end:]
-
-
 def _damaged(data: bytes) -> Error:
-    problem = "truncated: its end is missing" if _is_truncated(data) else "damaged"
+    problem = "truncated: its end is missing" if is_truncated(data) else "damaged"
     return Error(Code.UNREADABLE_PDF, f"The PDF is {problem}.")
 
 
@@ -154,12 +150,23 @@ def _read_pictures(
                 problem = "OCR found no legible English text in them."
         unread[problem].append(index)
     if not has_text(sheets):
+        if has_broken_stream(data):
+            raise _damaged(data)
         scan = f"is a scan: it has pictures but no text. {next(iter(unread), '')}"
         raise Error(Code.UNREADABLE_PDF, f"The PDF {scan if unread else 'has no text.'}")
     warnings = [f"Text in pictures was not read: {_pages(at)}. {why}" for why, at in unread.items()]
     if read := [index for index in pictures if sheets[index].is_recognised]:
         warnings.insert(0, f"OCR read {_pages(read)} as English, and may have made mistakes.")
     return warnings
+
+
+def _doubts(data: bytes, sheets: list[Sheet]) -> list[str]:
+    doubts = []
+    if has_broken_stream(data):
+        doubts.append("A part of the PDF is damaged, so text may be missing.")
+    if as_drawn := [at for at, sheet in enumerate(sheets) if sheet.lines and not sheet.is_laid_out]:
+        doubts.append(f"Columns and tables could not be looked for on {_pages(as_drawn)}.")
+    return doubts
 
 
 def _recognised(tesseract: str, data: bytes, index: int, deadline: float) -> Sheet | None:

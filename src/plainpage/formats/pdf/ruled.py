@@ -33,8 +33,20 @@ class _Band(NamedTuple):
 def ruled_grids(strokes: list[VectorLine], lines: list[Line]) -> list[Grid]:
     if len(strokes) > 10 * _MAX_RULES:  # a drawing
         return []
-    down = _joined([_Rule(s.x1, *sorted((s.y1, s.y2))) for s in strokes if abs(s.x1 - s.x2) < 1 < abs(s.y1 - s.y2)])
-    across = _joined([_Rule(s.y1, *sorted((s.x1, s.x2))) for s in strokes if abs(s.y1 - s.y2) < 1 < abs(s.x1 - s.x2)])
+    down = _joined(
+        [
+            _Rule(s.x1, *sorted((s.y1, s.y2)))
+            for s in strokes
+            if abs(s.x1 - s.x2) < 1 < abs(s.y1 - s.y2)
+        ]
+    )
+    across = _joined(
+        [
+            _Rule(s.y1, *sorted((s.x1, s.x2)))
+            for s in strokes
+            if abs(s.y1 - s.y2) < 1 < abs(s.x1 - s.x2)
+        ]
+    )
     if not down or len(across) + len(down) > _MAX_RULES:
         return []
     stacks: dict[tuple[float, float], list[float]] = defaultdict(list)

@@ -58,6 +58,7 @@ class Sheet:
     """Each URL and its words."""
     is_picture: bool
     """It may show text that is not stored as text."""
+    is_laid_out: bool = False
     is_recognised: bool = False
     """Its words come from OCR."""
     grids: dict[int, list[Grid]] = field(default_factory=dict)
@@ -151,6 +152,8 @@ def _is_picture(page: Any, view: View, words: list[Word], index: int) -> bool:
         while outer:  # its bounds are in the space of the form that holds it
             bounds, outer = outer.get_matrix().on_rect(*bounds), outer.container
         covered += view.box(*bounds).area / max(view.width * view.height, 1)
+    if len(words) <= _STAMP_WORDS and paths > _OUTLINED_LETTERS:
+        return True
     if not words:
-        return covered > 0 or paths > _OUTLINED_LETTERS
+        return covered > 0
     return covered > (0.1 if len(words) <= _STAMP_WORDS and index else 0.4)  # a cover has a logo

@@ -50,7 +50,10 @@ def take_header(grid: Grid, line: Line) -> bool:
 
 def take_row(grid: Grid, line: Line) -> bool:
     """Put a line that lies within a table, but in none of its cells, into a row of its own."""
-    columns, tops = grid.columns, [next(filter(None, row))[0] for row in (grid.rows[0], grid.rows[-1])]
+    columns, tops = (
+        grid.columns,
+        [next(filter(None, row))[0] for row in (grid.rows[0], grid.rows[-1])],
+    )
     if not (
         tops[1].baseline < line.baseline < tops[0].baseline
         and columns[0][0] - line.size < line.left
@@ -64,7 +67,10 @@ def take_row(grid: Grid, line: Line) -> bool:
         shared = [min(right, piece.right) - max(left, piece.left) for left, right in columns]
         row[shared.index(max(shared))].append(piece)
     above = sum(next(filter(None, other))[0].baseline > line.baseline for other in grid.rows)
-    grid.rows.insert(above, row)
+    if sum(map(bool, row)) == 1 and _wraps(upper := grid.rows[above - 1], row):
+        grid.rows[above - 1] = [a + b for a, b in zip(upper, row, strict=True)]
+    else:
+        grid.rows.insert(above, row)
     return True
 
 
