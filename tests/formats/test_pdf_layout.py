@@ -85,6 +85,16 @@ def test_a_bold_line_of_ordinary_size_is_a_heading_but_a_caption_is_not():
     assert blocks(draw)[::2] == ["# Spring tides", "**Figure 2: The bar**", "## 2.1 Neaps"]
 
 
+def test_letter_spaced_code_gains_no_spaces():
+    def draw(canvas):
+        x = 70
+        for token in ["/", "usr", "/", "bin", " ", "-", "f"]:
+            write(canvas, [token.strip()], x, font="Courier", size=10)
+            x += 6 * len(token) + 2.2 * (token != " ")
+
+    assert blocks(draw) == ["```\n/usr/bin -f\n```"]
+
+
 def test_punctuation_stays_as_printed():
     said = "“Slack” water — it’s brief: a_b, 3–4 m."
     assert convert(drawn(lambda canvas: write(canvas, [said]))).text == said

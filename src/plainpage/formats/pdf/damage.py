@@ -18,6 +18,8 @@ def has_broken_stream(data: bytes) -> bool:
     """Whether a compressed part that may hold text fails to unpack."""
     if b"/Encrypt" in data:
         return False
+    if data.count(b"endstream") > data.count(b"stream") / 2:  # one has lost its beginning
+        return True
     room, at = _MAX_UNPACKED, 0
     while room > 0 and (match := _PACKED.search(data, at)):
         at = match.end()

@@ -79,7 +79,7 @@ def _parsed(parser: LiteParse, data: bytes) -> list[ParsedPage]:
     """No pages if it fails. Their words are all there, and stay in drawing order."""
     try:
         # It would hand what does not start like a PDF to other programs.
-        return parser.parse(data[data.find(b"%PDF-") :]).pages
+        return list(parser.parse(data[data.find(b"%PDF-") :]).pages)
     except BaseException as failure:
         # A panic in Rust is no Exception, and its class cannot be imported.
         if isinstance(failure, ParseError) or type(failure).__name__ == "PanicException":

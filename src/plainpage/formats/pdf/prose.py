@@ -77,7 +77,8 @@ def code_of(lines: list[Line]) -> str:
             written.append("")
         text, at = "", margin
         for word in line.words:
-            least = 0 if word.joins or not text else 1
+            # PDFium takes the small gaps of letter-spaced code for spaces.
+            least = 0 if word.joins or not text or 0 <= word.left - at < 0.23 * word.size else 1
             text += " " * max(least, min(round((word.left - at) / width), _MAX_SPACES)) + word.text
             at = word.right
         written.append(text)
