@@ -88,7 +88,8 @@ class Places(Generic[T]):
     def at(self, word: Word, above: float = 0) -> list[T]:
         """The smallest first. `above` moves the place up by so many font sizes."""
         x, y = word.x, word.y - above * word.size
-        band = self._bands[int(y * self._scale)]
+        if not (band := self._bands.get(int(y * self._scale))):
+            return []
         return [it for left, top, right, low, it in band if left <= x <= right and top <= y <= low]
 
 
