@@ -68,7 +68,8 @@ def convert(
     from plainpage.formats.html.explain import explain as explained
     from plainpage.formats.html.source import read_source
 
-    return emit(explained(read_source(document.text, document.url, options), options))
+    page = formats.html.as_html(document)
+    return emit(explained(read_source(page.text, page.final_url, options), options))
 
 
 def _read_file(file: Path, most: int) -> bytes:

@@ -42,6 +42,7 @@ class Task(NamedTuple):
     whole: bytes | None = None
     """`Converted.whole`, from an earlier task on the same download."""
     keeps_whole: bool = False
+    has_deadline: bool = False
 
 
 class Converted(NamedTuple):
@@ -58,6 +59,7 @@ def perform(task: Task) -> Converted:
     if isinstance(subject, Shelved):
         return Converted(_resume(subject, request))
     file = File.downloaded(subject) if isinstance(subject, Download) else subject
+    file = replace(file, has_deadline=task.has_deadline)
     is_page = request.content == "page"
     whole = None
     try:

@@ -39,6 +39,8 @@ class File:
     status_code: int | None = None
     name: str | None = None
     """The name under which it was saved or uploaded."""
+    has_deadline: bool = False
+    """The service ends a slow conversion, so a file that cannot make it is refused at once."""
 
     @classmethod
     def downloaded(cls, download: Download) -> Self:

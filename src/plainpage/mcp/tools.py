@@ -152,7 +152,7 @@ class _Tools:
         fresh: Annotated[bool, Field(description="Bypass the 15-minute cache.")] = False,
         **given: Any,
     ) -> str:
-        """Read a web page or PDF as Markdown. On a long page, use focus, or outline and then section."""
+        """Read a web page or document as Markdown. On a long page, use focus, or outline and then section."""
         options = _options(**given)
         # Whoever asks for a section or the next part has seen the line about omitted parts.
         extras: tuple[Extra, ...] = () if options.section or options.cursor else ("doubtful",)

@@ -38,7 +38,7 @@ def main(seconds: int) -> None:
         alarm(seconds)
         outcome: Converted | Error
         try:
-            outcome = perform(task)
+            outcome = perform(task._replace(has_deadline=True))
             outcome = outcome._replace(result=replace(outcome.result, page=None))
         except Error as error:
             outcome = error
