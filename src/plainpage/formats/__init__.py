@@ -4,7 +4,7 @@ from typing import Protocol
 
 from plainpage import media
 from plainpage.errors import Code, Error
-from plainpage.formats import html, pdf, text
+from plainpage.formats import html, office, pdf, text
 from plainpage.formats.file import Extent, File
 from plainpage.options import Options
 from plainpage.page import Page
@@ -20,7 +20,7 @@ class Format(Protocol):
 
 
 # The first to accept a file reads it.
-_FORMATS: tuple[Format, ...] = (pdf, text, html)
+_FORMATS: tuple[Format, ...] = (pdf, office, text, html)
 
 
 def identify(file: File) -> tuple[Format, str]:

@@ -1,0 +1,209 @@
+"""anydoc's document model becomes ours."""
+
+import re
+from collections.abc import Iterator
+from string import ascii_lowercase
+
+import anydoc
+
+from plainpage.document import model
+from plainpage.document.model import Block, Cell, Heading, Item, Paragraph, Span, merge
+from plainpage.document.words import strip_controls, tidy
+from plainpage.formats.office import marks
+from plainpage.formats.office.grid import Row, repeat_of, table_of
+from plainpage.formats.office.problems import MAX_CELLS, Budget
+from plainpage.formats.office.spans import SpanMaker
+
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_MAX_SPELT_NUMBER = 4000
+_MAX_ITEM_NUMBER = 999_999_999
+_LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
+
+
+class Translator:
+    def __init__(self, maker: SpanMaker) -> None:
+        self._maker = maker
+        self._places = Budget(MAX_CELLS, "table cells")
+
+    def blocks(self, source: list[anydoc.Block] | None) -> list[Block]:
+        return [block for one in source or () for block in self._block(one)]
+
+    def slides(self, source: list[anydoc.Block]) -> list[Block]:
+        """Each slide has a page marker, then its title or number as a heading, and last its notes."""
+        slides: list[list[Block]] = [[]]
+        has_just_ended = False
+        for block in source:
+            if has_just_ended and block.kind == "block_quote":
+                if notes := self.blocks(block.blocks):
+                    label = Paragraph([Span("Speaker notes:", model.BOLD)])
+                    slides[-2].append(model.Quote([label, *notes]))
+            elif has_just_ended := _ends_slide(block):
+                slides.append([])
+            else:
+                slides[-1] += self._block(block)
+        if not slides[-1]:
+            slides.pop()
+        blocks: list[Block] = []
+        for number, slide in enumerate(slides if any(slides) else (), 1):
+            at = next((at for at, block in enumerate(slide) if isinstance(block, Heading)), None)
+            title = Heading(2, [Span(f"Slide {number}")]) if at is None else slide.pop(at)
+            blocks += [model.PageMarker(number), title, *slide]
+        return blocks
+
+    def _block(self, block: anydoc.Block) -> Iterator[Block]:
+        match block.kind:
+            case "paragraph":
+                if spans := self._spans(block):
+                    yield Paragraph(spans)
+            case "heading":
+                if spans := self._spans(block):
+                    line = [span._replace(text=span.text.replace("\n", " ")) for span in spans]
+                    yield Heading(min(max(block.level or 1, 1), 6), line)
+            case "list" if block.list:
+                if items := list(self._items(block.list)):
+                    yield model.ItemList(items)
+            case "table" if block.table:
+                yield from self._table(block.table)
+            case "block_quote":
+                if inner := self.blocks(block.blocks):
+                    yield model.Quote(inner)
+            case "code_block":
+                text = strip_controls(marks.MARK.sub("", block.text or "")).strip("\n")
+                self._maker.chars.spend(len(text))
+                if text.strip():
+                    language = block.lang or ""
+                    yield model.Code(text, language if _LANGUAGE.fullmatch(language) else "")
+            case "math":
+                if tex := tidy(marks.MARK.sub("", block.text or "")):
+                    yield model.Formula(tex)
+            case "rule":
+                yield model.Rule()
+
+    def _spans(self, block: anydoc.Block) -> list[Span]:
+        return self._maker.finish(list(self._inlines(block.content or [], None)))
+
+    def _inlines(self, inlines: list[anydoc.Inline], link: str | None) -> Iterator[Span]:
+        for inline in inlines:
+            match inline.kind:
+                case "text":
+                    yield Span(inline.text or "", _marks_of(inline.style), link)
+                case "link" if inline.target:
+                    inner, url = inline.content or [], None
+                    if inline.target.kind != "anchor":
+                        text = "".join(piece.text or "" for piece in inner)
+                        url = self._maker.link(inline.target.value, text)
+                        self._maker.chars.spend(len(url or "") * len(inner))
+                    yield from self._inlines(inner, url)
+                case "image":
+                    address = inline.source.url if inline.source else None
+                    yield from self._maker.image(inline.alt or "", address, link)
+                case "note_ref":
+                    yield self._maker.note(inline.note_id or "")
+                case "line_break":
+                    yield Span("\n", 0, link)
+                case "math":
+                    if tex := tidy(inline.text or ""):
+                        yield Span(tex, model.MATH, link)
+                case "checkbox":
+                    yield Span("☒ " if inline.checked else "☐ ")
+
+    def _items(self, source: anydoc.List) -> Iterator[Item]:
+        """Markdown counts only in digits. The text may cite "(b)" or "2.1", so those are written."""
+        entries = list(enumerate(source.items, source.start))
+        is_counted = source.marker == "decimal" and all(
+            item.marker_label in (None, f"{n}.", f"{n})") and n <= _MAX_ITEM_NUMBER
+            for n, item in entries
+        )
+        for number, item in entries:
+            if not (blocks := self.blocks(item.blocks)):
+                continue
+            if not is_counted and source.marker != "bullet":
+                label = tidy(item.marker_label or "") or f"{_spelt(number, source.marker)}."
+                self._maker.chars.spend(len(label))
+                if isinstance(blocks[0], Paragraph):
+                    blocks[0] = Paragraph(merge([Span(f"{label} "), *blocks[0].spans]))
+                else:
+                    blocks.insert(0, Paragraph([Span(label)]))
+            yield Item(number if is_counted else None, blocks)
+
+    def _table(self, table: anydoc.Table) -> Iterator[Block]:
+        contents = {
+            (down, across): blocks
+            for down, slots in enumerate(table.grid)
+            for across, slot in enumerate(slots)
+            if slot.cell and (blocks := self.blocks(slot.cell.blocks))
+        }
+        # A frame around some text is no table.
+        if table.kind == "layout" or len(contents) < 2:
+            for blocks in contents.values():
+                yield from blocks
+            return
+        lines = {place: _joined(list(_lines(blocks)), "\n") for place, blocks in contents.items()}
+        rows: list[Row] = []
+        for down, slots in enumerate(table.grid):
+            row: Row = {}
+            for across, slot in enumerate(slots):
+                if spans := lines.get((down, across)):
+                    row[across] = Cell(spans)
+                elif slot.origin_col == across and slot.origin_row is not None:
+                    if repeat := repeat_of(lines.get((slot.origin_row, across), [])):
+                        row[across] = repeat
+            if not all(cell.repeated for cell in row.values()):
+                rows.append(row)
+        if rows:
+            yield table_of(rows, table.header_rows > 0, self._places)
+
+
+def _ends_slide(block: anydoc.Block) -> bool:
+    """A template's style may have made the mark an item of a list."""
+    if block.list:
+        return any(map(_ends_slide, block.list.items[-1].blocks))
+    return any(marks.SLIDE_END in (inline.text or "") for inline in block.content or ())
+
+
+def _marks_of(style: anydoc.Style | None) -> int:
+    if style is None:
+        return 0
+    emphasis = style.bold * model.BOLD | style.italic * model.ITALIC | style.strike * model.STRIKE
+    return emphasis | style.code * model.CODE
+
+
+def _spelt(number: int, marker: str) -> str:
+    if marker == "decimal" or not 0 < number < _MAX_SPELT_NUMBER:
+        return str(number)
+    text = ""
+    if marker.endswith("alpha"):
+        rounds, letter = divmod(number - 1, len(ascii_lowercase))
+        text = ascii_lowercase[letter] * (rounds + 1)
+    else:
+        for letters, value in _ROMAN.items():
+            times, number = divmod(number, value)
+            text += letters * times
+    return text.upper() if marker.startswith("upper") else text
+
+
+def _lines(blocks: list[Block]) -> Iterator[list[Span]]:
+    """A cell holds only lines of text."""
+    for block in blocks:
+        match block:
+            case Paragraph(spans) | Heading(_, spans):
+                yield spans
+            case model.Code(text):
+                yield from ([Span(line, model.CODE)] for line in text.split("\n") if line.strip())
+            case model.Formula(tex):
+                yield [Span(tex, model.MATH)]
+            case model.Quote(inner):
+                yield from _lines(inner)
+            case model.ItemList(items):
+                for item in items:
+                    marker = Span("• " if item.number is None else f"{item.number}. ")
+                    yield [marker, *_joined(list(_lines(item.blocks)), "\n")]
+            case model.Table(rows):
+                yield from (_joined([c.spans for c in row if c.spans], "; ") for row in rows)
+
+
+def _joined(parts: list[list[Span]], gap: str) -> list[Span]:
+    if len(parts) == 1:
+        return merge(parts[0])
+    return merge([span for part in parts for span in (Span(gap), *part)][1:])

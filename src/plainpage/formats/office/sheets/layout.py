@@ -1,0 +1,129 @@
+"""Sheets become headings, tables, and paragraphs for the titles that stand above tables."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import groupby
+
+from plainpage.document.model import NOTE, Block, Cell, Heading, Paragraph, Span
+from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.grid import Row, repeat_of, table_of
+from plainpage.formats.office.problems import MAX_CELLS, Budget
+from plainpage.formats.office.sheets.numbers import show_numbers
+from plainpage.formats.office.sheets.sheet import Number, Sheet, Workbook
+from plainpage.formats.office.spans import SpanMaker
+
+_PLACES_PER_CELL = 5
+_FIGURE = re.compile(r"\W{0,4}\d[\d\W]*")
+_YEAR = re.compile(r"(?:19|20)\d\d(?:\W\d\d){0,2}")
+
+
+def lay_out(workbook: Workbook, findings: Findings, maker: SpanMaker) -> list[Block]:
+    sheets = [sheet for sheet in workbook.sheets if not sheet.is_hidden]
+    hidden = [sheet.name for sheet in workbook.sheets if sheet.is_hidden]
+    findings.warn_of_sheets("Hidden sheets were left out", hidden)
+    trimmed = [sheet.name for sheet in sheets if _remove_hidden(sheet)]
+    findings.warn_of_sheets("Hidden rows or columns were left out of these sheets", trimmed)
+    findings.warn_of_sheets(
+        "Formulas that were saved without their results are shown as formulas in these sheets",
+        [sheet.name for sheet in sheets if sheet.lacks_results],
+    )
+    values = (value for sheet in sheets for row in sheet.rows.values() for value in row.values())
+    numbers = {value for value in values if isinstance(value, Number)}
+    shown = show_numbers(list(numbers), workbook.counts_from_1904)
+    places = Budget(_PLACES_PER_CELL * MAX_CELLS, "places in its tables, filled or empty")
+    blocks: list[Block] = []
+    for sheet in sheets:
+        rows = _rows(sheet, shown, maker)
+        _repeat_merged(sheet, rows, places)
+        content = [block for part in _parts(rows) for block in _blocks(part, places)]
+        content += map(Paragraph, filter(None, map(maker.plain, sheet.text_boxes)))
+        if content:
+            blocks += [Heading(2, maker.plain(" ".join(sheet.name.split())) or [Span("Sheet")])]
+            blocks += content
+    return blocks
+
+
+def _remove_hidden(sheet: Sheet) -> bool:
+    """Whether anything was in them. A comment on an empty cell gets a cell to stand in."""
+    for down, across in sheet.comments:
+        sheet.rows[down].setdefault(across, "")
+    removed = [sheet.rows.pop(down, None) for down in sheet.hidden_rows]
+    has_lost = any(removed)
+    for row in sheet.rows.values() if sheet.hidden_columns else ():
+        for across in [across for across in row if across in sheet.hidden_columns]:
+            has_lost |= bool(row.pop(across))
+    return has_lost
+
+
+def _rows(sheet: Sheet, shown: dict[Number, str], maker: SpanMaker) -> dict[int, Row]:
+    rows = {}
+    for down in sorted(sheet.rows):
+        row = {}
+        for across, value in sorted(sheet.rows.pop(down).items()):
+            text = value if isinstance(value, str) else shown[value]
+            spans = maker.plain(text + sheet.comments.get((down, across), ""))
+            if address := sheet.links.get((down, across)):
+                url = maker.link(address, text)
+                spans = [s if s.marks & NOTE else s._replace(link=url) for s in spans]
+            if spans:
+                row[across] = Cell(spans)
+        if row:
+            rows[down] = row
+    return rows
+
+
+def _repeat_merged(sheet: Sheet, rows: dict[int, Row], places: Budget) -> None:
+    filled = list(rows)
+    for (top, across), bottom in sheet.merged_down.items():
+        if (cell := rows.get(top, {}).get(across)) and (repeat := repeat_of(cell.spans)):
+            below = filled[bisect_right(filled, top) : bisect_right(filled, bottom)]
+            places.spend(len(below))
+            for down in below:
+                rows[down].setdefault(across, repeat)
+
+
+def _parts(rows: dict[int, Row]) -> Iterator[list[Row]]:
+    """Empty rows divide two tables only if the second has a header of its own."""
+    part: list[Row] = []
+    columns: set[int] = set()
+    last: Row = {}
+    stood_apart = False
+    for _, numbered in groupby(enumerate(rows), lambda pair: pair[1] - pair[0]):
+        band = [rows[down] for _, down in numbered]
+        wide = [row for row in band if len(row) > 1]
+        if last and len(wide) > 1 and _opens_table(wide[0], last, columns):
+            # A lone cell that stands apart, just above it, is the new table's title.
+            titles = [part.pop()] if stood_apart else []
+            yield part
+            part, columns = titles, set()
+        part += band
+        columns.update(*wide)
+        last, stood_apart = wide[-1] if wide else last, len(band) == 1 and not wide
+    yield part
+
+
+def _opens_table(row: Row, above: Row, columns: set[int]) -> bool:
+    """Whether the row is all labels, and does not fit the table above."""
+    return not any(map(_is_figure, row.values())) and any(
+        across not in columns or (across in above and _is_figure(above[across])) for across in row
+    )
+
+
+def _is_figure(cell: Cell) -> bool:
+    return bool(_FIGURE.fullmatch(cell.spans[0].text))
+
+
+def _is_label(cell: Cell) -> bool:
+    return not _is_figure(cell) or bool(_YEAR.fullmatch(cell.spans[0].text))
+
+
+def _blocks(rows: list[Row], places: Budget) -> Iterator[Block]:
+    first_wide = next((at for at, row in enumerate(rows) if len(row) > 1), None)
+    if first_wide is None and len(rows) > 1:
+        first_wide = 0
+    for row in rows[:first_wide]:
+        yield from (Paragraph(cell.spans) for cell in row.values())
+    if first_wide is not None:
+        table = rows[first_wide:]
+        yield table_of(table, all(map(_is_label, table[0].values())), places)
