@@ -7,10 +7,11 @@ from string import ascii_lowercase
 import anydoc
 
 from plainpage.document import model
-from plainpage.document.model import Block, Cell, Heading, Item, Paragraph, Span, merge
+from plainpage.document.model import Block, Cell, Heading, Item, ItemList, Paragraph, Span, merge
 from plainpage.document.words import strip_controls, tidy
 from plainpage.formats.office import marks
-from plainpage.formats.office.grid import Row, repeat_of, table_of
+from plainpage.formats.office.deck import Slide
+from plainpage.formats.office.grid import Row, joined, repeat_of, table_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.formats.office.spans import SpanMaker
 
@@ -27,29 +28,22 @@ class Translator:
         self._places = Budget(MAX_CELLS, "table cells")
 
     def blocks(self, source: list[anydoc.Block] | None) -> list[Block]:
-        return [block for one in source or () for block in self._block(one)]
+        return _with_sublists([block for one in source or () for block in self._block(one)])
 
-    def slides(self, source: list[anydoc.Block]) -> list[Block]:
-        """Each slide has a page marker, then its title or number as a heading, and last its notes."""
-        slides: list[list[Block]] = [[]]
+    def slides(self, source: list[anydoc.Block]) -> list[Slide]:
+        """anydoc gives a slide's notes as a quotation, which follows our mark."""
+        slides: list[Slide] = []
+        content: list[Block] = []
         has_just_ended = False
         for block in source:
             if has_just_ended and block.kind == "block_quote":
-                if notes := self.blocks(block.blocks):
-                    label = Paragraph([Span("Speaker notes:", model.BOLD)])
-                    slides[-2].append(model.Quote([label, *notes]))
+                slides[-1].notes.extend(self.blocks(block.blocks))
             elif has_just_ended := _ends_slide(block):
-                slides.append([])
+                slides.append(Slide(_with_sublists(content), []))
+                content = []
             else:
-                slides[-1] += self._block(block)
-        if not slides[-1]:
-            slides.pop()
-        blocks: list[Block] = []
-        for number, slide in enumerate(slides if any(slides) else (), 1):
-            at = next((at for at, block in enumerate(slide) if isinstance(block, Heading)), None)
-            title = Heading(2, [Span(f"Slide {number}")]) if at is None else slide.pop(at)
-            blocks += [model.PageMarker(number), title, *slide]
-        return blocks
+                content += self._block(block)
+        return slides
 
     def _block(self, block: anydoc.Block) -> Iterator[Block]:
         match block.kind:
@@ -62,7 +56,7 @@ class Translator:
                     yield Heading(min(max(block.level or 1, 1), 6), line)
             case "list" if block.list:
                 if items := list(self._items(block.list)):
-                    yield model.ItemList(items)
+                    yield ItemList(items)
             case "table" if block.table:
                 yield from self._table(block.table)
             case "block_quote":
@@ -139,15 +133,19 @@ class Translator:
             for blocks in contents.values():
                 yield from blocks
             return
-        lines = {place: _joined(list(_lines(blocks)), "\n") for place, blocks in contents.items()}
+        lines = {place: joined(list(_lines(blocks)), "\n") for place, blocks in contents.items()}
         rows: list[Row] = []
+        names = sum(down == 0 for down, _ in lines) if table.header_rows else 0
         for down, slots in enumerate(table.grid):
             row: Row = {}
             for across, slot in enumerate(slots):
                 if spans := lines.get((down, across)):
                     row[across] = Cell(spans)
-                elif slot.origin_col == across and slot.origin_row is not None:
-                    if repeat := repeat_of(lines.get((slot.origin_row, across), [])):
+                elif slot.origin_row is not None and slot.origin_col is not None:
+                    # Across columns, only a header is repeated: it names each of them.
+                    is_wanted = slot.origin_col == across or (down == 0 and names > 1)
+                    repeat = repeat_of(lines.get((slot.origin_row, slot.origin_col), []))
+                    if is_wanted and repeat:
                         row[across] = repeat
             if not all(cell.repeated for cell in row.values()):
                 rows.append(row)
@@ -155,10 +153,20 @@ class Translator:
             yield table_of(rows, table.header_rows > 0, self._places)
 
 
+def _with_sublists(blocks: list[Block]) -> list[Block]:
+    """OpenDocument may write a sublist as a new list, whose first item holds nothing else."""
+    kept: list[Block] = []
+    for block in blocks:
+        match kept[-1:], block:
+            case [ItemList(above)], ItemList([Item(_, [ItemList() as sublist]), *rest]):
+                above[-1].blocks.append(sublist)
+                kept += [ItemList(rest)] if rest else []
+            case _:
+                kept.append(block)
+    return kept
+
+
 def _ends_slide(block: anydoc.Block) -> bool:
-    """A template's style may have made the mark an item of a list."""
-    if block.list:
-        return any(map(_ends_slide, block.list.items[-1].blocks))
     return any(marks.SLIDE_END in (inline.text or "") for inline in block.content or ())
 
 
@@ -195,15 +203,9 @@ def _lines(blocks: list[Block]) -> Iterator[list[Span]]:
                 yield [Span(tex, model.MATH)]
             case model.Quote(inner):
                 yield from _lines(inner)
-            case model.ItemList(items):
+            case ItemList(items):
                 for item in items:
                     marker = Span("• " if item.number is None else f"{item.number}. ")
-                    yield [marker, *_joined(list(_lines(item.blocks)), "\n")]
+                    yield [marker, *joined(list(_lines(item.blocks)), "\n")]
             case model.Table(rows):
-                yield from (_joined([c.spans for c in row if c.spans], "; ") for row in rows)
-
-
-def _joined(parts: list[list[Span]], gap: str) -> list[Span]:
-    if len(parts) == 1:
-        return merge(parts[0])
-    return merge([span for part in parts for span in (Span(gap), *part)][1:])
+                yield from (joined([c.spans for c in row if c.spans], "; ") for row in rows)

@@ -17,7 +17,7 @@ from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, encryp
 _WORD_97 = 0xC0
 _IS_ENCRYPTED, _USES_TABLE_1 = 0x100, 0x200
 # Places in the file's header (Fib).
-_TEXT_BOX_CHARS, _RUN_PAGES, _PIECES = 0x64, 0xFA, 0x1A2
+_STORY_LENGTHS, _RUN_PAGES, _PIECES = 0x4C, 0xFA, 0x1A2
 # Properties of characters (Sprm), and the size of an operand by the top three bits of its code.
 _DELETED, _HIDDEN, _SHIFT = 0x0800, 0x083C, 0x2A48
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
@@ -29,6 +29,8 @@ _SHIFTED = {
 }
 _PRINTED = re.compile(r"[^\0-\x1f]")
 _OPTIONAL_HYPHEN = "\x1f"
+_INSTRUCTION = re.compile("\x13[^\x13-\x15]*")
+_EMBEDDED = "\x13 EMBED ".encode("utf-16-le")
 _FIELD_CODE = re.compile(r'[\x13\\"]|[A-Z]{3}')
 
 
@@ -48,9 +50,8 @@ def prepare(data: bytes, findings: Findings) -> bytes:
         raise unreadable("is from Word 95 or earlier, whose format is not read")
     container.describe(findings)
     table = container.read("1Table" if flags & _USES_TABLE_1 else "0Table")
-    if unpack_from("<I", stream, _TEXT_BOX_CHARS)[0]:
-        findings.warn("Text boxes were not read. They are read if the file is saved as DOCX.")
-    pieces = sorted(_pieces(stream, table))
+    in_order = list(_pieces(stream, table))
+    pieces = sorted(in_order)
     if sum(end - start for start, end, _ in pieces) > len(stream):
         raise damaged("its text is longer than the file")
     budget = Budget(MAX_NODES, "runs of text, where a paragraph or cell counts as three")
@@ -63,7 +64,26 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             place = slice(max(start, piece.start), min(end, piece.end))
             stream[place] = _corrected(bytes(stream[place]), piece.encoding, properties, findings)
             at += 1
+    _note_other_stories(stream, in_order, findings)
     return container.replaced("WordDocument", stream)
+
+
+def _note_other_stories(stream: bytearray, pieces: list[_Piece], findings: Findings) -> None:
+    """After the body come footnotes, headers, macros, comments, endnotes and text boxes."""
+    *before, boxes = unpack_from("<7I", stream, _STORY_LENGTHS)
+    if before[4]:
+        findings.left_out_comments()
+    units = b"".join(
+        stream[start:end].decode("cp1252", "replace").encode("utf-16-le")
+        if encoding == "latin-1"
+        else stream[start:end]
+        for start, end, encoding in pieces
+    )
+    if _EMBEDDED in units:
+        findings.left_out_objects()
+    text = units[2 * sum(before) : 2 * (sum(before) + boxes)].decode("utf-16-le", "replace")
+    text = _INSTRUCTION.sub("", text).replace(_OPTIONAL_HYPHEN, "").replace("\x1e", "-")
+    findings.text_boxes += re.split("[\r\a\v]", text)
 
 
 def _corrected(raw: bytes, encoding: str, properties: dict[int, int], findings: Findings) -> bytes:

@@ -1,6 +1,7 @@
 """EPUB, checked and marked for anydoc, which skips any chapter that it cannot parse."""
 
 import re
+from collections.abc import Iterator
 from html.entities import html5
 
 from lxml import etree
@@ -13,6 +14,9 @@ from plainpage.formats.office.package import Element, Package, name_of, parse, r
 from plainpage.formats.office.problems import damaged, encrypted
 
 _CONTAINER, _ENCRYPTION = "META-INF/container.xml", "META-INF/encryption.xml"
+_SHIFTS = {"sup": marks.RAISED, "sub": marks.LOWERED}
+_VERTICAL_ALIGN = re.compile(r"vertical-align\s*:\s*(sup|sub)")
+_CLASS_SELECTOR = re.compile(r"\w*\.([\w-]+)")
 _ENTITY = re.compile(rb"&([A-Za-z0-9]{2,32};)")
 
 
@@ -29,6 +33,11 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     parts = {_CONTAINER: serialise(container), main: serialise(book)}
     items = {item.get("id"): resolve(main, item.get("href", "")) for item in book.iter("{*}item")}
     locked = _locked_parts(package)
+    shifts: dict[str, str] = {}
+    for name in set(items.values()) - locked:
+        if name.endswith(".css") and package.has(name):
+            parts[name] = package.read(name)
+            shifts |= _shifting_classes(parts[name].decode(errors="replace"))
     for entry in book.iter("{*}itemref"):
         if (name := items.get(entry.get("idref"))) is None:
             raise damaged("one of its chapters is missing")
@@ -38,15 +47,28 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             chapter = _chapter(package.read(name), name)
             if chapter.find("{*}body") is None:
                 findings.warn("Pages that are pictures were not read.")
-            for raised in list(chapter.iter("{*}sup", "{*}sub")):
-                shift = marks.RAISED if name_of(raised) == "sup" else marks.LOWERED
-                raised.text = shift + (raised.text or "")
-                raised.tail = marks.LEVEL + (raised.tail or "")
+            _mark_shifts(chapter, shifts)
             parts[name] = serialise(chapter)
-    for name in items.values():
-        if name.endswith(".css") and package.has(name) and name not in locked:
-            parts[name] = package.read(name)
     return pack(parts)
+
+
+def _shifting_classes(css: str) -> Iterator[tuple[str, str]]:
+    """Converted books often raise text by a class, with no `<sup>`."""
+    for rule in css.split("}"):
+        selectors, _, style = rule.rpartition("{")
+        if height := _VERTICAL_ALIGN.search(style):
+            for selector in selectors.split(","):
+                if name := _CLASS_SELECTOR.fullmatch(selector.strip()):
+                    yield name[1], _SHIFTS[height[1]]
+
+
+def _mark_shifts(chapter: Element, classes: dict[str, str]) -> None:
+    for element in list(chapter.iter("{*}sup", "{*}sub", "{*}span", "{*}a")):
+        height = _VERTICAL_ALIGN.search(element.get("style", ""))
+        by_class = filter(None, map(classes.get, element.get("class", "").split()))
+        if shift := _SHIFTS.get(height[1] if height else name_of(element)) or next(by_class, ""):
+            element.text = shift + (element.text or "")
+            element.tail = marks.LEVEL + (element.tail or "")
 
 
 def _locked_parts(package: Package) -> set[str]:

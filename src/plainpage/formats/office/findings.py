@@ -26,6 +26,8 @@ class Findings:
     lang: str | None = None
     warnings: list[str] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
+    text_boxes: list[str] = field(default_factory=list)
+    """Paragraphs whose place in the text is unknown."""
     addresses: list[str] = field(default_factory=list)
     """Of links whose place in the text is unknown."""
 
@@ -67,6 +69,12 @@ class Findings:
         if names:
             listed = ", ".join(f'"{tidy(name)[:40]}"' for name in names[:_LISTED])
             self.warn(f"{problem}: {listed}{' and more' if names[_LISTED:] else ''}.")
+
+    def left_out_objects(self) -> None:
+        self.warn("Embedded objects, such as older equations, charts or files, were not read.")
+
+    def left_out_comments(self) -> None:
+        self.warn("Comments were not read. They are read if the file is saved as DOCX.")
 
     def left_out_hidden_text(self) -> None:
         self.warn("Hidden text was left out.")

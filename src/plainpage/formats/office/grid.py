@@ -1,6 +1,6 @@
 """Cells with their columns become a table, without the rows and columns that hold nothing."""
 
-from plainpage.document.model import Cell, Span, Table
+from plainpage.document.model import Cell, Span, Table, merge
 from plainpage.formats.office.problems import Budget
 
 Row = dict[int, Cell]
@@ -16,11 +16,15 @@ def repeat_of(spans: list[Span]) -> Cell | None:
     return Cell(spans, repeated=True) if 0 < size <= _MAX_REPEATED_CHARS else None
 
 
+def joined(parts: list[list[Span]], gap: str) -> list[Span]:
+    return merge([span for part in parts for span in (Span(gap), *part)][1:])
+
+
 def table_of(rows: list[Row], has_header: bool, places: Budget) -> Table:
-    columns = sorted({column for row in rows for column in row})
+    columns = sorted({at for row in rows for at, cell in row.items() if not cell.repeated})
     widths = {column: width for width, column in enumerate(columns, 1)}
     grid = []
     for row in rows:
-        places.spend(width := widths[max(row)])
+        places.spend(width := max([widths.get(column, 0) for column in row]))
         grid.append([row.get(column, _EMPTY) for column in columns[:width]])
     return Table(grid, has_header and len(grid) > 1)

@@ -19,6 +19,7 @@ TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _MANIFEST = "META-INF/manifest.xml"
+_FURNITURE = ("page-number", "date-time", "header", "footer")
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
 
@@ -58,12 +59,17 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             parts[name] = serialise(inner)
             # A chart keeps its values in a table, which anydoc reads if a text box holds it.
             if tables := list(inner.iter(f"{TABLE}table")):
-                embedded.tag, embedded[:] = f"{_DRAW}text-box", tables
+                titles = inner.findall(f".//{{*}}chart/{{*}}title/{TEXT}p")
+                embedded.tag, embedded[:] = f"{_DRAW}text-box", titles + tables
+                etree.strip_elements(embedded.getparent(), f"{_DRAW}image")
+    if content.find(f".//{_DRAW}object-ole") is not None:
+        findings.left_out_objects()
     _charge_repeats(content, package)
     _mark_text(content, styles, findings)
     for section in content.iter(*[TEXT + name for name in _SKIPPED_SECTIONS]):
         section.tag = f"{TEXT}section"
     etree.strip_tags(content, f"{_DRAW}a")
+    _unwrap_unmarked_lists(content)
     for slide in content.iter(f"{_DRAW}page"):
         _end_slide(slide)
     return pack(parts | {"content.xml": serialise(content)})
@@ -88,14 +94,19 @@ def _charge_repeats(content: Element, package: Package) -> None:
 
 
 def _mark_text(content: Element, styles: list[Element], findings: Findings) -> None:
-    shifts, hidden = {}, set()
+    shifts: dict[str, str] = {}
+    hidden, titles = set(), {"Title"}
     for style in styles:
         name, parent = attribute(style, "name"), attribute(style, "parent-style-name")
         shifts[name] = shift_of(style) or shifts.get(parent, "")
+        if parent == "Title" and style.getparent().tag.endswith("automatic-styles"):
+            titles.add(name)
         if attribute(style.find("{*}text-properties"), "display") == "none":
             hidden.add(name)
     for element in list(content.iter(f"{TEXT}span", f"{TEXT}p", f"{TEXT}h", f"{TEXT}section")):
         name = element.get(f"{TEXT}style-name")
+        if name in titles and element.tag == f"{TEXT}p":
+            element.tag = f"{TEXT}h"
         if name in hidden or element.get(f"{TEXT}display") == "none":
             if text_of(element).strip():
                 findings.left_out_hidden_text()
@@ -109,8 +120,34 @@ def _mark_text(content: Element, styles: list[Element], findings: Findings) -> N
         annotation.tag, annotation.text = f"{TEXT}span", mark
 
 
+def _unwrap_unmarked_lists(content: Element) -> None:
+    """Slides keep plain paragraphs in lists too, with the marker blank or switched off."""
+    blank = {
+        attribute(level.getparent(), "name")
+        for level in content.iter(f"{TEXT}list-level-style-number")
+        if attribute(level, "level") == "1" and not attribute(level, "num-format")
+    }
+    switched_off = {
+        attribute(style.getparent(), "name")
+        for style in content.iter("{*}paragraph-properties")
+        if attribute(style, "enable-numbering") == "false"
+    }
+    for listing in content.iter(f"{TEXT}list"):
+        for item in listing.iterchildren(f"{TEXT}list-item"):
+            is_off = attribute(item.find(f"{TEXT}p"), "style-name") in switched_off
+            if is_off or attribute(listing, "style-name") in blank:
+                item.tag = f"{TEXT}list-header"
+
+
+def _is_only_page_number(frame: Element) -> bool:
+    field = frame.find(f".//{TEXT}page-number")
+    return field is not None and text_of(frame).strip() == text_of(field)
+
+
 def _end_slide(slide: Element) -> None:
-    for frame in slide.iter(f"{_DRAW}frame"):
+    for frame in list(slide.iter(f"{_DRAW}frame")):
+        if attribute(frame, "class") in _FURNITURE or _is_only_page_number(frame):
+            frame.clear()
         # anydoc drops a title that is not a plain paragraph.
         if attribute(frame, "class") == "title":
             etree.strip_tags(frame, f"{TEXT}list", f"{TEXT}list-item", f"{TEXT}list-header")

@@ -54,6 +54,10 @@ def prepare(data: bytes, findings: Findings) -> bytes:
                 waiting += [target] * max(uses[key], kind not in ("slide", "chart"))
             elif kind in _STYLING and package.has(target) and target not in parts:
                 waiting.append(target)
+        if next(root.iter("{*}altChunk", "{*}OLEObject", "{*}oleObj"), None) is not None:
+            findings.left_out_objects()
+        if any(relation.kind == "chartEx" for relation in relations.values()):
+            findings.warn("A chart of a newer kind, such as a waterfall, was not read.")
         match name_of(root):
             case "document" | "footnotes" | "endnotes":
                 word.mark(root)

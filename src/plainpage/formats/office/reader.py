@@ -9,9 +9,11 @@ from plainpage.document.model import Block, Footnote, Heading, Paragraph, Span
 from plainpage.document.text import span_text
 from plainpage.errors import Code, Error
 from plainpage.formats.file import Extent, File
-from plainpage.formats.office import doc, epub, kinds, odf, ooxml, ppt, rtf
+from plainpage.formats.office import doc, epub, kinds, odf, ooxml, rtf
 from plainpage.formats.office.blocks import Translator
+from plainpage.formats.office.deck import deck_blocks
 from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.ppt.slides import read_slides
 from plainpage.formats.office.problems import damaged, encrypted, unreadable
 from plainpage.formats.office.sheets import ods, xls, xlsx
 from plainpage.formats.office.sheets.layout import lay_out
@@ -26,13 +28,11 @@ _PREPARED: dict[str, tuple[Callable[[bytes, Findings], bytes], anydoc.Format]] =
     kinds.ODT: (odf.prepare, "odt"),
     kinds.ODP: (odf.prepare, "odp"),
     kinds.DOC: (doc.prepare, "doc"),
-    kinds.PPT: (ppt.prepare, "ppt"),
     kinds.EPUB: (epub.prepare, "epub"),
     kinds.RTF: (rtf.prepare, "rtf"),
 }
-_SLIDES = (kinds.PPTX, kinds.ODP, kinds.PPT)
 # What reading a number, an index or a record raises when the file holds something else there.
-_MALFORMED = (ValueError, LookupError, OverflowError, OSError, struct.error)
+_MALFORMED = (ValueError, LookupError, OverflowError, OSError, TypeError, struct.error)
 
 
 def read_document(file: File, kind: str, options: Options, extent: Extent) -> Page:
@@ -69,14 +69,21 @@ def read_document(file: File, kind: str, options: Options, extent: Extent) -> Pa
 
 def _blocks(data: bytes, kind: str, findings: Findings, maker: SpanMaker) -> list[Block]:
     translator = Translator(maker)
+    notes = {}
     if kind in _WORKBOOKS:
-        blocks, notes = lay_out(_WORKBOOKS[kind](data, findings), findings, maker), {}
+        blocks = lay_out(_WORKBOOKS[kind](data, findings), findings, maker)
+    elif kind == kinds.PPT:
+        blocks = list(deck_blocks(read_slides(data, findings, maker)))
     else:
         prepare, name = _PREPARED[kind]
         # Unlike anydoc's Markdown functions, to_document has no way to upload a file.
         document = anydoc.to_document(prepare(data, findings), name)
-        blocks = (translator.slides if kind in _SLIDES else translator.blocks)(document.blocks)
+        if kind in (kinds.PPTX, kinds.ODP):
+            blocks = list(deck_blocks(translator.slides(document.blocks)))
+        else:
+            blocks = translator.blocks(document.blocks)
         notes = {note.id: note.blocks for note in document.notes}
+    blocks += map(Paragraph, filter(None, map(maker.plain, findings.text_boxes)))
     return [*blocks, *_footnotes(notes, findings, translator, maker)]
 
 

@@ -59,6 +59,10 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             continue
         elif word:
             budget.spend(_NODES.get(word, 0))
+            if word == b"objemb":
+                findings.left_out_objects()
+            elif word == b"annotation":
+                findings.left_out_comments()
             state = _after(state, word, token["number"] != b"0")
         elif token["text"] and state.is_prose and piece.strip(b"\r\n"):
             budget.spend(1)

@@ -33,12 +33,15 @@ class WordMarker:
             return {attribute(one, key): one for tree in trees for one in tree.iter(tag)}
 
         self._styles = by_id("styles", "{*}style", "styleId")
+        self._titles = {
+            key
+            for key, style in self._styles.items()
+            if attribute(style.find("{*}name"), "val").lower() == "title"
+        }
         self._comments = by_id("comments", "{*}comment", "id")
         self._inherited: dict[str, dict[str, str]] = {}
 
     def mark(self, root: Element) -> None:
-        if root.find(".//{*}altChunk") is not None:
-            self._findings.warn("A document embedded in this one was not read.")
         for guide in list(root.iter(beside(root, "rt"))):
             guide.clear()
         for ruby in list(root.iter(beside(root, "ruby"))):
@@ -50,7 +53,11 @@ class WordMarker:
         for sign in root.iter("{*}noBreakHyphen", "{*}sym", "{*}commentReference"):
             sign.text, sign.tag = self._spelt(sign), beside(root, "t")
         for paragraph in root.iter(beside(root, "p")):
-            around = self._of_style(attribute(paragraph.find("{*}pPr/{*}pStyle"), "val"))
+            style = paragraph.find("{*}pPr/{*}pStyle")
+            if attribute(style, "val") in self._titles:
+                level = etree.SubElement(style.getparent(), beside(root, "outlineLvl"))
+                level.set(beside(root, "val"), "0")
+            around = self._of_style(attribute(style, "val"))
             for run in paragraph.iter(beside(root, "r")):
                 self._mark_run(run, around)
 

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -10,8 +11,11 @@ from plainpage.formats.office.findings import Findings
 from plainpage.formats.office.grid import Row, repeat_of, table_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.formats.office.sheets.numbers import show_numbers
-from plainpage.formats.office.sheets.sheet import Number, Sheet, Workbook
+from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Number, Sheet, Workbook
 from plainpage.formats.office.spans import SpanMaker
+
+Rows = dict[int, Row]
+"""By row number, in order."""
 
 _PLACES_PER_CELL = 5
 _FIGURE = re.compile(r"\W{0,4}\d[\d\W]*")
@@ -30,13 +34,18 @@ def lay_out(workbook: Workbook, findings: Findings, maker: SpanMaker) -> list[Bl
     )
     values = (value for sheet in sheets for row in sheet.rows.values() for value in row.values())
     numbers = {value for value in values if isinstance(value, Number)}
-    shown = show_numbers(list(numbers), workbook.counts_from_1904)
+    shown = show_numbers(numbers, workbook.counts_from_1904)
     places = Budget(_PLACES_PER_CELL * MAX_CELLS, "places in its tables, filled or empty")
     blocks: list[Block] = []
     for sheet in sheets:
         rows = _rows(sheet, shown, maker)
         _repeat_merged(sheet, rows, places)
-        content = [block for part in _parts(rows) for block in _blocks(part, places)]
+        parts = [
+            part
+            for stacked in _stacked(rows, sorted(sheet.hidden_rows))
+            for part in _side_by_side(stacked)
+        ]
+        content = [block for part in parts for block in _blocks(part, sheet, places)]
         content += map(Paragraph, filter(None, map(maker.plain, sheet.text_boxes)))
         if content:
             blocks += [Heading(2, maker.plain(" ".join(sheet.name.split())) or [Span("Sheet")])]
@@ -56,7 +65,7 @@ def _remove_hidden(sheet: Sheet) -> bool:
     return has_lost
 
 
-def _rows(sheet: Sheet, shown: dict[Number, str], maker: SpanMaker) -> dict[int, Row]:
+def _rows(sheet: Sheet, shown: dict[Number, str], maker: SpanMaker) -> Rows:
     rows = {}
     for down in sorted(sheet.rows):
         row = {}
@@ -73,9 +82,9 @@ def _rows(sheet: Sheet, shown: dict[Number, str], maker: SpanMaker) -> dict[int,
     return rows
 
 
-def _repeat_merged(sheet: Sheet, rows: dict[int, Row], places: Budget) -> None:
+def _repeat_merged(sheet: Sheet, rows: Rows, places: Budget) -> None:
     filled = list(rows)
-    for (top, across), bottom in sheet.merged_down.items():
+    for (top, across), (bottom, _) in sheet.merged.items():
         if (cell := rows.get(top, {}).get(across)) and (repeat := repeat_of(cell.spans)):
             below = filled[bisect_right(filled, top) : bisect_right(filled, bottom)]
             places.spend(len(below))
@@ -83,24 +92,50 @@ def _repeat_merged(sheet: Sheet, rows: dict[int, Row], places: Budget) -> None:
                 rows[down].setdefault(across, repeat)
 
 
-def _parts(rows: dict[int, Row]) -> Iterator[list[Row]]:
+def _stacked(rows: Rows, hidden: list[int]) -> Iterator[Rows]:
     """Empty rows divide two tables only if the second has a header of its own."""
-    part: list[Row] = []
+    part: Rows = {}
     columns: set[int] = set()
     last: Row = {}
     stood_apart = False
-    for _, numbered in groupby(enumerate(rows), lambda pair: pair[1] - pair[0]):
-        band = [rows[down] for _, down in numbered]
-        wide = [row for row in band if len(row) > 1]
+    gaps_above = {down: down - rank - bisect_right(hidden, down) for rank, down in enumerate(rows)}
+    for _, neighbours in groupby(rows, gaps_above.get):
+        band = {down: rows[down] for down in neighbours}
+        wide = [row for row in band.values() if len(row) > 1]
         if last and len(wide) > 1 and _opens_table(wide[0], last, columns):
             # A lone cell that stands apart, just above it, is the new table's title.
-            titles = [part.pop()] if stood_apart else []
+            title = dict([part.popitem()] if stood_apart else [])
             yield part
-            part, columns = titles, set()
-        part += band
+            part, columns = title, set()
+        part |= band
         columns.update(*wide)
         last, stood_apart = wide[-1] if wide else last, len(band) == 1 and not wide
     yield part
+
+
+def _side_by_side(rows: Rows) -> list[Rows]:
+    """Empty columns divide tables only if each has its own header, on a row of its own."""
+    used = sorted({across for row in rows.values() for across in row})
+    # Neighbouring columns share the difference between their number and their rank.
+    group_of = {across: across - rank for rank, across in enumerate(used)}
+    if len(set(group_of.values())) < 2:
+        return [rows]
+    groups: defaultdict[int, Rows] = defaultdict(dict)
+    for down, row in rows.items():
+        for across, cell in row.items():
+            groups[group_of[across]].setdefault(down, {})[across] = cell
+    tops = set()
+    for group in groups.values():
+        top = _first_wide(group)
+        if top is None or top in tops or top == max(group) or not _is_header(group[top]):
+            return [rows]
+        tops.add(top)
+    # Under two rows of headers, the columns of one table start apart too, but end together.
+    return list(groups.values()) if len(set(map(max, groups.values()))) > 1 else [rows]
+
+
+def _first_wide(rows: Rows) -> int | None:
+    return next((down for down, row in rows.items() if len(row) > 1), None)
 
 
 def _opens_table(row: Row, above: Row, columns: set[int]) -> bool:
@@ -114,16 +149,24 @@ def _is_figure(cell: Cell) -> bool:
     return bool(_FIGURE.fullmatch(cell.spans[0].text))
 
 
-def _is_label(cell: Cell) -> bool:
-    return not _is_figure(cell) or bool(_YEAR.fullmatch(cell.spans[0].text))
+def _is_header(row: Row) -> bool:
+    return all(not _is_figure(cell) or _YEAR.fullmatch(cell.spans[0].text) for cell in row.values())
 
 
-def _blocks(rows: list[Row], places: Budget) -> Iterator[Block]:
-    first_wide = next((at for at, row in enumerate(rows) if len(row) > 1), None)
-    if first_wide is None and len(rows) > 1:
-        first_wide = 0
-    for row in rows[:first_wide]:
-        yield from (Paragraph(cell.spans) for cell in row.values())
-    if first_wide is not None:
-        table = rows[first_wide:]
-        yield table_of(table, all(map(_is_label, table[0].values())), places)
+def _blocks(rows: Rows, sheet: Sheet, places: Budget) -> Iterator[Block]:
+    top = _first_wide(rows)
+    if top is None and len(rows) > 1:
+        top = min(rows)
+    for down, row in rows.items():
+        if top is None or down < top:
+            yield from (Paragraph(cell.spans) for cell in row.values() if not cell.repeated)
+    if top is None:
+        return
+    header = rows[top]
+    for across, cell in list(header.items()):
+        # A header that is merged across columns names each of them.
+        if (end := sheet.merged.get((top, across))) and (repeat := repeat_of(cell.spans)):
+            covered = range(across + 1, min(end[1] + 1, MAX_COLUMNS))
+            places.spend(len(covered))
+            header.update({column: repeat for column in covered if column not in header})
+    yield table_of([row for down, row in rows.items() if down >= top], _is_header(header), places)

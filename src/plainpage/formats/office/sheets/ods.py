@@ -67,8 +67,9 @@ class _RowReader:
             self._cells.spend(len(rows) * len(columns))
             for down in rows:
                 sheet.rows[down].update(dict.fromkeys(columns, text))
-            if (height := count(cell, "rows-spanned")) > 1:
-                sheet.merged_down[place] = rows.start + height - 1
+            height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+            if height * width > 1:
+                sheet.merged[place] = rows.start + height - 1, columns.start + width - 1
             addresses = [attribute(link, "href") for link in cell.iter(f"{TEXT}a")]
             if len(addresses) == 1:
                 sheet.links[place] = addresses[0]

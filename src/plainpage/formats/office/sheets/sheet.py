@@ -24,8 +24,8 @@ class Sheet:
     """Only the cells that hold something. Text may have marks."""
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
-    merged_down: dict[Place, int] = field(default_factory=dict)
-    """The last row that a merged cell covers."""
+    merged: dict[Place, Place] = field(default_factory=dict)
+    """The first and the last place of each merged cell."""
     links: dict[Place, str] = field(default_factory=dict)
     comments: dict[Place, str] = field(default_factory=dict)
     """Their marks."""

@@ -1,5 +1,6 @@
 """The sheets of an XLS file, through xlrd."""
 
+import re
 from io import StringIO
 from itertools import pairwise
 from typing import Any
@@ -13,13 +14,16 @@ from plainpage.formats.office.problems import MAX_CELLS, Budget, damaged, encryp
 from plainpage.formats.office.sheets.sheet import Number, Sheet, Workbook
 
 _SHIFTS = {1: marks.RAISED, 2: marks.LOWERED}
-_LAST_BUILT_IN = 58
+# The start of an Obj record of that kind, which xlrd skips.
+_TEXT_BOX = re.compile(rb"\x5d\0..\x15\0\x12\0[\x06\x1e]\0", re.S)
 
 
 def read_sheets(data: bytes, findings: Findings) -> Workbook:
     container = Compound(data)
     stream = container.read("Workbook" if container.has("Workbook") else "Book")
     container.describe(findings)
+    if _TEXT_BOX.search(stream):
+        findings.warn("Shapes and their text were not read. They are read in an XLSX file.")
     cells, sheets = Budget(MAX_CELLS, "cells"), []
     try:
         book = xlrd.open_workbook(
@@ -29,8 +33,9 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
             ragged_rows=True,
             on_demand=True,
         )
+        codes = {stated.format_key: stated.format_str for stated in book.format_list}
         for index in range(book.nsheets):
-            sheets.append(_sheet(book, book.sheet_by_index(index), findings, cells))
+            sheets.append(_sheet(book.sheet_by_index(index), codes, findings, cells))
             book.unload_sheet(index)
     except xlrd.XLRDError as problem:
         raise (encrypted() if "encrypted" in str(problem) else damaged(str(problem))) from None
@@ -39,7 +44,7 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
     return Workbook(sheets, bool(book.datemode))
 
 
-def _sheet(book: Any, source: Any, findings: Findings, cells: Budget) -> Sheet:
+def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget) -> Sheet:
     sheet = Sheet(source.name, is_hidden=bool(source.visibility))
     if sheet.is_hidden:
         return sheet
@@ -47,10 +52,11 @@ def _sheet(book: Any, source: Any, findings: Findings, cells: Budget) -> Sheet:
         for across, kind in enumerate(source.row_types(down)):
             if kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                 cells.spend(1)
-                sheet.rows[down][across] = _value(book, source, kind, down, across)
+                sheet.rows[down][across] = _value(source, codes, down, across)
     sheet.hidden_rows = {down for down, row in source.rowinfo_map.items() if row.hidden}
     sheet.hidden_columns = {at for at, column in source.colinfo_map.items() if column.hidden}
-    sheet.merged_down = {(top, left): end - 1 for top, end, left, _ in source.merged_cells}
+    for top, below, left, beyond in source.merged_cells:
+        sheet.merged[top, left] = below - 1, beyond - 1
     for link in source.hyperlink_list:
         if link.type == "url":
             fragment = f"#{link.textmark}" if link.textmark else ""
@@ -60,7 +66,8 @@ def _sheet(book: Any, source: Any, findings: Findings, cells: Budget) -> Sheet:
     return sheet
 
 
-def _value(book: Any, source: Any, kind: int, down: int, across: int) -> str | Number:
+def _value(source: Any, codes: dict[int, str], down: int, across: int) -> str | Number:
+    book, kind = source.book, source.cell_type(down, across)
     value = source.cell_value(down, across)
     if kind == xlrd.XL_CELL_BOOLEAN:
         return "TRUE" if value else "FALSE"
@@ -68,8 +75,7 @@ def _value(book: Any, source: Any, kind: int, down: int, across: int) -> str | N
         return str(xlrd.error_text_from_code.get(value, "#N/A"))
     if kind != xlrd.XL_CELL_TEXT:
         key = book.xf_list[source.cell_xf_index(down, across)].format_key
-        code = book.format_map[key].format_str if key in book.format_map else None
-        return Number(value, code if code and key > _LAST_BUILT_IN else key)
+        return Number(value, codes.get(key, key))
     runs = source.rich_text_runlist_map.get((down, across), [])
     shifts = [(start, _SHIFTS.get(book.font_list[font].escapement, "")) for start, font in runs]
     if not any(shift for _, shift in shifts):

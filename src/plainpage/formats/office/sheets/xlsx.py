@@ -1,6 +1,7 @@
 """The sheets of an XLSX file, read a row at a time."""
 
 import re
+from collections import defaultdict
 from functools import lru_cache
 
 from plainpage.errors import Code, Error
@@ -78,18 +79,26 @@ class _SheetReader:
                     sheet.hidden_columns.update(columns)
                 case "mergeCell":
                     first, _, end = element.get("ref", "").partition(":")
-                    sheet.merged_down[_place(first)] = _place(end or first)[0]
+                    sheet.merged[_place(first)] = _place(end or first)
                 case "hyperlink":
                     if link := relations.get(attribute(element, "id")):
                         fragment = f"#{element.get('location')}" if element.get("location") else ""
                         sheet.links[_place(element.get("ref", ""))] = link.target + fragment
-        for comments in map(self._package.tree, targets(relations, "comments")):
-            for comment in comments.iter("{*}comment"):
-                text = " ".join(map(_rich_text, comment.iterfind("{*}text")))
-                sheet.comments[_place(comment.get("ref", ""))] = self._findings.comment("", text)
+        for place, text in self._comments(relations).items():
+            sheet.comments[_place(place)] = self._findings.comment("", text)
         for drawing in filter(self._package.has, targets(relations, "drawing")):
             for shape in self._package.stream(drawing, "txBody"):
                 sheet.text_boxes.append("\n".join(paragraphs_of(shape)))
+
+    def _comments(self, relations: dict[str, Relation]) -> dict[str, str]:
+        """A thread of comments is also stored as a plain one, under a notice for older programs."""
+        plain, threads = {}, defaultdict(list)
+        for part in map(self._package.tree, targets(relations, "comments", "threadedComment")):
+            for comment in part.iter("{*}comment"):
+                plain[comment.get("ref", "")] = " ".join(map(_rich_text, comment.iter("{*}text")))
+            for comment in part.iter("{*}threadedComment"):
+                threads[comment.get("ref", "")].append(comment.findtext("{*}text", ""))
+        return plain | {place: "\n".join(texts) for place, texts in threads.items()}
 
     def _read_row(self, sheet: Sheet, row: Element, down: int) -> None:
         across, filled = -1, 0
