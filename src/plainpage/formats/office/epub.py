@@ -39,7 +39,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             parts[name] = package.read(name)
             shifts |= _shifting_classes(parts[name].decode(errors="replace"))
     for entry in book.iter("{*}itemref"):
-        if (name := items.get(entry.get("idref"))) is None:
+        if not (name := items.get(entry.get("idref"), "")):
             raise damaged("one of its chapters is missing")
         if name in locked:
             raise encrypted()

@@ -132,10 +132,15 @@ def _unwrap_unmarked_lists(content: Element) -> None:
         for style in content.iter("{*}paragraph-properties")
         if attribute(style, "enable-numbering") == "false"
     }
+    is_deck = content.find("{*}body/{*}presentation") is not None
     for listing in content.iter(f"{TEXT}list"):
+        cell = listing.getparent()
+        is_whole_cell = (
+            cell.tag == f"{TABLE}table-cell" and cell[-1] is listing and len(listing) == 1
+        )
         for item in listing.iterchildren(f"{TEXT}list-item"):
             is_off = attribute(item.find(f"{TEXT}p"), "style-name") in switched_off
-            if is_off or attribute(listing, "style-name") in blank:
+            if is_off or (is_whole_cell and is_deck) or attribute(listing, "style-name") in blank:
                 item.tag = f"{TEXT}list-header"
 
 

@@ -155,7 +155,7 @@ class _Shapes:
 
 def _is_lone_field(text: Text) -> bool:
     """The slide number or date is stored as a "*", with a record that says which."""
-    is_star = any(record.body in (b"*", b"*\0") for record in text)
+    is_star = any(bytes(record.body[:3]) in (b"*", b"*\0") for record in text)
     return is_star and any(record.kind in _FIELDS for record in text)
 
 

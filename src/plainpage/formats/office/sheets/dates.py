@@ -17,7 +17,7 @@ _SECONDS_A_DAY = 86_400
 _DAYS_TO_YEAR_9999 = 2_957_000
 _FIRST_OF_MARCH_1900 = 61
 
-BUILT_IN: dict[str | int, str] = {15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm AM/PM"}
+BUILT_IN: dict[int, str] = {15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm AM/PM"}
 BUILT_IN |= {19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 45: "mm:ss", 46: "[h]:mm:ss"}
 BUILT_IN |= {47: "mm:ss.0"}
 # These follow each reader's own locale, so they are written in the way that nobody misreads.
@@ -30,7 +30,7 @@ def show_date(days: float, code: str, counts_from_1904: bool) -> str | None:
     tokens = _tokens(code)
     if not tokens or not abs(days) < _DAYS_TO_YEAR_9999:
         return None
-    if days < 0 and any(token[0] in "yd" for token in tokens):
+    if days < 1 - counts_from_1904 and any(token[0] in "yd" for token in tokens):
         return None
     decimals = max((len(token) - 1 for token in tokens if token[0] == "."), default=0)
     seconds, fraction = divmod(round(abs(days) * _SECONDS_A_DAY * 10**decimals), 10**decimals)

@@ -23,14 +23,18 @@ _RELATIONS = (
 # Built-in formats with the reader's own currency sign, and the same without one.
 _CURRENCIES = {5: 37, 6: 38, 7: 39, 8: 40, 41: 37, 42: 37, 43: 39, 44: 39}
 # anydoc gives up on a code with a bare "€" or "°", and has no use for another script's digits.
-_CODE_PART = re.compile(r'\[(?:DBNum|NatNum)\d+]|("[^"]*"|[\\_*].|\[[^]]*])|([^\0-\x7f]+)', re.I)
+_CODE_PART = re.compile(
+    r'\[(?:DBNum|NatNum)\d+]|("[^"]*"|[\\_*].|\[[^]]*])|([^\0-\x7f]+[A-Z]*)', re.I
+)
 _MINUS_ZERO = re.compile(r"-[^1-9]*0[^1-9]*")
 
 
 def show_numbers(numbers: set[Number], counts_from_1904: bool) -> dict[Number, str]:
     shown: dict[Number, str] = {}
     for number in numbers:
-        code = BUILT_IN.get(number.code, number.code)
+        code = number.code
+        if isinstance(code, int):
+            code = BUILT_IN.get(code, code)
         if isinstance(code, str):
             if date := show_date(number.value, code[:_MAX_CODE_CHARS], counts_from_1904):
                 shown[number] = date
