@@ -119,6 +119,25 @@ def test_lists_keep_the_labels_that_a_text_may_cite(kind, label, shown):
     assert markdown(docx(item * 2, numbering=numbering)) == shown
 
 
+def test_a_heading_is_numbered_at_the_level_of_its_style():
+    levels = styles = ""
+    for at, label in enumerate(["%1", "%1.%2"]):
+        levels += (
+            f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="decimal"/>'
+            f'<w:lvlText w:val="{label}"/></w:lvl>'
+        )
+        styles += (
+            f'<w:style w:styleId="h{at}"><w:name w:val="heading {at + 1}"/><w:pPr><w:numPr>'
+            f'<w:ilvl w:val="{at}"/><w:numId w:val="1"/></w:numPr></w:pPr></w:style>'
+        )
+    numbering = (
+        f'<w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum>'
+        '<w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>'
+    )
+    body = "".join(paragraph("x", f'<w:pStyle w:val="h{at}"/>') for at in (0, 1, 0))
+    assert markdown(docx(body, styles=styles, numbering=numbering)) == "# 1 x\n\n## 1.1 x\n\n# 2 x"
+
+
 def test_merged_cells_and_rows_inside_a_content_control():
     down = '<w:tcPr><w:vMerge w:val="{}"/></w:tcPr>'
     body = table(
@@ -172,10 +191,11 @@ def test_a_gap_in_a_chart_does_not_shift_its_values():
 
     chart = (
         f"<c:ser><c:tx><c:v>Height</c:v></c:tx><c:cat>{points('May', 'June')}</c:cat>"
-        f"<c:val>{points(None, 7)}</c:val></c:ser>"
+        "<c:val><c:numCache><c:formatCode>0%</c:formatCode>"
+        f"{points(None, 0.07)}</c:numCache></c:val></c:ser>"
     )
     frame = '<p:graphicFrame><c:chart r:id="chart"/></p:graphicFrame>'
-    assert markdown(pptx(frame, chart=chart)).endswith("| May |  |\n| June | 7 |")
+    assert markdown(pptx(frame, chart=chart)).endswith("| May |  |\n| June | 7% |")
 
 
 def test_odt():

@@ -118,8 +118,8 @@ def test_containers_that_hold_no_document():
 def test_zip_bombs():
     with fails(TOO_LARGE, "100,000,000 bytes"):
         plainpage.convert(docx(" " * 100_000_000))
-    with fails(TOO_LARGE, "1,500,000 XML elements"):
-        plainpage.convert(docx("<w:p/>" * 1_500_000))
+    with fails(TOO_LARGE, "1,000,000 XML elements"):
+        plainpage.convert(docx("<w:p/>" * 1_000_000))
 
 
 def test_repeats_are_charged():

@@ -206,6 +206,6 @@ def _lines(blocks: list[Block]) -> Iterator[list[Span]]:
             case ItemList(items):
                 for item in items:
                     marker = Span("• " if item.number is None else f"{item.number}. ")
-                    yield [marker, *joined(list(_lines(item.blocks)), "\n")]
+                    yield merge([marker, *joined(list(_lines(item.blocks)), "\n")])
             case model.Table(rows):
                 yield from (joined([c.spans for c in row if c.spans], "; ") for row in rows)

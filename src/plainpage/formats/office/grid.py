@@ -17,6 +17,8 @@ def repeat_of(spans: list[Span]) -> Cell | None:
 
 
 def joined(parts: list[list[Span]], gap: str) -> list[Span]:
+    if len(parts) == 1:
+        return parts[0]
     return merge([span for part in parts for span in (Span(gap), *part)][1:])
 
 

@@ -1,5 +1,6 @@
 """DOCX and PPTX, checked and marked for anydoc. Only the parts that hold text are passed on."""
 
+import re
 from collections import Counter
 
 from lxml import etree
@@ -20,11 +21,14 @@ from plainpage.formats.office.package import (
     text_of,
 )
 from plainpage.formats.office.problems import damaged
+from plainpage.formats.office.sheets.numbers import show_numbers
+from plainpage.formats.office.sheets.sheet import Number
 from plainpage.formats.office.word import WordMarker
 
 _CONTENT = ("footnotes", "endnotes", "slide", "notesSlide", "chart", "diagramData")
 _STYLING = ("styles", "numbering", "slideLayout", "slideMaster")
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[Ee][-+]?\d+)?")
 _RELATED = "//@*[contains(namespace-uri(), 'relationships')]"
 
 
@@ -112,6 +116,7 @@ def _align_chart(chart: Element, package: Package, findings: Findings) -> None:
     for axis in list(chart.iter("{*}xVal", "{*}yVal")):
         axis.tag = beside(axis, "cat" if name_of(axis) == "xVal" else "val")
     for values in list(chart.iter("{*}cat", "{*}val")):
+        _show_values(values)
         _fill_gaps(values, package)
     series = list(chart.iter("{*}ser"))
     labels = {tuple(v.text for v in s.iterfind("{*}cat//{*}v")) for s in series} - {()}
@@ -119,6 +124,17 @@ def _align_chart(chart: Element, package: Package, findings: Findings) -> None:
         findings.warn("A chart's values were left out: its series share no list of labels.")
         for one in series:
             one.clear()
+
+
+def _show_values(values: Element) -> None:
+    """Unformatted, a chart's dates are counts of days."""
+    for cache in values.iter("{*}numCache"):
+        code = cache.findtext("{*}formatCode") or "General"
+        stored = [value for value in cache.iter("{*}v") if _NUMBER.fullmatch(value.text or "")]
+        numbers = [Number(float(value.text), 0 if code == "General" else code) for value in stored]
+        shown = show_numbers(set(numbers), counts_from_1904=False)
+        for value, number in zip(stored, numbers, strict=True):
+            value.text = shown[number]
 
 
 def _fill_gaps(values: Element, package: Package) -> None:

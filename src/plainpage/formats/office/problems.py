@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from plainpage.errors import Code, Error
 
 MAX_UNPACKED_BYTES = 100_000_000
-MAX_NODES = 1_500_000
+MAX_NODES = 1_000_000
 """XML elements and attributes, or in RTF and DOC their equivalent in paragraphs and runs."""
 MAX_WORKBOOK_NODES = 6_000_000
 """More, because sheets are read a row at a time."""
-MAX_CELLS = 1_000_000
+MAX_CELLS = 500_000
 MAX_CHARS = 30_000_000
 
 

@@ -28,6 +28,11 @@ _LINE_END = re.compile(r" ?\n[ \n]*")
 _ORDINAL = re.compile(r"st|nd|rd|th|[®™©*†‡]+|TM")
 
 
+def _is_tidy(text: str) -> bool:
+    """Most text needs no more than this look. Marks are not printable."""
+    return text.isprintable() and "  " not in f" {text} "
+
+
 class SpanMaker:
     def __init__(self, base: str | None, options: Options) -> None:
         self.anchors = Anchors()
@@ -64,15 +69,17 @@ class SpanMaker:
         return Span(self._labels[key], NOTE)
 
     def plain(self, text: str) -> list[Span]:
-        """The spans of marked text in one style. Most cells need no more than a look."""
-        if text.isprintable() and "  " not in text:
+        """The spans of marked text in one style."""
+        if _is_tidy(text):
             self.chars.spend(len(text))
-            return [Span(text)] if (text := text.strip()) else []
+            return [Span(text)]
         return self.finish([Span(text)])
 
     def finish(self, raw: list[Span]) -> list[Span]:
         """Read the marks, and leave single spaces, none at either end and none in a style."""
         self.chars.spend(sum(len(span.text) + len(span.source) for span in raw))
+        if len(raw) == 1 and not raw[0].marks & ~EMPHASIS and _is_tidy(raw[0].text):
+            return raw
         spans: list[Span] = []
         gap = ""
         for span in merge(self._unmarked(raw)):

@@ -58,6 +58,8 @@ class WordMarker:
                 level = etree.SubElement(style.getparent(), beside(root, "outlineLvl"))
                 level.set(beside(root, "val"), "0")
             around = self._of_style(attribute(style, "val"))
+            if style is not None and "ilvl" in around:
+                _state_level(style.getparent(), around["ilvl"])
             for run in paragraph.iter(beside(root, "r")):
                 self._mark_run(run, around)
 
@@ -94,7 +96,18 @@ class WordMarker:
             style = self._styles[name]
             base = self._of_style(attribute(style.find("{*}basedOn"), "val"), depth + 1)
             self._inherited[name] = base | _settings(style)
+            if level := attribute(style.find("{*}pPr/{*}numPr/{*}ilvl"), "val"):
+                self._inherited[name]["ilvl"] = level
         return self._inherited[name]
+
+
+def _state_level(properties: Element, level: str) -> None:
+    """anydoc ignores the list level of a style, and would number heading 1.1 as 2."""
+    if properties.find("{*}numPr") is None:
+        numbering = etree.SubElement(properties, beside(properties, "numPr"))
+        etree.SubElement(numbering, beside(properties, "ilvl")).set(
+            beside(properties, "val"), level
+        )
 
 
 def _settings(owner: Element) -> dict[str, str]:

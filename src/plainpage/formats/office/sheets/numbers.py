@@ -38,8 +38,8 @@ def show_numbers(numbers: set[Number], counts_from_1904: bool) -> dict[Number, s
         if isinstance(code, str):
             if date := show_date(number.value, code[:_MAX_CODE_CHARS], counts_from_1904):
                 shown[number] = date
-        elif code == _GENERAL and number.value.is_integer() and abs(number.value) < 1e15:
-            shown[number] = str(int(number.value))
+        elif code == _GENERAL and "e" not in (digits := f"{number.value:.15g}"):
+            shown[number] = digits  # the commonest case, at the 15 digits that a sheet keeps
     others = [number for number in numbers if number not in shown]
     for start in range(0, len(others), _BATCH):
         batch = others[start : start + _BATCH]
