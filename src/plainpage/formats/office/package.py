@@ -38,7 +38,7 @@ class Package:
         self._archive = archive
         self._names = {name.lower(): name for name in archive.namelist()}
         self._bytes = Budget(MAX_UNPACKED_BYTES, "bytes of XML when unpacked")
-        self.nodes = Budget(most_nodes, "XML elements and attributes")
+        self.nodes = Budget(most_nodes, "XML elements, attributes and texts")
 
     def has(self, name: str) -> bool:
         return name.lower() in self._names
@@ -50,7 +50,8 @@ class Package:
         self._bytes.spend(entry.file_size)
         data = unpack(self._archive, entry.filename, entry.file_size + 1)
         attributes = data.count(b'="') + data.count(b"='")
-        self.nodes.spend(data.count(b"<") - data.count(b"</") + attributes)
+        # Each start tag is an element, and each end tag that follows no tag closes a text.
+        self.nodes.spend(data.count(b"<") - data.count(b"></") + attributes)
         return data
 
     def tree(self, name: str) -> Element:

@@ -6,7 +6,7 @@ from plainpage.errors import Code, Error
 
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_NODES = 1_000_000
-"""XML elements and attributes, or in RTF and DOC their equivalent in paragraphs and runs."""
+"""XML elements, attributes and texts, or in RTF and DOC their equivalent in paragraphs and runs."""
 MAX_WORKBOOK_NODES = 6_000_000
 """More, because sheets are read a row at a time."""
 MAX_CELLS = 500_000

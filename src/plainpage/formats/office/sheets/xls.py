@@ -2,7 +2,7 @@
 
 import re
 from io import StringIO
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import xlrd
@@ -49,8 +49,9 @@ def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget
     if sheet.is_hidden:
         return sheet
     for down in range(source.nrows):
-        for across, kind in enumerate(source.row_types(down)):
-            if kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
+        kinds = source.row_types(down)
+        for across, kind in compress(enumerate(kinds), kinds):
+            if kind != xlrd.XL_CELL_BLANK:
                 cells.spend(1)
                 sheet.rows[down][across] = _value(source, codes, down, across)
     sheet.hidden_rows = {down for down, row in source.rowinfo_map.items() if row.hidden}
