@@ -13,8 +13,10 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfgen.canvas import Canvas
 
-from plainpage import convert
-from plainpage.formats.pdf.reader import MAX_PAGES
+from plainpage import convert, formats
+from plainpage.formats.file import File
+from plainpage.formats.pdf.reader import MAX_PAGES_BY_DEADLINE
+from plainpage.options import Options
 from tests.formats.test_pdf import ROWS, TABLE, make_pdf, report, text
 from tests.helpers import fails
 from tests.origin import PROSE
@@ -261,10 +263,13 @@ def test_a_ruled_table_that_is_still_to_be_filled_in():
 
 
 def test_the_page_limit():
-    pages = [lambda canvas: write(canvas, ["Ebb"], y=400)] * MAX_PAGES
-    assert convert(drawn(*pages)).markdown.count("Ebb") == MAX_PAGES
+    def read(*pages):
+        return formats.read(File(drawn(*pages), None, has_deadline=True), Options())
+
+    pages = [lambda canvas: write(canvas, ["Ebb"], y=400)] * MAX_PAGES_BY_DEADLINE
+    assert convert(drawn(*pages, pages[0])).markdown.count("Ebb") == MAX_PAGES_BY_DEADLINE + 1
     with fails("RESPONSE_TOO_LARGE", "1,000 pages"):
-        convert(drawn(*pages, pages[0]))
+        read(*pages, pages[0])
 
 
 def test_a_pdf_that_only_forbids_copying_or_has_bytes_before_it_is_read():

@@ -19,6 +19,7 @@ _ADVICE = {
     Code.NO_MATCH: "Call fetch without it, or with outline=true, to see what is there.",
     Code.NO_LD_JSON: "The fetch tool gives that.",
     Code.UNREADABLE_PDF: "Look for another copy, or an HTML version.",
+    Code.UNREADABLE_DOCUMENT: "Look for another copy, or an HTML version.",
     Code.CONVERSION_FAILED: "Try another source.",
     Code.UPSTREAM_BLOCKED: "Do not retry: find another source with search_web.",
     Code.UPSTREAM_ERROR: "Check the URL or the query, retry once, or try another source.",

@@ -1,0 +1,94 @@
+"""EPUB, checked and marked for anydoc, which skips any chapter that it cannot parse."""
+
+import re
+from collections.abc import Iterator
+from html.entities import html5
+
+from lxml import etree
+
+from plainpage import media
+from plainpage.formats.office import marks
+from plainpage.formats.office.archive import pack
+from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.package import Element, Package, name_of, parse, resolve, serialise
+from plainpage.formats.office.problems import damaged, encrypted
+
+_CONTAINER, _ENCRYPTION = "META-INF/container.xml", "META-INF/encryption.xml"
+_SHIFTS = {"sup": marks.RAISED, "sub": marks.LOWERED}
+_VERTICAL_ALIGN = re.compile(r"vertical-align\s*:\s*(sup|sub)")
+_CLASS_SELECTOR = re.compile(r"\w*\.([\w-]+)")
+_ENTITY = re.compile(rb"&([A-Za-z0-9]{2,32};)")
+
+
+def prepare(data: bytes, findings: Findings) -> bytes:
+    package = Package(data)
+    container = package.tree(_CONTAINER)
+    rootfile = container.find(".//{*}rootfile")
+    if rootfile is None:
+        raise damaged("it does not name its main part")
+    main = rootfile.get("full-path", "")
+    book = package.tree(main)
+    for metadata in book.iter("{*}metadata"):
+        findings.describe_from(metadata)
+    parts = {_CONTAINER: serialise(container), main: serialise(book)}
+    items = {item.get("id"): resolve(main, item.get("href", "")) for item in book.iter("{*}item")}
+    locked = _locked_parts(package)
+    shifts: dict[str, str] = {}
+    for name in set(items.values()) - locked:
+        if name.endswith(".css") and package.has(name):
+            parts[name] = package.read(name)
+            shifts |= _shifting_classes(parts[name].decode(errors="replace"))
+    for entry in book.iter("{*}itemref"):
+        if not (name := items.get(entry.get("idref"), "")):
+            raise damaged("one of its chapters is missing")
+        if name in locked:
+            raise encrypted()
+        if name not in parts:
+            chapter = _chapter(package.read(name), name)
+            if chapter.find("{*}body") is None:
+                findings.warn("Pages that are pictures were not read.")
+            _mark_shifts(chapter, shifts)
+            parts[name] = serialise(chapter)
+    return pack(parts)
+
+
+def _shifting_classes(css: str) -> Iterator[tuple[str, str]]:
+    """Converted books often raise text by a class, with no `<sup>`."""
+    for rule in css.split("}"):
+        selectors, _, style = rule.rpartition("{")
+        if height := _VERTICAL_ALIGN.search(style):
+            for selector in selectors.split(","):
+                if name := _CLASS_SELECTOR.fullmatch(selector.strip()):
+                    yield name[1], _SHIFTS[height[1]]
+
+
+def _mark_shifts(chapter: Element, classes: dict[str, str]) -> None:
+    for element in list(chapter.iter("{*}sup", "{*}sub", "{*}span", "{*}a")):
+        height = _VERTICAL_ALIGN.search(element.get("style", ""))
+        by_class = filter(None, map(classes.get, element.get("class", "").split()))
+        if shift := _SHIFTS.get(height[1] if height else name_of(element)) or next(by_class, ""):
+            element.text = shift + (element.text or "")
+            element.tail = marks.LEVEL + (element.tail or "")
+
+
+def _locked_parts(package: Package) -> set[str]:
+    """Books without DRM may still scramble their fonts."""
+    if not package.has(_ENCRYPTION):
+        return set()
+    listed = package.tree(_ENCRYPTION).iter("{*}CipherReference")
+    return {resolve("", entry.get("URI", "")) for entry in listed}
+
+
+def _chapter(data: bytes, name: str) -> Element:
+    try:
+        return parse(_ENTITY.sub(_numeric, data))
+    except etree.XMLSyntaxError:
+        # Reading apps forgive a chapter that is HTML, so it only has to be whole.
+        if b"</body" not in data.lower():
+            raise damaged(f"{name} is cut short") from None
+    return etree.fromstring(media.decode(data, None).encode(), etree.HTMLParser(encoding="utf-8"))
+
+
+def _numeric(entity: re.Match[bytes]) -> bytes:
+    """Chapters use HTML's named characters, which XML knows only through a DTD."""
+    return b"".join(b"&#%d;" % ord(c) for c in html5.get(entity[1].decode(), "")) or entity[0]
