@@ -33,7 +33,7 @@ def chosen(html, is_manual=False):
     class Scripted:
         def beliefs(self, features):
             texts = [run.text for run in source.layout.runs]
-            scores = [0.06 if "?" in t or not t else 0.62 if "~" in t else 0.97 for t in texts]
+            scores = [0.06 if "?" in t or not t else 0.69 if "~" in t else 0.97 for t in texts]
             return Beliefs(*np.array([scores, scores, [is_manual] * len(texts)], np.float32))
 
     return write_markdown(content_of(source, Options(), Scripted()))
@@ -133,6 +133,16 @@ CASES = [
         "keep_whole",
         between(f"<blockquote>{THREE}<footer>— The pilot?</footer></blockquote>"),
         ("The pilot?",),
+    ),
+    Case(
+        "keep_large_tables",
+        f"{TOP}{ONE}<table><tr><th>Year?<th>Port?"
+        + "".join(
+            f"<tr><td><a href=/{n}>{n}?</a><td><a href=/p>Hull?</a>" for n in range(1950, 1975)
+        )
+        + "</table><p>Share?</p>",
+        ("1974?",),
+        ("Share",),
     ),
     Case("drop_echoes", between(f"<blockquote>{ONE}</blockquote>"), ("one",), ("> Part one",)),
     Case(

@@ -197,10 +197,10 @@ def test_hidden_text_is_in_no_part(hiding):
 
 def test_pages_freeze_with_and_without_their_html():
     page = convert(PAGE + "\ud800")
-    assert thaw(freeze(page), None).omitted == page.omitted
+    assert thaw(freeze(page)).omitted == page.omitted
     stored = convert(PAGE)
     del vars(stored)["_original"], vars(stored)["_doubtful"]  # as the first release stored it
-    assert thaw(pickle.dumps(stored), None).omitted == []
+    assert thaw(pickle.dumps(stored)).omitted == []
 
 
 def test_pages_that_are_held_do_not_hold_their_html_unpacked():

@@ -176,12 +176,12 @@ def _doubts(data: bytes, sheets: list[Sheet]) -> list[str]:
 def _recognised(tesseract: str, data: bytes, index: int, deadline: float) -> Sheet | None:
     if time.monotonic() >= deadline:
         raise TimeoutError
-    with _opened(data, MAX_PAGES_BY_DEADLINE if file.has_deadline else MAX_PAGES) as document:
+    with _opened(data, MAX_PAGES) as document:
         picture, dots = ocr.picture_of(document[index])
     # Other threads may read their PDFs meanwhile.
     if not (text := ocr.recognise(tesseract, picture, dots, deadline - time.monotonic())):
         return None
-    with _opened(text) as document:
+    with _opened(text, MAX_PAGES) as document:
         sheet = read_sheet(document, 0, link_urls=False)
         lay_out(text, [sheet])
     sheet.is_recognised = True

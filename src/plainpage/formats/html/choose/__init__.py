@@ -25,6 +25,7 @@ RULES: tuple[Callable[[Draft], None], ...] = (
     repeats.drop_copies,
     threads.keep_every_post,
     structures.keep_whole,
+    structures.keep_large_tables,
     repeats.drop_echoes,
     articles.drop_teasers,
     articles.keep_lead_caption,

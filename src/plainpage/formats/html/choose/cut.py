@@ -10,7 +10,8 @@ _MENU_TAGS = ("nav", "aside")
 _MENU_NAMES = ("nav", "sidebar", "breadcrumb")
 _FOOTER_NAMES = ("\nfooter ", "\n footer ", " contentinfo ")
 _MIN_SITE_MAP_RUNS = 8
-_LABEL = 25
+# The mean length of a run, past which a box is no row of labels, and no menu at all.
+_LABEL, _ENTRY = 25, 60
 # These were all chosen by cross-validation.
 _THRESHOLD, _LINE_THRESHOLD = 0.6, 0.7
 _CAUTION, _PROSE_CAUTION = 4.0, 2.0
@@ -92,7 +93,7 @@ def _in_manual(draft: Draft) -> Flags:
 def _menus(draft: Draft) -> Flags:
     """Links above the headline, boxes that are named as menus or footers, and maps of the manual."""
     starts, ends, linked = draft.starts, draft.ends, draft.sums(draft.linked)
-    is_links = linked > 0.5 * draft.box_sizes
+    is_links = (linked > 0.5 * draft.box_sizes) & (draft.box_sizes < _ENTRY * (ends - starts))
     is_labels = (linked > 0.15 * draft.box_sizes) & (draft.box_sizes < _LABEL * (ends - starts))
     is_menu = np.zeros_like(is_links)
     is_menu[draft.tagged(_MENU_TAGS) + draft.named(_MENU_NAMES)] = True

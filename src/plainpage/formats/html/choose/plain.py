@@ -20,7 +20,7 @@ def keep_contents(draft: Draft) -> None:
     sizes, kept = draft.sizes, draft.kept
     if not draft.headline:
         return
-    if not draft.is_manual and (sizes - draft.linked)[kept].sum() > _INTRODUCTION_CHARS:
+    if not draft.is_manual and sizes[kept].sum() > _INTRODUCTION_CHARS:
         return
     top = draft.headline[-1]
     is_dropped = ~kept & (sizes > 0)

@@ -17,6 +17,8 @@ _PLAIN_BOXES = frozenset(("li", "p", "pre", "dt", "dd"))
 _DECORATION = re.compile(r"avatar|icon|logo|badge|sprite|rating|share|social")
 _HOPELESS = 0.05
 _PLAUSIBLE = 0.25
+_MIN_LARGE_TABLE = 40
+_NEAR = 5
 
 
 def keep_whole(draft: Draft) -> None:
@@ -35,6 +37,20 @@ def keep_whole(draft: Draft) -> None:
     for at in indices(is_split).tolist():
         kept[starts[at] : ends[at]] = keep[at]
     kept[draft.headline] = True
+
+
+def keep_large_tables(draft: Draft) -> None:
+    """A long table with a header is data, even if each of its cells is a link."""
+    kept, tags = indices(draft.kept), draft.layout.box_tags
+    if "th" not in tags or not len(kept):
+        return
+    for box in draft.tagged(("table",)):
+        span = draft.span(box)
+        if span.stop - span.start >= _MIN_LARGE_TABLE and kept[0] < span.start <= kept[-1] + _NEAR:
+            frames = [run.frame for run in draft.runs[span.start : span.start + _NEAR]]
+            has_header = sum(frame is not None and frame.tag == "th" for frame in frames) > 1
+            if has_header and draft.scores[span].mean() > _HOPELESS:
+                draft.kept[span] = True
 
 
 def _outermost(draft: Draft) -> list[tuple[int, int, bool]]:
