@@ -6,6 +6,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import xlsxwriter
 
+from plainpage.formats.office.compound import write_compound
+
 OOXML = "http://schemas.openxmlformats.org"
 RELATED = f"{OOXML}/officeDocument/2006/relationships"
 NAMESPACES = (
@@ -147,33 +149,6 @@ def epub(*chapters, css=""):
     return zipped(parts)
 
 
-def compound(streams):
-    """The container of the legacy formats, with sectors of 4,096 bytes and no small streams."""
-    size, end, free = 4096, 0xFFFFFFFE, 0xFFFFFFFF
-
-    def entry(name, kind, right, child, start, length):
-        spelt = f"{name}\0".encode("utf-16-le")
-        fields = spelt, len(spelt), kind, 1, free, right, child, start, length
-        return struct.pack("<64sHBBIII36xIQ", *fields)
-
-    names = sorted(streams, key=lambda name: (len(name), name.upper()))
-    chains, body, directory = [0xFFFFFFFD, end], b"", entry("Root Entry", 5, free, 1, end, 0)
-    for at, name in enumerate(names, 1):
-        sectors = len(streams[name]) // size + 1
-        right = at + 1 if at < len(names) else free
-        directory += entry(name, 2, right, free, len(chains), sectors * size)
-        chains += [*range(len(chains) + 1, len(chains) + sectors), end]
-        body += streams[name].ljust(sectors * size, b"\0")
-    directory += entry("", 0, free, free, 0, 0)[:64].ljust(68, b"\0").ljust(80, b"\xff").ljust(
-        128, b"\0"
-    ) * (31 - len(names))
-    header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
-        "<16x5H6x10I", 0x3E, 4, 0xFFFE, 12, 6, 1, 1, 1, 0, size, end, 0, end, 0, 0
-    )
-    table = struct.pack(f"<{len(chains)}I", *chains).ljust(size, b"\xff")
-    return header.ljust(512, b"\xff").ljust(size, b"\0") + table + directory + body
-
-
 def doc(*runs, text_box="", encoding="utf-16-le", flags=0):
     """Each run is its text and the bytes of its properties."""
     start, styles_page = 1024, 7
@@ -195,7 +170,7 @@ def doc(*runs, text_box="", encoding="utf-16-le", flags=0):
     struct.pack_into("<II", stream, 0x1A2, 0, len(pieces))
     struct.pack_into("<II", stream, 0xFA, len(pieces), 12)
     table = pieces + struct.pack("<3I", start, edges[-1], styles_page)
-    return compound({"WordDocument": bytes(stream), "0Table": table})
+    return write_compound({"WordDocument": bytes(stream), "0Table": table})
 
 
 def record(kind, *content, instance=0):
@@ -235,4 +210,4 @@ def ppt(*slides, notes=b"", link="", token=0xE391C05F):
     directory = record(0x1772, len(objects) << 20 | 1, *places)
     edit = record(0x0FF5, 0, 0, 0, len(stream), 1)
     user = record(0x0FF6, 20, token, len(stream + directory))
-    return compound({"PowerPoint Document": stream + directory + edit, "Current User": user})
+    return write_compound({"PowerPoint Document": stream + directory + edit, "Current User": user})

@@ -261,9 +261,9 @@ def test_doc(encoding):
     assert (page.markdown, page.warnings) == ("5 m² é\n\nBoxed", [HIDDEN])
 
 
-def test_doc_warns_of_a_raised_number_that_it_cannot_show():
-    page = plainpage.convert(doc(("10", b""), ("6", b"\x48\x2a\1"), encoding="cp1252"))
-    assert "raised or lowered" in page.warnings[0]
+def test_doc_raises_digits_that_its_encoding_lacks():
+    runs = [("10", b""), ("–6", b"\x48\x2a\1"), (" H", b""), ("2\r", b"\x48\x2a\2"), ("é\r", b"")]
+    assert markdown(doc(*runs, text_box="Boxed", encoding="cp1252")) == "10⁻⁶ H₂\n\né\n\nBoxed"
 
 
 def test_ppt():

@@ -8,9 +8,9 @@ from zipfile import ZipFile
 import pytest
 
 import plainpage
+from plainpage.formats.office.compound import write_compound
 from tests.formats.documents import (
     changed,
-    compound,
     doc,
     docx,
     epub,
@@ -82,10 +82,10 @@ def test_a_missing_or_cut_part_is_not_skipped(kind, name, change):
 @pytest.mark.parametrize(
     "data",
     [
-        compound({"EncryptionInfo": b"a", "EncryptedPackage": b"b"}),
+        write_compound({"EncryptionInfo": b"a", "EncryptedPackage": b"b"}),
         doc(("a", b""), flags=0x100),
         ppt(token=0xF3D1C4DF),
-        compound(
+        write_compound(
             {"Workbook": b"\x09\x08\x10\0\0\x06\x05" + bytes(13) + b"\x2f\0\x06\0" + bytes(6)}
         ),
         changed(SAMPLES["odt"], "META-INF/manifest.xml", lambda _: "<a><encryption-data/></a>"),
@@ -102,6 +102,12 @@ def test_encrypted(data):
         plainpage.convert(data)
 
 
+def test_a_container_that_claims_more_sectors_than_it_has():
+    data = SAMPLES["doc"][:64] + b"\0\0\0\x7f" + SAMPLES["doc"][68:]
+    with fails(UNREADABLE, "damaged"):
+        plainpage.convert(data)
+
+
 def test_no_text():
     for data in (docx("<w:p/>"), pptx(""), xlsx_of()):
         with fails(UNREADABLE, "has no text"):
@@ -110,7 +116,7 @@ def test_no_text():
 
 def test_containers_that_hold_no_document():
     archive = zipped({"notes.txt": "a", "report.docx": SAMPLES["docx"]})
-    for data in (archive, archive[:-30], compound({"Other": b"a"})):
+    for data in (archive, archive[:-30], write_compound({"Other": b"a"})):
         with fails("CONTENT_TYPE_NOT_ALLOWED"):
             plainpage.convert(data)
 

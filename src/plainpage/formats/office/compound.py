@@ -1,21 +1,38 @@
 """The container of DOC, PPT and XLS: a small file system of named streams."""
 
 from io import BytesIO
+from struct import pack, unpack_from
+from typing import TYPE_CHECKING
 
 import olefile
 
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.problems import damaged, truncated
+from plainpage.formats.office.problems import damaged, truncated, unreadable
+
+if TYPE_CHECKING:
+    from plainpage.formats.office.findings import Findings
 
 _SUMMARY = "\x05SummaryInformation"
 _CODE_PAGE, _TITLE, _SUBJECT, _AUTHOR, _CREATED = 1, 2, 3, 4, 12
+_SECTOR, _HEADER, _ENTRY = 4096, 512, 128
+_TABLE_SECTOR, _CHAIN_END, _NONE = 0xFFFFFFFD, 0xFFFFFFFE, 0xFFFFFFFF
+_UNUSED, _STREAM, _ROOT = 0, 2, 5
+NO_DIRECTORY = "is truncated or damaged: its directory cannot be read"
 
 
 class Compound:
     def __init__(self, data: bytes) -> None:
-        self._file = BytesIO(data)
         self._size = len(data)
-        self._container = olefile.OleFileIO(self._file)
+        # olefile follows a chain of sectors for as long as the file claims, even round a loop.
+        shift, *tables = unpack_from("<30xH12xI16xI4xI", data.ljust(_HEADER))
+        if shift not in (9, 12) or sum(tables) << shift > len(data):
+            raise unreadable(NO_DIRECTORY)
+        try:
+            self._container = olefile.OleFileIO(BytesIO(data))
+        except Exception:  # olefile lets many kinds of exception out of a broken file
+            raise unreadable(NO_DIRECTORY) from None
+        if self._container.root.size > len(data):
+            raise truncated()
+        self.has_defects = bool(self._container.parsing_issues)
 
     def has(self, name: str) -> bool:
         return bool(self._container.exists(name))
@@ -29,12 +46,7 @@ class Compound:
             raise truncated()
         return bytes(data)
 
-    def replaced(self, name: str, data: bytes | bytearray) -> bytes:
-        """The whole file, with a stream overwritten by as many bytes."""
-        self._container.write_stream(name, bytes(data))
-        return self._file.getvalue()
-
-    def describe(self, findings: Findings) -> None:
+    def describe(self, findings: "Findings") -> None:
         if not self.has(_SUMMARY):
             return
         self.read(_SUMMARY)
@@ -50,3 +62,32 @@ class Compound:
                 return value.decode("ascii") if value.isascii() else ""
 
         findings.describe(text(_TITLE), text(_AUTHOR), text(_SUBJECT), str(stated.get(_CREATED)))
+
+
+def write_compound(streams: dict[str, bytes]) -> bytes:
+    """A new container. Streams are padded to whole sectors, so none needs the table of small ones."""
+    names = sorted(streams, key=lambda name: (len(name), name.upper()))
+    lengths = [len(streams[name]) // _SECTOR + 1 for name in names]
+    # The table of chains comes first, with four bytes for each sector, and then the directory.
+    tables = (sum(lengths) + 1) // (_SECTOR // 4 - 1) + 1
+    chains, body = [_TABLE_SECTOR] * tables + [_CHAIN_END], b""
+    directory = _entry("Root Entry\0", _ROOT, child=1, start=_CHAIN_END)
+    for at, (name, length) in enumerate(zip(names, lengths, strict=True), 1):
+        after = at + 1 if at < len(names) else _NONE
+        directory += _entry(f"{name}\0", _STREAM, after, start=len(chains), size=length * _SECTOR)
+        chains += [*range(len(chains) + 1, len(chains) + length), _CHAIN_END]
+        body += streams[name].ljust(length * _SECTOR, b"\0")
+    directory += _entry("", _UNUSED) * (_SECTOR // _ENTRY - 1 - len(names))
+    # Version 4 of [MS-CFB], little-endian, with sectors of 2**12 bytes.
+    header = bytes(olefile.MAGIC) + pack("<16x5H6x", 0x3E, 4, 0xFFFE, 12, 6)
+    header += pack("<9I", 1, tables, tables, 0, _SECTOR, _CHAIN_END, 0, _CHAIN_END, 0)
+    header += pack(f"<{tables}I", *range(tables))
+    table = pack(f"<{len(chains)}I", *chains).ljust(tables * _SECTOR, b"\xff")
+    return header.ljust(_HEADER, b"\xff").ljust(_SECTOR, b"\0") + table + directory + body
+
+
+def _entry(
+    name: str, kind: int, after: int = _NONE, child: int = _NONE, start: int = 0, size: int = 0
+) -> bytes:
+    spelt = name.encode("utf-16-le")
+    return pack("<64sHBBIII36xIQ", spelt, len(spelt), kind, 1, _NONE, after, child, start, size)

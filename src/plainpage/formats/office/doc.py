@@ -1,19 +1,20 @@
 """DOC, corrected for anydoc, which shows deleted and hidden text and reads 10² as 102.
 
-A stream cannot grow, so characters are overwritten in place. Names in comments are from [MS-DOC].
+Much refers to characters by position, so each is replaced by one. Names in comments are from [MS-DOC].
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
-from struct import unpack_from
+from itertools import accumulate, pairwise
+from struct import pack, pack_into, unpack_from
 from typing import NamedTuple
 
-from plainpage.formats.office.compound import Compound
+from plainpage.formats.office.compound import Compound, write_compound
 from plainpage.formats.office.findings import Findings
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, encrypted, unreadable
 
+_WIDE, _NARROW, _IS_NARROW = "utf-16-le", "latin-1", 1 << 30
 _WORD_97 = 0xC0
 _IS_ENCRYPTED, _USES_TABLE_1 = 0x100, 0x200
 # Places in the file's header (Fib).
@@ -24,13 +25,15 @@ _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _ON = (1, 0x81)
 _PAGE = 512
 _SHIFTED = {
-    1: str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾"),
-    2: str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎"),
+    1: str.maketrans("0123456789+-−–\x96=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁼⁽⁾"),
+    2: str.maketrans("0123456789+-−–\x96=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₋₌₍₎"),
 }
 _PRINTED = re.compile(r"[^\0-\x1f]")
+_PRINTED_RUN = re.compile(r"[^\0-\x1f]+")
+_WINDOWS = dict(enumerate(bytes(range(256)).decode("cp1252", "replace")))
 _OPTIONAL_HYPHEN = "\x1f"
 _INSTRUCTION = re.compile("\x13[^\x13-\x15]*")
-_EMBEDDED = "\x13 EMBED ".encode("utf-16-le")
+_EMBEDDED = "\x13 EMBED ".encode(_WIDE)
 _FIELD_CODE = re.compile(r'[\x13\\"]|[A-Z]{3}')
 
 
@@ -38,6 +41,10 @@ class _Piece(NamedTuple):
     start: int
     end: int
     encoding: str
+
+    @property
+    def chars(self) -> int:
+        return (self.end - self.start) // (2 if self.encoding == _WIDE else 1)
 
 
 def prepare(data: bytes, findings: Findings) -> bytes:
@@ -49,7 +56,8 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     if version < _WORD_97:
         raise unreadable("is from Word 95 or earlier, whose format is not read")
     container.describe(findings)
-    table = container.read("1Table" if flags & _USES_TABLE_1 else "0Table")
+    table_name = "1Table" if flags & _USES_TABLE_1 else "0Table"
+    table = container.read(table_name)
     in_order = list(_pieces(stream, table))
     pieces = sorted(in_order)
     if sum(end - start for start, end, _ in pieces) > len(stream):
@@ -57,15 +65,55 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     budget = Budget(MAX_NODES, "runs of text, where a paragraph or cell counts as three")
     for start, end, _ in pieces:
         budget.spend(3 * (stream.count(b"\r", start, end) + stream.count(b"\a", start, end)))
-    for start, end, properties in _runs(stream, table):
+    widened: dict[int, _Piece] = {}
+    for start, end, properties in list(_runs(stream, table)):
         budget.spend(1)
         at = bisect_right(pieces, start, key=lambda piece: piece.end)
         while properties and at < len(pieces) and (piece := pieces[at]).start < end:
             place = slice(max(start, piece.start), min(end, piece.end))
-            stream[place] = _corrected(bytes(stream[place]), piece.encoding, properties, findings)
+            text = _corrected(
+                stream[place].decode(piece.encoding, "surrogatepass"), properties, findings
+            )
+            if piece.encoding == _WIDE or max(text, default="") <= "\xff":
+                stream[place] = text.encode(piece.encoding, "surrogatepass")
+            else:
+                # One byte has no room for "⁶", so the run becomes a new piece at the stream's end.
+                # A paragraph's end stays, since its style is found by its place.
+                for word in _PRINTED_RUN.finditer(text):
+                    wide = word[0].translate(_WINDOWS).encode(_WIDE)
+                    moved = _Piece(len(stream), len(stream) + len(wide), _WIDE)
+                    widened[place.start + word.start()] = moved
+                    stream += wide
             at += 1
+    if widened:
+        in_order = list(_with_widened(in_order, widened))
+        listing = _piece_table(in_order)
+        pack_into("<II", stream, _PIECES, len(table), len(listing))
+        table += listing
     _note_other_stories(stream, in_order, findings)
-    return container.replaced("WordDocument", stream)
+    streams = {"WordDocument": bytes(stream), table_name: table}
+    return write_compound(
+        streams | {name: container.read(name) for name in ["Data"] if container.has(name)}
+    )
+
+
+def _with_widened(pieces: list[_Piece], widened: dict[int, _Piece]) -> Iterator[_Piece]:
+    places = sorted(widened)
+    for start, end, encoding in pieces:
+        for place in places[bisect_left(places, start) : bisect_left(places, end)]:
+            yield from (_Piece(start, place, encoding), wide := widened[place])
+            start = place + wide.chars
+        yield _Piece(start, end, encoding)
+
+
+def _piece_table(pieces: list[_Piece]) -> bytes:
+    pieces = [piece for piece in pieces if piece.chars > 0]
+    body = pack(f"<{len(pieces) + 1}I", 0, *accumulate(piece.chars for piece in pieces))
+    body += b"".join(
+        pack("<2xI2x", start if encoding == _WIDE else 2 * start + _IS_NARROW)
+        for start, _, encoding in pieces
+    )
+    return pack("<BI", 2, len(body)) + body
 
 
 def _note_other_stories(stream: bytearray, pieces: list[_Piece], findings: Findings) -> None:
@@ -74,35 +122,27 @@ def _note_other_stories(stream: bytearray, pieces: list[_Piece], findings: Findi
     if before[4]:
         findings.left_out_comments()
     units = b"".join(
-        stream[start:end].decode("cp1252", "replace").encode("utf-16-le")
-        if encoding == "latin-1"
+        stream[start:end].decode("cp1252", "replace").encode(_WIDE)
+        if encoding == _NARROW
         else stream[start:end]
         for start, end, encoding in pieces
     )
     if _EMBEDDED in units:
         findings.left_out_objects()
-    text = units[2 * sum(before) : 2 * (sum(before) + boxes)].decode("utf-16-le", "replace")
+    text = units[2 * sum(before) : 2 * (sum(before) + boxes)].decode(_WIDE, "replace")
     text = _INSTRUCTION.sub("", text).replace(_OPTIONAL_HYPHEN, "").replace("\x1e", "-")
     findings.text_boxes += re.split("[\r\a\v]", text)
 
 
-def _corrected(raw: bytes, encoding: str, properties: dict[int, int], findings: Findings) -> bytes:
-    text = raw.decode(encoding, "surrogatepass")
+def _corrected(text: str, properties: dict[int, int], findings: Findings) -> str:
     if properties.get(_DELETED) in _ON or properties.get(_HIDDEN) in _ON:
         if properties.get(_HIDDEN) in _ON and _PRINTED.search(text):
             findings.left_out_hidden_text()
         # An optional hyphen shows nothing. A character beyond U+FFFF fills two places.
-        blank = _PRINTED.sub(lambda c: _OPTIONAL_HYPHEN * (1 + (c[0] > "\uffff")), text)
-        return blank.encode(encoding)
+        return _PRINTED.sub(lambda c: _OPTIONAL_HYPHEN * (1 + (c[0] > "\uffff")), text)
     if (forms := _SHIFTED.get(properties.get(_SHIFT, 0))) and not _FIELD_CODE.search(text):
-        try:
-            return text.translate(forms).encode(encoding)
-        except UnicodeEncodeError:
-            findings.warn(
-                "Some raised or lowered numbers stand on the line, so that 10⁶ reads as 106. "
-                "They are kept if the file is saved as DOCX."
-            )
-    return raw
+        return text.translate(forms)
+    return text
 
 
 def _pieces(stream: bytearray, table: bytes) -> Iterator[_Piece]:
@@ -116,13 +156,13 @@ def _pieces(stream: bytearray, table: bytes) -> Iterator[_Piece]:
     positions = unpack_from(f"<{count + 1}I", table, at + 5)
     for index, (first, last) in enumerate(pairwise(positions)):
         is_narrow, start = divmod(
-            unpack_from("<I", table, at + 11 + 4 * count + 8 * index)[0], 1 << 30
+            unpack_from("<I", table, at + 11 + 4 * count + 8 * index)[0], _IS_NARROW
         )
         chars = max(0, last - first)
         if is_narrow:
-            yield _Piece(start // 2, start // 2 + chars, "latin-1")
+            yield _Piece(start // 2, start // 2 + chars, _NARROW)
         else:
-            yield _Piece(start, start + 2 * chars, "utf-16-le")
+            yield _Piece(start, start + 2 * chars, _WIDE)
 
 
 def _runs(stream: bytearray, table: bytes) -> Iterator[tuple[int, int, dict[int, int]]]:

@@ -1,7 +1,6 @@
 """Which kind of document a file is, judged by its content alone."""
 
 import re
-from io import BytesIO
 
 from plainpage.formats.file import File
 from plainpage.formats.office.problems import encrypted, truncated, unreadable
@@ -60,15 +59,12 @@ def _packaged_kind(data: bytes) -> str | None:
 
 
 def _compound_kind(data: bytes) -> str | None:
-    import olefile
+    from plainpage.formats.office.compound import NO_DIRECTORY, Compound
 
-    try:
-        container = olefile.OleFileIO(BytesIO(data))
-    except Exception:  # olefile lets many kinds of exception out of a broken file
-        raise unreadable("is truncated or damaged: its directory cannot be read") from None
-    if container.exists("EncryptedPackage"):
+    container = Compound(data)
+    if container.has("EncryptedPackage"):
         raise encrypted()
-    kind = next((kind for name, kind in _STREAMS.items() if container.exists(name)), None)
-    if kind is None and container.parsing_issues:
-        raise unreadable("is truncated or damaged: its directory cannot be read")
+    kind = next((kind for name, kind in _STREAMS.items() if container.has(name)), None)
+    if kind is None and container.has_defects:
+        raise unreadable(NO_DIRECTORY)
     return kind
