@@ -149,7 +149,7 @@ def epub(*chapters, css=""):
     return zipped(parts)
 
 
-def doc(*runs, text_box="", encoding="utf-16-le", flags=0):
+def doc(*runs, text_box="", encoding="utf-16-le", flags=0, summary=b""):
     """Each run is its text and the bytes of its properties."""
     start, styles_page = 1024, 7
     texts = [text.encode(encoding) for text, _ in runs]
@@ -170,7 +170,9 @@ def doc(*runs, text_box="", encoding="utf-16-le", flags=0):
     struct.pack_into("<II", stream, 0x1A2, 0, len(pieces))
     struct.pack_into("<II", stream, 0xFA, len(pieces), 12)
     table = pieces + struct.pack("<3I", start, edges[-1], styles_page)
-    return write_compound({"WordDocument": bytes(stream), "0Table": table})
+    return write_compound(
+        {"WordDocument": bytes(stream), "0Table": table, "\5SummaryInformation": summary}
+    )
 
 
 def record(kind, *content, instance=0):

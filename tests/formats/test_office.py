@@ -261,6 +261,15 @@ def test_doc(encoding):
     assert (page.markdown, page.warnings) == ("5 m² é\n\nBoxed", [HIDDEN])
 
 
+def test_doc_metadata_beside_a_damaged_property():
+    places = struct.pack("<10I", 0, 4, 1, 40, 2, 48, 12, 60, 5, 72)
+    values = struct.pack("<IIII4sIQ", 2, 1251, 30, 3, b"\xc4\xe0", 64, 133541064 * 10**9)
+    endless_list = struct.pack("<II", 0x1000, 2**32 - 1)
+    summary = struct.pack("<44xI", 48) + places + values + endless_list
+    page = plainpage.convert(doc(("a", b""), summary=summary))
+    assert (page.title, page.author, page.published) == ("Да", None, "2024-03-05")
+
+
 def test_doc_raises_digits_that_its_encoding_lacks():
     runs = [("10", b""), ("–6", b"\x48\x2a\1"), (" H", b""), ("2\r", b"\x48\x2a\2"), ("é\r", b"")]
     assert markdown(doc(*runs, text_box="Boxed", encoding="cp1252")) == "10⁻⁶ H₂\n\né\n\nBoxed"

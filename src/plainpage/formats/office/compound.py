@@ -1,7 +1,10 @@
 """The container of DOC, PPT and XLS: a small file system of named streams."""
 
+import struct
+from contextlib import suppress
+from datetime import date, timedelta
 from io import BytesIO
-from struct import pack, unpack_from
+from struct import iter_unpack, pack, unpack_from
 from typing import TYPE_CHECKING
 
 import olefile
@@ -12,7 +15,9 @@ if TYPE_CHECKING:
     from plainpage.formats.office.findings import Findings
 
 _SUMMARY = "\x05SummaryInformation"
-_CODE_PAGE, _TITLE, _SUBJECT, _AUTHOR, _CREATED = 1, 2, 3, 4, 12
+_WANTED = _CODE_PAGE, _TITLE, _SUBJECT, _AUTHOR, _CREATED = 1, 2, 3, 4, 12
+_FIRST_SECTION, _WIDE_TEXT = 44, 0x1F
+_ENCODINGS = {1200: "utf-16-le", 10000: "mac-roman"}
 _SECTOR, _HEADER, _ENTRY = 4096, 512, 128
 _TABLE_SECTOR, _CHAIN_END, _NONE = 0xFFFFFFFD, 0xFFFFFFFE, 0xFFFFFFFF
 _UNUSED, _STREAM, _ROOT = 0, 2, 5
@@ -47,21 +52,30 @@ class Compound:
         return bytes(data)
 
     def describe(self, findings: "Findings") -> None:
+        """Read here ([MS-OLEPS]), since olefile can spend minutes on one damaged property."""
         if not self.has(_SUMMARY):
             return
-        self.read(_SUMMARY)
-        stated = self._container.getproperties(_SUMMARY, convert_time=True, no_conversion=[10])
+        data = self.read(_SUMMARY)
+        with suppress(struct.error, OverflowError):
+            section = data[unpack_from("<I", data, _FIRST_SECTION)[0] :]
+            places = dict(iter_unpack("<II", section[8 : 8 + 8 * unpack_from("<4xI", section)[0]]))
+            values = {key: section[places[key] :] for key in _WANTED if key in places}
+            page = unpack_from("<4xH", values[_CODE_PAGE])[0] if _CODE_PAGE in values else 1252
+            ticks = unpack_from("<4xQ", values[_CREATED])[0] if _CREATED in values else 0
+            texts = [_text(values.get(key, bytes(8)), page) for key in (_TITLE, _AUTHOR, _SUBJECT)]
+            created = date(1601, 1, 1) + timedelta(microseconds=ticks // 10)
+            findings.describe(texts[0], texts[1], texts[2], created.isoformat())
 
-        def text(key: int) -> str:
-            value = stated.get(key)
-            if not isinstance(value, bytes):
-                return value if isinstance(value, str) else ""
-            try:
-                return value.decode(f"cp{(stated.get(_CODE_PAGE) or 1252) & 0xFFFF}", "replace")
-            except LookupError:
-                return value.decode("ascii") if value.isascii() else ""
 
-        findings.describe(text(_TITLE), text(_AUTHOR), text(_SUBJECT), str(stated.get(_CREATED)))
+def _text(value: bytes, code_page: int) -> str:
+    kind, size = unpack_from("<H2xI", value)
+    if kind == _WIDE_TEXT:
+        code_page, size = 1200, 2 * size
+    raw = value[8 : 8 + size]
+    try:
+        return raw.decode(_ENCODINGS.get(code_page, f"cp{code_page}"), "replace").partition("\0")[0]
+    except LookupError:
+        return raw.decode().partition("\0")[0] if raw.isascii() else ""
 
 
 def write_compound(streams: dict[str, bytes]) -> bytes:
