@@ -54,7 +54,7 @@ class WordMarker:
             sign.text, sign.tag = self._spelt(sign), beside(root, "t")
         for paragraph in root.iter(beside(root, "p")):
             style = paragraph.find("{*}pPr/{*}pStyle")
-            if attribute(style, "val") in self._titles:
+            if style is not None and attribute(style, "val") in self._titles:
                 level = etree.SubElement(style.getparent(), beside(root, "outlineLvl"))
                 level.set(beside(root, "val"), "0")
             around = self._of_style(attribute(style, "val"))
