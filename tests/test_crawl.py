@@ -190,7 +190,7 @@ def test_only_frames_of_the_same_site_are_links_and_none_is_the_next_page():
         "a.test/story?page=2",
         "a.test/z",
     ]
-    assert "Next page" not in page.markdown
+    assert page.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -352,9 +352,16 @@ def test_a_map_says_what_it_may_be_missing(origin, settings):
 def test_headers_are_sent_and_stay_out_of_the_folder(origin, allowed, tmp_path):
     add_pages(origin, home="/a", a="")
     header = ["--header", "Cookie: pass=opensesame"]
-    run_cli("crawl", origin.url, "--out", tmp_path / "site", *header, **allowed)
-    run_cli("fetch", f"{origin.url}/a", *header, **allowed)
-    run_cli("map", origin.url, *header, **allowed)
+    run_cli("crawl", origin.url, "--out", tmp_path / "site", *header)
+    run_cli("fetch", f"{origin.url}/a", *header)
+    run_cli("map", origin.url, *header)
     assert [request.headers["Cookie"] for request in origin.requests] == ["pass=opensesame"] * 5
     files = [file for file in (tmp_path / "site").rglob("*") if file.is_file()]
     assert len(files) == 3 and not any(b"opensesame" in file.read_bytes() for file in files)
+
+
+def test_documents_are_read_as_pages(origin, settings):
+    origin.add("/", linking("Home", "/notes.rtf", "/table.xlsx"))
+    origin.add("/notes.rtf", r"{\rtf1\ansi High water at noon.\par}", content_type=None)
+    origin.add("/table.xlsx", "port,height\nHull,7\n", content_type="text/csv")
+    assert crawl(origin, settings)[0] == ["/", "/notes.rtf", "/table.xlsx"]

@@ -47,6 +47,13 @@ assert state() == before
 """
 
 
+WAITING = """
+import signal, sys, plainpage
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
+plainpage.fetch(sys.argv[1], plainpage.Settings(timeout=999))
+"""
+
+
 def start(script, origin, url):
     variables = os.environ | {"PLAINPAGE_ALLOW": f"localhost:{origin.server_port},127.0.0.1"}
     by_name = url.replace("127.0.0.1", "localhost")
@@ -66,8 +73,7 @@ def test_nothing_of_the_process_is_changed(origin):
 
 def test_an_interrupt_does_not_wait_for_the_site(origin):
     url = origin.handle("/", lambda handler: origin.closing.wait())
-    script = "import sys, plainpage; plainpage.fetch(sys.argv[1], plainpage.Settings(timeout=999))"
-    process = start(script, origin, url)
+    process = start(WAITING, origin, url)
     wait_for(lambda: origin.requests)
     process.send_signal(signal.SIGINT)
     assert process.wait(60) != 0

@@ -17,8 +17,7 @@ _TRACKING = re.compile(
 )
 _NOT_A_PAGE = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4a|webm|mov|avi|mkv|ogg|wav|flac|zip"
-    r"|t?gz|bz2|xz|7z|rar|tar|whl|jar|deb|rpm|dmg|exe|msi|iso|apk|woff2?|ttf|otf|css|epub|docx?"
-    r"|xlsx?|pptx?)$",
+    r"|t?gz|bz2|xz|7z|rar|tar|whl|jar|deb|rpm|dmg|exe|msi|iso|apk|woff2?|ttf|otf|css)$",
     re.I,
 )
 # A dot alone does not make a name a file's: v1.2, 3.x and node.js are folders.
