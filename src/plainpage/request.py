@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 from plainpage._version import VERSION
@@ -64,13 +65,13 @@ class Request:
     @property
     def result_key(self) -> str:
         """Equal for requests that make the same result of one download."""
-        reading = replace(self.options, render=None), self.content, self.extras, self.omit_content
-        return _digest(repr((VERSION, reading, self.block_patterns)))
+        reading = self.content, self.extras, self.omit_content, self.block_patterns
+        return _digest(f"{_spelling(self.options)} {reading}")
 
     @property
     def whole_key(self) -> str:
         """Equal for requests that pick their parts from the same content."""
-        return _digest(repr((VERSION, replace(self.options.for_whole(), render=None))))
+        return _digest(_spelling(self.options.for_whole()))
 
     def stored(self) -> dict[str, Any]:
         """As a job keeps it, without the headers. Later releases must read this: only add to it."""
@@ -94,6 +95,12 @@ class Request:
             max_age=stored["max_age"],
             warnings=tuple(stored.get("warnings", ())),
         )
+
+
+@lru_cache(maxsize=256)
+def _spelling(options: Options) -> str:
+    """How a page was downloaded is checked on the result itself."""
+    return f"{VERSION} {replace(options, render=None)}"
 
 
 def _digest(text: str) -> str:

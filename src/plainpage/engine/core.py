@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 from plainpage.crawl.crawler import Crawler
@@ -55,14 +56,8 @@ class Engine:
 
     def permit(self, request: Request) -> Request:
         """What the caller asked for, if the operator allows it; by default, the operator's choice."""
-        modes: dict[str, Any] = {}
-        for name, what in OPT_IN.items():
-            asked, allowed = getattr(request.options, name), getattr(self._settings, name)
-            if asked not in (None, "never") and allowed == "never":
-                hint = f"PLAINPAGE_{name.upper()}=auto enables it."
-                raise Error(Code.INVALID_PARAM, f"{name}: {what} is not enabled here.", hint=hint)
-            modes[name] = asked or allowed
-        return request.with_options(**modes)
+        allowed = tuple([getattr(self._settings, name) for name in OPT_IN])
+        return replace(request, options=_permitted(request.options, allowed))
 
     async def fetch(self, request: Request, before_request: BeforeRequest | None = None) -> Result:
         request = self.permit(request).at(parse_target(request.url))
@@ -172,3 +167,16 @@ class Engine:
                 return error
 
         return await asyncio.gather(*map(read, hits))
+
+
+# Callers repeat their options, and copying them is a noticeable part of a cache hit.
+@lru_cache(maxsize=256)
+def _permitted(options: Options, settings: tuple[str, ...]) -> Options:
+    modes: dict[str, Any] = {}
+    for (name, what), allowed in zip(OPT_IN.items(), settings, strict=True):
+        asked = getattr(options, name)
+        if asked not in (None, "never") and allowed == "never":
+            hint = f"PLAINPAGE_{name.upper()}=auto enables it."
+            raise Error(Code.INVALID_PARAM, f"{name}: {what} is not enabled here.", hint=hint)
+        modes[name] = asked or allowed
+    return replace(options, **modes)

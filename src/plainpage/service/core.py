@@ -133,7 +133,6 @@ class Service:
 
     def _on_behalf(self, caller: Caller, request: Request) -> Request:
         """Without keys the caller is the operator. With them, the operator decides on headers."""
-        self.engine.permit(request)
         if request.headers and caller.has_key and not self.settings.forward_headers:
             request = replace(request, headers=None, warnings=(_HEADERS_NOT_SENT,))
         return replace(request, owner=caller.key.id)
