@@ -6,8 +6,12 @@ import re
 
 import pytest
 
+import plainpage
 from plainpage import convert, fetch
+from plainpage.document import model
 from plainpage.document.markdown import write_markdown
+from plainpage.options import Options
+from plainpage.reading import excerpt
 from plainpage.reading.cursors import thaw
 from plainpage.reading.cutting import cut
 from plainpage.reading.ruler import Ruler
@@ -225,3 +229,28 @@ def test_focus_gives_whole_sentences_of_a_long_paragraph():
 def test_focus_without_a_match_says_so():
     page = convert(long_article(), focus="zebra", max=500)
     assert page.markdown.startswith("# Tides") and "Nothing on the page" in page.warnings[0]
+
+
+def test_a_section_has_the_notes_that_it_cites():
+    html = (
+        "<h2>A</h2><p>One<sup><a href=#m>1</a></sup><h2>B</h2><p>Two<sup><a href=#n>2</a></sup>"
+        "<h2>C</h2><ol><li id=m>First note<li id=n>Second note</ol>"
+    )
+    part = plainpage.convert(html, main=False, section="a").markdown
+    assert part == "## A\n\nOne[^1]\n\n[^1]: First note"
+
+
+@pytest.mark.parametrize("options", [{"section": "neap"}, {"focus": "neap"}])
+def test_a_part_names_the_page_that_it_is_on(options):
+    blocks = []
+    for number, word in enumerate(["Spring", "Neap", "Ebb"], 1):
+        spans = [model.Span(word)]
+        blocks += [model.PageMarker(number), model.Heading(2, spans), model.Paragraph(spans)]
+    page = plainpage.Page(content_type="application/pdf", _blocks=blocks)
+    markdown = excerpt(page, Options(**options)).page.markdown
+    assert "<!-- page 2 -->\n\n## Neap\n\nNeap" in markdown and not markdown.endswith("-->")
+
+
+def test_exclude_says_that_it_does_nothing_to_a_document():
+    page = plainpage.convert("High water", content_type="text/plain", exclude="p")
+    assert "exclude was ignored" in page.warnings[0]

@@ -124,3 +124,16 @@ def test_past_the_limit_it_keeps_its_sections(monkeypatch):
     assert read().markdown == SOURCE and "too large" in read().warnings[0]
     assert read(section="the-tides").markdown == SOURCE[SOURCE.index("# The") :]
     assert "no heading" not in read(outline=True).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("Use [a](http://x.org) too.[^1]\n\n[^1]: A note.", "Use a too.[^1]\n\n[^1]: A note."),
+        ("End.\n\n[r]: http://x.org\nNext.", "End.\n\nNext."),
+        ("> [!NOTE]\n> See [a](http://x.org).", "> [!NOTE]\n> See a."),
+        ("`[a](b)` and [c](http://x.org)", "`[a](b)` and c"),
+    ],
+)
+def test_dropping_targets_changes_nothing_else(typed, expected):
+    assert convert(typed, content_type="text/markdown", link_urls=False).markdown == expected

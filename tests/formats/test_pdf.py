@@ -142,7 +142,11 @@ def test_in_the_library_and_the_service_whatever_the_label(origin, settings):
         account = server.account(None)
         first = account.fetch(url, max=500).json()
         assert "wait(2)" in account.fetch(url, cursor=first["next_cursor"]).json()["content"]
-        assert account.fetch(url, section="heights").json()["content"].startswith("## Heights")
+        assert (
+            account.fetch(url, section="heights")
+            .json()["content"]
+            .startswith("<!-- page 2 -->\n\n## Heights")
+        )
         assert account.fetch(url, select="p").json()["code"] == "NO_MATCH"
         assert account.post("/v1/convert/html", content=report()).json()["title"] == "Tide tables"
         for route in ("html", "ld+json"):

@@ -54,6 +54,10 @@ def test_they_are_sent_only_if_the_operator_allows(call, forwarding, account, or
     assert "opensesame" not in forwarding[0].log
 
 
+def test_a_refusal_says_that_they_were_not_sent(account, origin):
+    assert "not sent" in CALLS["fetch"](account, origin.add("/", status=401)).json()["error"]
+
+
 def test_a_server_without_keys_sends_them(new_store, usual, origin):
     with Server(**new_store(), **usual) as keyless:
         CALLS["fetch"](keyless.account(None), origin.add("/"))

@@ -97,4 +97,4 @@ def _print(page: Page, output: Format, lists_omitted: bool) -> None:
             say("note: Nothing sizeable was left out.")
     if page.truncated:
         more = f" To go on, add: --cursor {page.next_cursor}" if page.next_cursor else ""
-        say(f"note: This is a part of {page.total_chars:,} characters.{more}")
+        say(f"note: This is only a part: the whole has {page.total_chars:,} characters.{more}")

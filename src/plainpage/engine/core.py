@@ -63,7 +63,13 @@ class Engine:
         request = self.permit(request).at(parse_target(request.url))
         if request.options.cursor:
             return await self.resume(request)
-        result = await self._downloader.read(request, before_request, self._convert)
+        try:
+            result = await self._downloader.read(request, before_request, self._convert)
+        except Error as error:
+            # They may be the cause. Requests that shared a download also share its error.
+            unsaid = [warning for warning in request.warnings if warning not in error.message]
+            error.message = " ".join([error.message, *unsaid])
+            raise
         if result.is_shell and request.options.render == "auto" and not result.rendered:
             return await self.fetch(request.with_options(render="always"), before_request)
         return result.warning(*request.warnings) if request.warnings else result

@@ -40,4 +40,7 @@ def read(file: File, options: Options, extent: Extent = Extent.CONTENT) -> Page:
     reader, media_type = identify(file)
     if options.select and media_type != media.HTML:
         raise Error(Code.NO_MATCH, f"select: the document is {media_type}, not HTML.")
-    return reader.read(file, media_type, options, extent)
+    page = reader.read(file, media_type, options, extent)
+    if options.exclude and media_type != media.HTML:
+        page.warnings.append(f"exclude was ignored: the document is {media_type}, not HTML.")
+    return page

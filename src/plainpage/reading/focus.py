@@ -36,7 +36,7 @@ class _Passage(NamedTuple):
     stretch: Stretch
     text: str
     above: tuple[tuple[Stretch, str], ...]
-    """The headings and defined terms that it stands under."""
+    """The page marker, headings and defined terms that it stands under."""
 
 
 def terms(text: str) -> list[str]:
@@ -87,17 +87,20 @@ def _passages(
 ) -> Iterator[_Passage]:
     headings: list[tuple[int, tuple[Stretch, str]]] = []
     defined: list[tuple[Stretch, str]] = []
+    page: list[tuple[Stretch, str]] = []
     was_term = False
     for child, start in zip(parent.children, parent.starts, strict=False):
         stretch = offset + start, offset + start + child.length
         is_term = isinstance(child.value, model.Entry) and child.value.is_term
-        if heading := heading_of(child.value):
+        if isinstance(child.value, model.PageMarker):
+            page = [(stretch, "")]
+        elif heading := heading_of(child.value):
             headings = [held for held in headings if held[0] < heading[0]]
             headings.append((heading[0], (stretch, heading[1])))
         elif is_term:
             defined = [*(defined[-2:] if was_term else ()), (stretch, child.text)]
         else:
-            context = (*above, *(held for _, held in headings), *defined)
+            context = (*above, *page, *(held for _, held in headings), *defined)
             is_leaf = not child.children or isinstance(child.value, model.Paragraph)
             if isinstance(child.value, model.Rule):
                 continue

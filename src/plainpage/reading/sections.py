@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from plainpage.document import Writer, model
+from plainpage.document.markdown import write_markdown
 from plainpage.document.model import Block, Span
 from plainpage.document.text import span_text
 from plainpage.errors import Code, Error
@@ -13,6 +14,7 @@ from plainpage.page import OMITTED_PREFIX, Page
 
 _MAX_ID_CHARS = 60
 _SUGGESTIONS = 12
+_NOTE_MARK = re.compile(r"(?<!\\)\[\^([^\]\s]+)\]")
 _OMITTED_ID = re.compile(rf"{OMITTED_PREFIX}\S*")
 
 
@@ -80,11 +82,23 @@ def section(blocks: list[Block], wanted: str) -> list[Block]:
     found = [s for s in sections if s.id == wanted] or [s for s in sections if s.id == name]
     found = found or [s for s in sections if f"-{name}-" in f"-{s.id}-"]
     if len(found) == 1:
-        return blocks[found[0].start : found[0].end]
+        return _with_context(blocks, found[0])
     ids = ", ".join(s.id for s in (found or sections)[:_SUGGESTIONS])
     problem = "several headings match" if found else "no heading matches"
     advice = f"Ids include {ids}; outline lists all." if ids else "The page has no headings."
     raise Error(Code.NO_MATCH, f"section: {problem} {wanted!r}. {advice}")
+
+
+def _with_context(blocks: list[Block], part: Section) -> list[Block]:
+    """With the marker of the page that it starts on, and the footnotes that it cites."""
+    own = blocks[part.start : part.end]
+    while isinstance(own[-1], model.PageMarker):
+        own.pop()  # it belongs to the next section
+    markers = [block for block in blocks[: part.start] if isinstance(block, model.PageMarker)]
+    others = blocks[: part.start] + blocks[part.end :]
+    notes = [block for block in others if isinstance(block, model.Footnote)]
+    cited = set(_NOTE_MARK.findall(write_markdown(own))) if notes else set()
+    return [*markers[-1:], *own, *(note for note in notes if note.label in cited)]
 
 
 def outline(blocks: list[Block], write: Writer) -> list[Block]:

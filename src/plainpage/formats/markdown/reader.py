@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 from markdown_it.token import Token
@@ -37,6 +38,7 @@ _LONG_DEFINITIONS = (
 )
 _BARE_URL = re.compile(r"https?://(?:[^\s<>()\[\]\"]|\([^\s<>()]*+\))+")
 _MAY_LINK = re.compile(r"[\[<]|://")
+_PLAIN_LINK = re.compile(r"(?<![!\\])\[([^\[\]]*)\]\([^()\[\]]*\)")
 _HTML_TITLE = re.compile(r"<h1\b[^<>]*>(.{0,2000}?)</h1>", re.I | re.S)
 
 
@@ -56,7 +58,7 @@ def read_markdown(file: File, options: Options, extent: Extent) -> Page:
     fields = fields_of(front_matter)
     fields["title"] = fields["title"] or _title(blocks, targets)
     if targets.is_parsed and not (options.images and options.link_urls):
-        blocks = [part for block in blocks for part in _without_urls(block, targets, options)]
+        blocks = list(_all_without_urls(blocks, targets, options))
     links = dict.fromkeys(_links(tokens, targets) if targets.is_parsed else ())
     return file.page(
         media.MARKDOWN,
@@ -165,6 +167,16 @@ def _links(tokens: list[Token], targets: Targets) -> Iterator[tuple[str, str]]:
                     yield bare.rstrip(".,:;!?'*_~"), ""
 
 
+def _all_without_urls(blocks: list[Block], targets: Targets, options: Options) -> Iterator[Block]:
+    follows_dropped = False
+    for block in blocks:
+        if follows_dropped and isinstance(block, Authored | AuthoredHeading):
+            block = replace(block, gap="\n\n")  # or it would run into the block before
+        parts = _without_urls(block, targets, options)
+        follows_dropped = not parts
+        yield from parts
+
+
 def _without_urls(block: Block, targets: Targets, options: Options) -> list[Block]:
     """Only a block that has something to drop is written anew."""
     if isinstance(block, AuthoredHeading):
@@ -181,4 +193,9 @@ def _without_urls(block: Block, targets: Targets, options: Options) -> list[Bloc
     wanted = meaning_of(authored, images=options.images, link_urls=options.link_urls)
     # With the definitions gone, an image that names one has to be spelt out.
     needs_definitions = not options.link_urls and targets.definitions and "![" in authored.source
-    return wanted if needs_definitions or wanted != meaning_of(authored) else [block]
+    if not needs_definitions and wanted == meaning_of(authored):
+        return [block]
+    # Where taking out plain links is enough, the rest stays as typed: footnote marks, alerts.
+    edited = replace(authored, text=_PLAIN_LINK.sub(r"\1", authored.text))
+    is_enough = block is authored and not needs_definitions and meaning_of(edited) == wanted
+    return [edited] if is_enough else wanted
