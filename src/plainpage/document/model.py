@@ -185,3 +185,14 @@ Block = (
     | Footnote
     | Table
 )
+
+
+def trimmed(spans: list[Span]) -> list[Span]:
+    """The same list, without white space at either end."""
+    for index, strip in ((0, str.lstrip), (-1, str.rstrip)):
+        while spans and not spans[index].marks & IMAGE:
+            if text := strip(spans[index].text):
+                spans[index] = spans[index]._replace(text=text)
+                break
+            del spans[index]
+    return spans

@@ -174,7 +174,7 @@ class _Builder:
                     self._add_html(token.content)
                 case _:
                     self._add_tag(token.tag, token.nesting > 0, token.attrs)
-        return _trimmed(model.merge(self._spans))
+        return model.trimmed(model.merge(self._spans))
 
     def _add(self, text: str, marks: int = 0) -> None:
         if not self._is_unshown and text:
@@ -217,13 +217,3 @@ class _Builder:
         if url := absolute(self._base, reference):
             return url if url.startswith(schemes) else None
         return reference if not self._base and _RELATIVE.fullmatch(reference) else None
-
-
-def _trimmed(spans: list[Span]) -> list[Span]:
-    for index, strip in ((0, str.lstrip), (-1, str.rstrip)):
-        while spans and not spans[index].marks & model.IMAGE:
-            if text := strip(spans[index].text):
-                spans[index] = spans[index]._replace(text=text)
-                break
-            del spans[index]
-    return spans

@@ -114,7 +114,7 @@ class Engine:
     def crawler(
         self, plan: Plan, request: Request, fetch: Fetch | None = None, *, one_by_one: bool = False
     ) -> Crawler:
-        request = replace(self.permit(request), options=for_many_pages(request.options))
+        request = self.permit(replace(request, options=for_many_pages(request.options)))
         if plan.follow:
             request = replace(
                 request.at(parse_target(plan.urls[0])), extras=(*request.extras, "trail")

@@ -1,9 +1,9 @@
 """The values last used, within a size."""
 
-import os
-import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
+
+from plainpage.locks import fork_safe_lock
 
 Value = TypeVar("Value")
 
@@ -14,11 +14,7 @@ class Recent(Generic[Value]):
     def __init__(self, max_size: int) -> None:
         self._entries: dict[str, tuple[Value, int]] = {}
         self._room = max_size
-        self._lock = lock = threading.Lock()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
-            )
+        self._lock = fork_safe_lock()
 
     def get(self, name: str) -> Value | None:
         with self._lock:

@@ -74,7 +74,7 @@ class Ruler:
             if (part := child._stretch(start - at, end - at)) is not None
         ]
         if parts and type(parts[0]) is Span:
-            parts = _trimmed(parts)
+            parts = model.trimmed(parts)
         if type(value) is Cell:
             return value._replace(spans=parts)
         if not parts:
@@ -113,14 +113,3 @@ def _with_text(value: Any, text: str) -> Any:
     if type(value) is model.Formula:
         return model.Formula(text)
     return replace(value, text=text.removesuffix("\n")) if text.strip() else None
-
-
-def _trimmed(spans: list[Span]) -> list[Span]:
-    """Without the space at which a paragraph was cut."""
-    for index, strip in ((0, str.lstrip), (-1, str.rstrip)):
-        while spans and not spans[index].marks & model.IMAGE:
-            if text := strip(spans[index].text):
-                spans[index] = spans[index]._replace(text=text)
-                break
-            del spans[index]
-    return spans

@@ -20,7 +20,7 @@ class Caller:
 
     @property
     def has_key(self) -> bool:
-        return bool(self.key.prefix)
+        return self.key.id != keys.KEYLESS_ID
 
 
 class Admission:

@@ -1,9 +1,7 @@
 """PDFs: words with their places, then their layout, then blocks."""
 
-import os
 import re
 import subprocess
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,6 +25,7 @@ from plainpage.formats.pdf.headings import Bookmark
 from plainpage.formats.pdf.layout import lay_out
 from plainpage.formats.pdf.margins import drop_running_heads
 from plainpage.formats.pdf.sheets import Sheet, has_text, read_sheet
+from plainpage.locks import fork_safe_lock
 from plainpage.options import Options
 from plainpage.page import Anchors, Page
 
@@ -41,12 +40,7 @@ _NO_TITLE = re.compile(
     r"|^(?:\w+[ -]){0,2}PowerPoint(?:[ -]\w+)?$",
     re.I,
 )
-_PDFIUM = threading.Lock()  # neither our copy nor liteparse's is thread-safe
-if hasattr(os, "register_at_fork"):
-    # A child must not inherit PDFium in the middle of another thread's document.
-    os.register_at_fork(
-        before=_PDFIUM.acquire, after_in_parent=_PDFIUM.release, after_in_child=_PDFIUM.release
-    )
+_PDFIUM = fork_safe_lock()  # neither our copy nor liteparse's is thread-safe
 
 
 def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Page:

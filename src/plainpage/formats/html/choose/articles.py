@@ -5,7 +5,13 @@ from collections import Counter
 
 from plainpage.document import model
 from plainpage.formats.html.choose.arrays import indices
-from plainpage.formats.html.choose.draft import CERTAIN, LINE_CHARS, PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.choose.draft import (
+    CERTAIN,
+    LINE_CHARS,
+    PARAGRAPH_CHARS,
+    Draft,
+    is_prose,
+)
 from plainpage.formats.html.layout import Kind, Run
 
 # The score from which a paragraph is kept, by how like the body's own its markup is.
@@ -29,7 +35,12 @@ def trim_edges(draft: Draft) -> None:
     """Bylines, tags and "read more" gather at an article's ends, so there a line must convince."""
     sizes, scores = draft.sizes, draft.scores
     core = indices((scores > 0.85) & (sizes > LINE_CHARS))
-    if len(core) and draft.source.titles.is_article and not draft.is_manual and draft.is_prose():
+    if (
+        len(core)
+        and draft.source.titles.is_article
+        and not draft.is_manual
+        and is_prose(sizes[draft.kept])
+    ):
         is_stray = draft.kept & (scores < CERTAIN)
         is_stray &= (sizes < LINE_CHARS) | (2 * draft.linked > sizes)
         is_stray[core[0] : core[-1]] = is_stray[draft.headline] = False
@@ -119,10 +130,11 @@ def drop_further_stories(draft: Draft) -> None:
         return bool(sizes[sizes > LINE_CHARS].sum() > max(_STORY_CHARS, 0.6 * sizes.sum()))
 
     later = [at for at in draft.headings if at > draft.headline[-1] and _is_h1(draft.runs[at])]
+    own_article = _article_around(draft, top)
     for index in later[:_MAX_STORIES]:
         other = draft.widest_box(index, top + 1, len(draft.runs))
         leads_away = draft.target(index).partition("#")[0] != ""
-        own_article, other_article = _article_around(draft, top), _article_around(draft, index)
+        other_article = _article_around(draft, index)
         is_apart = own_article and other_article and not draft.holds_headline(other_article)
         if (
             (leads_away or is_apart)

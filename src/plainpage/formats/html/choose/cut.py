@@ -3,7 +3,7 @@
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Flags, indices, integers
-from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.choose.draft import LINE_CHARS, Draft, is_prose
 
 _DIALOGS = (" dialog ", " alertdialog ", "cookie-banner", "cookie-notice", "cookie-consent")
 _MENU_TAGS = ("nav", "aside")
@@ -58,7 +58,7 @@ def _likely(draft: Draft) -> Flags:
     hits = (scores * sizes)[order].cumsum()
     expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
     likely: Flags = scores >= _THRESHOLD * expected.max() ** _CAUTION
-    if sizes[likely & (sizes > PARAGRAPH_CHARS)].sum() > 0.5 * sizes[likely].sum():
+    if is_prose(sizes[likely]):
         # Around paragraphs, what is doubtful is seldom content, least of all a single line.
         highest = np.where(sizes > LINE_CHARS, _THRESHOLD, _LINE_THRESHOLD)
         likely = scores >= highest * expected.max() ** _PROSE_CAUTION
@@ -79,13 +79,13 @@ def _in_manual(draft: Draft) -> Flags:
         return _likely(draft)
     start = end - 1 - int(totals[end - 1 :: -1].argmin())
     box = indices((draft.starts <= start) & (draft.ends >= end))[-1]
-    is_link = is_menu & (2 * draft.linked > draft.sizes)
-    thresholds = np.where(2 * draft.linked > draft.sizes, _LINK_ELSEWHERE, _TEXT_ELSEWHERE)
+    is_link = 2 * draft.linked > draft.sizes
+    thresholds = np.where(is_link, _LINK_ELSEWHERE, _TEXT_ELSEWHERE)
     thresholds[draft.span(box)] = _IN_BOX
     if draft.headline:
         thresholds[draft.headline[0] : start] = _IN_BOX
     thresholds[is_menu] = 1
-    thresholds[start:end] = np.where(is_link[start:end], _LINK_ELSEWHERE, _IN_STRETCH)
+    thresholds[start:end] = np.where((is_menu & is_link)[start:end], _LINK_ELSEWHERE, _IN_STRETCH)
     likely: Flags = np.maximum(belief, draft.scores) > thresholds
     return likely
 

@@ -20,6 +20,11 @@ _HEADINGS = frozenset(HEADINGS)
 _MAX_DEPTH = 64
 
 
+def is_prose(sizes: Integers) -> bool:
+    """Whether runs of these sizes are mostly paragraphs, as an article's are and a listing's not."""
+    return bool(sizes[sizes > PARAGRAPH_CHARS].sum() > 0.5 * sizes.sum())
+
+
 class Draft:
     """Rules change `kept` in place. Other arrays have an entry for each run, or for each box."""
 
@@ -54,11 +59,6 @@ class Draft:
     def states(self, kind: str) -> bool:
         """Whether the page's JSON-LD has a thing of this type, in lower case."""
         return any(kind in types_of(thing) for thing in self.source.graph.things)
-
-    def is_prose(self) -> bool:
-        """Whether the content is mostly paragraphs, as an article's is and a listing's is not."""
-        sizes = self.sizes[self.kept]
-        return bool(sizes[sizes > PARAGRAPH_CHARS].sum() > 0.5 * sizes.sum())
 
     def span(self, box: int) -> slice:
         """The box's runs."""

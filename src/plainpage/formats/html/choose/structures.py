@@ -7,7 +7,7 @@ import numpy as np
 
 from plainpage.document import model
 from plainpage.formats.html.choose.arrays import indices, range_sums
-from plainpage.formats.html.choose.draft import CERTAIN, PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.choose.draft import CERTAIN, PARAGRAPH_CHARS, Draft, is_prose
 from plainpage.formats.html.layout import Frame, Kind
 from plainpage.formats.html.tree import EMBED, NOTE
 
@@ -86,7 +86,7 @@ def _outermost(draft: Draft) -> list[tuple[int, int, bool]]:
 def keep_headings_with_sections(draft: Draft) -> None:
     kept, headings = draft.kept, draft.headings[::-1]
     # In a listing, headings with no text below them are the content.
-    is_article = not draft.is_manual and draft.is_prose()
+    is_article = not draft.is_manual and is_prose(draft.sizes[kept])
     for index, following in zip(headings, draft.neighbours[1][headings].tolist(), strict=True):
         if following > index and kept[following]:
             # A heading that is all a link to elsewhere is a teaser as often as not.
