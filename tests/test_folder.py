@@ -140,6 +140,13 @@ def test_a_finished_folder_says_that_nothing_was_downloaded(site):
     assert "Nothing was downloaded" in said and "--refresh" in said and site.origin.paths == []
 
 
+def test_a_run_that_carries_on_repeats_what_the_first_could_not_read(site):
+    site.origin.add("/sitemap.xml", "", 500)
+    assert "sitemap.xml was not read" in site.crawl("--sitemap", "--limit", 1).stderr
+    assert site.crawl("--sitemap").stderr.count("sitemap.xml was not read") == 1
+    assert "/sitemap.xml" not in site.origin.paths
+
+
 @pytest.mark.parametrize("kind", ["file", "link", "broken link", "folder"])
 def test_what_has_a_pages_name_is_left_alone(site, tmp_path, kind):
     mine, name = tmp_path / "mine.txt", site.root / "a.md"

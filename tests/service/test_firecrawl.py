@@ -304,7 +304,8 @@ def test_patterns_run_in_bounded_time(account, origin):
     )
 
 
-def test_kill_9_in_mid_crawl_loses_no_page_and_bills_none_twice(new_store, usual, origin):
+def test_kill_9_in_mid_crawl_loses_no_page_or_warning_and_bills_once(new_store, usual, origin):
+    origin.add("/sitemap.xml", "", 500)
     settings = new_store() | usual | {"job_lease_seconds": 2}
     with Server(**settings) as doomed:
         first = doomed.new_account(1000)
@@ -320,3 +321,4 @@ def test_kill_9_in_mid_crawl_loses_no_page_and_bills_none_twice(new_store, usual
                 map(str, range(200))
             )
             assert (job["status"], job["creditsUsed"], account.balance) == ("completed", 200, 800)
+            assert "sitemap.xml was not read" in job["warning"]

@@ -26,7 +26,7 @@ async def crawl_to_folder(crawler: Crawler, folder: SiteFolder) -> bool:
     """False if not even the start page could be read."""
     earlier: Counter[str] = Counter()
     for step in folder.earlier_steps():
-        crawler.frontier.apply(step)
+        await crawler.apply(step)
         earlier[step.outcome] += 1
     if earlier:
         say(f"Carrying on after {earlier[Outcome.READ]:,} pages.")

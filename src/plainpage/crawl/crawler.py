@@ -60,6 +60,11 @@ class Crawler:
         known = self.frontier.waiting + len(self._flights)
         return max(0, min(known, self._plan.limit - self.frontier.counted))
 
+    async def apply(self, step: Step) -> None:
+        """A step of this run, or of an earlier one that this run carries on."""
+        await self.frontier.apply(step)
+        self.warnings += [new for new in step.warnings if new not in self.warnings]
+
     async def visits(self) -> AsyncGenerator[Visit]:
         """Several pages are in flight, but they are settled in order: strictly breadth-first."""
         frontier, flights = self.frontier, self._flights
@@ -72,7 +77,7 @@ class Crawler:
                     break
                 visit = await self._settle(*flights[0], self._learn)
                 flights.popleft()
-                await frontier.apply_in_slices(visit.step)
+                await self.apply(visit.step)
                 yield visit
             self.stopped = frontier.stop_reason()
         finally:
@@ -124,8 +129,7 @@ class Crawler:
                 raise
             if error.code == Code.FORBIDDEN and pending.depth > 0:
                 step.outcome, step.reason = Outcome.OUT_OF_SCOPE, error.message
-                if _OUTSIDE_DOMAINS not in self.warnings:
-                    self.warnings.append(_OUTSIDE_DOMAINS)
+                step.warnings.append(_OUTSIDE_DOMAINS)
                 return Visit(step)
             if isinstance(error, UnmatchedError):
                 await learn(step, pending, error.trail)
@@ -145,21 +149,22 @@ class Crawler:
         if plan.names(step.url):
             frontier.start_at(step)
             if llms.is_llms_txt(trail.final_url):
-                await self._warn_of_other_sites(trail)
+                await self._warn_of_other_sites(trail, step.warnings)
             if plan.sitemap != "skip" and (plan.depth != 0 or plan.sitemap_at_top):
-                listed = await self._sitemap_links(parse_target(trail.final_url), links)
+                site = parse_target(trail.final_url)
+                listed = await self._sitemap_links(site, links, step.warnings)
                 step.listed = await frontier.unseen(listed) if plan.sitemap_at_top else []
                 links = links + listed
         known = {trail.final_url, *step.listed}
         found = [url for url in await frontier.unseen(links) if url not in known]
         if plan.include_paths and plan.names(step.url) and not (found or step.listed):
-            self.warnings.append(_NOTHING_INCLUDED)
+            step.warnings.append(_NOTHING_INCLUDED)
         if plan.depth is None or step.depth < plan.depth:
             step.found = found
         else:
             step.too_deep = bool(found)
 
-    async def _warn_of_other_sites(self, trail: Trail) -> None:
+    async def _warn_of_other_sites(self, trail: Trail, warnings: list[str]) -> None:
         """A site's llms.txt often lists a manual that has a host of its own."""
         site, timeslice, others = parse_target(trail.final_url), Timeslice(), 0
         for link in trail.links if self._plan.same_host else ():
@@ -169,16 +174,18 @@ class Crawler:
                 others += not scope.same_site(site, target, subdomains=self._plan.subdomains)
         if others:
             share = f"{others:,} of the {len(trail.links):,} links of llms.txt"
-            self.warnings.append(f"The crawl stays on its host, which leaves out {share}.")
+            warnings.append(f"The crawl stays on its host, which leaves out {share}.")
 
-    async def _sitemap_links(self, site: Target, linked: list[str]) -> list[str]:
+    async def _sitemap_links(
+        self, site: Target, linked: list[str], warnings: list[str]
+    ) -> list[str]:
         """Less the Markdown twins of pages that are linked or listed, and the other way round."""
         links, timeslice = [], Timeslice()
         is_markdown: dict[str, bool] = {}
         for url in linked:
             await timeslice.share()
             is_markdown.setdefault(llms.page_of(url), url.endswith(".md"))
-        targets = sitemap_targets(site, self._robots, self._download, self.warnings)
+        targets = sitemap_targets(site, self._robots, self._download, warnings)
         async with aclosing(targets):
             async for target in targets:
                 if self.frontier.scope.covers(target):

@@ -101,12 +101,7 @@ class Frontier:
                     found.setdefault(scope.identity(url), url)
         return list(found.values())
 
-    def apply(self, step: Step) -> None:
-        self._record(step)
-        for pending in _leads_of(step):
-            self._enqueue(pending)
-
-    async def apply_in_slices(self, step: Step) -> None:
+    async def apply(self, step: Step) -> None:
         """With sitemaps, one step may find a great many URLs."""
         self._record(step)
         timeslice = Timeslice()

@@ -56,6 +56,8 @@ class Step:
     too_deep: bool = False
     listed: list[str] = field(default_factory=list)
     """Found in a sitemap, and queued at this step's own depth."""
+    warnings: list[str] = field(default_factory=list)
+    """About the crawl as a whole, so whoever carries it on must give them too."""
 
 
 @dataclass(frozen=True, slots=True)

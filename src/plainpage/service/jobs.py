@@ -134,7 +134,7 @@ class JobRunner:
             self._engine, self._records, Plan(**planned), request, self._pages
         )
         async for step in jobs.steps(self._records, job.id):
-            await crawler.frontier.apply_in_slices(Step(**json.loads(step)))
+            await crawler.apply(Step(**json.loads(step)))
         try:
             async with aclosing(crawler.visits()) as visits:
                 async for visit in visits:
