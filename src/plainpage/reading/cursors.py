@@ -7,10 +7,11 @@ import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from plainpage._version import VERSION
 from plainpage.errors import Code, Error
 from plainpage.page import Page
 
+# The last release that changed how content is counted or frozen. Raising it voids older cursors.
+_FORMAT_SINCE = "0.1.0"
 _FORM = re.compile(r"([0-9a-f]{20})-(\d{1,10})-(\d{1,10})", re.A)
 _VALUE_MODULES = (
     "plainpage.document.model",
@@ -40,10 +41,9 @@ class Cursor(NamedTuple):
 
 
 def version_of(page: Page) -> str:
-    """Our own version is part of it: another release may count or store content differently."""
     # The same content has other omitted parts once something is excluded.
     excluded = (page._original and page._original.options.exclude) or ""
-    identity = f"{VERSION} {page.url} {page.markdown}{excluded}"
+    identity = f"{_FORMAT_SINCE} {page.url} {page.markdown}{excluded}"
     return hashlib.sha256(identity.encode(errors="surrogatepass")).hexdigest()[:20]
 
 
