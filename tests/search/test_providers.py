@@ -1,66 +1,19 @@
 """Each provider and its traps, against loopback servers that answer in the provider's shapes."""
 
-import asyncio
 import gzip
 import json
 import random
-from datetime import UTC, date, datetime, timedelta
-from urllib.parse import parse_qsl, urlsplit
+from datetime import datetime
 
 import pytest
-from ddgs.engines import ENGINES
-from ddgs.engines.bing_news import BingNews
 from ddgs.engines.duckduckgo_news import DuckduckgoNews
 
-import plainpage
 from plainpage.net import addresses
-from plainpage.search.query import make_query
-from plainpage.search.searcher import search as run_query
 from plainpage.search.searxng import without_commands
 from tests.helpers import fails, run_cli
 from tests.origin import long_article
 from tests.proxy import Proxy
-from tests.server import Server
-
-
-def search(settings, query="tides", news=False, **arguments):
-    async def run():
-        async with plainpage.Client(
-            plainpage.Settings(**{"searxng_url": None} | settings)
-        ) as client:
-            return await (client.news if news else client.search)(query, **arguments)
-
-    return asyncio.run(run())
-
-
-def asked(origin, index=0):
-    return dict(parse_qsl(urlsplit(origin.paths[index]).query))
-
-
-def answer(origin, path, body, status=200):
-    origin.add(path, json.dumps(body), status, "application/json")
-
-
-def ago(**age):
-    return datetime.now(UTC) - timedelta(**age)
-
-
-@pytest.fixture(autouse=True)
-def engines(monkeypatch):
-    """ddgs is left with no engine that could reach the internet."""
-    for category in ENGINES:
-        monkeypatch.setitem(ENGINES, category, {})
-    return ENGINES
-
-
-@pytest.fixture
-def searxng(origin):
-    return {"searxng_url": origin.url}
-
-
-@pytest.fixture
-def brave(origin):
-    return {"brave_url": origin.url, "brave_api_key": "secret"}
+from tests.search.searching import MIXED, ago, answer, asked, results, search, serve, urls
 
 
 def test_searxng_pages_until_enough_or_nothing_new(origin, searxng):
@@ -181,11 +134,6 @@ def test_a_provider_that_hangs_leaves_time_for_the_next(origin, searxng, brave):
     assert len(hits) == 1 and "Brave was asked instead" in hits.warnings[0]
 
 
-@pytest.fixture
-def bing(origin, engines):
-    engines["news"]["bing"] = type("Local", (BingNews,), {"search_url": f"{origin.url}/bing"})
-
-
 def test_ddgs_keeps_urls_and_hours_and_names_britain(origin, bing):
     item = '<div class=newsitem data-title=T url="https://a.test/a%20b%2Fc{}"><span aria-label="{}"></span></div>'
     origin.add("/bing", item.format(1, "3 hours ago") + item.format(2, "vor 3 Tagen"))
@@ -234,100 +182,6 @@ def test_search_and_read(origin, forbidden, searxng):
     assert (
         "entry number 31" in run_cli("search", "number 31", "--news", "--fetch", **variables).stdout
     )
-
-
-def results(*urls, **fields):
-    return [{"url": url if "//" in url else f"https://{url}", **fields} for url in urls]
-
-
-def serve(origin, path, reply):
-    """`reply` makes the JSON from the request's parameters."""
-    origin.handle(path, lambda handler: handler.send(json.dumps(reply(asked(origin, -1)))))
-
-
-def urls(hits):
-    return [hit.url.removeprefix("https://") for hit in hits]
-
-
-def query(**changes):
-    given = {"is_news": False, "country": "US", "lang": None, "when": None, "limit": 10}
-    return make_query("tides", **given | changes)
-
-
-MIXED = results(
-    "a.test/1", "docs.A.test./2", "nota.test/3", "a.test.b.test/4", "b.test/a.test", "old.a.test/6"
-)
-
-
-def test_domains_are_sent_and_enforced_by_whole_labels(origin, searxng):
-    answer(origin, "/search", {"results": MIXED})
-    hits = search(searxng, include_domains=["a.test", "c.test"], exclude_domains="old.a.test")
-    assert urls(hits) == ["a.test/1", "docs.A.test./2"]
-    assert hits.warnings == ["The filters removed 4 of the provider's results."]
-    assert asked(origin)["q"] == "tides site:a.test OR site:c.test"
-    hits = search(searxng, news=True, exclude_domains=["a.test"], limit=3)
-    assert (urls(hits), hits.warnings) == (["nota.test/3", "a.test.b.test/4", "b.test/a.test"], [])
-    assert asked(origin, -1)["q"] == "tides -site:a.test"
-
-
-def test_paging_meets_the_limit_or_says_where_it_stopped(origin, searxng):
-    serve(
-        origin,
-        "/search",
-        lambda p: {"results": results(*(f"{n}.test/{p['pageno']}" for n in "ab"))},
-    )
-    hits = search(searxng, include_domains="b.test", limit=4)
-    assert (urls(hits), hits.warnings) == ([f"b.test/{n}" for n in range(1, 5)], [])
-    hits = search(searxng, include_domains="b.test", limit=11)
-    assert len(hits) == 10 and "only 10 pages" in hits.warnings[0]
-
-
-def test_engines_that_answer_nothing_to_site_are_asked_without_it(origin, searxng):
-    serve(origin, "/search", lambda p: {"results": [] if "site:" in p["q"] else MIXED})
-    assert urls(search(searxng, include_domains="old.a.test")) == ["old.a.test/6"]
-
-
-def test_the_ways_to_write_domains():
-    written = ["https://A.test/", "*.b.test, .gov", "bücher.test.", "a.test", ""]
-    expected = ("a.test", "b.test", "gov", "xn--bcher-kva.test")
-    assert query(include_domains=written).include_domains == expected
-    assert query(include_domains=[f"d{n}.test" for n in range(11)]).operators == ""
-    for bad in ("a.test/docs", "a.test:80", "a b", "a.test OR x", "u@a.test", "*", "a..b", [1], 5):
-        with fails("INVALID_PARAM", "include_domains"):
-            query(include_domains=bad)
-    with fails("INVALID_PARAM", "at most 300"):
-        query(exclude_domains="a.test," * 1000)
-    with fails("INVALID_PARAM", "nothing could be found"):
-        query(include_domains="docs.a.test", exclude_domains="a.test")
-
-
-def test_a_host_is_admitted_by_its_last_labels():
-    dice = random.Random(1)
-    for _ in range(500):
-        host, domain = (dice.choices(["a", "ab", "b"], k=dice.randint(1, 3)) for _ in range(2))
-        is_within = host[-len(domain) :] == domain
-        assert query(include_domains=".".join(domain)).admits(".".join(host), None) == is_within
-        assert query(exclude_domains=".".join(domain)).admits(".".join(host), None) != is_within
-
-
-def test_since_and_until_include_both_days(origin, searxng, brave):
-    times = ["02-29T23:59:59", "03-01T00:00:00", "03-02T23:59:59", "03-03T00:00:00"]
-    dated = [
-        {"url": f"https://a.test/{n}", "publishedDate": f"2020-{t}"} for n, t in enumerate(times)
-    ]
-    answer(origin, "/search", {"results": dated + results("a.test/undated")})
-    between = query(since=date(2020, 3, 1), until=date(2020, 3, 2), limit=3)
-    hits = asyncio.run(run_query(between, plainpage.Settings(**searxng)))
-    assert urls(hits) == ["a.test/1", "a.test/2", "a.test/undated"]
-    assert "could not be checked for 1 " in hits.warnings[0] and "time_range" not in asked(origin)
-    answer(origin, "/res/v1/web/search", {})
-    asyncio.run(run_query(between, plainpage.Settings(searxng_url=None, **brave)))
-    assert asked(origin, -1)["freshness"] == "2020-03-01to2020-03-02"
-    assert query(since=ago(days=3).date()).period == "week"
-    with fails("INVALID_PARAM", "before they start"):
-        query(when="d", until=date(2020, 1, 1))
-    with fails("INVALID_PARAM", "since must be a date"):
-        query(since="2020")
 
 
 def test_searxng_is_sent_no_commands(origin, searxng):
@@ -430,27 +284,3 @@ def test_ddgs_uses_the_routes(origin, forbidden, bing):
     forbidden.add(f"{origin.url}/bing", "<div class=newsitem url=https://a.test></div>")
     assert urls(search({"routes": [forbidden.url]}, news=True, limit=1)) == ["a.test"]
     assert origin.connections == 0
-
-
-def test_every_interface_has_the_filters_and_the_warnings(origin, searxng):
-    answer(origin, "/search", {"results": MIXED, "unresponsive_engines": [["bing", "timeout"]]})
-    warning = "Hits may be missing, because engines of SearXNG failed (bing: timeout)."
-    kept = ["https://a.test/1", "https://docs.A.test./2"]
-    flags = ("--include-domains", "a.test,c.test", "--exclude-domains", "old.a.test")
-    shown = run_cli("search", "tides", *flags, "--format", "json", PLAINPAGE_SEARXNG_URL=origin.url)
-    assert [hit["url"] for hit in json.loads(shown.stdout)] == kept and warning in shown.stderr
-    filters = {"include_domains": ["a.test", "c.test"], "exclude_domains": "old.a.test"}
-    with Server(**searxng) as server:
-        account = server.account(None)
-        for path, key in {"/search": "results", "/s/web": "results", "/s/news": "articles"}.items():
-            reply = account.get(path, params={"q": "tides", **filters}).json()
-            assert [hit["url"] for hit in reply[key]] == kept and warning in reply["warnings"]
-            assert account.get(path, params={"q": "a", "include_domains": "a/b"}).status_code == 400
-        for tool in ("search_web", "search_news"):
-            call = {"name": tool, "arguments": {"query": "tides", **filters}}
-            text = account.post(
-                "/mcp",
-                json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call},
-                headers={"Accept": "application/json, text/event-stream"},
-            ).text
-            assert f"[Note: {warning}]" in text and kept[1] in text and "old.a.test" not in text
