@@ -4,25 +4,28 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tomllib
 from doctest import ELLIPSIS, NORMALIZE_WHITESPACE, OutputChecker
 from pathlib import Path
 
+import httpx
 import pytest
 from markdown_it import MarkdownIt
 from typer.main import get_command
 from typer.testing import CliRunner
 
 import plainpage
+from benchmarks.servers import free_port
 from plainpage.cli import app
 from plainpage.errors import Code
 from plainpage.http.app import create_app
 from plainpage.mcp import tools
 from plainpage.options import OptionArguments
 from tests.origin import Origin
-from tests.server import Server
+from tests.server import Server, wait_for
 
 ROOT = Path(__file__).parent.parent
 SITE = ROOT / "docs" / "examples"
@@ -47,6 +50,7 @@ NOT_RUN = re.compile(
 RUN_ELSEWHERE = "dask.distributed"
 VARYING_FIELDS = ("took_ms", "created")
 ADMIN_TOKEN = "a-token-for-the-examples"
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def commands(command=None, words=()):
@@ -110,7 +114,7 @@ def test_examples(name, site, tmp_path, request):
     (tmp_path / "page.html").write_bytes((SITE / "guide.html").read_bytes())
     settings = settings_for(site, tmp_path / "data") | {"admin_token": ADMIN_TOKEN}
     variables = {f"PLAINPAGE_{key.upper()}": str(value) for key, value in settings.items()}
-    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables["PATH"] = PATH
     addresses, printed = {"https://example.com": site.url}, None
     with contextlib.ExitStack() as stack:
         if "http://127.0.0.1:8000" in scripts:
@@ -145,6 +149,36 @@ def run(runner, code, addresses, folder, variables):
     for shown, real in addresses.items():
         printed = printed.replace(real, shown)
     return printed
+
+
+SERVING = {
+    f"{name}-{number}": code
+    for name, blocks in BLOCKS.items()
+    for number, (kind, code) in enumerate(blocks)
+    if kind == "console" and "plainpage serve" in code
+}
+
+
+@pytest.mark.parametrize("name", SERVING)
+def test_examples_that_start_a_server(name, tmp_path):
+    """They run as written, but on loopback, a free port and a folder of their own."""
+    port = free_port()
+    code = re.sub(r"--host \S+", "--host 127.0.0.1", SERVING[name])
+    code = re.sub(r"(?<=PLAINPAGE_DATA_DIR=)\S+", str(tmp_path), code)
+    code = code.replace("plainpage serve", f"plainpage serve --port {port}")
+    variables = os.environ | {"PATH": PATH, "PLAINPAGE_DATA_DIR": str(tmp_path)}
+
+    def health():
+        assert shell.poll() is None
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/healthz")
+
+    with subprocess.Popen(["sh", "-ec", f"{code}wait"], env=variables, process_group=0) as shell:
+        try:
+            assert wait_for(health).status_code == 200
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGTERM)
 
 
 @pytest.mark.parametrize("name", PAGES)
