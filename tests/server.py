@@ -43,13 +43,21 @@ def with_store(settings, work):
     return at_once(1, lambda _: asyncio.run(run()))[0]  # Playwright keeps a loop in this thread
 
 
+class ConnectionPerRequest(httpx.BaseTransport):
+    """Shares no pool: httpcore's can close a connection that it has just lent to another thread."""
+
+    def handle_request(self, request):
+        limits = httpx.Limits(max_keepalive_connections=0)
+        return httpx.HTTPTransport(limits=limits, verify=False).handle_request(request)
+
+
 class Account(httpx.Client):
     """A client with a key of its own."""
 
     def __init__(self, url, key):
         headers = {"X-API-Key": key} if key else {}
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
-        super().__init__(base_url=url, headers=headers, timeout=60, limits=limits, verify=False)
+        transport = ConnectionPerRequest()
+        super().__init__(base_url=url, headers=headers, timeout=60, transport=transport)
         self.key = key
 
     def fetch(self, url, **parameters):
