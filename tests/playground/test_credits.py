@@ -1,0 +1,106 @@
+"""The playground's key, and what each action costs."""
+
+import re
+import threading
+
+from playwright.sync_api import expect
+
+from tests.origin import PROSE, article
+from tests.playground.using import button, by_curl, frame, open_tab, posts, read, shows
+
+
+def test_a_double_click_costs_one_credit(tab, account, origin):
+    tab.get_by_label("Paste a URL").fill(origin.add("/twice"))
+    for name, used in [("Read", 1), ("Refresh", 2), ("Show the outline", 3)]:
+        with tab.expect_request_finished(lambda request: request.method == "POST"):
+            button(tab, name).click()
+        shows(tab, "Tides")
+        sent = posts(tab)
+        # The reply came between the clicks, and the pointer is on whatever is there now.
+        if name == "Read":
+            button(tab, name).hover()
+        tab.mouse.down(click_count=2)
+        tab.mouse.up(click_count=2)
+        expect(open_tab(tab, "Page")).to_be_visible()
+        assert (len(sent), account.used) == (0, used)
+
+
+def test_asking_again_while_a_page_is_read_costs_nothing(tab, account, origin):
+    may_answer, sent = threading.Event(), posts(tab)
+    read(tab, origin.handle("/again", lambda h: may_answer.wait(60) and h.send(article())))
+    tab.get_by_label("Paste a URL").press("Enter")
+    may_answer.set()
+    shows(tab, "Tides")
+    assert (len(sent), account.used) == (1, 1)
+
+
+def test_the_balance_is_shown_after_a_read_and_after_a_billed_failure(tab, account, origin):
+    read(tab, origin.add("/balance"))
+    expect(tab.get_by_text("9 credits")).to_be_visible()
+    read(tab, f"{origin.url}/missing")
+    expect(tab.get_by_role("alert")).to_contain_text("UPSTREAM_ERROR")
+    expect(tab.get_by_text("8 credits")).to_be_visible()
+    expect(tab.get_by_role("tabpanel")).to_be_hidden()
+
+
+def test_a_cached_page_can_be_refreshed(page, server, origin):
+    server.account(None).fetch(origin.add("/changing", article("Stale")))
+    read(page, origin.add("/changing", article("Fresh")))
+    shows(page, "Stale")
+    expect(page.get_by_text(re.compile(r"ms\b.*cache"))).to_be_visible()
+    button(page, "Refresh").click()
+    shows(page, "Fresh")
+    origin.add("/changing", status=500)
+    button(page, "Refresh").click()
+    expect(page.get_by_role("alert")).to_contain_text("500")
+    expect(frame(page).get_by_role("heading", name="Fresh")).to_be_visible()
+
+
+def test_a_change_of_main_content_is_pending_until_the_next_reading(page, origin):
+    read(page, origin.add("/menu", article(body=f"<p>{PROSE}</p>") + "<footer>Imprint</footer>"))
+    shows(page, "Tides")
+    page.get_by_label("Main content only").uncheck()
+    expect(page.get_by_text("Press Read to apply this.")).to_be_visible()
+    button(page, "Refresh").click()
+    expect(frame(page).get_by_text("Imprint")).to_be_visible()
+    expect(page.get_by_text("Press Read to apply this.")).to_be_hidden()
+
+
+def test_entering_a_key_checks_it_and_reads_nothing(tab, keyed, origin):
+    account = keyed.new_account(10)
+    tab.goto(keyed.url)
+    read(tab, origin.add("/locked"))
+    expect(tab.get_by_role("alert")).to_contain_text("needs an API key")
+    key, sent = tab.get_by_label("API key"), posts(tab)
+    expect(key).to_be_focused()
+    tab.keyboard.type("wrong\n")
+    expect(tab.get_by_role("alert")).to_contain_text("not recognised")
+    key.fill(account.key)
+    key.press("Enter")
+    assert sent == []
+    expect(tab.get_by_text("10 credits")).to_be_visible()
+    expect(button(tab, "Read")).to_be_focused()
+    tab.keyboard.press("Enter")
+    shows(tab, "Tides")
+
+
+def test_the_curl_line_says_how_to_give_it_the_key(tab, account, origin):
+    read(tab, origin.add("/curl"))
+    shows(tab, "Tides")
+    expect(tab.get_by_text("export PLAINPAGE_KEY=")).to_be_visible()
+    assert account.key not in tab.locator("#curl").text_content()
+    assert by_curl(tab, key=account.key)["title"] == "Tides"
+
+
+def test_a_reload_keeps_the_key_and_the_url_for_this_tab_only(tab, account, keyed, origin):
+    read(tab, url := origin.add("/kept"))
+    shows(tab, "Tides")
+    tab.reload()
+    expect(tab.get_by_label("Paste a URL")).to_have_value(url)
+    expect(tab.get_by_text("9 credits")).to_be_visible()
+    assert (account.used, tab.url) == (1, f"{keyed.url}/")
+    assert tab.context.storage_state() == {"cookies": [], "origins": []}
+    button(tab, "Forget key").click()
+    assert account.key not in tab.evaluate("JSON.stringify(sessionStorage)")
+    tab.reload()
+    expect(tab.get_by_label("API key")).to_be_empty()

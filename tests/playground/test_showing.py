@@ -1,0 +1,218 @@
+"""The playground shows a page: painted, legible, by keyboard, and with no script run."""
+
+import base64
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.origin import PROSE, article, long_article
+from tests.playground.using import (
+    button,
+    by_curl,
+    cluttered,
+    copied,
+    frame,
+    has_read,
+    open_tab,
+    read,
+    shows,
+    upload,
+)
+from tests.server import wait_for
+
+PHONE = {"width": 360, "height": 740}
+COUNT_INK = """async png => {
+    const image = await createImageBitmap(new Blob([Uint8Array.from(atob(png), c => c.charCodeAt(0))]));
+    const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+    canvas.drawImage(image, 0, 0);
+    const {data} = canvas.getImageData(0, 0, image.width, image.height);
+    return data.filter((green, at) => at % 4 == 1 && green < 150).length;
+}"""
+LEAST_CONTRAST = """() => {
+    const parts = colour => colour.match(/[\\d.]+/g).map(Number);
+    const linear = v => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4;
+    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+    const behind = node => {
+        const colour = parts(getComputedStyle(node).backgroundColor);
+        return colour[3] === 0 ? behind(node.parentElement) : colour;
+    };
+    const hasText = node => [...node.childNodes].some(c => c.nodeType == 3 && c.data.trim());
+    const texts = [...document.body.querySelectorAll("*")].filter(n => n.checkVisibility() && hasText(n));
+    return Math.min(...texts.map(node => {
+        const ratio = light(parts(getComputedStyle(node).color)) / light(behind(node));
+        return Math.max(ratio, 1 / ratio);
+    }));
+}"""
+
+
+def ink(page, height=200):
+    """How many dark pixels are on the screen at the top of the frame, within its border."""
+    box = page.locator("iframe").bounding_box()
+    clip = {"x": box["x"] + 1, "y": box["y"] + 1, "width": box["width"] - 30, "height": height}
+    return page.evaluate(COUNT_INK, base64.b64encode(page.screenshot(clip=clip)).decode())
+
+
+def test_by_keyboard_on_a_phone(tab, server, origin):
+    requested = []
+    tab.on("request", lambda request: requested.append(request.url))
+    tab.set_viewport_size(PHONE)
+    tab.goto(server.url)
+    expect(tab.get_by_label("Paste a URL")).to_be_focused()
+    tab.keyboard.type(origin.add("/it's") + "\n")
+    shows(tab, "Tides")
+    expect(tab.get_by_text("% saved · 34 words")).to_be_visible()
+    tab.get_by_role("tab", name="Page").press("ArrowLeft")
+    expect(tab.get_by_role("tabpanel")).to_contain_text("status_code200")
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert copied(tab, "Copy Markdown") == f"# Tides\n\n{PROSE}"
+    assert by_curl(tab)["title"] == "Tides"
+    assert all(url.startswith(server.url) for url in requested)
+
+
+def test_every_page_is_painted_and_not_only_the_first(page, origin):
+    for title in ("First", "Second", "Third"):
+        read(page, origin.add(f"/{title}", article(title)))
+        expect(frame(page).locator("h1")).to_have_text(title)
+        wait_for(lambda: ink(page) > 1000, 10)
+    open_tab(page, "Markdown")
+    read(page, origin.add("/behind", article("Behind")))
+    has_read(page, "Behind")
+    open_tab(page, "Page")
+    shows(page, "Behind")
+    wait_for(lambda: ink(page) > 1000, 10)
+
+
+def test_a_hostile_page_runs_nothing_and_loads_nothing_unasked(page, origin, forbidden):
+    bait = f"<img src={forbidden.url}/ran onerror=alert(1)><script>alert(1)</script>"
+    shown = bait.replace("<", "&lt;")
+    body = (
+        f"<p>{PROSE} {shown}</p><img src={forbidden.url}/picture alt='\"{bait}'><p>{PROSE}</p>"
+        f"<iframe src={forbidden.url}></iframe><link rel=stylesheet href={forbidden.url}><script>alert(1)</script>"
+    )
+    footer = f"</main><footer>{shown} All rights are reserved by {'the harbour and ' * 9}</footer>"
+    dialogs = []
+    page.on("dialog", lambda dialog: dialogs.append(dialog))
+    read(page, origin.add("/hostile", article(shown, body).replace("</main>", footer)))
+    shows(page, bait)
+    expect(page.get_by_label("Left out")).to_contain_text("<img src=")
+    button(page, "Show the outline").click()
+    page.get_by_label("Outline").get_by_text(bait).click()
+    expect(page.get_by_text(f"Section: {bait}")).to_be_visible()
+    open_tab(page, "Chunks")
+    button(page, "Split").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text(f"1. {bait}")
+    for name in ("Markdown", "Metadata", "Page"):
+        open_tab(page, name)
+    shows(page, bait)
+    assert (dialogs, forbidden.connections) == ([], 0)
+    button(page, "Load images").click()
+    wait_for(lambda: page.title() and forbidden.paths)  # a call lets Playwright start the frame
+    expect(page.get_by_text("Loading images…")).to_be_hidden()
+    assert (dialogs, forbidden.paths) == ([], ["/picture"])
+
+
+def test_a_page_cannot_call_a_keyless_server_from_the_frame(page, server, origin):
+    call = f"{server.url}/fetch?url={origin.add('/never')}"
+    upload(page, "a.html", article(body=f"<p>{PROSE} <a href='{call}'>More</a></p>"))
+    page.get_by_role("tabpanel").hover()
+    with page.context.expect_page() as opened:
+        frame(page).get_by_role("link", name="More").click()
+    expect(opened.value.locator("body")).to_contain_text("FORBIDDEN")
+    assert "/never" not in origin.paths
+
+
+def test_a_footnote_mark_goes_to_its_note(page):
+    mark = "<p>High water.<sup><a href=#fn1 role=doc-noteref>1</a></sup></p>"
+    notes = "<section role=doc-endnotes><ol><li id=fn1>At noon.</li></ol></section>"
+    page.get_by_label("Main content only").uncheck()
+    upload(page, "a.html", article(body=mark + f"<p>{PROSE}</p>" * 250 + notes))
+    page.get_by_role("tabpanel").hover()
+    note = frame(page).get_by_text("At noon.")
+    expect(note).to_be_visible()
+    expect(note).not_to_be_in_viewport()
+    frame(page).get_by_role("link", name="1").click()
+    expect(note).to_be_in_viewport()
+    assert len(page.context.pages) == 1
+
+
+def test_a_relative_link_in_a_file_does_not_lead_to_the_server(page, origin):
+    both = f"<a href=next.html>Near</a> and <a href={origin.add('/far')}>Far</a>"
+    upload(page, "a.html", article(body=f"<p>{PROSE} {both}</p>"))
+    expect(frame(page).get_by_text("Near")).to_be_visible()
+    expect(frame(page).get_by_role("link")).to_have_text(["Far"])
+    page.get_by_role("tabpanel").hover()
+    with page.context.expect_page() as opened:
+        frame(page).get_by_role("link").click()
+    expect(opened.value).to_have_url(f"{origin.url}/far")
+
+
+def test_the_markdown_of_a_new_page_starts_at_its_top(page, origin):
+    read(page, origin.add("/old", long_article("old", 80)))
+    open_tab(page, "Markdown")
+    text = page.locator("#markdown")
+    scrolled = "pre => pre.scrollTop + pre.parentElement.scrollTop"
+    text.evaluate("pre => pre.scrollTop = pre.parentElement.scrollTop = 900")
+    assert text.evaluate(scrolled) == 900
+    read(page, origin.add("/new", long_article("new", 80)))
+    expect(text).to_contain_text("new edition")
+    assert text.evaluate(scrolled) == 0
+    assert text.text_content() == copied(page, "Copy Markdown")
+
+
+def test_reading_adds_nothing_to_the_history(page, origin):
+    before = page.evaluate("history.length")
+    for title in ("Ebb", "Flood"):
+        read(page, origin.add(f"/{title}", article(title)))
+        expect(frame(page).locator("h1")).to_have_text(title)
+    assert page.evaluate("history.length") == before
+
+
+def test_the_frame_shows_that_it_has_the_focus_and_scrolls(page, origin):
+    read(page, origin.add("/ring", long_article()))
+    shows(page, "Tides")
+    wait_for(lambda: ink(page) > 1000)
+    button(page, "Copy curl").focus()
+    assert ink(page, height=6) < 50
+    page.keyboard.press("Tab")
+    wait_for(lambda: ink(page, height=6) > 500, 10)
+    page.keyboard.press("End")
+    expect(frame(page).get_by_text("Part 39")).to_be_in_viewport()
+    page.get_by_role("tabpanel").hover()
+    wait_for(
+        lambda: page.mouse.wheel(0, -9000) or frame(page).locator("h1").bounding_box()["y"] > 0
+    )
+
+
+def test_there_is_a_sign_of_progress_until_the_page_is_drawn(page, origin):
+    may_answer = threading.Event()
+    url = origin.handle("/slow", lambda h: may_answer.wait(60) and h.send(long_article()))
+    page.evaluate("""() => {
+        const statuses = () => [...document.querySelectorAll("[role=status]")];
+        const note = () => window.said = statuses().map(status => status.textContent).join("");
+        document.addEventListener("load", note, {capture: true});
+    }""")
+    read(page, url)
+    expect(page.get_by_text("Reading…")).to_be_visible()
+    may_answer.set()
+    assert wait_for(lambda: page.evaluate("window.said")) == "Drawing the page…"
+    expect(page.get_by_text("Drawing the page…")).to_be_hidden()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_warnings_stand_above_the_content_and_all_text_is_legible(page, origin, scheme):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size(PHONE)
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+    read(page, origin.add("/legible", cluttered()))
+    for name in ("Focus", "Left out"):
+        page.locator("summary", has_text=name).click()
+    page.get_by_label("Words to focus on").fill("zeppelin")
+    button(page, "Find").click()
+    warning = page.get_by_label("Warnings").get_by_text("Nothing on the page matches focus")
+    expect(warning).to_be_in_viewport(ratio=1)
+    assert warning.bounding_box()["y"] < page.get_by_role("tablist").bounding_box()["y"]
+    shows(page, "Tides")
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+    button(page, "Back to the whole page").click()
+    expect(warning).to_be_hidden()

@@ -1,0 +1,72 @@
+"""What a user does in the playground, and sees there."""
+
+import json
+import os
+import re
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.omitting import links
+from tests.origin import PROSE, article
+
+
+def button(page, name):
+    return page.get_by_role("button", name=re.compile(rf"^{name}\b"))
+
+
+def frame(page):
+    return page.frame_locator("iframe")
+
+
+def shows(page, heading):
+    expect(frame(page).get_by_role("heading").first).to_have_text(heading)
+
+
+def has_read(page, heading):
+    """The reply has arrived, whether or not it can be seen."""
+    expect(page.locator("#markdown")).to_contain_text(f"# {heading}")
+
+
+def read(page, url):
+    page.get_by_label("Paste a URL").fill(url)
+    button(page, "Read").click()
+
+
+def upload(page, name, content, label="application/octet-stream"):
+    content = content.encode() if isinstance(content, str) else content
+    page.locator("[type=file]").set_input_files(
+        {"name": name, "mimeType": label, "buffer": content}
+    )
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    return page.get_by_role("tabpanel")
+
+
+def copied(page, label):
+    button(page, label).click()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def by_curl(page, folder=None, key=""):
+    line, variables = copied(page, "Copy curl") + " -sS", os.environ | {"PLAINPAGE_KEY": key}
+    return json.loads(subprocess.check_output(line, shell=True, cwd=folder, env=variables))
+
+
+def posts(page):
+    """A list that grows with each request that can cost a credit."""
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    return sent
+
+
+def cluttered():
+    """An article with a footer, a heading that occurs twice, and anchors of its own."""
+    body = (
+        f"<p>{PROSE}</p><h2 id=north>Notes (draft)</h2><p>Puffins nest on the cliff. {PROSE}</p>"
+        f"<h3>Tides &lt;b&gt;</h3><p>{PROSE}</p>"
+        f"<h2 id=S.2>Notes (draft)</h2><p>Seals sleep on the sand. {PROSE}</p>"
+    )
+    return article(body=body).replace("</main>", f"</main><footer>{links('Legal', 14)}</footer>")
