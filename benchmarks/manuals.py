@@ -19,7 +19,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from benchmarks.corpora import FOLDS
-from plainpage import media
+from plainpage.model import media
 
 PAGES_A_MANUAL = 40
 _MAX_PAGE_BYTES = 1_000_000

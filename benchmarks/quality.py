@@ -24,13 +24,13 @@ from benchmarks.corpora import KINDS, LabelledPage, fold_of
 from benchmarks.manuals import count_letters, load_manuals, manual_scores, rendered
 from benchmarks.news import load_news, news_f1
 from benchmarks.products import load_products, states_price
-from plainpage import media
-from plainpage.document.markdown import write_markdown
-from plainpage.document.text import write_text
 from plainpage.formats.html.choose.network import Network
 from plainpage.formats.html.content import content_of
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
+from plainpage.model import media
+from plainpage.model.options import Options
+from plainpage.model.writers.markdown import write_markdown
+from plainpage.model.writers.text import write_text
 from training.titles import title_scores
 
 Scores = dict[str, float]

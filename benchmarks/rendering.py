@@ -11,7 +11,7 @@ _SCRIPT = "<script src=app.js></script>"
 
 def opens_browser(html: str, url: str) -> bool:
     page = plainpage.convert(html, url or None)
-    return page._is_shell or page._has_placeholder
+    return page._document.is_shell or page._document.has_placeholder
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ def lets_others_run(work):
         await work
         return other.done()
 
-    with mock.patch("plainpage.timeslice._SLICE_SECONDS", -1):
+    with mock.patch("plainpage.concurrency.timeslice._SLICE_SECONDS", -1):
         return asyncio.run(run())
 
 

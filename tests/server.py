@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.servers import free_port
 from plainpage import Settings
-from plainpage.store import Store, keys
+from plainpage.server.store import Store, keys
 
 
 def wait_for(condition, seconds=30):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import plainpage
-from plainpage.errors import Code
+from plainpage.model.errors import Code
 from tests.helpers import fails
 from tests.origin import PROSE, Origin, article, linking, long_article
 from tests.server import Server, at_once

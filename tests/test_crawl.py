@@ -8,9 +8,9 @@ import time
 import pytest
 
 import plainpage
-from plainpage.crawl.plan import Plan
-from plainpage.crawl.scope import Scope
-from plainpage.urls import parse_target
+from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.crawl.scope import Scope
+from plainpage.model.urls import parse_target
 from tests.crawling import add_pages, command, crawl
 from tests.origin import PROSE, article, linking
 

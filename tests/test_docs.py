@@ -20,10 +20,10 @@ from typer.testing import CliRunner
 import plainpage
 from benchmarks.servers import free_port
 from plainpage.cli import app
-from plainpage.errors import Code
-from plainpage.http.app import create_app
-from plainpage.mcp import tools
-from plainpage.options import OptionArguments
+from plainpage.model.errors import Code
+from plainpage.model.options import OptionArguments
+from plainpage.server.http.app import create_app
+from plainpage.server.mcp import tools
 from tests.origin import Origin
 from tests.server import Server, wait_for
 

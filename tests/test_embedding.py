@@ -9,7 +9,7 @@ from dataclasses import fields
 
 import plainpage
 from plainpage.engine import conversion
-from plainpage.options import OptionArguments, Options
+from plainpage.model.options import OptionArguments, Options
 from tests.helpers import fails
 from tests.origin import long_article
 from tests.server import wait_for

@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from plainpage import convert
-from plainpage.document.markdown import write_markdown
+from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading.focus import focus
 from plainpage.reading.ruler import Ruler
 from tests.helpers import rendered
@@ -250,7 +250,7 @@ def test_a_long_reply_is_written_only_a_few_times():
         sizes.append(len(written := write_markdown(blocks)))
         return written
 
-    focus(Ruler(page._blocks), "lanterns", "en", write, 100_000)
+    focus(Ruler(page._document.blocks), "lanterns", "en", write, 100_000)
     assert sum(sizes) < 40 * 100_000
 
 

@@ -8,9 +8,10 @@ import pytest
 
 import plainpage
 from plainpage import convert, fetch
-from plainpage.document import model
-from plainpage.document.markdown import write_markdown
-from plainpage.options import Options
+from plainpage.model import tree
+from plainpage.model.document import Document
+from plainpage.model.options import Options
+from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import excerpt
 from plainpage.reading.cursors import thaw
 from plainpage.reading.cutting import cut
@@ -120,9 +121,11 @@ def test_a_part_takes_every_block_that_fits_and_is_written_about_twice(most):
         written.extend(blocks)
         return write_markdown(blocks)
 
-    blocks = cut(Ruler(page._blocks), 0, write, most).blocks
+    blocks = cut(Ruler(page._document.blocks), 0, write, most).blocks
     assert (
-        len(write_markdown(blocks)) <= most < len(write_markdown(page._blocks[: len(blocks) + 1]))
+        len(write_markdown(blocks))
+        <= most
+        < len(write_markdown(page._document.blocks[: len(blocks) + 1]))
     )
     assert len(written) < 3 * len(blocks)
 
@@ -245,9 +248,9 @@ def test_a_section_has_the_notes_that_it_cites():
 def test_a_part_names_the_page_that_it_is_on(options):
     blocks = []
     for number, word in enumerate(["Spring", "Neap", "Ebb"], 1):
-        spans = [model.Span(word)]
-        blocks += [model.PageMarker(number), model.Heading(2, spans), model.Paragraph(spans)]
-    page = plainpage.Page(content_type="application/pdf", _blocks=blocks)
+        spans = [tree.Span(word)]
+        blocks += [tree.PageMarker(number), tree.Heading(2, spans), tree.Paragraph(spans)]
+    page = Document(content_type="application/pdf", blocks=blocks)
     markdown = excerpt(page, Options(**options)).page.markdown
     assert "<!-- page 2 -->\n\n## Neap\n\nNeap" in markdown and not markdown.endswith("-->")
 

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from plainpage import request
 from plainpage.cli import refreshing
 from plainpage.cli.folder import JOURNAL
 from plainpage.cli.folder.inventory import Inventory
 from plainpage.cli.folder.verdicts import Failure, Redirect, Sighting, judge
 from plainpage.engine import converters
+from plainpage.model import request
 from tests.crawling import Mirror, allowing, command
 from tests.helpers import fails
 from tests.origin import PROSE, article, linking, raw

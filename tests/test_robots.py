@@ -8,8 +8,8 @@ import re
 import pytest
 
 import plainpage
-from plainpage.crawl import robots_rules
-from plainpage.crawl.robots_rules import parse_robots
+from plainpage.web import robots_rules
+from plainpage.web.robots_rules import parse_robots
 from tests.crawling import add_pages, crawl, lets_others_run
 
 

@@ -27,12 +27,12 @@ from tavily.errors import BadRequestError
 
 from benchmarks.servers import free_port
 from plainpage import Settings
-from plainpage.http.app import create_app
-from plainpage.http.dialects.firecrawl import fields as firecrawl_fields
-from plainpage.http.dialects.jina import requests as jina_fields
-from plainpage.http.dialects.tavily import requests as tavily_fields
-from plainpage.request import Request
-from plainpage.service.core import Service
+from plainpage.model.request import Request
+from plainpage.server.core import Service
+from plainpage.server.http.app import create_app
+from plainpage.server.http.dialects.firecrawl import fields as firecrawl_fields
+from plainpage.server.http.dialects.jina import requests as jina_fields
+from plainpage.server.http.dialects.tavily import requests as tavily_fields
 from tests.origin import Origin
 from tests.server import wait_for
 

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from plainpage.errors import Error
-from plainpage.shares import Share, stepping_aside
+from plainpage.concurrency.shares import Share, stepping_aside
+from plainpage.model.errors import Error
 from tests.helpers import fails
 
 

@@ -12,7 +12,7 @@ from benchmarks.manuals import ManualPage, letters, load_manuals, text_nodes
 from benchmarks.news import NewsPage, load_news
 from benchmarks.products import ProductPage, load_products, states_price
 from plainpage.formats.html.source import Source, read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
 from training.labels import label_runs
 
 CorpusPage = LabelledPage | ManualPage | NewsPage | ProductPage

@@ -22,7 +22,7 @@ from plainpage.formats.html.metadata.election import (
     winner,
 )
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
 
 # The labels disagree among themselves, so the weights are held close to zero.
 _PENALTY = 8.0

@@ -7,16 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from plainpage._version import VERSION
-from plainpage.errors import Error
+from plainpage.model.errors import Error
 
 if TYPE_CHECKING:
     from plainpage.blocking import fetch
     from plainpage.client import Client
     from plainpage.converting import convert
-    from plainpage.crawl.results import Crawl, CrawlResult
-    from plainpage.page import Chunk, Link, Omitted, Page, Quote
-    from plainpage.search.query import Hit
-    from plainpage.settings import Settings
+    from plainpage.engine.crawl.results import Crawl, CrawlResult
+    from plainpage.engine.search.query import Hit
+    from plainpage.model.document import Chunk, Link, Omitted, Quote
+    from plainpage.model.settings import Settings
+    from plainpage.page import Page
 
 __version__ = VERSION
 __all__ = [
@@ -37,16 +38,16 @@ __all__ = [
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.
 _HOMES = {
-    "Chunk": "page",
+    "Chunk": "model.document",
     "Client": "client",
-    "Crawl": "crawl.results",
-    "CrawlResult": "crawl.results",
-    "Hit": "search.query",
-    "Link": "page",
-    "Omitted": "page",
+    "Crawl": "engine.crawl.results",
+    "CrawlResult": "engine.crawl.results",
+    "Hit": "engine.search.query",
+    "Link": "model.document",
+    "Omitted": "model.document",
     "Page": "page",
-    "Quote": "page",
-    "Settings": "settings",
+    "Quote": "model.document",
+    "Settings": "model.settings",
     "convert": "converting",
     "fetch": "blocking",
 }

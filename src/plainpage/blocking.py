@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Unpack
 
 from plainpage.client import Client
-from plainpage.options import OptionArguments
+from plainpage.model.options import OptionArguments
+from plainpage.model.settings import Settings
 from plainpage.page import Page
-from plainpage.settings import Settings
 
 
 def fetch(

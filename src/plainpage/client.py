@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Self, Unpack
 
-from plainpage.crawl.mapping import MAX_LINKS, map_plan
-from plainpage.crawl.plan import DEFAULT_LIMIT, crawl_plan
-from plainpage.crawl.results import Crawl, Links
 from plainpage.engine.core import Engine
+from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
+from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
+from plainpage.engine.crawl.results import Crawl, Links
+from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.engine.shelves import MemoryShelf
-from plainpage.errors import Code, Error
-from plainpage.headers import private_headers
-from plainpage.options import OptionArguments, read_options
+from plainpage.model.errors import Code, Error
+from plainpage.model.headers import private_headers
+from plainpage.model.options import OptionArguments, read_options
+from plainpage.model.request import Request
+from plainpage.model.settings import Settings
 from plainpage.page import Page
-from plainpage.request import Request
-from plainpage.search.query import Found, Hit, make_query
-from plainpage.settings import Settings
 
 # One for the process, so that a cursor from one `plainpage.fetch` continues in the next.
 _SHELF = MemoryShelf()

@@ -4,8 +4,8 @@ from typing import Unpack
 
 from plainpage import formats
 from plainpage.formats.file import File
-from plainpage.limits import DEFAULT_MAX_BYTES
-from plainpage.options import OptionArguments, read_options
+from plainpage.model.limits import DEFAULT_MAX_BYTES
+from plainpage.model.options import OptionArguments, read_options
 from plainpage.page import Page
 from plainpage.reading import excerpt
 
@@ -24,4 +24,5 @@ def convert(
     """
     checked = read_options(options)
     file = File.given(html, content_type, url, max_bytes, checked)
-    return excerpt(formats.read(file, checked), checked).page
+    whole = formats.read(file, checked)
+    return Page._of(excerpt(whole, checked).page, whole)

@@ -1,211 +1,78 @@
-"""What was downloaded, and what was read from it."""
+"""`Page`, the public face of a document."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Self
 
-from plainpage.document import WRITERS
-from plainpage.document.html import write_html
-from plainpage.document.markdown import write_markdown
-from plainpage.document.model import Block
-from plainpage.document.text import write_text
-from plainpage.document.words import count_words, tidy
-from plainpage.lazy import lazy
-from plainpage.urls import web_url
+from plainpage.model.document import (
+    CHUNK_SIZE,
+    Chunk,
+    Document,
+    Link,
+    Metadata,
+    Omitted,
+    Quote,
+    metadata_of,
+)
+from plainpage.model.lazy import lazy
 
 if TYPE_CHECKING:
-    from plainpage.formats.html.omitted.original import Original
     from plainpage.reading.quotes.finder import Finder
-
-OMITTED_PREFIX = "omitted:"
-"""No heading's id has a colon."""
-CHUNK_SIZE = 2000
-_WORDS_A_MINUTE = 238
-_PREVIEW_CHARS = 100
-
-
-@dataclass(frozen=True, slots=True)
-class Download:
-    url: str
-    final_url: str
-    status_code: int
-    content_type: str | None
-    body: bytes
-    redirects: int = 0
-    rendered: bool = False
-    refused_hosts: str = ""
-    """Those that the page wanted in the browser, and that the caller's key may not read."""
-    headers: dict[str, str] = field(default_factory=dict, hash=False)
-    """By lower-case name, and only etag, last-modified, cache-control and content-disposition."""
-    is_unchanged: bool = False
-    """The site answered 304, so the body is that of the copy that we already had."""
-    headers_withheld: bool = False
-    """A redirect left the caller's origin, so this page was fetched without their headers."""
-    is_unmatched: bool = False
-    """The browser gave up waiting for the caller's selector."""
-    has_moved: bool = False
-    """There were redirects, and none of them was a temporary one."""
-
-
-@dataclass(frozen=True, slots=True)
-class Link:
-    """An absolute http(s) URL that a page links to, and the words of the link."""
-
-    url: str
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
-class Omitted:
-    """A part of the page that is not in its content. `section=id` reads it."""
-
-    id: str
-    chars: int
-    preview: str
-    """Its first words, as plain text."""
-
-
-@dataclass(frozen=True, slots=True)
-class Chunk:
-    """A part of the content to embed or index, and where it is from."""
-
-    id: str
-    """32 hexadecimal digits, which stay the same while the other three fields do."""
-    text: str
-    """Markdown."""
-    headings: list[str] = field(hash=False)
-    """Those that it begins under, as plain text, the outermost first."""
-    url: str | None
-    """The page's, with the fragment of the nearest anchor, or with `#page=N`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Quote:
-    """Whether a page says what it was quoted as saying, and where."""
-
-    match: Literal["exact", "near", "absent"]
-    text: str
-    """The passage in the page's own words. Empty if the quote is absent."""
-    headings: list[str] = field(hash=False)
-    """Those that the passage stands under, the outermost first."""
-    url: str | None
-    """A link that scrolls to the passage, or opens its page of a PDF."""
-    warnings: list[str] = field(hash=False)
-    """About the passage, and then the page's own."""
-
-
-def describe_omitted(name: str, blocks: list[Block], format_name: str) -> Omitted:
-    text = tidy(write_text(blocks, " ").removeprefix("- "))
-    if len(text) > _PREVIEW_CHARS:
-        last_space = text.rfind(" ", _PREVIEW_CHARS // 2, _PREVIEW_CHARS + 1)
-        text = text[: last_space if last_space > 0 else _PREVIEW_CHARS]
-    return Omitted(name, len(WRITERS[format_name](blocks)), text)
-
-
-@dataclass(frozen=True, slots=True)
-class Anchors:
-    """A page's links as it wrote them. Few callers want them, so they are resolved late."""
-
-    base: str | None = None
-    hrefs: list[str] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
-
-    def resolve(self) -> list[Link]:
-        urls: dict[str, str | None] = {}
-        texts: dict[str, str] = {}
-        for href, text in zip(self.hrefs, self.texts, strict=True):
-            if (href := href.partition("#")[0]) not in urls:
-                urls[href] = web_url(self.base, href)
-            if (url := urls[href]) and not texts.get(url):
-                texts[url] = tidy(text)
-        return [Link(url, text) for url, text in texts.items()]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Metadata:
-    """The fields of a page that are small."""
-
-    url: str | None = None
-    final_url: str | None = None
-    status_code: int | None = None
-    content_type: str
-    title: str | None = None
-    description: str | None = None
-    lang: str | None = None
-    site_name: str | None = None
-    image: str | None = None
-    canonical: str | None = None
-    author: str | None = None
-    published: str | None = None
-    warnings: list[str] = field(default_factory=list)
-    truncated: bool = False
-    total_chars: int | None = None
-    """The length before cutting, when a reading option was given."""
-    next_cursor: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Page(Metadata):
     """A page's content and metadata. Each format is written when it is first asked for."""
 
-    jsonld: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    _is_shell: bool = field(default=False, repr=False)
-    """Its content is built by scripts that did not run."""
-    _first_page: int | None = field(default=None, repr=False)
-    """Of a part of a PDF, which may begin after its page's marker."""
-    _has_placeholder: bool = field(default=False, repr=False)
-    """A part of its main content is still to be brought by scripts."""
-    _earlier_headings: Sequence[Block] = field(default=(), repr=False, compare=False)
-    """Of a part: the page's headings before it."""
-    _whole_words: int | None = field(default=None, repr=False)
-    _blocks: list[Block] = field(repr=False)
-    _anchors: Anchors = field(default_factory=Anchors, repr=False)
-    _original: "Original | None" = field(default=None, repr=False, compare=False)
-    """Only if the content was chosen."""
-    _doubtful: tuple[Omitted, ...] = field(default=(), repr=False, compare=False)
-    """The omitted parts that may be content, if the page was read with `doubts`."""
+    _document: Document = field(repr=False)
+    _whole: Document = field(repr=False, compare=False)
 
-    @lazy
+    @classmethod
+    def _of(cls, part: Document, whole: Document | None = None) -> Self:
+        metadata = {item.name: getattr(part, item.name) for item in fields(Metadata)}
+        return cls(**metadata, _document=part, _whole=whole or part)
+
+    @property
     def markdown(self) -> str:
-        return write_markdown(self._blocks)
+        return self._document.markdown
 
-    @lazy
+    @property
     def text(self) -> str:
-        return write_text(self._blocks)
+        return self._document.text
 
-    @lazy
+    @property
     def html(self) -> str:
         """The content as allow-listed HTML: no scripts, styles or event handlers."""
-        return write_html(self._blocks)
+        return self._document.html
 
-    @lazy
+    @property
+    def jsonld(self) -> list[dict[str, Any]]:
+        return self._document.jsonld
+
+    @property
     def links(self) -> list[Link]:
         """Every link of the whole page, once each, in page order."""
-        return self._anchors.resolve()
+        return self._document.links
 
-    @lazy
+    @property
     def omitted(self) -> list[Omitted]:
-        """The sizeable parts that choosing left out, in page order. It reads the HTML again."""
-        if self._original is None:
-            return []
-        format_name = self._original.options.format
-        return [describe_omitted(*part, format_name) for part in self._original.omitted().items()]
+        """The sizeable parts that choosing left out, in page order."""
+        return self._document.omitted
 
-    @lazy
+    @property
     def words(self) -> int:
         """Of all the content, even if this is only a part of it."""
-        return count_words(self.text) if self._whole_words is None else self._whole_words
+        return self._document.words
 
     @property
     def reading_time_min(self) -> int:
-        return math.ceil(self.words / _WORDS_A_MINUTE)
+        return self._document.reading_time_min
 
     def chunks(self, size: int = CHUNK_SIZE, length: Callable[[str], int] = len) -> list[Chunk]:
         """All the content, along its sections, in parts whose `length` is at most `size`."""
         from plainpage.reading.chunks import chunks_of
 
-        return chunks_of(self, size, length)
+        return chunks_of(self._document, size, length)
 
     def find_quote(self, text: str) -> Quote:
         """Check a quote against the page, including the parts that were left out of its content."""
@@ -215,7 +82,7 @@ class Page(Metadata):
     def _finder(self) -> "Finder":
         from plainpage.reading.quotes.finder import Finder
 
-        return Finder(self)
+        return Finder(replace(self._document, warnings=self.warnings))
 
     def to_dict(self) -> dict[str, Any]:
         """Every public field, as values that JSON can hold."""
@@ -223,11 +90,3 @@ class Page(Metadata):
         links = [{"url": link.url, "text": link.text} for link in self.links]
         omitted = [asdict(part) for part in self.omitted]
         return metadata_of(self) | content | {"links": links, "omitted": omitted}
-
-
-_METADATA = (*(item.name for item in fields(Metadata)), "words", "reading_time_min")
-
-
-def metadata_of(page: Metadata) -> dict[str, Any]:
-    """With the length of the content, which a Page counts and a Result states."""
-    return {name: getattr(page, name) for name in _METADATA}

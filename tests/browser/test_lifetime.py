@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from plainpage import Settings
-from plainpage.net import browser_process
-from plainpage.net.fetcher import Fetcher
-from plainpage.options import Options
-from plainpage.request import Request
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+from plainpage.web.browser import process as browser_process
+from plainpage.web.fetcher import Fetcher
 from tests.browser.browsing import app, browsers, machinery, shell
 from tests.helpers import fails
 from tests.origin import PROSE

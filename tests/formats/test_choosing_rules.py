@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from plainpage.document.markdown import write_markdown
 from plainpage.formats.html import choose
 from plainpage.formats.html.choose.network import Beliefs
 from plainpage.formats.html.content import content_of
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
+from plainpage.model.writers.markdown import write_markdown
 from tests.origin import PROSE
 
 TEXTS = [f"Part {name}. {PROSE} {PROSE}" for name in ("one", "two", "three", "four")]

@@ -7,7 +7,7 @@ import pytest
 from plainpage import convert
 from plainpage.formats.html.metadata.election import shipped_weights
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
 from tests.helpers import fails
 from tests.origin import PROSE, article
 from training.titles import cross_validate, election_of, fit

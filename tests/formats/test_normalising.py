@@ -7,7 +7,7 @@ import pytest
 import plainpage
 from plainpage.formats.html.source import read_source
 from plainpage.formats.html.tree import EMBED
-from plainpage.options import Options
+from plainpage.model.options import Options
 from tests.helpers import markdown
 from tests.origin import PROSE
 

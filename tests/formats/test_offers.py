@@ -13,7 +13,7 @@ from plainpage.formats.html.explain import explain
 from plainpage.formats.html.offer import find_offer
 from plainpage.formats.html.offer.money import amounts_in, stated_amount
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
 from tests.origin import PROSE
 
 PRODUCT = "<meta property=og:type content=product>"

@@ -16,7 +16,7 @@ from plainpage.formats.html.choose import Choice
 from plainpage.formats.html.omitted import find_doubtful
 from plainpage.formats.html.omitted.parts import divide
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
 from plainpage.reading.cursors import freeze, thaw
 from tests.helpers import fails, run_cli
 from tests.omitting import REMARK, links, with_comments
@@ -197,7 +197,7 @@ def test_hidden_text_is_in_no_part(hiding):
 
 def test_pages_freeze_with_and_without_their_html():
     page = convert(PAGE + "\ud800")
-    assert thaw(freeze(page)).omitted == page.omitted
+    assert thaw(freeze(page._document)).omitted == page.omitted
     stored = convert(PAGE)
     del vars(stored)["_original"], vars(stored)["_doubtful"]  # as the first release stored it
     assert thaw(pickle.dumps(stored)).omitted == []

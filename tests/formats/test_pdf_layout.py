@@ -16,7 +16,7 @@ from reportlab.pdfgen.canvas import Canvas
 from plainpage import convert, formats
 from plainpage.formats.file import File
 from plainpage.formats.pdf.reader import MAX_PAGES_BY_DEADLINE
-from plainpage.options import Options
+from plainpage.model.options import Options
 from tests.formats.test_pdf import ROWS, TABLE, make_pdf, report, text
 from tests.helpers import fails
 from tests.origin import PROSE

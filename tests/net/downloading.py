@@ -2,9 +2,9 @@
 
 import asyncio
 
-from plainpage.net.fetcher import Fetcher
-from plainpage.options import Options
-from plainpage.request import Request
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+from plainpage.web.fetcher import Fetcher
 
 
 def download(url, settings, before_request=None, stale=None, render=None, **fetching):

@@ -7,7 +7,7 @@ import zlib
 import brotli
 import pytest
 
-from plainpage.net.compression import decompress, decompress_in_slices, gunzip, zstd
+from plainpage.web.compression import decompress, decompress_in_slices, gunzip, zstd
 from tests.crawling import lets_others_run
 from tests.helpers import fails
 

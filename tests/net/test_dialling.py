@@ -11,10 +11,10 @@ import pytest
 import trustme
 
 from plainpage import Settings
-from plainpage.net.connector import tls_context
-from plainpage.net.fetcher import Fetcher
-from plainpage.net.network import Network
-from plainpage.request import Request
+from plainpage.model.request import Request
+from plainpage.web.connector import tls_context
+from plainpage.web.fetcher import Fetcher
+from plainpage.web.network import Network
 from tests.helpers import fails
 from tests.origin import Origin
 
@@ -169,7 +169,7 @@ def test_a_handshake_that_refuses_http_1_says_so(origin):
 
 LOOK_UP = """
 import asyncio, contextlib, os, socket, threading
-from plainpage.net.network import Network
+from plainpage.web.network import Network
 
 def look_up(seconds):
     return asyncio.run(asyncio.wait_for(Network().resolve("localhost"), seconds))

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from plainpage.rules import Domains, normal_domain
-from plainpage.urls import parse_target
+from plainpage.model.rules import Domains, normal_domain
+from plainpage.model.urls import parse_target
 
 
 def covers(entry, url):

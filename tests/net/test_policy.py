@@ -7,9 +7,9 @@ import ada_url
 import pytest
 
 from plainpage import Settings
-from plainpage.net.addresses import refusal
-from plainpage.net.guard import Guard
-from plainpage.urls import absolute, parse_target
+from plainpage.model.urls import absolute, parse_target
+from plainpage.web.addresses import refusal
+from plainpage.web.guard import Guard
 from tests.helpers import fails
 
 REFUSED = [

@@ -7,7 +7,7 @@ import zlib
 import brotli
 import pytest
 
-from plainpage.net.compression import decompress, zstd
+from plainpage.web.compression import decompress, zstd
 from tests.helpers import fails
 from tests.net.downloading import download
 from tests.origin import PROSE, article, raw

@@ -6,8 +6,8 @@ import random
 from datetime import date
 
 import plainpage
-from plainpage.search.query import make_query
-from plainpage.search.searcher import search as run_query
+from plainpage.engine.search.query import make_query
+from plainpage.engine.search.searcher import search as run_query
 from tests.helpers import fails, run_cli
 from tests.search.searching import MIXED, ago, answer, asked, results, search, serve, urls
 from tests.server import Server

@@ -8,8 +8,8 @@ from datetime import datetime
 import pytest
 from ddgs.engines.duckduckgo_news import DuckduckgoNews
 
-from plainpage.net import addresses
-from plainpage.search.searxng import without_commands
+from plainpage.engine.search.searxng import without_commands
+from plainpage.web import addresses
 from tests.helpers import fails, run_cli
 from tests.origin import long_article
 from tests.proxy import Proxy

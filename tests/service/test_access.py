@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plainpage import Settings
-from plainpage.http.app import create_app
+from plainpage.server.http.app import create_app
 from tests.helpers import run_cli
 from tests.server import Server
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from plainpage.http.dialects.admin import KeyReply
+from plainpage.server.http.dialects.admin import KeyReply
 from tests.helpers import run_cli
 from tests.server import Server
 from tests.service.operating import TOKEN, Operator

@@ -12,14 +12,14 @@ import httpx
 import pytest
 
 from plainpage import Settings
-from plainpage.errors import Code, Error
-from plainpage.request import Request
-from plainpage.service.admission import Admission
-from plainpage.service.billing import Billing, before_work
-from plainpage.service.core import Service
-from plainpage.store import Store, credits, holds, keys
-from plainpage.store.credits import Line
-from plainpage.store.holds import Hold
+from plainpage.model.errors import Code, Error
+from plainpage.model.request import Request
+from plainpage.server.admission import Admission
+from plainpage.server.billing import Billing, before_work
+from plainpage.server.core import Service
+from plainpage.server.store import Store, credits, holds, keys
+from plainpage.server.store.credits import Line
+from plainpage.server.store.holds import Hold
 from tests.helpers import fails
 from tests.origin import linking
 from tests.server import Server, at_once, wait_for, with_store
@@ -105,7 +105,7 @@ def test_a_request_may_be_cancelled_at_any_step(stored, has_left):
 
 @pytest.mark.parametrize("failing_step", [2, 3], ids=["commit lost", "answer lost"])
 def test_the_store_fails_as_a_request_settles(stored, failing_step, monkeypatch):
-    monkeypatch.setattr("plainpage.service.tab._RETRY_SECONDS", 0)
+    monkeypatch.setattr("plainpage.server.tab._RETRY_SECONDS", 0)
 
     async def work(store):
         for name, failure in (("paid", None), ("free", Error(Code.CAPACITY_EXCEEDED, ""))):

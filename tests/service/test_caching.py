@@ -6,9 +6,9 @@ import time
 import pytest
 
 from plainpage import Settings
-from plainpage.options import Options
-from plainpage.request import Request
-from plainpage.service.core import open_service
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+from plainpage.server.core import open_service
 from tests.origin import article, long_article
 from tests.server import at_once
 

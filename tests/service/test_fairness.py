@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from plainpage.http.calls import long_json_reply
+from plainpage.server.http.calls import long_json_reply
 from tests.crawling import lets_others_run
 from tests.origin import article, linking, long_article
 from tests.server import Server, wait_for

@@ -11,8 +11,8 @@ from firecrawl.v2.types import ScrapeOptions
 from langchain_firecrawl import FirecrawlLoader
 
 from plainpage import Error, Settings
-from plainpage.http.dialects.firecrawl import requests
-from plainpage.http.dialects.firecrawl.dates import Dates, read_tbs
+from plainpage.server.http.dialects.firecrawl import requests
+from plainpage.server.http.dialects.firecrawl.dates import Dates, read_tbs
 from tests.origin import PROSE, article, linking
 from tests.server import Server, wait_for
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from plainpage.store import schema
+from plainpage.server.store import schema
 from tests.origin import linking
 from tests.server import Server, wait_for
 

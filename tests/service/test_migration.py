@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from plainpage import Settings
-from plainpage.store import keys, schema
+from plainpage.server.store import keys, schema
 from tests.release import stored
 from tests.release.driving import recorded, variables
 from tests.server import with_store
@@ -21,8 +21,8 @@ TABLES = ("keys", "usage", "jobs", "job_visits", "schema_version")
 # Migrates once for each statement, in a process that is killed when that statement has run.
 KILLED_AT_EVERY_STEP = """
 import asyncio, os, signal, sys
-from plainpage.settings import Settings
-from plainpage.store import Store, schema
+from plainpage.model.settings import Settings
+from plainpage.server.store import Store, schema
 
 def dying(migrations, table, migrate=schema.migrate):
     steps, rows = migrate(migrations, table), None

@@ -11,9 +11,9 @@ import trustme
 
 from benchmarks.servers import free_port
 from plainpage import Error, Settings
-from plainpage.store import credits, keys
-from plainpage.store import postgres as backend
-from plainpage.store.postgres_url import parse_url, settings_in
+from plainpage.server.store import credits, keys
+from plainpage.server.store import postgres as backend
+from plainpage.server.store.postgres_url import parse_url, settings_in
 from tests.conftest import require
 from tests.helpers import fails
 from tests.origin import long_article

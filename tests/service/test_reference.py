@@ -17,11 +17,11 @@ from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser
 
 from plainpage import Settings
-from plainpage.errors import Code
-from plainpage.http.app import create_app
-from plainpage.http.failures import Failure, documented
-from plainpage.http.reference.page import describe_api
-from plainpage.http.reference.schema import operations_of
+from plainpage.model.errors import Code
+from plainpage.server.http.app import create_app
+from plainpage.server.http.failures import Failure, documented
+from plainpage.server.http.reference.page import describe_api
+from plainpage.server.http.reference.schema import operations_of
 from tests.origin import Origin, article
 from tests.server import Server, wait_for
 
@@ -29,7 +29,7 @@ TOKEN = "a-token-for-the-reference-0123456789"
 SITE, SERVER = "https://example.com", "http://127.0.0.1:8000"
 JOB = "3f2b8c1e-7a54-4d09-9c36-5e81b0a4d7f2"
 GUIDE = "src/plainpage/http/reference/guide.toml"
-SAMPLES = Path(str(files("plainpage.http.reference") / "samples.json"))
+SAMPLES = Path(str(files("plainpage.server.http.reference") / "samples.json"))
 RECORD = "Run `RECORD_SAMPLES=1 pytest tests/service/test_reference.py -k examples`."
 TIDES = article(
     "Spring tides",
@@ -255,7 +255,7 @@ def test_starting_reads_none_of_it():
         "print(*(name for name in sys.modules if '.http.reference.' in name))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert loaded.split() == ["plainpage.http.reference.fates"]
+    assert loaded.split() == ["plainpage.server.http.reference.fates"]
 
 
 def test_on_a_phone_with_nothing_from_elsewhere(served, chromium):

@@ -14,7 +14,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from plainpage import Settings
-from plainpage.http.app import create_app
+from plainpage.server.http.app import create_app
 from tests.origin import Origin, article, linking
 from tests.proxy import Proxy
 from tests.server import Server

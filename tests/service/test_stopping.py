@@ -18,8 +18,8 @@ import pytest
 import uvicorn
 
 from plainpage import Settings
-from plainpage.http import connections
-from plainpage.http import server as serving
+from plainpage.server.http import connections
+from plainpage.server.http import server as serving
 from tests.origin import article
 from tests.postgres import query
 from tests.server import Server, at_once, wait_for, with_store

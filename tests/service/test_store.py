@@ -5,8 +5,8 @@ import time
 import pytest
 
 from plainpage import Settings
-from plainpage.store import credits, hosts, jobs, keys, schema
-from plainpage.store.cache import Cache, Entry
+from plainpage.server.store import credits, hosts, jobs, keys, schema
+from plainpage.server.store.cache import Cache, Entry
 from tests.helpers import fails
 from tests.server import with_store
 

@@ -12,7 +12,7 @@ from plainpage._version import VERSION
 from plainpage.cli import keys, quote, read, search, serve, site
 from plainpage.cli.help import Command
 from plainpage.cli.output import say
-from plainpage.errors import Error
+from plainpage.model.errors import Error
 
 app = typer.Typer(
     help="Hand it a URL, get the readable content back as clean Markdown.",

@@ -9,9 +9,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from plainpage.cli.folder import SiteFolder
 from plainpage.cli.output import chunk_lines, emit, emit_json, say
-from plainpage.crawl.crawler import Crawler
-from plainpage.crawl.visits import STOP_REASONS, Outcome, Stop, Visit
-from plainpage.page import metadata_of
+from plainpage.engine.crawl.crawler import Crawler
+from plainpage.engine.crawl.visits import STOP_REASONS, Outcome, Stop, Visit
+from plainpage.model.document import metadata_of
 
 
 async def crawl_to_stdout(crawler: Crawler, *, as_chunks: bool) -> bool:

@@ -10,8 +10,9 @@ from typer import Argument, Option
 
 from plainpage.cli.help import BROWSER, CONTENT, OUTPUT, PART
 from plainpage.cli.output import Format
-from plainpage.headers import PrivateHeaders, private_headers
-from plainpage.options import (
+from plainpage.model.document import CHUNK_SIZE
+from plainpage.model.headers import PrivateHeaders, private_headers
+from plainpage.model.options import (
     DECLARED,
     MAX_CHARS,
     MIN_CHUNK_CHARS,
@@ -19,7 +20,6 @@ from plainpage.options import (
     invalid,
     read_options,
 )
-from plainpage.page import CHUNK_SIZE
 
 Command = Callable[..., None]
 

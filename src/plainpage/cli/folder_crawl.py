@@ -10,9 +10,9 @@ from plainpage.cli.folder.files import BACKUPS
 from plainpage.cli.output import say
 from plainpage.cli.refreshing import refresh_folder
 from plainpage.cli.session import run
-from plainpage.crawl.plan import Plan
 from plainpage.engine.core import Engine
-from plainpage.request import Request
+from plainpage.engine.crawl.plan import Plan
+from plainpage.model.request import Request
 
 
 def crawl_into(

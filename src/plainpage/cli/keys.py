@@ -12,14 +12,14 @@ from typer import Argument, Option
 from plainpage.cli import flags
 from plainpage.cli.help import Command
 from plainpage.cli.output import emit, emit_json, say
-from plainpage.errors import Code, Error
-from plainpage.options import invalid
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import invalid
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from plainpage.store.credits import Usage
-    from plainpage.store.database import Database
+    from plainpage.server.store.credits import Usage
+    from plainpage.server.store.database import Database
 
 Result = TypeVar("Result")
 _MAX_CREDITS = 10**12
@@ -62,8 +62,8 @@ app = typer.Typer(help="Manage API keys, and see their usage.", no_args_is_help=
 def _with_records(work: Callable[["Database"], Awaitable[Result]]) -> Result:
     import asyncio
 
-    from plainpage.settings import Settings
-    from plainpage.store import Store
+    from plainpage.model.settings import Settings
+    from plainpage.server.store import Store
 
     async def run() -> Result:
         store = await Store.open(Settings())
@@ -113,8 +113,8 @@ def create(
 
     Only its hash is stored, so this is the one time that it is shown.
     """
-    from plainpage.store import keys
-    from plainpage.store.key_fields import NewKey
+    from plainpage.server.store import keys
+    from plainpage.server.store.key_fields import NewKey
 
     fields = _checked(NewKey, context.params | {"domains": domains})
     emit(_with_records(lambda records: records.run(keys.create(**fields))))
@@ -143,8 +143,8 @@ def change(
 
     What is not given stays as it is.
     """
-    from plainpage.store import keys
-    from plainpage.store.key_fields import KeyChanges
+    from plainpage.server.store import keys
+    from plainpage.server.store.key_fields import KeyChanges
 
     given = {name: context.params[name] for name in KeyChanges.model_fields}
     changes = _checked(KeyChanges, given | {"domains": domains})
@@ -164,7 +164,7 @@ def change(
 @app.command("list", cls=Command)
 def list_keys(listing: flags.ListFormat = flags.Listing.TEXT) -> None:
     """List every key, with its balance, state and policy."""
-    from plainpage.store import keys
+    from plainpage.server.store import keys
 
     async def work(records: "Database") -> list[dict[str, Any]]:
         return [await keys.describe(records, key) for key in await keys.every_key(records)]
@@ -207,7 +207,7 @@ def topup(
     ],
 ) -> None:
     """Add credits to a key, and print its balance."""
-    from plainpage.store import keys
+    from plainpage.server.store import keys
 
     emit(str(_with_records(lambda records: records.run(keys.top_up(name, credits))).balance))
 
@@ -215,7 +215,7 @@ def topup(
 @app.command(cls=Command)
 def revoke(name: Reference) -> None:
     """End a key for good. Its usage is kept."""
-    from plainpage.store import keys
+    from plainpage.server.store import keys
 
     say(f"Revoked {_with_records(lambda records: records.run(keys.revoke(name))).name}.")
 
@@ -239,7 +239,7 @@ def usage(
     listing: flags.ListFormat = flags.Listing.TEXT,
 ) -> None:
     """List the credits used by key, UTC day and route."""
-    from plainpage.store import credits, keys
+    from plainpage.server.store import credits, keys
 
     async def work(records: "Database") -> list["Usage"]:
         key_id = None if name is None else (await keys.find(records, name)).id

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from enum import StrEnum
 
-from plainpage.document.words import strip_controls
-from plainpage.page import Chunk
+from plainpage.model.document import Chunk
+from plainpage.model.words import strip_controls
 
 _TERMINAL_CONTROL = re.compile("[\x7f-\x9f]")
 

@@ -3,10 +3,10 @@
 import json
 from typing import Any, NamedTuple, Self
 
-from plainpage import media
 from plainpage.cli.output import chunk_lines
 from plainpage.cli.saving import sha256
-from plainpage.page import Chunk, Metadata
+from plainpage.model import media
+from plainpage.model.document import Chunk, Metadata
 
 _ABOUT = ("title", "description", "author", "published", "lang")
 _FROM_THE_PAGE = ("url", "final_url", *_ABOUT, "words", "warnings")

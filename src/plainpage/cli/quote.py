@@ -9,12 +9,12 @@ from typer import Argument, Exit, Option
 from plainpage.cli import flags
 from plainpage.cli.output import emit, emit_json, say
 from plainpage.cli.read import read_file
-from plainpage.options import Options, invalid
-from plainpage.request import Request
+from plainpage.model.options import Options, invalid
+from plainpage.model.request import Request
 
 if TYPE_CHECKING:
     from plainpage.engine.core import Engine
-    from plainpage.result import Result
+    from plainpage.engine.result import Result
 
 # 1 and 2 are taken: a failure must not pass for a verdict.
 _EXIT_STATUS = {"exact": 0, "near": 3, "absent": 4}
@@ -47,8 +47,8 @@ def quote(
     """
     from plainpage.cli.session import run
     from plainpage.formats.file import File
+    from plainpage.model.settings import Settings
     from plainpage.reading.quotes import checked_quote
-    from plainpage.settings import Settings
 
     if file and cursor:
         raise invalid("--file", "cannot be combined with --cursor")

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Context, Option
 
-from plainpage import media
 from plainpage.cli import flags
 from plainpage.cli.help import MANY, OUTPUT
 from plainpage.cli.output import Format, chunk_lines, emit, emit_json, say
-from plainpage.crawl.plan import MAX_DELAY
-from plainpage.errors import Code, Error
-from plainpage.limits import DEFAULT_MAX_BYTES
-from plainpage.options import Options, for_many_pages, invalid
+from plainpage.engine.crawl.plan import MAX_DELAY
+from plainpage.model import media
+from plainpage.model.errors import Code, Error
+from plainpage.model.limits import DEFAULT_MAX_BYTES
+from plainpage.model.options import Options, for_many_pages, invalid
+from plainpage.model.request import Request
+from plainpage.model.urls import parse_target
 from plainpage.page import Page
-from plainpage.request import Request
-from plainpage.urls import parse_target
 
 if TYPE_CHECKING:
     from plainpage.cli.bulk.run import Run
@@ -179,7 +179,10 @@ def convert(
     document = replace(File.given(body, None, url, max_bytes, options), name=file.name)
     if not explain:
         return _print(
-            excerpt(formats.read(document, options), options).page, output, chunk_size, omitted
+            Page._of(excerpt(formats.read(document, options), options).page),
+            output,
+            chunk_size,
+            omitted,
         )
     if formats.identify(document)[1] != media.HTML or options.select or not options.main:
         problem = "needs HTML, with main on and no select: only then are blocks chosen"

@@ -6,8 +6,8 @@ from plainpage.cli.crawling import follow, why_stopped
 from plainpage.cli.folder import SiteFolder
 from plainpage.cli.folder.refresh import OUTAGE, Refresh, Report
 from plainpage.cli.output import emit_json, say
-from plainpage.crawl.crawler import Crawler
-from plainpage.crawl.visits import Stop
+from plainpage.engine.crawl.crawler import Crawler
+from plainpage.engine.crawl.visits import Stop
 
 _NAMED_FOR_A_REASON = 10
 _OUTAGE = (

@@ -6,11 +6,11 @@ from typer import Argument, Option
 
 from plainpage.cli import flags
 from plainpage.cli.output import emit, emit_json, say
-from plainpage.options import Options
-from plainpage.request import Request
+from plainpage.model.options import Options
+from plainpage.model.request import Request
 
 if TYPE_CHECKING:
-    from plainpage.search.query import Hit
+    from plainpage.engine.search.query import Hit
 
 
 @flags.with_options(["max"])
@@ -48,7 +48,7 @@ def search(
 ) -> None:
     """Search the web."""
     from plainpage.cli.session import run
-    from plainpage.search.query import make_query
+    from plainpage.engine.search.query import make_query
 
     asked = make_query(
         query,

@@ -30,7 +30,7 @@ def serve(
     It has a playground at /, a reference at /docs and the MCP server at /mcp. Its settings are
     environment variables whose names start with PLAINPAGE_.
     """
-    from plainpage.http import server
+    from plainpage.server.http import server
 
     server.serve(host, port, workers)
 
@@ -39,7 +39,7 @@ def mcp() -> None:
     """Run the MCP server on stdin and stdout."""
     import asyncio
 
-    from plainpage.mcp.transports import over_stdio
-    from plainpage.settings import Settings
+    from plainpage.model.settings import Settings
+    from plainpage.server.mcp.transports import over_stdio
 
     asyncio.run(over_stdio(Settings()))

@@ -8,8 +8,8 @@ from plainpage.engine.converters import ThreadConverter
 from plainpage.engine.core import OPT_IN, Engine
 from plainpage.engine.downloaders import Downloader, PlainDownloader
 from plainpage.engine.shelves import FolderShelf
-from plainpage.options import Options
-from plainpage.settings import Settings
+from plainpage.model.options import Options
+from plainpage.model.settings import Settings
 
 Outcome = TypeVar("Outcome")
 

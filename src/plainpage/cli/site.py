@@ -9,9 +9,9 @@ from typer import Context, Exit, Option
 from plainpage.cli import flags
 from plainpage.cli.help import FOLDER, OUTPUT, SCOPE
 from plainpage.cli.output import emit, emit_json, say
-from plainpage.crawl.plan import DEFAULT_LIMIT, crawl_plan
-from plainpage.options import Options, invalid
-from plainpage.request import Request
+from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
+from plainpage.model.options import Options, invalid
+from plainpage.model.request import Request
 
 
 class CrawlFormat(StrEnum):
@@ -35,7 +35,7 @@ def map_links(
 ) -> None:
     """List a page's links without reading them."""
     from plainpage.cli.session import run
-    from plainpage.crawl.mapping import MAX_LINKS, map_plan
+    from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 
     plan = map_plan(MAX_LINKS if limit is None else limit, same_host, sitemap)
     request = Request(url, headers=flags.headers_of(header))

@@ -5,17 +5,20 @@ import json
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from plainpage import formats, media
-from plainpage.document.model import PageMarker, Verbatim
-from plainpage.engine.recent import Recent
-from plainpage.errors import Code, Error
+from plainpage import formats
+from plainpage.concurrency.recent import Recent
+from plainpage.engine.result import Result, Trail, UnbuiltError, UnmatchedError
 from plainpage.formats.file import Extent, File
-from plainpage.options import Options
-from plainpage.page import Download, Page, metadata_of
+from plainpage.model import media
+from plainpage.model.document import Document, metadata_of
+from plainpage.model.download import Download
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+from plainpage.model.tree import PageMarker, Verbatim
+from plainpage.page import Page
 from plainpage.reading import Excerpt, Parts, excerpt, from_fragment
 from plainpage.reading.cursors import freeze, thaw, unknown_cursor
-from plainpage.request import Request
-from plainpage.result import Result, Trail, UnbuiltError, UnmatchedError
 
 _WITHHELD = (
     "The site redirected to another origin, which was not sent your headers. "
@@ -72,7 +75,7 @@ def perform(task: Task, *, is_service: bool = False) -> Converted:
     if isinstance(subject, Shelved):
         return Converted(_resume(subject, request))
     file = File.downloaded(subject) if isinstance(subject, Download) else subject
-    file = replace(file, has_deadline=is_service)
+    file = replace(file, has_deadline=is_service, ocr_languages=request.ocr_languages)
     is_page = request.content == "page"
     whole = None
     try:
@@ -90,8 +93,8 @@ def perform(task: Task, *, is_service: bool = False) -> Converted:
         unmatched = UnmatchedError(error.code, error.message)
         unmatched.trail = _trail(file, whole, request.options)
         raise unmatched from None
-    facts: dict[str, Any] = {"source_bytes": len(file.body), "is_shell": whole._is_shell}
-    facts["has_placeholder"] = whole._has_placeholder
+    facts: dict[str, Any] = {"source_bytes": len(file.body), "is_shell": whole.is_shell}
+    facts["has_placeholder"] = whole.has_placeholder
     if isinstance(subject, Download):
         facts |= {"rendered": subject.rendered, "redirects": subject.redirects}
     if "source" in request.extras:
@@ -99,7 +102,7 @@ def perform(task: Task, *, is_service: bool = False) -> Converted:
     if "trail" in request.extras:
         facts["trail"] = _trail(file, whole, request.options)
     if request.quote:
-        facts["quote"] = shown.find_quote(request.quote)
+        facts["quote"] = Page._of(shown).find_quote(request.quote)
     is_kept = (
         is_service
         and is_page
@@ -118,10 +121,10 @@ def _notes(download: Download) -> list[str]:
     return [*notes, _REFUSED % download.refused_hosts] if download.refused_hosts else notes
 
 
-def _explain_no_match(error: Error, download: Download, whole: Page, request: Request) -> None:
+def _explain_no_match(error: Error, download: Download, whole: Document, request: Request) -> None:
     if download.is_unmatched:
         error.message += f" {_UNMATCHED}"
-    elif whole._is_shell or whole._has_placeholder:
+    elif whole.is_shell or whole.has_placeholder:
         error.message += f" {_UNBUILT}"
         if request.options.render == "auto" and not download.rendered:
             raise UnbuiltError(error.code, error.message)
@@ -137,7 +140,9 @@ def _resume(shelved: Shelved, request: Request) -> Result:
     if (parts.whole.url or "") != request.url:
         raise unknown_cursor()
     if request.quote:
-        quote = replace(parts.whole).find_quote(request.quote)  # the open page is not to grow
+        quote = Page._of(replace(parts.whole)).find_quote(
+            request.quote
+        )  # the open page is not to grow
         return _result(parts.whole, parts.whole, request, {"source_bytes": 0, "quote": quote})
     part = parts.at_cursor(request.options)
     if not part.next_cursor:
@@ -145,7 +150,7 @@ def _resume(shelved: Shelved, request: Request) -> Result:
     return _result(parts.whole, part, request, {"source_bytes": 0})
 
 
-def _read(file: File, request: Request) -> Page:
+def _read(file: File, request: Request) -> Document:
     if request.content == "page":
         extent = Extent.DOUBTS if "doubtful" in request.extras else Extent.CONTENT
         try:
@@ -154,7 +159,7 @@ def _read(file: File, request: Request) -> Page:
             if error.code != Code.NO_MATCH or not request.allows_empty:
                 raise
             page = formats.read(file, Options(), Extent.METADATA)
-            return replace(page, _blocks=[], warnings=[*page.warnings, error.message])
+            return replace(page, blocks=[], warnings=[*page.warnings, error.message])
     if request.content == "none":
         return formats.read(file, request.options, Extent.METADATA)
     media_type = formats.identify(file)[1]
@@ -166,10 +171,10 @@ def _read(file: File, request: Request) -> Page:
     if request.content == "jsonld" and not page.jsonld:
         raise Error(Code.NO_LD_JSON, "The page has no JSON-LD. Ask for Markdown instead.")
     text = file.text if request.content == "source" else json.dumps(page.jsonld, ensure_ascii=False)
-    return replace(page, _blocks=[Verbatim(text)], _original=None)
+    return replace(page, blocks=[Verbatim(text)], original=None)
 
 
-def _result(whole: Page, part: Page, request: Request, facts: dict[str, Any]) -> Result:
+def _result(whole: Document, part: Document, request: Request, facts: dict[str, Any]) -> Result:
     content: str = getattr(part, request.options.format)
     values = metadata_of(part) | facts
     if part.total_chars is None:
@@ -178,21 +183,24 @@ def _result(whole: Page, part: Page, request: Request, facts: dict[str, Any]) ->
         if name in ("links", "omitted"):
             values[name] = getattr(whole, name)
         elif name == "doubtful":
-            values[name] = list(whole._doubtful)
+            values[name] = list(whole.doubtful)
         elif name == "html":
             values[name] = part.html
     if request.chunk_size:
-        values["chunks"] = part.chunks(request.chunk_size)
-    values["first_page"] = part._first_page or next(
-        (block.number for block in part._blocks if isinstance(block, PageMarker)), None
+        values["chunks"] = Page._of(part).chunks(request.chunk_size)
+    values["first_page"] = part.first_page or next(
+        (block.number for block in part.blocks if isinstance(block, PageMarker)), None
     )
     is_omitted = request.omit_content
     return Result(
-        **values, content="" if is_omitted else content, content_omitted=is_omitted, page=part
+        **values,
+        content="" if is_omitted else content,
+        content_omitted=is_omitted,
+        page=Page._of(part, whole),
     )
 
 
-def _trail(file: File, whole: Page | None, options: Options) -> Trail:
+def _trail(file: File, whole: Document | None, options: Options) -> Trail:
     # Products of one price are not copies, so a selection cannot stand for its page.
     if whole is None or options.select:
         whole = formats.read(file, Options(main=False, ocr=options.ocr))

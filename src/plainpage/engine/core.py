@@ -8,24 +8,24 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
-from plainpage.crawl.crawler import Crawler
-from plainpage.crawl.mapping import MapPlan, SiteMap, map_site
-from plainpage.crawl.plan import Plan
 from plainpage.engine.conversion import Converted, NotOpenError, Shelved, Task
 from plainpage.engine.converters import Converter, ThreadConverter
+from plainpage.engine.crawl.crawler import Crawler
+from plainpage.engine.crawl.mapping import MapPlan, SiteMap, map_site
+from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.downloaders import Downloader, PlainDownloader
+from plainpage.engine.result import Result, UnbuiltError
+from plainpage.engine.search.query import Found, Hit, Query
+from plainpage.engine.search.searcher import search
 from plainpage.engine.shelves import Shelf
-from plainpage.errors import Code, Error
 from plainpage.formats.file import File
-from plainpage.options import Options, for_many_pages, invalid
-from plainpage.page import Download
+from plainpage.model.download import Download
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options, for_many_pages, invalid
+from plainpage.model.request import BeforeRequest, Request
+from plainpage.model.settings import Settings
+from plainpage.model.urls import Target, parse_target
 from plainpage.reading.cursors import Cursor, unknown_cursor
-from plainpage.request import BeforeRequest, Request
-from plainpage.result import Result, UnbuiltError
-from plainpage.search.query import Found, Hit, Query
-from plainpage.search.searcher import search
-from plainpage.settings import Settings
-from plainpage.urls import Target, parse_target
 
 Fetch = Callable[[Request, BeforeRequest | None], Awaitable[Result]]
 """`Engine.fetch`, or something around it, such as a charge for each page."""
@@ -59,7 +59,8 @@ class Engine:
         """What the caller asked for, if the operator allows it; by default, the operator's choice."""
         allowed = tuple([getattr(self._settings, name) for name in OPT_IN])
         options = self._in_browser(request.options) if request.options.waits else request.options
-        return replace(request, options=_permitted(options, allowed))
+        languages = self._settings.ocr_languages
+        return replace(request, options=_permitted(options, allowed), ocr_languages=languages)
 
     def _in_browser(self, options: Options) -> Options:
         if options.render == "never":

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from plainpage.engine.conversion import Converted, Task
+from plainpage.engine.result import Result
 from plainpage.engine.robots_fetcher import fetcher_for
-from plainpage.page import Download
-from plainpage.request import BeforeRequest, Request
-from plainpage.result import Result
-from plainpage.settings import Settings
+from plainpage.model.download import Download
+from plainpage.model.request import BeforeRequest, Request
+from plainpage.model.settings import Settings
 
 Convert = Callable[[Task, float], Awaitable[Converted]]
 """Takes the task, and the time until which its result may be handed out."""

@@ -2,15 +2,15 @@
 
 import time
 
-from plainpage.crawl.robots import Robots
-from plainpage.engine.recent import Recent
-from plainpage.errors import Code, Error
-from plainpage.net.fetcher import Fetcher
-from plainpage.options import Options
-from plainpage.page import Download
-from plainpage.request import Request
-from plainpage.settings import Settings
-from plainpage.urls import Target, parse_target
+from plainpage.concurrency.recent import Recent
+from plainpage.model.download import Download
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+from plainpage.model.settings import Settings
+from plainpage.model.urls import Target, parse_target
+from plainpage.web.fetcher import Fetcher
+from plainpage.web.robots import Robots
 
 _MAX_KEPT_BYTES = 4 * 1024 * 1024
 _BYTES_A_SITE = 1000

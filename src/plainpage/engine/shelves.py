@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from plainpage.engine.recent import Recent
-from plainpage.errors import Code, Error
+from plainpage.concurrency.recent import Recent
+from plainpage.model.errors import Code, Error
 
 _MAX_MEMORY_BYTES = 256 * 1024 * 1024
 

@@ -1,13 +1,13 @@
-"""The kinds of document that can be read into a Page."""
+"""The kinds of document that can be read into a Document."""
 
 from typing import Protocol
 
-from plainpage import media
-from plainpage.errors import Code, Error
 from plainpage.formats import delimited, feed, html, markdown, office, pdf, text, warc
 from plainpage.formats.file import Extent, File
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
 
 
 class Format(Protocol):
@@ -16,7 +16,9 @@ class Format(Protocol):
     def accepts(self, file: File, /) -> str | None:
         """The file's media type, if it is of this format."""
 
-    def read(self, file: File, media_type: str, options: Options, extent: Extent, /) -> Page: ...
+    def read(
+        self, file: File, media_type: str, options: Options, extent: Extent, /
+    ) -> Document: ...
 
 
 # The first to accept a file reads it.
@@ -36,7 +38,7 @@ def identify(file: File) -> tuple[Format, str]:
     raise media.not_readable(media.BINARY)
 
 
-def read(file: File, options: Options, extent: Extent = Extent.CONTENT) -> Page:
+def read(file: File, options: Options, extent: Extent = Extent.CONTENT) -> Document:
     reader, media_type = identify(file)
     if options.select and media_type != media.HTML:
         raise Error(Code.NO_MATCH, f"select: the document is {media_type}, not HTML.")

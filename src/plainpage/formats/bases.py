@@ -1,6 +1,6 @@
 """The limit on base URLs in documents other than HTML."""
 
-from plainpage.urls import ORDINARY_URL_CHARS, SPARE_URL_CHARS
+from plainpage.model.urls import ORDINARY_URL_CHARS, SPARE_URL_CHARS
 
 BASE_TOO_LONG = (
     "The document's base URL is too long, so relative links and images are not resolved."

@@ -7,18 +7,19 @@ from pathlib import PurePosixPath
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from plainpage import media
-from plainpage.lazy import lazy
-from plainpage.limits import too_large
-from plainpage.options import Options, invalid
-from plainpage.page import Download, Page
-from plainpage.urls import parse_target
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.download import Download
+from plainpage.model.lazy import lazy
+from plainpage.model.limits import too_large
+from plainpage.model.options import Options, invalid
+from plainpage.model.urls import parse_target
 
 _HEAD_BYTES = 1024
 
 
 class Extent(IntEnum):
-    """How much of a Page is wanted. Each includes those before it."""
+    """How much of a Document is wanted. Each includes those before it."""
 
     METADATA = 0
     """With the links."""
@@ -42,6 +43,8 @@ class File:
     has_deadline: bool = False
     """The service ends a slow conversion, so a file that cannot make it is refused at once."""
     rendered: bool = False
+    ocr_languages: str | None = None
+    """The setting, if the caller has settings in hand."""
 
     @classmethod
     def downloaded(cls, download: Download) -> Self:
@@ -109,9 +112,9 @@ class File:
             not self.text or self.text.isspace()
         )
 
-    def page(self, media_type: str, **fields: Any) -> Page:
-        """A Page with what the content cannot tell filled in."""
-        return Page(
+    def document(self, media_type: str, **fields: Any) -> Document:
+        """A Document with what the content cannot tell filled in."""
+        return Document(
             url=self.url,
             final_url=self.final_url,
             status_code=self.status_code,

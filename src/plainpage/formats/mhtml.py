@@ -5,11 +5,11 @@ from dataclasses import replace
 from email import errors, message_from_bytes
 from email.message import Message
 
-from plainpage import media
-from plainpage.errors import Code, Error
 from plainpage.formats.file import File
-from plainpage.markup import is_mhtml
-from plainpage.urls import web_url
+from plainpage.model import media
+from plainpage.model.errors import Code, Error
+from plainpage.model.markup import is_mhtml
+from plainpage.model.urls import web_url
 
 MAX_PARTS = 10_000
 _MAX_NESTED = 50

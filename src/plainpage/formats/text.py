@@ -1,11 +1,11 @@
 """Text that is shown as it is: plain text, JSON and XML."""
 
-from plainpage import media
-from plainpage.document.model import Block, Code, Verbatim
-from plainpage.document.words import strip_controls
 from plainpage.formats.file import Extent, File
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.options import Options
+from plainpage.model.tree import Block, Code, Verbatim
+from plainpage.model.words import strip_controls
 
 _LANGUAGES = {media.JSON: "json", media.XML: "xml"}
 
@@ -14,8 +14,8 @@ def accepts(file: File) -> str | None:
     return file.sniffed if file.sniffed in (media.PLAIN, *_LANGUAGES) else None
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
-    return file.page(media_type, _blocks=source_blocks(file, media_type) if extent else [])
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
+    return file.document(media_type, blocks=source_blocks(file, media_type) if extent else [])
 
 
 def source_blocks(file: File, media_type: str) -> list[Block]:

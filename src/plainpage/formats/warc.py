@@ -8,12 +8,12 @@ from io import BufferedReader
 from itertools import count
 from typing import Any, NamedTuple
 
-from plainpage import media
-from plainpage.errors import Code, Error
 from plainpage.formats import gzipped
 from plainpage.formats.file import Extent, File
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
 
 HEAD_BYTES = 4096
 """Enough for `is_archive`."""
@@ -46,7 +46,7 @@ def accepts(file: File) -> str | None:
     return media.WARC if file.sniffed == media.WARC else None
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     raise Error(
         Code.CONTENT_TYPE_NOT_ALLOWED,
         "The content is a web archive (WARC), not one page. Extract a record and convert that.",

@@ -6,9 +6,9 @@ An XML parser would stop at the first `&nbsp;` or unclosed tag, and such pages a
 import re
 from html import escape
 
-from plainpage import media
 from plainpage.formats.file import File
-from plainpage.markup import has_xml_declaration
+from plainpage.model import media
+from plainpage.model.markup import has_xml_declaration
 
 _HEAD_CHARS = 1024
 _NAMESPACE = "http://www.w3.org/1999/xhtml"

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from plainpage.document import WRITERS
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model.document import Document
+from plainpage.model.options import Options
+from plainpage.model.writers import WRITERS
 from plainpage.reading.cursors import Cursor, unknown_cursor, version_of
 from plainpage.reading.cutting import cut
 from plainpage.reading.focus import focus
@@ -24,27 +24,27 @@ _NO_FRAGMENT = "The URL's fragment points to nothing in the content, so this sta
 
 
 class Excerpt(NamedTuple):
-    page: Page
-    rest: Page | None = None
+    page: Document
+    rest: Document | None = None
     """If `page` has a cursor: the version that it continues."""
 
 
-def excerpt(page: Page, options: Options) -> Excerpt:
+def excerpt(page: Document, options: Options) -> Excerpt:
     """Apply the reading options to a whole page. A cursor must be from this very content."""
     if not options.wants_part:
         return Excerpt(page)
     write = WRITERS[options.format]
-    blocks, earlier = section_of(page, options.section) if options.section else (page._blocks, [])
+    blocks, earlier = section_of(page, options.section) if options.section else (page.blocks, [])
     if options.outline:
         blocks = outline(blocks, write)
-    whole = replace(page, _blocks=blocks, _earlier_headings=earlier, _whole_words=page.words)
+    whole = replace(page, blocks=blocks, earlier_headings=earlier, whole_words=page.words)
     if options.focus:
         most = options.max or _FOCUS_CHARS
         found = focus(Ruler(blocks), options.focus, page.lang, write, most)
         if found.blocks:
             part = replace(
                 whole,
-                _blocks=found.blocks,
+                blocks=found.blocks,
                 truncated=found.blocks != blocks,
                 total_chars=len(write(blocks)),
                 warnings=page.warnings + found.warnings,
@@ -55,7 +55,7 @@ def excerpt(page: Page, options: Options) -> Excerpt:
     return _first_part(whole, options)
 
 
-def _first_part(whole: Page, options: Options) -> Excerpt:
+def _first_part(whole: Document, options: Options) -> Excerpt:
     written: str = getattr(whole, options.format)
     if not options.cursor and len(written) <= (options.max or len(written)):
         page = replace(whole, total_chars=len(written))
@@ -70,7 +70,7 @@ def from_fragment(first: Excerpt, fragment: str, options: Options) -> Excerpt:
     if not first.rest or options.outline or options.section or options.focus:
         return first
     part = Parts(first.rest).at_fragment(fragment, options)
-    if part and part._blocks == first.page._blocks:
+    if part and part.blocks == first.page.blocks:
         return first
     page = part or first.page
     warnings = [*page.warnings, _AT_FRAGMENT if part else _NO_FRAGMENT]
@@ -80,24 +80,24 @@ def from_fragment(first: Excerpt, fragment: str, options: Options) -> Excerpt:
 class Parts:
     """A page that has been measured, so that each part of it costs only its own length."""
 
-    def __init__(self, whole: Page) -> None:
+    def __init__(self, whole: Document) -> None:
         self.whole = whole
-        self._ruler = Ruler(whole._blocks)
+        self._ruler = Ruler(whole.blocks)
         self._start = Cursor(version_of(whole), 0, self._ruler.length)
         self._pages = page_starts(self._ruler)
-        places = zip(self._ruler.starts, whole._blocks, strict=False)
+        places = zip(self._ruler.starts, whole.blocks, strict=False)
         self._headings = [(start, block) for start, block in places if heading_of(block)]
 
-    def at_fragment(self, fragment: str, options: Options) -> Page | None:
+    def at_fragment(self, fragment: str, options: Options) -> Document | None:
         """The part that starts at what a URL's fragment points to, if that is in the content."""
         # A Markdown file has no anchors, and its readers make them from the headings, as we do.
-        ours = {s.id: self._ruler.starts[s.start] for s in sections_of(self.whole._blocks)}
+        ours = {s.id: self._ruler.starts[s.start] for s in sections_of(self.whole.blocks)}
         stretch = find_fragment(self._ruler, fragment)
         if (offset := stretch[0] if stretch else ours.get(fragment)) is None:
             return None
         return self.at_cursor(replace(options, cursor=str(self._start._replace(offset=offset))))
 
-    def at_cursor(self, options: Options) -> Page:
+    def at_cursor(self, options: Options) -> Document:
         """The part that starts at the cursor, or at the top, and fits within `max`."""
         cursor = Cursor.parse(options.cursor) if options.cursor else self._start
         if cursor._replace(offset=0) != self._start:
@@ -106,12 +106,12 @@ class Parts:
         has_more = part.end < cursor.length
         return replace(
             self.whole,
-            _blocks=part.blocks,
-            _first_page=max(
+            blocks=part.blocks,
+            first_page=max(
                 (n for n, at in self._pages.items() if at <= cursor.offset), default=None
             ),
-            _earlier_headings=[
-                *self.whole._earlier_headings,
+            earlier_headings=[
+                *self.whole.earlier_headings,
                 *(heading for at, heading in self._headings if at < cursor.offset),
             ],
             truncated=has_more,

@@ -7,17 +7,18 @@ import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from plainpage.errors import Code, Error
-from plainpage.page import Page
+from plainpage.model.document import Document
+from plainpage.model.errors import Code, Error
 
 # The last release that changed how content is counted or frozen. Raising it voids older cursors.
 _FORMAT_SINCE = "0.1.0"
 _FORM = re.compile(r"([0-9a-f]{20})-(\d{1,10})-(\d{1,10})", re.A)
 _VALUE_MODULES = (
-    "plainpage.document.model",
+    "plainpage.model.tree",
     "plainpage.formats.html.omitted.original",
-    "plainpage.options",
-    "plainpage.page",
+    "plainpage.model.options",
+    "plainpage.model.document",
+    "plainpage.model.warnings",
 )
 
 
@@ -40,9 +41,9 @@ class Cursor(NamedTuple):
         return cls(parts[1], int(parts[2]), int(parts[3]))
 
 
-def version_of(page: Page) -> str:
+def version_of(page: Document) -> str:
     # The same content has other omitted parts once something is excluded.
-    excluded = (page._original and page._original.options.exclude) or ""
+    excluded = (page.original and page.original.options.exclude) or ""
     identity = f"{_FORMAT_SINCE} {page.url} {page.markdown}{excluded}"
     return hashlib.sha256(identity.encode(errors="surrogatepass")).hexdigest()[:20]
 
@@ -55,12 +56,12 @@ def unknown_cursor() -> Error:
     return Error(Code.INVALID_CURSOR, message)
 
 
-def freeze(page: Page) -> bytes:
+def freeze(page: Document) -> bytes:
     return pickle.dumps(replace(page))  # the copy leaves the cached formats behind
 
 
-def thaw(frozen: bytes) -> Page:
-    page: Page = _ValuesOnly(io.BytesIO(frozen)).load()
+def thaw(frozen: bytes) -> Document:
+    page: Document = _ValuesOnly(io.BytesIO(frozen)).load()
     return page
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from plainpage.document import Writer
-from plainpage.document.model import Block, Heading, ItemList, PageMarker, Paragraph, Span, Table
+from plainpage.model.tree import Block, Heading, ItemList, PageMarker, Paragraph, Span, Table
+from plainpage.model.writers import Writer
 from plainpage.reading.gaps import GAP
 from plainpage.reading.ruler import Ruler
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, unquote
 
-from plainpage.document import model
+from plainpage.model import tree
 from plainpage.reading.ruler import Ruler
 
 _PAGE = re.compile(r"(?:.*&)?page=(\d{1,9})(?:&.*)?", re.A)
@@ -15,11 +15,11 @@ def anchors_of(value: object) -> tuple[str, ...]:
     """Those of a table's cells count for their row."""
     if type(value) is list:
         return tuple([name for cell in value for name in getattr(cell, "anchors", ())])
-    return value.anchors if isinstance(value, model.Anchored) else ()
+    return value.anchors if isinstance(value, tree.Anchored) else ()
 
 
 def anchor_to_cite(value: object) -> str | None:
-    return next((a for a in anchors_of(value) if not isinstance(a, model.LooseAnchor)), None)
+    return next((a for a in anchors_of(value) if not isinstance(a, tree.LooseAnchor)), None)
 
 
 def fragment_for(anchor: str) -> str:
@@ -27,7 +27,7 @@ def fragment_for(anchor: str) -> str:
 
 
 def is_term(value: object) -> bool:
-    return isinstance(value, model.Entry) and value.is_term
+    return isinstance(value, tree.Entry) and value.is_term
 
 
 def find_fragment(ruler: Ruler, fragment: str) -> tuple[int, int] | None:
@@ -56,7 +56,7 @@ def _extent(path: list[tuple[Ruler, int]]) -> tuple[int, int]:
     parent, index = path[-1]
     values = [child.value for child in parent.children]
     start, end = index, index + 1
-    if isinstance(values[index], model.Entry):
+    if isinstance(values[index], tree.Entry):
         while start and is_term(values[start - 1]):
             start -= 1
         while end < len(values) and (is_term(values[end - 1]) or not is_term(values[end])):
@@ -67,7 +67,7 @@ def _extent(path: list[tuple[Ruler, int]]) -> tuple[int, int]:
     elif type(values[index]) is list and not (index == 0 and parent.value.has_header):
         while end < len(values) and values[end][0].repeated:
             end += 1
-    elif type(values[index]) is not model.Footnote:
+    elif type(values[index]) is not tree.Footnote:
         # Where another element ends is not known here, and too much is better than too little.
         level = getattr(values[index], "level", 6)
         while end < len(values) and getattr(values[end], "level", 7) > level:
@@ -81,7 +81,7 @@ def page_starts(ruler: Ruler) -> dict[int, int]:
     return {
         child.value.number: start
         for child, start in zip(ruler.children, ruler.starts, strict=False)
-        if isinstance(child.value, model.PageMarker)
+        if isinstance(child.value, tree.PageMarker)
     }
 
 

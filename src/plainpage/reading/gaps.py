@@ -7,21 +7,21 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from plainpage.document import model
-from plainpage.document.model import Block, Cell, Paragraph, Span
+from plainpage.model import tree
+from plainpage.model.tree import Block, Cell, Paragraph, Span
 from plainpage.reading.ruler import Ruler
 
 Stretch = tuple[int, int]
 
 GAP = Paragraph([Span("[…]")])
 _CONTAINERS = (
-    model.Quote,
-    model.Item,
-    model.Entry,
-    model.Footnote,
-    model.ItemList,
-    model.DefinitionList,
-    model.Table,
+    tree.Quote,
+    tree.Item,
+    tree.Entry,
+    tree.Footnote,
+    tree.ItemList,
+    tree.DefinitionList,
+    tree.Table,
 )
 
 
@@ -66,13 +66,13 @@ def _taken(ruler: Ruler, stretches: list[Stretch]) -> list[Any]:
         return [part for piece in pieces for part in (GAP, piece)][1:]
     if not (parts := _children(ruler, stretches)):
         return []
-    if isinstance(value, model.Table):
+    if isinstance(value, tree.Table):
         # A cell that repeats the one above it must be spelt out, as that may be left out.
         rows = [[Cell(c.spans) for c in ([GAP] if row is GAP else row)] for row in parts]
-        return [model.Table(rows, value.has_header and stretches[0][0] == 0)]
-    if isinstance(value, model.ItemList | model.DefinitionList):
+        return [tree.Table(rows, value.has_header and stretches[0][0] == 0)]
+    if isinstance(value, tree.ItemList | tree.DefinitionList):
         runs = groupby(parts, lambda part: part is GAP)
         return [GAP if is_gap else type(value)(list(run)) for is_gap, run in runs]
-    if isinstance(value, model.Item) and stretches[0][0] and isinstance(parts[0], model.ItemList):
+    if isinstance(value, tree.Item) and stretches[0][0] and isinstance(parts[0], tree.ItemList):
         parts.insert(0, GAP)  # or two bullets would share a line
     return [replace(value, blocks=parts)]

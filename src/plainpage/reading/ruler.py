@@ -11,20 +11,20 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from plainpage.document import model
-from plainpage.document.model import Block, Cell, Span
+from plainpage.model import tree
+from plainpage.model.tree import Block, Cell, Span
 
 # The field that holds each kind's children. A table's row is a bare list.
 _CHILDREN = {
-    model.Paragraph: "spans",
-    model.Heading: "spans",
-    model.Quote: "blocks",
-    model.Item: "blocks",
-    model.Entry: "blocks",
-    model.Footnote: "blocks",
-    model.ItemList: "items",
-    model.DefinitionList: "entries",
-    model.Table: "rows",
+    tree.Paragraph: "spans",
+    tree.Heading: "spans",
+    tree.Quote: "blocks",
+    tree.Item: "blocks",
+    tree.Entry: "blocks",
+    tree.Footnote: "blocks",
+    tree.ItemList: "items",
+    tree.DefinitionList: "entries",
+    tree.Table: "rows",
     Cell: "spans",
 }
 _PAUSES = [re.compile(pause) for pause in (r"\n\n", r"\n", r"[.!?][\"”’)]? |[。！？]", r"[ ，、]")]
@@ -79,14 +79,14 @@ class Ruler:
             if (part := child._stretch(start - at, end - at)) is not None
         ]
         if parts and type(parts[0]) is Span:
-            parts = model.trimmed(parts)
+            parts = tree.trimmed(parts)
         if type(value) is Cell:
             return value._replace(spans=parts)
         if not parts:
             return None
         if type(value) is list:
             return [Cell([])] * first + parts if type(parts[0]) is Cell else parts
-        if type(value) is model.Table and value.has_header and first > 0:
+        if type(value) is tree.Table and value.has_header and first > 0:
             parts.insert(0, value.rows[0])
         return replace(value, **{_CHILDREN[type(value)]: parts})
 
@@ -96,7 +96,7 @@ class Ruler:
             return end
         halfway = start + (end - start) // 2
         if not self.children:
-            if type(self.value) is Span and self.value.marks & model.ATOMIC and start < 0:
+            if type(self.value) is Span and self.value.marks & tree.ATOMIC and start < 0:
                 return 0
             for pause in _PAUSES:
                 if found := [
@@ -116,12 +116,12 @@ class Ruler:
 
     def _is_term(self, index: int) -> bool:
         value = self.children[index].value
-        return type(value) is model.Entry and value.is_term
+        return type(value) is tree.Entry and value.is_term
 
 
 def _with_text(value: Any, text: str) -> Any:
     if type(value) is Span:
         return value._replace(text=text)
-    if type(value) is model.Formula:
-        return model.Formula(text)
+    if type(value) is tree.Formula:
+        return tree.Formula(text)
     return replace(value, text=text.removesuffix("\n")) if text.strip() else None

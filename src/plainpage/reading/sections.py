@@ -5,12 +5,13 @@ from collections import Counter
 from itertools import accumulate
 from typing import NamedTuple
 
-from plainpage.document import Writer, model
-from plainpage.document.markdown import write_markdown
-from plainpage.document.model import Block, Span
-from plainpage.document.text import span_text
-from plainpage.errors import Code, Error
-from plainpage.page import OMITTED_PREFIX, Page
+from plainpage.model import tree
+from plainpage.model.document import OMITTED_PREFIX, Document
+from plainpage.model.errors import Code, Error
+from plainpage.model.tree import Block, Span
+from plainpage.model.writers import Writer
+from plainpage.model.writers.markdown import write_markdown
+from plainpage.model.writers.text import span_text
 from plainpage.reading.fragments import anchor_to_cite, anchors_of, find_fragment
 from plainpage.reading.labels import DEFINITION, cited_in, label_key
 from plainpage.reading.ruler import Ruler
@@ -32,9 +33,9 @@ class Section(NamedTuple):
 
 
 def heading_of(block: Block) -> tuple[int, str] | None:
-    if isinstance(block, model.Heading):
+    if isinstance(block, tree.Heading):
         return block.level, span_text(block.spans)
-    if isinstance(block, model.Verbatim) and block.level:
+    if isinstance(block, tree.Verbatim) and block.level:
         return block.level, block.text.strip("# ")
     return None
 
@@ -68,16 +69,16 @@ class Picked(NamedTuple):
     earlier_headings: list[Block]
 
 
-def section_of(page: Page, wanted: str) -> Picked:
+def section_of(page: Document, wanted: str) -> Picked:
     """A section of the content, or a part that was left out of it."""
     if not _OMITTED_ID.fullmatch(wanted):
-        return section(page._blocks, wanted)
-    parts = page._original.omitted() if page._original else {}
+        return section(page.blocks, wanted)
+    parts = page.original.omitted() if page.original else {}
     if wanted in parts:
         return Picked(parts[wanted], [])
     if parts:
         advice = f"The omitted parts are {', '.join(parts)}."
-    elif page._original:
+    elif page.original:
         advice = "Nothing sizeable was left out of this page."
     else:
         advice = "Parts are omitted only from HTML, with main on and no select."
@@ -108,12 +109,12 @@ def section(blocks: list[Block], wanted: str) -> Picked:
 
 def _with_context(blocks: list[Block], start: int, end: int, own: list[Block]) -> Picked:
     """With the marker of the page that it starts on, and the notes and links that it cites."""
-    while len(own) > 1 and isinstance(own[-1], model.PageMarker):
+    while len(own) > 1 and isinstance(own[-1], tree.PageMarker):
         own.pop()  # it belongs to the next section
-    if isinstance(own[0], model.PageMarker):
+    if isinstance(own[0], tree.PageMarker):
         markers = []
     else:
-        markers = [block for block in blocks[:start] if isinstance(block, model.PageMarker)]
+        markers = [block for block in blocks[:start] if isinstance(block, tree.PageMarker)]
     others = [(block, _labels(block)) for block in blocks[:start] + blocks[end:]]
     notes = [(block, labels) for block, labels in others if labels]
     cited = set(cited_in(write_markdown(own))) if notes else set()
@@ -123,9 +124,9 @@ def _with_context(blocks: list[Block], start: int, end: int, own: list[Block]) -
 
 def _labels(block: Block) -> set[str]:
     """Of the footnotes and link targets that a block defines."""
-    if isinstance(block, model.Authored) and not block.opening and block.text.startswith("["):
+    if isinstance(block, tree.Authored) and not block.opening and block.text.startswith("["):
         return set(map(label_key, DEFINITION.findall(block.text)))
-    return {label_key(f"^{block.label}")} if isinstance(block, model.Footnote) else set()
+    return {label_key(f"^{block.label}")} if isinstance(block, tree.Footnote) else set()
 
 
 def _shown_ids(blocks: list[Block], sections: list[Section]) -> list[str]:
@@ -150,12 +151,12 @@ def outline(blocks: list[Block], write: Writer) -> list[Block]:
         while parents[-1][0] >= item.level:
             parents.pop()
         size = sizes[item.end] - sizes[item.start] - 2
-        spans = [Span(f"{item.title} ("), Span(name, model.CODE), Span(f", {size:,} chars)")]
-        entry = model.Item(None, [model.Paragraph(spans)])
+        spans = [Span(f"{item.title} ("), Span(name, tree.CODE), Span(f", {size:,} chars)")]
+        entry = tree.Item(None, [tree.Paragraph(spans)])
         siblings = parents[-1][1]
-        if siblings and isinstance(siblings[-1], model.ItemList):
+        if siblings and isinstance(siblings[-1], tree.ItemList):
             siblings[-1].items.append(entry)
         else:
-            siblings.append(model.ItemList([entry]))
+            siblings.append(tree.ItemList([entry]))
         parents.append((item.level, entry.blocks))
-    return top or [model.Paragraph([Span(f"The page has no headings ({sizes[-1]:,} chars).")])]
+    return top or [tree.Paragraph([Span(f"The page has no headings ({sizes[-1]:,} chars).")])]

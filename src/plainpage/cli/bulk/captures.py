@@ -5,16 +5,16 @@ from io import BytesIO
 
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from plainpage import media
 from plainpage.cli.bulk.assets import skip_asset
 from plainpage.cli.bulk.job import skipped
-from plainpage.errors import Code, Error
 from plainpage.formats.file import File
 from plainpage.formats.warc import Record
-from plainpage.limits import too_large
-from plainpage.net import compression, header_fields, refusals
-from plainpage.page import Download
-from plainpage.urls import parse_target
+from plainpage.model import media
+from plainpage.model.download import Download
+from plainpage.model.errors import Code, Error
+from plainpage.model.limits import too_large
+from plainpage.model.urls import parse_target
+from plainpage.web import compression, header_fields, refusals
 
 _PARTIAL = "The archive holds only the start of this page."
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+ +(\d{3})\b")

@@ -17,11 +17,11 @@ from plainpage.engine.conversion import Converted, Task, perform
 from plainpage.engine.core import Engine
 from plainpage.engine.downloaders import PlainDownloader
 from plainpage.engine.shelves import MemoryShelf
-from plainpage.errors import Error
-from plainpage.options import invalid
-from plainpage.request import Request
-from plainpage.settings import Settings
-from plainpage.urls import parse_target
+from plainpage.model.errors import Error
+from plainpage.model.options import invalid
+from plainpage.model.request import Request
+from plainpage.model.settings import Settings
+from plainpage.model.urls import parse_target
 
 _SITES_AT_ONCE = 32
 

@@ -19,11 +19,11 @@ from plainpage.cli.bulk.run import Input, Run, Work, at_once
 from plainpage.cli.bulk.tasks import convert_file, convert_record
 from plainpage.cli.bulk.url_places import place_of
 from plainpage.cli.output import say
-from plainpage.errors import Error
 from plainpage.formats import warc
-from plainpage.markup import is_html_document
-from plainpage.options import invalid
-from plainpage.urls import parse_target
+from plainpage.model.errors import Error
+from plainpage.model.markup import is_html_document
+from plainpage.model.options import invalid
+from plainpage.model.urls import parse_target
 
 _STDIN = "-"
 _KINDS_WITH_A_PAGE = ("response", "resource", "conversion")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from plainpage._version import VERSION
 from plainpage.cli.output import Format
-from plainpage.errors import Code, Error
-from plainpage.options import Options
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
 
 
 class Job(NamedTuple):

@@ -14,7 +14,7 @@ import apsw
 from plainpage.cli.bulk.job import Output
 from plainpage.cli.bulk.listing import as_bytes, as_text
 from plainpage.cli.saving import is_inside, sha256, write_whole
-from plainpage.errors import Code, Error
+from plainpage.model.errors import Code, Error
 
 JOURNAL = ".plainpage-bulk.db"
 _DRAFT = ".plainpage-bulk.tmp"

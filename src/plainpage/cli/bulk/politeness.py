@@ -5,10 +5,10 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from plainpage.crawl.pacing import PATIENCE_SECONDS, RETRIES, Pacer, retry_delay
-from plainpage.errors import Code, Error
-from plainpage.request import BeforeRequest
-from plainpage.urls import Target
+from plainpage.model.errors import Code, Error
+from plainpage.model.request import BeforeRequest
+from plainpage.model.urls import Target
+from plainpage.web.pacing import PATIENCE_SECONDS, RETRIES, Pacer, retry_delay
 
 Value = TypeVar("Value")
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from plainpage import processes
-from plainpage.errors import Code, Error
+from plainpage.concurrency import processes
+from plainpage.model.errors import Code, Error
 
 Value = TypeVar("Value")
 

@@ -16,7 +16,7 @@ from plainpage.cli.bulk.pool import Pool, usable_cores
 from plainpage.cli.bulk.report import Report
 from plainpage.cli.bulk.writing import SUFFIXES
 from plainpage.cli.output import as_json, say
-from plainpage.errors import Code, Error
+from plainpage.model.errors import Code, Error
 
 Work = Coroutine[Any, Any, None]
 

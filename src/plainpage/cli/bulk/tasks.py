@@ -6,9 +6,9 @@ from pathlib import Path
 from plainpage import formats
 from plainpage.cli.bulk.job import Job, Output, skipped, unreadable
 from plainpage.cli.bulk.writing import output_of
-from plainpage.errors import Code, Error
 from plainpage.formats.file import File
 from plainpage.formats.warc import Record
+from plainpage.model.errors import Code, Error
 from plainpage.page import Page
 from plainpage.reading import excerpt
 
@@ -48,4 +48,4 @@ def convert_record(
 
 
 def _read(file: File, job: Job) -> Page:
-    return excerpt(formats.read(file, job.options), job.options).page
+    return Page._of(excerpt(formats.read(file, job.options), job.options).page)

@@ -8,8 +8,8 @@ from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import cast
 
-from plainpage.errors import Code, Error
-from plainpage.urls import Target, parse_target
+from plainpage.model.errors import Code, Error
+from plainpage.model.urls import Target, parse_target
 
 _MAX_LINE_CHARS = 20_000
 # Two lists that were joined leave a byte-order mark in the middle.

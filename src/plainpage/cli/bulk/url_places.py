@@ -2,7 +2,7 @@
 
 from plainpage.cli.bulk.out_folder import Place
 from plainpage.cli.folder import relative_path
-from plainpage.urls import parse_target
+from plainpage.model.urls import parse_target
 
 _NO_SITE = "none.invalid"
 

@@ -3,7 +3,7 @@
 import gc
 from importlib import import_module
 
-from plainpage.processes import answer_calls
+from plainpage.concurrency.processes import answer_calls
 
 if __name__ == "__main__":
     # A page is thousands of objects and hardly a cycle, so frequent collections find nothing.

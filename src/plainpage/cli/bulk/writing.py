@@ -5,7 +5,8 @@ from dataclasses import replace
 from plainpage.cli.bulk.job import Job, Output
 from plainpage.cli.output import Format, as_json, chunk_lines
 from plainpage.cli.page_file import PageFile
-from plainpage.page import Page, metadata_of
+from plainpage.model.document import metadata_of
+from plainpage.page import Page
 
 SUFFIXES = {
     Format.MARKDOWN: ".md",

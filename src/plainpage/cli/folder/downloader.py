@@ -8,10 +8,10 @@ from plainpage.cli.folder.inventory import Inventory, Reply
 from plainpage.cli.saving import sha256
 from plainpage.engine.conversion import Task
 from plainpage.engine.downloaders import Convert, PlainDownloader
-from plainpage.page import Download
-from plainpage.request import BeforeRequest, Request
-from plainpage.result import Result
-from plainpage.settings import Settings
+from plainpage.engine.result import Result
+from plainpage.model.download import Download
+from plainpage.model.request import BeforeRequest, Request
+from plainpage.model.settings import Settings
 
 
 class FolderDownloader(PlainDownloader):

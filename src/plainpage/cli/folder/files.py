@@ -8,12 +8,12 @@ from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 
-from plainpage import media
 from plainpage.cli.folder.inventory import Entry, Inventory, Reply
 from plainpage.cli.folder.names import possible_paths
 from plainpage.cli.page_file import ChunksFile, PageFile
 from plainpage.cli.saving import is_inside, sha256, write_whole
-from plainpage.errors import Code, Error
+from plainpage.model import media
+from plainpage.model.errors import Code, Error
 
 BACKUPS = ".plainpage-replaced"
 _DRAFT = ".plainpage-crawl.tmp"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from plainpage.result import Result
+from plainpage.engine.result import Result
 
 INVENTORY = ".plainpage-crawl.db"
 # The lock is held until the process ends, however it ends, so it also keeps a second run out.

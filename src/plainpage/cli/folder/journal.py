@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from plainpage.crawl.plan import Plan
-from plainpage.crawl.visits import Step
-from plainpage.errors import Code, Error
-from plainpage.options import Options
-from plainpage.request import Request
+from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.crawl.visits import Step
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
+from plainpage.model.request import Request
 
 JOURNAL = ".plainpage-crawl.jsonl"
 # What holds for a journal that is older than an option.

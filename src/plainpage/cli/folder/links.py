@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from markdown_it import MarkdownIt
 
-from plainpage.crawl import scope
-from plainpage.errors import Error
-from plainpage.urls import absolute, parse_target
+from plainpage.engine.crawl import scope
+from plainpage.model.errors import Error
+from plainpage.model.urls import absolute, parse_target
 
 # Finding the code blocks needs only the first, quick stage of parsing.
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": 60}).disable(["inline", "reference"])

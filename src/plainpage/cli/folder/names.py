@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from plainpage.cli.saving import sha256
-from plainpage.urls import parse_target
+from plainpage.model.urls import parse_target
 
 _UNSAFE = re.compile(r"[^\w.,=+@-]+")
 _PAGE_SUFFIX = re.compile(r"\.(?:x?html?|php|aspx?|md)$", re.I)

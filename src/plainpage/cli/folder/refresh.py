@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from plainpage.cli.folder.inventory import Changes
 from plainpage.cli.folder.site import SiteFolder
 from plainpage.cli.folder.verdicts import UNREACHED, Answer, Failure, Redirect, Sighting, judge
-from plainpage.crawl.visits import Outcome, Step, Stop, Visit
-from plainpage.errors import Code
+from plainpage.engine.crawl.visits import Outcome, Step, Stop, Visit
+from plainpage.model.errors import Code
 
 OUTAGE = "outage"
 _GONE = (404, 410)

@@ -11,11 +11,11 @@ from plainpage.cli.folder.files import Files
 from plainpage.cli.folder.inventory import INVENTORY, Entry, Inventory
 from plainpage.cli.folder.journal import JOURNAL, Journal
 from plainpage.cli.output import say
-from plainpage.crawl.hashes import Hashes
-from plainpage.crawl.plan import Plan
-from plainpage.crawl.visits import Outcome, Step, Visit
-from plainpage.errors import Code, Error
-from plainpage.request import Request
+from plainpage.engine.crawl.hashes import Hashes
+from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.crawl.visits import Outcome, Step, Visit
+from plainpage.model.errors import Code, Error
+from plainpage.model.request import Request
 
 
 class SiteFolder:

@@ -1,9 +1,9 @@
 """CSV and TSV, as tables."""
 
-from plainpage import media
 from plainpage.formats.file import Extent, File
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.options import Options
 
 
 def accepts(file: File) -> str | None:
@@ -18,7 +18,7 @@ def accepts(file: File) -> str | None:
     return None
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     from plainpage.formats.delimited.reader import read_delimited
 
     return read_delimited(file, media_type, options, extent)

@@ -2,21 +2,21 @@
 
 import re
 
-from plainpage import media
-from plainpage.document.model import Block, Cell, Paragraph, Span, Table
-from plainpage.document.words import strip_invisible
 from plainpage.formats.delimited.records import NotATableError, Record, read_records
 from plainpage.formats.file import Extent, File
 from plainpage.formats.text import clean_text, source_blocks
-from plainpage.options import Options
-from plainpage.page import Anchors, Page
+from plainpage.model import media
+from plainpage.model.document import Anchors, Document
+from plainpage.model.options import Options
+from plainpage.model.tree import Block, Cell, Paragraph, Span, Table
+from plainpage.model.words import strip_invisible
 
 _MAX_ROWS_ABOVE_HEADER = 100
 _URL = re.compile(r"https?://\S+")
 _NO_HEADER = re.compile(r';\s*header="?absent', re.I)
 
 
-def read_delimited(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read_delimited(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     text = clean_text(file)
     # Error messages count the file's own lines, blank ones at its top too.
     blank_top = file.text[: len(file.text) - len(file.text.lstrip("\r\n"))].count("\n")
@@ -25,19 +25,21 @@ def read_delimited(file: File, media_type: str, options: Options, extent: Extent
     except NotATableError as problem:
         warning = f"This is the file's source and not a table, because {problem}."
         warnings = [warning] if options.main else []
-        return file.page(media.PLAIN, warnings=warnings, _blocks=source_blocks(file, media.PLAIN))
+        return file.document(
+            media.PLAIN, warnings=warnings, blocks=source_blocks(file, media.PLAIN)
+        )
     rows = [_texts(record.fields) for record in records]
     urls = [cell for row in rows for cell in row if "://" in cell and _URL.fullmatch(cell)]
     anchors = Anchors(None, urls, [""] * len(urls))
     if not options.main:
-        return file.page(media.PLAIN, _blocks=source_blocks(file, media.PLAIN), _anchors=anchors)
+        return file.document(media.PLAIN, blocks=source_blocks(file, media.PLAIN), anchors=anchors)
     top = _header_index(rows, records)
     has_header = not _NO_HEADER.search(file.content_type or "")
-    return file.page(
+    return file.document(
         media_type,
         warnings=_warnings(rows[top:], records[top:]),
-        _blocks=_blocks(rows[:top], rows[top:], has_header) if extent else [],
-        _anchors=anchors,
+        blocks=_blocks(rows[:top], rows[top:], has_header) if extent else [],
+        anchors=anchors,
     )
 
 

@@ -2,11 +2,11 @@
 
 import re
 
-from plainpage import media
 from plainpage.formats.file import Extent, File
-from plainpage.markup import root_name
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.markup import root_name
+from plainpage.model.options import Options
 
 RSS = "application/rss+xml"
 ATOM = "application/atom+xml"
@@ -30,7 +30,7 @@ def accepts(file: File) -> str | None:
     return ATOM if is_atom else None
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     from plainpage.formats.feed.reader import read_feed
 
     return read_feed(file, media_type, options, extent)

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from plainpage.document.words import strip_controls
 from plainpage.formats.feed.model import BrokenFeedError, Entry, Feed, Text, check_count
+from plainpage.model.words import strip_controls
 
 
 def parse_json_feed(text: str) -> Feed | None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from plainpage.document import model
-from plainpage.document.building import walk
-from plainpage.document.model import Block, Span
+from plainpage.model import tree
+from plainpage.model.building import walk
+from plainpage.model.tree import Block, Span
 
 _DEEPEST = 6
 
 
 def demote_headings(blocks: list[Block], below: int) -> None:
-    headings = [block for block in walk(blocks) if isinstance(block, model.Heading)]
+    headings = [block for block in walk(blocks) if isinstance(block, tree.Heading)]
     shift = below + 1 - min((heading.level for heading in headings), default=0)
     for heading in headings:
         heading.level = min(heading.level + shift, _DEEPEST)
@@ -18,7 +18,7 @@ def demote_headings(blocks: list[Block], below: int) -> None:
 
 def prefix_notes(blocks: list[Block], prefix: str) -> bool:
     """Every entry counts its notes from 1. Returns whether it has any."""
-    notes = [block for block in walk(blocks) if isinstance(block, model.Footnote)]
+    notes = [block for block in walk(blocks) if isinstance(block, tree.Footnote)]
     if not notes:
         return False
     for note in notes:
@@ -26,14 +26,14 @@ def prefix_notes(blocks: list[Block], prefix: str) -> bool:
     # A cell that spans rows shares its spans with its repeats.
     for spans in {id(spans): spans for spans in _span_lists(blocks)}.values():
         for index, span in enumerate(spans):
-            if span.marks & model.NOTE:
+            if span.marks & tree.NOTE:
                 spans[index] = span._replace(text=prefix + span.text)
     return True
 
 
 def _span_lists(blocks: list[Block]) -> Iterator[list[Span]]:
     for block in walk(blocks):
-        if isinstance(block, model.Paragraph | model.Heading):
+        if isinstance(block, tree.Paragraph | tree.Heading):
             yield block.spans
-        elif isinstance(block, model.Table):
+        elif isinstance(block, tree.Table):
             yield from (cell.spans for row in block.rows for cell in row)

@@ -1,4 +1,4 @@
-"""A feed as a Page: its title, then a heading, a line of facts and the text for each entry."""
+"""A feed as a Document: its title, then a heading, a line of facts and the text for each entry."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,6 @@ from email.utils import parsedate_to_datetime
 
 import turbohtml
 
-from plainpage.document.model import Block, Heading, Paragraph, Span
-from plainpage.document.text import write_text
-from plainpage.document.words import tidy
 from plainpage.formats.bases import BASE_TOO_LONG, is_affordable
 from plainpage.formats.feed import ATOM, JSON_FEED, RSS
 from plainpage.formats.feed.json_feed import parse_json_feed
@@ -23,16 +20,19 @@ from plainpage.formats.html.continuation import link_to
 from plainpage.formats.html.metadata.dates import parse_date
 from plainpage.formats.html.source import read_source
 from plainpage.formats.text import clean_text, source_blocks
-from plainpage.options import Options
-from plainpage.page import Anchors, Page
-from plainpage.urls import web_url
+from plainpage.model.document import Anchors, Document
+from plainpage.model.options import Options
+from plainpage.model.tree import Block, Heading, Paragraph, Span
+from plainpage.model.urls import web_url
+from plainpage.model.words import tidy
+from plainpage.model.writers.text import write_text
 
 _PARSERS = {RSS: parse_rss, ATOM: parse_atom, JSON_FEED: parse_json_feed}
 _UNTITLED_CHARS = 60
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
-def read_feed(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read_feed(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     warnings = []
     try:
         feed = _PARSERS[media_type](clean_text(file))
@@ -41,13 +41,15 @@ def read_feed(file: File, media_type: str, options: Options, extent: Extent) -> 
         if options.main:
             warnings.append(f"This is the feed's source and not its entries, because {problem}.")
     if feed is None:
-        return file.page(file.sniffed, warnings=warnings, _blocks=source_blocks(file, file.sniffed))
+        return file.document(
+            file.sniffed, warnings=warnings, blocks=source_blocks(file, file.sniffed)
+        )
     writer = _Writer(file, options)
     page = writer.page(feed, media_type)
     if options.main:
         return page
     source = source_blocks(file, file.sniffed)
-    return replace(page, content_type=file.sniffed, warnings=[], _blocks=source)
+    return replace(page, content_type=file.sniffed, warnings=[], blocks=source)
 
 
 class _Writer:
@@ -60,7 +62,7 @@ class _Writer:
         self._warnings: dict[str, None] = {}
         self._entries_with_notes = 0
 
-    def page(self, feed: Feed, media_type: str) -> Page:
+    def page(self, feed: Feed, media_type: str) -> Document:
         about = feed.about
         title = _line(about.title)
         home = self._link(about.link, about.link_bases, title)
@@ -76,7 +78,7 @@ class _Writer:
         if next_page := self._link(feed.next_page, about.link_bases, "Next page"):
             self._warnings[f"The content continues on the next page: {next_page}"] = None
             blocks += [link_to(next_page)] if self._options.link_urls else []
-        return self._file.page(
+        return self._file.document(
             media_type,
             title=title or None,
             description=tidy(write_text(description)) or None,
@@ -84,8 +86,8 @@ class _Writer:
             author=tidy(about.author) or None,
             published=_date(about.date),
             warnings=list(self._warnings),
-            _blocks=blocks,
-            _anchors=self._links,
+            blocks=blocks,
+            anchors=self._links,
         )
 
     def _entry(self, entry: Entry) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from plainpage.formats.feed.model import BrokenFeedError, Entry, Feed, Text, check_count
 from plainpage.formats.feed.xml_tree import parse_xml
-from plainpage.markup import has_html_tag
+from plainpage.model.markup import has_html_tag
 
 _ENTITY = re.compile(r"&#?\w+;")
 

@@ -6,8 +6,8 @@ from html.entities import html5
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from plainpage.document.words import strip_controls
 from plainpage.formats.feed.model import BrokenFeedError
+from plainpage.model.words import strip_controls
 
 _MAX_DEPTH = 200
 _MAX_ELEMENTS = 1_000_000

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from plainpage import media
 from plainpage.formats import xhtml
 from plainpage.formats.file import Extent, File
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.options import Options
 
 
 def accepts(file: File) -> str | None:
     return media.HTML if file.sniffed in (media.HTML, media.MHTML) else None
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     from plainpage.formats.html.reader import read_html
 
     inner = as_html(file)

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from turbohtml import Element, Text
 
-from plainpage.document import model
-from plainpage.document.building import flattened, heading, walk
-from plainpage.document.model import Block, Span
-from plainpage.document.words import strip_controls, tidy
 from plainpage.formats.html.grid import build_table
 from plainpage.formats.html.layout import Frame, Kind, Layout, Run
 from plainpage.formats.html.lists import build_list, item_numbers
 from plainpage.formats.html.places import anchors_of
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import HEADINGS, NOTE
+from plainpage.model import tree
+from plainpage.model.building import flattened, heading, walk
+from plainpage.model.tree import Block, Span
+from plainpage.model.words import strip_controls, tidy
 
 _MAX_HEADING_CHARS = 300
 _BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
@@ -36,7 +36,7 @@ class Composer:
             self._attach(run, frame.parent if frame and _is_plain_cell(frame) else frame)
         blocks = self._inside(None)
         # A rule that separates nothing says nothing.
-        while blocks and isinstance(blocks[-1], model.Rule):
+        while blocks and isinstance(blocks[-1], tree.Rule):
             blocks.pop()
         return blocks
 
@@ -51,7 +51,7 @@ class Composer:
         blocks: list[Block] = []
         for child in self._children.pop(frame):
             for block in self._blocks(child):
-                is_idle_rule = type(block) is model.Rule and (not blocks or blocks[-1] == block)
+                is_idle_rule = type(block) is tree.Rule and (not blocks or blocks[-1] == block)
                 if not is_idle_rule:
                     blocks.append(block)
         return blocks
@@ -61,7 +61,7 @@ class Composer:
         return self._named(blocks, child) if child in self._anchors else blocks
 
     def _named(self, blocks: list[Block], child: Run | Frame) -> list[Block]:
-        if blocks and isinstance(blocks[0], model.Anchored):
+        if blocks and isinstance(blocks[0], tree.Anchored):
             blocks[0].anchors = self._anchors.get(child, ()) + blocks[0].anchors
         return blocks
 
@@ -79,28 +79,28 @@ class Composer:
         if tag in HEADINGS:
             return _as_heading(int(tag[1]), blocks)
         if tag == "blockquote":
-            return [model.Quote(blocks)]
+            return [tree.Quote(blocks)]
         if tag == NOTE:
             label = re.sub(r"[^\w-]", "", child.element.attr("data-label") or "")
-            return [model.Footnote(label or "note", blocks)]
+            return [tree.Footnote(label or "note", blocks)]
         return blocks
 
     def _leaf(self, run: Run) -> list[Block]:
         if run.kind == Kind.TEXT:
             spans = self._spans.spans(run)
-            return [model.Paragraph(spans)] if spans else []
+            return [tree.Paragraph(spans)] if spans else []
         if run.kind == Kind.RULE:
-            return [model.Rule()]
+            return [tree.Rule()]
         if run.kind == Kind.FORMULA:
-            return [model.Formula(tex)] if (tex := tidy(run.text)) else []
+            return [tree.Formula(tex)] if (tex := tidy(run.text)) else []
         code = _without_blank_ends(strip_controls(self._layout.texts[run.start]))
         element = self._layout.styles[run.start][2]
-        return [model.Code(code, (element and element.attr("data-language")) or "")] if code else []
+        return [tree.Code(code, (element and element.attr("data-language")) or "")] if code else []
 
     def _list(self, frame: Frame) -> list[Block]:
         numbers = item_numbers(frame.element) if frame.tag == "ol" else None
         blocks: list[Block] = []
-        items: list[model.Item] = []
+        items: list[tree.Item] = []
         for child in self._children.pop(frame):
             inner = self._blocks(child)
             tag = child.tag if isinstance(child, Frame) else None
@@ -109,7 +109,7 @@ class Composer:
             if isinstance(child, Frame) and tag == "li":
                 following = (items[-1].number or 0) + 1 if items else 1
                 number = None if numbers is None else numbers.get(child.element, following)
-                items.append(model.Item(number, inner))
+                items.append(tree.Item(number, inner))
             elif items and tag in ("ul", "ol"):
                 # Editors write a sublist beside its item; browsers show it below.
                 items[-1].blocks += inner
@@ -120,11 +120,11 @@ class Composer:
 
     def _definitions(self, frame: Frame) -> list[Block]:
         entries = [
-            model.Entry(isinstance(child, Frame) and child.tag == "dt", blocks)
+            tree.Entry(isinstance(child, Frame) and child.tag == "dt", blocks)
             for child in self._children.pop(frame)
             if (blocks := self._blocks(child))
         ]
-        return [model.DefinitionList(entries)] if entries else []
+        return [tree.DefinitionList(entries)] if entries else []
 
     def _table(self, frame: Frame) -> list[Block]:
         caption: list[Block] = []
@@ -137,7 +137,7 @@ class Composer:
                 content[child.element] = flattened(blocks)
                 if self._anchors and (names := tuple(_anchors_in(blocks))):
                     anchors[child.element] = names
-                if len(blocks) > 1 or (blocks and type(blocks[0]) is not model.Paragraph):
+                if len(blocks) > 1 or (blocks and type(blocks[0]) is not tree.Paragraph):
                     structured[child.element] = blocks
             elif isinstance(child, Run) and child.frame and child.frame is not frame:
                 content[child.frame.element] = self._spans.spans(child)
@@ -153,21 +153,21 @@ class Composer:
 
 def _anchors_in(blocks: list[Block]) -> Iterator[str]:
     for block in walk(blocks):
-        if isinstance(block, model.Anchored):
+        if isinstance(block, tree.Anchored):
             yield from block.anchors
-        if isinstance(block, model.Table):
+        if isinstance(block, tree.Table):
             yield from (name for row in block.rows for cell in row for name in cell.anchors)
 
 
 def _with_anchors(blocks: list[Block], names_of: dict[int, tuple[str, ...]]) -> list[Block]:
     """A cell has stayed a cell, or become a paragraph."""
     for block in blocks:
-        if isinstance(block, model.Table):
+        if isinstance(block, tree.Table):
             block.rows = [
                 [cell._replace(anchors=names_of.pop(id(cell.spans), ())) for cell in row]
                 for row in block.rows
             ]
-        elif isinstance(block, model.Paragraph) and not block.anchors:
+        elif isinstance(block, tree.Paragraph) and not block.anchors:
             block.anchors = names_of.pop(id(block.spans), ())
     return blocks
 
@@ -187,13 +187,13 @@ def _as_heading(level: int, blocks: list[Block]) -> list[Block]:
     spans: list[Span] = []
     taken = 0
     for block in blocks:
-        if not isinstance(block, model.Paragraph):
+        if not isinstance(block, tree.Paragraph):
             break
         joined = [*spans, Span(" "), *block.spans] if spans else block.spans
         if spans and sum(len(span.text) for span in joined) > _MAX_HEADING_CHARS:
             break
         spans, taken = joined, taken + 1
-    if not any(span.text.strip() and not span.marks & model.IMAGE for span in spans):
+    if not any(span.text.strip() and not span.marks & tree.IMAGE for span in spans):
         return blocks
     title = heading(level, spans)
     title.anchors = tuple(_anchors_in(blocks[:taken]))

@@ -3,9 +3,6 @@
 from itertools import compress, pairwise, takewhile
 from typing import NamedTuple
 
-from plainpage.document.building import heading
-from plainpage.document.model import IMAGE, Block, Paragraph, Span
-from plainpage.document.words import tidy
 from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.choose.network import Network
 from plainpage.formats.html.compose import Composer
@@ -15,7 +12,10 @@ from plainpage.formats.html.places import names_around
 from plainpage.formats.html.source import Source
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import HEADINGS
-from plainpage.options import Options
+from plainpage.model.building import heading
+from plainpage.model.options import Options
+from plainpage.model.tree import IMAGE, Block, Paragraph, Span
+from plainpage.model.words import tidy
 
 _OPENING_RUNS = 5
 _LATE_CHARS = 600

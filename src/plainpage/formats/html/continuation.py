@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node
 
-from plainpage.document.model import Paragraph, Span
 from plainpage.formats.html.source import Source
 from plainpage.formats.html.tree import ancestors, names
-from plainpage.urls import web_url
+from plainpage.model.tree import Paragraph, Span
+from plainpage.model.urls import web_url
 
 _PAGE = r"page|seite|p[aá]gina|strona|sayfa|страница"
 _NEXT = (

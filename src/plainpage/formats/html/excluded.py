@@ -4,10 +4,10 @@ import re
 
 from turbohtml import Element, Text
 
-from plainpage.document.words import UNSPACED
 from plainpage.formats.html.layout import lay_out
 from plainpage.formats.html.tree import text_nodes
-from plainpage.lazy import lazy
+from plainpage.model.lazy import lazy
+from plainpage.model.words import UNSPACED
 
 # In scripts without spaces, each character stands for a word.
 WORD = re.compile(rf"(?=\w)[{UNSPACED}]|[^\W{UNSPACED}]+")

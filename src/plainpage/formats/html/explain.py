@@ -3,12 +3,12 @@
 from html import escape
 from string import Template
 
-from plainpage.document.words import tidy
 from plainpage.formats.html.choose.network import Network
 from plainpage.formats.html.content import choose_with_offer
 from plainpage.formats.html.layout import Kind, Layout, Run
 from plainpage.formats.html.source import Source
-from plainpage.options import Options
+from plainpage.model.options import Options
+from plainpage.model.words import tidy
 
 _SHOWN_BOXES = 4
 _PAGE = Template("""<!doctype html>

@@ -6,11 +6,11 @@ from itertools import groupby, islice, zip_longest
 
 from turbohtml import Element
 
-from plainpage.document import model
-from plainpage.document.building import emboldened, joined, repeat_of, size_of
-from plainpage.document.model import BOLD, Block, Cell, Paragraph, Span, Table
 from plainpage.formats.html.lists import labelled
 from plainpage.formats.html.tables import cells_of, rows_of
+from plainpage.model import tree
+from plainpage.model.building import emboldened, joined, repeat_of, size_of
+from plainpage.model.tree import BOLD, Block, Cell, Paragraph, Span, Table
 
 Row = list[Element]
 Content = Mapping[Element, list[Span]]
@@ -52,7 +52,7 @@ def build_table(
 
 def _opens_section(row: list[Cell], blocks_of: Mapping[int, list[Block]]) -> bool:
     blocks = blocks_of.get(id(row[0].spans), ()) if len(row) == 1 else ()
-    return len(blocks) == 1 and type(blocks[0]) is model.Heading and not row[0].repeated
+    return len(blocks) == 1 and type(blocks[0]) is tree.Heading and not row[0].repeated
 
 
 def _blocks(cell: Cell, blocks_of: Mapping[int, list[Block]]) -> list[Block]:
@@ -81,22 +81,22 @@ def _shaped(grid: Grid, has_header: bool, blocks_of: Mapping[int, list[Block]]) 
                 said.add(column)
             elif cell.spans:
                 blocks += _blocks(cell, blocks_of)
-        items.append(model.Item(None, blocks))
+        items.append(tree.Item(None, blocks))
     above = [
         Paragraph(emboldened(name)) for at, name in enumerate(names) if name and at not in said
     ]
-    return [*above, model.ItemList(items)]
+    return [*above, tree.ItemList(items)]
 
 
 def _has_listing(blocks: list[Block]) -> bool:
     """Whether there is code of several lines."""
     for block in blocks:
         match block:
-            case model.Code(text) if "\n" in text:
+            case tree.Code(text) if "\n" in text:
                 return True
-            case model.Quote(inner) if _has_listing(inner):
+            case tree.Quote(inner) if _has_listing(inner):
                 return True
-            case model.ItemList(parts) | model.DefinitionList(parts):
+            case tree.ItemList(parts) | tree.DefinitionList(parts):
                 if any(_has_listing(part.blocks) for part in parts):
                     return True
     return False
@@ -166,7 +166,7 @@ def _is_in_head(row: Row) -> bool:
 def _full_name(column: tuple[Cell | None, ...]) -> Cell:
     """A column's headers from the top down: "Spring / Sunday"."""
     names = [name for name, _ in groupby(cell.spans for cell in column if cell and cell.spans)]
-    return Cell(model.merge(joined(names, " / ")))
+    return Cell(tree.merge(joined(names, " / ")))
 
 
 def _grid(rows: list[Row], content: Content, has_spans: bool, header_rows: int) -> Grid:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
 
-from plainpage.document import model
-from plainpage.document.words import collapse, tidy
 from plainpage.formats.html import tree
 from plainpage.formats.html.tables import holds_data
+from plainpage.model import tree as model
+from plainpage.model.words import collapse, tidy
 
 # Marks that exist only until runs become spans.
 BREAK = 1024

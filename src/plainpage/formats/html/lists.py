@@ -5,8 +5,8 @@ from itertools import groupby
 
 from turbohtml import Element
 
-from plainpage.document.model import IMAGE, Block, Heading, Item, ItemList, Paragraph, Span, merge
 from plainpage.formats.html.tree import child_elements
+from plainpage.model.tree import IMAGE, Block, Heading, Item, ItemList, Paragraph, Span, merge
 
 _NUMBER = re.compile(r"\s*([-+]?\d{1,10})(?!\d)", re.A)
 _MARKDOWN_NUMBERS = range(10**9)

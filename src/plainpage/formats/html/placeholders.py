@@ -7,11 +7,11 @@ from itertools import accumulate, chain, islice
 
 from turbohtml import Element, Node, Text
 
-from plainpage.document.words import collapse
 from plainpage.formats.html.layout import Kind, Run, prose_of
 from plainpage.formats.html.source import Source
 from plainpage.formats.html.tables import cells_of, rows_of
 from plainpage.formats.html.tree import HEADINGS, ancestors, text_nodes
+from plainpage.model.words import collapse
 
 MAX_SHELL_CHARS = 200
 _MAX_NOTICE_CHARS = 60

@@ -6,9 +6,9 @@ from operator import attrgetter
 
 from turbohtml import Element
 
-from plainpage.document.model import LooseAnchor
 from plainpage.formats.html.layout import Frame, Layout, Place, Run
 from plainpage.formats.html.tree import HEADINGS
+from plainpage.model.tree import LooseAnchor
 
 _TITLES = (*HEADINGS, "dt")
 _HOLDERS = ", ".join((*_TITLES, "pre"))

@@ -1,6 +1,5 @@
-"""The steps from HTML to a Page."""
+"""The steps from HTML to a Document."""
 
-from plainpage import media
 from plainpage.formats.file import Extent, File
 from plainpage.formats.html.content import Content, read_content
 from plainpage.formats.html.continuation import find_next_page, link_to
@@ -10,11 +9,12 @@ from plainpage.formats.html.omitted.original import Original
 from plainpage.formats.html.shells import Lack, find_lack
 from plainpage.formats.html.source import read_source
 from plainpage.formats.html.warnings import warnings_for
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.options import Options
 
 
-def read_html(file: File, options: Options, extent: Extent) -> Page:
+def read_html(file: File, options: Options, extent: Extent) -> Document:
     url = file.final_url
     source = read_source(file.text, url, options)
     is_chosen = options.main and not options.select
@@ -24,15 +24,15 @@ def read_html(file: File, options: Options, extent: Extent) -> Page:
         blocks.append(link_to(next_page))
     lack = find_lack(file, source, options, choice)
     has_doubts = extent == Extent.DOUBTS
-    return file.page(
+    return file.document(
         media.HTML,
         **read_fields(source),
         jsonld=source.jsonld,
         warnings=warnings_for(source, lack, file.rendered, next_page, lost_urls),
-        _is_shell=lack is Lack.ALL,
-        _has_placeholder=lack is Lack.PART,
-        _blocks=blocks,
-        _anchors=source.anchors,
-        _original=Original(file.text, url, options) if is_chosen else None,
-        _doubtful=find_doubtful(source, choice, options) if has_doubts and choice else (),
+        is_shell=lack is Lack.ALL,
+        has_placeholder=lack is Lack.PART,
+        blocks=blocks,
+        anchors=source.anchors,
+        original=Original(file.text, url, options) if is_chosen else None,
+        doubtful=find_doubtful(source, choice, options) if has_doubts and choice else (),
     )

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from turbohtml import Element
 
-from plainpage.document.words import UNSPACED
 from plainpage.formats.html.excluded import ExcludedText
 from plainpage.formats.html.layout import Layout, prose_of
 from plainpage.formats.html.metadata.jsonld import Graph, Thing, as_list, types_of
 from plainpage.formats.html.visible import shows_another_article
+from plainpage.model.words import UNSPACED
 
 _MIN_CHARS = 80
 _MAX_NOTICE_CHARS = 600

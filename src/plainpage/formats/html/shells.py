@@ -12,7 +12,7 @@ from plainpage.formats.html.placeholders import (
     is_loading_notice,
 )
 from plainpage.formats.html.source import Source, read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
 
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import turbohtml
 from turbohtml import Element, Text
 
-from plainpage.errors import Code, Error
 from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.layout import Layout, Run, lay_out
 from plainpage.formats.html.metadata.election import elect_title
@@ -19,9 +18,10 @@ from plainpage.formats.html.normalise.assemble import assemble
 from plainpage.formats.html.places import find_names
 from plainpage.formats.html.recovery import Recovered, find_carriers, recover
 from plainpage.formats.html.tree import BLOCK_TAGS
-from plainpage.options import Options
-from plainpage.page import Anchors
-from plainpage.urls import parse_target, web_url
+from plainpage.model.document import Anchors
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
+from plainpage.model.urls import parse_target, web_url
 
 MAX_ELEMENTS = 1_200_000
 _MENU_LINKS = 12

@@ -4,12 +4,11 @@ import re
 
 from turbohtml import Element
 
-from plainpage.document.model import ATOMIC, CODE, EMPHASIS, IMAGE, MATH, SUPERSCRIPT, Span
-from plainpage.document.words import UNSPACED, collapse, strip_invisible, tidy
 from plainpage.formats.html.images import fallback_image, image_source
 from plainpage.formats.html.layout import BREAK, SEAM, Layout, Run
-from plainpage.options import Options
-from plainpage.urls import (
+from plainpage.model.options import Options
+from plainpage.model.tree import ATOMIC, CODE, EMPHASIS, IMAGE, MATH, SUPERSCRIPT, Span
+from plainpage.model.urls import (
     LINK_SCHEMES,
     MAX_URL_BYTES,
     ORDINARY_URL_CHARS,
@@ -17,6 +16,7 @@ from plainpage.urls import (
     WEB_SCHEMES,
     written_url,
 )
+from plainpage.model.words import UNSPACED, collapse, strip_invisible, tidy
 
 _FREE_USES = 4
 # A line end in the source is no space between Chinese or Japanese characters (CSS Text 3, 4.1.3).

@@ -2,8 +2,8 @@
 
 import re
 
-from plainpage.document.words import tidy
 from plainpage.formats.html.metadata.dates import parse_date
+from plainpage.model.words import tidy
 
 # Its first line is a key or a comment, which tells it from prose between two rules.
 _FRONT_MATTER = re.compile(

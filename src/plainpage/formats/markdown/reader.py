@@ -8,8 +8,16 @@ from itertools import groupby, pairwise
 
 from markdown_it.token import Token
 
-from plainpage import media
-from plainpage.document.model import (
+from plainpage.formats.bases import BASE_TOO_LONG, is_affordable
+from plainpage.formats.file import Extent, File
+from plainpage.formats.markdown.front_matter import fields_of, front_matter_of
+from plainpage.formats.markdown.skimming import skim
+from plainpage.formats.text import clean_text
+from plainpage.model import media
+from plainpage.model.document import Anchors, Document
+from plainpage.model.options import Options
+from plainpage.model.parsing import TooIntricateError, meaning_of, parse, spans_of, spans_of_html
+from plainpage.model.tree import (
     CODE,
     Authored,
     AuthoredHeading,
@@ -17,16 +25,8 @@ from plainpage.document.model import (
     Heading,
     Targets,
 )
-from plainpage.document.parsing import TooIntricateError, meaning_of, parse, spans_of, spans_of_html
-from plainpage.document.text import span_text
-from plainpage.document.words import tidy
-from plainpage.formats.bases import BASE_TOO_LONG, is_affordable
-from plainpage.formats.file import Extent, File
-from plainpage.formats.markdown.front_matter import fields_of, front_matter_of
-from plainpage.formats.markdown.skimming import skim
-from plainpage.formats.text import clean_text
-from plainpage.options import Options
-from plainpage.page import Anchors, Page
+from plainpage.model.words import tidy
+from plainpage.model.writers.text import span_text
 
 MAX_STEPS = 500_000
 _TOO_LARGE = (
@@ -42,7 +42,7 @@ _PLAIN_LINK = re.compile(r"(?<![!\\])\[([^\[\]]*)\]\([^()\[\]]*\)")
 _HTML_TITLE = re.compile(r"<h1\b[^<>]*>(.{0,2000}?)</h1>", re.I | re.S)
 
 
-def read_markdown(file: File, options: Options, extent: Extent) -> Page:
+def read_markdown(file: File, options: Options, extent: Extent) -> Document:
     text = clean_text(file)
     front_matter = front_matter_of(text)
     # Blank lines in its place keep the line numbers of the rest.
@@ -60,12 +60,12 @@ def read_markdown(file: File, options: Options, extent: Extent) -> Page:
     if targets.is_parsed and not (options.images and options.link_urls):
         blocks = list(_all_without_urls(blocks, targets, options))
     links = dict.fromkeys(_links(tokens, targets) if targets.is_parsed else ())
-    return file.page(
+    return file.document(
         media.MARKDOWN,
         **fields,
         warnings=warnings,
-        _blocks=blocks if extent else [],
-        _anchors=Anchors(None, [url for url, _ in links], [words for _, words in links]),
+        blocks=blocks if extent else [],
+        anchors=Anchors(None, [url for url, _ in links], [words for _, words in links]),
     )
 
 

@@ -2,8 +2,8 @@
 
 from plainpage.formats.file import Extent, File
 from plainpage.formats.office.kinds import kind_of
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model.document import Document
+from plainpage.model.options import Options
 
 
 def accepts(file: File) -> str | None:
@@ -11,7 +11,7 @@ def accepts(file: File) -> str | None:
     return kind_of(file)
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     from plainpage.formats.office.reader import read_document
 
     return read_document(file, media_type, options, extent)

@@ -6,15 +6,15 @@ from string import ascii_lowercase
 
 import anydoc
 
-from plainpage.document import model
-from plainpage.document.building import flattened, repeat_of
-from plainpage.document.model import Block, Cell, Heading, Item, ItemList, Paragraph, Span, merge
-from plainpage.document.words import strip_controls, tidy
 from plainpage.formats.office import marks
 from plainpage.formats.office.deck import Slide
 from plainpage.formats.office.grid import Row, table_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.formats.office.spans import SpanMaker
+from plainpage.model import tree
+from plainpage.model.building import flattened, repeat_of
+from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span, merge
+from plainpage.model.words import strip_controls, tidy
 
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
@@ -62,18 +62,18 @@ class Translator:
                 yield from self._table(block.table)
             case "block_quote":
                 if inner := self.blocks(block.blocks):
-                    yield model.Quote(inner)
+                    yield tree.Quote(inner)
             case "code_block":
                 text = strip_controls(marks.MARK.sub("", block.text or "")).strip("\n")
                 self._maker.chars.spend(len(text))
                 if text.strip():
                     language = block.lang or ""
-                    yield model.Code(text, language if _LANGUAGE.fullmatch(language) else "")
+                    yield tree.Code(text, language if _LANGUAGE.fullmatch(language) else "")
             case "math":
                 if tex := tidy(marks.MARK.sub("", block.text or "")):
-                    yield model.Formula(tex)
+                    yield tree.Formula(tex)
             case "rule":
-                yield model.Rule()
+                yield tree.Rule()
 
     def _spans(self, block: anydoc.Block) -> list[Span]:
         return self._maker.finish(list(self._inlines(block.content or [], None)))
@@ -99,7 +99,7 @@ class Translator:
                     yield Span("\n", 0, link)
                 case "math":
                     if tex := tidy(inline.text or ""):
-                        yield Span(tex, model.MATH, link)
+                        yield Span(tex, tree.MATH, link)
                 case "checkbox":
                     yield Span("☒ " if inline.checked else "☐ ")
 
@@ -174,8 +174,8 @@ def _ends_slide(block: anydoc.Block) -> bool:
 def _marks_of(style: anydoc.Style | None) -> int:
     if style is None:
         return 0
-    emphasis = style.bold * model.BOLD | style.italic * model.ITALIC | style.strike * model.STRIKE
-    return emphasis | style.code * model.CODE
+    emphasis = style.bold * tree.BOLD | style.italic * tree.ITALIC | style.strike * tree.STRIKE
+    return emphasis | style.code * tree.CODE
 
 
 def _spelt(number: int, marker: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from plainpage.document.model import BOLD, Block, Heading, PageMarker, Paragraph, Quote, Span
+from plainpage.model.tree import BOLD, Block, Heading, PageMarker, Paragraph, Quote, Span
 
 
 class Slide(NamedTuple):

@@ -6,12 +6,12 @@ from html.entities import html5
 
 from lxml import etree
 
-from plainpage import media
 from plainpage.formats.office import marks
 from plainpage.formats.office.archive import pack
 from plainpage.formats.office.findings import Findings
 from plainpage.formats.office.package import Element, Package, name_of, parse, resolve, serialise
 from plainpage.formats.office.problems import damaged, encrypted
+from plainpage.model import media
 
 _CONTAINER, _ENCRYPTION = "META-INF/container.xml", "META-INF/encryption.xml"
 _SHIFTS = {"sup": marks.RAISED, "sub": marks.LOWERED}

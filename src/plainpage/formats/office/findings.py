@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from datetime import date
 
-from plainpage.document.words import tidy
 from plainpage.formats.office.marks import COMMENT
 from plainpage.formats.office.package import Element, text_of
+from plainpage.model.words import tidy
 
 # What programs write when the author gave nothing. A bare number, such as "1984", is a title.
 _NO_TITLE = re.compile(

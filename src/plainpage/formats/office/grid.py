@@ -1,7 +1,7 @@
 """Cells with their columns become a table, without the columns that hold nothing."""
 
-from plainpage.document.model import Cell, Table
 from plainpage.formats.office.problems import Budget
+from plainpage.model.tree import Cell, Table
 
 Row = dict[int, Cell]
 """The cells that hold something, by column."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from plainpage.errors import Code, Error
+from plainpage.model.errors import Code, Error
 
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_NODES = 1_000_000

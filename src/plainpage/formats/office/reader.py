@@ -1,13 +1,10 @@
-"""The steps from a document's bytes to a Page."""
+"""The steps from a document's bytes to a Document."""
 
 import struct
 from collections.abc import Callable, Iterator
 
 import anydoc
 
-from plainpage.document.model import Block, Footnote, Heading, Paragraph, Span
-from plainpage.document.text import span_text
-from plainpage.errors import Code, Error
 from plainpage.formats.file import Extent, File
 from plainpage.formats.office import doc, epub, kinds, odf, ooxml, rtf
 from plainpage.formats.office.blocks import Translator
@@ -18,8 +15,11 @@ from plainpage.formats.office.problems import damaged, encrypted, unreadable
 from plainpage.formats.office.sheets import ods, xls, xlsx
 from plainpage.formats.office.sheets.layout import lay_out
 from plainpage.formats.office.spans import SpanMaker
-from plainpage.options import Options
-from plainpage.page import Page
+from plainpage.model.document import Document
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
+from plainpage.model.tree import Block, Footnote, Heading, Paragraph, Span
+from plainpage.model.writers.text import span_text
 
 _WORKBOOKS = {kinds.XLSX: xlsx.read_sheets, kinds.XLS: xls.read_sheets, kinds.ODS: ods.read_sheets}
 _PREPARED: dict[str, tuple[Callable[[bytes, Findings], bytes], anydoc.Format]] = {
@@ -35,7 +35,7 @@ _PREPARED: dict[str, tuple[Callable[[bytes, Findings], bytes], anydoc.Format]] =
 _MALFORMED = (ValueError, LookupError, OverflowError, OSError, TypeError, struct.error)
 
 
-def read_document(file: File, kind: str, options: Options, extent: Extent) -> Page:
+def read_document(file: File, kind: str, options: Options, extent: Extent) -> Document:
     data = rtf.from_text(file.body) if isinstance(file.body, str) else file.body
     findings = Findings()
     # A book's relative links lead to its own parts, not to its neighbours on the site.
@@ -54,7 +54,7 @@ def read_document(file: File, kind: str, options: Options, extent: Extent) -> Pa
         raise unreadable(" ".join(["has no text.", *findings.warnings]).removesuffix("."))
     for address in findings.addresses:
         maker.link(address, "")
-    return file.page(
+    return file.document(
         kind,
         title=findings.title or (None if kind in _WORKBOOKS else _opening_heading(blocks)),
         description=findings.description,
@@ -62,8 +62,8 @@ def read_document(file: File, kind: str, options: Options, extent: Extent) -> Pa
         published=findings.published,
         lang=findings.lang,
         warnings=findings.warnings,
-        _blocks=blocks if extent else [],
-        _anchors=maker.anchors,
+        blocks=blocks if extent else [],
+        anchors=maker.anchors,
     )
 
 

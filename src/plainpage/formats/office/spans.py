@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from plainpage.document.model import (
+from plainpage.formats.office import marks
+from plainpage.formats.office.problems import MAX_CHARS, Budget
+from plainpage.model.document import Anchors
+from plainpage.model.options import Options
+from plainpage.model.tree import (
     ATOMIC,
     EMPHASIS,
     IMAGE,
@@ -13,12 +17,8 @@ from plainpage.document.model import (
     Span,
     merge,
 )
-from plainpage.document.words import strip_invisible, tidy
-from plainpage.formats.office import marks
-from plainpage.formats.office.problems import MAX_CHARS, Budget
-from plainpage.options import Options
-from plainpage.page import Anchors
-from plainpage.urls import LINK_SCHEMES, MAX_URL_BYTES, absolute, web_url
+from plainpage.model.urls import LINK_SCHEMES, MAX_URL_BYTES, absolute, web_url
+from plainpage.model.words import strip_invisible, tidy
 
 _SHIFTS = {marks.RAISED: SUPERSCRIPT, marks.LOWERED: SUBSCRIPT, marks.LEVEL: 0}
 _SPACES = re.compile(r"[^\S\n]+")

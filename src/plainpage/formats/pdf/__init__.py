@@ -1,16 +1,16 @@
 """PDFs."""
 
-from plainpage import media
 from plainpage.formats.file import Extent, File
-from plainpage.options import Options, invalid
-from plainpage.page import Page
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.options import Options, invalid
 
 
 def accepts(file: File) -> str | None:
     return media.PDF if file.sniffed == media.PDF else None
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Page:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     from plainpage.formats.pdf.reader import read_pdf
 
     if isinstance(file.body, str):

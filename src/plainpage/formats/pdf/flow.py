@@ -4,15 +4,15 @@ import re
 from itertools import pairwise
 from statistics import median_low
 
-from plainpage.document import model
-from plainpage.document.building import heading
-from plainpage.document.model import Block, Cell, Span
-from plainpage.document.text import span_text
 from plainpage.formats.pdf.headings import Bookmark, Title, find_titles
 from plainpage.formats.pdf.lines import Line
 from plainpage.formats.pdf.prose import BULLETS, LEADER, bare, code_of, spans_of
 from plainpage.formats.pdf.sheets import Grid, Sheet
 from plainpage.formats.pdf.tables import is_bold
+from plainpage.model import tree
+from plainpage.model.building import heading
+from plainpage.model.tree import Block, Cell, Span
+from plainpage.model.writers.text import span_text
 
 _NUMBER = re.compile(r"(\d{1,2})[.)]")
 _SENTENCE_END = re.compile(r"""[.!?:。！？][”’"')\]\d]*$""")
@@ -27,7 +27,7 @@ def flow(sheets: list[Sheet], bookmarks: list[Bookmark]) -> list[Block]:
     stream = _Flow(find_titles(sheets, bookmarks), set(map(bare, texts)), _usual_leading(sheets))
     for number, sheet in enumerate(sheets, 1):
         if len(sheets) > 1:
-            stream.blocks.append(model.PageMarker(number))
+            stream.blocks.append(tree.PageMarker(number))
         stream.add_sheet(sheet)
     return stream.blocks
 
@@ -47,12 +47,12 @@ def _usual_leading(sheets: list[Sheet]) -> float:
 def _marker(line: Line) -> str | None:
     first = line.words[0].text
     is_marker = (len(first) == 1 and first in BULLETS) or _NUMBER.fullmatch(first)
-    return first if is_marker and len(line.words) > 1 and not line.is_all(model.CODE) else None
+    return first if is_marker and len(line.words) > 1 and not line.is_all(tree.CODE) else None
 
 
 def _runs_on(last: Line, line: Line) -> bool:
     """Whether a sentence goes on in the next column or on the next page."""
-    if abs(line.size - last.size) > 0.5 or _marker(line) or line.is_all(model.CODE):
+    if abs(line.size - last.size) > 0.5 or _marker(line) or line.is_all(tree.CODE):
         return False
     if _SENTENCE_END.search(last.text) or LEADER.search(last.text):
         return False
@@ -62,7 +62,7 @@ def _runs_on(last: Line, line: Line) -> bool:
 
 
 def _without_bold(spans: list[Span]) -> list[Span]:
-    return model.merge(span._replace(marks=span.marks & ~model.BOLD) for span in spans)
+    return tree.merge(span._replace(marks=span.marks & ~tree.BOLD) for span in spans)
 
 
 def _lines_up(above: Grid, below: Grid) -> bool:
@@ -80,10 +80,10 @@ class _Flow:
         self._titled: set[Line] = set()
         self._known = known
         self._leading = leading
-        self._lists: list[tuple[float, model.ItemList]] = []
+        self._lists: list[tuple[float, tree.ItemList]] = []
         # What the next page may carry on.
-        self._paragraph: tuple[model.Paragraph, Line] | None = None
-        self._table: tuple[model.Table, Grid] | None = None
+        self._paragraph: tuple[tree.Paragraph, Line] | None = None
+        self._table: tuple[tree.Table, Grid] | None = None
         self._is_page_top = True
 
     def add_sheet(self, sheet: Sheet) -> None:
@@ -112,8 +112,8 @@ class _Flow:
         self._paragraph, self._table, self._is_page_top = None, None, False
         self.blocks.append(block)
 
-    def _mark_carried(self, block: model.Paragraph | model.Table, before: int) -> None:
-        if isinstance(marker := self.blocks[-1], model.PageMarker):
+    def _mark_carried(self, block: tree.Paragraph | tree.Table, before: int) -> None:
+        if isinstance(marker := self.blocks[-1], tree.PageMarker):
             marker.carries_on = block, before
 
     def _add_table(self, grid: Grid, *, is_cut: bool) -> None:
@@ -127,14 +127,14 @@ class _Flow:
                 self._table, self._is_page_top = (table, grid) if is_cut else None, False
                 return
         rows[0] = [Cell(_without_bold(cell.spans)) for cell in rows[0]]
-        self._add_block(table := model.Table(rows, has_header=True))
+        self._add_block(table := tree.Table(rows, has_header=True))
         self._table = (table, grid) if is_cut else None
 
     def _continues(self, group: list[Line], line: Line) -> bool:
         first, last = group[0], group[-1]
         step = (last.baseline - line.baseline) / line.size
-        if first.is_all(model.CODE):
-            return line.is_all(model.CODE) and 0 < step < 3.2
+        if first.is_all(tree.CODE):
+            return line.is_all(tree.CODE) and 0 < step < 3.2
         if _marker(line) or abs(line.size - last.size) > 1.5 or LEADER.search(last.text):
             return False
         if line.direction != last.direction:
@@ -149,8 +149,8 @@ class _Flow:
         is_indented = len(group) > 1 and line.left - last.left > line.size
         return line.text[0].islower() or not (had_room or is_indented)
 
-    def _prose(self, lines: list[Line]) -> model.Paragraph:
-        paragraph = model.Paragraph(spans_of(lines, self._known))
+    def _prose(self, lines: list[Line]) -> tree.Paragraph:
+        paragraph = tree.Paragraph(spans_of(lines, self._known))
         # Footnotes stand between a paragraph and its rest.
         if (
             not self._paragraph
@@ -161,13 +161,13 @@ class _Flow:
         self._is_page_top = False
         return paragraph
 
-    def _carry_on(self, paragraph: model.Paragraph, last: Line, lines: list[Line]) -> None:
+    def _carry_on(self, paragraph: tree.Paragraph, last: Line, lines: list[Line]) -> None:
         """Its last word is written again with the new lines, since it may be half a word."""
         self._mark_carried(paragraph, sum([len(span.text) for span in paragraph.spans]))
         tail, word = paragraph.spans.pop(), last.words[-1]
         kept = tail._replace(text=tail.text.removesuffix(word.text))
         rest: list[Span] = spans_of([Line([word]), *lines], self._known)
-        paragraph.spans += model.merge([kept, *rest] if kept.text else rest)
+        paragraph.spans += tree.merge([kept, *rest] if kept.text else rest)
         self._paragraph, self._is_page_top = (paragraph, lines[-1]), False
 
     def _add(self, lines: list[Line]) -> None:
@@ -179,15 +179,15 @@ class _Flow:
         while self._lists and first.left < self._lists[-1][0] + (-2 if marker else 4):
             self._lists.pop()
         inner = self._lists[-1][1].items[-1].blocks if self._lists else self.blocks
-        if first.is_all(model.CODE):
-            inner.append(model.Code(code_of(lines)))
+        if first.is_all(tree.CODE):
+            inner.append(tree.Code(code_of(lines)))
             self._paragraph, self._is_page_top = None, False
             return
         if not marker:
             inner.append(self._prose(lines))
             return
         number = int(marker[:-1]) if marker[0].isdigit() else None
-        item = model.Item(number, [self._prose([Line(first.words[1:]), *lines[1:]])])
+        item = tree.Item(number, [self._prose([Line(first.words[1:]), *lines[1:]])])
         is_sibling = self._lists and (
             first.left < self._lists[-1][0] + 4 or len(self._lists) == _MAX_LIST_DEPTH
         )
@@ -197,5 +197,5 @@ class _Flow:
         if is_sibling:
             self._lists.pop()
             inner = self._lists[-1][1].items[-1].blocks if self._lists else self.blocks
-        inner.append(opened := model.ItemList([item]))
+        inner.append(opened := tree.ItemList([item]))
         self._lists.append((first.left, opened))

@@ -4,9 +4,9 @@ from bisect import insort
 
 from liteparse.types import FormField
 
-from plainpage.document.words import tidy
 from plainpage.formats.pdf.lines import Line
 from plainpage.formats.pdf.words import Word
+from plainpage.model.words import tidy
 
 _PASSWORD_FIELD = 1 << 13
 _SIZE = 10

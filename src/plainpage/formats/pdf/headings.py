@@ -6,11 +6,11 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from plainpage.document import model
 from plainpage.formats.pdf.lines import Line
 from plainpage.formats.pdf.order import is_next_line
 from plainpage.formats.pdf.prose import BULLETS, LEADER
 from plainpage.formats.pdf.sheets import Sheet
+from plainpage.model import tree
 
 _LABEL = re.compile(r"(?:[^\W\d]{4,10} )?(?:\d+|[A-Z]|[IVXL]+)(?:\.\d+)*[.:]?(?: |$)")
 _NUMBERED = re.compile(r"\d{1,2}(?:\.\d+)*\.? +[^\W\da-z]")
@@ -40,7 +40,7 @@ def body_size(sheets: list[Sheet]) -> float:
     """The largest of the common sizes: notes, references and tables may outnumber the text."""
     sizes: Counter[float] = Counter()
     for line in (line for sheet in sheets for line in sheet.lines):
-        sizes[line.size] += 1 if line.is_all(model.CODE) else len(line.words)
+        sizes[line.size] += 1 if line.is_all(tree.CODE) else len(line.words)
     least = min(max(sizes.values(), default=0), max(sizes.total() / 5, _PARAGRAPH_WORDS))
     return max((size for size, count in sizes.items() if count >= least), default=10)
 
@@ -99,9 +99,7 @@ def _locate(title: str, lines: list[Line], taken: dict[Line, Title]) -> list[Lin
                     ):
                         matches.append(group)
                     break
-    return max(
-        matches, key=lambda group: (group[-1].size, group[-1].is_all(model.BOLD)), default=[]
-    )
+    return max(matches, key=lambda group: (group[-1].size, group[-1].is_all(tree.BOLD)), default=[])
 
 
 def _prominent(sheet: Sheet, body: float, font: bytes, listed: set[Line]) -> list[list[Line]]:
@@ -118,18 +116,18 @@ def _prominent(sheet: Sheet, body: float, font: bytes, listed: set[Line]) -> lis
         before = groups[index - 1][-1] if index else None
         after = groups[index + 1][0] if groups[index + 1 :] else None
         is_hinted = first.words[0] in sheet.headings
-        is_bold = first.is_all(model.BOLD) and first.size > 0.95 * body
+        is_bold = first.is_all(tree.BOLD) and first.size > 0.95 * body
         is_cut_off = after and is_next_line(last, after) and _GOES_ON.match(after.text)
         if after and is_cut_off and abs(after.size - last.size) < 1:
             is_heading = False
         elif first.size > (1.4 if sheet.is_recognised else 1.15) * body:  # OCR's sizes are rough
             is_heading = is_hinted or is_bold or first.size > 1.3 * body
-        elif listed or sheet.is_recognised or text[0].islower() or first.is_all(model.CODE):
+        elif listed or sheet.is_recognised or text[0].islower() or first.is_all(tree.CODE):
             is_heading = False
         elif before and is_next_line(before, first) and not is_hinted:
             is_heading = False  # it is part of a paragraph
         elif is_bold:
-            opens_text = after and not after.is_all(model.BOLD) and len(after.words) > 5
+            opens_text = after and not after.is_all(tree.BOLD) and len(after.words) > 5
             is_heading = is_hinted or bool(
                 _NUMBERED.match(text) or (opens_text and text[-1] != ".")
             )
@@ -160,7 +158,7 @@ def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
     groups: list[list[Line]] = []
     last = None
     for line in lines:
-        style = line.is_all(model.BOLD), any(word.font == font for word in line.words)
+        style = line.is_all(tree.BOLD), any(word.font == font for word in line.words)
         if (
             style == last
             and abs((above := groups[-1][-1]).size - line.size) < 0.3

@@ -13,7 +13,6 @@ from itertools import chain, pairwise
 from liteparse import LiteParse
 from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage, ParseError
 
-from plainpage.document import model
 from plainpage.formats.pdf.forms import with_answers
 from plainpage.formats.pdf.lines import Line, as_drawn, as_read
 from plainpage.formats.pdf.order import in_order
@@ -21,7 +20,8 @@ from plainpage.formats.pdf.ruled import ruled_grids
 from plainpage.formats.pdf.sheets import Grid, Places, Sheet
 from plainpage.formats.pdf.tables import LABEL, grid_of, take_header, take_row
 from plainpage.formats.pdf.words import Box, Word, is_next_word
-from plainpage.lazy import lazy
+from plainpage.model import tree
+from plainpage.model.lazy import lazy
 
 _PAGES_AT_ONCE = 50
 _TOKEN = re.compile(r"[^\W_]+")
@@ -193,7 +193,7 @@ def _ranked(lines: list[Line], ranks: dict[Word, int], tabled: set[Word]) -> lis
         if gap < 0.8 * word.size or ranks.get(last) == ranks.get(word) or gap < 1.5 * line.space:
             return False
         is_entry = LABEL.fullmatch(last.text) or (word is line.words[-1] and word.text.isdigit())
-        return not (last.marks & word.marks & model.CODE or is_entry)
+        return not (last.marks & word.marks & tree.CODE or is_entry)
 
     ranked: list[tuple[int, Line]] = []
     rank = -1

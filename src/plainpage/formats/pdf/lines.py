@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from plainpage.document import model
 from plainpage.formats.pdf.words import UPRIGHT, Word
-from plainpage.lazy import lazy
+from plainpage.model import tree
+from plainpage.model.lazy import lazy
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _COLUMN_WIDTH = 8
@@ -75,7 +75,7 @@ def as_drawn(words: Iterable[Word]) -> list[Line]:
         ):
             is_mark = word.text.isdigit() or (len(word.text) == 1 and word.text.isalpha())
             if rise > 0.2 * last.size and word.size < last.size and is_mark:
-                word.marks |= model.SUPERSCRIPT
+                word.marks |= tree.SUPERSCRIPT
             lines[-1].words.append(word)
         else:
             lines.append(Line([word]))

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import pypdfium2
 from pypdfium2 import raw
 
-from plainpage.errors import Code, Error
+from plainpage.concurrency.locks import fork_safe_lock
 from plainpage.formats.pdf.damage import is_truncated
-from plainpage.locks import fork_safe_lock
+from plainpage.model.errors import Code, Error
 
 MAX_PAGES = 5000
 _PDFIUM = fork_safe_lock()  # neither our copy nor liteparse's is thread-safe

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Container, Iterable
 
-from plainpage.document import model
-from plainpage.document.model import Span
-from plainpage.document.words import UNSPACED
 from plainpage.formats.pdf.lines import Line
 from plainpage.formats.pdf.words import Word
+from plainpage.model import tree
+from plainpage.model.tree import Span
+from plainpage.model.words import UNSPACED
 
 BULLETS = "-•◦▪▫■□●○‣⁃·∙–*∗▶►➢\uf0b7\uf0a7\uf0d8"
 LEADER = re.compile(r"(?: ?\.){5,} ?")
@@ -31,7 +31,7 @@ def spans_of(lines: Iterable[Line], known: Container[str]) -> list[Span]:
     for line in lines:
         for index, word in enumerate(line.words):
             if last and index == 0 and last.text[-1] == "-" and last.text[-2:-1].isalpha():
-                if not last.marks & model.CODE and _is_one_word(last.text[:-1], word.text, known):
+                if not last.marks & tree.CODE and _is_one_word(last.text[:-1], word.text, known):
                     runs[-1][0][-1] = last.text[:-1]
             elif last and (not word.joins if index else _wraps_at_space(last, word, known)):
                 add(" ", last.marks & word.marks, word.link if word.link == last.link else None)
@@ -42,7 +42,7 @@ def spans_of(lines: Iterable[Line], known: Container[str]) -> list[Span]:
 
 def _shortened(text: str, marks: int) -> str:
     """Rows of dots and lines to write on say no more for being long."""
-    return text if marks & model.CODE else _BLANK.sub("____", LEADER.sub(" … ", text))
+    return text if marks & tree.CODE else _BLANK.sub("____", LEADER.sub(" … ", text))
 
 
 def _wraps_at_space(last: Word, word: Word, known: Container[str]) -> bool:

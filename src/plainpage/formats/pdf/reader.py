@@ -7,10 +7,6 @@ from datetime import date
 import pypdfium2
 from pypdfium2 import raw
 
-from plainpage import media
-from plainpage.document.model import Block, Heading, PageMarker, Span
-from plainpage.document.text import span_text
-from plainpage.document.words import tidy
 from plainpage.formats.file import File
 from plainpage.formats.pdf import ocr
 from plainpage.formats.pdf.damage import has_broken_stream
@@ -21,8 +17,12 @@ from plainpage.formats.pdf.margins import drop_running_heads
 from plainpage.formats.pdf.opening import MAX_PAGES, opened
 from plainpage.formats.pdf.scans import name_pages, read_pictures
 from plainpage.formats.pdf.sheets import Sheet, read_sheet
-from plainpage.options import Options
-from plainpage.page import Anchors, Page
+from plainpage.model import media
+from plainpage.model.document import Anchors, Document
+from plainpage.model.options import Options
+from plainpage.model.tree import Block, Heading, PageMarker, Span
+from plainpage.model.words import tidy
+from plainpage.model.writers.text import span_text
 
 MAX_PAGES_BY_DEADLINE = 1000
 _OPENING_BLOCKS = 4
@@ -35,7 +35,7 @@ _NO_TITLE = re.compile(
 )
 
 
-def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Page:
+def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Document:
     deadline = time.monotonic() + ocr.SECONDS
     with opened(data, MAX_PAGES_BY_DEADLINE if file.has_deadline else MAX_PAGES) as document:
         info = {name: tidy(value) for name, value in document.get_metadata_dict().items()}
@@ -56,15 +56,15 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Pag
     stated = info.get("Title", "")
     title = stated if stated and not _NO_TITLE.search(stated) else None
     title = title or (span_text(headings[0].spans) if headings else None)
-    return file.page(
+    return file.document(
         media.PDF,
         title=title,
         description=info.get("Subject") or None,
         author=info.get("Author") or None,
         published=_date(info.get("CreationDate", "")),
         warnings=warnings,
-        _blocks=_headed(blocks, title) if content else [],
-        _anchors=Anchors(None, [url for url, _ in links], [text for _, text in links]),
+        blocks=_headed(blocks, title) if content else [],
+        anchors=Anchors(None, [url for url, _ in links], [text for _, text in links]),
     )
 
 

@@ -5,13 +5,13 @@ import time
 from collections import defaultdict
 from itertools import groupby
 
-from plainpage.errors import Code, Error
 from plainpage.formats.pdf import ocr
 from plainpage.formats.pdf.damage import has_broken_stream
 from plainpage.formats.pdf.layout import lay_out
 from plainpage.formats.pdf.opening import MAX_PAGES, damaged, opened
 from plainpage.formats.pdf.sheets import Sheet, has_text, read_sheet
-from plainpage.options import Options
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
 
 _MAX_RANGES = 20
 

@@ -12,8 +12,8 @@ from pypdfium2 import PdfDocument, raw
 
 from plainpage.formats.pdf.lines import Line, as_drawn
 from plainpage.formats.pdf.words import UPRIGHT, Box, View, Word, read_words
-from plainpage.lazy import lazy
-from plainpage.urls import web_url
+from plainpage.model.lazy import lazy
+from plainpage.model.urls import web_url
 
 _MAX_LINKS = 2000
 _FEW_WORDS = 40

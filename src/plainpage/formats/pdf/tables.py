@@ -2,11 +2,11 @@
 
 import re
 
-from plainpage.document import model
 from plainpage.formats.pdf.lines import Line
 from plainpage.formats.pdf.prose import BULLETS, LEADER
 from plainpage.formats.pdf.sheets import Grid, Row
 from plainpage.formats.pdf.words import is_next_word
+from plainpage.model import tree
 
 LABEL = re.compile(rf"[{BULLETS}]|\d+[.)]|\d+(?:\.\d+)+\.?")
 """A bullet, or the number of an item or a section."""
@@ -27,7 +27,7 @@ def grid_of(rows: list[Row], *, is_ruled: bool = False) -> Grid | None:
 
 
 def is_bold(row: Row) -> bool:
-    return all(line.is_all(model.BOLD) for cell in row for line in cell)
+    return all(line.is_all(tree.BOLD) for cell in row for line in cell)
 
 
 def take_header(grid: Grid, line: Line) -> bool:
@@ -39,7 +39,7 @@ def take_header(grid: Grid, line: Line) -> bool:
     header: Row = [[] for _ in columns]
     for label in line.split(lambda a, b: b.left - a.right > 0.7 * a.size):
         under = [at for at, (a, b) in enumerate(columns) if label.left < b and a < label.right]
-        if len(under) == 1 and label.is_all(model.BOLD):
+        if len(under) == 1 and label.is_all(tree.BOLD):
             header[under[0]].append(label)
         else:
             return False
@@ -80,7 +80,7 @@ def _wraps(upper: Row, lower: Row) -> bool:
 
 def _is_table(rows: list[Row]) -> bool:
     """Code, lists, justified prose and tables of contents also line up in columns."""
-    is_code = [word.marks & model.CODE > 0 for word in Grid(rows[1:]).words]
+    is_code = [word.marks & tree.CODE > 0 for word in Grid(rows[1:]).words]
     if sum(is_code) > 0.8 * len(is_code) and not is_bold(rows[0]):
         return False
     texts = [[" ".join(line.text for line in cell) for cell in row] for row in rows]

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
-from plainpage.document import model
-from plainpage.document.words import strip_invisible
+from plainpage.model import tree
+from plainpage.model.words import strip_invisible
 
 # PDFium writes U+FFFE or U+0002 for a hyphen that ends a line, and joins the lines.
 _WORD = re.compile(r"[^\s\ufffe\x02]*[\ufffe\x02]|[^\s\ufffe\x02]+")
@@ -142,7 +142,7 @@ def read_words(handle: Any, view: View) -> list[Word]:
 
 def is_next_word(last: Word, word: Word) -> bool:
     """Whether no more than a space lies between them."""
-    space = 0.62 if (last.marks | word.marks) & model.CODE else 0.45
+    space = 0.62 if (last.marks | word.marks) & tree.CODE else 0.45
     gap = abs(word.left - last.right)
     return gap < space * word.size and abs(word.baseline - last.baseline) < word.size / 2
 
@@ -185,5 +185,5 @@ def _style(handle: Any, index: int, turn: complex) -> _Style:
 def _marks(font_name: bytes) -> int:
     font = font_name.decode("latin-1")
     if _MONOSPACED.search(font):
-        return model.CODE
-    return model.BOLD * bool(_BOLD.search(font)) | model.ITALIC * bool(_ITALIC.search(font))
+        return tree.CODE
+    return tree.BOLD * bool(_BOLD.search(font)) | tree.ITALIC * bool(_ITALIC.search(font))

@@ -6,10 +6,10 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable
 
-from plainpage.document import model
-from plainpage.document.model import Block
-from plainpage.options import invalid, whole_number
-from plainpage.page import Chunk, Page
+from plainpage.model import tree
+from plainpage.model.document import Chunk, Document
+from plainpage.model.options import invalid, whole_number
+from plainpage.model.tree import Block
 from plainpage.reading.chunks.splitting import Splitter
 from plainpage.reading.chunks.units import Unit, units_of
 from plainpage.reading.fragments import fragment_for
@@ -19,24 +19,24 @@ MAX_SIZE = 10**9
 _FENCES = ("```", "~~~")
 
 
-def chunks_of(page: Page, size: int, length: Callable[[str], int]) -> list[Chunk]:
+def chunks_of(page: Document, size: int, length: Callable[[str], int]) -> list[Chunk]:
     whole_number("size", size, 1, MAX_SIZE)
     if not callable(length) or not isinstance(length("a"), int | float):
         raise invalid("length", "must be a function from a text to a number, such as len")
-    if not (blocks := _divisible(page._blocks, size, length)):
+    if not (blocks := _divisible(page.blocks, size, length)):
         return []
     ruler = Ruler(blocks)
-    splitter = Splitter(ruler, units_of(ruler, page._earlier_headings), size, length)
+    splitter = Splitter(ruler, units_of(ruler, page.earlier_headings), size, length)
     units, starts = splitter.units, splitter.starts
     address = (page.final_url or page.url or "").partition("#")[0]
     chunks = []
     seen: Counter[str] = Counter()
     for piece in splitter.pieces():
         own = units[bisect_right(starts, piece.start) - 1 : bisect_left(starts, piece.end)]
-        if not piece.text.strip() or all(type(unit.ruler.value) is model.Rule for unit in own):
+        if not piece.text.strip() or all(type(unit.ruler.value) is tree.Rule for unit in own):
             continue
         opening = next((unit for unit in own if not unit.is_title), own[-1])
-        number = opening.page or page._first_page
+        number = opening.page or page.first_page
         url = address + (f"#page={number}" if number else _fragment(own, opening)) or None
         headings = [heading.title for heading in opening.headings]
         identity = json.dumps([url, headings, piece.text])
@@ -66,12 +66,12 @@ def _divisible(blocks: list[Block], size: int, length: Callable[[str], int]) -> 
     """The blocks, less a Markdown document's front matter, and in a form that is safe to cut."""
     divisible: list[Block] = []
     for index, block in enumerate(blocks):
-        if not isinstance(block, model.Authored):
+        if not isinstance(block, tree.Authored):
             divisible.append(block)
         elif index == 0 and not block.is_content and block.text.startswith(("---", "+++")):
             continue
         elif not block.opening and _has_fence(block.text) and length(block.text) > size:
-            from plainpage.document.parsing import meaning_of
+            from plainpage.model.parsing import meaning_of
 
             # Cut as text, a long list could leave the code in one of its items open.
             divisible += meaning_of(block) or [block]

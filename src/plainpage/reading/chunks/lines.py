@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 
-from plainpage.document.model import ATOMIC, CODE, Cell, Span
+from plainpage.model.tree import ATOMIC, CODE, Cell, Span
 from plainpage.reading.ruler import Ruler
 
 _PAUSES = [

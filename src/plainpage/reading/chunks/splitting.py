@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from plainpage.document.markdown import write_markdown
-from plainpage.document.model import Paragraph, Span
-from plainpage.options import invalid
+from plainpage.model.options import invalid
+from plainpage.model.tree import Paragraph, Span
+from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading.chunks.lines import Line
 from plainpage.reading.chunks.units import AFTER_TITLE, Unit, units_of
 from plainpage.reading.ruler import Ruler

@@ -6,8 +6,8 @@ from enum import IntEnum
 from functools import reduce
 from typing import NamedTuple
 
-from plainpage.document import model
-from plainpage.document.model import Block
+from plainpage.model import tree
+from plainpage.model.tree import Block
 from plainpage.reading.fragments import anchor_to_cite, anchors_of, is_term
 from plainpage.reading.gaps import GAP
 from plainpage.reading.ruler import Ruler
@@ -34,8 +34,8 @@ _MAX_SIGNATURE_CHARS = 500
 _MAX_SIGNATURE_ANCHORS = 2
 AFTER_TITLE = 10_000
 """Firmer than all: a heading, a term or a table's header is never left as a chunk's last line."""
-_OPENERS = (model.Rule, model.PageMarker)
-_LISTINGS = (model.Code, model.Formula)
+_OPENERS = (tree.Rule, tree.PageMarker)
+_LISTINGS = (tree.Code, tree.Formula)
 
 
 class Title(NamedTuple):
@@ -113,7 +113,7 @@ class _Walk:
                 self._bond = base + _bond(before, child)
             if heading or opens_entry:
                 entry_anchor = None
-            if isinstance(value, model.PageMarker):
+            if isinstance(value, tree.PageMarker):
                 self._page = value.number
             self._anchor = anchor or self._anchor
             of_heading = next((held.anchor for held in reversed(own) if held.anchor), outer.anchor)
@@ -160,7 +160,7 @@ def _is_title(parent: Ruler, index: int) -> bool:
 
 def _opens_entry(block: Ruler) -> bool:
     """Whether what follows is its description. An item or a row is complete in itself."""
-    return isinstance(block.value, model.Anchored) and _is_signature(block)
+    return isinstance(block.value, tree.Anchored) and _is_signature(block)
 
 
 def _ends_title(title: Unit, bond: int) -> bool:
@@ -176,7 +176,7 @@ def _bond(before: Ruler, block: Ruler) -> int:
         return heading[0]
     if isinstance(value, _OPENERS):
         return Bond.RULE_OR_PAGE
-    if isinstance(value, model.Entry):
+    if isinstance(value, tree.Entry):
         return Bond.BLOCK if value.is_term and not is_term(before.value) else Bond.DESCRIPTION
     if type(value) is list:
         return Bond.SEQUEL if value and value[0].repeated else Bond.BLOCK
@@ -193,24 +193,24 @@ def _bond(before: Ruler, block: Ruler) -> int:
 def _is_named(block: Ruler) -> bool:
     """Whether it opens with an anchor. A listing with many has one for each line."""
     if names := anchors_of(block.value):
-        return not (isinstance(block.value, model.Code) and len(names) > _MAX_SIGNATURE_ANCHORS)
+        return not (isinstance(block.value, tree.Code) and len(names) > _MAX_SIGNATURE_ANCHORS)
     return not block.is_unit and _is_named(block.children[0])
 
 
 def _announces(block: Ruler) -> bool:
-    is_prose = isinstance(block.value, model.Paragraph | model.Authored)
+    is_prose = isinstance(block.value, tree.Paragraph | tree.Authored)
     return is_prose and block.text.endswith((":", "："))
 
 
 def _is_signature(block: Ruler) -> bool:
     """Not all manuals use terms. Some have a line of code, a label, or a table of one row."""
     value = block.value
-    if block.length > _MAX_SIGNATURE_CHARS or isinstance(value, model.DefinitionList):
+    if block.length > _MAX_SIGNATURE_CHARS or isinstance(value, tree.DefinitionList):
         return False
-    if _is_named(block) or (isinstance(value, model.Table) and len(value.rows) == 1):
+    if _is_named(block) or (isinstance(value, tree.Table) and len(value.rows) == 1):
         return True
-    if not isinstance(value, model.Paragraph):
+    if not isinstance(value, tree.Paragraph):
         return False
     words = [span for span in value.spans if any(map(str.isalpha, span.text))]
     is_label = block.length <= _MAX_LABEL_CHARS and block.text[-1:].isalnum()
-    return is_label or all(span.marks & (model.CODE | model.BOLD) for span in words)
+    return is_label or all(span.marks & (tree.CODE | tree.BOLD) for span in words)

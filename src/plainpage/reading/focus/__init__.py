@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from plainpage.document import Writer
-from plainpage.document.model import Block, Paragraph, Span
+from plainpage.model.tree import Block, Paragraph, Span
+from plainpage.model.writers import Writer
 from plainpage.reading.cutting import FLATTENED
 from plainpage.reading.focus.names import absent_identifiers
 from plainpage.reading.focus.notes import Notes

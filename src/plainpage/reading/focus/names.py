@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from plainpage.document.words import UNSPACED
+from plainpage.model.words import UNSPACED
 from plainpage.reading.focus.thoughts import Passage
 
 _PART = f"[^\\W{UNSPACED}]+"

@@ -2,8 +2,9 @@
 
 from itertools import pairwise
 
-from plainpage.document import Writer, model
-from plainpage.document.markdown import write_markdown
+from plainpage.model import tree
+from plainpage.model.writers import Writer
+from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading.gaps import Stretch, with_gaps
 from plainpage.reading.labels import DEFINITION, cited_in, label_key
 from plainpage.reading.ruler import Ruler
@@ -15,10 +16,10 @@ class Notes:
         self._by_label: dict[str, Stretch] = {}
         for child, at in zip(ruler.children, ruler.starts, strict=False):
             match block := child.value:
-                case model.Footnote(label=label):
+                case tree.Footnote(label=label):
                     self._by_label.setdefault(label_key(f"^{label}"), (at, at + child.length))
                 # Only Markdown shows link definitions. One block may hold hundreds of them.
-                case model.Authored(text, opening="") if DEFINITION.match(text) and write([block]):
+                case tree.Authored(text, opening="") if DEFINITION.match(text) and write([block]):
                     found = list(DEFINITION.finditer(text))
                     bounds = [*(at + one.start() for one in found), at + child.length]
                     for one, stretch in zip(found, pairwise(bounds), strict=True):

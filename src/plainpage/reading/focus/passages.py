@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from plainpage.document import model
+from plainpage.model import tree
 from plainpage.reading.focus.thoughts import Group, Passage, Role, tie
 from plainpage.reading.gaps import Stretch
 from plainpage.reading.ruler import Ruler
@@ -46,7 +46,7 @@ class _Divider:
         headings: list[tuple[int, Passage]] = []
         above = outer
         for child, at in _placed(parent, offset):
-            if isinstance(child.value, model.PageMarker):
+            if isinstance(child.value, tree.PageMarker):
                 page = (Passage((at, at + child.length), ""),)
             elif level := _level(child, is_item_start=at == offset and _is_item(parent)):
                 tie(opened, groups, self._example_size)
@@ -69,21 +69,21 @@ class _Divider:
 
     def _groups(self, block: Ruler, at: int, above: Labels) -> Iterator[Group]:
         match block.value:
-            case model.Rule() | model.Authored(is_content=False):
+            case tree.Rule() | tree.Authored(is_content=False):
                 pass
-            case model.Code() | model.Formula():
+            case tree.Code() | tree.Formula():
                 yield Group(Role.CODE, _pieces(block, at, above, self._example_size, _LINE_END))
-            case model.DefinitionList():
+            case tree.DefinitionList():
                 yield Group(Role.DEFINITIONS, self._definitions(block, at, above))
-            case model.ItemList() | model.Table():
+            case tree.ItemList() | tree.Table():
                 yield Group(Role.LIST, self._list(block, at, above))
-            case model.Quote():
+            case tree.Quote():
                 yield Group(Role.ASIDE, self._box(block, at, above))
-            case model.Footnote():
+            case tree.Footnote():
                 yield Group(Role.DEFINITIONS, self._box(block, at, above))
-            case model.Authored():
+            case tree.Authored():
                 yield self._authored(block, at, above)
-            case model.Verbatim(text):
+            case tree.Verbatim(text):
                 for within in _divided(text, _PARAGRAPH_START):
                     yield Group(Role.PROSE, _pieces(block, at, above, self._size, within=within))
             case _:
@@ -94,7 +94,7 @@ class _Divider:
         pieces = _pieces(block, at, above, self._example_size * 2 // 3)
         label = pieces[0]
         label.is_label, label.heads = True, label.text.split("\n")
-        if isinstance(block.value, model.Table):
+        if isinstance(block.value, tree.Table):
             label.heads = label.heads[:1]
         for piece in pieces[1:]:
             piece.above = (*above, label)
@@ -117,7 +117,7 @@ class _Divider:
     def _list(self, block: Ruler, offset: int, above: Labels) -> list[Passage]:
         """A short list or table is one passage, and a long one has passages for each row."""
         rows = list(_placed(block, offset))
-        has_header = isinstance(block.value, model.Table) and block.value.has_header
+        has_header = isinstance(block.value, tree.Table) and block.value.has_header
         if block.length <= self._size:
             heads = [_first_line(row.text) for row, _ in rows[has_header:] if not _is_link(row)]
             return [Passage((offset, offset + block.length), block.text, above, heads=heads)]
@@ -185,13 +185,13 @@ def _placed(parent: Ruler, offset: int) -> Iterator[tuple[Ruler, int]]:
 
 
 def _is_item(ruler: Ruler) -> bool:
-    return isinstance(ruler.value, model.Item)
+    return isinstance(ruler.value, tree.Item)
 
 
 def _is_link(ruler: Ruler) -> bool:
     """An entry in a table of contents names a thing without defining it."""
-    if isinstance(span := ruler.value, model.Span):
-        return bool(span.link or span.marks & model.IMAGE or not span.text.strip(" ()"))
+    if isinstance(span := ruler.value, tree.Span):
+        return bool(span.link or span.marks & tree.IMAGE or not span.text.strip(" ()"))
     return bool(ruler.children) and all(map(_is_link, ruler.children))
 
 
@@ -206,11 +206,11 @@ def _level(block: Ruler, is_item_start: bool) -> int:
     if block.length > _TITLE_CHARS:
         return 0
     match block.value:
-        case model.Paragraph(spans):
-            is_bold = all(span.marks & model.BOLD or span.text.isspace() for span in spans)
+        case tree.Paragraph(spans):
+            is_bold = all(span.marks & tree.BOLD or span.text.isspace() for span in spans)
             is_title = is_bold and not block.text.endswith((".", "!", "。"))
             return _ITEM_LEVEL if is_item_start else _TITLE_LEVEL if is_title else 0
-        case model.Table([_]):  # one row, which boxes the signature of what follows
+        case tree.Table([_]):  # one row, which boxes the signature of what follows
             return _TITLE_LEVEL
     return 0
 

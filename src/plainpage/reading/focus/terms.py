@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from plainpage.document.words import UNSPACED
+from plainpage.model.words import UNSPACED
 from plainpage.reading.focus.languages import function_words, languages_of, stemmers
 
 # Also Thai, Lao, Burmese and Khmer, and Korean, whose endings no stemmer takes off.

@@ -1,6 +1,6 @@
 """Whether a page says what it is quoted as saying, and where."""
 
-from plainpage.options import invalid
+from plainpage.model.options import invalid
 
 MAX_QUOTE_CHARS = 4000
 

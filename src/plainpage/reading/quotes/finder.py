@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left
 from typing import Literal, NamedTuple
 
-from plainpage import media
-from plainpage.document.model import Block
-from plainpage.document.words import count_words
-from plainpage.lazy import lazy
-from plainpage.page import Page, Quote
+from plainpage.model import media
+from plainpage.model.document import Document, Quote
+from plainpage.model.lazy import lazy
+from plainpage.model.tree import Block
+from plainpage.model.words import count_words
 from plainpage.reading.quotes import MAX_QUOTE_CHARS, checked_quote, meaning
 from plainpage.reading.quotes.directives import directive_for
 from plainpage.reading.quotes.flat import EXTRA, STRUCK, Flat, shown
@@ -57,13 +57,13 @@ class _Passage(NamedTuple):
 class Finder:
     """A page made ready for quotes. What it prepares for one quote serves the next."""
 
-    def __init__(self, page: Page) -> None:
-        self._original, self._lang = page._original, (page.lang or "").lower()
+    def __init__(self, page: Document) -> None:
+        self._original, self._lang = page.original, (page.lang or "").lower()
         self._url, self._media_type = page.final_url or page.url or "", page.content_type
         self._warnings = page.warnings
-        blocks = page._blocks
+        blocks = page.blocks
         # A section, an outline and a last part are not marked as truncated.
-        is_picked = page._whole_words is not None
+        is_picked = page.whole_words is not None
         if page.truncated or (is_picked and page.words != count_words(page.text)):
             if self._original:
                 blocks = self._original.content(main=True)

@@ -5,10 +5,10 @@ from bisect import bisect_right
 from itertools import groupby
 from operator import itemgetter
 
-from plainpage.document import model
-from plainpage.document.model import Block, Span
-from plainpage.document.text import span_text
-from plainpage.document.words import strip_controls, tidy
+from plainpage.model import tree
+from plainpage.model.tree import Block, Span
+from plainpage.model.words import strip_controls, tidy
+from plainpage.model.writers.text import span_text
 from plainpage.reading.sections import heading_of
 
 # Each of these stands before and after a stretch of its kind. Their codes are distinct bits.
@@ -51,7 +51,7 @@ class Flat:
         """By a block's id: the page that begins at a character or a row of it."""
         for block in blocks:
             # A marker that an earlier release stored lacks the field.
-            if isinstance(block, model.PageMarker) and (on := getattr(block, "carries_on", None)):
+            if isinstance(block, tree.PageMarker) and (on := getattr(block, "carries_on", None)):
                 self._page_breaks.setdefault(id(on[0]), {})[on[1]] = block.number
         self._add_blocks(blocks)
         self.text = "".join(self._parts)
@@ -80,36 +80,36 @@ class Flat:
 
     def _add_block(self, block: Block) -> None:
         match block:
-            case model.Paragraph(spans) | model.Heading(_, spans):
+            case tree.Paragraph(spans) | tree.Heading(_, spans):
                 for count, page in self._page_breaks.get(id(block), {}).items():
                     self._pages.append((self._length + len(_line(_first(spans, count))), page))
                 self._add(_line(spans) + BLOCK)
-            case model.Code(text) | model.Verbatim(text):
+            case tree.Code(text) | tree.Verbatim(text):
                 self._add(strip_controls(text) + BLOCK)
-            case model.Formula(tex):
+            case tree.Formula(tex):
                 self._add(_formula(tex, "$$") + BLOCK)
-            case model.Table(rows):
+            case tree.Table(rows):
                 breaks = self._page_breaks.get(id(block), {})
                 for index, row in enumerate(rows):
                     if index in breaks:
                         self._pages.append((self._length, breaks[index]))
                     self._add("\t".join(map(_cell, row)) + BLOCK)
-            case model.ItemList(items):
+            case tree.ItemList(items):
                 for item in items:
                     if item.number is not None:
                         self._add(f"{LIST_NUMBER}{item.number}.{LIST_NUMBER} ")
                     self._add_blocks(item.blocks)
-            case model.Footnote(label, blocks):
+            case tree.Footnote(label, blocks):
                 self._add(f"{NOTE}[{strip_controls(label)}]{NOTE} ")
                 self._add_blocks(blocks)
-            case model.Quote(blocks):
+            case tree.Quote(blocks):
                 self._add_blocks(blocks)
-            case model.DefinitionList(entries):
+            case tree.DefinitionList(entries):
                 self._add_blocks([part for entry in entries for part in entry.blocks])
-            case model.PageMarker(number):
+            case tree.PageMarker(number):
                 self._page = number
-            case model.Authored():
-                from plainpage.document.parsing import meaning_of
+            case tree.Authored():
+                from plainpage.model.parsing import meaning_of
 
                 self._add_blocks(meaning_of(block))
 
@@ -125,7 +125,7 @@ def _first(spans: list[Span], count: int) -> list[Span]:
     return kept
 
 
-def _cell(cell: model.Cell) -> str:
+def _cell(cell: tree.Cell) -> str:
     if cell.repeated:
         return EXTRA + strip_controls(span_text(cell.spans)) + EXTRA
     return _line(cell.spans)
@@ -138,7 +138,7 @@ def _formula(tex: str, dollars: str) -> str:
 
 def _line(spans: list[Span]) -> str:
     parts, before = [], ""
-    for is_struck, alike in groupby(spans, lambda span: span.marks & model.STRIKE):
+    for is_struck, alike in groupby(spans, lambda span: span.marks & tree.STRIKE):
         text = []
         for span in alike:
             text.append(before := _span(span, before))
@@ -150,13 +150,13 @@ def _line(spans: list[Span]) -> str:
 
 def _span(span: Span, before: str) -> str:
     text = span.text if span.text.isprintable() else strip_controls(span.text)
-    if span.marks & model.IMAGE:
+    if span.marks & tree.IMAGE:
         return f"{EXTRA} {text} {EXTRA}"
-    if span.marks & model.NOTE:
+    if span.marks & tree.NOTE:
         return f"{NOTE}[{text}]{NOTE}"
-    if span.marks & model.MATH:
+    if span.marks & tree.MATH:
         return _formula(text, "$")
-    if span.marks & model.SUPERSCRIPT:
+    if span.marks & tree.SUPERSCRIPT:
         is_cited = _NOTE_NUMBERS.fullmatch(text) and _BEFORE_A_NOTE.search(before[-4:])
         if is_cited or span.link or _BRACKETED.fullmatch(text):
             return NOTE + _raised(text) + NOTE

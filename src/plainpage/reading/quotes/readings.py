@@ -8,7 +8,7 @@ import re
 from collections.abc import Container
 from itertools import product
 
-from plainpage.document.words import strip_controls
+from plainpage.model.words import strip_controls
 from plainpage.reading.quotes.tokens import ELLIPSIS, Tokens, respell
 
 Reading = tuple[tuple[str, ...], ...]

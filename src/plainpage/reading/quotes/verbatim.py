@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, compress, count
 from typing import NamedTuple
 
-from plainpage.lazy import lazy
+from plainpage.model.lazy import lazy
 from plainpage.reading.quotes import meaning
 from plainpage.reading.quotes.flat import EXTRA, OPTIONAL, STRUCK
 from plainpage.reading.quotes.readings import Reading

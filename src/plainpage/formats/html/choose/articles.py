@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-from plainpage.document import model
 from plainpage.formats.html.choose.arrays import indices
 from plainpage.formats.html.choose.draft import (
     CERTAIN,
@@ -13,6 +12,7 @@ from plainpage.formats.html.choose.draft import (
     is_prose,
 )
 from plainpage.formats.html.layout import Kind, is_h1
+from plainpage.model import tree
 
 # The score from which a paragraph is kept, by how like the body's own its markup is.
 _SAME_NAMES, _SAME_TAG, _UNLIKE = 0.01, 0.1, 0.4
@@ -162,7 +162,7 @@ def keep_lead_caption(draft: Draft) -> None:
         if run.text and any(
             "caption" in f"{layout.box_tags[box]} {layout.box_hints[box]}".lower() for box in boxes
         ):
-            follows_image = layout.styles[draft.runs[index - 1].start][0] & model.IMAGE
+            follows_image = layout.styles[draft.runs[index - 1].start][0] & tree.IMAGE
             if follows_image and len(run.text) > max(2 * run.linked, _MIN_CAPTION_CHARS):
                 draft.kept[index - 1 : index + 1] = True
             return

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from plainpage.document.words import UNSPACED
 from plainpage.formats.html.choose.arrays import Integers, indices, integers
+from plainpage.model.words import UNSPACED
 
 CLASSES = 16
 (

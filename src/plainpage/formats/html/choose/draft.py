@@ -9,7 +9,7 @@ from plainpage.formats.html.choose.network import Beliefs
 from plainpage.formats.html.metadata.jsonld import types_of
 from plainpage.formats.html.source import Source
 from plainpage.formats.html.tree import EMBED, HEADINGS
-from plainpage.lazy import lazy
+from plainpage.model.lazy import lazy
 
 CERTAIN = 0.7
 """From this score, no rule about stray lines overrules the network."""

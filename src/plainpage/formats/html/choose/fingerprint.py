@@ -9,7 +9,7 @@ import numpy as np
 from plainpage.formats.html.choose.arrays import Floats
 from plainpage.formats.html.choose.features import describe
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
+from plainpage.model.options import Options
 
 _PAGE = """<title>Spring tides | Harbour</title>
 <meta name=description content="Why the sea rises higher at full moon">

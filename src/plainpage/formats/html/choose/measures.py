@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from plainpage.document import model
 from plainpage.formats.html.choose import characters as chars
 from plainpage.formats.html.choose.arrays import integers
 from plainpage.formats.html.choose.characters import Texts
 from plainpage.formats.html.layout import Kind, Layout, Run
+from plainpage.model import tree
 
 _IDEOGRAPH_WIDTH = 2.5
 _TARGET_SAMPLE = 100
@@ -76,9 +76,9 @@ class Measures:
             # A place on this page: "#" is of no other class.
             (targets.first_classes()[:count] == chars.OTHER),
             np.log1p(pieces) / 2,
-            marks & model.BOLD > 0,
-            marks & model.ITALIC > 0,
-            marks & model.IMAGE > 0,
+            marks & tree.BOLD > 0,
+            marks & tree.ITALIC > 0,
+            marks & tree.IMAGE > 0,
             self.is_code,
             self.is_empty,
             np.log(repeated) * ~self.is_empty,

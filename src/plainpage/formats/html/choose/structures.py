@@ -5,11 +5,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from plainpage.document import model
 from plainpage.formats.html.choose.arrays import indices, range_sums
 from plainpage.formats.html.choose.draft import CERTAIN, PARAGRAPH_CHARS, Draft, is_prose
 from plainpage.formats.html.layout import Frame, Kind
 from plainpage.formats.html.tree import EMBED, NOTE
+from plainpage.model import tree
 
 _WHOLE_FRAMES = frozenset(("table", "figure", "ul", "ol", "dl", "blockquote"))
 _ALWAYS_WHOLE = frozenset(("table", "figure", "blockquote"))
@@ -127,5 +127,5 @@ def keep_cited_notes(draft: Draft) -> None:
             notes[frame.element.attr("data-label")].append(index)
     for index in indices(draft.kept).tolist():
         for piece in range(draft.runs[index].start, draft.runs[index].end):
-            if layout.styles[piece][0] & model.NOTE:
+            if layout.styles[piece][0] & tree.NOTE:
                 draft.kept[notes.pop(layout.texts[piece], [])] = True

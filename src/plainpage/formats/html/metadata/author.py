@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from turbohtml import Element
 
-from plainpage.document.words import tidy
 from plainpage.formats.html.layout import Run
 from plainpage.formats.html.source import Source
 from plainpage.formats.html.tree import ancestors, names
+from plainpage.model.words import tidy
 
 # fmt: off
 _AUTHOR_TAGS = (

@@ -1,15 +1,15 @@
-"""The metadata fields of a Page."""
+"""The metadata fields of a Document."""
 
 import re
 from html import unescape
 from typing import TypedDict
 
-from plainpage.document.words import tidy
 from plainpage.formats.html.layout import Run
 from plainpage.formats.html.metadata.author import find_author
 from plainpage.formats.html.metadata.dates import find_published
 from plainpage.formats.html.source import Source
-from plainpage.urls import web_url
+from plainpage.model.urls import web_url
+from plainpage.model.words import tidy
 
 _LANGUAGE_TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{2,8})*(?![A-Za-z])")
 _BYLINE_RUNS_BEFORE = 3

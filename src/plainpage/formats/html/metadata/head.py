@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from turbohtml import Element, Namespace
 
-from plainpage.document.words import tidy
-from plainpage.urls import MAX_URL_BYTES, ORDINARY_URL_CHARS, SPARE_URL_CHARS, web_url
+from plainpage.model.urls import MAX_URL_BYTES, ORDINARY_URL_CHARS, SPARE_URL_CHARS, web_url
+from plainpage.model.words import tidy
 
 _MAX_BASE_CHARS = 2048
 

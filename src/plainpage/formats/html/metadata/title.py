@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from html import unescape
 
-from plainpage.document.words import UNSPACED, tidy
 from plainpage.formats.html.metadata.head import Head
 from plainpage.formats.html.metadata.jsonld import Graph
+from plainpage.model.words import UNSPACED, tidy
 
 _SEPARATOR = re.compile(r" (?:[-–—|·•»«›~/>]+|::?) | ?[|｜] ?")
 # For titles in which ">" closes a bracket, as in "Matrix< T > Class".

@@ -4,7 +4,6 @@ import re
 
 from turbohtml import Element, Text
 
-from plainpage.document.words import collapse
 from plainpage.formats.html.normalise.styles import Concealed, concealment, index
 from plainpage.formats.html.tree import (
     EMBED,
@@ -13,6 +12,7 @@ from plainpage.formats.html.tree import (
     names,
     text_element,
 )
+from plainpage.model.words import collapse
 
 TAGS = ("text", "foreignobject")
 _NOT_LABELS = (

@@ -5,10 +5,10 @@ from urllib.parse import unquote
 
 from turbohtml import Element
 
-from plainpage.document.words import collapse
 from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.normalise.styles import lengths
 from plainpage.formats.html.tree import EMBED, ancestors, names, replace, text_element
+from plainpage.model.words import collapse
 
 _YOUTUBE = "https://www.youtube.com/watch?v={}"
 _VIMEO = "https://vimeo.com/{}"

@@ -4,9 +4,9 @@ import re
 
 from turbohtml import Element
 
-from plainpage.document.words import collapse
 from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.tree import HEADINGS, names
+from plainpage.model.words import collapse
 
 _CONTROLS = (
     'a, button, [role="button"], [aria-hidden="true"], [role="tooltip"], [class]:is(i, span)'

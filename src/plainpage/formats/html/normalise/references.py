@@ -4,7 +4,6 @@ import re
 
 from turbohtml import Element, Text
 
-from plainpage.document.words import collapse
 from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.tree import (
     child_elements,
@@ -12,6 +11,7 @@ from plainpage.formats.html.tree import (
     text_element,
     text_nodes,
 )
+from plainpage.model.words import collapse
 
 _JAVA_SIGNATURES = ("member-signature", "type-signature", "package-signature", "module-signature")
 # Javadoc holds its sections in lists that it draws without bullets.

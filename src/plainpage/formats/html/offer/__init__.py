@@ -11,7 +11,7 @@ from plainpage.formats.html.offer.microdata import read_items
 from plainpage.formats.html.offer.shown import Surroundings
 from plainpage.formats.html.offer.stated import Statement
 from plainpage.formats.html.source import Source
-from plainpage.options import Options
+from plainpage.model.options import Options
 
 # How much kept text may stand between the headline and a fact that is "near the top".
 _TOP_CHARS = 400

@@ -4,9 +4,9 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from plainpage.document.model import STRIKE, SUPERSCRIPT
-from plainpage.document.words import tidy
 from plainpage.formats.html.layout import SEAM, Layout, Run
+from plainpage.model.tree import STRIKE, SUPERSCRIPT
+from plainpage.model.words import tidy
 
 _SIGNS = "$€£¥￥₹₽₺₴₪₩₫₱₦₸฿円元원"
 _NAMES = (

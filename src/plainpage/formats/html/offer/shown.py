@@ -11,7 +11,7 @@ from plainpage.formats.html.layout import Kind, Layout, Run
 from plainpage.formats.html.offer import money
 from plainpage.formats.html.offer.stock import shown_stock
 from plainpage.formats.html.tree import HEADINGS
-from plainpage.lazy import lazy
+from plainpage.model.lazy import lazy
 
 # In runs that have text: how far a price may stand from the headline, if only its place speaks
 # for it, and if structured data does too.

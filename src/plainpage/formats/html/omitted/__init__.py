@@ -5,7 +5,6 @@ from collections import Counter
 
 from turbohtml import Element
 
-from plainpage.document.model import Block
 from plainpage.formats.html.choose import Choice
 from plainpage.formats.html.compose import Composer
 from plainpage.formats.html.content import choose_with_offer
@@ -14,8 +13,9 @@ from plainpage.formats.html.omitted.parts import Part, divide
 from plainpage.formats.html.source import Source, read_source, read_with_menus
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import text_element
-from plainpage.options import Options
-from plainpage.page import OMITTED_PREFIX, Omitted, describe_omitted
+from plainpage.model.document import OMITTED_PREFIX, Omitted, describe_omitted
+from plainpage.model.options import Options
+from plainpage.model.tree import Block
 
 _MENU_MARK = re.compile(r"\0(\d+)\0")  # the parser lets no page's text have a NUL
 _MAX_MENUS = 8

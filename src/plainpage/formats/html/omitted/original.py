@@ -1,16 +1,16 @@
-"""The HTML that a Page was read from, kept so that what was left out can be found later."""
+"""The HTML that a Document was read from, kept so that what was left out can be found later."""
 
 import weakref
 from collections import deque
 from dataclasses import dataclass, replace
 from typing import Any
 
-from plainpage.document.model import Block
 from plainpage.formats.html.content import content_of
 from plainpage.formats.html.omitted import find_omitted
 from plainpage.formats.html.source import read_source
-from plainpage.options import Options
-from plainpage.zstandard import zstd
+from plainpage.model.options import Options
+from plainpage.model.tree import Block
+from plainpage.model.zstandard import zstd
 
 _newest: deque["weakref.ref[Original]"] = deque(maxlen=2)
 

@@ -4,8 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from struct import iter_unpack, unpack_from
 
-from plainpage.document.building import joined, repeat_of
-from plainpage.document.model import Block, Cell, Heading, Item, ItemList, Paragraph, Span
 from plainpage.formats.office.compound import Compound
 from plainpage.formats.office.deck import Slide
 from plainpage.formats.office.findings import Findings
@@ -14,6 +12,8 @@ from plainpage.formats.office.ppt.records import Directory, Record
 from plainpage.formats.office.ppt.text import TEXT_HEADER, Line, lines_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget, damaged, encrypted
 from plainpage.formats.office.spans import SpanMaker
+from plainpage.model.building import joined, repeat_of
+from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
 _LIST, _SLIDES, _NOTES, _ENTRY, _NOTES_OWNER = 0x0FF0, 0, 2, 0x03F3, 0x03F1

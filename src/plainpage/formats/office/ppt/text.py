@@ -5,9 +5,9 @@ from itertools import groupby
 from struct import unpack_from
 from typing import NamedTuple
 
-from plainpage.document.model import BOLD, ITALIC, SUBSCRIPT, SUPERSCRIPT, Span
 from plainpage.formats.office.ppt.records import Record
 from plainpage.formats.office.spans import SpanMaker
+from plainpage.model.tree import BOLD, ITALIC, SUBSCRIPT, SUPERSCRIPT, Span
 
 TEXT_HEADER = 0x0F9F
 _WIDE_TEXT, _NARROW_TEXT, _STYLES = 0x0FA0, 0x0FA8, 0x0FA1

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from plainpage.document.building import repeat_of
-from plainpage.document.model import NOTE, Block, Cell, Heading, Paragraph, Span
 from plainpage.formats.office.findings import Findings
 from plainpage.formats.office.grid import Row, table_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.formats.office.sheets.numbers import show_numbers
 from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Number, Sheet, Workbook
 from plainpage.formats.office.spans import SpanMaker
+from plainpage.model.building import repeat_of
+from plainpage.model.tree import NOTE, Block, Cell, Heading, Paragraph, Span
 
 Rows = dict[int, Row]
 """By row number, in order."""

@@ -5,10 +5,10 @@ from xml.sax.saxutils import quoteattr
 
 import anydoc
 
-from plainpage.document.words import strip_controls
 from plainpage.formats.office.archive import pack
 from plainpage.formats.office.sheets.dates import BUILT_IN, show_date
 from plainpage.formats.office.sheets.sheet import Number
+from plainpage.model.words import strip_controls
 
 _GENERAL = 0
 _BATCH = 20_000

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from plainpage.errors import Code, Error
 from plainpage.formats.office import marks, ooxml
 from plainpage.formats.office.findings import Findings
 from plainpage.formats.office.package import (
@@ -18,6 +17,7 @@ from plainpage.formats.office.package import (
 )
 from plainpage.formats.office.problems import MAX_CELLS, MAX_WORKBOOK_NODES, Budget, damaged
 from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Number, Place, Sheet, Workbook
+from plainpage.model.errors import Code, Error
 
 _TRUE = ("1", "true")
 _DIGITS = "0123456789"

@@ -1,0 +1,68 @@
+"""What a crawl should cover."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from plainpage.model.options import invalid, whole_number
+from plainpage.model.urls import parse_target
+from plainpage.web.pacing import PATIENCE_SECONDS
+
+DEFAULT_LIMIT = 100
+MAX_DELAY = 300
+_MOST = 10_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    urls: tuple[str, ...]
+    limit: int
+    """Pages read or failed. Skipped ones do not count."""
+    follow: bool = True
+    """False makes it a batch: exactly these URLs."""
+    depth: int | None = None
+    include_paths: tuple[str, ...] = ()
+    exclude_paths: tuple[str, ...] = ()
+    sitemap: Literal["skip", "include", "only"] = "skip"
+    same_host: bool = True
+    subdomains: bool = False
+    below_start: bool = False
+    ignore_query: bool = False
+    delay: float = 0
+    patience: float = PATIENCE_SECONDS
+    """The longest Retry-After that is waited for."""
+    match_full_url: bool = False
+    """The patterns are searched in the whole URL, not only in its path."""
+    sitemap_at_top: bool = False
+    """The sitemaps' pages have depth 0, like the start page."""
+    concurrency: int | None = None
+    """It can only lower the operator's."""
+
+    def names(self, url: str) -> bool:
+        """The caller gave this URL, and the crawl did not find it."""
+        return not self.follow or url == self.urls[0]
+
+
+def crawl_plan(
+    url: str,
+    limit: int,
+    depth: int | None,
+    include_paths: str | Sequence[str],
+    exclude_paths: str | Sequence[str],
+    same_host: bool,
+    sitemap: bool,
+    delay: float,
+) -> Plan:
+    """From the arguments of `Client.crawl` and `plainpage crawl`."""
+    if not 0 <= delay <= MAX_DELAY:
+        raise invalid("delay", f"must be from 0 to {MAX_DELAY} seconds")
+    return Plan(
+        urls=(parse_target(url).url,),
+        limit=whole_number("limit", limit, 1, _MOST),
+        depth=None if depth is None else whole_number("depth", depth, 0, _MOST),
+        include_paths=(include_paths,) if isinstance(include_paths, str) else tuple(include_paths),
+        exclude_paths=(exclude_paths,) if isinstance(exclude_paths, str) else tuple(exclude_paths),
+        sitemap="include" if sitemap else "skip",
+        same_host=same_host,
+        delay=delay,
+    )

@@ -1,0 +1,107 @@
+"""Which URLs belong to a crawl, and when two URLs are one page."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import re2
+
+from plainpage.engine.crawl.plan import Plan
+from plainpage.model.errors import Code, Error
+from plainpage.model.urls import Target, within_domain
+
+_TRACKING = re.compile(
+    r"(?:utm_\w*|[gdf]b?clid|gbraid|wbraid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+|mkt_tok"
+    r"|phpsessid|jsessionid)(?:=|$)",
+    re.I,
+)
+_NOT_A_PAGE = re.compile(
+    r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4a|webm|mov|avi|mkv|ogg|wav|flac|zip"
+    r"|t?gz|bz2|xz|7z|rar|tar|whl|jar|deb|rpm|dmg|exe|msi|iso|apk|woff2?|ttf|otf|css)$",
+    re.I,
+)
+# A dot alone does not make a name a file's: v1.2, 3.x and node.js are folders.
+_FILE_NAME = re.compile(
+    r"\.(?:[sxdp]?html?|php\d?|as[ph]x?|jspx?|jsf|cfm|cgi|pl|do|action|mdx?|rst|txt|xml|json|pdf)"
+    r"(?:;|$)",
+    re.I,
+)
+_MAX_SEGMENTS = 20
+_MAX_SEGMENT_REPEATS = 3
+_MAX_PARAMETERS = 10
+_MAX_PATTERNS = 100
+
+
+def clean(target: Target, *, ignore_query: bool = False) -> str:
+    """The URL without tracking parameters."""
+    path, _, query = target.path.partition("?")
+    kept = [part for part in query.split("&") if part and not _TRACKING.match(part)]
+    return target.origin + path + (f"?{'&'.join(kept)}" if kept and not ignore_query else "")
+
+
+def identity(url: str) -> int:
+    """Equal for clean URLs that differ only in scheme or the order of their parameters."""
+    address, _, query = url.partition("://")[2].partition("?")
+    return hash((address, *sorted(query.split("&"))))
+
+
+def same_site(one: Target, other: Target, *, subdomains: bool = False) -> bool:
+    if one.port != other.port and {one.port, other.port} != {80, 443}:
+        return False
+    domain, host = one.host.removeprefix("www."), other.host.removeprefix("www.")
+    return within_domain(host, domain) if subdomains else host == domain
+
+
+def is_file(url: str) -> bool:
+    return bool(_NOT_A_PAGE.search(url.partition("?")[0].partition("://")[2].partition("/")[2]))
+
+
+def looks_endless(url: str) -> bool:
+    """Relative links that pile up, and filters that combine without end."""
+    address, _, query = url.partition("?")
+    segments = [segment for segment in address.split("/")[3:] if segment]
+    repeats = max(Counter(s for s in segments if not s.isdigit()).values(), default=0)
+    too_long = len(segments) > _MAX_SEGMENTS or query.count("&") >= _MAX_PARAMETERS
+    return too_long or repeats > _MAX_SEGMENT_REPEATS
+
+
+def compile_patterns(name: str, patterns: tuple[str, ...]) -> list[Any]:
+    """Callers write these, so they run on RE2, whose time is linear whatever the pattern."""
+    if len(patterns) > _MAX_PATTERNS:
+        raise Error(Code.INVALID_PARAM, f"{name} has more than {_MAX_PATTERNS} patterns.")
+    options = re2.Options()
+    options.log_errors, options.max_mem = False, 1 << 18
+    try:
+        return [re2.compile(pattern, options) for pattern in patterns]
+    except (re2.error, UnicodeError) as problem:
+        cause = (
+            problem.args[0].decode(errors="replace") if isinstance(problem, re2.error) else problem
+        )
+        raise Error(Code.INVALID_PARAM, f"{name} is not a valid RE2 pattern: {cause}.") from None
+
+
+class Scope:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._include = compile_patterns("include_paths", plan.include_paths)
+        self._exclude = compile_patterns("exclude_paths", plan.exclude_paths)
+        self._starts: list[tuple[Target, str]] = []
+
+    def start_at(self, target: Target) -> None:
+        """Called with the start URL, and with where it redirected to."""
+        path = target.path.partition("?")[0]
+        folder, _, last = path.rpartition("/")
+        is_in_folder = not last or _FILE_NAME.search(last) or is_file(target.url)
+        self._starts.append((target, f"{folder}/" if is_in_folder else f"{path}/"))
+
+    def covers(self, target: Target) -> bool:
+        plan, path = self._plan, target.path.partition("?")[0]
+        is_inside = any(
+            same_site(start, target, subdomains=plan.subdomains)
+            and (not plan.below_start or f"{path}/".startswith(folder))
+            for start, folder in self._starts
+        )
+        path = target.url if plan.match_full_url else path
+        if (plan.same_host and not is_inside) or any(p.search(path) for p in self._exclude):
+            return False
+        return not self._include or any(pattern.search(path) for pattern in self._include)

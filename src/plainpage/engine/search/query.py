@@ -1,0 +1,151 @@
+"""A search, and its hits."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from typing import TypeVar
+
+from plainpage.engine.search.domains import is_within, read_domains, site_operators
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import invalid, whole_number
+from plainpage.page import Page
+
+MAX_HITS = 100
+MAX_QUERY_CHARS = 400
+# fmt: off
+LANGUAGES = {
+    "US": "en", "GB": "en", "CA": "en", "AU": "en", "AE": "ar", "SE": "sv", "NO": "no", "DK": "da",
+    "FI": "fi", "DE": "de", "AT": "de", "CH": "de", "FR": "fr", "ES": "es", "IT": "it", "NL": "nl",
+    "BE": "nl", "PT": "pt", "PL": "pl", "CZ": "cs", "IL": "he", "SA": "ar", "BR": "pt", "MX": "es",
+    "AR": "es", "JP": "ja", "KR": "ko", "CN": "zh", "TW": "zh", "RU": "ru", "TR": "tr",
+}
+# fmt: on
+DAYS = {"d": 1, "w": 7, "m": 31, "y": 366, "1d": 1, "7d": 7, "30d": 30, "180d": 180}
+_PERIODS = (("day", 1), ("week", 7), ("month", 31), ("year", 366))
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    is_news: bool
+    country: str
+    lang: str
+    when: str | None
+    limit: int
+    include_domains: tuple[str, ...] = ()
+    exclude_domains: tuple[str, ...] = ()
+    since: date | None = None
+    until: date | None = None
+    """Both days are included."""
+
+    @property
+    def has_domains(self) -> bool:
+        return bool(self.include_domains or self.exclude_domains)
+
+    @property
+    def operators(self) -> str:
+        """The domains as words of a query, as far as engines can take them."""
+        return site_operators(self.include_domains, self.exclude_domains)
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.when or self.since or self.until)
+
+    @property
+    def earliest(self) -> datetime | None:
+        starts = [datetime.now(UTC) - timedelta(DAYS[self.when])] if self.when else []
+        starts += [datetime.combine(self.since, time(), UTC)] if self.since else []
+        return max(starts, default=None)
+
+    @property
+    def period(self) -> str | None:
+        """The shortest of day, week, month and year that reaches back to `earliest`."""
+        now, earliest = datetime.now(UTC), self.earliest
+        reaching = (n for n, days in _PERIODS if earliest and now - timedelta(days) <= earliest)
+        return next(reaching, None)
+
+    @property
+    def is_whole_period(self) -> bool:
+        """Whether `period` says all that the dates do."""
+        return self.when not in (None, "180d") and not (self.since or self.until)
+
+    def admits(self, host: str, published: str | None) -> bool:
+        """A hit without a date is judged by its host alone."""
+        if self.include_domains and not is_within(host, self.include_domains):
+            return False
+        if is_within(host, self.exclude_domains):
+            return False
+        if not published:
+            return True
+        moment, earliest = datetime.fromisoformat(published), self.earliest
+        return moment >= (earliest or moment) and moment.date() <= (self.until or date.max)
+
+
+class Found(list[_Item]):
+    """A search's results, as a list that also says what it may be missing."""
+
+    def __init__(self, results: Iterable[_Item] = (), warnings: Iterable[str] = ()) -> None:
+        super().__init__(results)
+        self.warnings = list(warnings)
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    title: str
+    url: str
+    snippet: str
+    published: str | None = None
+    """ISO 8601, in UTC."""
+    source: str | None = None
+    """The publisher's name, or else the host."""
+    page: Page | None = None
+    error: Error | None = None
+    """With `fetch=True`, one of `page` and `error` is set."""
+
+
+def make_query(
+    text: str | None,
+    *,
+    is_news: bool,
+    country: str,
+    lang: str | None,
+    when: str | None,
+    limit: int,
+    include_domains: str | Sequence[str] = (),
+    exclude_domains: str | Sequence[str] = (),
+    since: date | None = None,
+    until: date | None = None,
+) -> Query:
+    text = " ".join((text or "").encode(errors="replace").decode().split())
+    if not text:
+        raise Error(Code.MISSING_PARAM, "q is missing: give the words to search for.")
+    if len(text) > MAX_QUERY_CHARS:
+        raise invalid("q", f"must be at most {MAX_QUERY_CHARS} characters")
+    if not re.fullmatch("[A-Za-z]{2}", country):
+        raise invalid("country", "must be an ISO 3166-1 code of two letters, such as US")
+    if lang and not re.fullmatch("[A-Za-z]{2}", lang):
+        raise invalid("lang", "must be an ISO 639-1 code of two letters, such as en")
+    if when and when not in DAYS:
+        raise invalid("when", f"must be one of {', '.join(DAYS)}")
+    country = "GB" if country.upper() == "UK" else country.upper()
+    lang = (lang or LANGUAGES.get(country, "en")).lower()
+    include = read_domains("include_domains", include_domains)
+    exclude = read_domains("exclude_domains", exclude_domains)
+    if include and all(is_within(domain, exclude) for domain in include):
+        raise invalid("exclude_domains", "covers all of include_domains, so nothing could be found")
+    limit = whole_number("limit", limit, 1, MAX_HITS)
+    days = _day("since", since), _day("until", until)
+    query = Query(text, is_news, country, lang, when or None, limit, include, exclude, *days)
+    if query.earliest and query.until and query.earliest.date() > query.until:
+        problem = f"end on {query.until}, before they start on {query.earliest.date()}"
+        raise invalid("The search's dates", problem)
+    return query
+
+
+def _day(name: str, value: object) -> date | None:
+    if value is not None and not isinstance(value, date):
+        raise invalid(name, "must be a date")
+    return value.date() if isinstance(value, datetime) else value

@@ -1,0 +1,90 @@
+"""Paging, failover and one deadline over the providers."""
+
+import asyncio
+import time
+from dataclasses import replace
+from importlib import import_module
+
+from plainpage.engine.search.brave import Brave
+from plainpage.engine.search.provider import Provider, failure
+from plainpage.engine.search.query import Found, Hit, Query
+from plainpage.engine.search.searxng import Searxng
+from plainpage.engine.search.sieve import Sieve
+from plainpage.model.errors import Error
+from plainpage.model.settings import Settings
+
+_MAX_PAGES = 10
+# Few results of a looser search pass the filters, and engines ban those who page on and on.
+_MAX_LOOSER_PAGES = 3
+
+
+async def search(query: Query, settings: Settings) -> Found[Hit]:
+    """If a provider fails midway, its hits so far stay, and the next adds to them."""
+    providers = await _providers(settings)
+    deadline = time.monotonic() + settings.timeout
+    sieve, errors = Sieve(query), list[Error]()
+    for index, provider in enumerate(providers):
+        # One that hangs must leave time for those after it.
+        seconds = (deadline - time.monotonic()) / (len(providers) - index)
+        try:
+            async with asyncio.timeout(seconds):
+                await _collect(provider, query, sieve)
+            break
+        except TimeoutError:
+            errors.append(failure(provider.name, f"did not answer in {seconds:.1f} seconds"))
+        except Error as error:
+            errors.append(error)
+    reasons = " ".join(error.message for error in errors)
+    if len(errors) == len(providers):
+        if not sieve.hits:
+            hint = " ".join(error.hint for error in errors if error.hint) or None
+            code, retry_after = errors[-1].code, errors[-1].retry_after
+            raise Error(code, f"The search failed. {reasons}", retry_after=retry_after, hint=hint)
+        sieve.warn(f"The search stopped at {len(sieve.hits)} of {query.limit} hits. {reasons}")
+    elif errors:
+        sieve.warn(f"{reasons} {providers[len(errors)].name} was asked instead.")
+    return sieve.found()
+
+
+async def _providers(settings: Settings) -> list[Provider]:
+    configured: list[Provider] = []
+    if settings.searxng_url:
+        configured.append(Searxng(settings.searxng_url, settings))
+    if settings.brave_api_key:
+        configured.append(Brave(settings.brave_api_key.get_secret_value(), settings))
+    if configured:
+        return configured
+    # ddgs is slow to import and large, so it loads late and off the event loop.
+    module = await asyncio.to_thread(import_module, "plainpage.engine.search.ddgs")
+    return [module.Ddgs(settings.routes)]
+
+
+async def _collect(provider: Provider, query: Query, sieve: Sieve) -> None:
+    """Engines that lack a filter answer nothing to it. Asked without it, they leave it to us."""
+    failed = await _page_through(provider, query, sieve, _MAX_PAGES)
+    is_wanting = not sieve.is_full if query.is_news else not sieve.hits
+    if provider.has_engines_without_dates and query.period and is_wanting:
+        query = replace(query, when=None, since=None, until=None)
+        failed += await _page_through(provider, query, sieve, _MAX_LOOSER_PAGES)
+    if query.operators and sieve.is_untouched:
+        query = replace(query, include_domains=(), exclude_domains=())
+        failed += await _page_through(provider, query, sieve, _MAX_LOOSER_PAGES)
+    if engines := "; ".join(dict.fromkeys(failed)):
+        if not sieve.hits:
+            raise failure(provider.name, f"found nothing, and engines failed ({engines})")
+        sieve.warn(f"Hits may be missing, because engines of {provider.name} failed ({engines}).")
+
+
+async def _page_through(provider: Provider, asked: Query, sieve: Sieve, pages: int) -> list[str]:
+    """Returns the provider's engines that failed."""
+    failed: list[str] = []
+    seen: set[int] = set()
+    for number in range(1, pages + 1):
+        batch = await provider.page(asked, number)
+        failed += batch.failed_engines
+        identities = sieve.add(batch, asked)
+        if sieve.is_full or batch.is_last or identities <= seen:
+            return failed
+        seen |= identities
+    sieve.warn_if_short(f"There may be more hits: only {pages} pages of results were read.")
+    return failed

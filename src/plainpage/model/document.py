@@ -1,0 +1,197 @@
+"""What was read from a page or a file: its tree of blocks, and its metadata."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Protocol
+
+from plainpage.model.lazy import lazy
+from plainpage.model.options import Options
+from plainpage.model.tree import Block
+from plainpage.model.urls import web_url
+from plainpage.model.warnings import Notice
+from plainpage.model.words import count_words, tidy
+from plainpage.model.writers import WRITERS
+from plainpage.model.writers.html import write_html
+from plainpage.model.writers.markdown import write_markdown
+from plainpage.model.writers.text import write_text
+
+OMITTED_PREFIX = "omitted:"
+"""No heading's id has a colon."""
+CHUNK_SIZE = 2000
+_WORDS_A_MINUTE = 238
+_PREVIEW_CHARS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """An absolute http(s) URL that a page links to, and the words of the link."""
+
+    url: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Omitted:
+    """A part of the page that is not in its content. `section=id` reads it."""
+
+    id: str
+    chars: int
+    preview: str
+    """Its first words, as plain text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A part of the content to embed or index, and where it is from."""
+
+    id: str
+    """32 hexadecimal digits, which stay the same while the other three fields do."""
+    text: str
+    """Markdown."""
+    headings: list[str] = field(hash=False)
+    """Those that it begins under, as plain text, the outermost first."""
+    url: str | None
+    """The page's, with the fragment of the nearest anchor, or with `#page=N`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """Whether a page says what it was quoted as saying, and where."""
+
+    match: Literal["exact", "near", "absent"]
+    text: str
+    """The passage in the page's own words. Empty if the quote is absent."""
+    headings: list[str] = field(hash=False)
+    """Those that the passage stands under, the outermost first."""
+    url: str | None
+    """A link that scrolls to the passage, or opens its page of a PDF."""
+    warnings: list[Notice] = field(hash=False)
+    """About the passage, and then the page's own."""
+
+
+def describe_omitted(name: str, blocks: list[Block], format_name: str) -> Omitted:
+    text = tidy(write_text(blocks, " ").removeprefix("- "))
+    if len(text) > _PREVIEW_CHARS:
+        last_space = text.rfind(" ", _PREVIEW_CHARS // 2, _PREVIEW_CHARS + 1)
+        text = text[: last_space if last_space > 0 else _PREVIEW_CHARS]
+    return Omitted(name, len(WRITERS[format_name](blocks)), text)
+
+
+@dataclass(frozen=True, slots=True)
+class Anchors:
+    """A page's links as it wrote them. Few callers want them, so they are resolved late."""
+
+    base: str | None = None
+    hrefs: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+
+    def resolve(self) -> list[Link]:
+        urls: dict[str, str | None] = {}
+        texts: dict[str, str] = {}
+        for href, text in zip(self.hrefs, self.texts, strict=True):
+            if (href := href.partition("#")[0]) not in urls:
+                urls[href] = web_url(self.base, href)
+            if (url := urls[href]) and not texts.get(url):
+                texts[url] = tidy(text)
+        return [Link(url, text) for url, text in texts.items()]
+
+
+class Original(Protocol):
+    """The source of a document whose content was chosen, from which the rest can still be read."""
+
+    options: Options
+
+    def omitted(self) -> dict[str, list[Block]]: ...
+
+    def content(self, *, main: bool) -> list[Block]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """The fields of a page that are small."""
+
+    url: str | None = None
+    final_url: str | None = None
+    status_code: int | None = None
+    content_type: str
+    title: str | None = None
+    description: str | None = None
+    lang: str | None = None
+    site_name: str | None = None
+    image: str | None = None
+    canonical: str | None = None
+    author: str | None = None
+    published: str | None = None
+    warnings: list[Notice] = field(default_factory=list)
+    truncated: bool = False
+    total_chars: int | None = None
+    """The length before cutting, when a reading option was given."""
+    next_cursor: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document(Metadata):
+    """A page's content and metadata. Each format is written when it is first asked for."""
+
+    jsonld: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    name: str | None = None
+    """Of a local file: its path within the input."""
+    is_shell: bool = field(default=False, repr=False)
+    """Its content is built by scripts that did not run."""
+    first_page: int | None = field(default=None, repr=False)
+    """Of a part of a PDF, which may begin after its page's marker."""
+    has_placeholder: bool = field(default=False, repr=False)
+    """A part of its main content is still to be brought by scripts."""
+    earlier_headings: Sequence[Block] = field(default=(), repr=False, compare=False)
+    """Of a part: the page's headings before it."""
+    whole_words: int | None = field(default=None, repr=False)
+    blocks: list[Block] = field(repr=False)
+    anchors: Anchors = field(default_factory=Anchors, repr=False)
+    original: Original | None = field(default=None, repr=False, compare=False)
+    """Only if the content was chosen."""
+    doubtful: tuple[Omitted, ...] = field(default=(), repr=False, compare=False)
+    """The omitted parts that may be content, if the page was read with `doubts`."""
+
+    @lazy
+    def markdown(self) -> str:
+        return write_markdown(self.blocks)
+
+    @lazy
+    def text(self) -> str:
+        return write_text(self.blocks)
+
+    @lazy
+    def html(self) -> str:
+        """The content as allow-listed HTML: no scripts, styles or event handlers."""
+        return write_html(self.blocks)
+
+    @lazy
+    def links(self) -> list[Link]:
+        """Every link of the whole page, once each, in page order."""
+        return self.anchors.resolve()
+
+    @lazy
+    def omitted(self) -> list[Omitted]:
+        """The sizeable parts that choosing left out, in page order. It reads the HTML again."""
+        if self.original is None:
+            return []
+        format_name = self.original.options.format
+        return [describe_omitted(*part, format_name) for part in self.original.omitted().items()]
+
+    @lazy
+    def words(self) -> int:
+        """Of all the content, even if this is only a part of it."""
+        return count_words(self.text) if self.whole_words is None else self.whole_words
+
+    @property
+    def reading_time_min(self) -> int:
+        return math.ceil(self.words / _WORDS_A_MINUTE)
+
+
+_METADATA = (*(item.name for item in fields(Metadata)), "words", "reading_time_min")
+
+
+def metadata_of(page: Metadata) -> dict[str, Any]:
+    """With the length of the content, which a Document counts and a Result states."""
+    return {name: getattr(page, name) for name in _METADATA}

@@ -1,0 +1,182 @@
+"""What a caller may ask for. Each interface derives its spelling of an option from here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
+
+from turbohtml import Element
+
+from plainpage.model.errors import Code, Error
+
+Format = Literal["markdown", "text", "html"]
+Render = Literal["never", "auto", "always"]
+Ocr = Literal["never", "auto"]
+
+DEFAULT_MAX = 20_000
+"""On the query API and MCP. Elsewhere nothing is cut unless the caller asks."""
+MIN_CHARS = 500
+MAX_CHARS = 100_000
+MIN_CHUNK_CHARS = 100
+MAX_TEXT_OPTION = 2000
+MAX_WAIT = 600
+"""The operator sets a lower limit."""
+
+
+class Declaration(NamedTuple):
+    kind: Literal["flag", "text", "selector", "chars", "seconds", "choice"]
+    default: Any
+    help: str
+    choices: tuple[str, ...] = ()
+    picks_part: bool = False
+    """It picks a part of the content, once all of it has been read."""
+
+
+def _option(*arguments: Any, **keywords: Any) -> Any:
+    declaration = Declaration(*arguments, **keywords)
+    return field(default=declaration.default, metadata={"declaration": declaration})
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """Jobs and crawl folders store these by name. Pickles hold them in order, so add at the end."""
+
+    main: bool = _option("flag", True, "Keep only the main content, not menus and comments too.")
+    select: str | None = _option("selector", None, "Keep exactly the elements that this CSS picks.")
+    exclude: str | None = _option("selector", None, "Drop the elements that this CSS picks.")
+    images: bool = _option("flag", True, "Keep images.")
+    link_urls: bool = _option("flag", True, "Keep the targets of links, not only their words.")
+    max: int | None = _option(
+        "chars", None, "The most characters of content to give.", picks_part=True
+    )
+    format: Format = _option(
+        "choice", "markdown", "The format that max counts.", get_args(Format), picks_part=True
+    )
+    cursor: str | None = _option("text", None, "Continue a reply that was cut.", picks_part=True)
+    outline: bool = _option(
+        "flag", False, "Only the headings, with ids and sizes.", picks_part=True
+    )
+    section: str | None = _option(
+        "text",
+        None,
+        "One section by id, #fragment or heading, or an omitted part by id.",
+        picks_part=True,
+    )
+    focus: str | None = _option(
+        "text", None, "Only the passages that best match these words.", picks_part=True
+    )
+    render: Render | None = _option(
+        "choice", None, "Run the page's JavaScript in a browser.", get_args(Render)
+    )
+    ocr: Ocr | None = _option("choice", None, "Read the scanned pages of a PDF.", get_args(Ocr))
+    wait: float | None = _option("seconds", None, "Seconds to wait in the browser.")
+    wait_for: str | None = _option("selector", None, "Wait in the browser for this CSS to match.")
+    pages: str | None = _option("text", None, "Read only these pages of a PDF, such as 10-20.")
+
+    @property
+    def wants_part(self) -> bool:
+        return bool(self.max or self.cursor or self.outline or self.section or self.focus)
+
+    @property
+    def waits(self) -> str | None:
+        """The name of an option that asks the browser to wait, if one does."""
+        return "wait_for" if self.wait_for else "wait" if self.wait else None
+
+    def for_whole(self) -> "Options":
+        """Without those that pick a part."""
+        return replace(self, **{name: d.default for name, d in DECLARED.items() if d.picks_part})
+
+
+class OptionArguments(TypedDict, total=False):
+    """The same options as keyword arguments, for type checkers."""
+
+    main: bool
+    select: str | Sequence[str] | None
+    exclude: str | Sequence[str] | None
+    images: bool
+    link_urls: bool
+    max: int | None
+    format: Format
+    cursor: str | None
+    outline: bool
+    section: str | None
+    focus: str | None
+    render: Render | None
+    ocr: Ocr | None
+    wait: float | None
+    wait_for: str | Sequence[str] | None
+    pages: str | None
+
+
+DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
+
+
+def for_many_pages(options: Options, focus: str | None = None) -> Options:
+    """The options for each page of a crawl or search; `focus` is the default there."""
+    if options.cursor:
+        raise invalid("cursor", "continues one page: pass it to fetch, with that page's URL")
+    is_directed = options.focus or options.outline or options.section
+    return options if is_directed else replace(options, focus=focus)
+
+
+def read_options(arguments: Mapping[str, object]) -> Options:
+    """Validate a caller's arguments, before any work is done for them."""
+    for name in arguments.keys() - DECLARED.keys():
+        message = f"There is no option {name!r}. The options are {', '.join(DECLARED)}."
+        raise Error(Code.INVALID_PARAM, message)
+    options = Options(**{k: _checked(k, v) for k, v in arguments.items() if v is not None})
+    if options.outline and options.focus:
+        raise invalid("outline", "cannot be combined with focus")
+    return options
+
+
+def invalid(name: str, problem: str) -> Error:
+    return Error(Code.INVALID_PARAM, f"{name} {problem}.")
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    if type(value) is not int or not least <= value <= most:
+        raise invalid(name, f"must be a whole number from {least:,} to {most:,}")
+    return value
+
+
+def one_of(name: str, value: object, choices: Sequence[str]) -> Any:
+    if value not in choices:
+        raise invalid(name, f"must be one of {', '.join(choices)}")
+    return value
+
+
+def _checked(name: str, value: object) -> Any:
+    match DECLARED[name].kind:
+        case "flag":
+            if value not in (True, False):
+                raise invalid(name, "must be true or false")
+            return bool(value)
+        case "text":
+            return _text(name, value)
+        case "selector":
+            return _selector(name, value)
+        case "chars":
+            return whole_number(name, value, MIN_CHARS, MAX_CHARS)
+        case "seconds":
+            if type(value) not in (int, float) or not 0 <= value <= MAX_WAIT:  # type: ignore[operator]
+                raise invalid(name, f"must be from 0 to {MAX_WAIT} seconds")
+            return float(value) or None  # type: ignore[arg-type]
+        case "choice":
+            return one_of(name, value, DECLARED[name].choices)
+
+
+def _text(name: str, value: object) -> str | None:
+    if not isinstance(value, str) or len(value) > MAX_TEXT_OPTION:
+        raise invalid(name, f"must be text of at most {MAX_TEXT_OPTION:,} characters")
+    return value.encode(errors="replace").decode().strip() or None
+
+
+def _selector(name: str, value: object) -> str | None:
+    if isinstance(value, list | tuple) and all(isinstance(part, str) for part in value):
+        value = ", ".join(value)
+    selector = _text(name, value)
+    try:
+        Element("div").matches(selector or "*")
+    except ValueError as problem:
+        raise Error(Code.INVALID_PARAM, f"{name}: {problem}.") from None
+    return selector

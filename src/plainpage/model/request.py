@@ -1,0 +1,138 @@
+"""One request for a page: its URL, how to fetch it, and how to read it."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from typing import Any, Literal, Self
+
+from plainpage._version import VERSION
+from plainpage.model.headers import PrivateHeaders
+from plainpage.model.options import Options
+from plainpage.model.rules import Domains
+from plainpage.model.urls import Target
+
+Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail"]
+"""A field of `Result` that is filled only on request."""
+BeforeRequest = Callable[[Target], Awaitable[None]]
+"""Called for every hop of a download. It may wait, or refuse by raising."""
+
+_DEFAULTS = Options()
+_LATER_FLAGS = ("allows_empty", "may_store", "may_download")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Nothing here can widen the guard or raise one of the operator's limits for a caller."""
+
+    url: str = ""
+    """Empty in the request that a search or a batch makes of each of its pages."""
+    options: Options = _DEFAULTS
+    content: Literal["page", "none", "source", "jsonld"] = "page"
+    extras: tuple[Extra, ...] = ()
+    omit_content: bool = False
+    """The content is read, but only the extras are wanted."""
+    allows_empty: bool = False
+    """A `select` that matches nothing gives no content and a warning, in place of an error."""
+    chunk_size: int | None = None
+    """With it, the result has chunks."""
+    fragment: str = ""
+    """If the page does not fit `max`, it starts at what this points to."""
+
+    headers: PrivateHeaders | None = None
+    """Their origin is empty until `at` names it."""
+    timeout: float | None = None
+    max_redirects: int | None = None
+    block_patterns: tuple[str, ...] = ()
+    max_bytes: int | None = None
+    """Only for sitemaps, which may be larger than pages."""
+    ocr_languages: str | None = None
+    """The operator's setting."""
+
+    owner: int = 0
+    """The key whose cache and cursors it may use."""
+    domains: Domains | None = None
+    """The only sites that this key may read."""
+    max_age: float | None = None
+    """In seconds; 0 bypasses the cache."""
+    may_store: bool = True
+    """False keeps the page out of the cache and off the cursors' shelf."""
+    may_download: bool = True
+    """False answers from the cache or fails."""
+    warnings: tuple[str, ...] = ()
+    """About the request itself. Each of its results repeats them."""
+    quote: str = ""
+    """To check against the page. The result then has its verdict."""
+
+    def at(self, target: Target) -> Self:
+        """The same request for `target`. The first URL that it is aimed at gets its headers."""
+        headers = self.headers
+        if headers and not headers.origin:
+            headers = replace(headers, origin=target.origin)
+        return replace(self, url=target.url, headers=headers)
+
+    def with_options(self, **changes: Any) -> Self:
+        return replace(self, options=replace(self.options, **changes))
+
+    @property
+    def download_key(self) -> str:
+        """Equal for requests that may share a download."""
+        private = f" {self.headers.digest}" if self.headers else ""
+        waiting = f" {self.options.wait, self.options.wait_for}" if self.options.waits else ""
+        return _digest(f"{self.owner}{self.domains_key} {self.url}{private}{waiting}")
+
+    @property
+    def domains_key(self) -> str:
+        """What was read under other domains may have come by way of a site that is now refused."""
+        return "" if self.domains is None else f":{self.domains.digest}"
+
+    @property
+    def result_key(self) -> str:
+        """Equal for requests that make the same result of one download."""
+        reading = self.content, self.extras, self.omit_content, self.block_patterns
+        shaping = self.allows_empty, self.chunk_size, self.fragment, self.quote
+        return _digest(f"{_spelling(self.options)} {reading} {shaping!a}")
+
+    def shelf_name(self, version: str) -> str:
+        """A cursor of a page's source must not go on where its content was asked for."""
+        return version if self.content in ("page", "none") else f"{version}-{self.content}"
+
+    @property
+    def whole_key(self) -> str:
+        """Equal for requests that pick their parts from the same content."""
+        return _digest(_spelling(self.options.for_whole()))
+
+    def stored(self) -> dict[str, Any]:
+        """As a job keeps it, without the headers. Later releases must read this: only add to it."""
+        wanted = {name: getattr(self, name) for name in ("content", "extras", "omit_content")}
+        return {
+            "wanted": {"options": asdict(self.options), **wanted},
+            **{name: getattr(self, name) for name in ("max_age", "timeout", "warnings")},
+            **{name: getattr(self, name) for name in _LATER_FLAGS},
+        }
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any], owner: int, headers: PrivateHeaders | None) -> Self:
+        wanted = stored["wanted"]
+        return cls(
+            options=Options(**wanted["options"]),
+            content=wanted["content"],
+            extras=tuple(wanted["extras"]),
+            omit_content=wanted["omit_content"],
+            headers=headers,
+            timeout=stored.get("timeout"),
+            owner=owner,
+            max_age=stored["max_age"],
+            warnings=tuple(stored.get("warnings", ())),
+            **{name: stored[name] for name in _LATER_FLAGS if name in stored},
+        )
+
+
+@lru_cache(maxsize=256)
+def _spelling(options: Options) -> str:
+    """How a page was downloaded is checked on the result itself."""
+    return f"{VERSION} {replace(options, render=None)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

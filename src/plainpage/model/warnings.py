@@ -1,0 +1,17 @@
+"""Warnings, which are sentences for people and have a code for programs."""
+
+from typing import Self
+
+
+class Notice(str):
+    """A warning. Its wording may change between releases, but its upper-case `code` does not."""
+
+    code: str
+
+    def __new__(cls, code: str, message: str) -> Self:
+        notice = super().__new__(cls, message)
+        notice.code = code
+        return notice
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        return type(self), (self.code, str(self))

@@ -1,0 +1,26 @@
+"""A converter process of the service."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+from plainpage.concurrency.processes import answer_calls
+from plainpage.server.memory import tune_allocation
+
+_MAX_MEMORY_BYTES = 2 << 30
+
+if __name__ == "__main__":
+    # The server ends us by closing stdin, once the requests in flight are done.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform == "linux":
+        import resource
+
+        os.nice(5)  # a cache hit should not wait for a core behind a conversion
+        with suppress(ValueError):  # the operator's own limit is lower already
+            resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    for module in ("engine.conversion", "formats.html.reader"):
+        import_module(f"plainpage.{module}")  # before the first request waits for them
+    tune_allocation()
+    answer_calls()

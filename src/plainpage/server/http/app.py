@@ -1,0 +1,72 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from plainpage._version import VERSION
+from plainpage.model.errors import Code, Error
+from plainpage.model.settings import Settings
+from plainpage.server.core import open_service
+from plainpage.server.http.dialects import DIALECTS, admin
+from plainpage.server.http.failures import from_validation
+from plainpage.server.http.gate import Gate, respond
+from plainpage.server.http.mcp import McpEndpoint
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            from plainpage.server.http.reference.schema import completed
+
+            self.openapi_schema = completed(super().openapi())
+        return self.openapi_schema
+
+
+def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
+    mcp = McpEndpoint()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        async with open_service(settings, may_be_keyless=may_be_keyless) as service:
+            yield {"service": service}
+            await mcp.close()
+
+    app = _App(
+        title="plainpage",
+        version=VERSION,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    if settings.admin_token:
+        app.include_router(admin.router)
+    for dialect in DIALECTS:
+        app.include_router(dialect.router)
+    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    app.add_middleware(Gate)
+    app.add_exception_handler(RequestValidationError, _translate)
+    app.add_exception_handler(HTTPException, _translate)
+    return app
+
+
+async def _translate(request: Request, failure: Exception) -> Response:
+    """The framework's own refusals become ours."""
+    if isinstance(failure, RequestValidationError):
+        return respond(request.scope, from_validation(failure))
+    assert isinstance(failure, HTTPException)
+    if isinstance(failure.__cause__, Error):
+        error = failure.__cause__
+    elif failure.status_code == 404:
+        error = Error(Code.NOT_FOUND, "There is no such route. /docs lists them.")
+    elif failure.status_code == 405:
+        error = Error(Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}.")
+    else:
+        error = Error(Code.INVALID_PARAM, f"The request body is malformed: {failure.detail}")
+    return respond(request.scope, error, dict(failure.headers or {}))

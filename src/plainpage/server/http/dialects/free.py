@@ -1,0 +1,177 @@
+"""The routes that need no key."""
+
+import secrets
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
+
+from plainpage.model.errors import Code, Error
+from plainpage.server.core import Service
+from plainpage.server.http import metrics
+from plainpage.server.http.calls import json_reply, secret_of
+from plainpage.server.http.dialect import Dialect
+from plainpage.server.http.failures import NestedFailure, documented, nested
+from plainpage.web.fetcher import AGENT_NAME, user_agent
+
+router = APIRouter(tags=["free"], responses=documented(NestedFailure))
+DIALECT = Dialect(router, nested)
+_ASSET_TYPES = {"sample.html": "text/html"} | {
+    file.name: media_type
+    for file in (files("plainpage.server.http") / "static").iterdir()
+    for suffix, media_type in ((".js", "text/javascript"), (".css", "text/css"))
+    if file.name.endswith(suffix)
+}
+# The result's frame inherits this policy and tightens it: it shows images only after a click.
+_OWN_PAGE = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline';"
+        " connect-src 'self'; img-src http: https: data:; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-DNS-Prefetch-Control": "off",
+}
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded", "down"] = Field(
+        description="With `degraded`, a part has failed, but the server still serves."
+    )
+    problems: dict[str, str] = Field({}, description="What is wrong, by the name of the part.")
+
+
+class Limits(BaseModel):
+    needs_key: bool = Field(description="Whether callers must send a key.")
+    render: str = Field(description="When the browser is used: `never`, `auto` or `always`.")
+    ocr: str = Field(description="Whether scanned PDF pages are read: `never` or `auto`.")
+    forwards_headers: bool = Field(description="Whether your own headers are sent on to a site.")
+    credits: dict[str, int] = Field(
+        description="The credits for a request, a crawled page and a cursor."
+    )
+    billed_errors: list[Code] = Field(description="The error codes that cost a credit.")
+    rate_limits: dict[str, dict[str, float]] = Field(
+        description="Requests that a key may make and that a site may get, and the penalty in seconds."
+    )
+    fetch: dict[str, float | list[int]] = Field(
+        description="Limits of a download: `timeout` and `cache_seconds` in seconds, `max_bytes`,"
+        " `max_redirects`, `ports`, and `crawl_limit` in pages."
+    )
+
+
+def _static(name: str) -> str:
+    return (files("plainpage.server.http") / "static" / name).read_text("utf-8")
+
+
+def _page(name: str, /, **values: Any) -> Response:
+    return HTMLResponse(Template(_static(name)).substitute(values), headers=_OWN_PAGE)
+
+
+@router.head("/healthz", include_in_schema=False)
+@router.get("/healthz", response_model=Health)
+async def health(request: Request) -> Response:
+    """Whether this process can serve: 200 if it is ok or degraded, and 503 if it is down."""
+    service: Service = request.state.service
+    await service.store.records.check()
+    parts = service.parts()
+    problems = {part.name: part.problem for part in parts if part.problem}
+    if not problems:
+        return json_reply({"status": "ok"})
+    vital = next((part for part in parts if part.problem and part.is_vital), None)
+    if vital is None:
+        return json_reply({"status": "degraded", "problems": problems})
+    message = f"The service cannot work without its {vital.name}. {vital.problem}"
+    error = request.state.error = Error(Code.SERVICE_UNAVAILABLE, message)
+    body = {"status": "down", "problems": problems, **nested(error)}
+    return JSONResponse(body, error.code.status, {"Retry-After": "2"})
+
+
+@router.get("/limits", response_model=Limits)
+async def limits(request: Request) -> Response:
+    """Rates, prices and size limits."""
+    service: Service = request.state.service
+    settings = service.settings
+    fetch = ("timeout", "max_redirects", "max_bytes", "ports", "cache_seconds", "crawl_limit")
+    is_keyless = await service.admission.is_keyless()
+    return json_reply(
+        {
+            "needs_key": not is_keyless,
+            "render": settings.render,
+            "ocr": settings.ocr,
+            "forwards_headers": is_keyless or settings.forward_headers,
+            "credits": {"per_request": 1, "per_crawled_page": 1, "per_cursor": 0},
+            "billed_errors": [code for code in Code if code.billed],
+            "rate_limits": {
+                "per_key": {
+                    "per_second": settings.key_rate_second,
+                    "per_minute": settings.key_rate_minute,
+                },
+                "per_domain": {
+                    "per_minute": settings.host_rate,
+                    "penalty_seconds": settings.host_penalty_seconds,
+                },
+            },
+            "fetch": {name: getattr(settings, name) for name in fetch},
+        }
+    )
+
+
+@router.get("/docs/fetcher", response_class=HTMLResponse)
+async def fetcher_policy(request: Request) -> Response:
+    """For site owners: what we request, and how to block us."""
+    settings = request.state.service.settings
+    return _page(
+        "fetcher.html",
+        agent=escape(user_agent(settings)),
+        name=AGENT_NAME,
+        ports=", ".join(map(str, settings.ports)),
+        timeout=f"{settings.timeout:g}",
+        redirects=settings.max_redirects,
+        size=f"{settings.max_bytes:,}",
+        rate=f"{settings.host_rate:,}",
+        contact=escape(settings.contact or "the operator of this service"),
+        robots="It also obeys robots.txt for a URL that a user names." * settings.obey_robots,
+        stopped="all but the request for robots.txt" if settings.obey_robots else "only crawls",
+        browser=(
+            "A page that needs JavaScript may be opened in a browser, which also loads its resources."
+            if settings.render != "never"
+            else "No scripts are run, and no images, styles or other resources are loaded."
+        ),
+    )
+
+
+@router.get("/docs", response_class=HTMLResponse)
+async def reference(request: Request) -> Response:
+    """This reference."""
+    from plainpage.server.http.reference.page import describe_api
+
+    base = request.state.service.settings.public_url or str(request.base_url).rstrip("/")
+    return _page("docs.html", api=describe_api(request.app.openapi(), base))
+
+
+@router.get("/", response_class=HTMLResponse)
+async def playground() -> Response:
+    """The playground."""
+    return _page("playground.html")
+
+
+@router.get("/static/{name}", include_in_schema=False)
+async def asset(name: str) -> Response:
+    if name not in _ASSET_TYPES:
+        raise Error(Code.NOT_FOUND, "There is no such file.")
+    return Response(_static(name), media_type=_ASSET_TYPES[name])
+
+
+@router.get("/metrics", include_in_schema=False)
+async def prometheus(request: Request) -> Response:
+    token = request.state.service.settings.metrics_token
+    if token is None:
+        raise Error(Code.NOT_FOUND, "Metrics are off. PLAINPAGE_METRICS_TOKEN turns them on.")
+    given = secret_of(request.scope["state"]["headers"])
+    if not secrets.compare_digest(given.encode(), token.get_secret_value().encode()):
+        raise Error(Code.UNAUTHORIZED, "Send the metrics token as a bearer token.")
+    return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)

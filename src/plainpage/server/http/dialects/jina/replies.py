@@ -1,0 +1,131 @@
+"""Jina's replies: blocks of plain text, JSON, or one server-sent event."""
+
+import json
+from typing import Any
+
+from fastapi import Response
+from pydantic import BaseModel, Field
+
+from plainpage.engine.result import Result
+from plainpage.model import media
+from plainpage.model.document import Link
+from plainpage.model.errors import Code, Error
+from plainpage.model.tree import Item, ItemList, Paragraph, Span
+from plainpage.model.words import tidy
+from plainpage.model.writers.markdown import write_markdown
+from plainpage.server.http.calls import json_reply
+from plainpage.server.http.dialects.jina.requests import NAMES, JinaOptions
+from plainpage.server.http.unmet import renamed
+
+EVENTS = "text/event-stream"
+_UNREADABLE = 422
+
+
+class JinaFailure(BaseModel):
+    data: None = Field(description="Always null.")
+    code: int = Field(description="The HTTP status.")
+    status: int = Field(description="The HTTP status times 100.")
+    name: Code = Field(description="The error code. Branch on this.")
+    message: str = Field(description="The cause, in words that may change.")
+    readable_message: str = Field(
+        alias="readableMessage", description="The code and the message together."
+    )
+
+
+class JinaPage(BaseModel):
+    title: str = Field(description="The page's title, or empty.")
+    description: str = Field(description="The page's own summary, or empty.")
+    url: str = Field(description="The URL that was asked for.")
+    content: str | None = Field(
+        None, description="The Markdown, for the formats `content` and `markdown`."
+    )
+    html: str | None = Field(None, description="The HTML, for that format.")
+    text: str | None = Field(None, description="The plain text, for that format.")
+    published_time: str | None = Field(
+        None, alias="publishedTime", description="The date of publication in ISO 8601, if known."
+    )
+    links: dict[str, str] | list[list[str]] | None = Field(
+        None, description="With `X-With-Links-Summary`, each link's words and URL."
+    )
+    warning: str | None = Field(
+        None, description="Sentences that say what was ignored or may be missing."
+    )
+
+
+class JinaReply(BaseModel):
+    code: int = Field(description="Always 200.")
+    status: int = Field(description="Always 20000.")
+    data: JinaPage = Field(description="The page.")
+
+
+def status_of(error: Error) -> int:
+    """Jina says 422 for a page that it cannot read. Clients would repeat a 502, and pay again."""
+    is_unreadable = error.code.status == 502 or error.code == Code.NO_MATCH
+    return _UNREADABLE if is_unreadable else error.code.status
+
+
+def failure(error: Error) -> dict[str, Any]:
+    status, message = status_of(error), renamed(error.message, NAMES)
+    return {
+        "data": None,
+        "code": status,
+        "status": status * 100,
+        "name": error.code,
+        "message": message,
+        "readableMessage": f"{error.code}: {message}",
+    }
+
+
+def reply(result: Result, asked: JinaOptions, accept: str) -> Response:
+    data = _data(result, asked)
+    if EVENTS in accept:
+        return Response(f"event: data\ndata: {json.dumps(data)}\n\n", media_type=EVENTS)
+    # Some HTTP libraries accept both by default, so that is no wish for JSON.
+    if "/json" in accept and media.PLAIN not in accept:
+        return json_reply({"code": 200, "status": 20000, "data": data})
+    blocks = [result.content]
+    if "content" in data:
+        labels = {
+            "title": "Title",
+            "url": "URL Source",
+            "publishedTime": "Published Time",
+            "warning": "Warning",
+        }
+        heads = [f"{label}: {tidy(data[key])}" for key, label in labels.items() if key in data]
+        blocks = [*heads, f"Markdown Content:\n{result.content}"]
+    if result.links is not None:
+        blocks.append(f"Links/Buttons:\n{_listed(result.links)}")
+    text = "\n\n".join(blocks) + "\n" * ("content" in data)
+    return Response(text.encode(errors="replace"), media_type=media.PLAIN)
+
+
+def _data(result: Result, asked: JinaOptions) -> dict[str, Any]:
+    key = asked.respond_with if asked.respond_with in ("html", "text") else "content"
+    data: dict[str, Any] = {
+        "title": result.title or "",
+        "description": result.description or "",
+        "url": result.url or "",
+        key: result.content,
+    }
+    if result.published:
+        data["publishedTime"] = result.published
+    if result.links is not None:
+        pairs = [(link.text, link.url) for link in result.links]
+        data["links"] = pairs if asked.with_links_summary == "all" else _by_text(pairs)
+    if result.warnings:
+        data["warning"] = " ".join(result.warnings)
+    return data
+
+
+def _by_text(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    """A link whose words are missing or taken goes under its URL, so that none is lost."""
+    links: dict[str, str] = {}
+    for text, url in pairs:
+        links[text if text and text not in links else url] = url
+    return links
+
+
+def _listed(links: list[Link]) -> str:
+    spans = (Span(link.text or link.url, link=link.url) for link in links)
+    items = [Item(None, [Paragraph([span])]) for span in spans]
+    return write_markdown([ItemList(items)]) if items else ""

@@ -1,0 +1,243 @@
+"""The path dialect: /md/, /html/ and /ld+json/, /s/web and /s/news, and /usage."""
+
+import json
+import re
+from dataclasses import asdict
+from typing import Annotated, Any
+from urllib.parse import quote, unquote
+
+import fastapi
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import BaseModel, Field
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.types import Scope
+
+from plainpage.engine.result import Result
+from plainpage.engine.search.query import MAX_HITS
+from plainpage.model import media
+from plainpage.model.document import Omitted
+from plainpage.model.options import DECLARED, Options
+from plainpage.model.request import Request
+from plainpage.model.urls import parse_target
+from plainpage.server.http.calls import Call, Keyed, json_reply
+from plainpage.server.http.dialect import Dialect
+from plainpage.server.http.failures import NestedFailure, documented, nested
+from plainpage.server.http.misplaced import misplaced
+from plainpage.server.http.parameters import FETCHING, ReadingHeaders, site_headers, split_patterns
+from plainpage.server.http.quick_parameters import declared, parse
+from plainpage.server.http.searching import WebParameters, answer, hit_fields
+from plainpage.server.http.unmet import ignored
+
+
+class _Anything(PathConvertor):
+    regex = r"[\s\S]*"  # the stock one misses a target with %0A
+
+
+register_url_convertor("anything", _Anything())
+router = APIRouter(tags=["path"], responses=documented(NestedFailure))
+DIALECT = Dialect(router, nested)
+_HEADERS = declared(ReadingHeaders, "header")
+_ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
+_OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
+_MAX_OMITTED_HEADER = 3000
+_INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
+Target = Annotated[str, Path(description="The page's URL, with its scheme and any query string.")]
+
+
+class Markdown(Response):
+    media_type = media.MARKDOWN
+
+
+class Html(Response):
+    media_type = media.HTML
+
+
+class Usage(BaseModel):
+    key: str = Field(
+        description="The first characters of your key. Empty on a server without keys."
+    )
+    credits_remaining: int | None = Field(
+        description="The credits that the key may spend now. Null if it is unlimited."
+    )
+    usage: dict[str, dict[str, int]] = Field(
+        description="The credits used, by UTC day and then by route."
+    )
+    policy: dict[str, int | list[str]] = Field(
+        {},
+        description="The key's own limits, if it has any: `domains`, `rate_second`, `rate_minute`,"
+        " `monthly_credits`, and `expires` in Unix seconds.",
+    )
+
+
+class NewsParameters(WebParameters):
+    limit: int = Field(MAX_HITS, ge=1, le=MAX_HITS, description="The most articles to return.")
+
+
+class WebHit(BaseModel):
+    title: str = Field(description="The hit's title.")
+    url: str = Field(description="The hit's URL.")
+    snippet: str = Field(description="The search provider's excerpt, as plain text.")
+
+
+class Source(BaseModel):
+    name: str = Field(description="The publisher's name, or else the host.")
+    url: str = Field(description="The origin of the article's URL.")
+
+
+class Article(WebHit):
+    source: Source = Field(description="The publisher.")
+    published_at: str | None = Field(
+        alias="publishedAt", description="Its date in ISO 8601 and UTC, if the provider gives one."
+    )
+
+
+class Answer(BaseModel):
+    query: str = Field(description="The words that were searched for.")
+    params: dict[str, str] = Field(
+        description="The country, language, period and domains that applied."
+    )
+    count: int = Field(description="The number of hits in this reply.")
+    warnings: list[str] = Field(
+        description="Sentences that say what was ignored or may be missing."
+    )
+
+
+class WebReply(Answer):
+    results: list[WebHit] = Field(description="The hits, the best first.")
+
+
+class NewsReply(Answer):
+    articles: list[Article] = Field(description="The articles, the best match first.")
+
+
+def target_of(scope: Scope, below: int) -> str:
+    """The URL that follows so many segments of the path, with the query."""
+    url: str = scope["raw_path"].split(b"/", below + 1)[-1].decode(errors="replace")
+    if _ENCODED_WHOLE.match(url):
+        url = unquote(url)
+    if query := scope["query_string"]:
+        url += f"?{query.decode(errors='replace')}"
+    return url
+
+
+def _only(asked: ReadingHeaders, used: tuple[str, ...], reason: str) -> dict[str, Any]:
+    """For a route that chooses no content: the options that still apply, and warnings of the rest."""
+    options = asked.options()
+    kept = {name: getattr(options, name) for name in used if name in DECLARED}
+    return {"options": Options(format="text", **kept), "warnings": asked.unused(used, reason)}
+
+
+async def _read(call: Call, http: fastapi.Request, asked: ReadingHeaders, **reading: Any) -> Result:
+    absent = [name for name in ("x-format", "x-links", "x-include-html") if name in http.headers]
+    warnings = [ignored(name, "the route decides what a reply holds") for name in absent]
+    request = Request(
+        target_of(http.scope, below=1),
+        warnings=(*reading.pop("warnings", ()), *warnings),
+        headers=site_headers(http.scope),
+        block_patterns=split_patterns(asked.block_patterns),
+        max_age=asked.max_age,
+        **reading,
+    )
+    return await call.service.fetch(call.caller, request, needs_scheme=True)
+
+
+def described(result: Result) -> dict[str, str]:
+    """These replies are bare content, so what /fetch says in fields goes in headers."""
+    headers = {
+        **_INERT,
+        "X-Cache": "hit" if result.cached else "miss",
+        "X-Final-Url": result.final_url or "",
+        "X-Truncated": str(result.truncated).lower(),
+        "X-Total-Chars": str(result.total_chars),
+    }
+    if result.next_cursor:
+        headers["X-Next-Cursor"] = result.next_cursor
+    if result.warnings:
+        headers["X-Warnings"] = quote(" ".join(result.warnings), safe=" ,:")
+    if result.omitted is not None:
+        headers["X-Omitted"] = _omitted_header(result.omitted)
+    return headers
+
+
+def _omitted_header(parts: list[Omitted]) -> str:
+    """JSON in ASCII. Proxies refuse long headers, so the previews are shortened to fit."""
+    for length in (None, 40, 15, 0):
+        shortened = [asdict(part) | {"preview": part.preview[:length]} for part in parts]
+        if len(header := json.dumps(shortened, separators=(",", ":"))) <= _MAX_OMITTED_HEADER:
+            break
+    return header
+
+
+@router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
+async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+    """Get a page as bare Markdown. The query string belongs to the target."""
+    headers = parse(ReadingHeaders, http.headers)
+    result = await _read(call, http, headers, options=headers.options(), extras=headers.extras)
+    return Markdown(result.content, headers=described(result))
+
+
+@router.get(
+    "/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT, openapi_extra=_HEADERS
+)
+async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+    """Get a page's HTML as the site sent it, in UTF-8."""
+    headers = parse(ReadingHeaders, http.headers)
+    reading = _only(headers, (*FETCHING, "max", "cursor"), "/html gives the site's own HTML")
+    result = await _read(call, http, headers, content="source", **reading)
+    media_type = media.HTML if result.content_type == media.HTML else media.PLAIN
+    return Response(result.content, headers=described(result), media_type=media_type)
+
+
+@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
+async def structured_data(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+    """Get a page's JSON-LD objects."""
+    headers = parse(ReadingHeaders, http.headers)
+    reading = _only(headers, FETCHING, "/ld+json gives all of a page's JSON-LD")
+    result = await _read(call, http, headers, content="jsonld", **reading)
+    return Response(result.content, headers=described(result), media_type=media.JSON)
+
+
+@router.get("/usage", response_model=Usage)
+async def usage(call: Keyed) -> Response:
+    """Show your key's balance and usage. This is free."""
+    return json_reply(await call.service.usage(call.caller))
+
+
+@router.get("/s/web", response_model=WebReply)
+async def search_web(
+    call: Keyed, asked: Annotated[WebParameters, Query()], http: fastapi.Request
+) -> Response:
+    """Search the web."""
+    query = asked.query(is_news=False)
+    found = await call.service.search(call.caller, query)
+    hits = [hit_fields(hit) for hit, _ in found]
+    return json_reply(
+        answer(
+            query, "results", hits, [*misplaced(http.query_params, WebParameters), *found.warnings]
+        )
+    )
+
+
+@router.get("/s/news", response_model=NewsReply)
+async def search_news(
+    call: Keyed, asked: Annotated[NewsParameters, Query()], http: fastapi.Request
+) -> Response:
+    """Search news articles."""
+    query = asked.query(is_news=True)
+    found = await call.service.search(call.caller, query)
+    articles = [
+        hit_fields(hit)
+        | {
+            "source": {"name": hit.source, "url": parse_target(hit.url).origin},
+            "publishedAt": hit.published,
+        }
+        for hit, _ in found
+    ]
+    return json_reply(
+        answer(
+            query,
+            "articles",
+            articles,
+            [*misplaced(http.query_params, WebParameters), *found.warnings],
+        )
+    )

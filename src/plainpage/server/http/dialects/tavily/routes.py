@@ -1,0 +1,130 @@
+"""POST /search and POST /extract."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import fastapi
+from fastapi import APIRouter, Depends, Response
+
+from plainpage.engine.result import Result
+from plainpage.engine.search.query import Hit
+from plainpage.model.errors import Code, Error
+from plainpage.model.urls import parse_target, within_domain
+from plainpage.server.http.calls import Call, Keyed, json_reply, secret_of
+from plainpage.server.http.dialect import Dialect
+from plainpage.server.http.dialects.tavily import replies, requests
+from plainpage.server.http.failures import documented
+from plainpage.server.http.unmet import NO_MODEL, ignored, renamed
+from plainpage.server.tab import is_billed
+
+_ABOUT_THE_KEY = (Code.INVALID_API_KEY, Code.INSUFFICIENT_CREDITS, Code.KEY_RATE_LIMITED)
+_PLAN_LIMIT = 432
+
+
+async def _key_from_body(http: fastapi.Request) -> None:
+    """Older clients send their key as the field `api_key`."""
+    headers = http.scope["state"]["headers"]
+    if not secret_of(headers):
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            headers[b"x-api-key"] = (await http.json())["api_key"].encode()
+
+
+def _failure(error: Error) -> dict[str, Any]:
+    return {"error": renamed(error.message, requests.NAMES), "code": error.code}
+
+
+router = APIRouter(
+    tags=["tavily"],
+    responses=documented(replies.TavilyFailure),
+    dependencies=[Depends(_key_from_body)],
+)
+DIALECT = Dialect(
+    router,
+    lambda error: {"detail": _failure(error)},
+    lambda error: _PLAN_LIMIT if error.code == Code.INSUFFICIENT_CREDITS else error.code.status,
+)
+
+
+def _warning(sentences: Iterable[str]) -> dict[str, str]:
+    text = " ".join(renamed(sentence, requests.NAMES) for sentence in sentences)
+    return {"warning": text} if text else {}
+
+
+def _cost(reads: Iterable[Result | Error | None]) -> int:
+    return sum(is_billed(read) if isinstance(read, Error) else read is not None for read in reads)
+
+
+def _reply(call: Call, credits: int | None, warnings: list[str], **fields: Any) -> Response:
+    usage = {} if credits is None else {"usage": {"credits": credits}}
+    return json_reply(fields | {"response_time": call.took_ms / 1000} | usage | _warning(warnings))
+
+
+@router.post("/search", response_model=replies.FoundReply)
+async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
+    """Search the web or news as Tavily does, at one credit and one more for each page read."""
+    (query, preferred), warnings = asked.search(), asked.warnings()
+    found = await call.service.search(call.caller, query, asked.request(), focused=False)
+    warnings += found.warnings
+    found.sort(key=lambda pair: not _is_on(pair[0], preferred))
+    # The SDK's qna_search returns nothing but the answer, so the warning has to be there too.
+    no_answer = ignored("include_answer", NO_MODEL)
+    return _reply(
+        call,
+        1 + _cost(read for _, read in found) if asked.include_usage else None,
+        warnings,
+        query=asked.query,
+        answer=no_answer if no_answer in warnings else None,
+        images=[],
+        results=[_found(*pair, rank / len(found)) for rank, pair in enumerate(found)],
+    )
+
+
+def _is_on(hit: Hit, domains: Iterable[str]) -> bool:
+    return any(within_domain(parse_target(hit.url).host, domain) for domain in domains)
+
+
+def _found(hit: Hit, read: Result | Error | None, share_above: float) -> dict[str, Any]:
+    fields = {
+        "url": hit.url,
+        "title": hit.title,
+        "content": hit.snippet,
+        # Clients commonly drop hits below 0.5, and rank alone is no reason to.
+        "score": round(1 - share_above / 2, 4),
+        "raw_content": None,
+        **({"published_date": hit.published} if hit.published else {}),
+    }
+    if isinstance(read, Error):
+        return fields | _warning([read.message])
+    return fields | {"raw_content": read.content} | _warning(read.warnings) if read else fields
+
+
+@router.post("/extract", response_model=replies.ExtractedReply)
+async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Response:
+    """Read up to 20 pages as Tavily does, at one credit each."""
+    request, warnings = asked.request(), asked.warnings(call.service.settings)
+
+    async def read(url: str) -> Result | Error:
+        try:
+            return await call.service.fetch(call.caller, replace(request, url=url))
+        except Error as error:
+            return error
+
+    urls = list(dict.fromkeys(asked.urls))
+    async with call.service.one_bill(call.caller):
+        reads = await asyncio.gather(*map(read, urls))
+    refusals = [read for read in reads if isinstance(read, Error) and read.code in _ABOUT_THE_KEY]
+    if len(refusals) == len(reads):
+        raise refusals[0]
+    results: list[dict[str, Any]] = []
+    failed = []
+    for url, page in zip(urls, reads, strict=True):
+        if isinstance(page, Error):
+            failed.append({"url": url} | _failure(page))
+        else:
+            content = {"url": url, "title": page.title, "raw_content": page.content}
+            results.append({**content, "images": [], **_warning(page.warnings)})
+    credits = _cost(reads) if asked.include_usage else None
+    return _reply(call, credits, warnings, results=results, failed_results=failed)

@@ -1,0 +1,131 @@
+"""What every request passes first and last: the keyless rules, its body, the log line."""
+
+import asyncio
+import logging
+import math
+import time
+
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from plainpage.model.errors import Code, Error
+from plainpage.model.urls import is_loopback
+from plainpage.server.core import Service
+from plainpage.server.http import metrics
+from plainpage.server.http.calls import route_name
+from plainpage.server.http.dialects import dialect_of
+from plainpage.server.http.dialects.admin import is_admin
+from plainpage.server.http.inbound import Inbound
+
+_log = logging.getLogger("plainpage")
+_FORWARDING = {
+    b"forwarded",
+    b"x-forwarded-for",
+    b"x-forwarded-host",
+    b"x-forwarded-proto",
+    b"x-real-ip",
+    b"via",
+}
+_HUNG_UP = 499
+_METHODS = ("GET", "POST", "PATCH", "DELETE")
+
+
+def foreign_sign(headers: dict[bytes, bytes]) -> str | None:
+    """What shows that a web page or a proxy, not a program on this machine, sent the request."""
+    host = headers.get(b"host", b"").decode("latin-1")
+    name, colon, port = host.rpartition(":")
+    if not is_loopback(name if colon and port.isdigit() else host):
+        return "its Host is not a loopback name"
+    if headers.get(b"origin", own := b"http://" + headers[b"host"]) != own:
+        return "it comes from another origin"
+    if headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin"):
+        return "it comes from another site"
+    return "it was forwarded by a proxy" if not _FORWARDING.isdisjoint(headers) else None
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        state = scope["state"]
+        service: Service = state["service"]
+        state["started"] = time.perf_counter()
+        state["headers"] = headers = dict(scope["headers"])
+        status, inbound = 0, Inbound(scope, receive)
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                inbound.end_watch()
+                added = [(b"x-content-type-options", b"nosniff")]
+                if caller := state.get("caller"):
+                    left = "unlimited" if caller.balance is None else str(caller.balance)
+                    added += [
+                        (b"x-credits-remaining", left.encode()),
+                        (b"cache-control", b"no-store"),
+                    ]
+                message["headers"] = [*message.get("headers", ()), *added]
+            await send(message)
+
+        try:
+            sign = foreign_sign(headers)
+            # The first key may be created from anywhere, with the admin token.
+            if sign and await service.admission.is_keyless() and not is_admin(scope):
+                message = f"A server without keys refuses this request, since {sign}."
+                raise Error(Code.FORBIDDEN, f"{message} Create a key: plainpage keys create NAME")
+            inbound.open()
+            await self._app(scope, inbound, send_marked)
+        except ClientDisconnect:
+            status = _HUNG_UP
+        except asyncio.CancelledError:
+            if not inbound.is_gone:
+                raise
+            status = _HUNG_UP
+        except Exception as failure:
+            if not isinstance(failure, Error):
+                _log.exception("Unexpected failure.")
+                failure = Error(Code.INTERNAL_ERROR, "Something unexpected went wrong.")
+                if (caller := state.get("caller")) and caller.refund:
+                    await caller.refund()
+            if not status:
+                await respond(scope, failure)(scope, receive, send_marked)
+        finally:
+            inbound.close()
+            _report(scope, status)
+
+
+def respond(scope: Scope, error: Error, headers: dict[str, str] | None = None) -> JSONResponse:
+    """The error, in the dialect of the route that was asked for."""
+    dialect, headers = dialect_of(scope), dict(headers or {})
+    scope["state"]["error"] = error
+    if error.code.status in (429, 503):
+        headers["Retry-After"] = str(max(1, math.ceil(error.retry_after or 5)))
+    if error.code == Code.REQUEST_TIMEOUT:
+        headers["Connection"] = "close"
+    if error.code.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    return JSONResponse(dialect.failure(error), dialect.status(error), headers)
+
+
+def _report(scope: Scope, status: int) -> None:
+    """Neither key nor URL is logged: a target's path and query often hold secrets too."""
+    state = scope["state"]
+    seconds = time.perf_counter() - state["started"]
+    route = route_name(scope)
+    caller, error = state.get("caller"), state.get("error")
+    code = error.code if error else "OK"
+    metrics.record(route, status, code, seconds)
+    if tool := state.get("tool"):
+        metrics.record_tool(tool, code)
+    method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+    cause = f" cause={error.hint!r}" if code == Code.SERVICE_UNAVAILABLE and error.hint else ""
+    _log.info(
+        "method=%s route=%s status=%d code=%s ms=%.2f key=%s%s%s",
+        *(method, route, status, code, seconds * 1000, caller.key.id if caller else "-"),
+        *(f" tool={tool}" if tool else "", cause),
+    )

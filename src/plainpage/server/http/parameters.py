@@ -1,0 +1,159 @@
+"""The reading options and a caller's headers, as query parameters, JSON fields and headers."""
+
+from collections.abc import Container, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from plainpage.model.document import CHUNK_SIZE
+from plainpage.model.headers import PrivateHeaders, private_headers
+from plainpage.model.options import (
+    DECLARED,
+    MAX_CHARS,
+    MAX_WAIT,
+    MIN_CHARS,
+    MIN_CHUNK_CHARS,
+    Declaration,
+    Options,
+    invalid,
+    read_options,
+)
+from plainpage.model.request import Extra, Request
+from plainpage.server.http.unmet import ignored
+
+_MAX_PATTERNS = 50
+_SITE_PREFIX = b"x-site-"
+FETCHING = ("render", "wait", "wait_for", "fresh")
+"""The parameters that apply even where no content is chosen."""
+# Each dialect has formats of its own.
+_OPTIONS = {name: declared for name, declared in DECLARED.items() if name != "format"}
+
+Url = Annotated[
+    str, Field(min_length=1, description="The page's URL. A bare host gains `https://`.")
+]
+_MAX = "The most characters of content to return."
+Max = Annotated[int, Field(ge=MIN_CHARS, le=MAX_CHARS, description=_MAX)]
+# The reference has room for more than an option's own line of help.
+_FULLER = {
+    "max": _MAX,
+    "cursor": "Continue a cut reply for free, with the same URL. Of the options, only the size and format may change.",
+    "render": f"{DECLARED['render'].help} The operator must allow it, and sets the default.",
+    "ocr": f"{DECLARED['ocr'].help} The operator must allow it, and sets the default.",
+    "wait": f"{DECLARED['wait'].help} At most {MAX_WAIT}, or the operator's lower limit.",
+}
+
+
+def _field(name: str, declared: Declaration) -> Any:
+    types: dict[str, Any] = {"flag": bool, "chars": Max | None, "seconds": float | None}
+    choices: Any = declared.choices and Literal[declared.choices] | None
+    kind = choices or types.get(declared.kind, str | None)
+    return kind, Field(declared.default, description=_FULLER.get(name, declared.help))
+
+
+if TYPE_CHECKING:
+    _Declared = BaseModel
+else:
+    _Declared = create_model("Declared", **{k: _field(k, v) for k, v in _OPTIONS.items()})
+
+
+class ReadingParameters(_Declared):
+    fresh: bool = Field(False, description="Download the page again, even if it is in the cache.")
+    omitted: bool = Field(
+        False, description="List the parts that were left out, for `section` to read."
+    )
+
+    def options(self, **overrides: Any) -> Options:
+        given = (self.model_fields_set | {"max"}) & _OPTIONS.keys()
+        return read_options({name: getattr(self, name) for name in given} | overrides)
+
+    def unused(self, used: Container[str], reason: str) -> tuple[str, ...]:
+        """A warning for each reading parameter that was changed from its default in vain."""
+        return tuple(
+            ignored(field.alias or name, reason)
+            for name, field in type(self).model_fields.items()
+            if name in _READING and name not in used and getattr(self, name) != field.default
+        )
+
+    @property
+    def extras(self) -> tuple[Extra, ...]:
+        return ("omitted",) if self.omitted else ()
+
+    @property
+    def max_age(self) -> float | None:
+        return 0 if self.fresh else None
+
+
+_READING = {*ReadingParameters.model_fields, "include_html"}
+
+
+class ReadingHeaders(ReadingParameters):
+    """On the path routes the query string is the target's, so options come as headers."""
+
+    model_config = ConfigDict(alias_generator=lambda name: f"x-{name.replace('_', '-')}")
+
+    block_patterns: str = Field(
+        "", description="Comma-separated phrases that mark a block page, in any letter case."
+    )
+
+    def options(self, **overrides: Any) -> Options:
+        values = {name: getattr(self, name) for name in self.model_fields_set & _OPTIONS.keys()}
+        texts = {name: _utf8(value) for name, value in values.items() if isinstance(value, str)}
+        return super().options(**texts | overrides)
+
+
+class Output(ReadingParameters):
+    format: Literal["markdown", "text", "html", "json", "chunks"] = Field(
+        "markdown",
+        description="The format of `content`. `json` gives metadata only. `chunks` gives a list in"
+        " place of the content, and then `max` has no default.",
+    )
+    chunk_size: int = Field(
+        CHUNK_SIZE,
+        ge=MIN_CHUNK_CHARS,
+        le=MAX_CHARS,
+        description="The most characters in a chunk. It needs the format `chunks`.",
+    )
+    links: bool = Field(False, description="Add every link of the page.")
+    include_html: bool = Field(False, description="Add the content as HTML too.")
+
+    def request(self, url: str, **fetching: Any) -> Request:
+        extras: tuple[Extra, ...] = (*self.extras, "links") if self.links else self.extras
+        if self.format != "chunks" and self.chunk_size != CHUNK_SIZE:
+            raise invalid("chunk_size", "needs format=chunks")
+        if self.format == "json":
+            # A select that matches nothing is still an error.
+            unused = self.unused((*FETCHING, "cursor", "select"), "format=json gives metadata only")
+            fetching["warnings"] = (*fetching.get("warnings", ()), *unused)
+            return Request(url, self.options(), "none", extras, max_age=self.max_age, **fetching)
+        extras = (*extras, "html") if self.include_html else extras
+        if self.format == "chunks":
+            # Whoever indexes a page wants all of it, so a route's default for max does not apply.
+            options = self.options(**{} if "max" in self.model_fields_set else {"max": None})
+            fetching |= {"chunk_size": self.chunk_size, "omit_content": True}
+        else:
+            options = self.options(format=self.format)
+        return Request(url, options, "page", extras, max_age=self.max_age, **fetching)
+
+
+def site_headers(
+    scope: Mapping[str, Any], in_body: Mapping[str, str] | None = None
+) -> PrivateHeaders | None:
+    """`X-Site-Cookie` is the `Cookie` for the site. In a URL, a secret would end up in logs."""
+    given = {
+        name.removeprefix(_SITE_PREFIX).decode("latin-1").title(): value.decode(errors="replace")
+        for name, value in scope["headers"]
+        if name.startswith(_SITE_PREFIX)
+    }
+    return private_headers({**given, **(in_body or {})}, "")
+
+
+def _utf8(header: str) -> str:
+    """Starlette reads headers as Latin-1, and clients send UTF-8."""
+    return header.encode("latin-1").decode(errors="replace")
+
+
+def split_patterns(header: str) -> tuple[str, ...]:
+    patterns = tuple(filter(None, map(str.strip, _utf8(header).split(","))))
+    if len(patterns) > _MAX_PATTERNS:
+        raise invalid("X-Block-Patterns", f"has more than {_MAX_PATTERNS} patterns")
+    return patterns

@@ -1,0 +1,146 @@
+"""Completes FastAPI's schema from guide.toml, samples.json and the table of error codes."""
+
+import json
+import tomllib
+from copy import deepcopy
+from importlib.resources import files
+from typing import Any
+
+from plainpage.model import media
+from plainpage.model.errors import Code, Error
+from plainpage.server.http.dialects import dialect_of
+from plainpage.server.http.parameters import ReadingHeaders, ReadingParameters
+
+Json = dict[str, Any]
+
+# Keys are read by hand, which is quicker than FastAPI's way, so they are declared here.
+_KEY_SCHEMES = {
+    "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+    "bearer": {"type": "http", "scheme": "bearer"},
+}
+_READING_OPTIONS = {
+    *ReadingParameters.model_fields,
+    *(field.alias for field in ReadingHeaders.model_fields.values()),
+}
+SUCCEEDED = "The request succeeded."
+_TEXT = {"type": "string"}
+
+
+def operations_of(schema: Json) -> dict[str, Json]:
+    """By names such as `GET /fetch`."""
+    return {
+        f"{method.upper()} {path}": operation
+        for path, operations in schema["paths"].items()
+        for method, operation in operations.items()
+    }
+
+
+def completed(schema: Json) -> Json:
+    schema = deepcopy(schema)  # some routes share their declarations
+    guide = tomllib.loads(files(__package__).joinpath("guide.toml").read_text("utf-8"))
+    samples = json.loads(files(__package__).joinpath("samples.json").read_bytes())
+    entries = {name: entry for task in guide["tasks"] for name, entry in task["routes"].items()}
+    operations = operations_of(schema)
+    for name, operation in operations.items():
+        route = name.replace(" /v1/", " /")
+        if route != name and route in operations:
+            operation["x-alias-of"] = route
+        else:
+            route = name
+        entry = entries.get(route, {})
+        _add_words(operation, entry)
+        _add_security(operation)
+        _add_parameters(operation, entry, guide["request_headers"])
+        _add_body_example(operation, entry)
+        _add_reply(operation, entry, samples.get(route), guide["reply_headers"])
+        _add_failures(operation, name, guide["reply_headers"])
+    schema["info"]["description"] = guide["introduction"]
+    schema["components"]["securitySchemes"] = _KEY_SCHEMES
+    schema["x-tasks"] = [
+        task | {"routes": served}
+        for task in guide["tasks"]
+        if (served := [name for name in task["routes"] if name in operations])
+    ]
+    schema["x-errors"] = {
+        code.value: {"status": code.status, "billed": code.billed, "meaning": guide["errors"][code]}
+        for code in sorted(Code, key=lambda code: code.status)
+        if code in guide["errors"]
+    }
+    return schema
+
+
+def _add_words(operation: Json, entry: Json) -> None:
+    """The summary is the first sentence of the route's docstring."""
+    docstring = operation.get("description", "")
+    operation["summary"] = docstring.partition(". ")[0].removesuffix(".")
+    operation["description"] = f"{docstring} {entry.get('notes', '')}".strip()
+
+
+def _add_security(operation: Json) -> None:
+    if "admin" in operation["tags"]:
+        operation["security"] = [{"bearer": []}]
+    elif "free" not in operation["tags"]:
+        operation["security"] = [{name: []} for name in _KEY_SCHEMES]
+
+
+def _add_parameters(operation: Json, entry: Json, meanings: dict[str, str]) -> None:
+    headers = [
+        {
+            "name": name,
+            "in": "header",
+            "required": False,
+            "description": meanings[name],
+            "schema": _TEXT,
+        }
+        for name in entry.get("request_headers", ())
+    ]
+    parameters = {p["name"]: dict(p) for p in [*operation.get("parameters", ()), *headers]}
+    for name, value in entry.get("example", {}).items():
+        parameters[name]["example"] = value
+
+    def rank(parameter: Json) -> tuple[bool, ...]:
+        is_shared = parameter["name"] in _READING_OPTIONS and "example" not in parameter
+        return not parameter["required"], parameter["in"] == "header", is_shared
+
+    if parameters:
+        operation["parameters"] = sorted(parameters.values(), key=rank)
+
+
+def _add_body_example(operation: Json, entry: Json) -> None:
+    if "body" in entry:
+        next(iter(operation["requestBody"]["content"].values()))["example"] = entry["body"]
+
+
+def _add_reply(operation: Json, entry: Json, sample: Json | None, meanings: dict[str, str]) -> None:
+    reply = operation["responses"]["200"]
+    reply["description"] = entry.get("reply", SUCCEEDED)
+    names = list(entry.get("reply_headers", ()))
+    if {"key": []} in operation.get("security", ()):
+        names.append("X-Credits-Remaining")
+    reply["headers"] = {name: {"description": meanings[name], "schema": _TEXT} for name in names}
+    if sample:
+        reply["content"][sample["type"]]["example"] = sample["body"]
+        for name in reply["headers"].keys() & sample["headers"].keys():
+            reply["headers"][name]["example"] = sample["headers"][name]
+
+
+def _add_failures(operation: Json, name: str, meanings: dict[str, str]) -> None:
+    method, path = name.split()
+    dialect = dialect_of({"method": method, "path": path.replace("{url}", "https://example.com")})
+    examples = {
+        "4XX": Error(Code.INVALID_API_KEY, "The key is unknown."),
+        "5XX": Error(Code.SERVICE_UNAVAILABLE, "The store cannot be reached."),
+    }
+    if {"key": []} not in operation.get("security", ()):
+        examples["4XX"] = Error(Code.METHOD_NOT_ALLOWED, "This route does not take PUT.")
+    for status, error in examples.items():
+        failure = operation["responses"][status]
+        # FastAPI gives failures the media type of the route's success.
+        (content,) = failure["content"].values()
+        failure["content"] = {media.JSON: content | {"example": dialect.failure(error)}}
+        failure["headers"] = {
+            "Retry-After": {"description": meanings["Retry-After"], "schema": _TEXT}
+        }
+    statuses = {code: dialect.status(Error(code, "")) for code in Code}
+    if others := {code.value: n for code, n in statuses.items() if n != code.status}:
+        operation["x-statuses"] = others

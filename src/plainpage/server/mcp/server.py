@@ -1,0 +1,93 @@
+"""The MCP server around the tools: how it lists them, takes their arguments and reports a call."""
+
+from typing import Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
+from mcp.types import CallToolResult, TextContent, Tool
+from pydantic import ValidationError
+
+from plainpage._version import VERSION
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import invalid
+from plainpage.server.mcp import wording
+
+# On the tuning questions of benchmarks.focus, this finds over nine tenths of what 20,000 does.
+_FOCUS_CHARS = 6000
+_INSTRUCTIONS = (
+    "Search, then fetch the best hits. On a long page use focus, or outline and then section."
+)
+
+
+class Server(MCPServer):
+    def __init__(self, *, gives_hints: bool) -> None:
+        super().__init__(
+            "plainpage",
+            instructions=_INSTRUCTIONS,
+            version=VERSION,
+            subscriptions=False,
+            log_level="WARNING",
+        )
+        self._gives_hints = gives_hints
+        self._arguments: dict[str, set[str]] = {}
+
+    async def list_tools(self) -> list[Tool]:
+        """A model reads this list on every turn, and the titles only repeat the names."""
+        tools = await super().list_tools()
+        for tool in tools:
+            for schema in (tool.input_schema, *tool.input_schema["properties"].values()):
+                schema.pop("title", None)
+        return tools
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult:
+        self._arguments = self._arguments or {
+            tool.name: set(tool.input_schema["properties"]) for tool in await self.list_tools()
+        }
+        # The gate writes the log line and the metrics from this.
+        http = context and context.request_context.request
+        report = http.scope["state"] if http else {}
+        report["tool"] = name if name in self._arguments else "unknown"
+        try:
+            return await self._call(name, arguments, context)
+        except Error as error:
+            report["error"] = error
+            hint = f" For the user: {error.hint}" if self._gives_hints and error.hint else ""
+            raise ToolError(wording.failure(error) + hint) from None
+        except UnexpectedToolError:
+            report["error"] = Error(Code.INTERNAL_ERROR, "Something unexpected went wrong.")
+            if (caller := report.get("caller")) and caller.refund:
+                await caller.refund()
+            raise
+
+    async def _call(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None
+    ) -> CallToolResult:
+        if (known := self._arguments.get(name)) is None:
+            raise Error(Code.NOT_FOUND, f"The tools are {', '.join(self._arguments)}.")
+        given = _as_ours(arguments, known)
+        try:
+            result = await super().call_tool(name, given, context)
+        except ToolError as refusal:
+            if isinstance(cause := refusal.__cause__, ValidationError):
+                problem = cause.errors()[0]
+                raise invalid(str(problem["loc"][0]), f"is invalid: {problem['msg']}") from None
+            raise cause if isinstance(cause, Error) else refusal from None
+        assert isinstance(result, CallToolResult)  # no tool asks for input
+        if unknown := sorted(given.keys() - known):
+            # On its own, so that a reply of JSON stays JSON.
+            result.content.append(TextContent(type="text", text=wording.ignored(unknown, known)))
+        return result
+
+
+def _as_ours(arguments: dict[str, Any], known: set[str]) -> dict[str, Any]:
+    """Models send null for what they do not mean to set, and the reference server's arguments."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if "cursor" in known and given.pop("start_index", 0):
+        raise invalid("start_index", "is not supported: pass the cursor from the reply's last line")
+    if "max" in known and "max_length" in given:
+        given.setdefault("max", given.pop("max_length"))
+    if "cursor" in known and "focus" in known and given.get("focus"):
+        given.setdefault("max", _FOCUS_CHARS)
+    return given

@@ -1,0 +1,231 @@
+"""The nine tools. Arguments have plain types and defaults, which every client accepts."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from inspect import Parameter, signature
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import ToolAnnotations
+from pydantic import BeforeValidator, Field
+
+from plainpage.engine.crawl.mapping import map_plan
+from plainpage.engine.crawl.visits import STOP_REASONS, Stop
+from plainpage.engine.result import fields_of
+from plainpage.engine.search.query import MAX_HITS, Query, make_query
+from plainpage.model.options import (
+    DECLARED,
+    DEFAULT_MAX,
+    MAX_CHARS,
+    MIN_CHARS,
+    Options,
+    read_options,
+)
+from plainpage.model.request import Extra, Request
+from plainpage.reading.quotes import checked_quote
+from plainpage.server.admission import Caller
+from plainpage.server.core import Service
+from plainpage.server.mcp import wording
+from plainpage.server.mcp.server import Server
+
+# A model reads these words on every turn, so each thing is explained once.
+Chars = Annotated[int, Field(ge=MIN_CHARS, le=MAX_CHARS)]
+Max = Annotated[Chars, Field(description="Characters of content for a page.")]
+Country = Annotated[str, Field(description="Two letters, such as US or DE.")]
+Language = Annotated[str, Field(description="Two letters; by default the country's language.")]
+When = Annotated[str, Field(description="How recent: d, w, m, y, 1d, 7d, 30d or 180d.")]
+Hits = Annotated[int, Field(ge=1, le=MAX_HITS)]
+Domains = Annotated[Sequence[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Fetch = Annotated[
+    bool, Field(description="Also read each hit, focused on the query. One credit each.")
+]
+Render = Literal["default", "never", "auto", "always"]
+
+Tool = Callable[..., Awaitable[str]]
+
+_TOOLS = (
+    "fetch", "fetch_html", "fetch_structured_data", "search_web", "search_news", "check_usage", "crawl", "map",
+    "find_quote",
+)  # fmt: skip
+
+
+def build_server(
+    service: Service, caller_of: Callable[[Any], Caller], *, for_operator: bool = False
+) -> MCPServer:
+    """Only the operator is told which setting would lift a refusal."""
+    server = Server(gives_hints=for_operator)
+    tools = _Tools(service, caller_of)
+    for name in _TOOLS:
+        hints = ToolAnnotations(
+            read_only_hint=True, open_world_hint=False if name == "check_usage" else None
+        )
+        tool = getattr(tools, name)
+        # Structured output would send each page twice.
+        description = " ".join(tool.__doc__.split())
+        server.add_tool(tool, description=description, annotations=hints, structured_output=False)
+    return server
+
+
+def _options(**given: Any) -> Options:
+    """A choice that is left at "default" is the operator's."""
+    return read_options(
+        {k: v for k, v in given.items() if not DECLARED[k].choices or v != "default"}
+    )
+
+
+def _with_options(tool: Tool) -> Tool:
+    """Give a tool an argument for each reading option, in place of its `**given`."""
+    own = [p for p in signature(tool).parameters.values() if p.kind != p.VAR_KEYWORD]
+    for name, declared in DECLARED.items():
+        kind, default = {
+            "flag": (bool, declared.default),
+            "chars": (Max, DEFAULT_MAX),
+            "seconds": (float, 0),
+            "choice": (Literal[("default", *declared.choices)], "default"),
+        }.get(declared.kind, (str, ""))
+        if name != "format":
+            described = Annotated[kind, Field(description=declared.help)]  # type: ignore[valid-type]
+            own.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=described)
+            )
+    tool.__signature__ = signature(tool).replace(parameters=own)  # type: ignore[attr-defined]
+    return tool
+
+
+class _Tools:
+    def __init__(self, service: Service, caller_of: Callable[[Any], Caller]) -> None:
+        self._service = service
+        self._caller_of = caller_of
+
+    def _caller(self, context: Context) -> Caller:
+        return self._caller_of(context.request_context.request)
+
+    @_with_options
+    async def fetch(
+        self,
+        context: Context,
+        url: str,
+        fresh: Annotated[bool, Field(description="Bypass the 15-minute cache.")] = False,
+        **given: Any,
+    ) -> str:
+        """Read a web page or document as Markdown. On a long page, use focus, or outline and then section."""
+        options = _options(**given)
+        # Whoever asks for a section or the next part has seen the line about omitted parts.
+        extras: tuple[Extra, ...] = () if options.section or options.cursor else ("doubtful",)
+        max_age, fragment = 0 if fresh else None, url.partition("#")[2].strip()
+        request = Request(url, options, extras=extras, max_age=max_age, fragment=fragment)
+        return await self._page(context, request, "fetch")
+
+    async def _page(self, context: Context, request: Request, tool: str) -> str:
+        return wording.page(await self._service.fetch(self._caller(context), request), tool)
+
+    async def fetch_html(
+        self,
+        context: Context,
+        url: str,
+        max: Chars = DEFAULT_MAX,
+        cursor: str = "",
+        render: Render = "default",
+    ) -> str:
+        """Get a page's raw HTML. It is long: prefer fetch unless you need the markup."""
+        options = _options(format="text", max=max, cursor=cursor, render=render)
+        return await self._page(context, Request(url, options, "source"), "fetch_html")
+
+    async def fetch_structured_data(
+        self, context: Context, url: str, max: Chars = DEFAULT_MAX, cursor: str = ""
+    ) -> str:
+        """Get a page's schema.org data (JSON-LD), such as a product's price or a recipe."""
+        options = _options(format="text", max=max, cursor=cursor)
+        return await self._page(context, Request(url, options, "jsonld"), "fetch_structured_data")
+
+    async def search_web(
+        self, context: Context, query: str, country: Country = "US", lang: Language = "",
+        when: When = "", limit: Hits = 10, fetch: Fetch = False, max: Max = 2000,
+        include_domains: Domains = (), exclude_domains: Domains = (),
+    ) -> str:  # fmt: skip
+        """Search the web. Returns titles, URLs and snippets."""
+        asked = make_query(
+            query, is_news=False, country=country, lang=lang, when=when, limit=limit,
+            include_domains=include_domains, exclude_domains=exclude_domains,
+        )  # fmt: skip
+        return await self._search(context, asked, max if fetch else None)
+
+    async def search_news(
+        self, context: Context, query: str, country: str = "US", lang: str = "",
+        when: str = "", limit: Hits = 10, fetch: bool = False, max: Chars = 2000,
+        include_domains: Domains = (), exclude_domains: Domains = (),
+    ) -> str:  # fmt: skip
+        """As search_web, for news articles, with publishers and dates."""
+        asked = make_query(
+            query, is_news=True, country=country, lang=lang, when=when, limit=limit,
+            include_domains=include_domains, exclude_domains=exclude_domains,
+        )  # fmt: skip
+        return await self._search(context, asked, max if fetch else None)
+
+    async def _search(self, context: Context, query: Query, chars_a_page: int | None) -> str:
+        request = Request("", Options(max=chars_a_page), extras=("doubtful",))
+        found = await self._service.search(
+            self._caller(context), query, request if chars_a_page else None
+        )
+        return wording.hits(found)
+
+    async def find_quote(self, context: Context, url: str, text: str) -> str:
+        """Check that a page says this, and get a link to cite."""
+        request = Request(url, quote=checked_quote(text), omit_content=True)
+        result = await self._service.fetch(self._caller(context), request)
+        return json.dumps(result.quote, ensure_ascii=False, default=fields_of)
+
+    async def check_usage(self, context: Context) -> str:
+        """Show the credits left (null is unlimited) and usage by day. Free."""
+        return json.dumps(await self._service.usage(self._caller(context)))
+
+    async def crawl(
+        self,
+        context: Context,
+        url: str,
+        limit: Annotated[int, Field(ge=1, le=10, description="How many links to follow.")] = 5,
+        same_host: bool = True,
+        max: Annotated[
+            Max, Field(description="Characters of content, shared among the pages.")
+        ] = DEFAULT_MAX,
+        focus: str = "",
+    ) -> str:
+        """Read a page and a few of the pages that it links to. One credit a page."""
+        more = min(limit, max // MIN_CHARS - 1)
+        request = Request(url, _options(max=max // (more + 1), focus=focus), extras=("doubtful",))
+        site = await self._service.crawl(
+            self._caller(context), request, more=more, same_host=same_host
+        )
+        parts = [f"URL: {site.root.url}\n\n{wording.page(site.root, 'fetch', is_named=True)}"]
+        for visit in site.visits:
+            if visit.result or visit.error:
+                text = (
+                    wording.page(visit.result, "fetch", is_named=True)
+                    if visit.result
+                    else f"[Not read. {visit.step.reason}]"
+                )
+                parts.append(f"URL: {visit.step.url}\n\n{text}")
+        skipped = len(site.visits) + 1 - len(parts)
+        reason = STOP_REASONS[site.stopped]
+        if site.stopped == Stop.LIMIT and more < limit:
+            reason = f"Each page needs {MIN_CHARS} characters: raise max to read more pages."
+        return "\n\n---\n\n".join([*parts, f"[{reason} Links skipped: {skipped}.]"])
+
+    async def map(
+        self,
+        context: Context,
+        url: str,
+        limit: Annotated[int, Field(ge=1, le=500)] = 100,
+        same_host: bool = True,
+        sitemap: Annotated[bool, Field(description="Add the site's sitemaps.")] = False,
+    ) -> str:
+        """List the links of a page without reading them, to choose what to fetch."""
+        _, site = await self._service.map(
+            self._caller(context), Request(url), map_plan(limit, same_host, sitemap)
+        )
+        lines = [f"{link.url} {link.text[:100]}".rstrip() for link in site.links] or ["No links."]
+        notes = [
+            *site.warnings,
+            *["There are more links: raise limit to see them."] * site.truncated,
+        ]
+        return "\n".join([*lines, *(f"[{note}]" for note in notes)])

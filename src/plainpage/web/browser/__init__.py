@@ -1,0 +1,1 @@
+"""Chromium, which reaches the web only through the guard."""

@@ -1,0 +1,106 @@
+"""Render pages, each in a context of its own, and tell a page's failure from the browser's."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from plainpage.concurrency.shares import Share
+from plainpage.model.download import Download
+from plainpage.model.errors import Code, Error
+from plainpage.model.request import Request
+from plainpage.model.settings import Settings
+from plainpage.model.urls import Target
+from plainpage.web.browser.keeper import BrowserKeeper
+from plainpage.web.browser.process import BrowserProcess, unavailable
+from plainpage.web.browser.proxy import BrowserProxy
+from plainpage.web.dialler import Dialler
+
+if TYPE_CHECKING:
+    from playwright import async_api
+
+_OPENING_SECONDS = 20
+_CLOSING_SECONDS = 5
+
+
+class Browser:
+    def __init__(self, settings: Settings, user_agent: str) -> None:
+        self._settings = settings
+        self._user_agent = user_agent
+        self._pages = Share(settings.render_pages, "pages in the browser")
+        self._keeper = BrowserKeeper(settings)
+
+    @property
+    def problem(self) -> str | None:
+        """Why rendering is unavailable now. It clears by itself once Chromium starts again."""
+        return self._keeper.problem
+
+    async def render(self, target: Target, request: Request, dialler: Dialler) -> Download | None:
+        """The page after its scripts have run; None if the URL is not an HTML page."""
+        async with self._pages.turn(request.owner, self._settings.render_timeout):
+            process = await self._keeper.running()
+            async with BrowserProxy(dialler, self._settings.render_max_bytes) as proxy:
+                return await self._render(process, proxy, target, request)
+
+    async def _render(
+        self, process: BrowserProcess, proxy: BrowserProxy, target: Target, request: Request
+    ) -> Download | None:
+        from playwright.async_api import Error as BrowserError
+
+        from plainpage.web.browser.page import load
+        from plainpage.web.browser.waiting import most_seconds
+
+        settings = self._settings
+        seconds = settings.render_timeout + most_seconds(request.options, settings.render_max_wait)
+        # Cancelled halfway, opening would leave a context that nobody closes.
+        opening = self._keeper.in_background(self._open(process, proxy))
+        page, has_time_to_close = None, True
+        try:
+            await asyncio.wait([opening])
+            if opening.cancelled():
+                raise unavailable("The browser has been closed")
+            page = opening.result()
+            async with asyncio.timeout(seconds):
+                return await load(page, target, request, proxy, settings)
+        except Error:
+            raise
+        except Exception as failure:
+            # No site has a part in opening a blank page.
+            if page is None or not await process.answers():
+                has_time_to_close = False
+                error = unavailable("The browser failed, and is being started again")
+                self._keeper.discard(process, error)
+                raise error from None
+            if isinstance(failure, TimeoutError):
+                message = f"Timed out: {target.host} did not render in {seconds:g} seconds."
+            elif isinstance(failure, BrowserError):
+                cause = failure.message.partition("\n")[0].rstrip(". ")
+                message = f"The browser could not render the page: {cause}."
+            else:
+                raise
+            raise Error(Code.UPSTREAM_ERROR, message) from None
+        except asyncio.CancelledError:
+            has_time_to_close = False
+            raise
+        finally:
+            closing = self._keeper.in_background(_close(opening))
+            if has_time_to_close:
+                await asyncio.wait([closing], timeout=_CLOSING_SECONDS)
+
+    async def _open(self, process: BrowserProcess, proxy: BrowserProxy) -> "async_api.Page":
+        async with asyncio.timeout(_OPENING_SECONDS):
+            context = await process.chromium.new_context(
+                proxy={"server": proxy.url, "bypass": "<-loopback>"},
+                user_agent=self._user_agent,
+                service_workers="block",
+                accept_downloads=False,
+            )
+            return await context.new_page()
+
+    async def close(self) -> None:
+        await self._keeper.close()
+
+
+async def _close(opening: "asyncio.Task[async_api.Page]") -> None:
+    # If this fails, the browser has, which the next page finds out.
+    with suppress(Exception):
+        await asyncio.wait_for((await opening).context.close(), _OPENING_SECONDS)

@@ -1,0 +1,97 @@
+"""The browser's only way out: a proxy on loopback that dials through the guard.
+
+It speaks SOCKS5, so every kind of traffic arrives as a host and a port, and no HTTP is parsed
+here. Each page has a proxy of its own, which is what counts that page's bytes.
+"""
+
+import asyncio
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import Self
+
+from plainpage.model.errors import Error
+from plainpage.model.urls import parse_target
+from plainpage.web.dialler import Dialler
+
+# RFC 1928
+_NO_AUTHENTICATION = b"\x05\x00"
+_CONNECT = 1
+_ADDRESS_BYTES = {1: 4, 4: 16}
+_GRANTED = b"\x05\x00\x00\x01" + bytes(6)
+_REFUSED = b"\x05\x02\x00\x01" + bytes(6)
+_MAX_CONNECTIONS = 500
+
+
+class BrowserProxy:
+    def __init__(self, dialler: Dialler, max_bytes: int) -> None:
+        self.failures: dict[str, Error] = {}
+        """Why a connection did not open, by `host:port`."""
+        self.overflowed = asyncio.Event()
+        self._dialler = dialler
+        self._bytes_left = max_bytes
+        self._connections_left = _MAX_CONNECTIONS
+        self._tunnels: set[asyncio.Task[None]] = set()
+
+    async def __aenter__(self) -> Self:
+        self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
+        self.url = f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._server.close()
+        for tunnel in self._tunnels:
+            tunnel.cancel()
+        await asyncio.gather(*self._tunnels, return_exceptions=True)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._connections_left -= 1
+        if self._connections_left < 0:
+            writer.close()
+            return
+        tunnel = asyncio.create_task(self._tunnel(reader, writer))
+        tunnel.add_done_callback(lambda _: writer.close())
+        self._tunnels.add(tunnel)
+
+    async def _tunnel(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(OSError, EOFError):
+            authority = await _read_request(reader, writer)
+            try:
+                connection = await self._dialler.dial(parse_target(f"http://{authority}/"))
+            except Error as error:
+                self.failures[authority] = error
+                writer.write(_REFUSED)
+                return
+            site_reader, site_writer = await asyncio.open_connection(sock=connection)
+            try:
+                writer.write(_GRANTED)
+                await asyncio.gather(
+                    self._copy(reader, site_writer), self._copy(site_reader, writer)
+                )
+            finally:
+                site_writer.close()
+
+    async def _copy(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(OSError, RuntimeError):  # uvloop's way to say that the other side closed
+            while data := await reader.read(65536):
+                self._bytes_left -= len(data)
+                if self._bytes_left < 0:
+                    self.overflowed.set()
+                    break
+                writer.write(data)
+                await writer.drain()
+        writer.close()
+
+
+async def _read_request(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> str:
+    _, methods = await reader.readexactly(2)
+    await reader.readexactly(methods)
+    writer.write(_NO_AUTHENTICATION)
+    _, command, _, kind = await reader.readexactly(4)
+    if command != _CONNECT:
+        raise EOFError
+    if kind in _ADDRESS_BYTES:
+        host = str(ip_address(await reader.readexactly(_ADDRESS_BYTES[kind])))
+    else:
+        host = (await reader.readexactly((await reader.readexactly(1))[0])).decode("latin-1")
+    port = int.from_bytes(await reader.readexactly(2))
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

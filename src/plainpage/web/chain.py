@@ -1,0 +1,107 @@
+"""The requests of one chain of redirects. Each gives the page, or where to go next."""
+
+from dataclasses import replace
+from string import punctuation
+from urllib.parse import quote
+
+import aiohttp
+from yarl import URL
+
+from plainpage.model import media
+from plainpage.model.download import Download
+from plainpage.model.errors import Code, Error
+from plainpage.model.limits import too_large
+from plainpage.model.urls import Target, absolute, parse_target
+from plainpage.web import compression, header_fields, refusals
+from plainpage.web.connector import http2_only
+from plainpage.web.refresh import refresh_url
+from plainpage.web.replies import Http2OnlyError, UnderstatedLengthError
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_TEMPORARY = (302, 303, 307)
+_NOT_MODIFIED = 304
+_CHALLENGE_STATUS = 503
+
+
+class Chain:
+    """Holds what the hops share: the cookies, the size limit and the copy to revalidate."""
+
+    def __init__(self, session: aiohttp.ClientSession, max_bytes: int, stale: Download | None):
+        self._session = session
+        self._max_bytes = max_bytes
+        self._stale = stale if stale and not stale.rendered else None
+        self._cookies: aiohttp.CookieJar | None = None
+        self.has_temporary_redirect = False
+
+    async def request(self, hop: Target, private: dict[str, str]) -> Download | Target:
+        url, stale = URL(hop.url, encoded=True), self._stale
+        conditions = header_fields.conditions(stale) if stale and stale.final_url == hop.url else {}
+        headers = dict(conditions)
+        if self._cookies and (sent := self._cookies.filter_cookies(url)):
+            headers["Cookie"] = "; ".join(f"{c.key}={c.coded_value}" for c in sent.values())
+        if private:
+            headers = header_fields.with_private(headers, private)
+        try:
+            async with self._session.get(url, headers=headers, allow_redirects=False) as response:
+                if stale and conditions and response.status == _NOT_MODIFIED:
+                    renewed = stale.headers | header_fields.kept(response.headers.items())
+                    return replace(stale, headers=renewed, is_unchanged=True)
+                reply = await self._read(hop, response)
+        except Http2OnlyError:
+            raise http2_only(hop.host) from None
+        except UnderstatedLengthError:
+            problem = "sent a Content-Length that cuts its page short"
+        except aiohttp.ClientPayloadError:
+            problem = "closed the connection before the page was complete"
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as failure:
+            problem = f"sent no valid HTTP reply ({type(failure).__name__})"
+        else:
+            if isinstance(reply, Target) and response.cookies:
+                self._cookies = self._cookies or aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+                self._cookies.update_cookies(response.cookies, url)
+            return reply
+        raise Error(Code.UPSTREAM_ERROR, f"{hop.host} {problem}.")
+
+    async def _read(self, hop: Target, response: aiohttp.ClientResponse) -> Download | Target:
+        status, headers = response.status, response.headers
+        if status in _REDIRECTS and "Location" in headers:
+            self.has_temporary_redirect |= status in _TEMPORARY
+            return _next_hop(hop, absolute(hop.url, _escaped(headers["Location"])))
+        if status == _CHALLENGE_STATUS:
+            refusals.check_challenge(hop.host, status, await self._read_body(response))
+        refusals.check_status(hop.host, status, headers)
+        content_type = header_fields.content_type(headers.getall("Content-Type", ()))
+        media.refuse_declared_binary(content_type)
+        body = await self._read_body(response)
+        if not body or media.sniff(body, content_type) == media.HTML:
+            refusals.check_challenge(hop.host, status, body)
+            url = refresh_url(hop.url, _escaped(headers.get("Refresh", "")), body)
+            if url and (following := _next_hop(hop, url)) != hop:
+                return following
+        kept = header_fields.kept(headers.items())
+        return Download(hop.url, hop.url, status, content_type, body, headers=kept)
+
+    async def _read_body(self, response: aiohttp.ClientResponse) -> bytes:
+        if (response.content_length or 0) > self._max_bytes:
+            raise too_large("The page", self._max_bytes)
+        body = bytearray()
+        async for chunk in response.content.iter_any():
+            body += chunk
+            if len(body) > self._max_bytes:
+                raise too_large("The page", self._max_bytes)
+        encoding = ",".join(response.headers.getall("Content-Encoding", ())) if body else ""
+        return await compression.decompress_in_slices(bytes(body), encoding, self._max_bytes)
+
+
+def _escaped(header: str) -> str:
+    # aiohttp keeps header bytes that are not UTF-8 as surrogates; a browser percent-encodes them.
+    return quote(header, safe=f"{punctuation} \t", errors="surrogateescape")
+
+
+def _next_hop(current: Target, url: str | None) -> Target:
+    if url is None:
+        raise Error(Code.UPSTREAM_ERROR, f"{current.host} redirected to a malformed URL.")
+    try:
+        return parse_target(url)
+    except Error as error:
+        raise Error(error.code, f"{current.host} redirected to a refused URL. {error}") from None
