@@ -1,0 +1,60 @@
+"""What a crawl needs to know of a page in order to go on."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from plainpage import formats
+from plainpage.engine.crawl.actions import Controls, controls_of
+from plainpage.formats.file import File
+from plainpage.model import media
+from plainpage.model.document import Document
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+
+_TARGET = re.compile(rb"\]\(([^\s)?#]*+)[^\s)]*+")
+_PATTERN_BYTES = 20_000
+
+
+class Trail(NamedTuple):
+    """It is of the whole page, whatever part was asked for."""
+
+    final_url: str
+    links: list[str]
+    digest: str
+    """Of the content, with its images and links. Empty if there is none."""
+    pattern: str
+    """Of the words alone, without numbers. A calendar's pages share it."""
+    size: int = 0
+    """The length of the words, in bytes."""
+    actions: tuple[str, ...] = ()
+    """The links that would sign out or change something. Only a signed-in crawl looks for them."""
+    can_sign_out: bool = False
+    asks_for_password: bool = False
+
+
+def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
+    """`whole` is None if the request's selector matched nothing."""
+    # Products of one price are not copies, so a selection cannot stand for its page.
+    if whole is None or request.options.select:
+        whole = formats.read(file, Options(main=False, ocr=request.options.ocr))
+    url = file.final_url or ""
+    markdown = whole.markdown.encode(errors="replace")
+    own = url.partition("?")[0].encode()
+    # A page's links to itself differ between two addresses of that one page.
+    content = _TARGET.sub(lambda link: b"" if link[1] == own else link[0], markdown)
+    words = _TARGET.sub(b"", markdown)
+    pattern = b"".join(words[:_PATTERN_BYTES].translate(None, b"0123456789").split())
+    is_watched = request.is_signed_in and whole.content_type == media.HTML
+    return Trail(
+        url,
+        [link.url for link in whole.links],
+        _digest(content) if content.strip() else "",
+        _digest(pattern),
+        len(words),
+        *(controls_of(file.text, url) if is_watched else Controls()),
+    )
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,311 @@
+"""One run's hold on a folder.
+
+The records lead and the files follow. A change is first committed, with the bytes of both
+versions, and its file is marked as pending. Whoever holds the folder next writes what is still
+pending. So no kill and no full disk loses either version, and an undo is a change like any other.
+"""
+
+import errno
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
+
+import apsw
+
+from plainpage.engine.folder.names import folded
+from plainpage.engine.folder.records import DATABASE, Records, sha256
+from plainpage.model.errors import Code, Error
+from plainpage.model.warnings import Notice
+
+Kind = Literal["crawl", "batch", "recipe"]
+"""What wrote a file. A crawl's recipe is a hidden file, and is never reported."""
+
+EDITED = "You have edited this file, so it is left alone. Delete it to have it written again."
+_PAGES: tuple[Kind, ...] = ("crawl", "batch")
+_DRAFT = ".plainpage.tmp"
+_OF_THE_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file that we wrote. Folders store these by name: add fields only with a default."""
+
+    kind: Kind = "crawl"
+    key: str = ""
+    """Tells its page or input from all others, in every run."""
+    path: str = ""
+    url: str | None = None
+    source: str | None = None
+    """A batch's input, as the user named it."""
+    data: str = ""
+    """The hash of the file's bytes. Empty if the user has deleted the file."""
+    plain: str = ""
+    """The same before its links were pointed at other files."""
+    edition: str = ""
+    """Equal for files that say the same, whenever they were fetched."""
+    stamp: str = ""
+    """Equal for files that were made from the same bytes."""
+    digest: str = ""
+    """As in the page's `Trail`."""
+    is_markdown: bool = True
+    is_edited: bool = False
+    """It was found in the folder, with edits."""
+    header_names: str = ""
+
+
+@dataclass(slots=True)
+class Report:
+    """What changed in a folder. Each page is a dict with its `url` and its `file`."""
+
+    added: list[dict[str, str | None]] = field(default_factory=list)
+    changed: list[dict[str, str | None]] = field(default_factory=list)
+    removed: list[dict[str, str | None]] = field(default_factory=list)
+    relinked: list[dict[str, str | None]] = field(default_factory=list)
+    """Only their local links changed."""
+    kept: list[dict[str, str | None]] = field(default_factory=list)
+    """They stay as they were, each for its `reason`."""
+    failed: list[dict[str, str | None]] = field(default_factory=list)
+    """They have no file, and could not be read."""
+    unchanged: int = 0
+    stopped: str = "complete"
+    warnings: list[Notice] = field(default_factory=list)
+
+
+class CannotWriteError(Error):
+    """Nothing more can be written, so the run ends."""
+
+
+class Folder:
+    def __init__(self, root: Path, records: Records) -> None:
+        self.root, self.records = root, records
+        self.problems: dict[str, str] = {}
+        """Why each of these paths is not as its record says."""
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path) -> Iterator[Self]:
+        """Also explains what goes wrong with the folder while it is open."""
+        root = Path(os.path.realpath(path))
+        database = root / DATABASE
+        try:
+            for own in root.glob(".plainpage*"):
+                if own.is_symlink() and own.name != _DRAFT:
+                    raise Error(Code.FILE_ERROR, f"{own} is a symbolic link, and is not followed.")
+            root.mkdir(parents=True, exist_ok=True)
+            with closing(Records(database)) as records:
+                folder = cls(root, records)
+                folder.write_pending()
+                folder._notice_deletions()
+                records.next_run()
+                yield folder
+                records.prune()
+        except BrokenPipeError:
+            raise  # of stdout, not of the folder
+        except OSError as failure:
+            problem = _cannot_write(failure, path)
+        except apsw.BusyError:
+            problem = f"Another run is writing to {path}. Wait until it has ended."
+        except (apsw.CorruptError, apsw.NotADBError):
+            problem = f"{database} is damaged. Delete it, and it will be made again."
+        except apsw.Error as failure:
+            problem = f"Cannot write {database}: {failure}."
+        else:
+            return
+        raise CannotWriteError(Code.FILE_ERROR, problem)
+
+    def entry(self, kind: Kind, key: str) -> Entry | None:
+        record = self.records.get(kind, key)
+        return Entry(**record) if record else None
+
+    def entries(self, kind: Kind) -> Iterator[Entry]:
+        return (Entry(**record) for _, record in self.records.items(kind))
+
+    def holder(self, path: str) -> Entry | None:
+        record = self.records.named(folded(path))
+        return Entry(**record) if record else None
+
+    def read(self, path: str) -> bytes | None:
+        """None for anything but an ordinary file inside the folder."""
+        file = self.root / path
+        is_ordinary = file.is_file() and not file.is_symlink() and self._is_inside(path)
+        return file.read_bytes() if is_ordinary else None
+
+    def _is_inside(self, path: str) -> bool:
+        return "/" not in path or (self.root / path).parent.resolve().is_relative_to(self.root)
+
+    def is_current(self, entry: Entry) -> bool:
+        data = self.read(entry.path)
+        return data is not None and sha256(data) == entry.data and not entry.is_edited
+
+    def is_edited(self, entry: Entry) -> bool:
+        if entry.is_edited or not os.path.lexists(self.root / entry.path):
+            return entry.is_edited
+        before = self.records.note("pending", entry.path) or []
+        return not self._holds(entry.path, [entry.data, *before])
+
+    def _holds(self, path: str, hashes: list[str]) -> bool:
+        """An empty file is what a power cut leaves."""
+        data = self.read(path)
+        return data is not None and (not data or sha256(data) in hashes)
+
+    def free_path(self, paths: Iterable[str]) -> str:
+        """The first that neither we nor the user have taken."""
+        for wanted in paths:
+            *folders, name = wanted.split("/")
+            path = ""
+            for part in folders:
+                while self.holder(path + part) or self._is_no_folder(path + part):
+                    part += "_"
+                path += f"{part}/"
+            if not self.holder(path := path + name) and not os.path.lexists(self.root / path):
+                if not self._is_inside(path):
+                    problem = f"{self.root / path} leads out of the folder through a symbolic link."
+                    raise Error(Code.FILE_ERROR, problem)
+                return path
+        raise AssertionError("The paths have no end.")
+
+    def _is_no_folder(self, path: str) -> bool:
+        return os.path.lexists(self.root / path) and not (self.root / path).is_dir()
+
+    def record(self, entry: Entry) -> None:
+        """Change what we know of a file, and not the file."""
+        self.records.set(entry.kind, entry.key, vars(entry), folded(entry.path))
+
+    def put(self, entry: Entry) -> None:
+        """`write_pending` then writes its file."""
+        self._change(self.entry(entry.kind, entry.key), entry, is_undo=False)
+
+    def remove(self, entry: Entry) -> None:
+        self._change(entry, None, is_undo=False)
+
+    def _change(self, old: Entry | None, new: Entry | None, *, is_undo: bool) -> None:
+        records, either = self.records, new or old
+        assert either
+        with records.transaction:
+            if either.kind in _PAGES and not records.note("news", either.path):
+                was = old and vars(old)
+                records.set_note("news", either.path, {"kind": either.kind, "was": was})
+            if (old and old.data) != (new and new.data):
+                ours = [old.data] if old and not old.is_edited else []
+                before = records.note("pending", either.path) or []
+                records.set_note("pending", either.path, [*before, *ours, ""])
+                if either.kind in _PAGES and not is_undo:
+                    records.count_run()
+                    records.set_note("folder", "unreported undo", None)
+            if new:
+                self.record(new)
+            else:
+                records.set(either.kind, either.key, None)
+
+    def write_pending(self) -> None:
+        """A file that cannot be written stays pending, and is named in `problems`."""
+        for path, before in self.records.notes("pending"):
+            if path in self.problems:
+                continue
+            try:
+                self._write(path, before)
+            except OSError as failure:
+                problem = _cannot_write(failure, self.root)
+                if failure.errno in _OF_THE_WHOLE_DISK:
+                    raise CannotWriteError(Code.FILE_ERROR, problem) from None
+                self.problems[path] = problem
+            else:
+                self.records.set_note("pending", path, None)
+
+    def _write(self, path: str, before: list[str]) -> None:
+        file, draft, entry = self.root / path, self.root / _DRAFT, self.holder(path)
+        wanted = entry.data if entry and entry.path == path else ""
+        is_ours = not os.path.lexists(file) or self._holds(path, [wanted, *before])
+        if not (is_ours and self._is_inside(path)):
+            self.problems[path] = EDITED
+        elif wanted:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft.unlink(missing_ok=True)  # it may be a link to another file
+            try:
+                draft.write_bytes(self.records.load(wanted))
+                draft.replace(file)
+            except OSError:
+                draft.unlink(missing_ok=True)
+                raise
+        else:
+            file.unlink(missing_ok=True)
+            with suppress(OSError):  # a folder that is not empty
+                for folder in Path(path).parents[:-1]:
+                    (self.root / folder).rmdir()
+
+    def _notice_deletions(self) -> None:
+        """Before this run begins, so that undoing it brings back just what it found."""
+        nothing = sha256(b"")
+        with self.records.transaction:
+            for kind in ("recipe", *_PAGES):
+                for entry in self.entries(kind):
+                    with suppress(OSError):
+                        if os.lstat(f"{self.root}/{entry.path}").st_size or entry.data == nothing:
+                            continue
+                    if entry.data and entry.path not in self.problems:
+                        self.record(replace(entry, data="", is_edited=False))
+
+    def undo(self, *, redo: bool) -> bool:
+        """False if there is no such run. An undo that was never reported is finished instead."""
+        records = self.records
+        if records.note("folder", "unreported undo") == [redo]:
+            return True
+        with records.transaction:
+            if (run := records.step_back(redo=redo)) is None:
+                return False
+            restored = []
+            for kind, key, record in records.changes_since(run):
+                if kind not in ("recipe", *_PAGES):
+                    records.set(kind, key, record)
+                elif (now := records.get(kind, key)) != record:
+                    restored += [Entry(**record)] if record else []
+                    if now:  # all go first, since a path may return to another page
+                        self._change(Entry(**now), None, is_undo=True)
+            for entry in restored:
+                self._change(None, entry, is_undo=True)
+            records.set_note("folder", "unreported undo", [redo])
+        self.write_pending()
+        return True
+
+    def report(self, kinds: Iterable[Kind] = _PAGES) -> Report:
+        """How the files differ from those of the last report, whichever runs changed them."""
+        report = Report()
+        for path, news in self.records.notes("news"):
+            if news["kind"] not in kinds:
+                continue
+            was, now = news["was"] and Entry(**news["was"]), self.holder(path)
+            now = now if now and now.path == path else None
+            page = described(now or was or Entry(path=path))
+            if path in self.problems:
+                report.kept.append(page | {"reason": self.problems[path]})
+            elif not (now and now.data):
+                report.removed += [page] if was else []
+            elif was and was.url != now.url:
+                report.changed.append(page | {"previous_url": was.url})
+            elif was and was.edition != now.edition:
+                report.changed.append(page)
+            elif not (was and was.data):
+                report.added.append(page)
+            elif was.data != now.data:
+                report.relinked.append(page)
+        return report
+
+    def mark_reported(self, kinds: Iterable[Kind] = _PAGES) -> None:
+        with self.records.transaction:
+            self.records.set_note("folder", "unreported undo", None)
+            for path, news in self.records.notes("news"):
+                if news["kind"] in kinds and not self.records.note("pending", path):
+                    self.records.set_note("news", path, None)
+
+
+def described(entry: Entry) -> dict[str, str | None]:
+    """A page as a report lists it."""
+    source = {"source": entry.source} if entry.source else {}
+    return {"url": entry.url, "file": entry.path, **source}
+
+
+def _cannot_write(failure: OSError, where: Path) -> str:
+    return f"Cannot write {failure.filename2 or failure.filename or where}: {failure.strerror}."

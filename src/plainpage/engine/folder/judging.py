@@ -1,0 +1,220 @@
+"""Which of a site's answers to believe. Only clear evidence replaces or removes a file.
+
+An error page, a sign-in wall and an empty shell share no words across sites and languages. They
+share what they do to a page: its text is gone, and little takes its place that is the page's own.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from heapq import nsmallest
+from typing import NamedTuple
+from urllib.parse import unquote
+from zlib import crc32
+
+from plainpage.model.words import UNSPACED
+
+UNASKED = "It was not asked for."
+_SHRUNK = "Most of its text is gone and little took its place, as on an error or sign-in page."
+_ALIKE = "It has lost its own text and now says what another page says, as an error page would."
+_DETOUR = "It redirects to {}, which is not the same page, as it would to a sign-in page."
+
+_WORD = re.compile(rf"[{UNSPACED}](?<=\w)|[^\W_{UNSPACED}]+")
+_NUMBER = re.compile(r"\b[a-z]*\d[\da-z]*(?:[-:.,/][\da-f]+\b)*")
+# The shares of a page's text that must be gone: for one page, and for pages that now agree.
+_MOST, _MUCH = 2 / 3, 0.4
+_SENTENCE, _SHORT_PAGE = 20, 150
+_PEERS = 12
+_MANY_LOST = 5
+
+Phrases = Counter[int]
+"""A text as the runs of three words in it, by their hashes."""
+
+
+class Read(NamedTuple):
+    digest: str
+    is_changed: bool = False
+    """By the site. A change that comes from our own version or options is never in doubt."""
+
+
+class Redirect(NamedTuple):
+    to: str
+    is_permanent: bool
+
+
+class Failure(NamedTuple):
+    reason: str
+    is_gone: bool = False
+
+
+Answer = Read | Redirect | Failure
+
+
+@dataclass(slots=True)
+class Verdicts:
+    """A page that was read and is in neither collection gets its file, or has it updated."""
+
+    removed: set[str] = field(default_factory=set)
+    held: dict[str, str] = field(default_factory=dict)
+    """Why each of these pages keeps the file that it has, or gets none."""
+    is_outage: bool = False
+
+
+def judge(
+    files: Collection[str],
+    answers: Mapping[str, Answer],
+    old_text: Callable[[str], str],
+    new_text: Callable[[str], str],
+    *,
+    trusts: bool = False,
+) -> Verdicts:
+    """All are by URL. `answers` also has the new pages, and those that redirects lead to."""
+    verdicts, evidence = Verdicts(), _Evidence(files, answers, old_text, new_text)
+    lost = failed = 0
+    for url in files:
+        doubt = None
+        match answer := answers.get(url):
+            case None:
+                verdicts.held[url] = UNASKED
+            case Failure(reason, is_gone=False):
+                verdicts.held[url] = reason
+                failed += 1
+            case Failure():
+                verdicts.removed.add(url)
+                lost += 1
+            case Redirect():
+                if not (doubt := not trusts and evidence.against_move(url, answer)):
+                    verdicts.removed.add(url)
+            case Read(is_changed=True):
+                doubt = not trusts and evidence.against_change(url)
+        if doubt:
+            verdicts.held[url] = doubt
+            lost += 1
+    if not trusts:
+        verdicts.held |= dict.fromkeys(evidence.new_pages_like(verdicts.held), _ALIKE)
+        # A site that is going down may answer some requests with 404 and others with 503.
+        troubled = lost + failed if lost >= _MANY_LOST else lost
+        verdicts.is_outage = troubled > max(1, sum(url in answers for url in files) / 2)
+    return verdicts
+
+
+def resembles(old: str, new: str) -> bool:
+    """Whether the new text has at least half of the old one."""
+    before = _phrases(old)
+    return 2 * (before - _phrases(new)).total() <= before.total()
+
+
+class _Evidence:
+    def __init__(
+        self,
+        files: Collection[str],
+        answers: Mapping[str, Answer],
+        old_text: Callable[[str], str],
+        new_text: Callable[[str], str],
+    ) -> None:
+        self._files, self._answers, self._new_text = files, answers, new_text
+        self._old = lru_cache(4 * _PEERS)(lambda url: _phrases(old_text(url), url))
+        self._new = lru_cache(4 * _PEERS)(lambda url: _phrases(new_text(url), url))
+        read = {url: page for url in files if isinstance(page := answers.get(url), Read)}
+        # The start page is first, and the others show what every page of the site says.
+        self._sample = list(read)[:: len(read) // _PEERS + 1]
+        self._arrivals = Counter(
+            _place(page.to) for url in files if isinstance(page := answers.get(url), Redirect)
+        )
+        self._sayers: dict[object, list[str]] = defaultdict(list)
+        """For a few of each page's new phrases, and for its digest, the pages that have it."""
+        self._marks: dict[str, list[object]] = {}
+        for url, page in read.items():
+            marks: list[object] = [page.digest]
+            if page.is_changed:
+                marks += nsmallest(4, self._new(url) - self._old(url))
+                self._marks[url] = marks
+            for mark in marks:
+                self._sayers[mark].append(url)
+
+    def against_change(self, url: str) -> str | None:
+        old, new = self._old(url), self._new(url)
+        if 10 * (old - new).total() < old.total():
+            return None
+        agreeing = [other for mark in self._marks[url] for other in self._sayers[mark][:3]]
+        others = self._differing(url, [*self._sample, *agreeing])
+        own, came = self._own(url, others), new - old
+        if _has_shrunk(old, own, new):
+            return _SHRUNK
+        own_came = _without(came, [self._new(other) for other in others]).total()
+        gone = (own - new).total()
+        agrees = came.total() > 2 * own_came
+        is_replaced = gone >= _MUCH * own.total() and _is_little(own_came, gone)
+        return _ALIKE if agrees and is_replaced else None
+
+    def against_move(self, url: str, redirect: Redirect) -> str | None:
+        old, new = self._old(url), _phrases(self._new_text(redirect.to), url)
+        own = self._own(url, self._differing(url, [u for u in self._sample if u != redirect.to]))
+        if 2 * (own - new).total() <= own.total():
+            return None
+        path = "/" + url.split("/", 3)[3]
+        leads_back = len(path) > 1 and path in unquote(redirect.to.partition("?")[2])
+        is_crowded = self._arrivals[_place(redirect.to)] > 1
+        if not redirect.is_permanent or is_crowded or leads_back or _has_shrunk(old, own, new):
+            return _DETOUR.format(redirect.to)
+        return None
+
+    def new_pages_like(self, held: Collection[str]) -> list[str]:
+        """Those that a held page leads to, and those that say what a held page now says."""
+        answers = {url: self._answers.get(url) for url in held}
+        targets = {page.to for page in answers.values() if isinstance(page, Redirect)}
+        changed = [url for url, page in answers.items() if isinstance(page, Read)]
+        doubted = [self._new(url) for url in [*changed[:_PEERS], *sorted(targets)[:_PEERS]]]
+
+        def is_alike(url: str) -> bool:
+            new = self._new(url)
+            return any(10 * (new - other).total() <= new.total() for other in doubted)
+
+        return [
+            url
+            for url, page in self._answers.items()
+            if isinstance(page, Read) and url not in self._files and doubted
+            if url in targets or is_alike(url)
+        ]
+
+    def _differing(self, url: str, others: list[str]) -> list[str]:
+        old = self._old(url)
+        return [u for u in dict.fromkeys(others) if 10 * (old - self._old(u)).total() > old.total()]
+
+    def _own(self, url: str, others: list[str]) -> Phrases:
+        """The old text without what other pages said too, such as a menu."""
+        old = self._old(url)
+        own = _without(old, [self._old(other) for other in others])
+        return own if own.total() >= min(old.total() / 10, _SENTENCE) else old
+
+
+def _has_shrunk(old: Phrases, own: Phrases, new: Phrases) -> bool:
+    came = (new - old).total()
+    for text in (old, own) if own.total() >= _SENTENCE else (old,):
+        gone = (text - new).total()
+        if gone >= _MOST * text.total() and _is_little(came, gone):
+            return True
+    return False
+
+
+def _is_little(came: int, gone: int) -> bool:
+    """A long text is seldom an error, even where it replaces a longer one."""
+    return came < max(gone / 5, min(0.6 * gone, _SHORT_PAGE))
+
+
+def _without(text: Phrases, others: list[Phrases]) -> Phrases:
+    return Counter({phrase: text[phrase] for phrase in set(text).difference(*others)})
+
+
+def _phrases(text: str, url: str = "") -> Phrases:
+    """An error page may hold a time, a request's number or the page's address, so none counts."""
+    address = {*_WORD.findall(unquote(url.partition("://")[2].partition("/")[2]).casefold())}
+    words = [w for w in _WORD.findall(_NUMBER.sub("0", text.casefold())) if w not in address]
+    runs = zip(["", "", *words], ["", *words], words, strict=False)
+    return Counter(crc32(" ".join(run).encode(errors="replace")) for run in runs)
+
+
+def _place(url: str) -> str:
+    return url.partition("?")[0]
