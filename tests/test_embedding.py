@@ -5,11 +5,9 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import fields
 
 import plainpage
 from plainpage.engine import conversion
-from plainpage.model.options import OptionArguments, Options
 from tests.helpers import fails
 from tests.origin import long_article
 from tests.server import wait_for
@@ -100,7 +98,3 @@ def test_walking_a_page_opens_it_once(origin, settings, monkeypatch):
     while part.next_cursor:
         part, count = plainpage.fetch(url, settings, max=500, cursor=part.next_cursor), count + 1
     assert count > 10 and len(opened) == 1
-
-
-def test_type_checkers_know_every_option():
-    assert list(OptionArguments.__annotations__) == [option.name for option in fields(Options)]

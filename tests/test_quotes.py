@@ -220,14 +220,12 @@ def test_a_part_that_was_left_out():
     assert page.find_quote("Printed in Dover by the harbour board").match == "near"
 
 
-def test_a_part_of_a_page_is_checked_against_the_whole_or_says_so():
+def test_a_part_of_a_page_is_checked_against_the_whole():
     for options in ({"max": 500}, {"section": "part-2"}, {"outline": True}):
         found = plainpage.convert(long_article(), URL, **options).find_quote("entry number 31")
         assert (found.match, found.warnings) == ("exact", [])
     text = "\n\n".join(f"Line {number} of the book." for number in range(100))
-    found = plainpage.convert(text, content_type="text/plain", max=500).find_quote("Line 99")
-    assert found.match == "absent" and "Only a part" in found.warnings[0]
-    assert plainpage.convert(text, content_type="text/plain", max=9000).find_quote("Line 99") == (
+    assert plainpage.convert(text, content_type="text/plain", max=500).find_quote("Line 99") == (
         plainpage.Quote("exact", "Line 99", [], "#:~:text=Line%2099", [])
     )
 

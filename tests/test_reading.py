@@ -13,7 +13,7 @@ from plainpage.model.document import Document
 from plainpage.model.options import Options
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import excerpt
-from plainpage.reading.cursors import thaw
+from plainpage.reading.cursors import freeze, thaw
 from plainpage.reading.cutting import cut
 from plainpage.reading.ruler import Ruler
 from tests.helpers import GFM, fails, rendered
@@ -162,8 +162,20 @@ def test_bad_cursors(origin, settings):
     with fails("INVALID_CURSOR"):
         convert(long_article("second"), url, cursor=cursor)
     assert origin.paths == ["/"]
-    with pytest.raises(pickle.UnpicklingError):
-        thaw(pickle.dumps(print))
+
+
+class Shouting:
+    def __reduce__(self):
+        return print, ("It ran.",)
+
+
+def test_a_stored_page_that_cannot_be_loaded_is_a_miss(capsys):
+    frozen = freeze(convert(long_article())._document)
+    assert thaw(frozen).markdown == convert(long_article()).markdown
+    moved = frozen.replace(b"model.tree", b"model.eert")
+    for damaged in (b"", frozen[:-50], moved, pickle.dumps([1]), pickle.dumps(Shouting())):
+        assert thaw(damaged) is None
+    assert not capsys.readouterr().out
 
 
 SECTIONS = (

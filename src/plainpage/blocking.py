@@ -8,11 +8,12 @@ from contextlib import suppress
 from typing import Unpack
 
 from plainpage.client import Client
-from plainpage.model.options import OptionArguments
+from plainpage.model.options import OptionArguments, lists_options
 from plainpage.model.settings import Settings
 from plainpage.page import Page
 
 
+@lists_options()
 def fetch(
     url: str,
     settings: Settings | None = None,

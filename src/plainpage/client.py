@@ -11,7 +11,7 @@ from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.engine.shelves import MemoryShelf
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
-from plainpage.model.options import OptionArguments, read_options
+from plainpage.model.options import OptionArguments, Options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.page import Page
@@ -55,7 +55,7 @@ class Client:
 
         `headers`, such as a cookie, go to the URL's origin and to no other.
         """
-        page = (await self._open_engine().fetch(_request(url, headers, options))).page
+        page = (await self._open_engine().fetch(_request(url, headers, **options))).page
         assert page  # a conversion in this process keeps it
         return page
 
@@ -70,7 +70,7 @@ class Client:
     ) -> Links:
         """The links of a page, and with `sitemap` those of the site's sitemaps."""
         plan = map_plan(limit, same_host, sitemap)
-        page, site = await self._open_engine().map(_request(url, headers, {}), plan)
+        page, site = await self._open_engine().map(_request(url, headers), plan)
         return Links(site.links, [*page.warnings, *site.warnings], site.truncated)
 
     def crawl(
@@ -91,7 +91,7 @@ class Client:
         plan = crawl_plan(
             url, limit, depth, include_paths, exclude_paths, same_host, sitemap, delay
         )
-        return Crawl(self._open_engine().crawler(plan, _request(url, headers, options)))
+        return Crawl(self._open_engine().crawler(plan, _request(url, headers, **options)))
 
     async def search(
         self,
@@ -112,7 +112,7 @@ class Client:
             include_domains=include_domains, exclude_domains=exclude_domains,
         )  # fmt: skip
         return await self._open_engine().search(
-            asked, _request("", None, options) if fetch else None
+            asked, _request("", None, **options) if fetch else None
         )
 
     async def news(
@@ -134,9 +134,9 @@ class Client:
             include_domains=include_domains, exclude_domains=exclude_domains,
         )  # fmt: skip
         return await self._open_engine().search(
-            asked, _request("", None, options) if fetch else None
+            asked, _request("", None, **options) if fetch else None
         )
 
 
-def _request(url: str, headers: object, options: Mapping[str, object]) -> Request:
-    return Request(url, read_options(options), headers=private_headers(headers, ""))
+def _request(url: str, headers: object, **options: object) -> Request:
+    return Request(url, Options.checked(**options), headers=private_headers(headers, ""))

@@ -5,11 +5,12 @@ from typing import Unpack
 from plainpage import formats
 from plainpage.formats.file import File
 from plainpage.model.limits import DEFAULT_MAX_BYTES
-from plainpage.model.options import OptionArguments, read_options
+from plainpage.model.options import OptionArguments, Options, lists_options
 from plainpage.page import Page
 from plainpage.reading import excerpt
 
 
+@lists_options(without=("render", "wait", "wait_for"))
 def convert(
     html: str | bytes,
     url: str | None = None,
@@ -22,7 +23,6 @@ def convert(
 
     `url` resolves relative links. `content_type` is the header that came with the document.
     """
-    checked = read_options(options)
+    checked = Options.checked(**options)
     file = File.given(html, content_type, url, max_bytes, checked)
-    whole = formats.read(file, checked)
-    return Page._of(excerpt(whole, checked).page, whole)
+    return Page._of(excerpt(formats.read(file, checked), checked).page)

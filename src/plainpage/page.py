@@ -1,9 +1,11 @@
 """`Page`, the public face of a document."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
+from plainpage.model import tree
 from plainpage.model.document import (
     CHUNK_SIZE,
     Chunk,
@@ -15,9 +17,16 @@ from plainpage.model.document import (
     metadata_of,
 )
 from plainpage.model.lazy import lazy
+from plainpage.model.options import DEFAULT_MAX, Format, Options
+from plainpage.model.warnings import PartNotice
+from plainpage.model.writers.markdown import write_markdown
+from plainpage.reading import Parts, excerpt
 
 if TYPE_CHECKING:
     from plainpage.reading.quotes.finder import Finder
+
+# A notebook takes the text between two prices for a formula. The other branches skip what must stay.
+_DOLLAR = re.compile(r"\\.|(`++)(?s:.*?)\1|<http\S*>|\$\$.+\$\$|\$(?!\s)[^$`\n]+(?<!\s)\$(?!\d)|\$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,19 +34,20 @@ class Page(Metadata):
     """A page's content and metadata. Each format is written when it is first asked for."""
 
     _document: Document = field(repr=False)
-    _whole: Document = field(repr=False, compare=False)
 
     @classmethod
-    def _of(cls, part: Document, whole: Document | None = None) -> Self:
-        metadata = {item.name: getattr(part, item.name) for item in fields(Metadata)}
-        return cls(**metadata, _document=part, _whole=whole or part)
+    def _of(cls, document: Document) -> Self:
+        metadata = {item.name: getattr(document, item.name) for item in fields(Metadata)}
+        return cls(**metadata, _document=document)
 
     @property
     def markdown(self) -> str:
+        """The content as GitHub Flavored Markdown."""
         return self._document.markdown
 
     @property
     def text(self) -> str:
+        """The content as plain text, without link targets or images."""
         return self._document.text
 
     @property
@@ -47,6 +57,7 @@ class Page(Metadata):
 
     @property
     def jsonld(self) -> list[dict[str, Any]]:
+        """The page's JSON-LD objects."""
         return self._document.jsonld
 
     @property
@@ -66,7 +77,48 @@ class Page(Metadata):
 
     @property
     def reading_time_min(self) -> int:
+        """The minutes that it takes to read all the content."""
         return self._document.reading_time_min
+
+    def read(
+        self,
+        *,
+        focus: str | None = None,
+        section: str | None = None,
+        outline: bool = False,
+        max: int | None = None,
+        cursor: str | None = None,
+        format: Format = "markdown",
+    ) -> Self:
+        """Pick another part of the document, with no new download or conversion.
+
+        It asks the whole document, even if this page is only a part. With no arguments you get all
+        of it.
+
+        Args:
+            focus: Only the passages that best match these words.
+            section: One section by id, #fragment or heading, or an omitted part by id.
+            outline: Only the headings, with ids and sizes.
+            max: The most characters of content to give.
+            cursor: Continue a part that was cut. Pass its `next_cursor`.
+            format: The format that max counts.
+        """
+        options = Options.checked(
+            focus=focus, section=section, outline=outline, max=max, cursor=cursor, format=format
+        )
+        # A cursor continues whatever this page was cut from, which may be a section or an outline.
+        if options.cursor and self._parts.has(options.cursor):
+            page = self._of(self._parts.at_cursor(options))
+            vars(page)["_parts"] = self._parts
+        else:
+            page = self._of(excerpt(self._document.whole, options).page)
+        lasting = [warning for warning in self.warnings if not isinstance(warning, PartNotice)]
+        vars(page)["warnings"] = list(dict.fromkeys([*lasting, *page.warnings]))
+        return page
+
+    @lazy
+    def _parts(self) -> Parts:
+        return Parts(self._document.parent or self._document)
 
     def chunks(self, size: int = CHUNK_SIZE, length: Callable[[str], int] = len) -> list[Chunk]:
         """All the content, along its sections, in parts whose `length` is at most `size`."""
@@ -90,3 +142,30 @@ class Page(Metadata):
         links = [{"url": link.url, "text": link.text} for link in self.links]
         omitted = [asdict(part) for part in self.omitted]
         return metadata_of(self) | content | {"links": links, "omitted": omitted}
+
+    def _repr_markdown_(self) -> str:
+        """What a notebook shows: the warnings, and as much content as a reader will scroll."""
+        page = self._document
+        start = excerpt(page, Options(max=DEFAULT_MAX)).page
+        notes: list[str] = [*self.warnings]
+        if start.next_cursor:
+            notes.append(f"Only the start of {len(page.markdown):,} characters is shown.")
+        boxes = [tree.Quote([tree.Paragraph([tree.Span(note)])]) for note in notes]
+        markdown = write_markdown([*boxes, *_inert(start.blocks)])
+        return _DOLLAR.sub(lambda found: r"\$" if found[0] == "$" else found[0], markdown)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+
+def _inert(blocks: list[tree.Block]) -> Iterator[tree.Block]:
+    """A notebook would run the HTML in a text or Markdown file, which we otherwise pass on as it is."""
+    from plainpage.model.parsing import meaning_of
+
+    for block in blocks:
+        if isinstance(block, tree.Authored):
+            yield from _inert(meaning_of(block))
+        elif isinstance(block, tree.AuthoredHeading):
+            yield tree.Heading(block.level, block.spans)
+        else:
+            yield tree.Code(block.text) if isinstance(block, tree.Verbatim) else block

@@ -2,7 +2,6 @@
 
 import gc
 import json
-import pickle
 import random
 import re
 import tracemalloc
@@ -198,9 +197,6 @@ def test_hidden_text_is_in_no_part(hiding):
 def test_pages_freeze_with_and_without_their_html():
     page = convert(PAGE + "\ud800")
     assert thaw(freeze(page._document)).omitted == page.omitted
-    stored = convert(PAGE)
-    del vars(stored)["_original"], vars(stored)["_doubtful"]  # as the first release stored it
-    assert thaw(pickle.dumps(stored)).omitted == []
 
 
 def test_pages_that_are_held_do_not_hold_their_html_unpacked():

@@ -79,7 +79,7 @@ def perform(task: Task, *, is_service: bool = False) -> Converted:
     is_page = request.content == "page"
     whole = None
     try:
-        whole = thaw(task.whole) if task.whole and is_page else _read(file, request)
+        whole = (thaw(task.whole) if task.whole and is_page else None) or _read(file, request)
         notes = _notes(subject) if isinstance(subject, Download) else []
         shown = replace(whole, warnings=[*whole.warnings, *notes]) if notes else whole
         part = Excerpt(shown) if request.content == "none" else excerpt(shown, request.options)
@@ -135,7 +135,9 @@ def _resume(shelved: Shelved, request: Request) -> Result:
     if parts is None:
         if shelved.frozen is None:
             raise NotOpenError(Code.INVALID_CURSOR, "The cursor's page is not open.")
-        parts = Parts(thaw(shelved.frozen))
+        if not (thawed := thaw(shelved.frozen)):
+            raise unknown_cursor()
+        parts = Parts(thawed)
         _open.put(shelved.version, parts, len(shelved.frozen))
     if (parts.whole.url or "") != request.url:
         raise unknown_cursor()
@@ -196,7 +198,7 @@ def _result(whole: Document, part: Document, request: Request, facts: dict[str, 
         **values,
         content="" if is_omitted else content,
         content_omitted=is_omitted,
-        page=Page._of(part, whole),
+        page=Page._of(part),
     )
 
 

@@ -145,7 +145,8 @@ class Document(Metadata):
     """A part of its main content is still to be brought by scripts."""
     earlier_headings: Sequence[Block] = field(default=(), repr=False, compare=False)
     """Of a part: the page's headings before it."""
-    whole_words: int | None = field(default=None, repr=False)
+    parent: "Document | None" = field(default=None, repr=False, compare=False)
+    """Of a part: the document or section that it was taken from."""
     blocks: list[Block] = field(repr=False)
     anchors: Anchors = field(default_factory=Anchors, repr=False)
     original: Original | None = field(default=None, repr=False, compare=False)
@@ -182,13 +183,22 @@ class Document(Metadata):
     @lazy
     def words(self) -> int:
         """Of all the content, even if this is only a part of it."""
-        return count_words(self.text) if self.whole_words is None else self.whole_words
+        return self.parent.words if self.parent else count_words(self.text)
+
+    @property
+    def whole(self) -> "Document":
+        return self.parent.whole if self.parent else self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the written formats, which are large and can be made again."""
+        return {name: value for name, value in vars(self).items() if name in _STORED}
 
     @property
     def reading_time_min(self) -> int:
         return math.ceil(self.words / _WORDS_A_MINUTE)
 
 
+_STORED = {*(item.name for item in fields(Document)), "words"}
 _METADATA = (*(item.name for item in fields(Metadata)), "words", "reading_time_min")
 
 

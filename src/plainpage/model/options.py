@@ -1,8 +1,9 @@
 """What a caller may ask for. Each interface derives its spelling of an option from here."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, NamedTuple, TypedDict, get_args
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, get_args
 
 from turbohtml import Element
 
@@ -11,6 +12,7 @@ from plainpage.model.errors import Code, Error
 Format = Literal["markdown", "text", "html"]
 Render = Literal["never", "auto", "always"]
 Ocr = Literal["never", "auto"]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEFAULT_MAX = 20_000
 """On the query API and MCP. Elsewhere nothing is cut unless the caller asks."""
@@ -36,9 +38,9 @@ def _option(*arguments: Any, **keywords: Any) -> Any:
     return field(default=declaration.default, metadata={"declaration": declaration})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
-    """Jobs and crawl folders store these by name. Pickles hold them in order, so add at the end."""
+    """Jobs and crawl folders store these by name, so a name must never change."""
 
     main: bool = _option("flag", True, "Keep only the main content, not menus and comments too.")
     select: str | None = _option("selector", None, "Keep exactly the elements that this CSS picks.")
@@ -72,6 +74,21 @@ class Options:
     wait_for: str | None = _option("selector", None, "Wait in the browser for this CSS to match.")
     pages: str | None = _option("text", None, "Read only these pages of a PDF, such as 10-20.")
 
+    @staticmethod
+    def checked(**arguments: Any) -> "Options":
+        """Validate a caller's arguments, before any work is done for them.
+
+        Editors that use jedi complete the options of any function that passes `**options` here.
+        """
+        for name in arguments.keys() - DECLARED.keys():
+            message = f"There is no option {name!r}. The options are {', '.join(DECLARED)}."
+            raise Error(Code.INVALID_PARAM, message)
+        arguments.update({name: _checked(name, value) for name, value in arguments.items()})
+        options = Options(**arguments)
+        if options.outline and options.focus:
+            raise invalid("outline", "cannot be combined with focus")
+        return options
+
     @property
     def wants_part(self) -> bool:
         return bool(self.max or self.cursor or self.outline or self.section or self.focus)
@@ -87,27 +104,62 @@ class Options:
 
 
 class OptionArguments(TypedDict, total=False):
-    """The same options as keyword arguments, for type checkers."""
+    """A mirror of `Options` for type checkers and editors, which run no code. A test compares them."""
 
     main: bool
+    """Keep only the main content, not menus and comments too."""
     select: str | Sequence[str] | None
+    """Keep exactly the elements that this CSS picks."""
     exclude: str | Sequence[str] | None
+    """Drop the elements that this CSS picks."""
     images: bool
+    """Keep images."""
     link_urls: bool
+    """Keep the targets of links, not only their words."""
     max: int | None
+    """The most characters of content to give."""
     format: Format
+    """The format that max counts."""
     cursor: str | None
+    """Continue a reply that was cut."""
     outline: bool
+    """Only the headings, with ids and sizes."""
     section: str | None
+    """One section by id, #fragment or heading, or an omitted part by id."""
     focus: str | None
+    """Only the passages that best match these words."""
     render: Render | None
+    """Run the page's JavaScript in a browser."""
     ocr: Ocr | None
+    """Read the scanned pages of a PDF."""
     wait: float | None
+    """Seconds to wait in the browser."""
     wait_for: str | Sequence[str] | None
+    """Wait in the browser for this CSS to match."""
     pages: str | None
+    """Read only these pages of a PDF, such as 10-20."""
 
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
+
+
+def lists_options(*, without: Sequence[str] = ()) -> Callable[[Function], Function]:
+    """Spell out a function's `**options` in its signature and docstring, for `help()`."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        names = [name for name in DECLARED if name not in (*without, *signature.parameters)]
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=DECLARED[name].default)
+            for name in names
+        ]
+        function.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        sentences = "".join(f"\n    {name}: {DECLARED[name].help}" for name in names)
+        function.__doc__ = f"{inspect.getdoc(function)}\n\nReading options:{sentences}"
+        return function
+
+    return decorate
 
 
 def for_many_pages(options: Options, focus: str | None = None) -> Options:
@@ -119,14 +171,7 @@ def for_many_pages(options: Options, focus: str | None = None) -> Options:
 
 
 def read_options(arguments: Mapping[str, object]) -> Options:
-    """Validate a caller's arguments, before any work is done for them."""
-    for name in arguments.keys() - DECLARED.keys():
-        message = f"There is no option {name!r}. The options are {', '.join(DECLARED)}."
-        raise Error(Code.INVALID_PARAM, message)
-    options = Options(**{k: _checked(k, v) for k, v in arguments.items() if v is not None})
-    if options.outline and options.focus:
-        raise invalid("outline", "cannot be combined with focus")
-    return options
+    return Options.checked(**arguments)
 
 
 def invalid(name: str, problem: str) -> Error:
@@ -146,6 +191,8 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> Any:
 
 
 def _checked(name: str, value: object) -> Any:
+    if value is None:
+        return DECLARED[name].default
     match DECLARED[name].kind:
         case "flag":
             if value not in (True, False):

@@ -15,3 +15,7 @@ class Notice(str):
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
         return type(self), (self.code, str(self))
+
+
+class PartNotice(Notice):
+    """A warning about how one part was picked, which does not hold for the document's other parts."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from plainpage.model.document import Document
 from plainpage.model.options import Options
+from plainpage.model.warnings import PartNotice
 from plainpage.model.writers import WRITERS
 from plainpage.reading.cursors import Cursor, unknown_cursor, version_of
 from plainpage.reading.cutting import cut
@@ -14,13 +15,18 @@ from plainpage.reading.ruler import Ruler
 from plainpage.reading.sections import heading_of, outline, section_of, sections_of
 
 _FOCUS_CHARS = 4000
-_NO_FOCUS = "Nothing on the page matches focus, so this is the page from its start."
-
-_AT_FRAGMENT = (
-    "The page does not fit, so this starts at what the URL's fragment points to. "
-    "To read from the top, leave the fragment out."
+_NO_FOCUS = PartNotice(
+    "FOCUS_UNMATCHED", "Nothing on the page matches focus, so this is the page from its start."
 )
-_NO_FRAGMENT = "The URL's fragment points to nothing in the content, so this starts at the top."
+_AT_FRAGMENT = PartNotice(
+    "STARTS_AT_FRAGMENT",
+    "The page does not fit, so this starts at what the URL's fragment points to. "
+    "To read from the top, leave the fragment out.",
+)
+_NO_FRAGMENT = PartNotice(
+    "FRAGMENT_NOT_FOUND",
+    "The URL's fragment points to nothing in the content, so this starts at the top.",
+)
 
 
 class Excerpt(NamedTuple):
@@ -37,7 +43,9 @@ def excerpt(page: Document, options: Options) -> Excerpt:
     blocks, earlier = section_of(page, options.section) if options.section else (page.blocks, [])
     if options.outline:
         blocks = outline(blocks, write)
-    whole = replace(page, blocks=blocks, earlier_headings=earlier, whole_words=page.words)
+    whole = page
+    if blocks is not page.blocks:
+        whole = replace(page, blocks=blocks, earlier_headings=earlier, parent=page)
     if options.focus:
         most = options.max or _FOCUS_CHARS
         found = focus(Ruler(blocks), options.focus, page.lang, write, most)
@@ -45,20 +53,21 @@ def excerpt(page: Document, options: Options) -> Excerpt:
             part = replace(
                 whole,
                 blocks=found.blocks,
+                parent=whole,
                 truncated=found.blocks != blocks,
-                total_chars=len(write(blocks)),
+                total_chars=len(getattr(whole, options.format)),
                 warnings=page.warnings + found.warnings,
             )
             return Excerpt(part)
         options = replace(options, max=most)
-        whole = replace(whole, warnings=[*page.warnings, _NO_FOCUS])
+        whole = replace(whole, warnings=[*page.warnings, _NO_FOCUS], parent=whole)
     return _first_part(whole, options)
 
 
 def _first_part(whole: Document, options: Options) -> Excerpt:
     written: str = getattr(whole, options.format)
     if not options.cursor and len(written) <= (options.max or len(written)):
-        page = replace(whole, total_chars=len(written))
+        page = replace(whole, total_chars=len(written), parent=whole)
         vars(page)[options.format] = written  # a copy would write it again
         return Excerpt(page)
     page = Parts(whole).at_cursor(options)
@@ -88,6 +97,9 @@ class Parts:
         places = zip(self._ruler.starts, whole.blocks, strict=False)
         self._headings = [(start, block) for start, block in places if heading_of(block)]
 
+    def has(self, cursor: str) -> bool:
+        return Cursor.parse(cursor)._replace(offset=0) == self._start
+
     def at_fragment(self, fragment: str, options: Options) -> Document | None:
         """The part that starts at what a URL's fragment points to, if that is in the content."""
         # A Markdown file has no anchors, and its readers make them from the headings, as we do.
@@ -107,6 +119,7 @@ class Parts:
         return replace(
             self.whole,
             blocks=part.blocks,
+            parent=self.whole,
             first_page=max(
                 (n for n, at in self._pages.items() if at <= cursor.offset), default=None
             ),

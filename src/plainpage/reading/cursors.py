@@ -4,22 +4,15 @@ import hashlib
 import io
 import pickle
 import re
-from dataclasses import replace
+from dataclasses import is_dataclass
 from typing import Any, NamedTuple
 
+from plainpage._version import VERSION
 from plainpage.model.document import Document
 from plainpage.model.errors import Code, Error
 
-# The last release that changed how content is counted or frozen. Raising it voids older cursors.
-_FORMAT_SINCE = "0.1.0"
 _FORM = re.compile(r"([0-9a-f]{20})-(\d{1,10})-(\d{1,10})", re.A)
-_VALUE_MODULES = (
-    "plainpage.model.tree",
-    "plainpage.formats.html.omitted.original",
-    "plainpage.model.options",
-    "plainpage.model.document",
-    "plainpage.model.warnings",
-)
+_VALUE_PACKAGES = ("plainpage.model.", "plainpage.formats.")
 
 
 class Cursor(NamedTuple):
@@ -44,7 +37,7 @@ class Cursor(NamedTuple):
 def version_of(page: Document) -> str:
     # The same content has other omitted parts once something is excluded.
     excluded = (page.original and page.original.options.exclude) or ""
-    identity = f"{_FORMAT_SINCE} {page.url} {page.markdown}{excluded}"
+    identity = f"{VERSION} {page.url} {page.markdown}{excluded}"
     return hashlib.sha256(identity.encode(errors="surrogatepass")).hexdigest()[:20]
 
 
@@ -57,19 +50,26 @@ def unknown_cursor() -> Error:
 
 
 def freeze(page: Document) -> bytes:
-    return pickle.dumps(replace(page))  # the copy leaves the cached formats behind
+    return pickle.dumps(page)
 
 
-def thaw(frozen: bytes) -> Document:
-    page: Document = _ValuesOnly(io.BytesIO(frozen)).load()
-    return page
+def thaw(frozen: bytes) -> Document | None:
+    """None if it cannot be loaded, as when another version froze it. Take that for a miss."""
+    try:
+        page = _ValuesOnly(io.BytesIO(frozen)).load()
+    except Exception:  # a damaged pickle can raise anything
+        return None
+    return page if isinstance(page, Document) else None
 
 
 class _ValuesOnly(pickle.Unpickler):
     """Builds nothing but our own value classes, so a tampered store cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name) if module in _VALUE_MODULES else None
-        if not isinstance(found, type) or found.__module__ != module:
+        found = super().find_class(module, name) if module.startswith(_VALUE_PACKAGES) else None
+        is_value = isinstance(found, type) and (
+            is_dataclass(found) or issubclass(found, tuple | str)
+        )
+        if not is_value or found.__module__ != module:
             raise pickle.UnpicklingError(f"{module}.{name} is not a value class")
         return found

@@ -6,19 +6,23 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from plainpage.model.tree import Block, Heading, ItemList, PageMarker, Paragraph, Span, Table
+from plainpage.model.warnings import Notice, PartNotice
 from plainpage.model.writers import Writer
 from plainpage.reading.gaps import GAP
 from plainpage.reading.ruler import Ruler
 
 _OPENERS = (Heading, PageMarker)
 _BETWEEN_BLOCKS = len("\n\n")
-FLATTENED = "A link, image or table was too large for max, so this part has only its text."
+FLATTENED = PartNotice(
+    "MARKUP_DROPPED",
+    "A link, image or table was too large for max, so this part has only its text.",
+)
 
 
 class Part(NamedTuple):
     blocks: list[Block]
     end: int
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def cut(ruler: Ruler, start: int, write: Writer, most: int | None) -> Part:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from plainpage.model.tree import Block, Paragraph, Span
+from plainpage.model.warnings import Notice, PartNotice
 from plainpage.model.writers import Writer
 from plainpage.reading.cutting import FLATTENED
 from plainpage.reading.focus.names import absent_identifiers
@@ -22,7 +23,7 @@ _ABSENT = "The content does not mention {}, so these are only the nearest passag
 class Found(NamedTuple):
     blocks: list[Block]
     """Empty if nothing matches."""
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def focus(ruler: Ruler, query: str, lang: str | None, write: Writer, most: int) -> Found:
@@ -30,7 +31,9 @@ def focus(ruler: Ruler, query: str, lang: str | None, write: Writer, most: int) 
     if not (ranking := ranked(passages, query, lang)):
         return Found([], [])
     absent = ", ".join(absent_identifiers(passages, query))
-    warnings = [_ABSENT.format(absent)] if absent else []
+    warnings: list[Notice] = (
+        [PartNotice("IDENTIFIER_ABSENT", _ABSENT.format(absent))] if absent else []
+    )
     reply, best = _Reply(ruler, write, most), ranking[0][1]
     thought, nearest = thought_of(best), best.above[-1:]
     # Under a tight limit, the best passage matters more than what goes with it.

@@ -8,7 +8,6 @@ from plainpage.model import media
 from plainpage.model.document import Document, Quote
 from plainpage.model.lazy import lazy
 from plainpage.model.tree import Block
-from plainpage.model.words import count_words
 from plainpage.reading.quotes import MAX_QUOTE_CHARS, checked_quote, meaning
 from plainpage.reading.quotes.directives import directive_for
 from plainpage.reading.quotes.flat import EXTRA, STRUCK, Flat, shown
@@ -21,7 +20,6 @@ _OUTSIDE = (
     "The passage lies at least partly in a part of the page that was left out of its content, "
     "such as a comment, a teaser or a menu."
 )
-_ONLY_A_PART = "Only a part of the document was searched. Read all of it to check the rest."
 _REPEATED = "The quote stands in several places on the page. This is the first that fits."
 _AFTER_NEGATION = "A negation comes before the quote in its sentence, so read all of that."
 _UNSURE_LINK = "The link may not scroll to this very place."
@@ -61,15 +59,7 @@ class Finder:
         self._original, self._lang = page.original, (page.lang or "").lower()
         self._url, self._media_type = page.final_url or page.url or "", page.content_type
         self._warnings = page.warnings
-        blocks = page.blocks
-        # A section, an outline and a last part are not marked as truncated.
-        is_picked = page.whole_words is not None
-        if page.truncated or (is_picked and page.words != count_words(page.text)):
-            if self._original:
-                blocks = self._original.content(main=True)
-            else:
-                self._warnings = [*page.warnings, _ONLY_A_PART]
-        self._content = _Text(blocks)
+        self._content = _Text(page.whole.blocks)
 
     @lazy
     def _everything(self) -> _Text:
