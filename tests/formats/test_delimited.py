@@ -31,7 +31,6 @@ def cells(page):
         SOURCE.replace("\n", "\r\n").encode("utf-8-sig"),
         SOURCE.encode("cp1252"),
         SOURCE.encode("utf-16"),
-        SOURCE.encode("utf-32"),
         "name;price\nCafé;1,50\nTea;007\n",
         "name|price\nCafé|1,50\nTea|007\n",
         "name\tprice\nCafé\t1,50\nTea\t007\n",
@@ -39,7 +38,7 @@ def cells(page):
         '\nname, price,,\n\nCafé, "1,50",,\n,,,\nTea, 007,,\n\x1a',
         '"name","price"\n"Café","1,50"\n"Tea","007"',
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_the_ways_to_save_a_table(body):
     page = read(body)

@@ -79,7 +79,7 @@ def test_mhtml(saved, label):
     ids=range(3),
 )
 def test_broken_mhtml(saved, cause):
-    with fails("CONVERSION_FAILED", cause):
+    with fails("UNREADABLE_DOCUMENT", cause):
         convert(saved)
 
 

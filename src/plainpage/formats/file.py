@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from plainpage.formats.sniffing import is_unlabelled, sniff
 from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.download import Download
@@ -89,19 +90,18 @@ class File:
     def sniffed(self) -> str:
         # A caller's own HTML may come with the URL of the page that showed a README.md.
         is_only_a_base = self.name is None and self.status_code is None
-        if is_only_a_base and media.is_unlabelled(self.content_type):
-            unnamed = media.sniff(self.body, self.content_type)
+        if is_only_a_base and self.suffix and is_unlabelled(self.content_type):
+            unnamed = sniff(self.body, self.content_type)
             if unnamed != media.PLAIN:
                 return unnamed
-        return media.sniff(self.body, self.content_type, self.suffix, is_named=bool(self.name))
+        return sniff(self.body, self.content_type, self.suffix, is_named=bool(self.name))
 
     @lazy
     def text(self) -> str:
-        if isinstance(self.body, str):
-            return self.body
-        declares_itself = self.sniffed in (media.HTML, media.XML)
-        decode = media.decode if declares_itself else media.decode_plain
-        return decode(self.body, self.content_type, self.final_url)
+        """Without a byte order mark."""
+        if isinstance(self.body, str) or self.sniffed in (media.HTML, media.XML):
+            return media.decode(self.body, self.content_type, self.final_url)
+        return media.decode_text(self.body, self.content_type, self.final_url)
 
     @property
     def is_text(self) -> bool:
@@ -119,6 +119,7 @@ class File:
             final_url=self.final_url,
             status_code=self.status_code,
             content_type=media_type,
+            name=None if self.url else self.name,
             **fields,
         )
 

@@ -6,14 +6,14 @@ from email import errors, message_from_bytes
 from email.message import Message
 
 from plainpage.formats.file import File
+from plainpage.formats.sniffing import is_mhtml
 from plainpage.model import media
 from plainpage.model.errors import Code, Error
-from plainpage.model.markup import is_mhtml
 from plainpage.model.urls import web_url
 
 MAX_PARTS = 10_000
 _MAX_NESTED = 50
-_PAGE_TYPES = (media.HTML, "application/xhtml+xml")
+_PAGE_TYPES = (media.HTML, media.XHTML)
 _MOVED_STYLE = re.compile(
     r'<link rel="stylesheet" type="text/css" href="(?P<address>cid:[^"<>]*)"(?P<rest>[^<>]*?)/?>'
 )
@@ -90,4 +90,4 @@ def _is_unencoded(part: Message) -> bool:
 
 
 def _unreadable(problem: str) -> Error:
-    return Error(Code.CONVERSION_FAILED, f"The MHTML file {problem}.")
+    return Error(Code.UNREADABLE_DOCUMENT, f"The MHTML file {problem}.")

@@ -24,4 +24,4 @@ def source_blocks(file: File, media_type: str) -> list[Block]:
 
 
 def clean_text(file: File) -> str:
-    return strip_controls(file.text).removeprefix("\ufeff").strip("\n")
+    return strip_controls(file.text).strip("\n")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from plainpage.formats import gzipped
 from plainpage.formats.file import Extent, File
+from plainpage.formats.sniffing import sniff
 from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.errors import Code, Error
@@ -57,7 +58,7 @@ def read(file: File, media_type: str, options: Options, extent: Extent) -> Docum
 def is_archive(name: str, head: bytes) -> bool:
     """Its name counts too, so that one with a damaged start is not read as a text."""
     is_named = name.lower().endswith((".warc", ".warc.gz"))
-    return is_named or media.sniff(gzipped.start_of(head, 20), None) == media.WARC
+    return is_named or sniff(gzipped.start_of(head, 20), None) == media.WARC
 
 
 def records(file: BufferedReader, max_bytes: int) -> Iterator[Record]:

@@ -7,8 +7,8 @@ import re
 from html import escape
 
 from plainpage.formats.file import File
+from plainpage.formats.sniffing import XML_DECLARATION
 from plainpage.model import media
-from plainpage.model.markup import has_xml_declaration
 
 _HEAD_CHARS = 1024
 _NAMESPACE = "http://www.w3.org/1999/xhtml"
@@ -38,8 +38,8 @@ _XML_ONLY = re.compile(
 def is_xhtml(file: File) -> bool:
     """Most pages that claim to be XHTML are served, and were tested, as HTML."""
     label = media.essence(file.content_type)
-    head = file.text[:_HEAD_CHARS].removeprefix("\ufeff")
-    is_declared = has_xml_declaration(head)
+    head = file.text[:_HEAD_CHARS]
+    is_declared = bool(XML_DECLARATION.match(head))
     if label.endswith("xml"):
         return True
     if label != media.HTML and (is_declared or file.suffix in (".xhtml", ".xht", ".xml")):

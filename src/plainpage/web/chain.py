@@ -73,7 +73,7 @@ class Chain:
         content_type = header_fields.content_type(headers.getall("Content-Type", ()))
         media.refuse_declared_binary(content_type)
         body = await self._read_body(response)
-        if not body or media.sniff(body, content_type) == media.HTML:
+        if not body or media.is_shown_as_html(body, content_type):
             refusals.check_challenge(hop.host, status, body)
             url = refresh_url(hop.url, _escaped(headers.get("Refresh", "")), body)
             if url and (following := _next_hop(hop, url)) != hop:

@@ -8,6 +8,7 @@ from warcio.statusandheaders import StatusAndHeadersParser
 from plainpage.cli.bulk.assets import skip_asset
 from plainpage.cli.bulk.job import skipped
 from plainpage.formats.file import File
+from plainpage.formats.sniffing import sniff
 from plainpage.formats.warc import Record
 from plainpage.model import media
 from plainpage.model.download import Download
@@ -48,7 +49,7 @@ def captured(record: Record, max_bytes: int) -> tuple[File, list[str]]:
         stated = dict(fields).get("content-length", "")
         is_whole = not (stated.isdecimal() and len(stated) < 20 and len(body) < int(stated))
     try:
-        if media.sniff(plain, content_type) == media.HTML:
+        if media.is_shown_as_html(plain, content_type):
             refusals.check_challenge(target.host, status, plain)
     except Error as error:
         raise skipped(error.message) from None
@@ -85,7 +86,7 @@ def _decompressed(body: bytes, encoding: str, max_bytes: int) -> bytes:
         return compression.decompress(body, encoding, max_bytes)
     except Error as error:
         # Crawlers that drive a browser store the decoded body, and keep the header.
-        kind = media.sniff(body, None)
+        kind = sniff(body, None)
         is_decoded = kind != media.BINARY and (kind != media.PLAIN or body.isascii())
         if error.code == Code.UPSTREAM_ERROR and is_decoded:
             return body

@@ -1,6 +1,7 @@
 """CSV and TSV, as tables."""
 
 from plainpage.formats.file import Extent, File
+from plainpage.formats.sniffing import is_unlabelled
 from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.options import Options
@@ -9,7 +10,7 @@ from plainpage.model.options import Options
 def accepts(file: File) -> str | None:
     if file.sniffed in (media.CSV, media.TSV):
         return file.sniffed
-    is_unknown = media.is_unlabelled(file.content_type) and not media.names_a_type(file.suffix)
+    is_unknown = is_unlabelled(file.content_type, file.suffix)
     if file.sniffed == media.PLAIN and is_unknown:
         from plainpage.formats.delimited.records import evident_delimiter
 

@@ -56,7 +56,7 @@ def evident_delimiter(text: str) -> str | None:
     rows = _sample(sample, delimiter)
     if len(rows) < _EVIDENT_RECORDS or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
         return None
-    is_header = all(re.fullmatch(r"\ufeff?\w[^{}=;<>\"]{0,80}", name) for name in rows[0])
+    is_header = all(re.fullmatch(r"\w[^{}=;<>\"]{0,80}", name) for name in rows[0])
     return delimiter if is_header and f"{delimiter} " not in sample.partition("\n")[0] else None
 
 

@@ -19,7 +19,7 @@ _JSON_VERSION = re.compile(r'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org\\?/ve
 def accepts(file: File) -> str | None:
     if file.sniffed not in (media.XML, media.JSON, media.PLAIN):
         return None
-    head = file.text[:_SNIFFED_CHARS].removeprefix("\ufeff")
+    head = file.text[:_SNIFFED_CHARS]
     if head.lstrip().startswith("{"):
         # A writer that sorts its keys puts the version last.
         return JSON_FEED if _JSON_VERSION.search(head + file.text[-_SNIFFED_CHARS:]) else None

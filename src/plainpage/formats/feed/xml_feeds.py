@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from plainpage.formats.feed.model import BrokenFeedError, Entry, Feed, Text, check_count
 from plainpage.formats.feed.xml_tree import parse_xml
-from plainpage.model.markup import has_html_tag
+from plainpage.model.markup import html_tags
 
 _ENTITY = re.compile(r"&#?\w+;")
 
@@ -87,7 +87,7 @@ def _rss_text(element: Element | None, *, is_title: bool = False) -> Text:
     if len(element):
         return Text(_inner_markup(element), True)
     text = _words(element)
-    if has_html_tag(text) and not (is_title and "</" not in text):
+    if any(html_tags(text)) and not (is_title and "</" not in text):
         return Text(text, True)
     if not _ENTITY.search(text):
         return Text(text)
