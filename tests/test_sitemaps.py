@@ -104,6 +104,17 @@ def test_a_file_cut_anywhere_gives_a_warning_and_no_half_url(kind):
             assert sitemap.faults and sitemap.pages == urls[: len(sitemap.pages)]
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_no_url_is_lost_between_two_pieces(pack):
+    rng = random.Random(0)
+    paths = [f"/{'ż' * rng.randrange(60)}?{n}&amp;a" for n in range(5000)]
+    urls = [SITE + path.replace("&amp;", "&") for path in paths]
+    xml = urlset(*paths, site=SITE, padding="<!-- <loc>/no</loc> -->")
+    cdata = urlset(*[f"<![CDATA[{url}]]>" for url in urls], site="")
+    for body in (xml, cdata, "\r\n".join(urls)):
+        assert parse(pack(body.encode()), SITE).pages == urls
+
+
 def test_limits_keep_what_came_before_them():
     many = parse(urlset(*range(50_001), site=f"{SITE}/").encode(), SITE)
     assert len(many.pages) == 50_000 and "50,000 entries" in many.faults[0]

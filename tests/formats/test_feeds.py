@@ -86,6 +86,52 @@ def test_text_as_feeds_write_it(written, read):
     assert page.text == f"{read}\n\n{read}"
 
 
+@pytest.mark.parametrize("body", ["a<br>b<BR>c", "<p>a<br/>b<br></br>c</i>", "a<br>b<br>c<p>"])
+def test_bare_html_may_lack_end_tags(body):
+    page = convert(rss(f"<title>T</title><description>{body}</description>", "<title>U</title>"))
+    assert (page.text, page.warnings) == ("T\n\na\nb\nc\n\nU", [])
+
+
+@pytest.mark.parametrize(
+    ("zone", "read"),
+    [
+        ("+01:00", "T10:00:00+01:00"),
+        ("CEST", "T10:00:00+02:00"),
+        ("GMT+0100", "T10:00:00+01:00"),
+        ("GMT-5", "T10:00:00-05:00"),
+        ("+0530 (IST)", "T10:00:00+05:30"),
+        ("EDT", "T10:00:00-04:00"),
+        ("-0000", "T10:00:00+00:00"),
+        ("", "T10:00:00"),
+        ("IST", ""),
+    ],
+)
+def test_time_zones(zone, read):
+    item = f"<title>T</title><pubDate>Sun, 03 Mar 2024 10:00:00 {zone}</pubDate>"
+    assert convert(rss(item)).text == f"T\n\n2024-03-03{read}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<dc:description>High tide</dc:description>",
+        '<body xmlns="http://www.w3.org/1999/xhtml"><p>High tide</p></body>',
+        '<x:body xmlns:x="http://www.w3.org/1999/xhtml"><x:p>High tide</x:p></x:body>',
+        "<media:group><media:description>High tide</media:description></media:group>",
+    ],
+)
+def test_elements_of_other_namespaces(body):
+    film = '<media:content url="https://a.test/1.mp4"><media:title>T</media:title></media:content>'
+    assert convert(rss(film + body)).markdown == (
+        "## T\n\nHigh tide\n\n[Attachment](https://a.test/1.mp4)"
+    )
+
+
+def test_exclude_applies_to_entries():
+    page = convert(RSS, URL, exclude="a")
+    assert "turns" not in page.text and not page.warnings
+
+
 def test_an_entry_without_a_title_and_with_an_attachment():
     item = (
         "<guid>https://a.test/1</guid><description>High tide</description>"
@@ -127,8 +173,8 @@ def test_no_dtd_or_entity_is_loaded(origin, tmp_path):
     ("feed", "cause"),
     [
         (RSS[:-30], "cut short"),
-        (rss("<title>a</b>"), "line 1 (mismatched tag)"),
-        (rss("a") + rss("b"), "junk after"),
+        (rss("<title>a</b>"), "<title> ends with </item>"),
+        (rss("a") + rss("b"), "more entries follow"),
         (rss("<a>" * 300), "nested more than"),
         (rss(*[""] * 20_001), "more than 20,000 entries"),
         (JSON[:-20], "JSON breaks on line 1"),

@@ -41,7 +41,7 @@ def test_it_is_unchanged_and_described():
     assert (page.markdown, page.title, page.published) == (SOURCE, "Tides: a guide", "2024-03-03")
     links = [URL + "table.csv", "https://b.test/x", URL + "two"]
     assert [link.url for link in page.links] == links
-    assert thaw(freeze(page)).html == page.html
+    assert thaw(freeze(page._document)).html == page.html
 
 
 @pytest.mark.parametrize("steps", [1, reader.MAX_STEPS])
@@ -77,11 +77,23 @@ def test_any_lines_are_unchanged(steps, monkeypatch):
         ('<h1 align="center">Tides</h1>\n\n## Use', "Tides"),
         ("+++\ntitle = 'Tides'\n+++\ntext", "Tides"),
         ("---\ntitle: >\n  High\n  tides\n---", "High tides"),
+        ('---\nname: &n "Caf\\u00e9"\ntitle: *n\n---', "Café"),
+        ("---\ntitle: No\n---", "No"),
+        ("---\ntitle: [a, b]\n---\n# Tides", "Tides"),
+        ("---\ntitle: 'open\n---\n# Tides", "Tides"),
+        ("---\ntitle: " + "[" * 5000 + "\n---\n# Tides", "Tides"),
+        ("+++\ntitle = 'Tides'\n[extra]\ntitle = 'Other'\n+++", "Tides"),
         ("```\n# code\n```", None),
     ],
 )
 def test_title(text, title):
     assert read(text).title == title
+
+
+def test_aliases_in_front_matter_are_not_expanded():
+    laughs = "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(100))
+    page = read(f"---\na0: &a0 {{a: b}}\n{laughs}author: *a100\ntitle: Tides\n---")
+    assert (page.title, page.author) == ("Tides", None)
 
 
 def test_sections():

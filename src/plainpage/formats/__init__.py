@@ -1,48 +1,59 @@
-"""The kinds of document that can be read into a Document."""
+"""Bytes become a Document: the file's type is decided, and then its reader is called."""
 
-from typing import Protocol
+from collections.abc import Callable
+from importlib import import_module
 
-from plainpage.formats import delimited, feed, html, markdown, office, pdf, text, warc
+from plainpage.formats import sniffing
+from plainpage.formats.delimited.records import evident_delimiter
 from plainpage.formats.file import Extent, File
+from plainpage.formats.office import kinds
 from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
+from plainpage.model.warnings import Notice
+
+Reader = Callable[[File, str, Options, Extent], Document]
+
+# Each module has a `read`. It is imported when needed, since its libraries are slow to load.
+_READERS = {
+    media.HTML: "html",
+    media.PDF: "pdf",
+    media.WARC: "warc",
+    media.MARKDOWN: "markdown.reader",
+    **dict.fromkeys(media.FEEDS, "feed.reader"),
+    **dict.fromkeys((media.CSV, media.TSV), "delimited.reader"),
+    **dict.fromkeys((media.PLAIN, media.JSON, media.XML), "text"),
+    **dict.fromkeys(kinds.ALL, "office.reader"),
+}
 
 
-class Format(Protocol):
-    """A module with these two functions. It imports its heavy libraries only in `read`."""
-
-    def accepts(self, file: File, /) -> str | None:
-        """The file's media type, if it is of this format."""
-
-    def read(
-        self, file: File, media_type: str, options: Options, extent: Extent, /
-    ) -> Document: ...
-
-
-# The first to accept a file reads it.
-_FORMATS: tuple[Format, ...] = (pdf, office, warc, feed, delimited, markdown, text, html)
-
-
-def identify(file: File) -> tuple[Format, str]:
-    """The format of a file, and its media type."""
+def identify(file: File) -> tuple[Reader, str]:
+    """The reader of a file, and its media type."""
     if file.is_blank():
         if file.status_code is None:
             raise Error(Code.EMPTY_INPUT, "The document is empty.")
         message = f"The site answered {file.status_code} with an empty body."
         raise Error(Code.UPSTREAM_ERROR, message, status_code=file.status_code)
-    for candidate in _FORMATS:
-        if media_type := candidate.accepts(file):
-            return candidate, media_type
-    raise media.not_readable(media.BINARY)
+    kind = file.sniffed
+    if kind != media.PDF:
+        kind = kinds.kind_of(file) or (media.HTML if kind == media.MHTML else kind)
+    if kind in (media.XML, media.JSON, media.PLAIN):
+        kind = sniffing.feed_type(file.text) or kind
+    is_unknown = kind == media.PLAIN and sniffing.is_unlabelled(file.content_type, file.suffix)
+    if is_unknown and (delimiter := evident_delimiter(file.text)):
+        kind = media.TSV if delimiter == "\t" else media.CSV
+    if kind not in _READERS:
+        raise media.not_readable(kind)
+    return import_module(f"{__name__}.{_READERS[kind]}").read, kind
 
 
 def read(file: File, options: Options, extent: Extent = Extent.CONTENT) -> Document:
-    reader, media_type = identify(file)
-    if options.select and media_type != media.HTML:
-        raise Error(Code.NO_MATCH, f"select: the document is {media_type}, not HTML.")
-    page = reader.read(file, media_type, options, extent)
-    if options.exclude and media_type != media.HTML:
-        page.warnings.append(f"exclude was ignored: the document is {media_type}, not HTML.")
+    reader, kind = identify(file)
+    if options.select and kind != media.HTML:
+        raise Error(Code.NO_MATCH, f"select: the document is {kind}, not HTML.")
+    page = reader(file, kind, options, extent)
+    if options.exclude and page.content_type not in (media.HTML, *media.FEEDS):
+        message = f"exclude was ignored: the document is {page.content_type}, not HTML."
+        page.warnings.append(Notice("OPTION_IGNORED", message))
     return page

@@ -1,9 +1,11 @@
 """The limit on base URLs in documents other than HTML."""
 
 from plainpage.model.urls import ORDINARY_URL_CHARS, SPARE_URL_CHARS
+from plainpage.model.warnings import Notice
 
-BASE_TOO_LONG = (
-    "The document's base URL is too long, so relative links and images are not resolved."
+BASE_TOO_LONG = Notice(
+    "LINKS_NOT_RESOLVED",
+    "The document's base URL is too long, so relative links and images are not resolved.",
 )
 
 

@@ -3,11 +3,10 @@
 import re
 
 from plainpage.model import media
-from plainpage.model.markup import HTML_TAGS, html_tags, is_html_document, root_name
+from plainpage.model.markup import FEED_ROOTS, HTML_TAGS, html_tags, is_html_document, root_name
 from plainpage.model.media import CSV, HTML, JSON, MARKDOWN, MHTML, PLAIN, TSV, XHTML, XML
 
-SNIFFED_BYTES = 16_384
-FEED_ROOTS = ("rss", "feed", "rdf")
+_TEXT_SNIFFED = 16_384
 XML_DECLARATION = re.compile(r"\s*<\?xml\s+version")
 _BINARY_SNIFFED = 1024
 _OPENING_LINES = 3
@@ -24,6 +23,7 @@ _SOURCE_LINE = re.compile(
 _LOST_AS_HTML = re.compile(r"[\n\r\t]|&(?!#?\w+;)\w")
 _ANGLED = re.compile(r"<(?=[A-Za-z/!?])(?:(\w+)/?>|!--.*?-->)?")
 _JSON_START = re.compile(r"""[\s\[]*+(?:\{\s*)?"(?:[^"\\]|\\.)*+"\s*[:,\]]|[-\d\s.,\[\]]++\Z""")
+_JSON_FEED = re.compile(r'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org\\?/version')
 _NEXT_RECORD = re.compile(r"[}\]]\r?\n[{\[]")
 _MIME_HEADERS = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\S.*\n)*+)++")
 _MIME_VERSION = re.compile(r"^(?:mime-version:|content-type:\s*multipart/)", re.I | re.M)
@@ -76,7 +76,7 @@ def sniff(
         return media.WARC
     if _BINARY_MAGIC.match(start) or declared.startswith(media.BINARY_FAMILIES):
         return media.BINARY
-    head = media.decode(body[:SNIFFED_BYTES], content_type)
+    head = media.decode(body[:_TEXT_SNIFFED], content_type)
     # Random bytes are a tenth control codes; a page may hold a stray one.
     if len(_CONTROL.findall(head, 0, _BINARY_SNIFFED)) > max(1, len(start) // 32):
         return media.BINARY
@@ -100,6 +100,17 @@ def sniff(
     if _is_json(head, body):
         return JSON
     return HTML if stated or _looks_like_html(head) else PLAIN
+
+
+def feed_type(text: str) -> str | None:
+    head = text[:_TEXT_SNIFFED]
+    if head.lstrip().startswith("{"):
+        # A writer that sorts its keys puts the version last.
+        return media.JSON_FEED if _JSON_FEED.search(head + text[-_TEXT_SNIFFED:]) else None
+    root = root_name(head)
+    if root == "rss" or (root == "rdf" and "//purl.org/rss/1.0" in head):
+        return media.RSS
+    return media.ATOM if root == "feed" and ("/atom" in head.lower() or "<entry" in head) else None
 
 
 def is_unlabelled(content_type: str | None, suffix: str = "") -> bool:

@@ -10,10 +10,6 @@ from plainpage.model.words import strip_controls
 _LANGUAGES = {media.JSON: "json", media.XML: "xml"}
 
 
-def accepts(file: File) -> str | None:
-    return file.sniffed if file.sniffed in (media.PLAIN, *_LANGUAGES) else None
-
-
 def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     return file.document(media_type, blocks=source_blocks(file, media_type) if extent else [])
 

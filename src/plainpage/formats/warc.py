@@ -43,10 +43,6 @@ class Record(NamedTuple):
         return len(stated) in map(len, spellings) and stated not in spellings
 
 
-def accepts(file: File) -> str | None:
-    return media.WARC if file.sniffed == media.WARC else None
-
-
 def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     raise Error(
         Code.CONTENT_TYPE_NOT_ALLOWED,

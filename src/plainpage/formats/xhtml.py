@@ -9,15 +9,10 @@ from html import escape
 from plainpage.formats.file import File
 from plainpage.formats.sniffing import XML_DECLARATION
 from plainpage.model import media
+from plainpage.model.markup import VOID_TAGS
 
 _HEAD_CHARS = 1024
 _NAMESPACE = "http://www.w3.org/1999/xhtml"
-# fmt: off
-_VOID = frozenset((
-    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source",
-    "track", "wbr",
-))
-# fmt: on
 _ATTRIBUTES = r"""(?:\s++[\w:.-]++(?:\s*=\s*(?:"[^"<]*+"|'[^'<]*+'))?)*+\s*+"""
 _SWALLOWS_THE_PAGE = re.compile(rf"<(?:script|title){_ATTRIBUTES}/>(?!\s*</(?:script|title))")
 _PREFIX = re.compile(
@@ -58,6 +53,6 @@ def _respelt(found: re.Match[str]) -> str:
         return escape(found["text"], quote=False)
     if found["subset"]:
         return "<!DOCTYPE html>"
-    if found["empty"] and found["empty"].lower() not in _VOID:
+    if found["empty"] and found["empty"].lower() not in VOID_TAGS:
         return f"{found[0][:-2]}></{found['empty']}>"
     return found[0]

@@ -18,7 +18,12 @@ HTML_TAGS = frozenset((
     "textarea", "tfoot", "th", "thead", "time", "title", "tr", "track", "tt", "u", "ul", "var",
     "video", "wbr", "xmp",
 ))
+VOID_TAGS = frozenset((
+    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source",
+    "track", "wbr",
+))
 # fmt: on
+FEED_ROOTS = ("rss", "feed", "rdf")
 # The first element, after any declarations and comments.
 _ROOT = re.compile(
     r"(?:[\s\0]|<\?[^>]*>|<!--.*?-->|<!doctype\s+([^\s>\[]*+)[^>\[]*+(?:\[.*?\]\s*)?>)*+"

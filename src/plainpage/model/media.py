@@ -1,8 +1,9 @@
 """Media types, and the way from bytes to text."""
 
+import codecs
 import re
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode
 
 from plainpage.model.errors import Code, Error
 
@@ -17,6 +18,10 @@ JSON = "application/json"
 XML = "application/xml"
 PDF = "application/pdf"
 WARC = "application/warc"
+RSS = "application/rss+xml"
+ATOM = "application/atom+xml"
+JSON_FEED = "application/feed+json"
+FEEDS = (RSS, ATOM, JSON_FEED)
 BINARY = "application/octet-stream"
 BINARY_FAMILIES = ("image/", "audio/", "video/", "font/")
 
@@ -32,6 +37,11 @@ def decode(body: bytes | str, content_type: str | None = None, url: str | None =
 def decode_text(body: bytes, content_type: str | None = None, url: str | None = None) -> str:
     """A text file, in which `<meta charset>` is only a quotation. A NUL hides it meanwhile."""
     return decode(_DECLARATION.sub(b"<\0", body), content_type, url).replace("<\0", "<")
+
+
+def incremental_decoder(start: bytes) -> codecs.IncrementalDecoder:
+    """For markup that begins so, and is too large to decode at once."""
+    return codecs.getincrementaldecoder(html_encoding(None, start))("replace")
 
 
 def essence(content_type: str | None) -> str:

@@ -9,6 +9,7 @@ from plainpage.model import media
 from plainpage.model.document import Anchors, Document
 from plainpage.model.options import Options
 from plainpage.model.tree import Block, Cell, Paragraph, Span, Table
+from plainpage.model.warnings import Notice
 from plainpage.model.words import strip_invisible
 
 _MAX_ROWS_ABOVE_HEADER = 100
@@ -16,7 +17,7 @@ _URL = re.compile(r"https?://\S+")
 _NO_HEADER = re.compile(r';\s*header="?absent', re.I)
 
 
-def read_delimited(file: File, media_type: str, options: Options, extent: Extent) -> Document:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     text = clean_text(file)
     # Error messages count the file's own lines, blank ones at its top too.
     blank_top = file.text[: len(file.text) - len(file.text.lstrip("\r\n"))].count("\n")
@@ -24,7 +25,7 @@ def read_delimited(file: File, media_type: str, options: Options, extent: Extent
         records = read_records("\n" * blank_top + text, prefers_tabs=media_type == media.TSV)
     except NotATableError as problem:
         warning = f"This is the file's source and not a table, because {problem}."
-        warnings = [warning] if options.main else []
+        warnings = [Notice("SHOWN_AS_SOURCE", warning)] if options.main else []
         return file.document(
             media.PLAIN, warnings=warnings, blocks=source_blocks(file, media.PLAIN)
         )
@@ -84,10 +85,10 @@ def _blocks(above: list[list[str]], rows: list[list[str]], has_header: bool) -> 
     return blocks
 
 
-def _warnings(rows: list[list[str]], records: list[Record]) -> list[str]:
+def _warnings(rows: list[list[str]], records: list[Record]) -> list[Notice]:
     filled = [(row, record) for row, record in zip(rows, records, strict=True) if row]
     if not filled:
-        return ["No readable text was found."]
+        return [Notice("NO_TEXT", "No readable text was found.")]
     names, header = filled[0]
     # Empty cells that only one of the two has, after its last value, shift nothing.
     uneven = [
@@ -99,8 +100,9 @@ def _warnings(rows: list[list[str]], records: list[Record]) -> list[str]:
         return []
     first, others = uneven[0], len(uneven) - 1
     more = f", and {others:,} more {'row differs' if others == 1 else 'rows differ'}"
-    return [
+    message = (
         f"The first row has {len(header.fields):,} cells but the row on line {first.line:,} has "
         f"{len(first.fields):,}{more if others else ''}. "
         "Values may be missing, or stand under the wrong heading."
-    ]
+    )
+    return [Notice("UNEVEN_ROWS", message)]

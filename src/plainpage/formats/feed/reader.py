@@ -9,37 +9,42 @@ from email.utils import parsedate_to_datetime
 import turbohtml
 
 from plainpage.formats.bases import BASE_TOO_LONG, is_affordable
-from plainpage.formats.feed import ATOM, JSON_FEED, RSS
 from plainpage.formats.feed.json_feed import parse_json_feed
 from plainpage.formats.feed.model import BrokenFeedError, Entry, Feed, Text
 from plainpage.formats.feed.nesting import demote_headings, prefix_notes
-from plainpage.formats.feed.xml_feeds import parse_atom, parse_rss
+from plainpage.formats.feed.xml_feeds import parse_xml_feed
 from plainpage.formats.file import Extent, File
 from plainpage.formats.html.content import read_content
 from plainpage.formats.html.continuation import link_to
 from plainpage.formats.html.metadata.dates import parse_date
 from plainpage.formats.html.source import read_source
 from plainpage.formats.text import clean_text, source_blocks
+from plainpage.model import media
 from plainpage.model.document import Anchors, Document
 from plainpage.model.options import Options
 from plainpage.model.tree import Block, Heading, Paragraph, Span
 from plainpage.model.urls import web_url
+from plainpage.model.warnings import Notice
 from plainpage.model.words import tidy
 from plainpage.model.writers.text import write_text
 
-_PARSERS = {RSS: parse_rss, ATOM: parse_atom, JSON_FEED: parse_json_feed}
 _UNTITLED_CHARS = 60
+_ZONE = re.compile(r"(?<=:\d\d) ?([A-Z]{1,5})? ?(?:([-+])(\d\d?):?(\d\d)?)?(?: \(.*)?$")
+# Hours east of Greenwich, for the names that mail's own list lacks and that have one meaning.
+_ZONES = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2}
+_ZONES |= {"EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
-def read_feed(file: File, media_type: str, options: Options, extent: Extent) -> Document:
-    warnings = []
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
+    warnings, parse = [], parse_json_feed if media_type == media.JSON_FEED else parse_xml_feed
     try:
-        feed = _PARSERS[media_type](clean_text(file))
+        feed = parse(clean_text(file))
     except BrokenFeedError as problem:
         feed = None
         if options.main:
-            warnings.append(f"This is the feed's source and not its entries, because {problem}.")
+            message = f"This is the feed's source and not its entries, because {problem}."
+            warnings.append(Notice("SHOWN_AS_SOURCE", message))
     if feed is None:
         return file.document(
             file.sniffed, warnings=warnings, blocks=source_blocks(file, file.sniffed)
@@ -59,7 +64,7 @@ class _Writer:
         self._options = replace(options, main=False)
         self._most_links = sum(map(file.text.count, ("href", "src", "link", "url")))
         self._links = Anchors()
-        self._warnings: dict[str, None] = {}
+        self._warnings: dict[Notice, None] = {}
         self._entries_with_notes = 0
 
     def page(self, feed: Feed, media_type: str) -> Document:
@@ -74,9 +79,10 @@ class _Writer:
         for entry in feed.entries:
             blocks += self._entry(entry)
         if not feed.entries:
-            self._warnings["The feed has no entries."] = None
+            self._warnings[Notice("NO_TEXT", "The feed has no entries.")] = None
         if next_page := self._link(feed.next_page, about.link_bases, "Next page"):
-            self._warnings[f"The content continues on the next page: {next_page}"] = None
+            message = f"The content continues on the next page: {next_page}"
+            self._warnings[Notice("NEXT_PAGE", message)] = None
             blocks += [link_to(next_page)] if self._options.link_urls else []
         return self._file.document(
             media_type,
@@ -157,7 +163,12 @@ def _first_words(body: list[Block]) -> str:
 
 def _date(text: str) -> str | None:
     """ISO 8601, from that form or from the form of mail that RSS uses."""
-    if not re.search(r"[AP]M\b", text, re.I):
+    if (zone := _ZONE.search(text := text[:100])) and not re.search(r"[AP]M\b", text, re.I):
+        name, sign, hours, minutes = zone.groups("")
+        if sign or name in _ZONES:
+            name = f"{sign or '+'}{int(hours or _ZONES[name]):02}{minutes or '00'}"
         with suppress(ValueError, OverflowError):
-            return parsedate_to_datetime(text.replace(" -0000", " +0000")).isoformat()
+            moment = parsedate_to_datetime(f"{text[: zone.start()]} {name.replace('-0000', 'Z')}")
+            if moment.tzinfo or not name:  # without its zone, a time would mislead
+                return moment.isoformat()
     return parse_date(text)

@@ -9,74 +9,55 @@ from plainpage.formats.feed.xml_tree import parse_xml
 from plainpage.model.markup import html_tags
 
 _ENTITY = re.compile(r"&#?\w+;")
+# The best first. "body" is XHTML's.
+_BODIES = ["content:encoded", "content", "atom:content", "body", "xhtml:body", "description"]
+_BODIES += ["summary", "subtitle", "tagline", "atom:summary", "dc:description", "itunes:summary"]
+_BODIES += ["media:description"]
+_DATES = ["pubDate", "pubdate", "published", "issued", "dc:date", "updated", "modified"]
+_DATES += ["atom:updated", "lastBuildDate"]
+_FILES = {"enclosure": "url", "media:content": "url", "content": "src"}
 
 
-def parse_rss(text: str) -> Feed:
+def parse_xml_feed(text: str) -> Feed:
     root = parse_xml(text)
-    channel = next(root.iter("channel"), None)
+    is_atom = root.tag.lower().endswith("feed")
+    for element in root.iter() if is_atom else ():
+        element.tag = element.tag.removeprefix("atom:")
+    channel = root if is_atom else next(root.iter("channel"), None)
     if channel is None:
         raise BrokenFeedError("it has no channel")
-    items = list(root.iter("item"))
+    items = root.findall("entry") if is_atom else list(root.iter("item"))
     check_count(len(items))
-    entries = [_rss_entry(item, _bases(root, channel, item)) for item in items]
-    about = _rss_entry(channel, _bases(root, channel))
-    return Feed(about, entries, _plain(channel, "language", "dc:language"), _href(channel, "next"))
+    bases = _bases(root, None if is_atom else channel)
+    entries = [_entry(item, bases + _bases(item), is_atom) for item in items]
+    lang = _plain(channel, "language", "dc:language") or root.get("xml:lang", "")
+    return Feed(_entry(channel, bases, is_atom), entries, lang, _href(channel, "next"))
 
 
-def parse_atom(text: str) -> Feed:
-    root = parse_xml(text)
-    for element in root.iter():
-        element.tag = element.tag.removeprefix("atom:")
-    items = root.findall("entry")
-    check_count(len(items))
-    entries = [_atom_entry(item, _bases(root, item)) for item in items]
-    about = _atom_entry(root, _bases(root))
-    return Feed(about, entries, root.get("xml:lang", ""), _href(root, "next"))
-
-
-def _rss_entry(item: Element, bases: list[str]) -> Entry:
-    guid = _first(item, "guid")
-    is_permalink = guid is not None and guid.get("isPermaLink", "").lower() != "false"
-    identity = _plain(item, "guid") if is_permalink else item.get("rdf:about", "")
-    body = _first(
-        item,
-        "content:encoded",
-        "description",
-        "atom:summary",
-        "itunes:summary",
-        "media:description",
-    )
+def _entry(item: Element, bases: list[str], is_atom: bool) -> Entry:
+    """The formats lend each other their elements, so all are looked for in both."""
+    for holder in ("media:group", "media:content"):
+        item.extend([child for part in _all(item, holder) for child in part])
+    read = _atom_text if is_atom else _rss_text
+    body = next((body for body in _all(item, *_BODIES) if read(body).value), None)
+    title = _first(item, "title", "dc:title", "media:title")
+    names = _all(item, "guid", "id")
+    identity = item.get("rdf:about", "")
+    if names and names[0].get("isPermaLink", "").lower() != "false":
+        identity = _words(names[0])
     link = _plain(item, "link") or _href(item, "alternate")
+    authors = _all(item, "dc:creator") or _all(item, "author") or _all(item, "itunes:author")
+    files = [child.get(_FILES[child.tag], "") for child in item if child.tag in _FILES]
+    files += [enclosure.get("href", "") for enclosure in _links(item, "enclosure")]
     return Entry(
-        title=_rss_text(_first(item, "title", "dc:title"), is_title=True),
+        title=_atom_text(title) if is_atom else _rss_text(title, is_title=True),
         link=link or (identity if identity.startswith("http") else ""),
-        date=_plain(item, "pubDate", "pubdate", "dc:date", "atom:updated", "lastBuildDate"),
-        author=", ".join(map(_words, _all(item, "dc:creator")))
-        or _plain(item, "author", "itunes:author"),
-        body=_rss_text(body),
-        attachments=[enclosure.get("url", "") for enclosure in item.findall("enclosure")],
+        date=_plain(item, *_DATES),
+        author=", ".join(_plain(one, "name") if len(one) else _words(one) for one in authors),
+        body=read(body),
+        attachments=list(dict.fromkeys(files)),
         bases=bases + _bases(body),
-        link_bases=bases,
-    )
-
-
-def _atom_entry(entry: Element, bases: list[str]) -> Entry:
-    bodies = _all(entry, "content", "summary", "subtitle", "tagline")
-    bodies += [
-        part for group in _all(entry, "media:group") for part in _all(group, "media:description")
-    ]
-    body = next((body for body in bodies if _atom_text(body).value), None)
-    identity = _plain(entry, "id")
-    attachments = [link.get("href", "") for link in _links(entry, "enclosure")]
-    return Entry(
-        title=_atom_text(_first(entry, "title")),
-        link=_href(entry, "alternate") or (identity if identity.startswith("http") else ""),
-        date=_plain(entry, "published", "issued", "updated", "modified"),
-        author=", ".join(_plain(author, "name") for author in _all(entry, "author")),
-        body=_atom_text(body),
-        attachments=attachments + [content.get("src", "") for content in entry.findall("content")],
-        bases=bases + _bases(body),
-        link_bases=bases + _bases(*_links(entry, "alternate")[:1]),
+        link_bases=bases + _bases(*_links(item, "alternate")[:1]),
     )
 
 

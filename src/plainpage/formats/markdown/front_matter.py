@@ -10,9 +10,7 @@ _FRONT_MATTER = re.compile(
     r"""(---|\+\+\+)[ \t]*\n(?=\s*+(?:\#.*\n\s*+)*+["']?[\w$][\w .-]*["']?[:=])"""
     r"(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?=\n|\Z)"
 )
-_FIELD = re.compile(r"^(\w+) *[:=][ \t]*(.*(?:\n[ \t]+\S.*)*+)", re.M)
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"(?!")|'((?:[^']|'')*+)\'""")
-_STRUCTURE = re.compile(r"[\[{&*!]|- |[\w-]+:\s|\"\"\"|(?:null|~)$")
+_MAX_CHARS = 20_000
 
 
 def front_matter_of(text: str) -> str:
@@ -22,24 +20,28 @@ def front_matter_of(text: str) -> str:
 
 def fields_of(front_matter: str) -> dict[str, str | None]:
     """Page fields, from the keys whose values are plain strings."""
-    values = {key.lower(): _string(value) for key, value in _FIELD.findall(front_matter)}
-    return {
-        "title": values.get("title"),
-        "description": values.get("description"),
-        "author": values.get("author"),
-        "lang": values.get("lang"),
-        "published": parse_date(values.get("date") or ""),
+    values = {
+        key.lower(): tidy(str(value)) or None
+        for key, value in _load(front_matter).items()
+        if not isinstance(value, list | dict) and value not in ("null", "~")
     }
+    fields = {name: values.get(name) for name in ("title", "description", "author", "lang")}
+    return fields | {"published": parse_date(values.get("date") or "")}
 
 
-def _string(written: str) -> str | None:
-    value = tidy(written)
-    if _STRUCTURE.match(value):
-        return None
-    if quoted := _QUOTED.match(value):
-        if quoted[1] is not None:
-            return re.sub(r'\\(["\\])', r"\1", quoted[1]) or None
-        return quoted[2].replace("''", "'") or None
-    if folded := re.match(r"[>|][+-]? ", value):
-        return value[folded.end() :]
-    return value.partition(" #")[0] or None
+def _load(front_matter: str) -> dict[str, object]:
+    if not 0 < len(front_matter) <= _MAX_CHARS:
+        return {}
+    import tomllib
+
+    import yaml
+
+    source = front_matter[3:].rpartition("\n")[0]
+    try:
+        # BaseLoader makes only strings, lists and dicts. It shares an alias, and merges no keys.
+        loaded = (
+            yaml.load(source, yaml.BaseLoader) if front_matter[0] == "-" else tomllib.loads(source)
+        )
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        return {}
+    return loaded if isinstance(loaded, dict) else {}

@@ -13,7 +13,6 @@ from plainpage.formats.file import Extent, File
 from plainpage.formats.markdown.front_matter import fields_of, front_matter_of
 from plainpage.formats.markdown.skimming import skim
 from plainpage.formats.text import clean_text
-from plainpage.model import media
 from plainpage.model.document import Anchors, Document
 from plainpage.model.options import Options
 from plainpage.model.parsing import TooIntricateError, meaning_of, parse, spans_of, spans_of_html
@@ -25,16 +24,19 @@ from plainpage.model.tree import (
     Heading,
     Targets,
 )
+from plainpage.model.warnings import Notice
 from plainpage.model.words import tidy
 from plainpage.model.writers.text import span_text
 
 MAX_STEPS = 500_000
-_TOO_LARGE = (
+_TOO_LARGE = Notice(
+    "MARKDOWN_NOT_PARSED",
     "The Markdown is too large or intricate to parse. It has sections, but no links are listed, "
-    "and every format and option shows its source."
+    "and every format and option shows its source.",
 )
-_LONG_DEFINITIONS = (
-    "The document repeats very long URLs, so links to their definitions are not resolved."
+_LONG_DEFINITIONS = Notice(
+    "LINKS_NOT_RESOLVED",
+    "The document repeats very long URLs, so links to their definitions are not resolved.",
 )
 _BARE_URL = re.compile(r"https?://(?:[^\s<>()\[\]\"]|\([^\s<>()]*+\))+")
 _MAY_LINK = re.compile(r"[\[<]|://")
@@ -42,7 +44,7 @@ _PLAIN_LINK = re.compile(r"(?<![!\\])\[([^\[\]]*)\]\([^()\[\]]*\)")
 _HTML_TITLE = re.compile(r"<h1\b[^<>]*>(.{0,2000}?)</h1>", re.I | re.S)
 
 
-def read_markdown(file: File, options: Options, extent: Extent) -> Document:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     text = clean_text(file)
     front_matter = front_matter_of(text)
     # Blank lines in its place keep the line numbers of the rest.
@@ -61,7 +63,7 @@ def read_markdown(file: File, options: Options, extent: Extent) -> Document:
         blocks = list(_all_without_urls(blocks, targets, options))
     links = dict.fromkeys(_links(tokens, targets) if targets.is_parsed else ())
     return file.document(
-        media.MARKDOWN,
+        media_type,
         **fields,
         warnings=warnings,
         blocks=blocks if extent else [],
@@ -71,7 +73,7 @@ def read_markdown(file: File, options: Options, extent: Extent) -> Document:
 
 def _affordable_targets(
     url: str | None, definitions: dict[str, dict[str, str]], tokens: list[Token]
-) -> tuple[Targets, list[str]]:
+) -> tuple[Targets, list[Notice]]:
     inline = [child for token in tokens for child in token.children or ()]
     uses = Counter(
         str(child.attrs.get("href") or child.attrs.get("src")) for child in inline if child.attrs

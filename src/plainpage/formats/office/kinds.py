@@ -18,6 +18,7 @@ PPT = "application/vnd.ms-powerpoint"
 XLS = "application/vnd.ms-excel"
 EPUB = "application/epub+zip"
 RTF = "application/rtf"
+ALL = (DOCX, PPTX, XLSX, ODT, ODP, ODS, DOC, PPT, XLS, EPUB, RTF)
 
 _RTF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 _COMPOUND_START = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -29,6 +30,7 @@ _STREAMS = {"WordDocument": DOC, "PowerPoint Document": PPT, "Workbook": XLS, "B
 
 
 def kind_of(file: File) -> str | None:
+    """A document too damaged or too well locked to tell its kind is refused here already."""
     if _RTF_START.match(file.head):
         return RTF
     if isinstance(file.body, str):

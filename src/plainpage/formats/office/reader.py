@@ -35,8 +35,8 @@ _PREPARED: dict[str, tuple[Callable[[bytes, Findings], bytes], anydoc.Format]] =
 _MALFORMED = (ValueError, LookupError, OverflowError, OSError, TypeError, struct.error)
 
 
-def read_document(file: File, kind: str, options: Options, extent: Extent) -> Document:
-    data = rtf.from_text(file.body) if isinstance(file.body, str) else file.body
+def read(file: File, kind: str, options: Options, extent: Extent) -> Document:
+    data = rtf.from_text(file.text) if isinstance(file.body, str) else file.body
     findings = Findings()
     # A book's relative links lead to its own parts, not to its neighbours on the site.
     maker = SpanMaker(None if kind == kinds.EPUB else file.final_url, options)

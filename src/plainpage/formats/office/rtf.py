@@ -34,7 +34,7 @@ class _State(NamedTuple):
 
 def from_text(text: str) -> bytes:
     """RTF that was given as text. Beyond ASCII, its own code page might read the bytes wrongly."""
-    return re.sub(r"[^\0-\x7f]+", lambda found: _escaped(found[0]), text.lstrip("\ufeff")).encode()
+    return re.sub(r"[^\0-\x7f]+", lambda found: _escaped(found[0]), text).encode()
 
 
 def prepare(data: bytes, findings: Findings) -> bytes:
