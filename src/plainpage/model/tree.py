@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 # The marks of a span, as bits.
 BOLD = 1
@@ -18,6 +19,8 @@ NOTE = 256
 
 EMPHASIS = BOLD | ITALIC | STRIKE
 ATOMIC = MATH | IMAGE | NOTE
+
+_STYLE_OF = itemgetter(1, 2)
 
 
 class Span(NamedTuple):
@@ -35,7 +38,7 @@ class Span(NamedTuple):
 def merge(spans: Iterable[Span]) -> list[Span]:
     """Join neighbours of one style. The writers count on that: escaping looks at one span."""
     merged: list[Span] = []
-    for (marks, link), alike in groupby(spans, lambda span: (span.marks, span.link)):
+    for (marks, link), alike in groupby(spans, _STYLE_OF):
         if marks & ATOMIC:
             merged += alike
         else:
@@ -56,11 +59,6 @@ class LooseAnchor(str):
 class Anchored:
     anchors: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)
     """The page's own names for the place where this block begins, the best one first."""
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        self.anchors = ()  # the pages that release 0.1 stored have none
-        for name, value in state[1].items():
-            setattr(self, name, value)
 
 
 @dataclass(slots=True)
@@ -156,6 +154,13 @@ class Quote(Anchored):
 class Item:
     number: int | None
     blocks: list["Block"]
+    label: str = ""
+    """In place of a number, one that Markdown cannot count: "b.", "(iv)", "2.1"."""
+
+    @property
+    def marker(self) -> str:
+        """What the text may cite the item by. Empty for a bullet."""
+        return self.label if self.number is None else f"{self.number}."
 
 
 @dataclass(slots=True)

@@ -5,7 +5,6 @@ or punctuation on its outside (CommonMark's "flanking"). So spaces, and one sign
 where need be, move out of the emphasis. Letters never do: what delimiters cannot say, tags say.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import category
 
@@ -20,6 +19,10 @@ _TAGS = {BOLD: "strong", ITALIC: "em", STRIKE: "s"}
 _EDGE = "\n"
 
 
+RawPiece = tuple[str, int, int]
+"""A Piece as a bare tuple, which is much quicker to make."""
+
+
 class Piece(NamedTuple):
     text: str
     marks: int
@@ -31,11 +34,11 @@ _OPENERS = {mark: Piece(delimiter, mark, _OPENER) for mark, delimiter in _DELIMI
 _CLOSERS = {mark: Piece(delimiter, mark, _CLOSER) for mark, delimiter in _DELIMITERS.items()}
 
 
-def emphasise(pieces: list[Piece]) -> list[Piece]:
+def emphasise(pieces: list[RawPiece]) -> list[RawPiece]:
     """The pieces, with markup for their marks between them."""
     if lone := _lone(pieces):
         return lone
-    nested = [_BEYOND, *_nest(pieces, 0, _EDGE, _EDGE), _BEYOND]
+    nested = [_BEYOND, *_nest(list(map(Piece._make, pieces)), 0, _EDGE, _EDGE), _BEYOND]
     start = depth = 0
     # Emphases that touch or contain one another are read together, and apart from all others.
     for index, piece in enumerate(nested):
@@ -48,25 +51,25 @@ def emphasise(pieces: list[Piece]) -> list[Piece]:
             if not _is_safe(nested[start - 1 : index + 1]):
                 nested[start:index] = map(_as_tag, nested[start:index])
             start = 0
-    return nested[1:-1]
+    return [*nested[1:-1]]
 
 
-def _lone(pieces: list[Piece]) -> list[Piece] | None:
+def _lone(pieces: list[RawPiece]) -> list[RawPiece] | None:
     """The commonest case by far: single marks on pieces that stand apart."""
-    done = [_BEYOND]
-    for piece, following in pairwise([*pieces, _BEYOND]):
-        if not piece.marks:
+    done: list[RawPiece] = []
+    for at, piece in enumerate(pieces, 1):
+        text, marks, _ = piece
+        if not marks:
             done.append(piece)
-        elif (
-            piece.marks in _DELIMITERS
-            and not following.marks
-            and _flanks(done[-1].text[-1], piece.text[0])
-            and _flanks(following.text[0], piece.text[-1])
-        ):
-            done += _OPENERS[piece.marks], piece, _CLOSERS[piece.marks]
-        else:
+            continue
+        following, its_marks, _ = pieces[at] if at < len(pieces) else _BEYOND
+        if its_marks or marks not in _DELIMITERS:
             return None
-    return done[1:]
+        before = done[-1][0][-1] if done else _EDGE
+        if not (_flanks(before, text[0]) and _flanks(following[0], text[-1])):
+            return None
+        done += _OPENERS[marks], piece, _CLOSERS[marks]
+    return done
 
 
 def _nest(pieces: list[Piece], outer: int, before: str, after: str) -> list[Piece]:

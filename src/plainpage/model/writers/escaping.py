@@ -1,19 +1,20 @@
 """Backslashes for text that a Markdown reader would take for markup, and for no other."""
 
 import re
+from collections.abc import Container
 
+# Each branch opens with one fixed character, which lets the search skip all others quickly.
 _MARKUP = re.compile(
     r"""
       \\(?![^!-/:-@\[-`{-~\n])              # a backslash that would escape something
     | `
-    | \*+ | _+ | ~+
-    | \[(?=\^) | (?<=\])\(                  # a footnote; a link's target
+    | \*\** | __* | ~~*
+    | \[(?=\^) | \((?<=\]\()                # a footnote; a link's target
     | <(?=[A-Za-z/!?]|[^\s<>@]{1,64}@|\Z)   # a tag or an autolink
     | &(?=\#?\w{1,32};)                     # an entity
     """,
     re.X,
 )
-_AWKWARD_IN_URL = re.compile(r"[() \\<>`|;]")
 _BRACKET = re.compile(r"[\[\]]")
 _BLOCK_START = re.compile(
     r"""^(?:
@@ -27,17 +28,17 @@ _BLOCK_START = re.compile(
 )
 
 
-def is_suspect(text: str) -> bool:
-    """Whether the text has a character that may need escaping. Far quicker than a pattern."""
-    encoded = text.encode(errors="replace")
-    return len(encoded.translate(None, b"\\`*_~[]<&")) != len(encoded)
-
-
-def escape(text: str, paired: str, *, in_brackets: bool = False) -> str:
-    """`paired` holds those of * _ ~ ` that could find a partner elsewhere in the block."""
-    if not is_suspect(text):
+def escape(text: str, *, is_whole: bool = False, in_brackets: bool = False) -> str:
+    """Unless the text `is_whole`, a lone * _ ~ or ` could find a partner elsewhere in its block."""
+    # Looking for the suspects like this is far quicker than any pattern.
+    encoded = text.encode("ascii", "ignore")
+    if len(encoded.translate(None, b"\\`*_~[]<&")) == len(encoded):
         return text
+    lone = [mark for mark in "*_~`" if text.count(mark) == 1] if is_whole else ()
+    return _escaped(text, lone, in_brackets)
 
+
+def _escaped(text: str, lone: Container[str], in_brackets: bool) -> str:
     def backslashed(match: re.Match[str]) -> str:
         found = match[0]
         if found[0] in "*_~`":
@@ -46,7 +47,7 @@ def escape(text: str, paired: str, *, in_brackets: bool = False) -> str:
             inert = (before == after == " " and found != "`") or (
                 found[0] == "_" and before.isalnum() and after.isalnum()
             )
-            if inert or found[0] not in paired:
+            if inert or found[0] in lone:
                 return found
         return found if in_brackets and found == "[" else "\\" + "\\".join(found)
 
@@ -62,7 +63,8 @@ def escape_line_starts(markdown: str) -> str:
 
 
 def link_target(url: str) -> str:
-    if not _AWKWARD_IN_URL.search(url):
+    encoded = url.encode("ascii", "ignore")
+    if len(encoded.translate(None, b"() \\<>`|;")) == len(encoded):
         return url
     if url.count("(") != url.count(")") or url.count("(") > 1 or url.find(")") < url.find("("):
         url = url.replace("(", "%28").replace(")", "%29")

@@ -4,6 +4,7 @@ from html import escape
 from itertools import groupby
 
 from plainpage.model import tree
+from plainpage.model.building import item_blocks
 from plainpage.model.tree import Block, Cell, Span
 
 _TAGS = {
@@ -66,7 +67,7 @@ def _contents(blocks: list[Block]) -> str:
 
 def _item(item: tree.Item) -> str:
     value = "" if item.number is None else f' value="{item.number}"'
-    return f"<li{value}>{_contents(item.blocks)}</li>"
+    return f"<li{value}>{_contents(item_blocks(item))}</li>"
 
 
 def _entry(entry: tree.Entry) -> str:
@@ -87,13 +88,13 @@ def _inline(spans: list[Span]) -> str:
 
 
 def _span(span: Span) -> str:
-    if span.marks & tree.IMAGE:
-        return f'<img src="{escape(span.source)}" alt="{escape(span.text)}">'
-    if span.marks & tree.NOTE:
-        return f'<sup><a href="#note-{escape(span.text)}">{_text(span.text)}</a></sup>'
     html = _text(span.text).replace("\n", "<br>")
-    if span.marks & tree.MATH:
-        return f'<span class="math">\\({html}\\)</span>'
+    if span.marks & tree.IMAGE:
+        html = f'<img src="{escape(span.source)}" alt="{escape(span.text)}">'
+    elif span.marks & tree.NOTE:
+        return f'<sup><a href="#note-{escape(span.text)}">{html}</a></sup>'
+    elif span.marks & tree.MATH:
+        html = f'<span class="math">\\({html}\\)</span>'
     for mark, tag in _TAGS.items():
         if span.marks & mark:
             html = f"<{tag}>{html}</{tag}>"

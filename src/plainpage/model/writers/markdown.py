@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from plainpage.model.building import emboldened
+from plainpage.model.building import emboldened, item_blocks
 from plainpage.model.tree import (
     CODE,
     Authored,
@@ -30,7 +30,9 @@ from plainpage.model.writers.escaping import escape_line_starts, fence, inert_te
 from plainpage.model.writers.inline import write_inline
 
 _MAX_PADDED_COLUMNS = 24
+_LINE_START = re.compile(r"\n(?!\n)")
 _AUTHORED = frozenset((Authored, AuthoredHeading))
+_RESHAPED = frozenset((DefinitionList, ItemList))
 # A reader without footnotes would take such a note for a link definition, and hide it.
 _LIKE_A_LINK_TARGET = re.compile(r"""(?:<[^>\n]*>|[^ \n]+)(?: +["'(].*["')])? *$""", re.M)
 
@@ -52,14 +54,16 @@ def _with_authors_gaps(blocks: list[Block]) -> Iterator[str]:
 
 
 def write_each(blocks: list[Block]) -> list[str]:
-    if len(blocks) == 1 and type(blocks[0]) is Paragraph:
-        return [_paragraph(blocks[0])]
     written = []
     # Two lists in a row stay two lists only if their markers differ.
     other_marker = False
-    for block in _as_markdown_has_them(blocks):
-        written.append(_block(block, other_marker))
-        other_marker = type(block) is ItemList and not other_marker
+    for block in blocks if _RESHAPED.isdisjoint(map(type, blocks)) else _reshaped(blocks):
+        if type(block) is ItemList:
+            written.append(_list(block, other_marker))
+            other_marker = not other_marker
+        else:
+            written.append(_paragraph(block) if type(block) is Paragraph else _block(block))
+            other_marker = False
     return written
 
 
@@ -67,11 +71,12 @@ def _paragraph(paragraph: Paragraph) -> str:
     return escape_line_starts(write_inline(paragraph.spans)).replace("\n", "  \n")
 
 
-def _as_markdown_has_them(blocks: list[Block]) -> Iterator[Block]:
+def _reshaped(blocks: list[Block]) -> Iterator[Block]:
+    """As Markdown has them."""
     for block in blocks:
         if type(block) is DefinitionList:
             for entry in block.entries:
-                yield from _as_markdown_has_them(entry_blocks(entry))
+                yield from _reshaped(entry_blocks(entry))
         elif type(block) is ItemList and block.items[0].number is not None:
             yield from _counting_up(block.items)
         else:
@@ -84,10 +89,8 @@ def _counting_up(items: list[Item]) -> Iterator[ItemList]:
         yield ItemList([item for _, item in stretch])
 
 
-def _block(block: Block, other_marker: bool) -> str:
+def _block(block: Block) -> str:
     match block:
-        case Paragraph():
-            return _paragraph(block)
         case AuthoredHeading():
             return block.text
         case Heading():
@@ -98,15 +101,11 @@ def _block(block: Block, other_marker: bool) -> str:
         case Code(text, language):
             ticks = fence(text, 3)
             return f"{ticks}{language}\n{text}\n{ticks}"
-        case ItemList():
-            return _list(block, other_marker)
         case Table():
             return _table(block)
         case Quote(blocks):
             lines = write_markdown(blocks).split("\n")
             return "\n".join([f"> {line}" if line else ">" for line in lines])
-        case DefinitionList():
-            return write_markdown([block])
         case Footnote(label, blocks):
             note = write_markdown(blocks)
             if _LIKE_A_LINK_TARGET.match(note):
@@ -122,13 +121,14 @@ def _block(block: Block, other_marker: bool) -> str:
             return text
         case Authored():
             return block.source
+    return write_markdown([block])
 
 
 def hang(marker: str, text: str, indent: int | None = None) -> str:
     """The marker before the first line, and the other lines indented below it."""
     if "\n" not in text:
         return marker + text
-    return marker + re.sub(r"\n(?!\n)", "\n" + " " * (indent or len(marker)), text)
+    return marker + _LINE_START.sub("\n" + " " * (indent or len(marker)), text)
 
 
 def entry_blocks(entry: Entry) -> list[Block]:
@@ -148,8 +148,10 @@ def _list(block: ItemList, other_marker: bool) -> str:
     bullet, stop = ("+", ")") if other_marker else ("-", ".")
     items, gap = [], "\n"
     for item in block.items:
-        parts = write_each(item.blocks)
-        if len(parts) == 1 or (len(parts) == 2 and _is_tight(item.blocks)):
+        blocks = item_blocks(item)
+        if len(blocks) == 1 and type(blocks[0]) is Paragraph:
+            text = _paragraph(blocks[0])
+        elif len(parts := write_each(blocks)) == 1 or (len(parts) == 2 and _is_tight(blocks)):
             text = "\n".join(parts)
         else:
             text, gap = "\n\n".join(parts), "\n\n"

@@ -1,8 +1,16 @@
-"""Blocks as plain text: the words of the Markdown, without its syntax, targets or images."""
+"""Blocks as plain text: the words of the Markdown, without its syntax, targets or images.
+
+A mark stays only where the bare words would say something else: ~~struck~~, 2^n, a_i.
+"""
+
+import re
+from itertools import groupby
 
 from plainpage.model.tree import (
     IMAGE,
     NOTE,
+    STRIKE,
+    SUBSCRIPT,
     SUPERSCRIPT,
     Authored,
     Block,
@@ -22,7 +30,10 @@ from plainpage.model.tree import (
 )
 from plainpage.model.writers.markdown import hang
 
-_SPELT_OUT = IMAGE | NOTE | SUPERSCRIPT
+_SHIFTED = SUPERSCRIPT | SUBSCRIPT
+_SPELT_OUT = IMAGE | NOTE | STRIKE | _SHIFTED
+_ONE_TERM = re.compile(r"[-−+]?\w+(?:[.,]\d+)*|\([^()]*\)")
+_PADDED = re.compile(r"(\s*)(.*\S)(\s*)", re.S)
 
 
 def write_text(blocks: list[Block], gap: str = "\n\n") -> str:
@@ -32,18 +43,40 @@ def write_text(blocks: list[Block], gap: str = "\n\n") -> str:
 def span_text(spans: list[Span]) -> str:
     if not [span for span in spans if span.marks & _SPELT_OUT]:
         return "".join([span.text for span in spans])
-    text = "".join(map(_span, spans))
+    text = ""
+    for is_struck, alike in groupby(spans, lambda span: span.marks & STRIKE):
+        words = _with_scripts(list(alike))
+        text += _PADDED.sub(r"\1~~\2~~\3", words, 1) if is_struck and words.strip() else words
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+
+
+def _with_scripts(spans: list[Span]) -> str:
+    groups = groupby(spans, lambda span: span.marks & _SHIFTED)
+    parts = [(0, ""), *[(shift, "".join(map(_span, alike))) for shift, alike in groups], (0, "")]
+    return "".join(
+        script_text(text, shift, parts[at - 1][1], parts[at + 1][1]) if shift else text
+        for at, (shift, text) in enumerate(parts)
+    )
+
+
+def script_text(text: str, marks: int, before: str, after: str) -> str:
+    """Raised or lowered text, between its neighbours. Run together, 10 and a raised 5 are 105."""
+    before, after = before[-1:].strip(), after[:1]
+    is_small_print = not before and any(map(str.isalpha, text))
+    # H2O needs no mark.
+    counts_atoms = (
+        marks & SUBSCRIPT and text.isdigit() and not (before.isdigit() or after.isdigit())
+    )
+    if is_small_print or counts_atoms or text.startswith("[") or not any(map(str.isalnum, text)):
+        return text
+    is_one_term = _ONE_TERM.fullmatch(text) and not after.isalnum()
+    return ("^" if marks & SUPERSCRIPT else "_") + (text if is_one_term else f"({text})")
 
 
 def _span(span: Span) -> str:
     if span.marks & IMAGE:
         return " "
-    if span.marks & NOTE:
-        return f"[{span.text}]"
-    # Run together, 10 and a raised 5 would read as 105.
-    raised_number = span.marks & SUPERSCRIPT and span.text.lstrip("-−+")[:1].isdigit()
-    return f"^{span.text}" if raised_number else span.text
+    return f"[{span.text}]" if span.marks & NOTE else span.text
 
 
 def _block(block: Block) -> str:
@@ -53,10 +86,10 @@ def _block(block: Block) -> str:
         case Code(text) | Formula(text) | Verbatim(text):
             return text
         case ItemList(items):
-            texts = [(item.number, write_text(item.blocks, "\n")) for item in items]
-            return "\n".join(hang("- " if n is None else f"{n}. ", t) for n, t in texts if t)
+            texts = [(item.marker or "-", write_text(item.blocks, "\n")) for item in items]
+            return "\n".join(hang(f"{marker} ", text) for marker, text in texts if text)
         case Table(rows):
-            cells = ([("" if c.repeated else span_text(c.spans)) for c in row] for row in rows)
+            cells = ([span_text(cell.spans) for cell in row] for row in rows)
             return "\n".join("\t".join(row).replace("\n", " ").rstrip() for row in cells)
         case Quote(blocks):
             return write_text(blocks)
