@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, get_args
 from turbohtml import Element
 
 from plainpage.model.errors import Code, Error
+from plainpage.model.page_ranges import check_pages
 
 Format = Literal["markdown", "text", "html"]
 Render = Literal["never", "auto", "always"]
@@ -70,7 +71,9 @@ class Options:
     ocr: Ocr | None = _option("choice", None, "Read the scanned pages of a PDF.", get_args(Ocr))
     wait: float | None = _option("seconds", None, "Seconds to wait in the browser.")
     wait_for: str | None = _option("selector", None, "Wait in the browser for this CSS to match.")
-    pages: str | None = _option("text", None, "Read only these pages of a PDF, such as 10-20.")
+    pages: str | None = _option(
+        "text", None, "Only these pages of a PDF: 10-20, or by their labels, printed iv-12."
+    )
 
     @property
     def wants_part(self) -> bool:
@@ -126,6 +129,8 @@ def read_options(arguments: Mapping[str, object]) -> Options:
     options = Options(**{k: _checked(k, v) for k, v in arguments.items() if v is not None})
     if options.outline and options.focus:
         raise invalid("outline", "cannot be combined with focus")
+    if options.pages:
+        check_pages(options.pages)
     return options
 
 
