@@ -8,7 +8,7 @@ from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
 from plainpage.engine.crawl.results import Crawl, Links
 from plainpage.engine.search.query import Found, Hit, make_query
-from plainpage.engine.shelves import MemoryShelf
+from plainpage.engine.cursor_store import CursorMemory
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
 from plainpage.model.options import OptionArguments, read_options
@@ -17,7 +17,7 @@ from plainpage.model.settings import Settings
 from plainpage.page import Page
 
 # One for the process, so that a cursor from one `plainpage.fetch` continues in the next.
-_SHELF = MemoryShelf()
+_CURSORS = CursorMemory()
 
 
 class Client:
@@ -25,10 +25,10 @@ class Client:
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._settings = settings or Settings()
-        self._engine: Engine | None = Engine.in_process(self._settings, _SHELF)
+        self._engine: Engine | None = Engine(self._settings, _CURSORS)
 
     async def __aenter__(self) -> Self:
-        self._engine = self._engine or Engine.in_process(self._settings, _SHELF)
+        self._engine = self._engine or Engine(self._settings, _CURSORS)
         return self
 
     async def __aexit__(self, *exception: object) -> None:

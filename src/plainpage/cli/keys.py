@@ -214,10 +214,10 @@ def topup(
 
 @app.command(cls=Command)
 def revoke(name: Reference) -> None:
-    """End a key for good. Its usage is kept."""
+    """End a key for good, and delete its jobs. Its usage is kept."""
     from plainpage.server.store import keys
 
-    say(f"Revoked {_with_records(lambda records: records.run(keys.revoke(name))).name}.")
+    say(f"Revoked {_with_records(lambda records: keys.revoke(records, name)).name}.")
 
 
 @app.command(cls=Command)

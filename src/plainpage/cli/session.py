@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from plainpage.engine.converters import ThreadConverter
-from plainpage.engine.core import OPT_IN, Engine
-from plainpage.engine.downloaders import Downloader, PlainDownloader
-from plainpage.engine.shelves import FolderShelf
+from plainpage.engine.core import Engine
+from plainpage.engine.cursor_store import CursorFolder
+from plainpage.engine.pipeline import OPT_IN
 from plainpage.model.options import Options
 from plainpage.model.settings import Settings
 
@@ -27,13 +26,11 @@ def settings_for(options: Options) -> Settings:
 def run(
     work: Callable[[Engine], Awaitable[Outcome]],
     options: Options,
-    downloader: Callable[[Settings], Downloader] = PlainDownloader,
 ) -> Outcome:
     settings = settings_for(options)
 
     async def session() -> Outcome:
-        shelf = FolderShelf(settings.data_dir / "cursors")
-        engine = Engine(settings, downloader(settings), ThreadConverter(), shelf)
+        engine = Engine(settings, CursorFolder(settings.data_dir / "cursors"))
         try:
             return await work(engine)
         finally:

@@ -22,10 +22,10 @@ def environment_without_settings() -> dict[str, Any]:
     return {name: value for name, value in os.environ.items() if "PLAINPAGE_" not in name.upper()}
 
 
-async def start(module: str, last_seconds: int) -> Process:
+async def start(module: str, *arguments: object) -> Process:
     """`module` prepares the process, and then calls `answer_calls`."""
     return await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", module, str(last_seconds)),
+        *(sys.executable, "-P", "-m", module, *map(str, arguments)),
         stdin=PIPE,
         stdout=PIPE,
         env=environment_without_settings() | {"OPENBLAS_NUM_THREADS": "1"},
@@ -52,9 +52,8 @@ async def end(process: Process) -> None:
     await process.wait()
 
 
-def answer_calls() -> None:
+def answer_calls(last_seconds: int) -> None:
     """The child's side."""
-    last_seconds = int(sys.argv[1])
     # Answers get a descriptor of their own, where no library's printing can corrupt them.
     answers, calls = os.fdopen(os.dup(1), "wb"), os.fdopen(0, "rb")
     os.dup2(2, 1)

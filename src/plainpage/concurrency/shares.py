@@ -9,12 +9,14 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from plainpage.model.errors import Code, Error
 
 _HELD_FOR_EACH_FREE = 4
 _MAX_WAITING_A_KEY = 1000
+# A connection buffers about this much of any page, whether we read it or not.
+_SMALL_PAGE_BYTES = 256 * 1024
 
 
 def may_take(held: float, left: float) -> bool:
@@ -130,3 +132,54 @@ async def stepping_aside() -> AsyncIterator[None]:
     yield
     for turn in turns:
         await turn.take(None)
+
+
+class Memory:
+    """Bounds the bytes of the pages that have begun to arrive, and are not converted yet.
+
+    Up to `max_bytes` in all, any page may grow. Past that, a page needs one of a few slots, with
+    which it may grow to any size. So some page can always finish, and make room for the next.
+    """
+
+    def __init__(self, max_bytes: int, slots: int, patience: float) -> None:
+        self.free_bytes = max_bytes
+        self.slots = Share(slots, "large pages")
+        self._patience = patience
+
+    def reservation(self, owner: int, is_background: bool) -> "Room":
+        return Room(self, owner, None if is_background else self._patience)
+
+
+class Room:
+    """One page's part of a `Memory`, until its `with` block ends."""
+
+    def __init__(self, memory: Memory, owner: int, patience: float | None) -> None:
+        self._memory, self._patience = memory, patience
+        self._slot = _Turn(memory.slots, owner)
+        self._bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def try_to_fit(self, size: int) -> bool:
+        """Hold `size` bytes in all, if that takes no waiting."""
+        more = size - self._bytes
+        if self._slot.is_held or more <= 0 or size <= _SMALL_PAGE_BYTES:
+            return True
+        if more > self._memory.free_bytes:
+            return False
+        self._memory.free_bytes -= more
+        self._bytes = size
+        return True
+
+    async def fit(self, size: int) -> None:
+        if not self.try_to_fit(size):
+            await self._slot.take(self._patience)
+
+    def release(self) -> None:
+        self._memory.free_bytes += self._bytes
+        self._bytes = 0
+        self._slot.give_back()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from plainpage import formats
 from plainpage.concurrency.recent import Recent
-from plainpage.engine.result import Result, Trail, UnbuiltError, UnmatchedError
+from plainpage.engine.result import MissingPartError, Result, Trail, UnmatchedError
 from plainpage.formats.file import Extent, File
 from plainpage.model import media
 from plainpage.model.document import Document, metadata_of
@@ -16,138 +16,140 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.model.tree import PageMarker, Verbatim
+from plainpage.model.warnings import Notice
 from plainpage.page import Page
 from plainpage.reading import Excerpt, Parts, excerpt, from_fragment
 from plainpage.reading.cursors import freeze, thaw, unknown_cursor
 
-_WITHHELD = (
+_WITHHELD = Notice(
+    "HEADERS_WITHHELD",
     "The site redirected to another origin, which was not sent your headers. "
-    "To send them there, ask for the final URL."
+    "To send them there, ask for the final URL.",
 )
-_UNMATCHED = (
+_UNMATCHED = Notice(
+    "WAIT_FOR_UNMATCHED",
     "Nothing matched wait_for within the time allowed, so the page was read as it stood. "
-    "It is not cached."
+    "It is not cached.",
 )
 _UNBUILT = "The page's scripts have not built all of its content."
-_REFUSED = (
-    "The page may be incomplete: the browser loaded nothing from %s, which this key may not read."
-)
 # Pages that are being walked by cursor stay open, so that each part costs only its own length.
 _open: Recent[Parts] = Recent(max_size=8 * 1024 * 1024)
 
 
-class Shelved(NamedTuple):
-    """The version of a page that a cursor continues."""
+class Frozen(NamedTuple):
+    """The document that a cursor continues."""
 
-    version: str
-    frozen: bytes | None = None
+    name: str
+    document: bytes | None = None
+    """A server leaves it out at first, since the converter may have it open."""
 
 
 class NotOpenError(Error):
-    """The task must be sent again with the frozen page."""
+    """The task must be sent again with the frozen document."""
 
 
 class Task(NamedTuple):
-    subject: Download | File | Shelved
+    subject: Download | File | Frozen
     request: Request
     whole: bytes | None = None
-    """`Converted.whole`, from an earlier task on the same download."""
+    """`Result.whole`, from an earlier task on the same download."""
+    for_server: bool = False
+    """A server ends a slow conversion, needs no `Page`, and has a cache for whole documents."""
 
 
-class Converted(NamedTuple):
-    result: Result
-    rest: bytes | None = None
-    """The frozen page that the result's new cursor continues."""
-    whole: bytes | None = None
-    """A frozen document, such as a PDF, from which other parts can be picked without reading it."""
-    is_reusable: bool = True
-
-
-def perform_for_service(task: Task) -> Converted:
-    """In a converter process, from which the document tree does not come back."""
-    converted = perform(task, is_service=True)
-    return converted._replace(result=replace(converted.result, page=None))
-
-
-def perform(task: Task, *, is_service: bool = False) -> Converted:
-    """The service ends a slow conversion, and has a cache in which to keep a whole document."""
+def perform(task: Task) -> Result:
     subject, request = task.subject, task.request
-    if isinstance(subject, Shelved):
-        return Converted(_resume(subject, request))
+    if isinstance(subject, Frozen):
+        return _resume(subject, task)
+    download = subject if isinstance(subject, Download) else None
     file = File.downloaded(subject) if isinstance(subject, Download) else subject
-    file = replace(file, has_deadline=is_service, ocr_languages=request.ocr_languages)
-    is_page = request.content == "page"
+    file = replace(file, has_deadline=task.for_server, ocr_languages=request.ocr_languages)
     whole = None
     try:
-        whole = thaw(task.whole) if task.whole and is_page else _read(file, request)
-        notes = _notes(subject) if isinstance(subject, Download) else []
-        shown = replace(whole, warnings=[*whole.warnings, *notes]) if notes else whole
-        part = Excerpt(shown) if request.content == "none" else excerpt(shown, request.options)
-        if request.fragment:
-            part = from_fragment(part, request.fragment, request.options)
+        whole = thaw(task.whole) if task.whole else _read(file, request)
+        notices = _notices(download) if download else []
+        shown = replace(whole, warnings=[*whole.warnings, *notices]) if notices else whole
+        part = _pick(shown, request)
     except Error as error:
-        if error.code == Code.NO_MATCH and isinstance(subject, Download) and file.is_text:
-            _explain_no_match(error, subject, whole or formats.read(file, Options()), request)
-        if error.code != Code.NO_MATCH or "trail" not in request.extras:
-            raise
-        unmatched = UnmatchedError(error.code, error.message)
-        unmatched.trail = _trail(file, whole, request.options)
-        raise unmatched from None
+        if download and error.code in (Code.NO_MATCH, Code.NO_LD_JSON):
+            raise _missing_part(error, download, file, whole, request) from None
+        raise
     facts: dict[str, Any] = {"source_bytes": len(file.body), "is_shell": whole.is_shell}
     facts["has_placeholder"] = whole.has_placeholder
-    if isinstance(subject, Download):
-        facts |= {"rendered": subject.rendered, "redirects": subject.redirects}
+    if download:
+        facts |= {"rendered": download.rendered, "redirects": download.redirects}
     if "source" in request.extras:
         facts["source"] = file.text if file.is_text else ""
     if "trail" in request.extras:
         facts["trail"] = _trail(file, whole, request.options)
     if request.quote:
         facts["quote"] = Page._of(shown).find_quote(request.quote)
-    is_kept = (
-        is_service
-        and is_page
-        and isinstance(subject, Download)
-        and not (task.whole or file.is_text)
-    )
-    return Converted(
-        _result(whole, part.page, request, facts),
-        freeze(part.rest) if part.rest else None,
-        freeze(whole) if is_kept else None,
-    )
+    if part.rest:
+        facts["rest"] = freeze(part.rest)
+    # Most pages are HTML and are asked for once, so freezing them all would not pay.
+    is_cached = task.for_server and download and request.content == "page"
+    if is_cached and not task.whole and whole.content_type != media.HTML:
+        facts["whole"] = freeze(whole)
+    return _result(whole, part.page, task, facts)
 
 
-def _notes(download: Download) -> list[str]:
-    notes = [_WITHHELD] * download.headers_withheld + [_UNMATCHED] * download.is_unmatched
-    return [*notes, _REFUSED % download.refused_hosts] if download.refused_hosts else notes
+def page_of(file: File, request: Request) -> Page:
+    """As `perform`, for a caller who wants only the page. No format is written until it is used."""
+    whole = _read(replace(file, ocr_languages=request.ocr_languages), request)
+    return Page._of(_pick(whole, request).page, whole)
 
 
-def _explain_no_match(error: Error, download: Download, whole: Document, request: Request) -> None:
+def _pick(whole: Document, request: Request) -> Excerpt:
+    part = Excerpt(whole) if request.content == "none" else excerpt(whole, request.options)
+    return from_fragment(part, request.fragment, request.options) if request.fragment else part
+
+
+def _notices(download: Download) -> list[Notice]:
+    notices = []
+    if download.headers_withheld:
+        notices.append(_WITHHELD)
+    if download.is_unmatched:
+        notices.append(_UNMATCHED)
+    if hosts := download.refused_hosts:
+        problem = f"the browser loaded nothing from {hosts}, which this key may not read"
+        notices.append(Notice("HOSTS_REFUSED", f"The page may be incomplete: {problem}."))
+    return notices
+
+
+def _missing_part(
+    cause: Error, download: Download, file: File, whole: Document | None, request: Request
+) -> MissingPartError:
+    error = MissingPartError(cause.code, cause.message)
+    if "trail" in request.extras:
+        error = UnmatchedError(cause.code, cause.message)
+        error.trail = _trail(file, whole, request.options)
     if download.is_unmatched:
         error.message += f" {_UNMATCHED}"
-    elif whole.is_shell or whole.has_placeholder:
-        error.message += f" {_UNBUILT}"
-        if request.options.render == "auto" and not download.rendered:
-            raise UnbuiltError(error.code, error.message)
+    elif cause.code == Code.NO_MATCH and file.is_text:
+        whole = whole or formats.read(file, Options())
+        if whole.is_shell or whole.has_placeholder:
+            error.needs_scripts = True
+            error.message += f" {_UNBUILT}"
+    return error
 
 
-def _resume(shelved: Shelved, request: Request) -> Result:
-    parts = _open.get(shelved.version)
+def _resume(frozen: Frozen, task: Task) -> Result:
+    request, parts = task.request, _open.get(frozen.name)
     if parts is None:
-        if shelved.frozen is None:
+        if frozen.document is None:
             raise NotOpenError(Code.INVALID_CURSOR, "The cursor's page is not open.")
-        parts = Parts(thaw(shelved.frozen))
-        _open.put(shelved.version, parts, len(shelved.frozen))
+        parts = Parts(thaw(frozen.document))
+        _open.put(frozen.name, parts, len(frozen.document))
     if (parts.whole.url or "") != request.url:
         raise unknown_cursor()
     if request.quote:
-        quote = Page._of(replace(parts.whole)).find_quote(
-            request.quote
-        )  # the open page is not to grow
-        return _result(parts.whole, parts.whole, request, {"source_bytes": 0, "quote": quote})
+        copy = replace(parts.whole)  # the open page is not to grow
+        quote = Page._of(copy).find_quote(request.quote)
+        return _result(parts.whole, parts.whole, task, {"source_bytes": 0, "quote": quote})
     part = parts.at_cursor(request.options)
     if not part.next_cursor:
-        _open.forget(shelved.version)
-    return _result(parts.whole, part, request, {"source_bytes": 0})
+        _open.forget(frozen.name)
+    return _result(parts.whole, part, task, {"source_bytes": 0})
 
 
 def _read(file: File, request: Request) -> Document:
@@ -159,7 +161,8 @@ def _read(file: File, request: Request) -> Document:
             if error.code != Code.NO_MATCH or not request.allows_empty:
                 raise
             page = formats.read(file, Options(), Extent.METADATA)
-            return replace(page, blocks=[], warnings=[*page.warnings, error.message])
+            unmatched = Notice("SELECT_UNMATCHED", error.message)
+            return replace(page, blocks=[], warnings=[*page.warnings, unmatched])
     if request.content == "none":
         return formats.read(file, request.options, Extent.METADATA)
     media_type = formats.identify(file)[1]
@@ -174,7 +177,8 @@ def _read(file: File, request: Request) -> Document:
     return replace(page, blocks=[Verbatim(text)], original=None)
 
 
-def _result(whole: Document, part: Document, request: Request, facts: dict[str, Any]) -> Result:
+def _result(whole: Document, part: Document, task: Task, facts: dict[str, Any]) -> Result:
+    request = task.request
     content: str = getattr(part, request.options.format)
     values = metadata_of(part) | facts
     if part.total_chars is None:
@@ -196,7 +200,7 @@ def _result(whole: Document, part: Document, request: Request, facts: dict[str, 
         **values,
         content="" if is_omitted else content,
         content_omitted=is_omitted,
-        page=Page._of(part, whole),
+        page=None if task.for_server else Page._of(part, whole),
     )
 
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from plainpage.model.document import Chunk, Link, Metadata, Omitted, Quote
+from plainpage.model.download import Download, Version
 from plainpage.model.errors import Error
+from plainpage.model.warnings import Notice, codes_of, with_codes
 from plainpage.page import Page
 
 _LISTS = {"links": Link, "omitted": Omitted, "doubtful": Omitted, "chunks": Chunk}
+_NOT_IN_JSON = ("content", "page", "download", "rest", "whole")
 
 
 def fields_of(value: Chunk | Link | Omitted | Quote) -> dict[str, object]:
@@ -27,14 +30,18 @@ class Trail(NamedTuple):
     """Of the text without its numbers."""
 
 
-class UnmatchedError(Error):
+class MissingPartError(Error):
+    """The page was read, but lacks the part that was asked for."""
+
+    needs_scripts = False
+    """They may yet bring it."""
+    download: Download | None = None
+
+
+class UnmatchedError(MissingPartError):
     """A page of a crawl lacks what was asked for, but its links may lead to pages that have it."""
 
     trail: Trail
-
-
-class UnbuiltError(Error):
-    """A page lacks what was asked for, but its scripts may yet bring it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,14 +71,27 @@ class Result(Metadata):
     redirects: int = 0
     cached: bool = False
     page: Page | None = field(default=None, repr=False)
-    """The same with its document tree, which does not leave the process that made it."""
+    """The same with its document tree. A server's converters do not send that back."""
+    download: Download | None = field(default=None, repr=False)
+    """What it was made of, unless the browser failed to complete that."""
+    rest: bytes | None = field(default=None, repr=False)
+    """The frozen document that `next_cursor` continues."""
+    whole: bytes | None = field(default=None, repr=False)
+    """For a server's cache: the frozen document, from which other parts can be picked."""
+
+    @property
+    def version(self) -> Version | None:
+        """Pass it to a later `read` as `previous`."""
+        return self.download.version if self.download else None
 
     @property
     def needs_scripts(self) -> bool:
         return self.is_shell or self.has_placeholder
 
-    def warning(self, *sentences: str) -> Self:
+    def warning(self, *sentences: Notice) -> Self:
         """The same result with these warnings too."""
+        if not sentences:
+            return self
         warnings = [*self.warnings, *sentences]
         page = self.page and replace(self.page, warnings=warnings)
         quote = self.quote and replace(self.quote, warnings=[*self.quote.warnings, *sentences])
@@ -79,7 +99,10 @@ class Result(Metadata):
 
     def pack(self) -> bytes:
         """Jobs store this form, so `unpack` must go on reading what earlier releases packed."""
-        values = {k: v for k, v in vars(self).items() if k not in ("content", "page")}
+        values = {k: v for k, v in vars(self).items() if k not in _NOT_IN_JSON}
+        values["warning_codes"] = codes_of(self.warnings)
+        if self.quote:
+            values["quote_codes"] = codes_of(self.quote.warnings)
         return f"{json.dumps(values, default=fields_of)}\n{self.content}".encode(errors="replace")
 
     @classmethod
@@ -91,6 +114,8 @@ class Result(Metadata):
                 values[name] = [kind(**entry) for entry in values[name]]
         if values.get("trail"):
             values["trail"] = Trail(*values["trail"])
-        if values.get("quote"):
-            values["quote"] = Quote(**values["quote"])
+        values["warnings"] = with_codes(values["warnings"], values.pop("warning_codes", None))
+        if quote := values.get("quote"):
+            quote["warnings"] = with_codes(quote["warnings"], values.pop("quote_codes", None))
+            values["quote"] = Quote(**quote)
         return cls(**values, content=content.decode())

@@ -1,13 +1,37 @@
 """What a site answered."""
 
+import hashlib
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from plainpage.model.lazy import lazy
+
+VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+"""Each reply header that names a version, and the request header that asks about it."""
 
 
-@dataclass(frozen=True, slots=True)
+class Version(NamedTuple):
+    """What to keep of a download, to learn later whether its page has changed. JSON can hold it."""
+
+    final_url: str
+    digest: str
+    """Of the body, its type and its URL."""
+    validators: dict[str, str]
+    has_moved: bool = False
+    """There were redirects, and all of them were permanent."""
+    is_accepted: bool = True
+    """False if it may be a maintenance page, whose date would hide the older page that returns.
+
+    A 304 that answers a date must then repeat that date.
+    """
+
+
+@dataclass(frozen=True)
 class Download:
     url: str
     final_url: str
     status_code: int
+    """304 says that the previous version still holds. There is then no body."""
     content_type: str | None
     body: bytes
     redirects: int = 0
@@ -16,11 +40,20 @@ class Download:
     """Those that the page wanted in the browser, and that the caller's key may not read."""
     headers: dict[str, str] = field(default_factory=dict, hash=False)
     """By lower-case name, and only etag, last-modified, cache-control and content-disposition."""
-    is_unchanged: bool = False
-    """The site answered 304, so the body is that of the copy that we already had."""
     headers_withheld: bool = False
     """A redirect left the caller's origin, so this page was fetched without their headers."""
     is_unmatched: bool = False
     """The browser gave up waiting for the caller's selector."""
     has_moved: bool = False
-    """There were redirects, and none of them was a temporary one."""
+    """There were redirects, and all of them were permanent."""
+
+    @property
+    def forbids_storing(self) -> bool:
+        return "no-store" in self.headers.get("cache-control", "").lower()
+
+    @lazy
+    def version(self) -> Version:
+        digest = hashlib.sha256(ascii((self.final_url, self.content_type)).encode())
+        digest.update(self.body)
+        validators = {name: self.headers[name] for name in VALIDATORS if name in self.headers}
+        return Version(self.final_url, digest.hexdigest(), validators, self.has_moved)

@@ -33,8 +33,14 @@ class PrivateHeaders:
         pairs = sorted((name.lower(), value) for name, value in self.pairs)
         return hashlib.sha256(json.dumps([self.origin, pairs]).encode()).hexdigest()
 
+    def covers(self, url: str) -> bool:
+        """Their origin, and its https twin if that origin is http on the default port."""
+        has_port = re.search(r":\d+$", self.origin)
+        secure = self.origin if has_port else self.origin.replace("http:", "https:", 1)
+        return url.startswith((f"{self.origin}/", f"{secure}/"))
+
     def for_target(self, target: Target) -> dict[str, str]:
-        return dict(self.pairs) if target.origin == self.origin else {}
+        return dict(self.pairs) if self.covers(target.url) else {}
 
 
 def private_headers(given: object, origin: str) -> PrivateHeaders | None:

@@ -11,14 +11,19 @@ from plainpage.model.headers import PrivateHeaders
 from plainpage.model.options import Options
 from plainpage.model.rules import Domains
 from plainpage.model.urls import Target
+from plainpage.model.warnings import Notice, codes_of, with_codes
 
 Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail"]
 """A field of `Result` that is filled only on request."""
-BeforeRequest = Callable[[Target], Awaitable[None]]
+BeforeHop = Callable[[Target], Awaitable[None]]
 """Called for every hop of a download. It may wait, or refuse by raising."""
 
 _DEFAULTS = Options()
 _LATER_FLAGS = ("allows_empty", "may_store", "may_download")
+
+
+async def at_once(hop: Target) -> None:
+    """The `BeforeHop` of a caller who keeps no pace."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +61,12 @@ class Request:
     max_age: float | None = None
     """In seconds; 0 bypasses the cache."""
     may_store: bool = True
-    """False keeps the page out of the cache and off the cursors' shelf."""
+    """False keeps the page out of the cache, and gives it no cursor."""
     may_download: bool = True
     """False answers from the cache or fails."""
-    warnings: tuple[str, ...] = ()
+    is_background: bool = False
+    """It is part of a crawl or a job, so it waits for what is busy, where others are refused."""
+    warnings: tuple[Notice, ...] = ()
     """About the request itself. Each of its results repeats them."""
     quote: str = ""
     """To check against the page. The result then has its verdict."""
@@ -71,6 +78,18 @@ class Request:
             headers = replace(headers, origin=target.origin)
         return replace(self, url=target.url, headers=headers)
 
+    def for_file(self, target: Target, max_bytes: int | None) -> Self:
+        """The same caller's request for a site's robots.txt or sitemap."""
+        options = Options(render="never")
+        return replace(
+            self,
+            url=target.url,
+            options=options,
+            max_bytes=max_bytes,
+            block_patterns=(),
+            timeout=None,
+        )
+
     def with_options(self, **changes: Any) -> Self:
         return replace(self, options=replace(self.options, **changes))
 
@@ -79,7 +98,8 @@ class Request:
         """Equal for requests that may share a download."""
         private = f" {self.headers.digest}" if self.headers else ""
         waiting = f" {self.options.wait, self.options.wait_for}" if self.options.waits else ""
-        return _digest(f"{self.owner}{self.domains_key} {self.url}{private}{waiting}")
+        asker = f"{VERSION} {self.owner}{self.domains_key}"
+        return _digest(f"{asker} {self.url}{private}{waiting} {self.block_patterns!a}")
 
     @property
     def domains_key(self) -> str:
@@ -89,18 +109,18 @@ class Request:
     @property
     def result_key(self) -> str:
         """Equal for requests that make the same result of one download."""
-        reading = self.content, self.extras, self.omit_content, self.block_patterns
+        reading = self.content, self.extras, self.omit_content
         shaping = self.allows_empty, self.chunk_size, self.fragment, self.quote
         return _digest(f"{_spelling(self.options)} {reading} {shaping!a}")
 
-    def shelf_name(self, version: str) -> str:
+    def cursor_name(self, version: str) -> str:
         """A cursor of a page's source must not go on where its content was asked for."""
         return version if self.content in ("page", "none") else f"{version}-{self.content}"
 
     @property
     def whole_key(self) -> str:
         """Equal for requests that pick their parts from the same content."""
-        return _digest(_spelling(self.options.for_whole()))
+        return _digest(f"{_spelling(self.options.for_whole())} {self.content} {self.allows_empty}")
 
     def stored(self) -> dict[str, Any]:
         """As a job keeps it, without the headers. Later releases must read this: only add to it."""
@@ -109,6 +129,7 @@ class Request:
             "wanted": {"options": asdict(self.options), **wanted},
             **{name: getattr(self, name) for name in ("max_age", "timeout", "warnings")},
             **{name: getattr(self, name) for name in _LATER_FLAGS},
+            "warning_codes": codes_of(self.warnings),
         }
 
     @classmethod
@@ -123,7 +144,7 @@ class Request:
             timeout=stored.get("timeout"),
             owner=owner,
             max_age=stored["max_age"],
-            warnings=tuple(stored.get("warnings", ())),
+            warnings=tuple(with_codes(stored.get("warnings", ()), stored.get("warning_codes"))),
             **{name: stored[name] for name in _LATER_FLAGS if name in stored},
         )
 

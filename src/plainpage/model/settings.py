@@ -79,6 +79,7 @@ class Settings(BaseSettings):
     upload_timeout: _Seconds = 30
     job_pages: int = Field(32, gt=0)
     job_seconds: _Seconds = 24 * 3600
+    job_max_bytes: int = Field(1024 * 1024 * 1024, gt=0)
     job_lease_seconds: _Seconds = 30
     admin_token: SecretStr | None = None
     shutdown_seconds: _Seconds = 90

@@ -1,5 +1,6 @@
 """Warnings, which are sentences for people and have a code for programs."""
 
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 
@@ -15,3 +16,12 @@ class Notice(str):
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
         return type(self), (self.code, str(self))
+
+
+def codes_of(warnings: Iterable[Notice]) -> list[str]:
+    return [getattr(warning, "code", "UNSPECIFIED") for warning in warnings]
+
+
+def with_codes(sentences: Sequence[str], codes: Sequence[str] | None) -> list[Notice]:
+    """Warnings that were stored. Before version 0.3, they were stored without their codes."""
+    return list(map(Notice, codes or ["UNSPECIFIED"] * len(sentences), sentences))

@@ -8,9 +8,9 @@ from collections import Counter
 from plainpage.concurrency.shares import stepping_aside
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
+from plainpage.server.bill import PenaltyError
 from plainpage.server.store import hosts
 from plainpage.server.store.disposable import Disposable
-from plainpage.server.tab import PenaltyError
 
 
 class HostLimit:

@@ -9,19 +9,23 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from plainpage.concurrency.shares import Share
-from plainpage.engine.core import Engine
+from plainpage.engine import sites
+from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Step, Stop, Visit
+from plainpage.engine.result import Result
+from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
-from plainpage.model.request import Request
+from plainpage.model.request import BeforeHop, Request
 from plainpage.model.settings import Settings
+from plainpage.model.urls import Target
 from plainpage.model.words import tidy
-from plainpage.server.billing import payment_for
-from plainpage.server.job_policy import job_crawler
+from plainpage.server.bill import costs_a_credit
 from plainpage.server.missing_pages import missing_page
-from plainpage.server.store import jobs
-from plainpage.server.store.database import Database, Transaction
+from plainpage.server.page_cache import PageCache
+from plainpage.server.store import credits, jobs, keys
+from plainpage.server.store.database import Database
 from plainpage.server.store.jobs import Job, Lease, LeaseLostError, Status, VisitRow
 
 _log = logging.getLogger("plainpage")
@@ -31,10 +35,10 @@ _PRIVATE_SECONDS = 23 * 3600
 
 
 class JobRunner:
-    def __init__(self, settings: Settings, records: Database, engine: Engine) -> None:
+    def __init__(self, settings: Settings, records: Database, cache: PageCache) -> None:
         self._settings = settings
         self._records = records
-        self._engine = engine
+        self._cache = cache
         self._running: set[asyncio.Task[None]] = set()
         self._pages = Share(settings.job_pages, "pages of jobs")
         self._nudge = asyncio.Event()
@@ -44,21 +48,12 @@ class JobRunner:
         secrets = json.dumps(dict(request.headers.pairs)) if request.headers else ""
         seconds = self._settings.job_seconds
         seconds = seconds if request.may_store else min(seconds, _PRIVATE_SECONDS)
-        creating = jobs.create(request.owner, described, secrets, len(plan.urls), seconds)
+        creating = jobs.create(
+            request.owner, described, secrets, len(plan.urls), seconds, self._settings.job_max_bytes
+        )
         job_id = await self._records.run(creating)
         self._nudge.set()
         return job_id
-
-    async def cancel(self, job_id: str) -> None:
-        await self._end(jobs.cancel(job_id))
-
-    async def delete_expired(self) -> None:
-        await self._end(jobs.delete_expired())
-
-    async def _end(self, ending: Transaction[bool]) -> None:
-        """The transaction says whether it removed a caller's headers."""
-        if await self._records.run(ending):
-            await self._records.erase_deleted()
 
     async def run(self) -> None:
         """Until cancelled; then the jobs in hand go back to the store at once."""
@@ -120,8 +115,27 @@ class JobRunner:
             _log.exception("Job %s failed.", job.id)
             status, reason = Status.FAILED, "The job failed unexpectedly."
         may_store = json.loads(job.described).get("may_store", True)
-        seconds = self._settings.job_seconds if may_store else job.expires - time.time()
-        await self._end(jobs.finish(lease, status, reason, seconds))
+        expires = time.time() + self._settings.job_seconds if may_store else job.expires
+        await jobs.end(self._records, *lease, status, reason, expires)
+
+    def _crawler(self, plan: Plan, request: Request) -> Crawler:
+        """A job runs for hours, so each hop keeps to its key's policy as that is then."""
+
+        async def fetch(page: Request, before_hop: BeforeHop) -> Result:
+            async def check(hop: Target) -> None:
+                await before_hop(hop)
+                # New domains make the store restart the job, but not at once.
+                if (domains := (await keys.by_id(self._records, page.owner)).domains) is not None:
+                    domains.check(hop)
+
+            async with self._pages.turn(page.owner, None):
+                return await self._cache.fetch(page, check)
+
+        async def download(file: Request, before_hop: BeforeHop) -> Download:
+            async with self._pages.turn(file.owner, None):
+                return await self._cache.download(file, before_hop)
+
+        return sites.crawler(plan, request, self._settings, fetch, download)
 
     async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, list[str]]:
         stored = json.loads(job.described)
@@ -130,17 +144,18 @@ class JobRunner:
         }
         headers = private_headers(json.loads(job.secrets or "{}"), "")
         request = Request.restore(stored, job.key_id, headers)
-        crawler = await job_crawler(
-            self._engine, self._records, Plan(**planned), request, self._pages
-        )
+        key = await keys.by_id(self._records, job.key_id)
+        crawler = self._crawler(Plan(**planned), replace(request, domains=key.domains))
         async for step in jobs.steps(self._records, job.id):
             await crawler.apply(Step(**json.loads(step)))
         try:
             async with aclosing(crawler.visits()) as visits:
                 async for visit in visits:
-                    payment = payment_for(visit, job.key_id, stored["route"])
-                    recording = jobs.record(lease, _row(visit, request), crawler.waiting, payment)
-                    await self._records.run(recording)
+                    row, now, most = _row(visit, request), time.time(), self._settings.job_max_bytes
+                    line = credits.Line(key.id, credits.day_of(now), stored["route"])
+                    is_paid = costs_a_credit(visit.result or visit.error)
+                    payment = credits.charge(line, now) if is_paid else None
+                    await self._records.run(jobs.record(lease, row, crawler.waiting, payment, most))
         except Error as error:
             if error.code != Code.INSUFFICIENT_CREDITS:
                 raise

@@ -3,6 +3,7 @@
 from plainpage.engine.result import Result
 from plainpage.model.errors import Error
 from plainpage.model.request import Request
+from plainpage.model.warnings import Notice
 
 MISSING = (404, 410)
 
@@ -15,7 +16,7 @@ def missing_page(url: str, request: Request, error: Error) -> Result | None:
         url=url,
         status_code=error.status_code,
         content_type="",
-        warnings=[error.message],
+        warnings=[Notice("PAGE_MISSING", error.message)],
         content="",
         content_omitted=request.omit_content,
         words=0,

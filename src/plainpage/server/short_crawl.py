@@ -2,15 +2,20 @@
 
 import asyncio
 from contextlib import aclosing
+from dataclasses import replace
 from typing import NamedTuple
 
-from plainpage.engine.core import Engine
+from plainpage.engine import sites
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import Stop, Visit
 from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error
-from plainpage.model.request import BeforeRequest, Request
-from plainpage.server.billing import Deposits
+from plainpage.model.request import BeforeHop, Request, at_once
+from plainpage.model.settings import Settings
+from plainpage.server.bill import Bill, costs_a_credit
+from plainpage.server.page_cache import PageCache
+
+_TIMEOUTS_A_CRAWL = 4
 
 
 class ShortCrawl(NamedTuple):
@@ -19,29 +24,39 @@ class ShortCrawl(NamedTuple):
     stopped: Stop
 
 
-async def crawl_within(
-    seconds: float, engine: Engine, plan: Plan, request: Request, deposits: Deposits, is_short: bool
+async def short_crawl(
+    plan: Plan, request: Request, settings: Settings, pages: PageCache, bill: Bill
 ) -> ShortCrawl:
-    """If credits are short, pages in flight must not take those of the pages before them."""
+    """A credit is reserved for each page under way, and kept only if the page is delivered."""
+    reserved: set[str] = set()
 
-    async def fetch(page: Request, before_request: BeforeRequest | None) -> Result:
+    async def fetch(page: Request, before_hop: BeforeHop) -> Result:
         if page.url == plan.urls[0]:
             # Paid for on admission, and under the host's limit as any fetch is.
-            return await engine.fetch(page)
-        await deposits.take(page.url)
-        return await engine.fetch(page, before_request)
+            return await pages.fetch(replace(page, is_background=False), at_once)
+        if page.url not in reserved:
+            await bill.take(is_request=False)
+            reserved.add(page.url)
+        return await pages.fetch(page, before_hop)
 
-    crawler = engine.crawler(plan, request, fetch, one_by_one=is_short)
+    if bill.balance is not None and bill.balance < plan.limit:
+        plan = replace(plan, concurrency=1)  # or later pages could take the credits of earlier ones
+    crawler = sites.crawler(plan, request, settings, fetch, pages.download)
     visits: list[Visit] = []
     try:
+        seconds = _TIMEOUTS_A_CRAWL * settings.timeout
         async with asyncio.timeout(seconds), aclosing(crawler.visits()) as stream:
             async for visit in stream:
                 visits.append(visit)
-                deposits.settle(visit)
+                if costs_a_credit(visit.result or visit.error):
+                    reserved.discard(visit.step.url)
+                elif visit.step.url in reserved:
+                    reserved.remove(visit.step.url)
+                    bill.release()
                 if visits[0].error:
                     break
         # Only the page's own links were asked for, so having read them all is complete.
-        stopped = Stop.LIMIT if crawler.stopped == Stop.LIMIT else Stop.COMPLETE
+        stopped = Stop.COMPLETE if crawler.stopped in (Stop.DEPTH, None) else crawler.stopped
     except TimeoutError:
         stopped = Stop.TIME
     except Error as error:
@@ -49,7 +64,8 @@ async def crawl_within(
             raise
         stopped = Stop.CREDITS
     finally:  # also for a caller who hangs up, since most of these pages were only waiting
-        deposits.release_the_rest()
+        for _ in reserved:
+            bill.release()
     if not visits or visits[0].result is None:
         timed_out = Error(Code.UPSTREAM_ERROR, "Timed out: the start page did not arrive.")
         raise (visits[0].error if visits else None) or timed_out

@@ -1,14 +1,16 @@
 """The requests of one chain of redirects. Each gives the page, or where to go next."""
 
-from dataclasses import replace
+import asyncio
+from collections.abc import Awaitable
 from string import punctuation
 from urllib.parse import quote
 
 import aiohttp
 from yarl import URL
 
+from plainpage.concurrency.shares import Room
 from plainpage.model import media
-from plainpage.model.download import Download
+from plainpage.model.download import Download, Version
 from plainpage.model.errors import Code, Error
 from plainpage.model.limits import too_large
 from plainpage.model.urls import Target, absolute, parse_target
@@ -24,18 +26,41 @@ _CHALLENGE_STATUS = 503
 
 
 class Chain:
-    """Holds what the hops share: the cookies, the size limit and the copy to revalidate."""
+    """Holds what the hops share: the cookies, the limits and the version to ask about."""
 
-    def __init__(self, session: aiohttp.ClientSession, max_bytes: int, stale: Download | None):
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        max_bytes: int,
+        deadline: asyncio.Timeout,
+        previous: Version | None,
+        room: Room | None,
+    ) -> None:
         self._session = session
         self._max_bytes = max_bytes
-        self._stale = stale if stale and not stale.rendered else None
+        self._deadline = deadline
+        self._previous = previous
+        self._room = room
+        self._has_waited = False
         self._cookies: aiohttp.CookieJar | None = None
         self.has_temporary_redirect = False
 
+    async def off_the_clock(self, waiting: Awaitable[None]) -> None:
+        """Time that we spend waiting for a turn is not the site's slowness."""
+        if self._deadline.expired():
+            return await waiting  # the cancellation is on its way
+        loop = asyncio.get_running_loop()
+        left = (self._deadline.when() or 0) - loop.time()
+        self._deadline.reschedule(None)
+        try:
+            await waiting
+        finally:
+            self._deadline.reschedule(loop.time() + left)
+
     async def request(self, hop: Target, private: dict[str, str]) -> Download | Target:
-        url, stale = URL(hop.url, encoded=True), self._stale
-        conditions = header_fields.conditions(stale) if stale and stale.final_url == hop.url else {}
+        url, previous, self._has_waited = URL(hop.url, encoded=True), self._previous, False
+        is_known = previous and previous.final_url == hop.url
+        conditions = header_fields.conditions(previous) if previous and is_known else {}
         headers = dict(conditions)
         if self._cookies and (sent := self._cookies.filter_cookies(url)):
             headers["Cookie"] = "; ".join(f"{c.key}={c.coded_value}" for c in sent.values())
@@ -43,15 +68,21 @@ class Chain:
             headers = header_fields.with_private(headers, private)
         try:
             async with self._session.get(url, headers=headers, allow_redirects=False) as response:
-                if stale and conditions and response.status == _NOT_MODIFIED:
-                    renewed = stale.headers | header_fields.kept(response.headers.items())
-                    return replace(stale, headers=renewed, is_unchanged=True)
+                if previous and conditions and response.status == _NOT_MODIFIED:
+                    stated = header_fields.kept(response.headers.items())
+                    if not header_fields.confirms(previous, stated):
+                        self._previous = None
+                        return await self.request(hop, private)
+                    stated = previous.validators | stated
+                    return Download(hop.url, hop.url, _NOT_MODIFIED, None, b"", headers=stated)
                 reply = await self._read(hop, response)
         except Http2OnlyError:
             raise http2_only(hop.host) from None
         except UnderstatedLengthError:
             problem = "sent a Content-Length that cuts its page short"
         except aiohttp.ClientPayloadError:
+            if self._has_waited:  # the site tired of us, and now there is room for its page
+                return await self.request(hop, private)
             problem = "closed the connection before the page was complete"
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as failure:
             problem = f"sent no valid HTTP reply ({type(failure).__name__})"
@@ -89,8 +120,16 @@ class Chain:
             body += chunk
             if len(body) > self._max_bytes:
                 raise too_large("The page", self._max_bytes)
+            await self._make_room(max(len(body), response.content_length or 0))
         encoding = ",".join(response.headers.getall("Content-Encoding", ())) if body else ""
-        return await compression.decompress_in_slices(bytes(body), encoding, self._max_bytes)
+        return await compression.decompress_in_slices(
+            bytes(body), encoding, self._max_bytes, self._make_room
+        )
+
+    async def _make_room(self, size: int) -> None:
+        if self._room and not self._room.try_to_fit(size):
+            self._has_waited = True
+            await self.off_the_clock(self._room.fit(size))
 
 
 def _escaped(header: str) -> str:

@@ -7,7 +7,7 @@ Each decoder works in small steps, between which other tasks can run and a deadl
 import re
 import struct
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextlib import suppress
 from io import BytesIO
 
@@ -31,18 +31,21 @@ _MAX_ZSTD_WINDOW_LOG = 23  # RFC 9659
 
 
 def decompress(body: bytes, content_encoding: str, max_bytes: int) -> bytes:
-    return b"".join(filter(None, _steps(body, content_encoding, max_bytes)))
+    return next(s for s in _steps(body, content_encoding, max_bytes) if isinstance(s, bytes))
 
 
-async def decompress_in_slices(body: bytes, content_encoding: str, max_bytes: int) -> bytes:
+async def decompress_in_slices(
+    body: bytes, content_encoding: str, max_bytes: int, make_room: Callable[[int], Awaitable[None]]
+) -> bytes:
     timeslice, steps = Timeslice(), _steps(body, content_encoding, max_bytes)
-    while (plain := next(steps)) is None:
+    while isinstance(step := next(steps), int):
+        await make_room(step)
         await timeslice.share()
-    return plain
+    return step
 
 
-def _steps(body: bytes, content_encoding: str, max_bytes: int) -> Iterator[bytes | None]:
-    """None after each step, and at last the whole body."""
+def _steps(body: bytes, content_encoding: str, max_bytes: int) -> Iterator[bytes | int]:
+    """The size so far after each step, and at last the whole body."""
     # Like browsers, ignore names that are no compression ("identity", "none", "utf-8").
     names = [name.strip() for name in content_encoding.lower().split(",")]
     layers = [name for name in names if name in _DECODERS]
@@ -55,7 +58,7 @@ def _steps(body: bytes, content_encoding: str, max_bytes: int) -> Iterator[bytes
                 plain.write(piece)
                 if plain.tell() > max_bytes:
                     raise too_large("The decompressed body", max_bytes)
-                yield None
+                yield plain.tell()
         except (EOFError, zlib.error, zstd.ZstdError):
             raise Error(Code.UPSTREAM_ERROR, f"The {name} body is damaged or cut short.") from None
         body = plain.getvalue()

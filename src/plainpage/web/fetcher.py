@@ -1,16 +1,16 @@
 """Download one URL: the routes, the browser, redirects and one deadline."""
 
 import asyncio
-from collections.abc import Awaitable
 from dataclasses import replace
 from typing import NamedTuple
 
 import aiohttp
 
 from plainpage._version import VERSION
-from plainpage.model.download import Download
+from plainpage.concurrency.shares import Memory, Room
+from plainpage.model.download import Download, Version
 from plainpage.model.errors import Code, Error
-from plainpage.model.request import BeforeRequest, Request
+from plainpage.model.request import BeforeHop, Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
 from plainpage.web import refusals
@@ -23,6 +23,7 @@ from plainpage.web.network import Network
 
 AGENT_NAME = "plainpage-fetcher"
 _HOSTS_NAMED = 10
+_WAITING_BYTES = 32 * 1024 * 1024
 
 
 def user_agent(settings: Settings) -> str:
@@ -33,14 +34,16 @@ def user_agent(settings: Settings) -> str:
 class _Attempt(NamedTuple):
     start: Target
     request: Request
-    before_request: BeforeRequest | None
-    stale: Download | None
+    before_hop: BeforeHop
+    previous: Version | None
+    room: Room | None
 
 
 class Fetcher:
     def __init__(self, settings: Settings, network: Network | None = None) -> None:
         self._settings = settings
         self.guard = Guard(settings)
+        self.memory = Memory(_WAITING_BYTES, 2 * settings.converters, settings.convert_timeout)
         self._network = network or Network()
         self._diallers = [Dialler(self.guard, self._network, route) for route in settings.routes]
         self._sessions: dict[Dialler, aiohttp.ClientSession] = {}
@@ -59,15 +62,15 @@ class Fetcher:
     async def download(
         self,
         request: Request,
-        before_request: BeforeRequest | None = None,
-        stale: Download | None = None,
+        before_hop: BeforeHop,
+        previous: Version | None = None,
+        room: Room | None = None,
     ) -> Download:
-        """`stale` is an earlier download, which is returned if the site says that it still holds."""
+        """With `previous`, the site may answer 304. With `room`, a large body waits for memory."""
         start = parse_target(request.url)
-        download = await self._download(_Attempt(start, request, before_request, stale))
-        if (private := request.headers) and private.origin == start.origin:
-            withheld = not download.final_url.startswith(f"{private.origin}/")
-            return replace(download, headers_withheld=withheld)
+        download = await self._download(_Attempt(start, request, before_hop, previous, room))
+        if (private := request.headers) and private.covers(start.url):
+            return replace(download, headers_withheld=not private.covers(download.final_url))
         return download
 
     async def check_robots(self, hop: Target, request: Request) -> None:
@@ -80,7 +83,7 @@ class Fetcher:
             request.domains.check(hop, came_from)
 
     async def _download(self, attempt: _Attempt) -> Download:
-        start, request, before_request, _ = attempt
+        start, request, before_hop, _, room = attempt
         if request.options.render != "always":
             try:
                 return await self._download_plainly(attempt)
@@ -89,22 +92,23 @@ class Fetcher:
                 if error.code != Code.UPSTREAM_BLOCKED or request.options.render != "auto":
                     raise
         self._check(start, request)
-        if before_request:
-            await before_request(start)
+        if room:
+            room.release()
+        await before_hop(start)
         await self.check_robots(start, request)
-        if download := await self._render(start, request):
+        if download := await self._render(start, request, room):
             await self.check_robots(parse_target(download.final_url), request)
             refusals.check_challenge(start.host, download.status_code, download.body)
             refusals.check_patterns(download, request.block_patterns)
             return download
         return await self._download_plainly(attempt)
 
-    async def _render(self, start: Target, request: Request) -> Download | None:
+    async def _render(self, start: Target, request: Request, room: Room | None) -> Download | None:
         """A key's domains hold for all that the page loads, since only connections can be judged."""
         settings = self._settings
         guard = None if request.domains is None else NarrowedGuard(settings, request.domains)
         dialler = Dialler(guard, self._network, settings.routes[0]) if guard else self._diallers[0]
-        download = await self._browser.render(start, request, dialler)
+        download = await self._browser.render(start, request, dialler, room)
         if download and guard and guard.refused:
             return replace(download, refused_hosts=", ".join(sorted(guard.refused)[:_HOSTS_NAMED]))
         return download
@@ -132,39 +136,28 @@ class Fetcher:
     async def _follow(
         self, dialler: Dialler, attempt: _Attempt, deadline: asyncio.Timeout
     ) -> Download:
-        start, request, before_request, stale = attempt
+        start, request, before_hop, previous, room = attempt
         if dialler not in self._sessions:
             self._sessions[dialler] = open_session(dialler, user_agent(self._settings))
         most = self._settings.max_redirects
         if request.max_redirects is not None:
             most = min(most, request.max_redirects)
-        chain = Chain(self._sessions[dialler], request.max_bytes or self._settings.max_bytes, stale)
+        max_bytes = request.max_bytes or self._settings.max_bytes
+        chain = Chain(self._sessions[dialler], max_bytes, deadline, previous, room)
         hops = [start]
         for redirects in range(most + 1):
             hop = hops[-1]
             self._check(hop, request, hops[-2] if redirects else None)
-            if before_request:
-                await _off_the_clock(before_request(hop), deadline)
+            if room:
+                room.release()  # whoever holds memory waits for nothing but a converter
+            await chain.off_the_clock(before_hop(hop))
             await self.check_robots(hop, request)
             private = request.headers.for_target(hop) if request.headers else {}
             reply = await chain.request(hop, private)
             if isinstance(reply, Download):
                 refusals.check_patterns(reply, request.block_patterns)
-                reply = replace(reply, has_moved=redirects > 0 and not chain.has_temporary_redirect)
-                return replace(reply, url=start.url, redirects=redirects, headers_withheld=False)
+                has_moved = redirects > 0 and not chain.has_temporary_redirect
+                return replace(reply, url=start.url, redirects=redirects, has_moved=has_moved)
             hops.append(reply)
         problem = "a redirect loop" if len(set(hops)) < len(hops) else "too many redirects"
         raise Error(Code.UPSTREAM_ERROR, f"Gave up on {problem}: the limit is {most} redirects.")
-
-
-async def _off_the_clock(waiting: Awaitable[None], deadline: asyncio.Timeout) -> None:
-    """Time that a crawl spends waiting for its turn is not the site's slowness."""
-    if deadline.expired():
-        return await waiting  # the cancellation is on its way
-    loop = asyncio.get_running_loop()
-    left = (deadline.when() or 0) - loop.time()
-    deadline.reschedule(None)
-    try:
-        await waiting
-    finally:
-        deadline.reschedule(loop.time() + left)

@@ -1,14 +1,15 @@
 """The header fields of one hop: those that we add to a request, and those kept from a reply."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping
+from email.utils import mktime_tz, parsedate_tz
 
 from plainpage.model import media
-from plainpage.model.download import Download
+from plainpage.model.download import VALIDATORS, Version
 
 _KEPT = ("etag", "last-modified", "cache-control", "content-disposition")
 _MAX_KEPT_CHARS = 2048
-_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _LIST_ITEM = re.compile(r'(?:"[^"]*"|[^,\n])+')
 
 
@@ -25,12 +26,26 @@ def with_private(usual: Mapping[str, str], private: Mapping[str, str]) -> dict[s
     return dict(headers.values())
 
 
-def conditions(stale: Download) -> dict[str, str]:
+def conditions(previous: Version) -> dict[str, str]:
     """The headers that ask for a 304 if the page is still this one."""
-    validators = stale.headers.items()
-    return {
-        _CONDITIONS[n]: value for n, value in validators if n in _CONDITIONS and value.isascii()
-    }
+    return {VALIDATORS[n]: value for n, value in previous.validators.items() if value.isascii()}
+
+
+def confirms(previous: Version, reply: Mapping[str, str]) -> bool:
+    """Whether a 304 is about this version. To a date, sites also answer so for an older page."""
+    if "etag" in previous.validators:
+        return True
+    date = reply.get("last-modified")
+    return date == previous.validators["last-modified"] if date else previous.is_accepted
+
+
+def seconds_until(date: str) -> float | None:
+    """None if it is no HTTP date."""
+    try:
+        parsed = parsedate_tz(date)
+        return mktime_tz(parsed) - time.time() if parsed else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def kept(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -43,6 +58,9 @@ def kept(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
                 value = value.encode(errors="surrogateescape").decode(errors="replace")
             if len(value) <= _MAX_KEPT_CHARS and value.isprintable():
                 found[name] = value
+    # A date counts whole seconds, so it would miss another edit within the present one.
+    if "last-modified" in found and (seconds_until(found["last-modified"]) or 0) > -1:
+        del found["last-modified"]
     return found
 
 

@@ -1,14 +1,13 @@
 """Replies in which a site says no: bad statuses and bot challenges."""
 
 import re
-import time
 from collections.abc import Mapping, Sequence
-from email.utils import mktime_tz, parsedate_tz
 from http.client import responses
 
 from plainpage.model import media
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
+from plainpage.web.header_fields import seconds_until
 
 _BLOCKING_STATUSES = (401, 403, 451)
 _MAX_CHALLENGE_BYTES = 300_000
@@ -92,8 +91,5 @@ def _seconds_to_wait(retry_after: str) -> float | None:
     """RFC 9110, 10.2.3: a count of seconds, or a date."""
     if re.fullmatch(r"[0-9]{1,9}", retry_after):
         return float(retry_after)
-    try:
-        date = parsedate_tz(retry_after)
-        return max(0.0, mktime_tz(date) - time.time()) if date else None
-    except (ValueError, OverflowError):
-        return None
+    seconds = seconds_until(retry_after)
+    return seconds and max(0.0, seconds)

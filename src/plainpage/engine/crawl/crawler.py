@@ -13,7 +13,7 @@ from plainpage.engine.crawl.visits import Outcome, Step, Stop, Visit
 from plainpage.engine.result import Result, Trail, UnmatchedError
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
-from plainpage.model.request import BeforeRequest
+from plainpage.model.request import BeforeHop
 from plainpage.model.urls import Target, parse_target
 from plainpage.web import llms
 from plainpage.web.pacing import RETRIES, Pacer, retry_delay
@@ -38,8 +38,8 @@ class Crawler:
     def __init__(
         self,
         plan: Plan,
-        read: Callable[[Target, BeforeRequest], Awaitable[Result]],
-        download: Callable[[Target, BeforeRequest, int | None], Awaitable[Download]],
+        read: Callable[[Target, BeforeHop], Awaitable[Result]],
+        download: Callable[[Target, BeforeHop, int | None], Awaitable[Download]],
         concurrency: int,
         interval: float,
     ) -> None:
@@ -225,7 +225,7 @@ class Crawler:
         return await self._read_once(target, before_request, is_followed)
 
     async def _read_once(
-        self, target: Target, before_request: BeforeRequest, is_followed: bool
+        self, target: Target, before_request: BeforeHop, is_followed: bool
     ) -> Result:
         result = await self._read_page(target, before_request)
         if is_followed and result.final_url and result.final_url != target.url:

@@ -1,21 +1,65 @@
-"""Paging, failover and one deadline over the providers."""
+"""Search, with paging, failover and one deadline over the providers. Then read the hits."""
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from importlib import import_module
 
+from plainpage.engine.pipeline import permit
+from plainpage.engine.result import Result
 from plainpage.engine.search.brave import Brave
 from plainpage.engine.search.provider import Provider, failure
 from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.engine.search.searxng import Searxng
 from plainpage.engine.search.sieve import Sieve
-from plainpage.model.errors import Error
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import for_many_pages, invalid
+from plainpage.model.request import Request
+from plainpage.model.rules import Domains
 from plainpage.model.settings import Settings
+from plainpage.model.urls import parse_target
 
 _MAX_PAGES = 10
 # Few results of a looser search pass the filters, and engines ban those who page on and on.
 _MAX_LOOSER_PAGES = 3
+
+
+def for_hits(request: Request, settings: Settings, focus: str | None) -> Request:
+    """Checks how the hits are to be read, before the search is made."""
+    if request.headers:
+        raise invalid("headers", "go only to a site that you name, and a search names none")
+    return permit(replace(request, options=for_many_pages(request.options, focus)), settings)
+
+
+async def search_and_read(
+    query: Query,
+    settings: Settings,
+    request: Request | None,
+    fetch: Callable[[Request], Awaitable[Result]],
+    domains: Domains | None = None,
+    while_searching: AbstractAsyncContextManager[None] | None = None,
+) -> Found[tuple[Hit, Result | Error | None]]:
+    """With `request`, each hit is read as that says. With `domains`, only those are searched."""
+    if domains is not None:
+        if not domains.entries:
+            raise Error(Code.FORBIDDEN, "This key may read no site, so it cannot search.")
+        # The provider is asked for the key's sites, or few of its hits would be left.
+        query = replace(query, include_domains=query.include_domains or domains.hosts)
+    async with while_searching or nullcontext():
+        found = await search(query, settings)
+    hits = [hit for hit in found if domains is None or domains.covers(parse_target(hit.url))]
+    turns = asyncio.Semaphore(2 * settings.crawl_concurrency)
+
+    async def read(hit: Hit) -> tuple[Hit, Result | Error | None]:
+        try:
+            async with turns:
+                return hit, await fetch(replace(request, url=hit.url)) if request else None
+        except Error as error:
+            return hit, error
+
+    return Found(await asyncio.gather(*map(read, hits)), found.warnings)
 
 
 async def search(query: Query, settings: Settings) -> Found[Hit]:

@@ -10,7 +10,7 @@ from starlette.types import Scope
 
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.engine.result import fields_of
-from plainpage.server.admission import Caller
+from plainpage.server.billing import Caller
 from plainpage.server.core import Service
 from plainpage.web.fetcher import AGENT_NAME
 
@@ -34,7 +34,7 @@ def secret_of(headers: Mapping[bytes, bytes]) -> str:
 async def identify(scope: Scope, route: str) -> Call:
     state = scope["state"]
     service: Service = state["service"]
-    caller = state["caller"] = await service.admission.identify(secret_of(state["headers"]), route)
+    caller = state["caller"] = await service.billing.identify(secret_of(state["headers"]), route)
     caller.is_ourselves = AGENT_NAME.encode() in state["headers"].get(b"user-agent", b"")
     return Call(service, caller, state["started"])
 

@@ -64,7 +64,7 @@ class Gate:
                 inbound.end_watch()
                 added = [(b"x-content-type-options", b"nosniff")]
                 if caller := state.get("caller"):
-                    left = "unlimited" if caller.balance is None else str(caller.balance)
+                    left = "unlimited" if caller.bill.balance is None else str(caller.bill.balance)
                     added += [
                         (b"x-credits-remaining", left.encode()),
                         (b"cache-control", b"no-store"),
@@ -75,7 +75,7 @@ class Gate:
         try:
             sign = foreign_sign(headers)
             # The first key may be created from anywhere, with the admin token.
-            if sign and await service.admission.is_keyless() and not is_admin(scope):
+            if sign and await service.billing.is_keyless() and not is_admin(scope):
                 message = f"A server without keys refuses this request, since {sign}."
                 raise Error(Code.FORBIDDEN, f"{message} Create a key: plainpage keys create NAME")
             inbound.open()
@@ -90,8 +90,8 @@ class Gate:
             if not isinstance(failure, Error):
                 _log.exception("Unexpected failure.")
                 failure = Error(Code.INTERNAL_ERROR, "Something unexpected went wrong.")
-                if (caller := state.get("caller")) and caller.refund:
-                    await caller.refund()
+                if caller := state.get("caller"):
+                    await caller.bill.refund()
             if not status:
                 await respond(scope, failure)(scope, receive, send_marked)
         finally:

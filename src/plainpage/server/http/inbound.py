@@ -84,7 +84,7 @@ class Inbound:
         with suppress(Error):
             caller = state.get("caller")
             owner = (
-                caller or await service.admission.identify(secret_of(state["headers"]), "")
+                caller or await service.billing.identify(secret_of(state["headers"]), "")
             ).key.id
         await service.uploads.take(owner, service.settings.upload_timeout)
         self._uploader, self._deadline = owner, None
@@ -104,6 +104,6 @@ class Inbound:
             pass
         self.is_gone = True
         if caller := self._scope["state"].get("caller"):
-            caller.has_left = True
+            caller.bill.has_caller_left = True
         assert self._task
         self._task.cancel()

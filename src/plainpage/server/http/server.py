@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
+from plainpage.concurrency.memory import tune_allocation
 from plainpage.concurrency.timeslice import let_threads_in
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.model.urls import is_loopback
 from plainpage.server.http.stopping import closing_seconds, end_within, on_stop
-from plainpage.server.memory import tune_allocation
 from plainpage.server.store import Store, keys
 
 if TYPE_CHECKING:

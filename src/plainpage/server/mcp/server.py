@@ -57,8 +57,8 @@ class Server(MCPServer):
             raise ToolError(wording.failure(error) + hint) from None
         except UnexpectedToolError:
             report["error"] = Error(Code.INTERNAL_ERROR, "Something unexpected went wrong.")
-            if (caller := report.get("caller")) and caller.refund:
-                await caller.refund()
+            if caller := report.get("caller"):
+                await caller.bill.refund()
             raise
 
     async def _call(

@@ -23,7 +23,7 @@ from plainpage.model.options import (
 )
 from plainpage.model.request import Extra, Request
 from plainpage.reading.quotes import checked_quote
-from plainpage.server.admission import Caller
+from plainpage.server.billing import Caller
 from plainpage.server.core import Service
 from plainpage.server.mcp import wording
 from plainpage.server.mcp.server import Server
@@ -49,12 +49,10 @@ _TOOLS = (
 )  # fmt: skip
 
 
-def build_server(
-    service: Service, caller_of: Callable[[Any], Caller], *, for_operator: bool = False
-) -> MCPServer:
+def build_server(service: Service, *, for_operator: bool = False) -> MCPServer:
     """Only the operator is told which setting would lift a refusal."""
     server = Server(gives_hints=for_operator)
-    tools = _Tools(service, caller_of)
+    tools = _Tools(service)
     for name in _TOOLS:
         hints = ToolAnnotations(
             read_only_hint=True, open_world_hint=False if name == "check_usage" else None
@@ -93,12 +91,14 @@ def _with_options(tool: Tool) -> Tool:
 
 
 class _Tools:
-    def __init__(self, service: Service, caller_of: Callable[[Any], Caller]) -> None:
+    def __init__(self, service: Service) -> None:
         self._service = service
-        self._caller_of = caller_of
 
-    def _caller(self, context: Context) -> Caller:
-        return self._caller_of(context.request_context.request)
+    async def _caller(self, context: Context) -> Caller:
+        """Over HTTP it was identified on the way in. Over stdio there are no keys."""
+        http = context.request_context.request
+        caller: Caller | None = http and http.scope["state"]["caller"]
+        return caller or await self._service.billing.identify(None, "/mcp")
 
     @_with_options
     async def fetch(
@@ -117,7 +117,7 @@ class _Tools:
         return await self._page(context, request, "fetch")
 
     async def _page(self, context: Context, request: Request, tool: str) -> str:
-        return wording.page(await self._service.fetch(self._caller(context), request), tool)
+        return wording.page(await self._service.fetch(await self._caller(context), request), tool)
 
     async def fetch_html(
         self,
@@ -165,19 +165,19 @@ class _Tools:
     async def _search(self, context: Context, query: Query, chars_a_page: int | None) -> str:
         request = Request("", Options(max=chars_a_page), extras=("doubtful",))
         found = await self._service.search(
-            self._caller(context), query, request if chars_a_page else None
+            await self._caller(context), query, request if chars_a_page else None
         )
         return wording.hits(found)
 
     async def find_quote(self, context: Context, url: str, text: str) -> str:
         """Check that a page says this, and get a link to cite."""
         request = Request(url, quote=checked_quote(text), omit_content=True)
-        result = await self._service.fetch(self._caller(context), request)
+        result = await self._service.fetch(await self._caller(context), request)
         return json.dumps(result.quote, ensure_ascii=False, default=fields_of)
 
     async def check_usage(self, context: Context) -> str:
         """Show the credits left (null is unlimited) and usage by day. Free."""
-        return json.dumps(await self._service.usage(self._caller(context)))
+        return json.dumps(await self._service.usage(await self._caller(context)))
 
     async def crawl(
         self,
@@ -194,7 +194,7 @@ class _Tools:
         more = min(limit, max // MIN_CHARS - 1)
         request = Request(url, _options(max=max // (more + 1), focus=focus), extras=("doubtful",))
         site = await self._service.crawl(
-            self._caller(context), request, more=more, same_host=same_host
+            await self._caller(context), request, more=more, same_host=same_host
         )
         parts = [f"URL: {site.root.url}\n\n{wording.page(site.root, 'fetch', is_named=True)}"]
         for visit in site.visits:
@@ -221,7 +221,7 @@ class _Tools:
     ) -> str:
         """List the links of a page without reading them, to choose what to fetch."""
         _, site = await self._service.map(
-            self._caller(context), Request(url), map_plan(limit, same_host, sitemap)
+            await self._caller(context), Request(url), map_plan(limit, same_host, sitemap)
         )
         lines = [f"{link.url} {link.text[:100]}".rstrip() for link in site.links] or ["No links."]
         notes = [

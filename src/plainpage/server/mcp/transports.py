@@ -16,7 +16,7 @@ from plainpage.server.mcp.tools import build_server
 @asynccontextmanager
 async def over_http(service: Service) -> AsyncIterator[ASGIApp]:
     """Stateless, so that any worker can answer. The caller was identified on the way in."""
-    server = build_server(service, lambda request: request.scope["state"]["caller"])
+    server = build_server(service)
     # Our gate checks Host and Origin on every route. The library's check refuses real host names.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     server.streamable_http_app(
@@ -31,5 +31,4 @@ async def over_stdio(settings: Settings) -> None:
     with tempfile.TemporaryDirectory(prefix="plainpage-mcp-") as folder:
         private = settings.model_copy(update={"data_dir": Path(folder), "database_url": None})
         async with open_service(private, may_be_keyless=True, runs_jobs=False) as service:
-            caller = await service.admission.identify(None, "/mcp")
-            await build_server(service, lambda _: caller, for_operator=True).run_stdio_async()
+            await build_server(service, for_operator=True).run_stdio_async()

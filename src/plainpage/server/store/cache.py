@@ -17,8 +17,6 @@ _RENEWABLE_SECONDS = 24 * 3600
 _TRIM_SHARE = 1 / 50
 # A value is stored after this mark and a checksum, since neither database notices a changed byte.
 _SEAL = b"crc:"
-# How the values of format 1 begin, which have neither: as JSON or as a pickle.
-_UNSEALED = (b'{"', b"\x80\x04", b"\x80\x05")
 
 
 class Entry(NamedTuple):
@@ -52,20 +50,23 @@ class Cache:
         self,
         name: str,
         expires: float,
-        original: bytes | None,
+        original: bytes,
         variants: dict[str, bytes],
         *,
         is_new: bool,
         is_renewable: bool,
     ) -> None:
-        """Store an original and variants of it, and end any claim.
-
-        A new original removes the variants of the one before. With no original, the variants are
-        added only if the stored one still expires at that time.
-        """
+        """Store an original and variants of it, and unlock it. A new one removes older variants."""
         kind = _RENEWABLE if is_renewable else _ORDINARY
-        values = variants if original is None else {ORIGINAL: original, **variants}
-        await self._database.run(_put(name, kind, expires, values, is_new))
+        values = {ORIGINAL: original, **variants}
+        await self._write(_put(name, kind, expires, values, is_new), values)
+
+    async def add_variants(self, name: str, expires: float, variants: dict[str, bytes]) -> None:
+        """Only if the original still expires at that time. Either way, it is unlocked."""
+        await self._write(_add_variants(name, expires, variants), variants)
+
+    async def _write(self, writing: Transaction[None], values: dict[str, bytes]) -> None:
+        await self._database.run(writing)
         self._written += sum(map(len, values.values()))
         if self._written > self._half * _TRIM_SHARE:
             await self.trim()
@@ -73,28 +74,27 @@ class Cache:
     async def forget(self, name: str) -> None:
         await self._database.run(_forget(name))
 
-    async def pin(self, name: str, entry: Entry) -> bool:
+    async def pin(self, name: str, value: bytes, expires: float) -> bool:
         """Keep a value until it expires, come what may. False if there is no room."""
-        entry = entry._replace(value=_seal(name, ORIGINAL, entry.value))
+        entry = Entry(_seal(name, ORIGINAL, value), expires)
         return bool(await self._database.run(_pin(name, entry, self._half)))
 
-    async def expiry(self, name: str) -> float | None:
-        """Of a pinned value that has not expired, without reading it."""
-        sql = "SELECT expires FROM cache WHERE name = $1 AND expires > $2"
-        rows = await self._database.read(sql, name, time.time())
-        if not rows:
+    async def renew(self, name: str, until: float) -> bool:
+        """Keep a pinned value at least that long. False if it has gone already."""
+        sql, now = "SELECT expires FROM cache WHERE name = $1 AND expires > $2", time.time()
+        if not (rows := await self._database.read(sql, name, now)):
             self._database.raise_if_out_of_reach()
-        return rows[0][0] if rows else None
+        elif rows[0][0] < until:
+            # A little longer than asked, since an update may rewrite the whole value.
+            await self._database.run(_extend(name, until + (until - now) / 10))
+        return bool(rows)
 
-    async def extend(self, name: str, expires: float) -> None:
-        await self._database.run(_extend(name, expires))
+    async def try_lock(self, name: str, seconds: float) -> bool:
+        """Take the lock on `name` across processes. Always succeeds while the cache is down."""
+        return await self._database.run(_lock(name, seconds)) is not False
 
-    async def claim(self, name: str, seconds: float) -> bool:
-        """True for one caller at a time, across all processes. Without the database, for all."""
-        return await self._database.run(_claim(name, seconds)) is not False
-
-    async def release(self, name: str) -> None:
-        await self._database.run(_release(name))
+    async def unlock(self, name: str) -> None:
+        await self._database.run(_unlock(name))
 
     async def trim(self) -> None:
         self._written = 0
@@ -113,8 +113,6 @@ def _seal(name: str, variant: str, value: bytes) -> bytes:
 def _unseal(name: str, variant: str, stored: object) -> bytes | None:
     if not isinstance(stored, bytes):
         return None
-    if stored.startswith(_UNSEALED):
-        return stored
     value = stored[len(_SEAL) + 4 :]
     return value if stored.startswith(_head(name, variant, value)) else None
 
@@ -128,18 +126,23 @@ _UPSERT = (
 def _put(
     name: str, kind: int, expires: float, values: dict[str, bytes], is_new: bool
 ) -> Transaction[None]:
-    current = "SELECT 1 FROM cache WHERE name = $1 AND variant = $2 AND expires = $3 FOR UPDATE"
-    if ORIGINAL in values or (yield current, name, ORIGINAL, expires):
-        # The original's row first, in every transaction, so that none can deadlock.
-        for variant, value in values.items():
-            yield _UPSERT, name, variant, kind, expires, len(value), _seal(name, variant, value)
-            if variant == ORIGINAL and is_new:
-                yield "DELETE FROM cache WHERE name = $1 AND variant <> $2", name, ORIGINAL
-    yield from _release(name)
+    # The original's row first, in every transaction, so that none can deadlock.
+    for variant, value in values.items():
+        yield _UPSERT, name, variant, kind, expires, len(value), _seal(name, variant, value)
+        if variant == ORIGINAL and is_new:
+            yield "DELETE FROM cache WHERE name = $1 AND variant <> $2", name, ORIGINAL
+    yield from _unlock(name)
+
+
+def _add_variants(name: str, expires: float, variants: dict[str, bytes]) -> Transaction[None]:
+    sql = "SELECT pinned FROM cache WHERE name = $1 AND variant = $2 AND expires = $3 FOR UPDATE"
+    rows = yield sql, name, ORIGINAL, expires
+    yield from _put(name, rows[0][0], expires, variants, False) if rows else _unlock(name)
 
 
 def _forget(name: str) -> Transaction[None]:
     yield "DELETE FROM cache WHERE name = $1", name
+    yield from _unlock(name)
 
 
 def _pin(name: str, entry: Entry, room: int) -> Transaction[bool]:
@@ -161,7 +164,7 @@ def _extend(name: str, expires: float) -> Transaction[None]:
     yield "UPDATE cache SET expires = $2 WHERE name = $1 AND expires < $2", name, expires
 
 
-def _claim(name: str, seconds: float) -> Transaction[bool]:
+def _lock(name: str, seconds: float) -> Transaction[bool]:
     now = time.time()
     rows = yield (
         "INSERT INTO claims VALUES ($1, $2) ON CONFLICT (name)"
@@ -171,7 +174,7 @@ def _claim(name: str, seconds: float) -> Transaction[bool]:
     return bool(rows)
 
 
-def _release(name: str) -> Transaction[None]:
+def _unlock(name: str) -> Transaction[None]:
     yield "DELETE FROM claims WHERE name = $1", name
 
 

@@ -1,5 +1,6 @@
 """Crawl and batch jobs. One process at a time holds a job, under a lease that it renews."""
 
+import json
 import time
 import uuid
 import zlib
@@ -10,11 +11,17 @@ from typing import Any, NamedTuple
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.model.errors import Code, Error
 from plainpage.server.store import credits
-from plainpage.server.store.database import Database, Rows, Transaction
+from plainpage.server.store.database import Database, Transaction
 
 MAX_ACTIVE_JOBS = 100
-_COLUMNS = "id, key_id, request, status, stopped, expires, completed, waiting, credits"
+_COLUMNS = "id, key_id, request, status, stopped, expires, completed, failed, waiting, credits"
 _ROWS_AT_ONCE = 500
+# Starting a job is free, so a key's room also depends on the credits that it has, or paid for jobs.
+_FREE_BYTES = 8 * 1024 * 1024
+_BYTES_A_CREDIT = 1024 * 1024
+# What a row counts for besides its values. A job's is more than it takes, to bound their number.
+_BYTES_A_JOB, _BYTES_A_VISIT = 10_000, 150
+_BYTES_BETWEEN_CHECKS = 32 * 1024
 
 
 class Status(StrEnum):
@@ -32,6 +39,7 @@ class Job(NamedTuple):
     stopped: str | None
     expires: float
     completed: int
+    failed: int
     waiting: int
     credits: int
 
@@ -63,7 +71,7 @@ class LeaseLostError(Exception):
 
 
 def create(
-    key_id: int, described: str, secrets: str, waiting: int, seconds: float
+    key_id: int, described: str, secrets: str, waiting: int, seconds: float, max_bytes: int
 ) -> Transaction[str]:
     request = f"{described}\n{secrets}" if secrets else described
     ((balance,),) = yield "SELECT balance FROM keys WHERE id = $1 FOR UPDATE", key_id
@@ -73,13 +81,30 @@ def create(
     if (yield active, Status.RUNNING, key_id)[0][0] >= MAX_ACTIVE_JOBS:
         message = f"The key already has {MAX_ACTIVE_JOBS} unfinished jobs."
         raise Error(Code.CAPACITY_EXCEEDED, message, retry_after=10)
-    job_id = str(uuid.uuid4())
+    job_id, size = str(uuid.uuid4()), _BYTES_A_JOB + len(request)
+    yield from _check_room(key_id, size, max_bytes)
     yield (
-        "INSERT INTO jobs (id, key_id, request, status, expires, waiting)"
-        " VALUES ($1, $2, $3, $4, $5, $6)",
-        *(job_id, key_id, request, Status.RUNNING, time.time() + seconds, waiting),
+        "INSERT INTO jobs (id, key_id, request, status, expires, waiting, bytes)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        *(job_id, key_id, request, Status.RUNNING, time.time() + seconds, waiting, size),
     )
     return job_id
+
+
+def _check_room(key_id: int, more: int, max_bytes: int) -> Transaction[None]:
+    ((used, paid, balance),) = yield (
+        "SELECT coalesce(sum(bytes), 0), coalesce(sum(credits), 0),"
+        " (SELECT balance FROM keys WHERE id = $1) FROM jobs WHERE key_id = $1",
+        key_id,
+    )
+    if balance is not None:
+        max_bytes = min(max_bytes, _FREE_BYTES + _BYTES_A_CREDIT * (balance + int(paid)))
+    if used + more > max_bytes:
+        message = (
+            f"The key's jobs have no room for more: they may take up {max_bytes:,} bytes. "
+            "Room comes back as they expire."
+        )
+        raise Error(Code.CAPACITY_EXCEEDED, message, retry_after=60)
 
 
 def _claimable(except_keys: Sequence[int]) -> str:
@@ -119,69 +144,76 @@ def renew(lease: Lease, seconds: float) -> Transaction[None]:
 
 
 def record(
-    lease: Lease, visit: VisitRow, waiting: int, payment: Transaction[object] | None
+    lease: Lease, visit: VisitRow, waiting: int, payment: Transaction[object] | None, max_bytes: int
 ) -> Transaction[None]:
     """Store a visit and make its payment: both happen, or neither."""
     # The key's row before the job's, in every transaction, so that none can deadlock.
     if payment:
         yield from payment
+    packed = visit._replace(document=visit.document and zlib.compress(visit.document, 1))
+    size = _BYTES_A_VISIT + sum(len(value) for value in packed if value)
+    is_read = visit.document is not None
+    counts = is_read, visit.outcome == "failed" and not is_read, payment is not None
     rows = yield (
-        """UPDATE jobs SET visits = visits + 1, completed = completed + $3, credits = credits + $4,
-            waiting = $5 WHERE id = $1 AND holder = $2 AND status = $6 RETURNING visits""",
-        *(
-            *lease,
-            int(visit.document is not None),
-            int(payment is not None),
-            waiting,
-            Status.RUNNING,
-        ),
+        """UPDATE jobs SET visits = visits + 1, waiting = $4, bytes = bytes + $5,
+            completed = completed + $6, failed = failed + $7, credits = credits + $8
+        WHERE id = $1 AND holder = $2 AND status = $3 RETURNING visits, key_id, bytes""",
+        *(*lease, Status.RUNNING, waiting, size, *map(int, counts)),
     )
     if not rows:
         raise LeaseLostError
-    packed = visit._replace(document=visit.document and zlib.compress(visit.document, 1))
+    number, key_id, total = rows[0]
+    if total % _BYTES_BETWEEN_CHECKS < size:  # adding up all of a key's jobs is not for every page
+        yield from _check_room(key_id, 0, max_bytes)
     yield (
         "INSERT INTO job_visits VALUES ($1, $2, $3, $4, $5, $6, $7)",
         lease.job_id,
-        rows[0][0],
+        number,
         *packed,
     )
 
 
-def finish(lease: Lease, status: Status, stopped: str, keep_seconds: float) -> Transaction[bool]:
-    """This and the next two say whether secrets were removed."""
-    rows = yield (
-        "UPDATE jobs SET status = $3, stopped = $4, waiting = 0, expires = $5"
-        " WHERE id = $1 AND holder = $2 AND status = $6 RETURNING id, request",
-        *(*lease, status, stopped, time.time() + keep_seconds, Status.RUNNING),
+async def end(
+    database: Database, job_id: str, holder: str | None, status: Status, why: str, expires: float
+) -> None:
+    """With `holder`, only if the lease is still theirs. A job that has ended stays as it is."""
+    if await database.run(_end(job_id, holder, status, why, expires)):
+        await database.erase_deleted()
+
+
+def _end(
+    job_id: str, holder: str | None, status: Status, why: str, expires: float
+) -> Transaction[bool]:
+    """Of its request, only the warnings stay. Says whether that removed a caller's headers."""
+    sql = "SELECT request, holder FROM jobs WHERE id = $1 AND status = $2 FOR UPDATE"
+    rows = yield sql, job_id, Status.RUNNING
+    if not rows or holder not in (None, rows[0][1]):
+        return False
+    described, _, secrets = rows[0][0].partition("\n")
+    kept = json.dumps({k: v for k, v in json.loads(described).items() if k.startswith("warning")})
+    yield (
+        "UPDATE jobs SET status = $2, stopped = $3, waiting = 0, expires = $4, request = $5,"
+        " bytes = bytes - $6 WHERE id = $1",
+        *(job_id, status, why, expires, kept, len(rows[0][0]) - len(kept)),
     )
-    return (yield from _remove_secrets(rows))
+    return bool(secrets)
 
 
-def cancel(job_id: str) -> Transaction[bool]:
-    rows = yield (
-        "UPDATE jobs SET status = $2, stopped = $3, waiting = 0 WHERE id = $1 AND status = $4"
-        " RETURNING id, request",
-        *(job_id, Status.CANCELLED, "The job was cancelled.", Status.RUNNING),
-    )
-    return (yield from _remove_secrets(rows))
+async def delete_expired(database: Database) -> None:
+    """A few at a time, since writers wait meanwhile. A private job's pages must leave no trace."""
+    if await database.run(_delete_some()):
+        while await database.run(_delete_some()):
+            pass
+        await database.erase_deleted()
 
 
-def delete_expired() -> Transaction[bool]:
-    """A few at a time, since writers wait meanwhile."""
+def _delete_some() -> Transaction[bool]:
     expired = "SELECT id FROM jobs WHERE expires < $1 LIMIT 20 FOR UPDATE SKIP LOCKED"
     rows = yield expired, time.time()
     for (job_id,) in rows:
         yield "DELETE FROM jobs WHERE id = $1", job_id
         yield "DELETE FROM job_visits WHERE job_id = $1", job_id
-    return bool(rows)  # a private job's pages are secrets too
-
-
-def _remove_secrets(rows: Rows) -> Transaction[bool]:
-    for job_id, request in rows:
-        if "\n" in request:
-            yield "UPDATE jobs SET request = $2 WHERE id = $1", job_id, request.partition("\n")[0]
-            return True
-    return False
+    return bool(rows)
 
 
 async def find(database: Database, key_id: int, job_id: str) -> Job:

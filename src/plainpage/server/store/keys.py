@@ -10,7 +10,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.rules import Domains
 from plainpage.server.store import credits
 from plainpage.server.store.database import LOCK_SCHEMA, Database, Rows, Transaction
-from plainpage.server.store.jobs import Status
+from plainpage.server.store.jobs import Status, delete_expired
 
 KEYLESS_ID = 0
 _POLICY = ("domains", "rate_second", "rate_minute", "expires", "monthly_credits")
@@ -115,10 +115,17 @@ def top_up(reference: Reference, credits: int) -> Transaction[Key]:
     return (yield from _lock(key.id))
 
 
-def revoke(reference: Reference) -> Transaction[Key]:
-    """The row stays: its usage is still history, and the server must not turn keyless again."""
+async def revoke(database: Database, reference: Reference) -> Key:
+    """Its jobs go. Its row stays, for its usage, and so that the server does not turn keyless."""
+    key = await database.run(_revoke(reference))
+    await delete_expired(database)
+    return key
+
+
+def _revoke(reference: Reference) -> Transaction[Key]:
     key, now = (yield from _lock(reference)), int(time.time())
     yield "UPDATE keys SET revoked = $2 WHERE id = $1", key.id, now
+    yield "UPDATE jobs SET expires = 0, holder = NULL WHERE key_id = $1", key.id
     return key._replace(revoked=now)
 
 

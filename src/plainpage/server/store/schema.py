@@ -74,6 +74,19 @@ RECORDS: Migrations = [
             expires DOUBLE PRECISION NOT NULL
         )""",
     ],
+    [
+        # `bytes` is what a job and its visits take up. `failed` counts pages that gave no document.
+        "ALTER TABLE jobs ADD bytes BIGINT NOT NULL DEFAULT 0",
+        "ALTER TABLE jobs ADD failed BIGINT NOT NULL DEFAULT 0",
+        """UPDATE jobs SET bytes = length(request) + (
+            SELECT coalesce(sum(length(url) + length(step) + coalesce(length(document), 0)), 0)
+            FROM job_visits WHERE job_id = jobs.id
+        ), failed = (
+            SELECT count(*) FROM job_visits
+            WHERE job_id = jobs.id AND outcome = 'failed' AND document IS NULL
+        )""",
+        "CREATE INDEX jobs_by_key ON jobs (key_id, bytes, credits)",
+    ],
 ]
 
 CACHE: Migrations = [

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from plainpage.concurrency.shares import Share
+from plainpage.concurrency.shares import Room, Share
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
@@ -34,12 +34,18 @@ class Browser:
         """Why rendering is unavailable now. It clears by itself once Chromium starts again."""
         return self._keeper.problem
 
-    async def render(self, target: Target, request: Request, dialler: Dialler) -> Download | None:
+    async def render(
+        self, target: Target, request: Request, dialler: Dialler, room: Room | None
+    ) -> Download | None:
         """The page after its scripts have run; None if the URL is not an HTML page."""
-        async with self._pages.turn(request.owner, self._settings.render_timeout):
+        patience = None if request.is_background else self._settings.render_timeout
+        async with self._pages.turn(request.owner, patience):
             process = await self._keeper.running()
             async with BrowserProxy(dialler, self._settings.render_max_bytes) as proxy:
-                return await self._render(process, proxy, target, request)
+                download = await self._render(process, proxy, target, request)
+            if download and room:
+                await room.fit(len(download.body))
+            return download
 
     async def _render(
         self, process: BrowserProcess, proxy: BrowserProxy, target: Target, request: Request

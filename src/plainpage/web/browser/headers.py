@@ -21,7 +21,7 @@ async def send_private_headers(page: Page, private: PrivateHeaders) -> None:
 
     async def resume(paused: dict[str, Any]) -> None:
         request, frame = paused["request"], paused["frameId"]
-        is_to_origin = request["url"].startswith(f"{private.origin}/")
+        is_to_origin = private.covers(request["url"])
         if paused["resourceType"] == "Document":
             if not is_to_origin:
                 foreign_frames.add(frame)
@@ -29,7 +29,7 @@ async def send_private_headers(page: Page, private: PrivateHeaders) -> None:
                 foreign_frames.discard(main)
         changes = {}
         # Another origin's scripts must not act with the caller's credentials.
-        is_own = request["headers"].get("Origin", private.origin) == private.origin
+        is_own = private.covers(request["headers"].get("Origin", private.origin) + "/")
         if is_to_origin and is_own and foreign_frames.isdisjoint((main, frame)):
             headers = with_private(request["headers"], dict(private.pairs))
             changes["headers"] = [{"name": name, "value": value} for name, value in headers.items()]

@@ -158,8 +158,8 @@ async def top_up_key(id: _Id, asked: TopUp, records: _Records) -> Response:
 
 @router.delete("/keys/{id}", response_model=KeyReply)
 async def revoke_key(id: _Id, records: _Records) -> Response:
-    """End a key for good. Its usage is kept."""
-    return json_reply(await keys.describe(records, await records.run(keys.revoke(id))))
+    """End a key for good, and delete its jobs. Its usage is kept."""
+    return json_reply(await keys.describe(records, await keys.revoke(records, id)))
 
 
 @router.get("/usage", response_model=UsageReply)

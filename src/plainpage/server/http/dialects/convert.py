@@ -77,7 +77,8 @@ async def convert_html(
     """Read an uploaded page or document, uncut. `url` resolves its relative links."""
     warnings = misplaced(http.query_params, UploadParameters)
     request, name = asked.request(asked.url or "", warnings=warnings), None
-    await call.service.admit_upload(call.caller, request)
+    if not request.options.cursor:  # which is free
+        await call.service.billing.refuse_early(call.caller)  # before the body is read
     label = http.headers.get("content-type")
     if media.essence(label) == "multipart/form-data":
         async with http.form(max_files=1, max_fields=20) as form:

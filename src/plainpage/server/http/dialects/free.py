@@ -96,7 +96,7 @@ async def limits(request: Request) -> Response:
     service: Service = request.state.service
     settings = service.settings
     fetch = ("timeout", "max_redirects", "max_bytes", "ports", "cache_seconds", "crawl_limit")
-    is_keyless = await service.admission.is_keyless()
+    is_keyless = await service.billing.is_keyless()
     return json_reply(
         {
             "needs_key": not is_keyless,

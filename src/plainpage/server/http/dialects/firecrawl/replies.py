@@ -114,15 +114,16 @@ class JobCancelled(Success):
 class JobReply(Success):
     status: Status = Field(description="The job's state. Ask again while it is `scraping`.")
     total: int = Field(
-        description="The pages that have been read or are waiting. It changes while a job runs."
+        description="The pages that have been read, have failed or are waiting. It changes while a job runs."
     )
     completed: int = Field(description="The pages that have been read.")
+    failed: int = Field(description="The pages that could not be read. The job's errors say why.")
     credits_used: int = Field(description="The credits that the job has cost so far.")
     expires_at: str = Field(description="When the job will be deleted, in ISO 8601 and UTC.")
     next: str | None = Field(
         description="The URL of further documents, if this reply could not hold them all."
     )
-    warning: str | None = Field(description="What was ignored, and why the job stopped short.")
+    warning: str | None = Field(description="What was ignored or failed, and why the job stopped.")
     error: str | None = Field(None, description="Why the job failed.")
     data: list[Document] = Field(description="The pages that have been read.")
 

@@ -57,7 +57,7 @@ async def _within(call: Call, milliseconds: int | None) -> AsyncIterator[None]:
         yield
         return
     # Inside the bill, or running out of time would pass for our own cancelling, which is free.
-    async with call.service.one_bill(call.caller):
+    async with call.service.billing.together(call.caller):
         try:
             async with asyncio.timeout(milliseconds / 1000):
                 yield
@@ -104,7 +104,7 @@ async def search(call: Keyed, asked: requests.SearchRequest) -> Response:
     request, warnings = asked.request(settings), asked.warnings(settings)
     warnings += request.warnings if request else ()
     data: dict[str, list[dict[str, Any]]] = {}
-    async with call.service.one_bill(call.caller), _within(call, asked.timeout):
+    async with call.service.billing.together(call.caller), _within(call, asked.timeout):
         for source, query in asked.queries().items():
             found = await call.service.search(call.caller, query, request, focused=False)
             warnings += found.warnings
@@ -147,7 +147,7 @@ def _hit(source: str, hit: Hit, read: Result | Error | None) -> dict[str, Any]:
 @router.get("/v2/team/credit-usage", response_model=replies.CreditsReply)
 async def credit_usage(call: Keyed) -> Response:
     """Show your key's balance. This is free."""
-    balance = call.caller.balance
+    balance = call.caller.bill.balance
     return _success(data={"remainingCredits": _UNLIMITED if balance is None else balance})
 
 
@@ -196,15 +196,19 @@ async def job_status(id: _Id, call: Keyed, http: fastapi.Request, after: _After 
         problems = jobs.problems(records, job.id)
         at_start = [reason async for number, _, _, reason in problems if number == 1]
         failure["error"] = worded([job.stopped, *at_start])
+    warnings = [job.stopped, *json.loads(job.described).get("warnings", ())]
+    if job.failed:
+        warnings.append(f"Pages that could not be read: {job.failed:,}. The job's errors say why.")
     state = {
         "success": True,
         "status": job.status,
-        "total": job.completed + job.waiting,
+        "total": job.completed + job.failed + job.waiting,
         "completed": job.completed,
+        "failed": job.failed,
         "creditsUsed": job.credits,
         "expiresAt": f"{datetime.fromtimestamp(job.expires, UTC):%Y-%m-%dT%H:%M:%SZ}",
         "next": more and f"{_own_url(call, http)}?after={more}",
-        "warning": worded([job.stopped, *json.loads(job.described).get("warnings", ())]),
+        "warning": worded(warnings),
     }
     data = (document(Result.unpack(one)) for one in packed)
     return await long_json_reply(state | failure, data=data)
@@ -215,7 +219,8 @@ async def job_status(id: _Id, call: Keyed, http: fastapi.Request, after: _After 
 async def cancel_job(id: _Id, call: Keyed) -> Response:
     """Stop a job. What it has read stays available; a finished job stays as it is."""
     records = call.service.store.records
-    await call.service.jobs.cancel((await jobs.find(records, call.caller.key.id, id)).id)
+    job = await jobs.find(records, call.caller.key.id, id)
+    await jobs.end(records, id, None, jobs.Status.CANCELLED, "The job was cancelled.", job.expires)
     return _success(status=(await jobs.find(records, call.caller.key.id, id)).status)
 
 

@@ -13,12 +13,12 @@ from plainpage.engine.result import Result
 from plainpage.engine.search.query import Hit
 from plainpage.model.errors import Code, Error
 from plainpage.model.urls import parse_target, within_domain
+from plainpage.server.bill import costs_a_credit
 from plainpage.server.http.calls import Call, Keyed, json_reply, secret_of
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.dialects.tavily import replies, requests
 from plainpage.server.http.failures import documented
 from plainpage.server.http.unmet import NO_MODEL, ignored, renamed
-from plainpage.server.tab import is_billed
 
 _ABOUT_THE_KEY = (Code.INVALID_API_KEY, Code.INSUFFICIENT_CREDITS, Code.KEY_RATE_LIMITED)
 _PLAN_LIMIT = 432
@@ -53,10 +53,6 @@ def _warning(sentences: Iterable[str]) -> dict[str, str]:
     return {"warning": text} if text else {}
 
 
-def _cost(reads: Iterable[Result | Error | None]) -> int:
-    return sum(is_billed(read) if isinstance(read, Error) else read is not None for read in reads)
-
-
 def _reply(call: Call, credits: int | None, warnings: list[str], **fields: Any) -> Response:
     usage = {} if credits is None else {"usage": {"credits": credits}}
     return json_reply(fields | {"response_time": call.took_ms / 1000} | usage | _warning(warnings))
@@ -73,7 +69,7 @@ async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
     no_answer = ignored("include_answer", NO_MODEL)
     return _reply(
         call,
-        1 + _cost(read for _, read in found) if asked.include_usage else None,
+        1 + sum(costs_a_credit(read) for _, read in found) if asked.include_usage else None,
         warnings,
         query=asked.query,
         answer=no_answer if no_answer in warnings else None,
@@ -113,7 +109,7 @@ async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Respons
             return error
 
     urls = list(dict.fromkeys(asked.urls))
-    async with call.service.one_bill(call.caller):
+    async with call.service.billing.together(call.caller):
         reads = await asyncio.gather(*map(read, urls))
     refusals = [read for read in reads if isinstance(read, Error) and read.code in _ABOUT_THE_KEY]
     if len(refusals) == len(reads):
@@ -126,5 +122,5 @@ async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Respons
         else:
             content = {"url": url, "title": page.title, "raw_content": page.content}
             results.append({**content, "images": [], **_warning(page.warnings)})
-    credits = _cost(reads) if asked.include_usage else None
+    credits = sum(map(costs_a_credit, reads)) if asked.include_usage else None
     return _reply(call, credits, warnings, results=results, failed_results=failed)

@@ -1,4 +1,4 @@
-"""A converter process of the service."""
+"""A process of the pool. Its arguments are its last deadline in seconds, and what it is for."""
 
 import os
 import signal
@@ -6,12 +6,13 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
+from plainpage.concurrency.memory import tune_allocation
 from plainpage.concurrency.processes import answer_calls
-from plainpage.server.memory import tune_allocation
 
 _MAX_MEMORY_BYTES = 2 << 30
 
-if __name__ == "__main__":
+
+def _confine() -> None:
     # The server ends us by closing stdin, once the requests in flight are done.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if sys.platform == "linux":
@@ -20,7 +21,12 @@ if __name__ == "__main__":
         os.nice(5)  # a cache hit should not wait for a core behind a conversion
         with suppress(ValueError):  # the operator's own limit is lower already
             resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+
+
+if __name__ == "__main__":
+    if sys.argv[2] == "server":
+        _confine()
     for module in ("engine.conversion", "formats.html.reader"):
-        import_module(f"plainpage.{module}")  # before the first request waits for them
+        import_module(f"plainpage.{module}")  # before the first page waits for them
     tune_allocation()
-    answer_calls()
+    answer_calls(int(sys.argv[1]))

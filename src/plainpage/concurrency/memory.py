@@ -1,4 +1,4 @@
-"""Memory settings for the processes that are the service's own."""
+"""Memory settings for the processes that are our own."""
 
 import ctypes
 import gc

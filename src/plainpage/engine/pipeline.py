@@ -1,0 +1,110 @@
+"""A page's whole way. The server wraps it with its cache and credits, and a folder with its files."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import lru_cache
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from plainpage.engine.conversion import Task
+from plainpage.engine.result import MissingPartError, Result
+from plainpage.model.download import Download, Version
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options, invalid
+from plainpage.model.request import BeforeHop, Request
+from plainpage.model.settings import Settings
+from plainpage.model.warnings import Notice
+from plainpage.web.fetcher import Fetcher
+
+Convert = Callable[[Task], Awaitable[Result]]
+"""Performs a task in a thread, or in a process of the pool."""
+
+OPT_IN = {"render": "the browser", "ocr": "reading scans"}
+"""The options that the operator has to enable, by a setting of the same name."""
+
+
+class Unchanged(NamedTuple):
+    """What was made of the previous version still holds."""
+
+    version: Version
+    """To keep in place of the previous one, since its validators may be newer."""
+
+
+async def read(
+    fetcher: Fetcher,
+    request: Request,
+    previous: Version | None,
+    before_hop: BeforeHop,
+    convert: Convert,
+) -> Result | Unchanged:
+    """Download a page and convert it. If it needs its scripts, render it and convert it again."""
+    with fetcher.memory.reservation(request.owner, request.is_background) as room:
+        download = await fetcher.download(request, before_hop, previous, room)
+        if previous and download.status_code == HTTPStatus.NOT_MODIFIED:
+            return Unchanged(download.version._replace(digest=previous.digest))
+        if previous and download.version.digest == previous.digest:
+            return Unchanged(download.version)
+
+        try:
+            plain = await _converted(download, request, convert)
+            if not needs_browser(request, download.rendered, plain):
+                return plain
+            # Without its download it has no version, so the next request tries the browser again.
+            fallback = None if plain.is_shell else replace(plain, download=None)
+        except MissingPartError as error:
+            if not needs_browser(request, download.rendered, error):
+                raise
+            fallback = None
+
+        request = request.with_options(render="always")
+        try:
+            download = await fetcher.download(request, before_hop, None, room)
+            return await _converted(download, request, convert)
+        except Error as error:
+            if fallback is None:
+                raise
+            problem = f"The browser could not fill it in. {error.message}"
+            return fallback.warning(Notice("RENDER_FAILED", problem))
+
+
+async def _converted(download: Download, request: Request, convert: Convert) -> Result:
+    try:
+        return replace(await convert(Task(download, request)), download=download)
+    except MissingPartError as error:
+        error.download = download
+        raise
+
+
+def needs_browser(request: Request, is_rendered: bool, read: Result | MissingPartError) -> bool:
+    return read.needs_scripts and request.options.render == "auto" and not is_rendered
+
+
+def permit(request: Request, settings: Settings) -> Request:
+    """What the caller asked for, if the operator allows it; by default, the operator's choice."""
+    options = request.options
+    if options.waits:
+        if options.render == "never":
+            raise invalid(options.waits, "needs the browser, but render is never")
+        if (options.wait or 0) > (most := settings.render_max_wait):
+            error = invalid("wait", f"must be at most {most:g} seconds, which is the limit here")
+            error.hint = "PLAINPAGE_RENDER_MAX_WAIT raises it."
+            raise error
+        options = replace(options, render="always")
+    options = _permitted(options, tuple([getattr(settings, name) for name in OPT_IN]))
+    return replace(request, options=options, ocr_languages=settings.ocr_languages)
+
+
+# Callers repeat their options, and copying them is a noticeable part of a cache hit.
+@lru_cache(maxsize=256)
+def _permitted(options: Options, settings: tuple[str, ...]) -> Options:
+    modes: dict[str, Any] = {}
+    for (name, what), allowed in zip(OPT_IN.items(), settings, strict=True):
+        asked = getattr(options, name)
+        if asked not in (None, "never") and allowed == "never":
+            hint = f"PLAINPAGE_{name.upper()}=auto enables it."
+            cause = (options.waits or name) if name == "render" else name
+            raise Error(Code.INVALID_PARAM, f"{cause}: {what} is not enabled here.", hint=hint)
+        modes[name] = asked or allowed
+    if options.ocr is None and modes["ocr"] == "never":
+        del modes["ocr"]  # only a caller who did not decline OCR is told how to enable it
+    return replace(options, **modes)
