@@ -10,7 +10,10 @@ from plainpage._version import VERSION
 from plainpage.model.errors import Error
 
 if TYPE_CHECKING:
-    from plainpage.blocking import fetch
+    from plainpage.blocking import convert_many, crawl, fetch, fetch_many, map, mirror, search, undo
+    from plainpage.engine.batch.results import Batch, BatchResult
+    from plainpage.engine.folder.folder import Report
+    from plainpage.model.warnings import Notice
     from plainpage.client import Client
     from plainpage.converting import convert
     from plainpage.engine.crawl.results import Crawl, CrawlResult
@@ -21,36 +24,26 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
-    "Chunk",
-    "Client",
-    "Crawl",
-    "CrawlResult",
-    "Error",
-    "Hit",
-    "Link",
-    "Omitted",
-    "Page",
-    "Quote",
-    "Settings",
-    "convert",
-    "fetch",
-]
+    "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Error", "Hit", "Link",
+    "Notice", "Omitted", "Page", "Quote", "Report", "Settings", "convert", "convert_many", "crawl",
+    "fetch", "fetch_many", "map", "mirror", "search", "undo",
+]  # fmt: skip
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.
-_HOMES = {
-    "Chunk": "model.document",
-    "Client": "client",
-    "Crawl": "engine.crawl.results",
-    "CrawlResult": "engine.crawl.results",
-    "Hit": "engine.search.query",
-    "Link": "model.document",
-    "Omitted": "model.document",
-    "Page": "page",
-    "Quote": "model.document",
-    "Settings": "model.settings",
-    "convert": "converting",
-    "fetch": "blocking",
+_NAMES = {
+    "blocking": "convert_many crawl fetch fetch_many map mirror search undo",
+    "client": "Client",
+    "converting": "convert",
+    "engine.batch.results": "Batch BatchResult",
+    "engine.crawl.results": "Crawl CrawlResult",
+    "engine.folder.folder": "Report",
+    "engine.search.query": "Hit",
+    "model.document": "Chunk Link Omitted Quote",
+    "model.settings": "Settings",
+    "model.warnings": "Notice",
+    "page": "Page",
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
 

@@ -1,16 +1,42 @@
-"""The blocking face of the async core."""
+"""The library's calls that wait for their result. All work inside a running event loop too."""
 
-import asyncio
-import threading
-from collections.abc import Mapping
-from concurrent.futures import Future
-from contextlib import suppress
-from typing import Unpack
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal, TypeVar, Unpack
 
 from plainpage.client import Client
-from plainpage.model.options import OptionArguments, lists_options
+from plainpage.engine.background import iterate, wait_for
+from plainpage.engine.batch.files import Files
+from plainpage.engine.batch.results import Batch
+from plainpage.engine.batch.run import CONVERT_SECONDS, Run
+from plainpage.engine.batch.urls import Urls
+from plainpage.engine.crawl.mapping import MAX_LINKS
+from plainpage.engine.crawl.plan import DEFAULT_LIMIT
+from plainpage.engine.crawl.results import Crawl, Links
+from plainpage.engine.folder import undoing
+from plainpage.model.document import SaveAs
+from plainpage.engine.folder.folder import Report
+from plainpage.engine.folder.mirror import Mirror
+from plainpage.engine.search.query import Found, Hit
+from plainpage.model.headers import private_headers
+from plainpage.model.limits import DEFAULT_MAX_BYTES
+from plainpage.model.options import DECLARED, OptionArguments, Options, lists_options
+from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.page import Page
+
+Value = TypeVar("Value")
+AnyPath = str | os.PathLike[str]
+
+
+def _with_client(settings: Settings | None, call: Callable[[Client], Awaitable[Value]]) -> Value:
+    async def once() -> Value:
+        async with Client(settings) as client:
+            return await call(client)
+
+    return wait_for(once)
 
 
 @lists_options()
@@ -21,28 +47,236 @@ def fetch(
     headers: Mapping[str, str] | None = None,
     **options: Unpack[OptionArguments],
 ) -> Page:
-    """Download a URL and read it. Also works inside a running event loop, as in a notebook."""
+    """Download a URL and read it.
 
-    async def fetch_once() -> Page:
-        async with Client(settings) as client:
-            return await client.fetch(url, headers=headers, **options)
+    url: The page's address. A bare host gains `https://`.
+    settings: What may be connected to, and the limits. By default they are the environment's.
+    headers: Request headers, such as a cookie. They go to the URL's origin and to no other.
+    """
+    return _with_client(settings, lambda client: client.fetch(url, headers=headers, **options))
 
-    # A loop and a thread of its own leave the caller's loop, running or merely set, untouched.
-    loop, outcome = asyncio.new_event_loop(), Future[Page]()
-    task = loop.create_task(fetch_once())
 
-    def run() -> None:
-        try:
-            with asyncio.Runner(loop_factory=lambda: loop):
-                page = loop.run_until_complete(task)
-            outcome.set_result(page)
-        except BaseException as failure:
-            outcome.set_exception(failure)
+def map(
+    url: str,
+    settings: Settings | None = None,
+    *,
+    limit: int = MAX_LINKS,
+    same_host: bool = True,
+    sitemap: bool = False,
+    headers: Mapping[str, str] | None = None,
+) -> Links:
+    """List a page's links without reading them.
 
-    threading.Thread(target=run, name="plainpage-fetch", daemon=True).start()
-    try:
-        return outcome.result()
-    finally:
-        # After Ctrl-C the download is still under way. Otherwise the loop is closed by now.
-        with suppress(RuntimeError):
-            loop.call_soon_threadsafe(task.cancel)
+    limit: The most links to give.
+    same_host: Leave out links to other sites.
+    sitemap: Add the URLs of the site's sitemaps and llms.txt.
+    url, settings, headers: As for `fetch`.
+    """
+    call = partial(Client.map, limit=limit, same_host=same_host, sitemap=sitemap, headers=headers)
+    return _with_client(settings, lambda client: call(client, url))
+
+
+@lists_options(without=("cursor",))
+def crawl(
+    url: str,
+    settings: Settings | None = None,
+    *,
+    limit: int = DEFAULT_LIMIT,
+    depth: int | None = None,
+    include_paths: str | Sequence[str] = (),
+    exclude_paths: str | Sequence[str] = (),
+    same_host: bool = True,
+    sitemap: bool = False,
+    delay: float = 0,
+    headers: Mapping[str, str] | None = None,
+    **options: Unpack[OptionArguments],
+) -> Crawl:
+    """Read a site by following its links, nearest pages first. Iterate over the result.
+
+    limit: The most pages to read.
+    depth: The most links to go away from `url`.
+    include_paths: Follow only the paths that match one of these regular expressions.
+    exclude_paths: Do not follow the paths that match one of these.
+    same_host: Leave out links to other sites.
+    sitemap: Also read the pages that the site's sitemaps and llms.txt list.
+    delay: The least time between two requests, in seconds.
+    url, settings, headers: As for `fetch`.
+    """
+    client = Client(settings)
+    site = client.crawl(
+        url,
+        limit=limit,
+        depth=depth,
+        include_paths=include_paths,
+        exclude_paths=exclude_paths,
+        same_host=same_host,
+        sitemap=sitemap,
+        delay=delay,
+        headers=headers,
+        **options,
+    )
+    return Crawl(site._crawler, client.aclose)
+
+
+@lists_options(without=("cursor",))
+def search(
+    query: str,
+    settings: Settings | None = None,
+    *,
+    news: bool = False,
+    country: str = "US",
+    lang: str | None = None,
+    when: str | None = None,
+    limit: int = 10,
+    fetch: bool = False,
+    include_domains: str | Sequence[str] = (),
+    exclude_domains: str | Sequence[str] = (),
+    **options: Unpack[OptionArguments],
+) -> Found[Hit]:
+    """Search the web.
+
+    query: What to search for.
+    news: Search news articles.
+    country: Two letters, such as US or DE.
+    lang: Two letters, such as en. The default is the country's language.
+    when: How recent the hits must be: d, w, m, y, 1d, 7d, 30d or 180d.
+    limit: How many hits to give, from 1 to 100.
+    fetch: Also read each hit, and give it the passages that match the query as its `page`.
+    include_domains: Keep only the hits from these domains.
+    exclude_domains: Drop the hits from these domains.
+    settings: As for `fetch`.
+    """
+    return _with_client(
+        settings,
+        lambda client: client.search(
+            query,
+            news=news,
+            country=country,
+            lang=lang,
+            when=when,
+            limit=limit,
+            fetch=fetch,
+            include_domains=include_domains,
+            exclude_domains=exclude_domains,
+            **options,
+        ),
+    )
+
+
+@lists_options(without=[name for name, option in DECLARED.items() if option.picks_part])
+def mirror(
+    url: str,
+    folder: AnyPath,
+    settings: Settings | None = None,
+    *,
+    refresh: bool = True,
+    trust_site: bool = False,
+    save_as: Literal["markdown", "chunks"] | None = None,
+    chunk_size: int | None = None,
+    local_links: bool | None = None,
+    limit: int | None = None,
+    depth: int | None = None,
+    include_paths: str | Sequence[str] | None = None,
+    exclude_paths: str | Sequence[str] | None = None,
+    same_host: bool | None = None,
+    sitemap: bool | None = None,
+    delay: float | None = None,
+    headers: Mapping[str, str] | None = None,
+    **options: Unpack[OptionArguments],
+) -> Report:
+    """Crawl a site into a folder, or bring that folder up to date, and report what changed.
+
+    The folder remembers each argument that is left out, apart from the values of `headers`.
+
+    folder: It gets a file for each page.
+    refresh: False only adds the pages that an earlier run has not read.
+    trust_site: Accept the changes that look like an outage.
+    save_as: Markdown files, which is the default, or a line of JSON for each chunk.
+    chunk_size: The largest size of a chunk, in characters.
+    local_links: Point links between the pages at their files.
+    limit, depth, include_paths, exclude_paths, same_host, sitemap, delay: As for `crawl`.
+    url, settings, headers: As for `fetch`.
+    """
+    Options.checked(**options)
+    arguments = {
+        **{"url": url, "save_as": save_as, "chunk_size": chunk_size, "local_links": local_links},
+        **{"limit": limit, "depth": depth, "same_host": same_host, "sitemap": sitemap},
+        **{"include_paths": include_paths, "exclude_paths": exclude_paths, "delay": delay},
+    }
+    given = {name: value for name, value in arguments.items() if value is not None} | options
+    run = Mirror(Path(folder), given, private_headers(headers, ""), lambda _: settings or Settings())
+    [report] = [
+        event for event in iterate(run.run(refresh=refresh, trusts=trust_site)) if isinstance(event, Report)
+    ]
+    return report
+
+
+def undo(folder: AnyPath, *, redo: bool = False) -> Report:
+    """Put a folder back as it was before the last run that changed it, and report what changed.
+
+    folder: One that `mirror`, `convert_many` or `fetch_many` wrote.
+    redo: Take back the last undo instead.
+    """
+    [report] = undoing.undo(Path(folder), redo=redo)
+    return report
+
+
+@lists_options(without=("cursor", "render", "wait", "wait_for"))
+def convert_many(
+    paths: AnyPath | Iterable[AnyPath],
+    folder: AnyPath | None = None,
+    *,
+    url: str | None = None,
+    save_as: SaveAs = "markdown",
+    chunk_size: int | None = None,
+    workers: int | None = None,
+    convert_timeout: float = CONVERT_SECONDS,
+    max_bytes: int = DEFAULT_MAX_BYTES,
+    **options: Unpack[OptionArguments],
+) -> Batch:
+    """Read files, folders and WARC archives, on all cores. Iterate over the result to do it.
+
+    paths: One path, or many.
+    folder: It gets a file for each page. An input whose file is up to date gives no result.
+    url: The address of the one file or folder, against which its links are resolved.
+    save_as: What the files hold: markdown, text, html, json or chunks.
+    chunk_size: The largest size of a chunk, in characters.
+    workers: How many processes convert. The default is one for each core.
+    convert_timeout: Give up on an input after this many seconds.
+    max_bytes: A larger document is refused.
+    """
+    out = None if folder is None else Path(folder)
+    run = Run(Options.checked(**options), save_as, chunk_size, out, workers, convert_timeout)
+    named = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return Batch(run.events(Files(run, [Path(path) for path in named], url, max_bytes).convert))
+
+
+@lists_options(without=("cursor",))
+def fetch_many(
+    urls: Iterable[str],
+    folder: AnyPath | None = None,
+    settings: Settings | None = None,
+    *,
+    headers: Mapping[str, str] | None = None,
+    delay: float = 0,
+    trust_site: bool = False,
+    save_as: SaveAs = "markdown",
+    chunk_size: int | None = None,
+    workers: int | None = None,
+    convert_timeout: float = CONVERT_SECONDS,
+    **options: Unpack[OptionArguments],
+) -> Batch:
+    """Download many URLs, politely, and read them on all cores. Iterate over the result to do it.
+
+    urls: The pages' addresses.
+    headers: Request headers, such as a cookie. All the URLs must then have one origin.
+    delay: The least time between two requests to a host, in seconds.
+    trust_site: Accept the changes that look like an outage.
+    folder, save_as, chunk_size, workers, convert_timeout: As for `convert_many`.
+    settings: As for `fetch`.
+    """
+    out = None if folder is None else Path(folder)
+    run = Run(Options.checked(**options), save_as, chunk_size, out, workers, convert_timeout)
+    request = Request(options=run.job.options, headers=private_headers(headers, ""))
+    batch = Urls(run, request, settings or Settings(), delay, trusts=trust_site)
+    return Batch(run.events(partial(batch.fetch, [urls] if isinstance(urls, str) else urls)))

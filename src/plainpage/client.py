@@ -11,7 +11,7 @@ from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.engine.cursor_store import CursorMemory
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
-from plainpage.model.options import OptionArguments, Options
+from plainpage.model.options import OptionArguments, Options, lists_options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.page import Page
@@ -44,6 +44,7 @@ class Client:
             raise Error(Code.INVALID_PARAM, "The Client is closed. Use it inside its `async with`.")
         return self._engine
 
+    @lists_options()
     async def fetch(
         self,
         url: str,
@@ -73,6 +74,7 @@ class Client:
         page, site = await self._open_engine().map(_request(url, headers), plan)
         return Links(site.links, [*page.warnings, *site.warnings], site.truncated)
 
+    @lists_options(without=("cursor",))
     def crawl(
         self,
         url: str,
@@ -87,16 +89,18 @@ class Client:
         headers: Mapping[str, str] | None = None,
         **options: Unpack[OptionArguments],
     ) -> Crawl:
-        """Read a site breadth-first, at most `limit` pages. The paths are regular expressions."""
+        """Read a site breadth-first, with `async for`. The arguments are those of `plainpage.crawl`."""
         plan = crawl_plan(
             url, limit, depth, include_paths, exclude_paths, same_host, sitemap, delay
         )
         return Crawl(self._open_engine().crawler(plan, _request(url, headers, **options)))
 
+    @lists_options(without=("cursor",))
     async def search(
         self,
         query: str,
         *,
+        news: bool = False,
         country: str = "US",
         lang: str | None = None,
         when: str | None = None,
@@ -106,15 +110,15 @@ class Client:
         exclude_domains: str | Sequence[str] = (),
         **options: Unpack[OptionArguments],
     ) -> Found[Hit]:
-        """Search the web. With `fetch`, each hit has its page, focused on the query."""
+        """Search the web. The arguments are those of `plainpage.search`."""
         asked = make_query(
-            query, is_news=False, country=country, lang=lang, when=when, limit=limit,
+            query, is_news=news, country=country, lang=lang, when=when, limit=limit,
             include_domains=include_domains, exclude_domains=exclude_domains,
         )  # fmt: skip
-        return await self._open_engine().search(
-            asked, _request("", None, **options) if fetch else None
-        )
+        request = _request("", None, **options)
+        return await self._open_engine().search(asked, request if fetch else None)
 
+    @lists_options(without=("cursor",))
     async def news(
         self,
         query: str,
@@ -129,13 +133,10 @@ class Client:
         **options: Unpack[OptionArguments],
     ) -> Found[Hit]:
         """As `search`, for news articles."""
-        asked = make_query(
-            query, is_news=True, country=country, lang=lang, when=when, limit=limit,
-            include_domains=include_domains, exclude_domains=exclude_domains,
+        return await self.search(
+            query, news=True, country=country, lang=lang, when=when, limit=limit, fetch=fetch,
+            include_domains=include_domains, exclude_domains=exclude_domains, **options,
         )  # fmt: skip
-        return await self._open_engine().search(
-            asked, _request("", None, **options) if fetch else None
-        )
 
 
 def _request(url: str, headers: object, **options: object) -> Request:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -16,9 +17,10 @@ from plainpage.model.errors import Error
 
 app = typer.Typer(
     help="Hand it a URL, get the readable content back as clean Markdown.",
-    epilog="Each command has a --help of its own.",
+    epilog="A URL or a file alone is fetched or converted. Each command has a --help of its own.",
     no_args_is_help=True,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
 )
@@ -27,6 +29,7 @@ app.command(cls=Command)(read.convert)
 app.command(cls=Command)(quote.quote)
 app.command("map", cls=Command)(site.map_links)
 app.command(cls=Command)(site.crawl)
+app.command(cls=Command)(site.undo)
 app.command(cls=Command)(search.search)
 app.command(cls=Command)(serve.serve)
 app.command(cls=Command)(serve.mcp)
@@ -48,6 +51,17 @@ def _options(
     pass
 
 
+def _with_command(arguments: list[str]) -> list[str]:
+    """No command has a dot, a colon or a slash in its name, and nearly every URL and file has."""
+    first = arguments[0] if arguments else ""
+    if first.startswith("-") or not re.search("[.:/]", first):
+        return arguments
+    from plainpage.converting import is_file_name
+
+    is_file = os.path.lexists(first) or is_file_name(first.partition("/")[0])
+    return ["convert" if is_file else "fetch", *arguments]
+
+
 def main() -> None:
     # Our matrices are small. Starting OpenBLAS's threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -55,7 +69,7 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="plainpage")
+        app(_with_command(sys.argv[1:]), prog_name="plainpage")
     except Error as error:
         say(f"error: {error.code}: {error}")
         sys.exit(1)

@@ -4,12 +4,14 @@ import inspect
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from plainpage.cli.help import BROWSER, CONTENT, OUTPUT, PART
+from plainpage.cli.help import BROWSER, CONTENT, FOLDER, OUTPUT, PART
 from plainpage.cli.output import Format
+from plainpage.cli.session import Session
 from plainpage.model.document import CHUNK_SIZE
 from plainpage.model.headers import PrivateHeaders, private_headers
 from plainpage.model.options import (
@@ -18,7 +20,7 @@ from plainpage.model.options import (
     MIN_CHUNK_CHARS,
     Declaration,
     invalid,
-    read_options,
+    Options,
 )
 
 Command = Callable[..., None]
@@ -58,14 +60,36 @@ Omitted = Annotated[
 ]
 SAME_HOST_HELP = "Leave out links to other sites."
 SITEMAP_HELP = "Add the URLs of the site's sitemaps and llms.txt."
-Header = Annotated[
-    list[str] | None,
+_SESSION = {
+    "header": Annotated[
+        list[str] | None,
+        Option(
+            "--header",
+            "-H",
+            metavar="HEADER",
+            help="Send a header such as 'Cookie: a=1', to the origin of URL only. Repeat it for more.",
+        ),
+    ],
+    "timeout": Annotated[
+        float | None, Option(min=0.001, metavar="SECONDS", help="How long a download may take.")
+    ],
+    "allow": Annotated[
+        list[str] | None,
+        Option(metavar="HOST", help="Allow a private address, such as localhost:3000."),
+    ],
+}
+Out = Annotated[
+    Path | None,
     Option(
-        "--header",
-        "-H",
-        metavar="HEADER",
-        help="Send a header such as 'Cookie: a=1', to the origin of URL only. Repeat it for more.",
+        metavar="DIR",
+        help="Write a file for each page here. Run the command again to carry on.",
+        rich_help_panel=FOLDER,
+        callback=lambda path: _folder(path),
     ),
+]
+TrustSite = Annotated[
+    bool,
+    Option("--trust-site", help="Accept changes that look like an outage.", rich_help_panel=FOLDER),
 ]
 
 _SLOW = ("render", "wait", "wait_for", "ocr")
@@ -75,20 +99,29 @@ FOR_WHOLE_PAGES = [name for name in FOR_PAGES if not DECLARED[name].picks_part]
 
 
 def with_options(names: Iterable[str]) -> Callable[[Command], Command]:
-    """Give a command a flag for each of these reading options, and pass them to it as `options`."""
-    flags = [_flag(name, DECLARED[name]) for name in names]
+    """Give a command a flag for each of these reading options, and pass them to it as `options`.
+
+    One that takes a `session` gets the flags for that too.
+    """
 
     def decorate(command: Command) -> Command:
+        own = dict(inspect.signature(command).parameters)
+        reading = [_flag(name, DECLARED[name]) for name in names]
+        flags = reading + [_keyword(*flag, None) for flag in _SESSION.items() if "session" in own]
+
         @wraps(command)
         def run(**arguments: Any) -> None:
-            given = {flag.name: arguments.pop(flag.name) for flag in flags}
+            given = {flag.name: arguments.pop(flag.name) for flag in reading}
             if arguments.get("output") in (Format.TEXT, Format.HTML):
                 given["format"] = str(arguments["output"])
-            command(options=read_options(given), **arguments)
+            if "session" in own:
+                lines, timeout, allow = map(arguments.pop, _SESSION)
+                arguments["session"] = Session(_headers_of(lines), timeout, allow)
+            command(options=Options.checked(**given), **arguments)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-        run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
+        parameters = [*(p for name, p in own.items() if name not in ("options", "session")), *flags]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
         return run
 
     return decorate
@@ -107,20 +140,22 @@ def _flag(name: str, declared: Declaration) -> inspect.Parameter:
     spelling = [f"--{name.replace('_', '-')}"] if declared.default is False else []
     group = PART if declared.picks_part else BROWSER if name in _SLOW else CONTENT
     option = Option(*spelling, metavar=metavar, help=declared.help, rich_help_panel=group)
-    annotation = Annotated[kind, option]  # type: ignore[valid-type]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=declared.default, annotation=annotation
-    )
+    return _keyword(name, Annotated[kind, option], declared.default)
 
 
-def size_of_chunks(output: str, given: int | None) -> int | None:
-    """None unless chunks are wanted."""
-    if given and output != Format.CHUNKS:
-        raise invalid("--chunk-size", "needs --format chunks")
-    return (given or CHUNK_SIZE) if output == Format.CHUNKS else None
+def _keyword(name: str, annotation: object, default: object) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
-def headers_of(lines: list[str] | None) -> PrivateHeaders | None:
+def _folder(path: Path | None) -> Path | None:
+    looks_like_a_file = path and path.suffix.lower() in (".md", ".txt", ".html", ".json", ".jsonl")
+    if path and looks_like_a_file and not path.is_dir():
+        raise invalid("--out", f"names a folder. To write one page to a file, use: -o {path}")
+    return path
+
+
+def _headers_of(lines: list[str] | None) -> PrivateHeaders | None:
     parts = [line.partition(":") for line in lines or ()]
     if not all(colon for _, colon, _ in parts):
         raise invalid("--header", "must look like 'Name: value'")

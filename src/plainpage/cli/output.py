@@ -1,16 +1,11 @@
 """Content goes to stdout, always as UTF-8; everything else goes to stderr."""
 
-import json
-import re
 import sys
 from collections.abc import Iterable
-from dataclasses import asdict
 from enum import StrEnum
 
-from plainpage.model.document import Chunk
-from plainpage.model.words import strip_controls
-
-_TERMINAL_CONTROL = re.compile("[\x7f-\x9f]")
+from plainpage.model.errors import Code, Error
+from plainpage.model.words import as_json, strip_controls
 
 
 class Format(StrEnum):
@@ -22,17 +17,13 @@ class Format(StrEnum):
 
 
 def emit(text: str, end: str = "\n") -> None:
-    sys.stdout.buffer.write((text + end).encode(errors="replace"))
-    sys.stdout.buffer.flush()
-
-
-def as_json(value: object, indent: int | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return _TERMINAL_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def chunk_lines(chunks: Iterable[Chunk], **known: str) -> str:
-    return "".join([as_json(asdict(chunk) | known) + "\n" for chunk in chunks])
+    try:
+        sys.stdout.buffer.write((text + end).encode(errors="replace"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        raise Error(Code.FILE_ERROR, f"Cannot write to stdout: {failure.strerror}.") from None
 
 
 def emit_json(value: object, indent: int | None = None) -> None:
@@ -40,4 +31,10 @@ def emit_json(value: object, indent: int | None = None) -> None:
 
 
 def say(message: str) -> None:
-    print(strip_controls(message), file=sys.stderr)
+    """As one line, so that a file's name cannot forge another."""
+    print("\\n".join(strip_controls(message).splitlines()), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str], about: object = "") -> None:
+    for warning in warnings:
+        say(f"warning: {about}: {warning}" if about else f"warning: {warning}")

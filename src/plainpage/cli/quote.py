@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from plainpage.cli import flags
-from plainpage.cli.output import emit, emit_json, say
-from plainpage.cli.read import read_file
+from plainpage.cli.output import emit, emit_json, warn
+from plainpage.cli.session import Session
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
 
@@ -23,6 +23,7 @@ _EXIT_STATUS = {"exact": 0, "near": 3, "absent": 4}
 @flags.with_options(("render", "wait", "wait_for", "ocr"))
 def quote(
     options: Options,
+    session: Session,
     url: flags.Url,
     text: Annotated[
         str, Argument(metavar="TEXT", help="The quote. Put -- before one that starts with a dash.")
@@ -38,16 +39,14 @@ def quote(
         Option("--file", metavar="FILE", help="Check this saved copy of URL, or stdin if it is -."),
     ] = None,
     listing: flags.ListFormat = flags.Listing.TEXT,
-    header: flags.Header = None,
 ) -> None:
     """Check that a page says what it is quoted as saying.
 
     The exit status is 0 if the quote is exact, 3 if the page has a similar passage, and 4 if it
     has none.
     """
-    from plainpage.cli.session import run
+    from plainpage.engine.conversion import read_file
     from plainpage.formats.file import File
-    from plainpage.model.settings import Settings
     from plainpage.reading.quotes import checked_quote
 
     if file and cursor:
@@ -56,18 +55,18 @@ def quote(
         url,
         replace(options, cursor=cursor),
         omit_content=True,
-        headers=flags.headers_of(header),
+        headers=session.headers,
         quote=checked_quote(text),
     )
 
     async def check(engine: "Engine") -> "Result":
         if file is None:
             return await engine.fetch(request)
-        most = Settings().max_bytes
-        saved = File.given(read_file(file, most + 1), None, url, most, options)
+        most = engine.settings.max_bytes
+        saved = File.given(read_file(str(file), most + 1), None, url, most, options)
         return await engine.convert(replace(saved, name=file.name), request)
 
-    found = run(check, options).quote
+    found = session.run(options, check).quote
     assert found  # the request has one
     if listing is flags.Listing.JSON:
         emit_json(asdict(found), indent=2)
@@ -76,6 +75,5 @@ def quote(
         emit("\n".join([f"{name}: {value}" for name, value in lines.items() if value]))
         if found.text:
             emit(f"\n{found.text}")
-    for warning in found.warnings:
-        say(f"warning: {warning}")
+    warn(found.warnings)
     raise Exit(_EXIT_STATUS[found.match])

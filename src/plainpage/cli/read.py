@@ -3,34 +3,35 @@
 import os
 import sys
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import partial
 from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated, cast
 
 from typer import Argument, Context, Option
 
 from plainpage.cli import flags
 from plainpage.cli.help import MANY, OUTPUT
-from plainpage.cli.output import Format, chunk_lines, emit, emit_json, say
-from plainpage.engine.crawl.plan import MAX_DELAY
+from plainpage.cli.output import Format, emit, say, warn
+from plainpage.cli.session import Session
 from plainpage.model import media
+from plainpage.model.document import chunk_lines, size_of_chunks
 from plainpage.model.errors import Code, Error
 from plainpage.model.limits import DEFAULT_MAX_BYTES
-from plainpage.model.options import Options, for_many_pages, invalid
+from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
-from plainpage.model.urls import parse_target
+from plainpage.model.words import as_json
 from plainpage.page import Page
 
-if TYPE_CHECKING:
-    from plainpage.cli.bulk.run import Run
-
-_Out = Annotated[
+_ToFile = Annotated[
     Path | None,
     Option(
-        metavar="DIR",
-        help="Write a file for each page here. Run the command again to carry on.",
-        rich_help_panel=MANY,
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write the one page to this file, in place of stdout.",
+        rich_help_panel=OUTPUT,
     ),
 ]
 _Workers = Annotated[
@@ -59,7 +60,8 @@ _ConvertTimeout = Annotated[
 def fetch(
     context: Context,
     options: Options,
-    url: Annotated[str | None, Argument(metavar="URL", help=flags.URL_HELP)] = None,
+    session: Session,
+    urls: Annotated[list[str] | None, Argument(metavar="URL", help=flags.URL_HELP)] = None,
     listed_in: Annotated[
         Path | None,
         Option(
@@ -69,16 +71,15 @@ def fetch(
             rich_help_panel=MANY,
         ),
     ] = None,
-    out: _Out = None,
+    out: flags.Out = None,
+    to_file: _ToFile = None,
     output: flags.OutputFormat = Format.MARKDOWN,
     chunk_size: flags.ChunkSize = None,
-    header: flags.Header = None,
+    trust_site: flags.TrustSite = False,
     omitted: flags.Omitted = False,
     delay: Annotated[
         float,
         Option(
-            min=0,
-            max=MAX_DELAY,
             metavar="SECONDS",
             help="The least time between two requests to a host.",
             rich_help_panel=MANY,
@@ -89,29 +90,31 @@ def fetch(
 ) -> None:
     """Download a page or document, and print its content.
 
-    With --from, it reads a list of URLs and prints a line of JSON for each.
+    Given several URLs, or a list of them with --from, it prints a line of JSON for each.
 
     \b
     Example:
       plainpage fetch https://example.com/handbook --focus "fees" --max 2000
     """
-    from plainpage.cli.session import run, settings_for
-
-    if (url is None) == (listed_in is None):
+    if bool(urls) == bool(listed_in):
         context.fail("Give either a URL or --from FILE.")
-    chunk_size = flags.size_of_chunks(output, chunk_size)
-    request = Request(url or "", options, headers=flags.headers_of(header))
-    if listed_in or out or delay or workers or convert_timeout:
-        from plainpage.cli.bulk.fetching import Urls
-        from plainpage.cli.bulk.url_list import read_lines
+    url, *others = urls or [""]
+    chunk_size = size_of_chunks(output, chunk_size)
+    if not (others or listed_in or out or delay or workers or convert_timeout):
+        request = Request(url, options, headers=session.headers)
+        page = session.run(options, lambda engine: engine.fetch(request)).page
+        assert page  # a conversion in this process keeps it
+        return _print(page, output, chunk_size, omitted, to_file)
+    from plainpage.cli.progress import follow_batch
+    from plainpage.cli.url_list import read_lines
+    from plainpage.engine.batch.run import Run
+    from plainpage.engine.batch.urls import Urls
 
-        settings = settings_for(options)
-        many = _run_of_many(options, output, chunk_size, omitted, out, workers, convert_timeout)
-        lines = read_lines(listed_in) if listed_in else [(0, request.url)]
-        return many.complete(Urls(many, request, settings, delay).fetch(lines))
-    page = run(lambda engine: engine.fetch(request), options).page
-    assert page  # a conversion in this process keeps it
-    return _print(page, output, chunk_size, omitted)
+    _refuse_for_many({"--omitted": omitted, "-o": to_file})
+    run = Run(options, output.value, chunk_size, out, workers, convert_timeout, is_printed=True)
+    request = Request(options=run.job.options, headers=session.headers)
+    batch = Urls(run, request, session.settings(options), delay, trusts=trust_site)
+    return follow_batch(run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls or ()))
 
 
 @flags.with_options(flags.FOR_FILES)
@@ -127,7 +130,8 @@ def convert(
             "--url", metavar="URL", help="The address that it came from, for its relative links."
         ),
     ] = None,
-    out: _Out = None,
+    out: flags.Out = None,
+    to_file: _ToFile = None,
     output: flags.OutputFormat = Format.MARKDOWN,
     chunk_size: flags.ChunkSize = None,
     omitted: flags.Omitted = False,
@@ -157,41 +161,45 @@ def convert(
     Example:
       plainpage convert page.html --url https://example.com/guide
     """
-    from plainpage import formats
-    from plainpage.formats.file import File
-    from plainpage.reading import excerpt
+    from plainpage.converting import convert as converted
+    from plainpage.engine.conversion import read_file
 
     if options.ocr is None and os.environ.get("PLAINPAGE_OCR") == "auto":
         options = replace(options, ocr="auto")
-    chunk_size = flags.size_of_chunks(output, chunk_size)
+    chunk_size = size_of_chunks(output, chunk_size)
     file, *others = paths
     if others or out or workers or convert_timeout or _holds_many(file):
-        from plainpage.cli.bulk.files import Files
+        from plainpage.cli.progress import follow_batch
+        from plainpage.engine.batch.files import Files
+        from plainpage.engine.batch.run import Run
 
-        if explain:
-            raise invalid("--explain", "shows one file, on stdout")
-        if url and others:
-            raise invalid("--url", "is the address of one file or one folder, not of several")
-        url = url and parse_target(url).url
-        many = _run_of_many(options, output, chunk_size, omitted, out, workers, convert_timeout)
-        return many.complete(Files(many, paths, url, max_bytes).convert())
-    body = read_file(file, max_bytes + 1)
-    document = replace(File.given(body, None, url, max_bytes, options), name=file.name)
-    if not explain:
-        return _print(
-            Page._of(excerpt(formats.read(document, options), options).page),
-            output,
-            chunk_size,
-            omitted,
-        )
-    if formats.identify(document)[1] != media.HTML or options.select or not options.main:
-        problem = "needs HTML, with main on and no select: only then are blocks chosen"
-        raise invalid("explain", problem)
-    from plainpage.formats.html.explain import explain as explained
+        _refuse_for_many({"--explain": explain, "--omitted": omitted, "-o": to_file})
+        run = Run(options, output.value, chunk_size, out, workers, convert_timeout, is_printed=True)
+        return follow_batch(run, Files(run, paths, url, max_bytes).convert)
+    if str(file).startswith(("http:", "https:")) and not file.exists():
+        raise Error(Code.FILE_ERROR, "It is no file.", hint="To read a URL, use: plainpage fetch URL")
+    if to_file and to_file.exists() and file.exists() and to_file.samefile(file):
+        raise invalid("-o", "names the document itself, which would be lost")
+    body = read_file(str(file), max_bytes + 1)
+    if explain:
+        return _deliver(_explained(body, file.name, url, max_bytes, options) + "\n", to_file)
+    page = converted(body, url, name=str(file), max_bytes=max_bytes, **asdict(options))
+    return _print(page, output, chunk_size, omitted, to_file)
+
+
+def _explained(body: bytes, name: str, url: str | None, max_bytes: int, options: Options) -> str:
+    from plainpage import formats
+    from plainpage.formats.file import File
+    from plainpage.formats.html import as_html
+    from plainpage.formats.html.explain import explain
     from plainpage.formats.html.source import read_source
 
-    page = formats.html.as_html(document)
-    return emit(explained(read_source(page.text, page.final_url, options), options))
+    file = replace(File.given(body, None, url, max_bytes, options), name=name)
+    if formats.identify(file)[1] != media.HTML or options.select or not options.main:
+        problem = "needs HTML, with main on and no select: only then are blocks chosen"
+        raise invalid("explain", problem)
+    page = as_html(file)
+    return explain(read_source(page.text, page.final_url, options), options)
 
 
 def _holds_many(path: Path) -> bool:
@@ -202,50 +210,35 @@ def _holds_many(path: Path) -> bool:
         if str(path) == "-":
             return is_archive("", cast(BufferedReader, sys.stdin.buffer).peek(HEAD_BYTES))
         if path.is_file():
-            return is_archive(path.name, read_file(path, HEAD_BYTES))
+            with path.open("rb") as file:
+                return is_archive(path.name, file.read(HEAD_BYTES))
         return path.is_dir()
     return False
 
 
-def _run_of_many(
-    options: Options,
-    output: Format,
-    chunk_size: int | None,
-    omitted: bool,
-    out: Path | None,
-    workers: int | None,
-    seconds: int | None,
-) -> "Run":
-    from plainpage.cli.bulk.job import Job
-    from plainpage.cli.bulk.run import Run
-
-    if omitted:
-        raise invalid("--omitted", "is for one page. For many, --format json lists the same parts")
-    return Run(
-        Job(for_many_pages(options), output, chunk_size, out is not None), out, workers, seconds
-    )
+def _refuse_for_many(given: dict[str, object]) -> None:
+    for flag in filter(given.get, given):
+        raise invalid(flag, "is for one page. For many, use --out DIR or --format json")
 
 
-def read_file(file: Path, most: int) -> bytes:
+def _deliver(text: str, to_file: Path | None) -> None:
+    if to_file is None or str(to_file) == "-":
+        return emit(text, end="")
     try:
-        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
-            return stream.read(most)
+        to_file.write_bytes(text.encode(errors="replace"))
     except OSError as failure:
-        hint = "To read a URL, use: plainpage fetch URL" if str(file).startswith("http") else None
-        raise Error(
-            Code.FILE_ERROR, f"Cannot read {file}: {failure.strerror}.", hint=hint
-        ) from None
+        raise Error(Code.FILE_ERROR, f"Cannot write {to_file}: {failure.strerror}.") from None
 
 
-def _print(page: Page, output: Format, chunk_size: int | None, lists_omitted: bool) -> None:
+def _print(
+    page: Page, output: Format, chunk_size: int | None, lists_omitted: bool, to_file: Path | None
+) -> None:
     if chunk_size:
-        emit(chunk_lines(page.chunks(chunk_size)), end="")
-    elif output is Format.JSON:
-        emit_json(page.to_dict(), indent=2)
+        _deliver(chunk_lines(page.chunks(chunk_size)), to_file)
     else:
-        emit(getattr(page, output))
-    for warning in page.warnings:
-        say(f"warning: {warning}")
+        text = as_json(page.to_dict(), 2) if output is Format.JSON else getattr(page, output)
+        _deliver(text + "\n", to_file)
+    warn(page.warnings)
     if lists_omitted:
         for part in page.omitted:
             say(f"left out: --section {part.id} ({part.chars:,} characters): {part.preview}")

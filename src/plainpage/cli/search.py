@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from plainpage.cli import flags
-from plainpage.cli.output import emit, emit_json, say
+from plainpage.cli.output import emit, emit_json, say, warn
+from plainpage.cli.session import Session
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 
@@ -47,7 +48,6 @@ def search(
     listing: flags.ListFormat = flags.Listing.TEXT,
 ) -> None:
     """Search the web."""
-    from plainpage.cli.session import run
     from plainpage.engine.search.query import make_query
 
     asked = make_query(
@@ -61,7 +61,7 @@ def search(
         exclude_domains=exclude_domains or (),
     )
     request = Request(options=options) if fetch else None
-    found = run(lambda engine: engine.search(asked, request), options)
+    found = Session().run(options, lambda engine: engine.search(asked, request))
     hits = [_fields(hit) for hit in found]
     if listing is flags.Listing.JSON:
         emit_json(hits, indent=2)
@@ -70,11 +70,9 @@ def search(
         emit("\n\n".join("\n".join(filter(None, map(hit.get, shown))) for hit in hits))
     else:
         say("No results.")
-    for warning in found.warnings:
-        say(f"warning: {warning}")
+    warn(found.warnings)
     for hit in found:
-        for warning in hit.page.warnings if hit.page else ():
-            say(f"warning: {hit.url}: {warning}")
+        warn(hit.page.warnings if hit.page else (), hit.url)
 
 
 def _fields(hit: "Hit") -> dict[str, Any]:

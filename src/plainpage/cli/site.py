@@ -1,17 +1,27 @@
-"""`plainpage map` and `plainpage crawl`."""
+"""`plainpage map`, `plainpage crawl` and `plainpage undo`."""
 
+from collections import Counter
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Context, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from plainpage.cli import flags
 from plainpage.cli.help import FOLDER, OUTPUT, SCOPE
-from plainpage.cli.output import emit, emit_json, say
-from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
+from plainpage.cli.output import emit, emit_json, say, warn
+from plainpage.cli.session import Session
+from plainpage.engine.crawl.plan import DEFAULT_LIMIT
+from plainpage.model.document import chunk_lines, metadata_of
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
+from plainpage.model.warnings import codes_of
+
+if TYPE_CHECKING:
+    from plainpage.engine.crawl.crawler import Crawler
+    from plainpage.engine.crawl.visits import Visit
 
 
 class CrawlFormat(StrEnum):
@@ -23,48 +33,40 @@ def _patterns(meaning: str) -> Any:
     return Option(metavar="REGEX", help=f"{meaning} Repeat it for more.", rich_help_panel=SCOPE)
 
 
+@flags.with_options(())
 def map_links(
+    options: Options,
+    session: Session,
     url: flags.Url,
     limit: Annotated[
         int | None, Option(metavar="NUMBER", help="List at most this many links.")
     ] = None,
     same_host: Annotated[bool, Option(help=flags.SAME_HOST_HELP)] = True,
     sitemap: Annotated[bool, Option("--sitemap", help=flags.SITEMAP_HELP)] = False,
-    header: flags.Header = None,
     listing: flags.ListFormat = flags.Listing.TEXT,
 ) -> None:
     """List a page's links without reading them."""
-    from plainpage.cli.session import run
     from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 
     plan = map_plan(MAX_LINKS if limit is None else limit, same_host, sitemap)
-    request = Request(url, headers=flags.headers_of(header))
-    page, site = run(lambda engine: engine.map(request, plan), request.options)
+    request = Request(url, headers=session.headers)
+    page, site = session.run(options, lambda engine: engine.map(request, plan))
     if listing is flags.Listing.JSON:
         emit_json([{"url": link.url, "text": link.text} for link in site.links], indent=2)
     elif site.links:
         emit("\n".join(link.url for link in site.links))
-    for warning in [
-        *page.warnings,
-        *site.warnings,
-        *["There are more links than the limit."] * site.truncated,
-    ]:
-        say(f"warning: {warning}")
+    warn([*page.warnings, *site.warnings])
+    if site.truncated:
+        warn(["There are more links than the limit."])
 
 
 @flags.with_options(flags.FOR_WHOLE_PAGES)
 def crawl(
     context: Context,
     options: Options,
+    session: Session,
     url: flags.Url,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="Write a file for each page here. Run the command again to carry on.",
-            rich_help_panel=FOLDER,
-        ),
-    ] = None,
+    out: flags.Out = None,
     output: Annotated[
         CrawlFormat,
         Option(
@@ -82,19 +84,12 @@ def crawl(
             rich_help_panel=FOLDER,
         ),
     ] = False,
-    trust_site: Annotated[
-        bool,
-        Option(
-            "--trust-site",
-            help="Refresh even if the site seems to be down.",
-            rich_help_panel=FOLDER,
-        ),
-    ] = False,
+    trust_site: flags.TrustSite = False,
     local_links: Annotated[
         bool | None,
         Option(
             "--local-links/--no-local-links",
-            help="Point links between pages at their files. DIR remembers the choice.",
+            help="Point links between pages at their files.",
             rich_help_panel=FOLDER,
         ),
     ] = None,
@@ -117,57 +112,106 @@ def crawl(
     ] = None,
     same_host: Annotated[bool, Option(help=flags.SAME_HOST_HELP, rich_help_panel=SCOPE)] = True,
     sitemap: Annotated[
-        bool, Option("--sitemap", help=flags.SITEMAP_HELP, rich_help_panel=SCOPE)
+        bool, Option(help=flags.SITEMAP_HELP, rich_help_panel=SCOPE)
     ] = False,
     delay: Annotated[
         float, Option(metavar="SECONDS", help="The least time between two requests.")
     ] = 0,
-    header: flags.Header = None,
 ) -> None:
     """Read a whole site, by following its links.
 
     It prints a line of JSON for each page. With --out, it writes a folder of Markdown files instead.
+    The folder remembers its options, apart from the values of headers.
 
     \b
     Example:
       plainpage crawl https://example.com/ --out site --limit 500
     """
-    from plainpage.cli.crawling import crawl_to_stdout
-    from plainpage.cli.folder_crawl import crawl_into
-    from plainpage.cli.session import run
-
     if not out and (refresh or local_links):
         raise invalid("--refresh" if refresh else "--local-links", "needs a folder: add --out DIR")
     if trust_site and not refresh:
         raise invalid("--trust-site", "needs --refresh")
-    plan = crawl_plan(
-        url, limit, depth, include_paths or (), exclude_paths or (), same_host, sitemap, delay
-    )
-    if (chunk_size := flags.size_of_chunks(output, chunk_size)) and local_links:
-        raise invalid("--local-links", "is for Markdown files, not for chunks")
-    request = Request(url, options, chunk_size=chunk_size, headers=flags.headers_of(header))
-    try:
-        if out:
-            source = context.get_parameter_source("limit")
-            has_limit = bool(source and source.name != "DEFAULT")
-            is_done = crawl_into(
-                out,
-                plan,
-                request,
-                refresh=refresh,
-                trusts=trust_site,
-                local_links=local_links,
-                has_limit=has_limit,
-            )
-        else:
-            is_done = run(
-                lambda engine: crawl_to_stdout(
-                    engine.crawler(plan, request), as_chunks=bool(chunk_size)
-                ),
-                options,
-            )
-    except KeyboardInterrupt:
-        say("Interrupted." + (" Run the same command again to carry on." if out else ""))
-        raise
-    if not is_done:
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    given = {n: context.params[n] for n, source in sources.items() if source and source.name != "DEFAULT"}
+    if "output" in given:
+        given["save_as"] = output.value
+    if not (_to_folder(out, given, session, refresh, trust_site) if out else _to_stdout(given, session)):
         raise Exit(1)
+
+
+def _to_stdout(given: dict[str, Any], session: Session) -> bool:
+    """False if the site could not be read."""
+    from plainpage.cli.progress import running, tell_crawl, tell_visit
+    from plainpage.engine.background import iterate
+    from plainpage.engine.folder.recipe import Recipe
+
+    recipe, crawlers, counts = Recipe.of(given), list["Crawler"](), Counter[str]()
+
+    async def crawling() -> AsyncGenerator["Visit"]:
+        async with session.engine(recipe.options) as engine:
+            request = Request(options=recipe.options, headers=session.headers)
+            crawlers.append(engine.crawler(recipe.plan, request))
+            async with aclosing(crawlers[0].visits()) as visits:
+                async for visit in visits:
+                    yield visit
+
+    with running(visits := iterate(crawling()), to_files=False):
+        for visit in visits:
+            counts[visit.step.outcome] += 1
+            _print(visit, recipe.chunk_size)
+            tell_visit(visit, with_warnings=bool(recipe.chunk_size))  # chunks have no place for them
+    tell_crawl(crawlers[0], counts)
+    return not crawlers[0].has_failed
+
+
+def _print(visit: "Visit", chunk_size: int | None) -> None:
+    page, known = visit.result and visit.result.page, {"url": visit.step.url, "depth": visit.step.depth}
+    if chunk_size:
+        emit(chunk_lines(page.chunks(chunk_size) if page else ()), end="")
+    elif page:
+        content = {"warning_codes": codes_of(page.warnings), "markdown": page.markdown}
+        emit_json({"success": True, **metadata_of(page), **known, **content})
+    elif error := visit.error:
+        emit_json({"success": False, **known, "error": error.message, "code": error.code})
+
+
+def _to_folder(out: Path, given: dict[str, Any], session: Session, refresh: bool, trusts: bool) -> bool:
+    """False if the site could not be read, or if most of the folder could not be checked."""
+    from plainpage.cli.progress import running, tell_changes, tell_crawl, tell_visit, why_stopped
+    from plainpage.engine.background import iterate
+    from plainpage.engine.folder.folder import Report
+    from plainpage.engine.folder.mirror import Mirror
+
+    mirror, counts = Mirror(out, given, session.headers, session.settings), Counter[str]()
+    events = iterate(mirror.run(refresh=refresh, trusts=trusts))
+    with running(events, to_files=True) as advance:
+        for event in events:
+            if not isinstance(event, Report):
+                counts[event.step.outcome] += 1
+                tell_visit(event, with_warnings=bool(mirror.recipe.chunk_size))
+                advance(done := mirror.crawler.frontier.counted, done + mirror.crawler.waiting)
+            elif refresh or mirror.refresh:
+                tell_changes(event, why_stopped(mirror.crawler))
+            else:
+                warn(f"{page['file']}: {page['reason']}" for page in event.kept)
+                tell_crawl(mirror.crawler, mirror.earlier + counts)
+    if mirror.earlier:
+        done_again = "The earlier pages were not downloaded again."
+        told = done_again if counts["read"] or counts["duplicate"] else "Nothing was downloaded."
+        say(f"{told} To check the folder's pages for changes, add --refresh.")
+    return not (mirror.crawler.has_failed or (mirror.refresh and mirror.refresh.has_failed))
+
+
+def undo(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that --out wrote.")],
+    redo: Annotated[bool, Option("--redo", help="Take back the last undo instead.")] = False,
+) -> None:
+    """Put a folder back as it was before the last run that changed it.
+
+    It prints what changed as JSON, as a refresh does. Run it again to go further back.
+    """
+    from plainpage.cli.progress import tell_changes
+    from plainpage.engine.folder import undoing
+
+    for report in undoing.undo(folder, redo=redo):
+        tell_changes(report, "The undo is taken back." if redo else "--redo takes this undo back.")

@@ -1,13 +1,16 @@
 """The part of a request that is all computing. It runs in a thread, or in another process."""
 
-import hashlib
 import json
+import os
+import sys
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from plainpage import formats
 from plainpage.concurrency.recent import Recent
-from plainpage.engine.result import MissingPartError, Result, Trail, UnmatchedError
+from plainpage.engine.crawl.trail import trail_of
+from plainpage.engine.result import MissingPartError, Result, UnmatchedError
 from plainpage.formats.file import Extent, File
 from plainpage.model import media
 from plainpage.model.document import Document, metadata_of
@@ -81,7 +84,7 @@ def perform(task: Task) -> Result:
     if "source" in request.extras:
         facts["source"] = file.text if file.is_text else ""
     if "trail" in request.extras:
-        facts["trail"] = _trail(file, whole, request.options)
+        facts["trail"] = trail_of(file, whole, request)
     if request.quote:
         facts["quote"] = Page._of(shown).find_quote(request.quote)
     if part.rest:
@@ -91,6 +94,15 @@ def perform(task: Task) -> Result:
     if is_cached and not task.whole and whole.content_type != media.HTML:
         facts["whole"] = freeze(whole)
     return _result(whole, part.page, task, facts)
+
+
+def read_file(path: str | os.PathLike[str], most: int) -> bytes:
+    """At most that many bytes of a user's file, or of stdin if the path is "-"."""
+    try:
+        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as stream:
+            return stream.read(most)
+    except OSError as failure:
+        raise Error(Code.FILE_ERROR, f"Cannot read {path}: {failure.strerror}.") from None
 
 
 def page_of(file: File, request: Request) -> Page:
@@ -122,7 +134,7 @@ def _missing_part(
     error = MissingPartError(cause.code, cause.message)
     if "trail" in request.extras:
         error = UnmatchedError(cause.code, cause.message)
-        error.trail = _trail(file, whole, request.options)
+        error.trail = trail_of(file, whole, request)
     if download.is_unmatched:
         error.message += f" {_UNMATCHED}"
     elif cause.code == Code.NO_MATCH and file.is_text:
@@ -204,16 +216,3 @@ def _result(whole: Document, part: Document, task: Task, facts: dict[str, Any]) 
         content_omitted=is_omitted,
         page=None if task.for_server else Page._of(part),
     )
-
-
-def _trail(file: File, whole: Document | None, options: Options) -> Trail:
-    # Products of one price are not copies, so a selection cannot stand for its page.
-    if whole is None or options.select:
-        whole = formats.read(file, Options(main=False, ocr=options.ocr))
-    text = whole.text.encode(errors="replace")
-    digest, gist = (
-        hashlib.sha256(part).hexdigest()[:16]
-        for part in (text, b"".join(text[:20_000].translate(None, b"0123456789").split()))
-    )
-    links = [link.url for link in whole.links]
-    return Trail(file.final_url or "", links, digest if whole.text.strip() else "", gist)

@@ -2,8 +2,9 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Self
 
+from plainpage.engine.crawl.trail import Trail
 from plainpage.model.document import Chunk, Link, Metadata, Omitted, Quote
 from plainpage.model.download import Download, Version
 from plainpage.model.errors import Error
@@ -17,17 +18,6 @@ _NOT_IN_JSON = ("content", "page", "download", "rest", "whole")
 def fields_of(value: Chunk | Link | Omitted | Quote) -> dict[str, object]:
     """For JSON. `dataclasses.asdict` copies every value, and a page may have thousands of links."""
     return {name: getattr(value, name) for name in value.__slots__}
-
-
-class Trail(NamedTuple):
-    """What a crawl needs of a page to go on: of all of it, whatever part was asked for."""
-
-    final_url: str
-    links: list[str]
-    digest: str
-    """Of the text; empty if there is none."""
-    gist: str
-    """Of the text without its numbers."""
 
 
 class MissingPartError(Error):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.mapping import MapPlan, SiteMap, map_site
 from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.crawl.sign_in import SignIn
+from plainpage.engine.crawl.trail import is_signed_in
 from plainpage.engine.pipeline import permit
 from plainpage.engine.result import Result
 from plainpage.model.download import Download
@@ -46,4 +48,10 @@ def crawler(
     async def download(target: Target, before_hop: BeforeHop, max_bytes: int | None) -> Download:
         return await fetch_file(request.for_file(target, max_bytes), before_hop)
 
-    return Crawler(plan, read, download, settings.crawl_concurrency, 60 / settings.host_rate)
+    async def read_afresh(target: Target, before_hop: BeforeHop) -> Result:
+        return await fetch(replace(request.at(target), max_age=0), before_hop)
+
+    is_watched = plan.follow and request.may_download and is_signed_in(request)
+    sign_in = SignIn(request.headers, read_afresh) if request.headers and is_watched else None
+    interval = 60 / settings.host_rate
+    return Crawler(plan, read, download, settings.crawl_concurrency, interval, sign_in)

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Protocol
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Protocol, get_args
 
 from plainpage.model.lazy import lazy
-from plainpage.model.options import Options
+from plainpage.model.options import MAX_CHARS, MIN_CHUNK_CHARS, Options, invalid, one_of, whole_number
 from plainpage.model.tree import Block
 from plainpage.model.urls import web_url
 from plainpage.model.warnings import Notice
-from plainpage.model.words import count_words, tidy
+from plainpage.model.words import as_json, count_words, tidy
 from plainpage.model.writers import WRITERS
 from plainpage.model.writers.html import write_html
 from plainpage.model.writers.markdown import write_markdown
@@ -19,6 +19,7 @@ from plainpage.model.writers.text import write_text
 OMITTED_PREFIX = "omitted:"
 """No heading's id has a colon."""
 CHUNK_SIZE = 2000
+SaveAs = Literal["markdown", "text", "html", "json", "chunks"]
 _WORDS_A_MINUTE = 238
 _PREVIEW_CHARS = 100
 
@@ -53,6 +54,20 @@ class Chunk:
     """Those that it begins under, as plain text, the outermost first."""
     url: str | None
     """The page's, with the fragment of the nearest anchor, or with `#page=N`."""
+
+
+def chunk_lines(chunks: Sequence[Chunk], **more: str) -> str:
+    """A line of JSON for each."""
+    return "".join([as_json(asdict(chunk) | more) + "\n" for chunk in chunks])
+
+
+def size_of_chunks(save_as: str, given: int | None) -> int | None:
+    """None unless chunks are wanted."""
+    if one_of("save_as", save_as, get_args(SaveAs)) == "chunks":
+        return whole_number("chunk_size", given or CHUNK_SIZE, MIN_CHUNK_CHARS, MAX_CHARS)
+    if given:
+        raise invalid("chunk_size", "is only for the format chunks")
+    return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Characters and words, in any script."""
 
+import json
 import re
 
 # Scripts written without spaces: kana, Han, and their punctuation and full-width forms.
@@ -15,6 +16,8 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
 _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-B])"
 )
+# Terminals obey these, YAML refuses them, or some readers take them for the end of a line.
+_UNPRINTABLE = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}][{UNSPACED}]*")  # found quicker than with a +
 _LONE_SIGNS = re.compile(r"\s[^\w\s]++(?!\S)")
 
@@ -31,6 +34,12 @@ def strip_controls(text: str) -> str:
     """For code and plain text, where every other character must stay as it is."""
     text = _without_terminal_codes(text)
     return _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def as_json(value: object, indent: int | None = None) -> str:
+    """Also valid YAML, and safe to print."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return re.sub(_UNPRINTABLE, lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def collapse(text: str) -> str:

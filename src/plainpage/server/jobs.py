@@ -147,7 +147,7 @@ class JobRunner:
         key = await keys.by_id(self._records, job.key_id)
         crawler = self._crawler(Plan(**planned), replace(request, domains=key.domains))
         async for step in jobs.steps(self._records, job.id):
-            await crawler.apply(Step(**json.loads(step)))
+            await crawler.apply(Step.load(json.loads(step)))
         try:
             async with aclosing(crawler.visits()) as visits:
                 async for visit in visits:
@@ -167,4 +167,4 @@ def _row(visit: Visit, request: Request) -> VisitRow:
     result = visit.result or (visit.error and missing_page(step.url, request, visit.error))
     document = replace(result, trail=None).pack() if result else None
     url, reason = (text and tidy(text) for text in (step.url, step.reason))
-    return VisitRow(url or "", step.outcome, reason, json.dumps(asdict(step)), document)
+    return VisitRow(url or "", step.outcome, reason, json.dumps(step.dump()), document)

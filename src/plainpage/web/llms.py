@@ -5,6 +5,7 @@ from io import StringIO
 
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.model.markup import is_html_document
+from plainpage.model.media import decode_text
 from plainpage.model.urls import MAX_URL_BYTES, Target, web_url
 from plainpage.web.sitemap_file import FullError, Sitemap
 
@@ -37,7 +38,7 @@ def page_of(url: str) -> str:
 
 async def parse_llms(body: bytes, url: str) -> Sitemap:
     """The links outside code. Many sites answer any path with a web page, which lists nothing."""
-    text, listed = body.decode("utf-8-sig", errors="replace"), Sitemap()
+    text, listed = decode_text(body), Sitemap()
     if is_html_document(text[:_HEAD_CHARS]):
         return listed
     timeslice, fence = Timeslice(), ""

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.model.errors import Error
 from plainpage.model.urls import Target, parse_target, web_url
+from plainpage.model.warnings import Notice
 from plainpage.web.llms import is_llms_txt, llms_urls, parse_llms
 from plainpage.web.robots import Downloader, Robots, Rules
 from plainpage.web.sitemap_file import MAX_SITEMAP_BYTES, Sitemap, parse_sitemap
@@ -21,16 +22,16 @@ Lists = AsyncGenerator[tuple[str, Sitemap]]
 
 
 async def sitemap_targets(
-    site: Target, robots: Robots, download: Downloader, problems: list[str]
+    site: Target, robots: Robots, download: Downloader, problems: list[Notice]
 ) -> AsyncGenerator[Target]:
     """What is not read goes to `problems`."""
     rules, timeslice = await robots.rules(site), Timeslice()
     if rules.unreachable:
-        problems.append(f"robots.txt, which may name sitemaps, was not read: {rules.unreachable}")
+        problems.append(_unread("robots.txt, which may name sitemaps,", rules.unreachable))
     for source in (_sitemaps, _llms_lists):
         async with aclosing(source(site, rules, download, problems)) as lists:
             async for name, listed in lists:
-                problems += [f"{name} was read only in part: {why}" for why in listed.faults]
+                problems += [_partial(f"{name} was read only in part: {why}") for why in listed.faults]
                 unusable = listed.unusable
                 try:
                     for page in listed.pages:
@@ -44,10 +45,18 @@ async def sitemap_targets(
                 finally:  # the caller may have enough before the end
                     if unusable:
                         entries = "1 entry" if unusable == 1 else f"{unusable:,} entries"
-                        problems.append(f"{name} has {entries} without a usable URL.")
+                        problems.append(_partial(f"{name} has {entries} without a usable URL."))
 
 
-async def _sitemaps(site: Target, rules: Rules, download: Downloader, problems: list[str]) -> Lists:
+def _unread(name: str, why: object) -> Notice:
+    return Notice("SITEMAP_UNREAD", f"{name} was not read: {why}")
+
+
+def _partial(message: str) -> Notice:
+    return Notice("SITEMAP_PARTIAL", message)
+
+
+async def _sitemaps(site: Target, rules: Rules, download: Downloader, problems: list[Notice]) -> Lists:
     """Those that robots.txt names, else /sitemap.xml."""
     named = [name for name in dict.fromkeys(rules.file.sitemaps) if name][: _MAX_FILES + 1]
     queue = deque((web_url(site.origin, name) or name, 1) for name in named or ["/sitemap.xml"])
@@ -57,7 +66,7 @@ async def _sitemaps(site: Target, rules: Rules, download: Downloader, problems: 
         if url in seen:
             continue
         if len(seen) == _MAX_FILES:
-            problems.append(f"Only the first {_MAX_FILES} sitemaps were read.")
+            problems.append(_partial(f"Only the first {_MAX_FILES} sitemaps were read."))
             return
         seen.add(url)
         try:
@@ -67,19 +76,20 @@ async def _sitemaps(site: Target, rules: Rules, download: Downloader, problems: 
             is_absent = depth == 1 and not named and getattr(problem, "status_code", None) == 404
             if not is_absent:
                 problems.append(
-                    f"The sitemap {url} was not read: {getattr(problem, 'message', problem)}"
+                    _unread(f"The sitemap {url}", getattr(problem, "message", problem))
                 )
             continue
         inner = [name for name in dict.fromkeys(sitemap.sitemaps) if name not in seen]
         if depth < _MAX_DEPTH:
             queue.extend((name, depth + 1) for name in inner[:_MAX_FILES])
         elif inner:
-            problems.append(f"The sitemaps in {url} are over {_MAX_DEPTH} levels deep: not read.")
+            why = f"The sitemaps in {url} are over {_MAX_DEPTH} levels deep: not read."
+            problems.append(_partial(why))
         yield f"The sitemap {url}", sitemap
 
 
 async def _llms_lists(
-    site: Target, rules: Rules, download: Downloader, problems: list[str]
+    site: Target, rules: Rules, download: Downloader, problems: list[Notice]
 ) -> Lists:
     """Nothing names these, so robots.txt holds for them, and their absence is no problem."""
     for url in llms_urls(site):
@@ -89,7 +99,7 @@ async def _llms_lists(
             file = await download(parse_target(url))
         except Error as error:
             if error.status_code not in _NO_SUCH_FILE:
-                problems.append(f"{url} was not read: {error.message}")
+                problems.append(_unread(url, error.message))
             continue
         # A redirect to another file, such as the front page, means that there is none.
         if is_llms_txt(file.final_url):

@@ -4,34 +4,47 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
+from functools import partial
 
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.engine.crawl import scope
+from plainpage.engine.crawl.actions import address_acts
 from plainpage.engine.crawl.frontier import Frontier, Pending
 from plainpage.engine.crawl.plan import Plan
-from plainpage.engine.crawl.visits import Outcome, Step, Stop, Visit
-from plainpage.engine.result import Result, Trail, UnmatchedError
+from plainpage.engine.crawl.sign_in import SignIn, is_sign_in_page
+from plainpage.engine.crawl.trail import Trail
+from plainpage.engine.crawl.visits import STOP_REASONS, Outcome, Step, Stop, Visit
+from plainpage.engine.result import Result, UnmatchedError
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop
 from plainpage.model.urls import Target, parse_target
+from plainpage.model.warnings import Notice
 from plainpage.web import llms
-from plainpage.web.pacing import RETRIES, Pacer, retry_delay
+from plainpage.web.pacing import Pacer
 from plainpage.web.robots import Robots
 from plainpage.web.sitemaps import sitemap_targets
 
 # These are about us, not about the page: the crawl ends, and a later one tries the page again.
 _OUR_OWN_FAILURES = (Code.INSUFFICIENT_CREDITS, Code.INVALID_API_KEY, Code.SERVICE_UNAVAILABLE)
-_NOTHING_INCLUDED = (
+_GONE = (404, 410)
+_NOTHING_INCLUDED = Notice(
+    "NOTHING_INCLUDED",
     "No link of the start page matches the paths to include, and links are followed only through "
-    "pages that do. Start inside the part that you want, or use the sitemap."
+    "pages that do. Start inside the part that you want, or use the sitemap.",
 )
-_OUTSIDE_DOMAINS = "Some pages were skipped, because they are outside the key's domains."
+_OUTSIDE_DOMAINS = Notice(
+    "OUTSIDE_DOMAINS", "Some pages were skipped, because they are outside the key's domains."
+)
+_ALL_VISITED = "Every page in scope was visited."
+_ACTS = "It may sign you out or change something, so it is not followed with your headers."
+
+_Learn = Callable[[Step, Pending, Trail], Awaitable[None]]
 
 
 class _SkipError(Exception):
-    def __init__(self, outcome: Outcome, reason: str) -> None:
-        self.outcome, self.reason = outcome, reason
+    def __init__(self, outcome: Outcome, reason: str, is_redirect: bool = False) -> None:
+        self.outcome, self.reason, self.is_redirect = outcome, reason, is_redirect
 
 
 class Crawler:
@@ -42,24 +55,38 @@ class Crawler:
         download: Callable[[Target, BeforeHop, int | None], Awaitable[Download]],
         concurrency: int,
         interval: float,
+        sign_in: SignIn | None = None,
     ) -> None:
         """`read` gets pages, and `download` robots.txt and sitemaps, at most of the given size."""
         self.frontier = Frontier(plan)
+        self.sign_in = sign_in
+        self.pacer = Pacer(max(interval, plan.delay), plan.patience)
         self.stopped: Stop | None = None
-        self.warnings: list[str] = []
-        self._plan = plan
+        self.warnings: list[Notice] = []
+        self.plan = plan
         self._read_page = read
         self._download_file = download
         self._concurrency = min(concurrency, plan.concurrency or concurrency)
-        self._interval = max(interval, plan.delay)
-        self._pacer = Pacer()
         self._robots = Robots(self._download)
-        self._flights: deque[tuple[Pending, asyncio.Task[Result]]] = deque()
+        self._reading: deque[tuple[Pending, asyncio.Task[Result]]] = deque()
 
     @property
     def waiting(self) -> int:
-        known = self.frontier.waiting + len(self._flights)
-        return max(0, min(known, self._plan.limit - self.frontier.counted))
+        known = self.frontier.waiting + len(self._reading)
+        return max(0, min(known, self.plan.limit - self.frontier.counted))
+
+    @property
+    def has_failed(self) -> bool:
+        return self.stopped in (Stop.START_FAILED, Stop.SIGNED_OUT)
+
+    @property
+    def summary(self) -> str:
+        """Why it stopped, as a sentence."""
+        stop, gaps = self.stopped or Stop.COMPLETE, self.frontier.gaps
+        if stop != Stop.COMPLETE or (self.warnings and not gaps):
+            return STOP_REASONS[stop]
+        unread = f"{gaps:,} in scope {'was' if gaps == 1 else 'were'} not read"
+        return f"No link was left to follow, but {unread}." if gaps else _ALL_VISITED
 
     async def apply(self, step: Step) -> None:
         """A step of this run, or of an earlier one that this run carries on."""
@@ -67,64 +94,62 @@ class Crawler:
         self.warnings += [new for new in step.warnings if new not in self.warnings]
 
     async def visits(self) -> AsyncGenerator[Visit]:
-        """Several pages are in flight, but they are settled in order: strictly breadth-first."""
-        frontier, flights = self.frontier, self._flights
-        try:
-            while True:
-                room = min(self._concurrency, self._plan.limit - frontier.counted)
-                while len(flights) < room and (pending := frontier.take()):
-                    flights.append((pending, asyncio.create_task(self._read(pending))))
-                if not flights:
-                    break
-                visit = await self._settle(*flights[0], self._learn)
-                flights.popleft()
+        """Several pages are read at once, but they are settled in order: strictly breadth-first."""
+
+        def take() -> Pending | None:
+            has_room = self.frontier.counted + len(self._reading) < self.plan.limit
+            return self.frontier.take() if has_room else None
+
+        async with aclosing(self._in_order(take, self._learn)) as visits:
+            async for visit in visits:
                 await self.apply(visit.step)
                 yield visit
-            self.stopped = frontier.stop_reason()
-        finally:
-            await self._cancel_flights()
+        self.stopped = self.stopped or self.frontier.stop_reason()
 
-    async def visits_to(self, urls: Iterable[str]) -> AsyncGenerator[Visit]:
+    def visits_to(self, urls: Iterable[str]) -> AsyncGenerator[Visit]:
         """After `visits`, read these too, as politely. They do not count, and lead no further."""
-
-        async def read(pending: Pending) -> Result:
-            if not self.frontier.scope.covers(parse_target(pending.url)):
-                raise _SkipError(Outcome.OUT_OF_SCOPE, "It is out of the crawl's scope.")
-            return await self._read(pending)
 
         async def identify(step: Step, _: Pending, trail: Trail) -> None:
             step.final_url, step.digest = trail.final_url, trail.digest
 
-        flights, left = self._flights, (Pending(url, 1, 0) for url in urls)
+        left = (Pending(url, 1, 0) for url in urls)
+        return self._in_order(lambda: next(left, None), identify)
+
+    async def _in_order(
+        self, take: Callable[[], Pending | None], learn: _Learn
+    ) -> AsyncGenerator[Visit]:
+        reading = self._reading
         try:
             while True:
-                while len(flights) < self._concurrency and (pending := next(left, None)):
-                    flights.append((pending, asyncio.create_task(read(pending))))
-                if not flights:
-                    break
-                visit = await self._settle(*flights[0], identify)
-                flights.popleft()
+                while len(reading) < self._concurrency and (pending := take()):
+                    reading.append((pending, asyncio.create_task(self._read(pending))))
+                if not reading:
+                    return
+                if not (visit := await self._settle(*reading[0], learn)):
+                    self.stopped = Stop.SIGNED_OUT
+                    return
+                reading.popleft()
                 yield visit
         finally:
-            await self._cancel_flights()
-
-    async def _cancel_flights(self) -> None:
-        for _, task in self._flights:
-            task.cancel()
-        await asyncio.gather(*(task for _, task in self._flights), return_exceptions=True)
+            for _, task in reading:
+                task.cancel()
+            await asyncio.gather(*(task for _, task in reading), return_exceptions=True)
 
     async def _settle(
-        self,
-        pending: Pending,
-        task: asyncio.Task[Result],
-        learn: Callable[[Step, Pending, Trail], Awaitable[None]],
-    ) -> Visit:
+        self, pending: Pending, task: asyncio.Task[Result], learn: _Learn
+    ) -> Visit | None:
+        """None if the sign-in has ended."""
         step = Step(pending.url, pending.depth, Outcome.READ)
         try:
             result = await task
+            if result.trail:
+                if await self._is_signed_out(step.url, result.trail):
+                    return None
+                await learn(step, pending, result.trail)
         except _SkipError as skip:
             step.outcome, step.reason = skip.outcome, skip.reason
-            return Visit(step)
+            # A site may send a stranger to a sign-in page that we may not follow.
+            return None if skip.is_redirect and await self._has_lapsed(step.url, None) else Visit(step)
         except Error as error:
             if error.code in _OUR_OWN_FAILURES:
                 raise
@@ -132,20 +157,45 @@ class Crawler:
                 step.outcome, step.reason = Outcome.OUT_OF_SCOPE, error.message
                 step.warnings.append(_OUTSIDE_DOMAINS)
                 return Visit(step)
-            if isinstance(error, UnmatchedError):
-                await learn(step, pending, error.trail)
-            step.outcome, step.reason = Outcome.FAILED, error.message
-            return Visit(step, error=error)
-        if result.trail:
-            await learn(step, pending, result.trail)
+            return await self._settle_failure(step, pending, error, learn)
         return Visit(step, result if step.outcome == Outcome.READ else None)
 
+    async def _settle_failure(
+        self, step: Step, pending: Pending, error: Error, learn: _Learn
+    ) -> Visit | None:
+        trail = error.trail if isinstance(error, UnmatchedError) else None
+        with suppress(_SkipError):
+            if not self.plan.names(step.url) and await self._is_signed_out(step.url, trail or error):
+                return None
+        if trail:
+            await learn(step, pending, trail)
+        step.outcome, step.reason = Outcome.FAILED, error.message
+        step.is_gone = error.code == Code.UPSTREAM_ERROR and error.status_code in _GONE
+        return Visit(step, error=error)
+
+    async def _is_signed_out(self, url: str, answer: Trail | Error) -> bool:
+        """Skips a page that asks for a sign-in although ours holds."""
+        if not (sign_in := self.sign_in) or not sign_in.covers(url):
+            return False
+        is_doubted = sign_in.doubts(url, answer)
+        if sign_in.is_shut_out(answer) or (is_doubted and await self._has_lapsed(url, answer)):
+            return True
+        if isinstance(answer, Trail):
+            if is_sign_in_page(answer):
+                raise _SkipError(Outcome.SIGN_IN, "It is a page for signing in.")
+            sign_in.remember(url, answer)
+        return False
+
+    async def _has_lapsed(self, url: str, answer: Trail | Error | None) -> bool:
+        return bool(self.sign_in and await self.sign_in.has_ended(url, answer, self.pacer))
+
     async def _learn(self, step: Step, pending: Pending, trail: Trail) -> None:
-        frontier, plan = self.frontier, self._plan
+        frontier, plan = self.frontier, self.plan
         if frontier.was_read(trail.final_url) or frontier.is_copy(trail):
             step.outcome, step.reason = Outcome.DUPLICATE, "The same page was read before."
-        step.final_url, step.digest, step.gist = trail.final_url, trail.digest, trail.gist
+        step.final_url, step.digest, step.pattern = trail.final_url, trail.digest, trail.pattern
         step.stale = pending.stale + 1 if frontier.is_stale(trail) else 0
+        step.actions = [url for url in trail.actions if url != trail.final_url]
         links = [] if plan.sitemap == "only" else trail.links
         if plan.names(step.url):
             frontier.start_at(step)
@@ -165,20 +215,21 @@ class Crawler:
         else:
             step.too_deep = bool(found)
 
-    async def _warn_of_other_sites(self, trail: Trail, warnings: list[str]) -> None:
+    async def _warn_of_other_sites(self, trail: Trail, warnings: list[Notice]) -> None:
         """A site's llms.txt often lists a manual that has a host of its own."""
         site, timeslice, others = parse_target(trail.final_url), Timeslice(), 0
-        for link in trail.links if self._plan.same_host else ():
+        for link in trail.links if self.plan.same_host else ():
             await timeslice.share()
             with suppress(Error):
                 target = parse_target(link)
-                others += not scope.same_site(site, target, subdomains=self._plan.subdomains)
+                others += not scope.same_site(site, target, subdomains=self.plan.subdomains)
         if others:
             share = f"{others:,} of the {len(trail.links):,} links of llms.txt"
-            warnings.append(f"The crawl stays on its host, which leaves out {share}.")
+            message = f"The crawl stays on its host, which leaves out {share}."
+            warnings.append(Notice("LLMS_TXT_OTHER_HOSTS", message))
 
     async def _sitemap_links(
-        self, site: Target, linked: list[str], warnings: list[str]
+        self, site: Target, linked: list[str], warnings: list[Notice]
     ) -> list[str]:
         """Less the Markdown twins of pages that are linked or listed, and the other way round."""
         links, timeslice = [], Timeslice()
@@ -193,7 +244,7 @@ class Crawler:
                     kind = target.url.endswith(".md")
                     if is_markdown.setdefault(llms.page_of(target.url), kind) == kind:
                         links.append(target.url)
-                if len(links) > 2 * self._plan.limit:
+                if len(links) > 2 * self.plan.limit:
                     break
         return links
 
@@ -201,48 +252,31 @@ class Crawler:
         target = parse_target(pending.url)
         # What the caller named is fetched as any single page is. Only the links
         # that the crawl follows on its own have to pass robots.txt and the scope.
-        is_followed = not self._plan.names(pending.url)
-        if is_followed:
-            if scope.is_file(pending.url):
-                raise _SkipError(Outcome.NOT_A_PAGE, "Its name says that it is a binary file.")
-            if self.frontier.is_trap(pending):
-                raise _SkipError(Outcome.TRAP, "It is part of a series of links without end.")
-            await self._check(target)
-
-        async def before_request(hop: Target) -> None:
-            interval = self._interval
-            if is_followed:
-                interval = max(interval, await self._check(hop, came_from=target))
-            await self._pacer.wait(hop.host, interval)
-
-        for attempt in range(RETRIES):
-            try:
-                return await self._read_once(target, before_request, is_followed)
-            except Error as error:
-                if (wait := retry_delay(error, attempt)) is None or wait > self._plan.patience:
-                    raise
-                self._pacer.pause(target.host, wait)
-        return await self._read_once(target, before_request, is_followed)
-
-    async def _read_once(
-        self, target: Target, before_request: BeforeHop, is_followed: bool
-    ) -> Result:
-        result = await self._read_page(target, before_request)
-        if is_followed and result.final_url and result.final_url != target.url:
+        if self.plan.names(pending.url):
+            return await self.pacer.fetch(partial(self._read_page, target))
+        if scope.is_file(pending.url):
+            raise _SkipError(Outcome.NOT_A_PAGE, "Its name says that it is a binary file.")
+        if self.frontier.is_trap(pending):
+            raise _SkipError(Outcome.TRAP, "It is part of a series of links without end.")
+        admit = partial(self._admit, target)
+        await admit(target)
+        result = await self.pacer.fetch(partial(self._read_page, target), admit)
+        if result.final_url and result.final_url != target.url:
             # A page from the cache made no request, so its redirects were not seen.
-            await self._check(parse_target(result.final_url), came_from=target)
+            await admit(parse_target(result.final_url))
         return result
 
-    async def _check(self, target: Target, came_from: Target | None = None) -> float:
-        """Raise unless the target may be followed; return the delay that its site asks for."""
-        if came_from not in (None, target) and not self.frontier.scope.covers(target):
-            raise _SkipError(Outcome.OUT_OF_SCOPE, "It redirects out of the crawl's scope.")
-        rules = await self._robots.rules(target)
-        if refusal := await rules.refusal(target.url):
-            raise _SkipError(Outcome.ROBOTS, refusal)
+    async def _admit(self, asked: Target, hop: Target) -> float:
+        """Raise unless the hop may be followed; return the delay that its site asks for."""
+        if hop != asked and not self.frontier.scope.covers(hop):
+            raise _SkipError(Outcome.OUT_OF_SCOPE, "It redirects out of the crawl's scope.", True)
+        is_signed_in = self.sign_in and self.sign_in.covers(hop.url)
+        if is_signed_in and (self.frontier.is_action(hop.url) or address_acts(hop.url)):
+            raise _SkipError(Outcome.ACTION, _ACTS, hop != asked)
+        rules = await self._robots.rules(hop)
+        if refusal := await rules.refusal(hop.url):
+            raise _SkipError(Outcome.ROBOTS, refusal, hop != asked)
         return rules.delay
 
     async def _download(self, target: Target, max_bytes: int | None = None) -> Download:
-        return await self._download_file(
-            target, lambda hop: self._pacer.wait(hop.host, self._interval), max_bytes
-        )
+        return await self._download_file(target, self.pacer.wait, max_bytes)

@@ -1,23 +1,34 @@
 """What a crawl has seen and has still to visit. It is rebuilt exactly by replaying steps."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.engine.crawl import scope
-from plainpage.engine.crawl.hashes import Hashes
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import Outcome, Step, Stop
-from plainpage.engine.result import Trail
+from plainpage.engine.crawl.trail import Trail
 from plainpage.model.errors import Error
 from plainpage.model.urls import Target, parse_target
 
 # A calendar never ends, but its pages soon differ only in their numbers.
-_MAX_STALE_IN_A_ROW = 25
-_MAX_STALE_QUERIES = 100
+_MAX_STALE = 100
 _QUEUED_PER_PAGE = 10
+
+
+class _Hashes:
+    """A set that keeps only hashes. A dict holds them in a third of a set's memory."""
+
+    def __init__(self) -> None:
+        self._hashes: dict[int, None] = {}
+
+    def add(self, value: Hashable) -> None:
+        self._hashes[hash(value)] = None
+
+    def __contains__(self, value: Hashable) -> bool:
+        return hash(value) in self._hashes
 
 
 class Pending(NamedTuple):
@@ -36,15 +47,18 @@ class Frontier:
         self._plan = plan
         self.scope = scope.Scope(plan)
         self._queue = deque(Pending(url, 0, 0) for url in dict.fromkeys(plan.urls))
-        self._seen = Hashes()
-        self._visited = Hashes()
-        self._read = Hashes()
-        self._digests = Hashes()
-        self._gists = Hashes()
+        self._seen = _Hashes()
+        self._visited = _Hashes()
+        self._read = _Hashes()
+        self._digests = _Hashes()
+        self._patterns = _Hashes()
+        self._actions = _Hashes()
         self._stale_queries: Counter[str] = Counter()
         self._room = _QUEUED_PER_PAGE * plan.limit + 1000
         self._was_too_deep = self._start_failed = False
         self.counted = 0
+        self.gaps = 0
+        """How many pages in scope were not read."""
 
     @property
     def waiting(self) -> int:
@@ -71,14 +85,17 @@ class Frontier:
         return bool(trail.digest) and trail.digest in self._digests
 
     def is_stale(self, trail: Trail) -> bool:
-        return trail.gist in self._gists
+        return trail.pattern in self._patterns
 
     def is_trap(self, pending: Pending) -> bool:
         address, _, query = pending.url.partition("?")
-        is_spinning = bool(query) and self._stale_queries[address] >= _MAX_STALE_QUERIES
+        is_spinning = bool(query) and self._stale_queries[address] >= _MAX_STALE
         return (
-            is_spinning or pending.stale >= _MAX_STALE_IN_A_ROW or scope.looks_endless(pending.url)
+            is_spinning or pending.stale >= _MAX_STALE or scope.looks_endless(pending.url)
         )
+
+    def is_action(self, url: str) -> bool:
+        return self._identity(parse_target(url)) in self._actions
 
     def start_at(self, step: Step) -> None:
         for url in (step.url, step.final_url or step.url):
@@ -112,6 +129,7 @@ class Frontier:
     def _record(self, step: Step) -> None:
         self._visited.add(step.url)
         self.counted += step.outcome in (Outcome.READ, Outcome.FAILED)
+        self.gaps += step.leaves_gap
         if not self._plan.follow:
             return
         if self._plan.names(step.url):
@@ -123,10 +141,13 @@ class Frontier:
             self._seen.add(identity)
             self._read.add(identity)
             self._digests.add(step.digest)
-            self._gists.add(step.gist)
+            self._patterns.add(step.pattern)
         if step.stale and "?" in step.url:
             self._stale_queries[step.url.partition("?")[0]] += 1
         self._was_too_deep |= step.too_deep
+        for url in step.actions:
+            with suppress(Error):
+                self._actions.add(self._identity(parse_target(url)))
 
     def _enqueue(self, pending: Pending) -> None:
         self._room -= 1

@@ -12,6 +12,7 @@ from plainpage.model.errors import Error
 from plainpage.model.options import whole_number
 from plainpage.model.rules import Domains
 from plainpage.model.urls import Target, parse_target
+from plainpage.model.warnings import Notice
 from plainpage.web.robots import Downloader, Robots
 from plainpage.web.sitemaps import sitemap_targets
 
@@ -40,13 +41,13 @@ def map_plan(limit: int, same_host: bool, sitemap: bool) -> MapPlan:
 class SiteMap:
     links: list[Link]
     truncated: bool
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 async def map_site(url: str, links: Iterable[Link], plan: MapPlan, download: Downloader) -> SiteMap:
     site, words = parse_target(url), plan.search.casefold().split()
     found: dict[str, Link] = {}
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     timeslice = Timeslice()
 
     def offer(target: Target, text: str) -> None:

@@ -6,10 +6,10 @@ from typing import Literal
 
 from plainpage.model.options import invalid, whole_number
 from plainpage.model.urls import parse_target
-from plainpage.web.pacing import PATIENCE_SECONDS
 
 DEFAULT_LIMIT = 100
 MAX_DELAY = 300
+PATIENCE_SECONDS = 120
 _MOST = 10_000_000
 
 
@@ -43,26 +43,35 @@ class Plan:
         return not self.follow or url == self.urls[0]
 
 
+def checked_delay(delay: float) -> float:
+    if type(delay) not in (int, float) or not 0 <= delay <= MAX_DELAY:
+        raise invalid("delay", f"must be from 0 to {MAX_DELAY} seconds")
+    return delay
+
+
 def crawl_plan(
     url: str,
-    limit: int,
-    depth: int | None,
-    include_paths: str | Sequence[str],
-    exclude_paths: str | Sequence[str],
-    same_host: bool,
-    sitemap: bool,
-    delay: float,
+    limit: int = DEFAULT_LIMIT,
+    depth: int | None = None,
+    include_paths: str | Sequence[str] = (),
+    exclude_paths: str | Sequence[str] = (),
+    same_host: bool = True,
+    sitemap: bool = False,
+    delay: float = 0,
 ) -> Plan:
-    """From the arguments of `Client.crawl` and `plainpage crawl`."""
-    if not 0 <= delay <= MAX_DELAY:
-        raise invalid("delay", f"must be from 0 to {MAX_DELAY} seconds")
+    """From the arguments of `crawl` and `mirror`."""
     return Plan(
         urls=(parse_target(url).url,),
         limit=whole_number("limit", limit, 1, _MOST),
         depth=None if depth is None else whole_number("depth", depth, 0, _MOST),
-        include_paths=(include_paths,) if isinstance(include_paths, str) else tuple(include_paths),
-        exclude_paths=(exclude_paths,) if isinstance(exclude_paths, str) else tuple(exclude_paths),
+        include_paths=_patterns(include_paths),
+        exclude_paths=_patterns(exclude_paths),
         sitemap="include" if sitemap else "skip",
         same_host=same_host,
-        delay=delay,
+        delay=checked_delay(delay),
     )
+
+
+def _patterns(given: str | Sequence[str]) -> tuple[str, ...]:
+    """An empty one stands for none, which is how a folder's patterns are taken back."""
+    return tuple(filter(None, [given] if isinstance(given, str) else given))

@@ -15,6 +15,7 @@ _TRACKING = re.compile(
     r"|phpsessid|jsessionid)(?:=|$)",
     re.I,
 )
+_SESSION = re.compile(r";jsessionid=[^/?;]*", re.I)
 _NOT_A_PAGE = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4a|webm|mov|avi|mkv|ogg|wav|flac|zip"
     r"|t?gz|bz2|xz|7z|rar|tar|whl|jar|deb|rpm|dmg|exe|msi|iso|apk|woff2?|ttf|otf|css)$",
@@ -33,8 +34,8 @@ _MAX_PATTERNS = 100
 
 
 def clean(target: Target, *, ignore_query: bool = False) -> str:
-    """The URL without tracking parameters."""
-    path, _, query = target.path.partition("?")
+    """The URL without tracking parameters and sessions' ids."""
+    path, _, query = _SESSION.sub("", target.path).partition("?")
     kept = [part for part in query.split("&") if part and not _TRACKING.match(part)]
     return target.origin + path + (f"?{'&'.join(kept)}" if kept and not ignore_query else "")
 

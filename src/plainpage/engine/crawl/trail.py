@@ -13,6 +13,7 @@ from plainpage.model.options import Options
 from plainpage.model.request import Request
 
 _TARGET = re.compile(rb"\]\(([^\s)?#]*+)[^\s)]*+")
+_IMPERSONAL = re.compile(r"(?i)accept(?:-\w+)?|referer|cache-control|dnt|sec-.*")
 _PATTERN_BYTES = 20_000
 
 
@@ -33,6 +34,12 @@ class Trail(NamedTuple):
     asks_for_password: bool = False
 
 
+def is_signed_in(request: Request) -> bool:
+    """Any header may say who the caller is, but for those that every browser sends."""
+    pairs = request.headers.pairs if request.headers else ()
+    return not all(_IMPERSONAL.fullmatch(name) for name, _ in pairs)
+
+
 def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
     """`whole` is None if the request's selector matched nothing."""
     # Products of one price are not copies, so a selection cannot stand for its page.
@@ -45,7 +52,7 @@ def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
     content = _TARGET.sub(lambda link: b"" if link[1] == own else link[0], markdown)
     words = _TARGET.sub(b"", markdown)
     pattern = b"".join(words[:_PATTERN_BYTES].translate(None, b"0123456789").split())
-    is_watched = request.is_signed_in and whole.content_type == media.HTML
+    is_watched = is_signed_in(request) and whole.content_type == media.HTML
     return Trail(
         url,
         [link.url for link in whole.links],

@@ -1,10 +1,12 @@
 """What a crawl reports: each visit, and why it stopped."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from typing import Any, Self
 
 from plainpage.engine.result import Result
 from plainpage.model.errors import Error
+from plainpage.model.warnings import Notice, codes_of, with_codes
 
 
 class Outcome(StrEnum):
@@ -15,6 +17,8 @@ class Outcome(StrEnum):
     OUT_OF_SCOPE = "out_of_scope"
     NOT_A_PAGE = "not_a_page"
     TRAP = "trap"
+    ACTION = "action"
+    SIGN_IN = "sign_in"
 
 
 class Stop(StrEnum):
@@ -22,15 +26,20 @@ class Stop(StrEnum):
     LIMIT = "limit"
     DEPTH = "depth"
     START_FAILED = "start_failed"
+    SIGNED_OUT = "signed_out"
     CREDITS = "credits"
     TIME = "time"
 
 
 STOP_REASONS = {
-    Stop.COMPLETE: "Every page in scope was visited.",
+    Stop.COMPLETE: "No link was left to follow.",
     Stop.LIMIT: "The page limit was reached.",
     Stop.DEPTH: "The depth limit was reached.",
     Stop.START_FAILED: "The start page could not be read.",
+    Stop.SIGNED_OUT: (
+        "The site answers as if you were not signed in, so the sign-in seems to have ended. "
+        "Sign in again, and give the new headers."
+    ),
     Stop.CREDITS: "The key ran out of credits.",
     Stop.TIME: "The time limit was reached.",
 }
@@ -49,15 +58,34 @@ class Step:
     reason: str | None = None
     final_url: str | None = None
     digest: str | None = None
-    gist: str | None = None
+    pattern: str | None = None
     stale: int = 0
     """How many pages in a row, down to this one, said nothing new."""
     found: list[str] = field(default_factory=list)
     too_deep: bool = False
     listed: list[str] = field(default_factory=list)
     """Found in a sitemap, and queued at this step's own depth."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
     """About the crawl as a whole, so whoever carries it on must give them too."""
+    actions: list[str] = field(default_factory=list)
+    """Those of the page's links that would act."""
+    is_gone: bool = False
+    """The site said that there is no such page."""
+
+    def dump(self) -> dict[str, Any]:
+        return asdict(self) | {"warning_codes": codes_of(self.warnings)}
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> Self:
+        warnings = with_codes(stored.get("warnings", ()), stored.get("warning_codes"))
+        known = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
+        return cls(**known | {"warnings": warnings})
+
+    @property
+    def leaves_gap(self) -> bool:
+        """There may be a page here that the crawl did not get."""
+        is_settled = self.outcome in (Outcome.READ, Outcome.DUPLICATE, Outcome.NOT_A_PAGE)
+        return not (is_settled or self.outcome == Outcome.OUT_OF_SCOPE or self.is_gone)
 
 
 @dataclass(frozen=True, slots=True)

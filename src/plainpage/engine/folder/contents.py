@@ -2,24 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from plainpage.engine.folder.records import sha256
 from plainpage.model import media
-from plainpage.model.document import Chunk
+from plainpage.model.document import chunk_lines
+from plainpage.model.words import as_json
 from plainpage.page import Page
 
-SaveAs = Literal["markdown", "text", "html", "json", "chunks"]
 SUFFIXES = {"markdown": ".md", "text": ".txt", "html": ".html", "json": ".json", "chunks": ".jsonl"}
 
 _ABOUT = ("title", "description", "author", "published", "lang")
 _FROM_THE_PAGE = ("url", "final_url", *_ABOUT, "words", "warnings")
 _FIELDS = {*_FROM_THE_PAGE, "source_front_matter", "content_hash", "fetched_at"}
-# Terminals obey these, YAML refuses them, or some readers take them for the end of a line.
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _NOT_WORDS = re.compile(r"\]\([^\s)]*+|</?[a-z][^<>]*+>")
 
 
@@ -45,26 +41,16 @@ def contents_of(page: Page, save_as: str, chunk_size: int | None, **more: str) -
     return Contents(data, sha256(data))
 
 
-def words_in(data: bytes, path: str) -> str:
+def words_in(data: bytes, suffix: str) -> str:
     """What a file says, without its metadata and the targets of its links."""
     text = data.decode(errors="replace")
-    if path.endswith(".md") and (file := PageFile.parse(data)):
+    if suffix == ".md" and (file := PageFile.parse(data)):
         text = file.content
-    elif path.endswith((".json", ".jsonl")):
+    elif suffix in (".json", ".jsonl"):
         with suppress(ValueError, KeyError, TypeError):
-            records = text.split("\n")[:-1] if path.endswith(".jsonl") else [text]
+            records = text.split("\n")[:-1] if suffix == ".jsonl" else [text]
             text = "\n".join([json.loads(record)["text"] for record in records])
     return _NOT_WORDS.sub(" ", text)
-
-
-def as_json(value: object, indent: int | None = None) -> str:
-    """Also valid YAML, and safe to print."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def chunk_lines(chunks: Iterable[Chunk], **more: str) -> str:
-    return "".join([as_json(asdict(chunk) | more) + "\n" for chunk in chunks])
 
 
 class PageFile(NamedTuple):

@@ -42,8 +42,10 @@ class Entry:
     """A batch's input, as the user named it."""
     data: str = ""
     """The hash of the file's bytes. Empty if the user has deleted the file."""
+    deleted: str = ""
+    """What `data` was until then, since the file may be put back."""
     plain: str = ""
-    """The same before its links were pointed at other files."""
+    """The hash before its links were pointed at other files."""
     edition: str = ""
     """Equal for files that say the same, whenever they were fetched."""
     stamp: str = ""
@@ -141,17 +143,17 @@ class Folder:
         return data is not None and sha256(data) == entry.data and not entry.is_edited
 
     def is_edited(self, entry: Entry) -> bool:
-        if entry.is_edited or not os.path.lexists(self.root / entry.path):
-            return entry.is_edited
-        before = self.records.note("pending", entry.path) or []
-        return not self._holds(entry.path, [entry.data, *before])
+        return entry.is_edited or not self._may_write(entry.path, entry.data or entry.deleted)
 
-    def _holds(self, path: str, hashes: list[str]) -> bool:
-        """An empty file is what a power cut leaves."""
-        data = self.read(path)
-        return data is not None and (not data or sha256(data) in hashes)
+    def _may_write(self, path: str, ours: str = "") -> bool:
+        """Nothing is there, or what is there is ours: these bytes, or some that await a change."""
+        if not os.path.lexists(self.root / path):
+            return True
+        data, before = self.read(path), self.records.note("pending", path) or []
+        # An empty file is what a power cut leaves.
+        return bool(before or ours) if data == b"" else bool(data and sha256(data) in (ours, *before))
 
-    def free_path(self, paths: Iterable[str]) -> str:
+    def _free_path(self, paths: Iterable[str]) -> str:
         """The first that neither we nor the user have taken."""
         for wanted in paths:
             *folders, name = wanted.split("/")
@@ -160,7 +162,7 @@ class Folder:
                 while self.holder(path + part) or self._is_no_folder(path + part):
                     part += "_"
                 path += f"{part}/"
-            if not self.holder(path := path + name) and not os.path.lexists(self.root / path):
+            if not self.holder(path := path + name) and self._may_write(path):
                 if not self._is_inside(path):
                     problem = f"{self.root / path} leads out of the folder through a symbolic link."
                     raise Error(Code.FILE_ERROR, problem)
@@ -178,6 +180,19 @@ class Folder:
         """`write_pending` then writes its file."""
         self._change(self.entry(entry.kind, entry.key), entry, is_undo=False)
 
+    def update(self, new: Entry, paths: Iterable[str]) -> bool:
+        """Give it a file, or bring its file up to date. False if the user has edited that."""
+        if not (old := self.entry(new.kind, new.key)):
+            self.put(replace(new, path=self._free_path(paths)))
+        elif old.data and old.edition == new.edition:
+            kept = {name: getattr(old, name) for name in ("path", "url", "data", "plain")}
+            self.record(replace(new, **kept, is_edited=old.is_edited))
+        elif self.is_edited(old):
+            return False
+        else:
+            self.put(replace(new, path=old.path))
+        return True
+
     def remove(self, entry: Entry) -> None:
         self._change(entry, None, is_undo=False)
 
@@ -189,7 +204,7 @@ class Folder:
                 was = old and vars(old)
                 records.set_note("news", either.path, {"kind": either.kind, "was": was})
             if (old and old.data) != (new and new.data):
-                ours = [old.data] if old and not old.is_edited else []
+                ours = [old.data or old.deleted] if old and not old.is_edited else []
                 before = records.note("pending", either.path) or []
                 records.set_note("pending", either.path, [*before, *ours, ""])
                 if either.kind in _PAGES and not is_undo:
@@ -202,11 +217,11 @@ class Folder:
 
     def write_pending(self) -> None:
         """A file that cannot be written stays pending, and is named in `problems`."""
-        for path, before in self.records.notes("pending"):
+        for path, _ in self.records.notes("pending"):
             if path in self.problems:
                 continue
             try:
-                self._write(path, before)
+                self._write(path)
             except OSError as failure:
                 problem = _cannot_write(failure, self.root)
                 if failure.errno in _OF_THE_WHOLE_DISK:
@@ -215,11 +230,10 @@ class Folder:
             else:
                 self.records.set_note("pending", path, None)
 
-    def _write(self, path: str, before: list[str]) -> None:
+    def _write(self, path: str) -> None:
         file, draft, entry = self.root / path, self.root / _DRAFT, self.holder(path)
         wanted = entry.data if entry and entry.path == path else ""
-        is_ours = not os.path.lexists(file) or self._holds(path, [wanted, *before])
-        if not (is_ours and self._is_inside(path)):
+        if not (self._may_write(path, wanted) and self._is_inside(path)):
             self.problems[path] = EDITED
         elif wanted:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -246,7 +260,7 @@ class Folder:
                         if os.lstat(f"{self.root}/{entry.path}").st_size or entry.data == nothing:
                             continue
                     if entry.data and entry.path not in self.problems:
-                        self.record(replace(entry, data="", is_edited=False))
+                        self.record(replace(entry, data="", deleted=entry.data, is_edited=False))
 
     def undo(self, *, redo: bool) -> bool:
         """False if there is no such run. An undo that was never reported is finished instead."""
@@ -260,12 +274,13 @@ class Folder:
             for kind, key, record in records.changes_since(run):
                 if kind not in ("recipe", *_PAGES):
                     records.set(kind, key, record)
-                elif (now := records.get(kind, key)) != record:
-                    restored += [Entry(**record)] if record else []
-                    if now:  # all go first, since a path may return to another page
-                        self._change(Entry(**now), None, is_undo=True)
+                    continue
+                now, was = (Entry(**r) if r else None for r in (records.get(kind, key), record))
+                if now and not (was and was.path == now.path):  # its path may be another's again
+                    self._change(now, None, is_undo=True)
+                restored += [was] if was else []
             for entry in restored:
-                self._change(None, entry, is_undo=True)
+                self._change(self.entry(entry.kind, entry.key), entry, is_undo=True)
             records.set_note("folder", "unreported undo", [redo])
         self.write_pending()
         return True

@@ -16,6 +16,7 @@ from zlib import crc32
 
 from plainpage.model.words import UNSPACED
 
+OUTAGE = "outage"
 UNASKED = "It was not asked for."
 _SHRUNK = "Most of its text is gone and little took its place, as on an error or sign-in page."
 _ALIKE = "It has lost its own text and now says what another page says, as an error page would."

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,16 @@ class Records:
     def next_run(self) -> None:
         self._run: int = (self.note("folder", "run") or 0) + 1
         self.set_note("folder", "run", self._run)
+
+    @contextmanager
+    def adopting(self) -> Iterator[None]:
+        """A transaction whose records have always held, so that no undo takes them away."""
+        run, self._run = self._run, 1
+        try:
+            with self.transaction:
+                yield
+        finally:
+            self._run = run
 
     def get(self, kind: str, key: str) -> Record | None:
         return self._one("kind = ? AND key = ?", kind, as_bytes(key))

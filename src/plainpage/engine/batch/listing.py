@@ -4,14 +4,7 @@ from collections.abc import Iterator
 
 import apsw
 
-
-def as_bytes(text: str) -> bytes:
-    """SQLite's text cannot hold a file name that is not UTF-8."""
-    return text.encode(errors="surrogatepass")
-
-
-def as_text(value: bytes) -> str:
-    return value.decode(errors="surrogatepass")
+from plainpage.engine.folder.records import as_bytes, as_text
 
 
 class Listing:

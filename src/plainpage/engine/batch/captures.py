@@ -5,8 +5,7 @@ from io import BytesIO
 
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from plainpage.cli.bulk.assets import skip_asset
-from plainpage.cli.bulk.job import skipped
+from plainpage.engine.batch.skipping import skip_asset, skipped
 from plainpage.formats.file import File
 from plainpage.formats.sniffing import sniff
 from plainpage.formats.warc import Record
@@ -15,14 +14,15 @@ from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.limits import too_large
 from plainpage.model.urls import parse_target
+from plainpage.model.warnings import Notice
 from plainpage.web import compression, header_fields, refusals
 
-_PARTIAL = "The archive holds only the start of this page."
+_PARTIAL = Notice("PARTIAL_CAPTURE", "The archive holds only the start of this page.")
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+ +(\d{3})\b")
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-f]{1,16})[ \t]*(?:;[^\n]{0,1000})?\r?\n", re.I)
 
 
-def captured(record: Record, max_bytes: int) -> tuple[File, list[str]]:
+def captured(record: Record, max_bytes: int) -> tuple[File, list[Notice]]:
     """The document, and warnings about it."""
     target = parse_target(record.url)
     if record.kind == "response":

@@ -1,0 +1,1 @@
+"""Many files, archives or URLs, on all cores."""

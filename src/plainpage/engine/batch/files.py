@@ -1,0 +1,261 @@
+"""A batch of files, folders and archives."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import lru_cache, partial
+from io import BufferedReader
+from mimetypes import MimeTypes
+from pathlib import Path
+from typing import cast
+from urllib.parse import quote
+
+from plainpage.engine.batch.run import Event, Input, Run, Work, at_once
+from plainpage.engine.batch.skipping import skip_asset, skipped
+from plainpage.engine.batch.tasks import Output, convert_file, convert_record
+from plainpage.engine.folder.adoption import is_output_folder
+from plainpage.engine.folder.contents import words_in
+from plainpage.engine.folder.folder import Entry, Folder
+from plainpage.engine.folder.judging import resembles
+from plainpage.engine.folder.names import stem_of
+from plainpage.engine.folder.records import sha256
+from plainpage.formats import warc
+from plainpage.model.errors import Code, Error
+from plainpage.model.markup import is_html_document
+from plainpage.model.options import invalid
+from plainpage.model.urls import parse_target
+
+INPUT_GONE = "Its input is gone. Delete the file if you do not need it."
+_STDIN = "-"
+_KINDS_WITH_A_PAGE = ("response", "resource", "conversion")
+_ROOM_FOR_HTTP_HEAD = 1 << 20
+
+
+class Files:
+    def __init__(self, run: Run, paths: list[Path], url: str | None, max_bytes: int) -> None:
+        if url and len(paths) > 1:
+            raise invalid("url", "is the address of one file or one folder, not of several")
+        self._run = run
+        self._paths = paths
+        self._url = url and parse_target(url).url
+        self._max_bytes = max_bytes
+        self._top = _common_folder(paths)
+        self._types = MimeTypes()  # Python's own table, which is the same on every machine
+
+    async def convert(self) -> None:
+        run, refused = self._run, 0
+        # All are listed first, so that no new output is taken for an input.
+        for path in self._paths:
+            for source, error in self._list(path):
+                refused += 1
+                await run.refuse(Input(source), error)
+        run.total = refused + run.listing.count
+        await at_once(2 * run.pool.size, self._works())
+        for entry in run.folder.entries("batch") if run.folder else ():
+            if entry.data and (file := self._input_of(entry)) and not os.path.lexists(file):
+                run.keep(entry, INPUT_GONE)
+
+    def _list(self, path: Path) -> Iterator[tuple[str, Error]]:
+        """Adds the files at or below `path` to the listing, and gives what it leaves out."""
+        folder, listing = self._run.folder, self._run.listing
+        is_folder = _is_folder(path)
+        own = folder and folder.root
+        for source, error in _walk(path, own) if is_folder else [(str(path), None)]:
+            if error:
+                yield source, error
+            elif folder and _is_output(folder, Path(os.path.realpath(source))):
+                if not is_folder:
+                    raise invalid(source, "is an output in the folder, and might be overwritten")
+            elif listing.times_met(self._key(source)) > 1:
+                yield source, skipped("It is named twice.")
+            else:
+                listing.add(str(path), source, by_name=True)
+
+    def _key(self, source: str) -> str:
+        """Relative to the output, so that the two can move together."""
+        if source == _STDIN:
+            return source
+        path, folder = Path(source), self._run.folder
+        return f"{_real_folder(path.parent, folder and folder.root)}/{path.name}"
+
+    def _input_of(self, entry: Entry) -> Path | None:
+        """None if it was a URL, a pipe or a record of an archive."""
+        key, folder = entry.key.removesuffix(self._run.suffix), self._run.folder
+        is_file = folder and key != entry.key and "://" not in key and not key.startswith(_STDIN)
+        return Path(os.path.normpath(folder.root / key)) if folder and is_file else None
+
+    def _works(self) -> Iterator[Work]:
+        for named in self._run.listing.batches():
+            for source in self._run.listing.sources(named):
+                path = Path("stdin" if source == _STDIN else _relative(source, self._top))
+                place = self._key(source), (path.parent / path.stem).as_posix(), path.suffix
+                item = Input(source, None, *place, is_named=source == named)
+                try:
+                    yield from self._open(item, path)
+                except OSError as failure:
+                    yield self._run.refuse(item, _unreadable(failure))
+                except Error as error:
+                    yield self._run.refuse(item, error)
+
+    def _open(self, item: Input, relative: Path) -> Iterator[Work]:
+        source = item.source
+        stdin = cast(BufferedReader, sys.stdin and sys.stdin.buffer) if source == _STDIN else None
+        with nullcontext(stdin) if stdin else Path(source).open("rb") as stream:
+            head = stream.peek(warc.HEAD_BYTES)
+            # /dev/stdin and a shell's <(...) mean nothing in another process.
+            is_pipe = bool(stdin) or source.startswith(("/dev/", "/proc/")) or not stream.seekable()
+            if warc.is_archive(source, head):
+                yield from self._records(item, stream, is_pipe)
+                return
+            body = stream.read(self._max_bytes + 1) if is_pipe else None
+        if body is not None:  # a pipe's name says nothing of which document it is
+            item = item._replace(key=f"{_STDIN} {self._url or sha256(body)}")
+        url = self._url
+        if not item.is_named:
+            # A site saved by its URLs may have a page called Node.js.
+            if not is_html_document(head.decode("latin-1")):
+                skip_asset(self._types.guess_type(f"x{relative.suffix}")[0] or "")
+            if url:
+                url = f"{url.rstrip('/')}/{quote(os.fsencode(relative.as_posix()))}"
+        yield self._settle(item, partial(convert_file, self._run.job, self._max_bytes, source, url, body))
+
+    async def _settle(self, item: Input, task: Callable[[str | None], Output | None]) -> None:
+        run, folder, old = self._run, self._run.folder, self._run.entry(item)
+        async with run.settling(item) as before:
+            earlier = old.stamp if folder and old and folder.is_current(old) else None
+            if (output := await run.pool.run(partial(task, earlier))) is None:
+                return await run.tell(Event("done earlier", item))
+            if folder and output.contents:
+                if before:
+                    await before.wait()
+                if not old:
+                    self._follow_move(folder, item, output.contents.data)
+                # These files hold no time, so their bytes are their edition.
+                data = folder.records.keep(output.contents.data)
+                run.write(item, Entry(url=output.url, data=data, edition=data, stamp=output.stamp))
+            await run.tell(Event("read", item, output))
+
+    def _follow_move(self, folder: Folder, item: Input, data: bytes) -> None:
+        """An input that has moved, alone or with its folder, keeps its file."""
+        suffix = self._run.suffix
+        for path in (item.stem + suffix, item.stem + item.ending + suffix):
+            file = self._input_of(old) if (old := folder.holder(path)) else None
+            if not (old and file) or file.suffix != item.ending or os.path.lexists(file):
+                continue
+            # Otherwise it may be another document, of which that file is all that is left.
+            has_moved = not item.is_named and not file.parent.exists()
+            before = folder.records.load(old.data) if old.data else b""
+            if has_moved or resembles(words_in(before, suffix), words_in(data, suffix)):
+                folder.records.set("batch", old.key, None)
+                folder.record(replace(old, key=item.key + suffix))
+                return
+
+    def _records(self, archive: Input, stream: BufferedReader, is_pipe: bool) -> Iterator[Work]:
+        if self._url:
+            raise invalid("url", "does not go with an archive, whose records have their own")
+        self._run.total = None
+        others: Counter[str] = Counter()
+        damage = None
+        try:
+            for record in warc.records(stream, self._max_bytes + _ROOM_FOR_HTTP_HEAD):
+                if record.kind in (*_KINDS_WITH_A_PAGE, "revisit", "continuation"):
+                    yield self._convert_record(archive, record, is_pipe)
+                else:
+                    others[record.kind[:20]] += 1
+        except Error as error:
+            damage = error
+        if others:
+            kinds = ", ".join(f"{count:,} {kind}" for kind, count in others.most_common(10))
+            note = skipped(f"Records that hold no page were passed over: {kinds}.")
+            yield self._run.tell(Event("note", archive, error=note))
+        if damage:
+            raise damage
+
+    def _convert_record(self, archive: Input, record: warc.Record, is_pipe: bool) -> Work:
+        run = self._run
+        item = Input(archive.source, record.url, is_named=False)
+        if record.kind not in _KINDS_WITH_A_PAGE:
+            reason = f"It is a {record.kind} record, which is no page by itself."
+            return run.refuse(item, skipped(reason))
+        if not record.url.lower().startswith(("http:", "https:")):
+            return run.refuse(item, skipped("It was not fetched over HTTP."))
+        try:
+            url = parse_target(record.url).url
+        except Error as error:
+            return run.refuse(item, error)
+        # An archive may hold several captures of one URL.
+        key = f"{_STDIN} {sha256(record.block)} {url}" if is_pipe else f"{archive.key} {url}"
+        item = item._replace(key=f"{key} {run.listing.times_met(key)}", stem=stem_of(url))
+        return self._settle(item, partial(convert_record, run.job, self._max_bytes, item.source, record))
+
+
+def _is_output(folder: Folder, file: Path) -> bool:
+    if not file.is_relative_to(folder.root):
+        return False
+    entry = folder.holder(path := file.relative_to(folder.root).as_posix())
+    return bool(entry and entry.path == path and entry.data)
+
+
+def _unreadable(failure: OSError) -> Error:
+    return Error(Code.FILE_ERROR, f"Cannot read it: {failure.strerror}.")
+
+
+def _is_folder(path: Path) -> bool:
+    return str(path) != _STDIN and os.path.isdir(path)  # noqa: PTH112 (Path's may raise)
+
+
+def _walk(top: Path, own: Path | None) -> Iterator[tuple[str, Error | None]]:
+    """Unlike `os.walk`, this never holds all the names in a folder."""
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    path = folder / entry.name
+                    if entry.name.startswith(".plainpage"):
+                        continue
+                    if entry.name.startswith("."):
+                        yield str(path), skipped("It is hidden.")
+                    elif entry.is_dir(follow_symlinks=False):
+                        if is_output_folder(path) and path.resolve() != own:
+                            yield str(path), skipped("It is an output folder. Name it to read it.")
+                        else:
+                            folders.append(path)
+                    elif os.path.isfile(entry):  # noqa: PTH113
+                        # A file called "-" is not stdin.
+                        yield "./-" if str(path) == _STDIN else str(path), None
+                    else:
+                        yield str(path), skipped("It is neither a file nor a link to one.")
+        except OSError as failure:
+            yield str(folder), _unreadable(failure)
+
+
+def _common_folder(paths: list[Path]) -> str:
+    """The outputs mirror what is below it."""
+    folders = [
+        os.path.abspath(path if _is_folder(path) else path.parent)  # noqa: PTH100
+        for path in paths
+        if str(path) != _STDIN
+    ]
+    try:
+        return os.path.commonpath(folders)
+    except ValueError:  # there are none, or they are on several drives
+        return ""
+
+
+# Files come folder by folder, and resolving each one's again is slow.
+@lru_cache(maxsize=64)
+def _real_folder(folder: Path, start: Path | None) -> str:
+    real = os.path.realpath(folder)
+    return _relative(real, start) if start else real
+
+
+def _relative(path: str | Path, start: str | Path) -> str:
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path).replace(":", "").lstrip("\\")  # noqa: PTH100

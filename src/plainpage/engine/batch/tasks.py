@@ -1,0 +1,94 @@
+"""What a batch's converter processes do."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from plainpage._version import VERSION
+from plainpage.engine.batch.skipping import skipped
+from plainpage.engine.conversion import page_of
+from plainpage.engine.folder.contents import Contents, contents_of
+from plainpage.model.words import as_json
+from plainpage.engine.folder.records import sha256
+from plainpage.engine.conversion import read_file
+from plainpage.formats.file import File
+from plainpage.formats.warc import Record
+from plainpage.model.document import chunk_lines, metadata_of
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+from plainpage.model.warnings import Notice, codes_of
+from plainpage.page import Page
+
+
+class Job(NamedTuple):
+    """What is wanted of every input."""
+
+    options: Options
+    save_as: str
+    chunk_size: int | None
+    to_files: bool
+    is_printed: bool
+    """Sending a page between processes is slow, so one that is only printed goes as its JSON."""
+
+    def stamp(self, *facts: object, body: bytes = b"") -> str:
+        """Equal for two inputs that give the same file."""
+        return sha256(ascii((VERSION, self[:3], facts)).encode() + body)[:32]
+
+
+class Output(NamedTuple):
+    url: str | None
+    warnings: list[Notice]
+    stamp: str
+    contents: Contents | None
+    page: Page | None
+    line: str
+
+
+def convert_file(
+    job: Job, max_bytes: int, source: str, url: str | None, body: bytes | None, earlier: str | None
+) -> Output | None:
+    """None if the `earlier` stamp still holds. `body` is given for a pipe, which we cannot open."""
+    body = read_file(source, max_bytes + 1) if body is None else body
+    if (stamp := job.stamp(source, url, body=body)) == earlier:
+        return None
+    file = File.given(body, None, url, max_bytes, job.options)
+    return output_of(page_of(replace(file, name=source), Request(options=job.options)), source, job, stamp)
+
+
+def convert_record(
+    job: Job, max_bytes: int, source: str, record: Record, earlier: str | None
+) -> Output | None:
+    from plainpage.engine.batch.captures import captured
+
+    if record.is_corrupt():
+        raise Error(Code.UNREADABLE_DOCUMENT, "The record is damaged: it fails its own digest.")
+    facts = source, record.url, record.content_type, record.is_partial
+    if (stamp := job.stamp(*facts, body=record.block)) == earlier:
+        return None
+    file, warnings = captured(record, max_bytes)
+    if file.is_blank():
+        raise skipped("It is empty.")
+    page = page_of(file, Request(options=job.options))
+    return output_of(replace(page, warnings=page.warnings + warnings), source, job, stamp)
+
+
+def output_of(page: Page, source: str, job: Job, stamp: str = "") -> Output:
+    if page.truncated:
+        # No cursor is given: nothing keeps the rest of each page.
+        note = f"This is only a part: the whole has {page.total_chars:,} characters."
+        page = replace(page, warnings=[*page.warnings, Notice("TRUNCATED", note)], next_cursor=None)
+    contents = contents_of(page, job.save_as, job.chunk_size, source=source) if job.to_files else None
+    line = _line_of(page, source, job) if job.is_printed and not job.to_files else ""
+    whole = None if job.is_printed else page
+    return Output(page.final_url, page.warnings, stamp, contents, whole, line)
+
+
+def _line_of(page: Page, source: str, job: Job) -> str:
+    if job.chunk_size:
+        return chunk_lines(page.chunks(job.chunk_size), source=source)
+    if job.save_as == "json":
+        fields = page.to_dict()
+    else:
+        codes = {"warning_codes": codes_of(page.warnings)}
+        fields = metadata_of(page) | codes | {job.save_as: getattr(page, job.save_as)}
+    return as_json({"success": True, "source": source, **fields}) + "\n"
