@@ -13,6 +13,8 @@ import plainpage
 from plainpage.cli import app
 from tests.origin import linking
 
+RECIPE = ".plainpage-crawl.jsonl"
+
 
 def crawl(origin, settings, path="/", **arguments):
     """The paths that were read or failed, and the crawl."""

@@ -11,15 +11,15 @@ from plainpage.model.errors import Error
 
 if TYPE_CHECKING:
     from plainpage.blocking import convert_many, crawl, fetch, fetch_many, map, mirror, search, undo
-    from plainpage.engine.batch.results import Batch, BatchResult
-    from plainpage.engine.folder.folder import Report
-    from plainpage.model.warnings import Notice
     from plainpage.client import Client
     from plainpage.converting import convert
+    from plainpage.engine.batch.results import Batch, BatchResult
     from plainpage.engine.crawl.results import Crawl, CrawlResult
+    from plainpage.engine.folder.folder import Report
     from plainpage.engine.search.query import Hit
     from plainpage.model.document import Chunk, Link, Omitted, Quote
     from plainpage.model.settings import Settings
+    from plainpage.model.warnings import Notice
     from plainpage.page import Page
 
 __version__ = VERSION

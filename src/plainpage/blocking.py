@@ -16,10 +16,10 @@ from plainpage.engine.crawl.mapping import MAX_LINKS
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
 from plainpage.engine.crawl.results import Crawl, Links
 from plainpage.engine.folder import undoing
-from plainpage.model.document import SaveAs
 from plainpage.engine.folder.folder import Report
 from plainpage.engine.folder.mirror import Mirror
 from plainpage.engine.search.query import Found, Hit
+from plainpage.model.document import SaveAs
 from plainpage.model.headers import private_headers
 from plainpage.model.limits import DEFAULT_MAX_BYTES
 from plainpage.model.options import DECLARED, OptionArguments, Options, lists_options
@@ -199,14 +199,26 @@ def mirror(
     """
     Options.checked(**options)
     arguments = {
-        **{"url": url, "save_as": save_as, "chunk_size": chunk_size, "local_links": local_links},
-        **{"limit": limit, "depth": depth, "same_host": same_host, "sitemap": sitemap},
-        **{"include_paths": include_paths, "exclude_paths": exclude_paths, "delay": delay},
+        "url": url,
+        "save_as": save_as,
+        "chunk_size": chunk_size,
+        "local_links": local_links,
+        "limit": limit,
+        "depth": depth,
+        "same_host": same_host,
+        "sitemap": sitemap,
+        "include_paths": include_paths,
+        "exclude_paths": exclude_paths,
+        "delay": delay,
     }
     given = {name: value for name, value in arguments.items() if value is not None} | options
-    run = Mirror(Path(folder), given, private_headers(headers, ""), lambda _: settings or Settings())
+    run = Mirror(
+        Path(folder), given, private_headers(headers, ""), lambda _: settings or Settings()
+    )
     [report] = [
-        event for event in iterate(run.run(refresh=refresh, trusts=trust_site)) if isinstance(event, Report)
+        event
+        for event in iterate(run.run(refresh=refresh, trusts=trust_site))
+        if isinstance(event, Report)
     ]
     return report
 

@@ -42,7 +42,7 @@ def convert(
     body: object = html
     if isinstance(html, os.PathLike):
         body, name = read_file(html, max_bytes + 1), name or os.fspath(html)
-    elif hasattr(html, "read"):
+    elif not isinstance(html, str | bytes) and hasattr(html, "read"):
         own_name = getattr(html, "name", None)
         name = name or (own_name if isinstance(own_name, str) else None)
         body = _read_whole(html, max_bytes + 1)
@@ -73,7 +73,9 @@ def _refuse_reference(text: str) -> None:
     if len(text) < 10_000 and re.fullmatch(_ONLY_A_URL, text):
         advice = "This is a URL, not a document. To read it, call plainpage.fetch(url)."
     elif is_file_name(text):
-        advice = "This is a file's name, not a document. Call plainpage.convert(pathlib.Path(name))."
+        advice = (
+            "This is a file's name, not a document. Call plainpage.convert(pathlib.Path(name))."
+        )
     else:
         return
     raise Error(Code.INVALID_PARAM, f'{advice} If it is the text, give content_type="text/plain".')

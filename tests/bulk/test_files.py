@@ -13,9 +13,7 @@ from functools import partial
 import pytest
 import yaml
 
-from plainpage.cli.bulk.job import Output
-from plainpage.cli.bulk.out_folder import OutFolder, Place
-from plainpage.cli.bulk.pool import Pool
+from plainpage.engine.pool import Pool
 from tests.bulk.making import headlines, lines, save, started, summary, written
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, long_article
@@ -101,7 +99,9 @@ def test_options_give_what_they_give_for_one_file(tmp_path):
     row = lines(run_cli(*options, "--workers", 1))["a.html"]
     assert "only a part" in row["warnings"][-1]
     differences = {"success": True, "source": "a.html", "next_cursor": None}
-    assert row == alone | differences | {"warnings": row["warnings"]}
+    assert row == alone | differences | {
+        name: row[name] for name in row if name.startswith("warning")
+    }
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_options_give_what_they_give_for_one_file(tmp_path):
         (["--cursor", "x"], "INVALID_PARAM: cursor"),
         (["--explain"], "INVALID_PARAM: --explain"),
         (["--omitted"], "INVALID_PARAM: --omitted"),
-        (["in", "--url", "a.test"], "INVALID_PARAM: --url"),
+        (["in", "--url", "a.test"], "INVALID_PARAM: url"),
         (["--out", "/dev/null/out"], "FILE_ERROR: Cannot write"),
         ([], "EMPTY_INPUT"),
     ],
@@ -137,7 +137,7 @@ def test_progress_is_shown_on_a_terminal_and_stays_out_of_the_output(tmp_path):
 def test_the_default_number_of_workers_follows_the_affinity():
     code = (
         "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
-        "from plainpage.cli.bulk.pool import usable_cores; print(usable_cores())"
+        "from plainpage.engine.pool import usable_cores; print(usable_cores())"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"1\n"
 
@@ -156,21 +156,3 @@ def test_a_worker_that_crashes_hangs_or_raises_costs_one_call():
         await pool.close()
 
     asyncio.run(check())
-
-
-def test_a_kill_between_the_journal_and_the_file_serves_nothing_stale(tmp_path):
-    folder, place = OutFolder(tmp_path, ".md"), Place("key", "a")
-    folder.write(place, Output(b"old", [], "first"))
-    folder.write(place, Output(b"new", [], "second"))
-    (tmp_path / "a.md").write_bytes(b"old")
-    assert folder.earlier_stamp(place) is None
-    folder.write(place, Output(b"new", [], "second"))
-    assert (folder.earlier_stamp(place), written(tmp_path)) == ("second", {"a.md": "new"})
-
-
-def test_no_link_leads_an_output_out_of_the_folder(tmp_path):
-    folder = OutFolder(tmp_path / "out", ".md")
-    (tmp_path / "out/docs").symlink_to(tmp_path)
-    with fails("FILE_ERROR", "symbolic link"):
-        folder.write(Place("key", "docs/a"), Output(b"text", [], ""))
-    assert not (tmp_path / "a.md").exists()

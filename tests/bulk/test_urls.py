@@ -8,7 +8,8 @@ import time
 import psutil
 import pytest
 
-from plainpage.cli.bulk.url_list import read_lines, target_of
+from plainpage.cli.url_list import read_lines
+from plainpage.engine.batch.urls import target_of
 from tests.bulk.making import headlines, lines, started, summary
 from tests.helpers import fails, run_cli
 from tests.origin import Origin, article
@@ -42,7 +43,7 @@ def test_a_list_as_people_save_it(tmp_path, encoding, end):
         "\xa0",
     ]
     (tmp_path / "list").write_bytes(end.join(saved).encode(encoding))
-    assert list(read_lines(tmp_path / "list")) == [
+    assert [(n, url) for n, url in enumerate(read_lines(tmp_path / "list"), 1) if url] == [
         (3, "a.test/é#top"),
         (4, "http://b.test/a,b"),
         (5, "c.test"),

@@ -10,16 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from plainpage.server.admission import Admission
+from plainpage.server.store.holds import Hold
 
 from plainpage import Settings
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
-from plainpage.server.admission import Admission
 from plainpage.server.billing import Billing, before_work
 from plainpage.server.core import Service
 from plainpage.server.store import Store, credits, holds, keys
 from plainpage.server.store.credits import Line
-from plainpage.server.store.holds import Hold
 from tests.helpers import fails
 from tests.origin import linking
 from tests.server import Server, at_once, wait_for, with_store

@@ -19,8 +19,8 @@ from plainpage.model.options import (
     MAX_CHARS,
     MIN_CHUNK_CHARS,
     Declaration,
-    invalid,
     Options,
+    invalid,
 )
 
 Command = Callable[..., None]

@@ -26,7 +26,9 @@ _OUTAGE = (
 
 
 @contextmanager
-def running(events: Generator[object], to_files: bool) -> Iterator[Callable[[int, int | None], None]]:
+def running(
+    events: Generator[object], to_files: bool
+) -> Iterator[Callable[[int, int | None], None]]:
     """Gives a function that moves the bar, to so many done of a total."""
     try:
         with closing(events):
@@ -37,7 +39,10 @@ def running(events: Generator[object], to_files: bool) -> Iterator[Callable[[int
             from rich.console import Console
             from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-            columns, console = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()), Console(stderr=True)
+            columns, console = (
+                (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()),
+                Console(stderr=True),
+            )
             with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
                 task = bar.add_task("", total=None)
                 yield lambda done, total: bar.update(task, completed=done, total=total or done + 1)

@@ -114,7 +114,9 @@ def fetch(
     run = Run(options, output.value, chunk_size, out, workers, convert_timeout, is_printed=True)
     request = Request(options=run.job.options, headers=session.headers)
     batch = Urls(run, request, session.settings(options), delay, trusts=trust_site)
-    return follow_batch(run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls or ()))
+    return follow_batch(
+        run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls or ())
+    )
 
 
 @flags.with_options(flags.FOR_FILES)
@@ -177,7 +179,9 @@ def convert(
         run = Run(options, output.value, chunk_size, out, workers, convert_timeout, is_printed=True)
         return follow_batch(run, Files(run, paths, url, max_bytes).convert)
     if str(file).startswith(("http:", "https:")) and not file.exists():
-        raise Error(Code.FILE_ERROR, "It is no file.", hint="To read a URL, use: plainpage fetch URL")
+        raise Error(
+            Code.FILE_ERROR, "It is no file.", hint="To read a URL, use: plainpage fetch URL"
+        )
     if to_file and to_file.exists() and file.exists() and to_file.samefile(file):
         raise invalid("-o", "names the document itself, which would be lost")
     body = read_file(str(file), max_bytes + 1)

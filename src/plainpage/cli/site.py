@@ -111,9 +111,7 @@ def crawl(
         list[str] | None, _patterns("Do not follow the paths that match.")
     ] = None,
     same_host: Annotated[bool, Option(help=flags.SAME_HOST_HELP, rich_help_panel=SCOPE)] = True,
-    sitemap: Annotated[
-        bool, Option(help=flags.SITEMAP_HELP, rich_help_panel=SCOPE)
-    ] = False,
+    sitemap: Annotated[bool, Option(help=flags.SITEMAP_HELP, rich_help_panel=SCOPE)] = False,
     delay: Annotated[
         float, Option(metavar="SECONDS", help="The least time between two requests.")
     ] = 0,
@@ -132,10 +130,14 @@ def crawl(
     if trust_site and not refresh:
         raise invalid("--trust-site", "needs --refresh")
     sources = {name: context.get_parameter_source(name) for name in context.params}
-    given = {n: context.params[n] for n, source in sources.items() if source and source.name != "DEFAULT"}
+    given = {
+        n: context.params[n] for n, source in sources.items() if source and source.name != "DEFAULT"
+    }
     if "output" in given:
         given["save_as"] = output.value
-    if not (_to_folder(out, given, session, refresh, trust_site) if out else _to_stdout(given, session)):
+    if not (
+        _to_folder(out, given, session, refresh, trust_site) if out else _to_stdout(given, session)
+    ):
         raise Exit(1)
 
 
@@ -159,13 +161,18 @@ def _to_stdout(given: dict[str, Any], session: Session) -> bool:
         for visit in visits:
             counts[visit.step.outcome] += 1
             _print(visit, recipe.chunk_size)
-            tell_visit(visit, with_warnings=bool(recipe.chunk_size))  # chunks have no place for them
+            tell_visit(
+                visit, with_warnings=bool(recipe.chunk_size)
+            )  # chunks have no place for them
     tell_crawl(crawlers[0], counts)
     return not crawlers[0].has_failed
 
 
 def _print(visit: "Visit", chunk_size: int | None) -> None:
-    page, known = visit.result and visit.result.page, {"url": visit.step.url, "depth": visit.step.depth}
+    page, known = (
+        visit.result and visit.result.page,
+        {"url": visit.step.url, "depth": visit.step.depth},
+    )
     if chunk_size:
         emit(chunk_lines(page.chunks(chunk_size) if page else ()), end="")
     elif page:
@@ -175,7 +182,9 @@ def _print(visit: "Visit", chunk_size: int | None) -> None:
         emit_json({"success": False, **known, "error": error.message, "code": error.code})
 
 
-def _to_folder(out: Path, given: dict[str, Any], session: Session, refresh: bool, trusts: bool) -> bool:
+def _to_folder(
+    out: Path, given: dict[str, Any], session: Session, refresh: bool, trusts: bool
+) -> bool:
     """False if the site could not be read, or if most of the folder could not be checked."""
     from plainpage.cli.progress import running, tell_changes, tell_crawl, tell_visit, why_stopped
     from plainpage.engine.background import iterate

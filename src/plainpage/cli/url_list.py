@@ -1,14 +1,14 @@
 """A list of URLs, one a line, as people and their editors save it."""
 
+import json
 import re
 import sys
 from collections.abc import Iterator
-from io import StringIO
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
+from typing import cast
 
-from plainpage.engine.conversion import read_file
 from plainpage.model.errors import Code, Error
-from plainpage.model.media import decode_text
 
 _MAX_LINE_CHARS = 20_000
 # Two lists that were joined leave a byte-order mark in the middle.
@@ -18,9 +18,19 @@ _QUOTED = re.compile(r"""["'<“‘](.*)["'>”’],?""")
 
 
 def read_lines(file: Path) -> Iterator[str]:
-    """Each line's URL. It is empty for a blank line or a comment."""
-    for line in StringIO(decode_text(read_file(str(file), -1)), newline=None):
-        if "\0" in line or len(line) > _MAX_LINE_CHARS:
-            raise Error(Code.FILE_ERROR, f"{file} is not a text file with one URL on each line.")
-        line = _COMMENT.sub("", _INVISIBLE.sub("", line)).strip()
-        yield quoted[1].strip() if (quoted := _QUOTED.fullmatch(line)) else line
+    """The URL of each line, as it is read. It is empty for a blank line or a comment."""
+    try:
+        stream = cast(BufferedReader, sys.stdin.buffer) if str(file) == "-" else file.open("rb")
+        # It knows UTF-8, UTF-16 and UTF-32, with or without a byte-order mark.
+        encoding = json.detect_encoding(stream.peek(4))
+        with TextIOWrapper(stream, encoding, errors="surrogateescape") as lines:
+            while line := lines.readline(_MAX_LINE_CHARS):
+                if "\0" in line or len(line) == _MAX_LINE_CHARS:
+                    raise UnicodeError
+                line = _COMMENT.sub("", _INVISIBLE.sub("", line)).strip()
+                yield quoted[1].strip() if (quoted := _QUOTED.fullmatch(line)) else line
+    except OSError as failure:
+        raise Error(Code.FILE_ERROR, f"Cannot read {file}: {failure.strerror}.") from None
+    except UnicodeError:
+        message = f"{file} is not a text file with one URL on each line."
+        raise Error(Code.FILE_ERROR, message) from None

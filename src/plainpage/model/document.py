@@ -6,7 +6,14 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Protocol, get_args
 
 from plainpage.model.lazy import lazy
-from plainpage.model.options import MAX_CHARS, MIN_CHUNK_CHARS, Options, invalid, one_of, whole_number
+from plainpage.model.options import (
+    MAX_CHARS,
+    MIN_CHUNK_CHARS,
+    Options,
+    invalid,
+    one_of,
+    whole_number,
+)
 from plainpage.model.tree import Block
 from plainpage.model.urls import web_url
 from plainpage.model.warnings import Notice

@@ -77,10 +77,14 @@ class Pacer:
         async with AsyncExitStack() as stack:
             async with stepping_aside():
                 await stack.enter_async_context(site.turn)
-                while (seconds := max(site.last + interval, site.paused_until) - time.monotonic()) > 0:
+                while (
+                    seconds := max(site.last + interval, site.paused_until) - time.monotonic()
+                ) > 0:
                     await asyncio.sleep(seconds)
             if (left := site.closed_until - time.monotonic()) > 0:
-                message = f"It was not requested: {name} asked us to stay away for {left:,.0f} s more."
+                message = (
+                    f"It was not requested: {name} asked us to stay away for {left:,.0f} s more."
+                )
                 raise Error(Code.RATE_LIMITED, message, retry_after=left)
             site.last = time.monotonic()
         asyncio.get_running_loop().call_later(interval + 1, self._forget, name, site.last)

@@ -31,7 +31,9 @@ async def sitemap_targets(
     for source in (_sitemaps, _llms_lists):
         async with aclosing(source(site, rules, download, problems)) as lists:
             async for name, listed in lists:
-                problems += [_partial(f"{name} was read only in part: {why}") for why in listed.faults]
+                problems += [
+                    _partial(f"{name} was read only in part: {why}") for why in listed.faults
+                ]
                 unusable = listed.unusable
                 try:
                     for page in listed.pages:
@@ -56,7 +58,9 @@ def _partial(message: str) -> Notice:
     return Notice("SITEMAP_PARTIAL", message)
 
 
-async def _sitemaps(site: Target, rules: Rules, download: Downloader, problems: list[Notice]) -> Lists:
+async def _sitemaps(
+    site: Target, rules: Rules, download: Downloader, problems: list[Notice]
+) -> Lists:
     """Those that robots.txt names, else /sitemap.xml."""
     named = [name for name in dict.fromkeys(rules.file.sitemaps) if name][: _MAX_FILES + 1]
     queue = deque((web_url(site.origin, name) or name, 1) for name in named or ["/sitemap.xml"])
@@ -75,9 +79,7 @@ async def _sitemaps(site: Target, rules: Rules, download: Downloader, problems: 
         except (Error, ValueError) as problem:
             is_absent = depth == 1 and not named and getattr(problem, "status_code", None) == 404
             if not is_absent:
-                problems.append(
-                    _unread(f"The sitemap {url}", getattr(problem, "message", problem))
-                )
+                problems.append(_unread(f"The sitemap {url}", getattr(problem, "message", problem)))
             continue
         inner = [name for name in dict.fromkeys(sitemap.sitemaps) if name not in seen]
         if depth < _MAX_DEPTH:

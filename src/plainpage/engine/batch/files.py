@@ -54,6 +54,11 @@ class Files:
                 await run.refuse(Input(source), error)
         run.total = refused + run.listing.count
         await at_once(2 * run.pool.size, self._works())
+        self._name_orphans()
+
+    def _name_orphans(self) -> None:
+        """They stay, since a file may be all that is left of its document."""
+        run = self._run
         for entry in run.folder.entries("batch") if run.folder else ():
             if entry.data and (file := self._input_of(entry)) and not os.path.lexists(file):
                 run.keep(entry, INPUT_GONE)
@@ -62,7 +67,7 @@ class Files:
         """Adds the files at or below `path` to the listing, and gives what it leaves out."""
         folder, listing = self._run.folder, self._run.listing
         is_folder = _is_folder(path)
-        own = folder and folder.root
+        own = folder.root if folder else None
         for source, error in _walk(path, own) if is_folder else [(str(path), None)]:
             if error:
                 yield source, error
@@ -120,14 +125,17 @@ class Files:
                 skip_asset(self._types.guess_type(f"x{relative.suffix}")[0] or "")
             if url:
                 url = f"{url.rstrip('/')}/{quote(os.fsencode(relative.as_posix()))}"
-        yield self._settle(item, partial(convert_file, self._run.job, self._max_bytes, source, url, body))
+        yield self._settle(
+            item, partial(convert_file, self._run.job, self._max_bytes, source, url, body)
+        )
 
     async def _settle(self, item: Input, task: Callable[[str | None], Output | None]) -> None:
         run, folder, old = self._run, self._run.folder, self._run.entry(item)
         async with run.settling(item) as before:
             earlier = old.stamp if folder and old and folder.is_current(old) else None
             if (output := await run.pool.run(partial(task, earlier))) is None:
-                return await run.tell(Event("done earlier", item))
+                await run.tell(Event("done earlier", item))
+                return
             if folder and output.contents:
                 if before:
                     await before.wait()
@@ -189,7 +197,9 @@ class Files:
         # An archive may hold several captures of one URL.
         key = f"{_STDIN} {sha256(record.block)} {url}" if is_pipe else f"{archive.key} {url}"
         item = item._replace(key=f"{key} {run.listing.times_met(key)}", stem=stem_of(url))
-        return self._settle(item, partial(convert_record, run.job, self._max_bytes, item.source, record))
+        return self._settle(
+            item, partial(convert_record, run.job, self._max_bytes, item.source, record)
+        )
 
 
 def _is_output(folder: Folder, file: Path) -> bool:

@@ -12,10 +12,10 @@ from plainpage.engine.batch.skipping import SkippedError
 from plainpage.engine.batch.tasks import Job, Output
 from plainpage.engine.folder.adoption import adopt_batch
 from plainpage.engine.folder.contents import SUFFIXES
-from plainpage.model.document import size_of_chunks
 from plainpage.engine.folder.folder import CannotWriteError, Entry, Folder, Report, described
 from plainpage.engine.folder.names import folded, possible_paths
 from plainpage.engine.pool import Pool, usable_cores
+from plainpage.model.document import size_of_chunks
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Format, Options, for_many_pages, whole_number
 

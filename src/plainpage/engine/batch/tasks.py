@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 from plainpage._version import VERSION
 from plainpage.engine.batch.skipping import skipped
-from plainpage.engine.conversion import page_of
+from plainpage.engine.conversion import page_of, read_file
 from plainpage.engine.folder.contents import Contents, contents_of
-from plainpage.model.words import as_json
 from plainpage.engine.folder.records import sha256
-from plainpage.engine.conversion import read_file
 from plainpage.formats.file import File
 from plainpage.formats.warc import Record
 from plainpage.model.document import chunk_lines, metadata_of
@@ -17,6 +15,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.model.warnings import Notice, codes_of
+from plainpage.model.words import as_json
 from plainpage.page import Page
 
 
@@ -52,7 +51,9 @@ def convert_file(
     if (stamp := job.stamp(source, url, body=body)) == earlier:
         return None
     file = File.given(body, None, url, max_bytes, job.options)
-    return output_of(page_of(replace(file, name=source), Request(options=job.options)), source, job, stamp)
+    return output_of(
+        page_of(replace(file, name=source), Request(options=job.options)), source, job, stamp
+    )
 
 
 def convert_record(
@@ -77,7 +78,9 @@ def output_of(page: Page, source: str, job: Job, stamp: str = "") -> Output:
         # No cursor is given: nothing keeps the rest of each page.
         note = f"This is only a part: the whole has {page.total_chars:,} characters."
         page = replace(page, warnings=[*page.warnings, Notice("TRUNCATED", note)], next_cursor=None)
-    contents = contents_of(page, job.save_as, job.chunk_size, source=source) if job.to_files else None
+    contents = (
+        contents_of(page, job.save_as, job.chunk_size, source=source) if job.to_files else None
+    )
     line = _line_of(page, source, job) if job.is_printed and not job.to_files else ""
     whole = None if job.is_printed else page
     return Output(page.final_url, page.warnings, stamp, contents, whole, line)

@@ -107,12 +107,18 @@ class Urls:
                 is_news = self._take(run.folder, item, reply)
             else:
                 is_news = False
-            await run.tell(Event("read", item, *outputs) if is_news else Event("done earlier", item))
+            await run.tell(
+                Event("read", item, next(iter(outputs), None))
+                if is_news
+                else Event("done earlier", item)
+            )
 
     def _replies(self, folder: Folder) -> Replies:
         return Replies(folder, self._engine, self._run.suffix, f"reply{self._run.suffix}")
 
-    async def _ask(self, folder: Folder, item: Input, request: Request, write: Write) -> Reply | None:
+    async def _ask(
+        self, folder: Folder, item: Input, request: Request, write: Write
+    ) -> Reply | None:
         """None if a run that was interrupted has already read it."""
         old, stamp = self._run.entry(item), self._run.job.stamp(item.source)
         if old and old.data:
@@ -151,7 +157,9 @@ class Urls:
             new[url] = new[page.url or url] = page
             answers[url] = Read(page.edition, is_changed)
             if is_changed and page.url not in (url, old.url):
-                answers[url] = Redirect(page.url or url, bool(reply.version and reply.version.has_moved))
+                answers[url] = Redirect(
+                    page.url or url, bool(reply.version and reply.version.has_moved)
+                )
         text_of = self._replies(folder).text_of
         old_text, new_text = lambda u: text_of(self._waiting[u][1]), lambda u: text_of(new[u])
         held = judge(answers, answers, old_text, new_text, trusts=self._trusts).held
@@ -165,6 +173,8 @@ class Urls:
 
 
 def target_of(line: str) -> Target:
+    if re.search("[\udc80-\udcff]", line):
+        raise Error(Code.INVALID_URL, "The line is not UTF-8. Save the list as UTF-8.")
     # A column's heading, such as "url", would otherwise be taken for a host.
     if not _HAS_A_HOST.match(line):
         raise Error(Code.INVALID_URL, "The line is not a URL. A comment starts with #.")

@@ -40,7 +40,9 @@ _ALONE = (
 _UNSPACED_SIGN_OUT = "ログアウト|サインアウト|退出|登出|注销|註銷|로그아웃|ออกจากระบบ"
 _UNSPACED_DESTROY = "削除|退会|解除|删除|刪除|移除|取消|清空|삭제|탈퇴|취소"
 # A manual has pages about deleting.
-_IN_A_MANUAL = r"(?i)/(?:docs?|documentation|guides?|help|manual|reference|tutorials?|blog)/[^?\d]*$"
+_IN_A_MANUAL = (
+    r"(?i)/(?:docs?|documentation|guides?|help|manual|reference|tutorials?|blog)/[^?\d]*$"
+)
 _FORM_TOKEN = r"(?i)[?&][\w-]*(?:csrf|xsrf|nonce|sesskey|authenticity.token|form.?key)[\w-]*="
 _ACTING_ATTRIBUTE = r"(?:data-)?(?:turbo-|hx-|ajax-)?(?:method|confirm|post|delete|put)"
 _MAX_COMMAND_WORDS = 3
@@ -56,7 +58,7 @@ def controls_of(html: str, url: str) -> Controls:
     root = turbohtml.parse(html)
     stated = root.select_one("base[href]")
     base = (web_url(url, stated.attr("href")) if stated is not None else None) or url
-    actions, can_sign_out = {}, False
+    actions, can_sign_out = dict[str, None](), False
     for control in root.select("a[href], area[href], form, button"):
         href = control.attr("href")
         target = web_url(base, (href or control.attr("action") or "").partition("#")[0]) or ""
@@ -68,7 +70,11 @@ def controls_of(html: str, url: str) -> Controls:
         phrases += _names_in(target)
         signs_out = _signs_out(phrases) or bool(_pattern(rf"\b(?:{_SIGN_OUT})\b").search(classes))
         can_sign_out |= signs_out
-        if href and target and (signs_out or _acts(phrases, target) or _is_marked(control, classes)):
+        if (
+            href
+            and target
+            and (signs_out or _acts(phrases, target) or _is_marked(control, classes))
+        ):
             actions[target] = None
     has_password = root.select_one("input[type=password i]") is not None
     return Controls(tuple(actions), can_sign_out, has_password)

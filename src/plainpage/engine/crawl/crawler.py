@@ -149,7 +149,9 @@ class Crawler:
         except _SkipError as skip:
             step.outcome, step.reason = skip.outcome, skip.reason
             # A site may send a stranger to a sign-in page that we may not follow.
-            return None if skip.is_redirect and await self._has_lapsed(step.url, None) else Visit(step)
+            return (
+                None if skip.is_redirect and await self._has_lapsed(step.url, None) else Visit(step)
+            )
         except Error as error:
             if error.code in _OUR_OWN_FAILURES:
                 raise
@@ -165,7 +167,9 @@ class Crawler:
     ) -> Visit | None:
         trail = error.trail if isinstance(error, UnmatchedError) else None
         with suppress(_SkipError):
-            if not self.plan.names(step.url) and await self._is_signed_out(step.url, trail or error):
+            if not self.plan.names(step.url) and await self._is_signed_out(
+                step.url, trail or error
+            ):
                 return None
         if trail:
             await learn(step, pending, trail)

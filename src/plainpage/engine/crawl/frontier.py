@@ -8,8 +8,8 @@ from typing import NamedTuple
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.engine.crawl import scope
 from plainpage.engine.crawl.plan import Plan
-from plainpage.engine.crawl.visits import Outcome, Step, Stop
 from plainpage.engine.crawl.trail import Trail
+from plainpage.engine.crawl.visits import Outcome, Step, Stop
 from plainpage.model.errors import Error
 from plainpage.model.urls import Target, parse_target
 
@@ -90,9 +90,7 @@ class Frontier:
     def is_trap(self, pending: Pending) -> bool:
         address, _, query = pending.url.partition("?")
         is_spinning = bool(query) and self._stale_queries[address] >= _MAX_STALE
-        return (
-            is_spinning or pending.stale >= _MAX_STALE or scope.looks_endless(pending.url)
-        )
+        return is_spinning or pending.stale >= _MAX_STALE or scope.looks_endless(pending.url)
 
     def is_action(self, url: str) -> bool:
         return self._identity(parse_target(url)) in self._actions

@@ -35,7 +35,9 @@ class CrawlResult:
 class Crawl:
     """Iterate over it, once. Afterwards it says why it stopped and what it skipped."""
 
-    def __init__(self, crawler: Crawler, close: Callable[[], Awaitable[None]] | None = None) -> None:
+    def __init__(
+        self, crawler: Crawler, close: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
         """`close` is given if the crawl has connections of its own, and so needs no client."""
         self._crawler, self._close = crawler, close
         self.skipped: dict[str, str] = {}

@@ -90,7 +90,9 @@ class SignIn:
 
     def is_shut_out(self, answer: Trail | Error) -> bool:
         """Takes every answer. Where the earlier pages are public, only a run of forms can tell."""
-        is_form = answer.status_code == 401 if isinstance(answer, Error) else is_sign_in_page(answer)
+        is_form = (
+            answer.status_code == 401 if isinstance(answer, Error) else is_sign_in_page(answer)
+        )
         self._forms_in_a_row = self._forms_in_a_row + 1 if is_form else 0
         most = _MAX_FORMS_IN_A_ROW if self._known else 1
         return self._forms_in_a_row >= most and not self.can_sign_out

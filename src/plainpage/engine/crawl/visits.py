@@ -1,6 +1,6 @@
 """What a crawl reports: each visit, and why it stopped."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
 
@@ -79,7 +79,7 @@ class Step:
     def load(cls, stored: dict[str, Any]) -> Self:
         warnings = with_codes(stored.get("warnings", ()), stored.get("warning_codes"))
         known = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
-        return cls(**known | {"warnings": warnings})
+        return replace(cls(**known), warnings=warnings)
 
     @property
     def leaves_gap(self) -> bool:

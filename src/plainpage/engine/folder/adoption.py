@@ -82,7 +82,9 @@ def adopt_batch(folder: Folder) -> None:
             data = folder.read(path := as_text(name)) or b""
             page = PageFile.parse(data)
             fields = page.fields if page else {}
-            entry = Entry("batch", as_text(key), path, fields.get("final_url"), fields.get("source"))
+            entry = Entry(
+                "batch", as_text(key), path, fields.get("final_url"), fields.get("source")
+            )
             edition = page.edition if page and entry.key.startswith("http") else sha256(data)
             _adopt(folder, replace(entry, edition=edition), data, sha256(data)[:32] in hashes)
 

@@ -151,7 +151,9 @@ class Folder:
             return True
         data, before = self.read(path), self.records.note("pending", path) or []
         # An empty file is what a power cut leaves.
-        return bool(before or ours) if data == b"" else bool(data and sha256(data) in (ours, *before))
+        return (
+            bool(before or ours) if data == b"" else bool(data and sha256(data) in (ours, *before))
+        )
 
     def _free_path(self, paths: Iterable[str]) -> str:
         """The first that neither we nor the user have taken."""

@@ -93,12 +93,23 @@ def judge(
         if doubt:
             verdicts.held[url] = doubt
             lost += 1
-    if not trusts:
+    if trusts:
+        verdicts.removed |= _copies(files, answers)
+    else:
         verdicts.held |= dict.fromkeys(evidence.new_pages_like(verdicts.held), _ALIKE)
         # A site that is going down may answer some requests with 404 and others with 503.
         troubled = lost + failed if lost >= _MANY_LOST else lost
         verdicts.is_outage = troubled > max(1, sum(url in answers for url in files) / 2)
     return verdicts
+
+
+def _copies(files: Collection[str], answers: Mapping[str, Answer]) -> set[str]:
+    """All but one of the pages with each text. One that always had it stays."""
+    read = {url: page for url in files if isinstance(page := answers.get(url), Read)}
+    originals: dict[str, str] = {}
+    for url in sorted(read, key=lambda url: read[url].is_changed):
+        originals.setdefault(read[url].digest or url, url)
+    return read.keys() - originals.values()
 
 
 def resembles(old: str, new: str) -> bool:
@@ -118,33 +129,37 @@ class _Evidence:
         self._files, self._answers, self._new_text = files, answers, new_text
         self._old = lru_cache(4 * _PEERS)(lambda url: _phrases(old_text(url), url))
         self._new = lru_cache(4 * _PEERS)(lambda url: _phrases(new_text(url), url))
-        read = {url: page for url in files if isinstance(page := answers.get(url), Read)}
-        # The start page is first, and the others show what every page of the site says.
-        self._sample = list(read)[:: len(read) // _PEERS + 1]
+        self._sample = list(files)[:: len(files) // _PEERS + 1]
+        """They show what every page of the site says."""
         self._arrivals = Counter(
             _place(page.to) for url in files if isinstance(page := answers.get(url), Redirect)
         )
         self._sayers: dict[object, list[str]] = defaultdict(list)
         """For a few of each page's new phrases, and for its digest, the pages that have it."""
         self._marks: dict[str, list[object]] = {}
-        for url, page in read.items():
-            marks: list[object] = [page.digest]
+        for url in files:
+            if not isinstance(page := answers.get(url), Read):
+                continue
+            marks = self._marks[url] = [page.digest]
             if page.is_changed:
                 marks += nsmallest(4, self._new(url) - self._old(url))
-                self._marks[url] = marks
             for mark in marks:
                 self._sayers[mark].append(url)
 
     def against_change(self, url: str) -> str | None:
         old, new = self._old(url), self._new(url)
+        agreeing = [other for mark in self._marks[url] for other in self._sayers[mark][:3]]
+        if any(self._new(other) == new and self._old(other) != old for other in agreeing):
+            return _ALIKE
         if 10 * (old - new).total() < old.total():
             return None
-        agreeing = [other for mark in self._marks[url] for other in self._sayers[mark][:3]]
         others = self._differing(url, [*self._sample, *agreeing])
         own, came = self._own(url, others), new - old
         if _has_shrunk(old, own, new):
             return _SHRUNK
-        own_came = _without(came, [self._new(other) for other in others]).total()
+        own_came = _without(
+            came, [self._new(other) for other in others if other in self._marks]
+        ).total()
         gone = (own - new).total()
         agrees = came.total() > 2 * own_came
         is_replaced = gone >= _MUCH * own.total() and _is_little(own_came, gone)
@@ -152,9 +167,11 @@ class _Evidence:
 
     def against_move(self, url: str, redirect: Redirect) -> str | None:
         old, new = self._old(url), _phrases(self._new_text(redirect.to), url)
-        own = self._own(url, self._differing(url, [u for u in self._sample if u != redirect.to]))
-        if 2 * (own - new).total() <= own.total():
+        others = [other for other in self._sample if other not in (url, redirect.to)]
+        telling = _without(old, [self._old(other) for other in others]) or old
+        if 2 * (telling - new).total() <= telling.total():
             return None
+        own = self._own(url, self._differing(url, others))
         path = "/" + url.split("/", 3)[3]
         leads_back = len(path) > 1 and path in unquote(redirect.to.partition("?")[2])
         is_crowded = self._arrivals[_place(redirect.to)] > 1

@@ -29,7 +29,8 @@ def stem_of(url: str, site: str | None = None) -> str:
         folders.insert(0, target.host)
     stem = _safe(_PAGE_SUFFIX.sub("", name) or "index")
     stem += f"-{_safe(unquote(query))}" if query else ""
-    return "/".join([*[_safe(part) for part in folders if part][:_MAX_FOLDERS], stem])
+    safe = [re.sub(r"(?i)\.md$", "_md", _safe(part)) for part in folders if part]
+    return "/".join([*safe[:_MAX_FOLDERS], stem])
 
 
 def possible_paths(stem: str, suffix: str, key: str, ending: str = "") -> Iterator[str]:
@@ -39,7 +40,7 @@ def possible_paths(stem: str, suffix: str, key: str, ending: str = "") -> Iterat
     """
     *folders, name = stem.split("/")
     # No folder ends as a page does, so none can clash with one.
-    folders = [re.sub(rf"(?i)\{suffix}$", f"_{suffix[1:]}", part) for part in folders]
+    folders = [f"{part}_" if part.lower().endswith(suffix) else part for part in folders]
     name = os.fsencode(name)[:_MAX_STEM_BYTES].decode(errors="ignore") or "_"
     stem = "/".join([*folders, name])
     yield stem + suffix

@@ -4,7 +4,7 @@ The files wait because one answer cannot tell a page that is gone from a site th
 """
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -16,12 +16,13 @@ from plainpage.engine.folder.folder import EDITED, Report
 from plainpage.engine.folder.judging import OUTAGE, UNASKED, Answer, Failure, Read, Redirect, judge
 from plainpage.engine.folder.replies import Reply, is_changed_by_site
 from plainpage.engine.folder.site import Site, key_of
-from plainpage.model.errors import Error
 from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
 
-_HIDDEN = "It seems gone, but a site may say so to a stranger, and nothing shows that you are signed in."
+_HIDDEN = (
+    "It seems gone, but a site may say so to a stranger, and nothing shows that you are signed in."
+)
 _PAGES_TRIED = 3
 
 
@@ -52,7 +53,9 @@ class Refresh:
         if not crawler.has_failed and not is_cut_short:
             unconfirmed = self._unconfirmed()
             outside = {u for u in unconfirmed if not crawler.frontier.scope.covers(parse_target(u))}
-            async with aclosing(crawler.visits_to(u for u in unconfirmed if u not in outside)) as more:
+            async with aclosing(
+                crawler.visits_to(u for u in unconfirmed if u not in outside)
+            ) as more:
                 async for visit in more:
                     yield self._note(visit)
         yield await self._decide(outside, is_cut_short)

@@ -60,7 +60,10 @@ class Replies:
     ) -> tuple[Reply, Result | None]:
         """There is no result if the stored reply still holds. `salt` is what else shapes the file."""
         # The key has our version and the options. With others, the same bytes may read otherwise.
-        key, known = f"{request.result_key} {request.options.render} {salt}", self.stored(request.url)
+        key, known = (
+            f"{request.result_key} {request.options.render} {salt}",
+            self.stored(request.url),
+        )
         previous = known.version if known and known.converted_by == key else None
         now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         result = await self._engine.read(request, previous, before_hop)

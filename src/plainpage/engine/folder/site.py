@@ -50,7 +50,9 @@ class Site:
         if result and result.rendered and not self.recipe.options.render:
             self.recipe = replace(self.recipe, options=replace(self.recipe.options, render="auto"))
         return result or Result(
-            **dict.fromkeys(("words", "reading_time_min", "source_bytes"), 0),
+            words=0,
+            reading_time_min=0,
+            source_bytes=0,
             final_url=reply.entry.url,
             content_type="",
             content="",

@@ -17,7 +17,11 @@ def undo(root: Path, *, redo: bool) -> Iterator[Report]:
         if not folder.undo(redo=redo):
             raise Error(Code.FILE_ERROR, f"There is nothing more to {verb} in {root}.")
         report = folder.report()
-        files = sum(1 for kind in ("crawl", "batch") for entry in folder.entries(kind) if entry.data)
-        report.unchanged = max(0, files - sum(map(len, (report.added, report.changed, report.kept))))
+        files = sum(
+            1 for kind in ("crawl", "batch") for entry in folder.entries(kind) if entry.data
+        )
+        report.unchanged = max(
+            0, files - sum(map(len, (report.added, report.changed, report.kept)))
+        )
         yield report
         folder.mark_reported()

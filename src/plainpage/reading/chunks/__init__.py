@@ -4,7 +4,7 @@ import hashlib
 import json
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from plainpage.model import tree
 from plainpage.model.document import Chunk, Document
@@ -44,6 +44,13 @@ def chunks_of(page: Document, size: int, length: Callable[[str], int]) -> list[C
         digest = hashlib.sha256(f"{seen[identity]} {identity}".encode()).hexdigest()
         chunks.append(Chunk(digest[:32], piece.text, headings, url))
     return chunks
+
+
+def chunk_ids(chunks: Iterable[tuple[str | None, list[str], str]]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for chunk in chunks:
+        seen[identity := json.dumps(chunk)] += 1
+        yield hashlib.sha256(f"{seen[identity]} {identity}".encode()).hexdigest()[:32]
 
 
 def _fragment(own: list[Unit], opening: Unit) -> str:

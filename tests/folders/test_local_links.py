@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from plainpage.cli.folder.links import LocalLinks
+from plainpage.engine.folder.links import LocalLinks
 from tests.crawling import Mirror, command
 from tests.helpers import fails, markdown, rendered
 

@@ -6,12 +6,13 @@ import random
 import subprocess
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import yaml
 
-from plainpage.cli.folder import JOURNAL, relative_path
-from tests.crawling import Mirror, add_pages, allowing, command
+from plainpage.engine.folder.names import possible_paths, stem_of
+from tests.crawling import RECIPE, Mirror, add_pages, allowing, command
 from tests.helpers import fails
 from tests.origin import linking
 from tests.server import wait_for
@@ -61,7 +62,8 @@ def test_no_url_can_escape_the_folder():
         "a",
     ]
     for _ in range(2000):
-        path = relative_path("http://a.test/" + "".join(rng.choices(pieces, k=8)), "http://a.test/")
+        stem = stem_of("http://a.test/" + "".join(rng.choices(pieces, k=8)), "http://a.test/")
+        path = Path(next(possible_paths(stem, ".md", "")))
         assert not path.is_absolute()
         assert all(
             part[0] != "." and len(part.encode()) < 230 and not {*"\\:\0"} & {*part}
@@ -80,8 +82,6 @@ def test_a_killed_crawl_carries_on(origin, tmp_path):
     ) as first:
         wait_for(lambda: "/12" in origin.paths)
         first.kill()
-    with (tmp_path / JOURNAL).open("a") as journal:
-        journal.write('{"url": "half a li')
     origin.handle("/12", real)
     origin.requests.clear()
     assert "30 read" in command(origin, *arguments).stderr
@@ -174,8 +174,8 @@ def test_no_link_leads_a_file_out_of_the_folder(site, tmp_path):
     (site.root / "docs").symlink_to(outside)
     with fails("FILE_ERROR", "symbolic link"):
         site.crawl()
-    (site.root / JOURNAL).unlink()
-    (site.root / JOURNAL).symlink_to(outside / "journal")
+    (site.root / RECIPE).unlink()
+    (site.root / RECIPE).symlink_to(outside / "journal")
     with fails("FILE_ERROR", "symbolic link"):
         site.crawl()
     assert list(outside.iterdir()) == []
@@ -205,6 +205,6 @@ def test_a_deleted_file_comes_back_though_its_page_has_a_copy(site):
 
 
 def test_a_damaged_inventory_is_named(site):
-    (site.root / ".plainpage-crawl.db").write_text("Not a database. " * 100)
-    with fails("FILE_ERROR", "crawl.db is damaged"):
+    (site.root / ".plainpage.db").write_text("Not a database. " * 100)
+    with fails("FILE_ERROR", "plainpage.db is damaged"):
         site.crawl()

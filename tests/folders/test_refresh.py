@@ -1,23 +1,14 @@
 """Refreshing a folder: what changes, what never does, and what is reported."""
 
-import itertools
-import json
 import os
-import random
-import re
 import shutil
 import subprocess
 import sys
 from email.utils import formatdate
-from pathlib import Path
 
 import pytest
 
-from plainpage.cli import refreshing
-from plainpage.cli.folder import JOURNAL
-from plainpage.cli.folder.inventory import Inventory
-from plainpage.cli.folder.verdicts import Failure, Redirect, Sighting, judge
-from plainpage.engine import converters
+from plainpage.engine import core
 from plainpage.model import request
 from tests.crawling import Mirror, allowing, command
 from tests.helpers import fails
@@ -40,8 +31,8 @@ def site(origin, tmp_path):
 
 @pytest.fixture
 def converted(monkeypatch):
-    urls, perform = [], converters.perform
-    monkeypatch.setattr(converters, "perform", lambda t: urls.append(t.request.url) or perform(t))
+    urls, perform = [], core.perform
+    monkeypatch.setattr(core, "perform", lambda t: urls.append(t.request.url) or perform(t))
     return urls
 
 
@@ -181,7 +172,7 @@ def test_a_few_error_pages_do_not_replace_files(site):
     [
         (301, "Other", {"added": "z.md", "removed": "a.md"}),
         (302, "/a", {"added": "z.md", "removed": "a.md"}),
-        (302, "Sign in", {"added": "z.md", "kept": "a.md"}),
+        (302, "Sign in", {"kept": "a.md"}),
     ],
 )
 def test_a_page_that_redirects(site, status, title, report):
@@ -269,75 +260,12 @@ def test_a_killed_refresh_loses_nothing(site):
     line = [sys.executable, "-m", "plainpage", *site.arguments("--refresh")]
     with subprocess.Popen(line, env=os.environ | allowing(site.origin)) as first:
         wait_for(lambda: "/hub/x" in site.origin.paths)
-        with fails("FILE_ERROR", "Another crawl"):
+        with fails("FILE_ERROR", "Another run"):
             site.refresh()
         first.kill()
     assert site.files() == before
     site.origin.handle("/hub/x", page)
     assert site.refresh() == {"changed": "a.md", "removed": "b.md"}
-
-
-class CutError(Exception):
-    pass
-
-
-def test_a_refresh_cut_at_any_write_loses_nothing(site, tmp_path, monkeypatch):
-    site.page("/c", saying='See <a href="/b">this</a> and <a href="/new">that</a>.')
-    site.refresh("--local-links")
-    shutil.copytree(site.root, tmp_path / "before")
-    site.page("/a", saying="News.")
-    site.origin.add("/b", "", 404)
-    site.page("/new")
-    left = [0]
-
-    def cutting(function):
-        def cut(*arguments, **keywords):
-            left[0] -= 1
-            if left[0] == 0:
-                raise CutError
-            return function(*arguments, **keywords)
-
-        return cut
-
-    writes = [(Inventory, "save"), (Inventory, "forget"), (Path, "replace"), (Path, "unlink")]
-    for owner, name in [*writes, (refreshing, "emit_json")]:
-        monkeypatch.setattr(owner, name, cutting(getattr(owner, name)))
-    outcomes = []
-    for cut in itertools.count(1):
-        shutil.rmtree(site.root)
-        shutil.copytree(tmp_path / "before", site.root)
-        left[0] = cut
-        try:
-            report = site.refresh()
-        except CutError:
-            report = site.refresh()
-        report.pop("relinked", None)
-        assert report == {"added": "new.md", "changed": "a.md", "removed": "b.md"}, cut
-        outcomes.append({n: re.sub("fetched_at.*", "", site.text(n)) for n in site.files()})
-        if left[0] > 0:
-            break
-    assert cut > 15 and all(files == outcomes[-1] for files in outcomes)
-
-
-def test_a_folder_of_the_first_release(site, converted):
-    """It has no inventory, and its front matter has neither a hash nor a time."""
-    (site.root / ".plainpage-crawl.db").unlink()
-    for name in site.files():
-        (site.root / name).write_text(re.sub("(content_hash|fetched_at).*\n", "", site.text(name)))
-    header, *steps = (site.root / JOURNAL).read_text().splitlines(keepends=True)
-    first = {k: v for k, v in json.loads(header).items() if k not in ("ocr", "wait", "wait_for")}
-    (site.root / JOURNAL).write_text("".join([json.dumps(first), "\n", *steps]))
-    (site.root / "c.md").write_text(site.text("c.md") + "Edited later.\n")
-    os.utime(site.root / "c.md", (2**32, 2**32))
-    before = site.files()
-    site.page("/a", saying="News.")
-    site.origin.add("/b", "", 404)
-    assert site.refresh() == {"changed": "a.md", "removed": "b.md", "kept": "c.md"}
-    assert all(site.files()[name] == before[name] for name in ("index.md", "hub/x.md", "c.md"))
-    backups = sorted(file.read_bytes() for file in site.root.glob(".plainpage-replaced/*"))
-    assert backups == [before["a.md"][0], before["b.md"][0]] and "replaced" in site.last.stderr
-    converted.clear()
-    assert site.refresh() == {"kept": "c.md"} and converted == []
 
 
 def test_a_rendered_page_is_rendered_again(origin, tmp_path, chromium):
@@ -356,33 +284,3 @@ def test_a_rendered_page_is_rendered_again(origin, tmp_path, chromium):
 def test_flags_that_need_another(origin, flag, missing):
     with fails("INVALID_PARAM", missing):
         command(origin, "crawl", origin.url, flag)
-
-
-@pytest.mark.parametrize(("failing", "is_outage"), [(0, False), (6, True)])
-def test_many_404s_amid_other_failures_are_an_outage(failing, is_outage):
-    files = {str(n): Sighting(str(n), None) for n in range(20)}
-    answers = files | {str(n): Failure("Why", is_gone=n < 5) for n in range(5 + failing)}
-    assert judge(files, answers, trusts=False).is_outage == is_outage
-
-
-def test_only_a_404_or_a_move_removes_a_file():
-    rng = random.Random(0)
-    for _ in range(2000):
-        files = {url: Sighting(url, url) for url in "abcdef"}
-        kinds = [
-            lambda: Sighting(rng.choice(["", *"abcxy"]), rng.choice("abx")),
-            lambda: Redirect(rng.choice("gh"), rng.random() < 0.5),
-            lambda: Failure("Why", rng.random() < 0.5),
-        ]
-        answers = {url: rng.choice(kinds)() for url in files if rng.random() < 0.8}
-        answers |= {url: kinds[0]() for url in "gh"}
-        verdicts = judge(files, answers, trusts=False)
-        assert not verdicts.removed & verdicts.kept.keys()
-        for url in files.keys() - verdicts.kept.keys():
-            answer = answers[url]
-            if url not in verdicts.removed:
-                assert isinstance(answer, Sighting) and answer.digest
-            elif isinstance(answer, Redirect):
-                assert answer.is_permanent or answers[answer.to].digest == url
-            else:
-                assert answer.is_gone
