@@ -39,8 +39,11 @@ def crawler(
     options = for_many_pages(request.options)
     request = permit(replace(request, options=options, is_background=True), settings)
     request = request.at(parse_target(plan.urls[0]))
+    is_watched = plan.follow and is_signed_in(request)
     if plan.follow:
         request = replace(request, extras=(*request.extras, "trail"))
+    if is_watched:
+        request = replace(request, extras=(*request.extras, "controls"))
 
     async def read(target: Target, before_hop: BeforeHop) -> Result:
         return await fetch(request.at(target), before_hop)
@@ -51,7 +54,6 @@ def crawler(
     async def read_afresh(target: Target, before_hop: BeforeHop) -> Result:
         return await fetch(replace(request.at(target), max_age=0), before_hop)
 
-    is_watched = plan.follow and request.may_download and is_signed_in(request)
     sign_in = SignIn(request.headers, read_afresh) if request.headers and is_watched else None
     interval = 60 / settings.host_rate
     return Crawler(plan, read, download, settings.crawl_concurrency, interval, sign_in)

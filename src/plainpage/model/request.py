@@ -13,8 +13,8 @@ from plainpage.model.rules import Domains
 from plainpage.model.urls import Target
 from plainpage.model.warnings import Notice, codes_of, with_codes
 
-Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail"]
-"""A field of `Result` that is filled only on request."""
+Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail", "controls"]
+"""A field of `Result` that is filled only on request. `controls` is a part of the trail."""
 BeforeHop = Callable[[Target], Awaitable[None]]
 """Called for every hop of a download. It may wait, or refuse by raising."""
 

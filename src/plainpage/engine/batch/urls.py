@@ -125,7 +125,7 @@ class Urls:
             check_headers(old.header_names, names_of(request.headers), "It")
             if folder.records.note("done", old.key) == stamp and folder.is_current(old):
                 return None
-        request = replace(request, extras=("trail",) if is_signed_in(request) else ())
+        request = replace(request, extras=("trail", "controls") if is_signed_in(request) else ())
         ask = partial(self._replies(folder).ask, request, write, stamp)
         reply, result = await self._pacer.fetch(ask)
         if result and result.trail and is_sign_in_page(result.trail):

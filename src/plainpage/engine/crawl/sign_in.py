@@ -9,7 +9,7 @@ from functools import partial
 
 from plainpage.engine.crawl.trail import Trail
 from plainpage.engine.result import Result, UnmatchedError
-from plainpage.model.errors import Error
+from plainpage.model.errors import Code, Error
 from plainpage.model.headers import PrivateHeaders
 from plainpage.model.request import BeforeHop
 from plainpage.model.urls import Target, parse_target
@@ -55,9 +55,10 @@ class SignIn:
         self._forms_in_a_row = 0
 
     def remember(self, url: str, trail: Trail) -> None:
-        if len(self._known) > 1 and url not in self._known:
-            self._known.popitem()
-        self._known[url] = trail
+        if self.covers(trail.final_url):
+            if len(self._known) > 1 and url not in self._known:
+                self._known.popitem()
+            self._known[url] = trail
 
     def doubts(self, url: str, answer: Trail | Error) -> bool:
         """Whether the answer may be one for a stranger."""
@@ -72,7 +73,11 @@ class SignIn:
         """After an answer that is in doubt, or a redirect that could not be followed."""
         for known_url, before in list(self._known.items()):
             read = partial(self._read_afresh, parse_target(known_url))
-            now = answer if known_url == url and answer else await trail_from(pacer.fetch(read))
+            now = (
+                answer
+                if known_url == url and answer
+                else await trail_from(pacer.fetch(read, self.stay))
+            )
             if has_lapsed(before, now):
                 return True
             if isinstance(now, Error):
@@ -83,6 +88,12 @@ class SignIn:
             if says_the_same and known_url != url and now.pattern != before.pattern:
                 return True
         return False
+
+    async def stay(self, hop: Target) -> float:
+        """A page that now leads away from the headers' origin has refused us."""
+        if not self.covers(hop.url):
+            raise Error(Code.UPSTREAM_BLOCKED, "It redirects to another site.", status_code=401)
+        return 0
 
     @property
     def can_sign_out(self) -> bool:

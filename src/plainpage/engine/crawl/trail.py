@@ -12,7 +12,7 @@ from plainpage.model.document import Document
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 
-_TARGET = re.compile(rb"\]\(([^\s)?#]*+)[^\s)]*+")
+_TARGET = re.compile(rb"\]\(([^\s)?#]*+)([^\s)]*+)")
 _IMPERSONAL = re.compile(r"(?i)accept(?:-\w+)?|referer|cache-control|dnt|sec-.*")
 _PATTERN_BYTES = 20_000
 
@@ -48,11 +48,11 @@ def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
     url = file.final_url or ""
     markdown = whole.markdown.encode(errors="replace")
     own = url.partition("?")[0].encode()
-    # A page's links to itself differ between two addresses of that one page.
-    content = _TARGET.sub(lambda link: b"" if link[1] == own else link[0], markdown)
+    # The links within a page differ between two addresses of that one page.
+    content = _TARGET.sub(lambda link: b"" if link[1] == own and link[2] else link[0], markdown)
     words = _TARGET.sub(b"", markdown)
     pattern = b"".join(words[:_PATTERN_BYTES].translate(None, b"0123456789").split())
-    is_watched = is_signed_in(request) and whole.content_type == media.HTML
+    is_watched = "controls" in request.extras and whole.content_type == media.HTML
     return Trail(
         url,
         [link.url for link in whole.links],

@@ -149,17 +149,18 @@ class _Evidence:
     def against_change(self, url: str) -> str | None:
         old, new = self._old(url), self._new(url)
         agreeing = [other for mark in self._marks[url] for other in self._sayers[mark][:3]]
-        if any(self._new(other) == new and self._old(other) != old for other in agreeing):
-            return _ALIKE
+        for other in agreeing:
+            is_same = self._new(other) == new or self._marks[other][0] == self._marks[url][0]
+            if is_same and self._old(other) != old:
+                return _ALIKE
         if 10 * (old - new).total() < old.total():
             return None
         others = self._differing(url, [*self._sample, *agreeing])
         own, came = self._own(url, others), new - old
         if _has_shrunk(old, own, new):
             return _SHRUNK
-        own_came = _without(
-            came, [self._new(other) for other in others if other in self._marks]
-        ).total()
+        unshared = [(came - self._new(other)).total() for other in others if other in self._marks]
+        own_came = min(unshared, default=came.total())
         gone = (own - new).total()
         agrees = came.total() > 2 * own_came
         is_replaced = gone >= _MUCH * own.total() and _is_little(own_came, gone)
@@ -172,7 +173,7 @@ class _Evidence:
         if 2 * (telling - new).total() <= telling.total():
             return None
         own = self._own(url, self._differing(url, others))
-        path = "/" + url.split("/", 3)[3]
+        path = _path(url)
         leads_back = len(path) > 1 and path in unquote(redirect.to.partition("?")[2])
         is_crowded = self._arrivals[_place(redirect.to)] > 1
         if not redirect.is_permanent or is_crowded or leads_back or _has_shrunk(old, own, new):
@@ -228,10 +229,16 @@ def _without(text: Phrases, others: list[Phrases]) -> Phrases:
 
 def _phrases(text: str, url: str = "") -> Phrases:
     """An error page may hold a time, a request's number or the page's address, so none counts."""
-    address = {*_WORD.findall(unquote(url.partition("://")[2].partition("/")[2]).casefold())}
-    words = [w for w in _WORD.findall(_NUMBER.sub("0", text.casefold())) if w not in address]
+    text, path = text.replace("\\", ""), _path(url)
+    for spelling in (path, unquote(path)) if len(path) > 1 else ():
+        text = text.replace(spelling, " ")
+    words = _WORD.findall(_NUMBER.sub("0", text.casefold()))
     runs = zip(["", "", *words], ["", *words], words, strict=False)
     return Counter(crc32(" ".join(run).encode(errors="replace")) for run in runs)
+
+
+def _path(url: str) -> str:
+    return "/" + url.partition("://")[2].partition("/")[2]
 
 
 def _place(url: str) -> str:

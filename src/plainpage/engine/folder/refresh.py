@@ -23,7 +23,7 @@ from plainpage.model.warnings import Notice
 _HIDDEN = (
     "It seems gone, but a site may say so to a stranger, and nothing shows that you are signed in."
 )
-_PAGES_TRIED = 3
+_PAGES_TRIED = 12
 
 
 class Refresh:
@@ -131,10 +131,12 @@ class Refresh:
         if not (sign_in := self._crawler.sign_in) or sign_in.can_sign_out:
             return True
         for url in [*self._pages][:: len(self._pages) // _PAGES_TRIED + 1]:
-            request = Request(url, self._site.recipe.options, extras=("trail",))
+            request = Request(url, self._site.recipe.options, extras=("trail", "controls"))
             fetch = partial(self._site.engine.fetch, request)
             ours = self._site.replies.trail_of(self._pages[url])
-            if ours and has_lapsed(ours, await trail_from(self._crawler.pacer.fetch(fetch))):
+            if ours and has_lapsed(
+                ours, await trail_from(self._crawler.pacer.fetch(fetch, sign_in.stay))
+            ):
                 return True
         return False
 
