@@ -66,7 +66,7 @@ def perform(task: Task) -> Result:
     file = replace(file, has_deadline=task.for_server, ocr_languages=request.ocr_languages)
     whole = None
     try:
-        whole = thaw(task.whole) if task.whole else _read(file, request)
+        whole = (thaw(task.whole) if task.whole else None) or _read(file, request)
         notices = _notices(download) if download else []
         shown = replace(whole, warnings=[*whole.warnings, *notices]) if notices else whole
         part = _pick(shown, request)
@@ -96,7 +96,7 @@ def perform(task: Task) -> Result:
 def page_of(file: File, request: Request) -> Page:
     """As `perform`, for a caller who wants only the page. No format is written until it is used."""
     whole = _read(replace(file, ocr_languages=request.ocr_languages), request)
-    return Page._of(_pick(whole, request).page, whole)
+    return Page._of(_pick(whole, request).page)
 
 
 def _pick(whole: Document, request: Request) -> Excerpt:
@@ -138,7 +138,9 @@ def _resume(frozen: Frozen, task: Task) -> Result:
     if parts is None:
         if frozen.document is None:
             raise NotOpenError(Code.INVALID_CURSOR, "The cursor's page is not open.")
-        parts = Parts(thaw(frozen.document))
+        if (document := thaw(frozen.document)) is None:
+            raise unknown_cursor()
+        parts = Parts(document)
         _open.put(frozen.name, parts, len(frozen.document))
     if (parts.whole.url or "") != request.url:
         raise unknown_cursor()
@@ -200,7 +202,7 @@ def _result(whole: Document, part: Document, task: Task, facts: dict[str, Any]) 
         **values,
         content="" if is_omitted else content,
         content_omitted=is_omitted,
-        page=None if task.for_server else Page._of(part, whole),
+        page=None if task.for_server else Page._of(part),
     )
 
 
