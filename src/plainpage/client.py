@@ -7,8 +7,8 @@ from plainpage.engine.core import Engine
 from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
 from plainpage.engine.crawl.results import Crawl, Links
-from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.engine.cursor_store import CursorMemory
+from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
 from plainpage.model.options import OptionArguments, Options

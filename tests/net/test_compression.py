@@ -3,6 +3,7 @@
 import gzip
 import random
 import zlib
+from unittest.mock import AsyncMock
 
 import brotli
 import pytest
@@ -59,7 +60,9 @@ def test_zeros_between_members_do_not_hide_the_next():
 
 @pytest.mark.parametrize("name", PACKERS)
 def test_other_tasks_run_meanwhile(name):
-    assert lets_others_run(decompress_in_slices(PACKERS[name](b"a" * 10**6), name, 10**6))
+    assert lets_others_run(
+        decompress_in_slices(PACKERS[name](b"a" * 10**6), name, 10**6, AsyncMock())
+    )
 
 
 def test_members_without_content_are_steps_too():

@@ -14,12 +14,11 @@ import pytest
 from plainpage import Settings
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
-from plainpage.server.admission import Admission
-from plainpage.server.billing import Billing, before_work
+from plainpage.server.billing import Billing
 from plainpage.server.core import Service
-from plainpage.server.store import Store, credits, holds, keys
+from plainpage.server.store import Store, credits, keys, reservations
 from plainpage.server.store.credits import Line
-from plainpage.server.store.holds import Hold
+from plainpage.server.store.reservations import Reservation
 from tests.helpers import fails
 from tests.origin import linking
 from tests.server import Server, at_once, wait_for, with_store
@@ -51,9 +50,10 @@ class Watched:
         return await self._database.read(*statement)
 
 
-async def new_caller(records, name="a", balance=10, **policy):
+async def new_caller(records, name="a", balance=10, billing=None, **policy):
     secret = await records.run(keys.create(name, balance, **policy))
-    return await Admission(records, may_be_keyless=False).identify(secret, "/r")
+    billing = billing or Billing(Settings(), records, may_be_keyless=False)
+    return await billing.identify(secret, "/r")
 
 
 async def used(records, caller):
@@ -67,12 +67,11 @@ async def used(records, caller):
 @pytest.mark.parametrize("has_left", [True, False])
 def test_a_request_may_be_cancelled_at_any_step(stored, has_left):
     async def attempt(records, is_hit, last_step):
-        caller, steps = await new_caller(records, f"{is_hit}{last_step}"), itertools.count()
-        has_begun = False
+        steps, has_begun = itertools.count(), False
 
         async def step():
             if next(steps) == last_step:
-                caller.has_left = has_left
+                caller.bill.has_caller_left = has_left
                 task.cancel()
             await asyncio.sleep(0)
 
@@ -81,18 +80,19 @@ def test_a_request_may_be_cancelled_at_any_step(stored, has_left):
             async with billing.paid(caller, may_be_cached=True):
                 await step()
                 if not is_hit:
-                    await before_work()
+                    await caller.bill.end_deferral()
                 has_begun = True
                 if not is_hit:
                     await step()
 
-        billing = Billing(stored, Watched(records, step))
+        billing = Billing(stored, Watched(records, step), may_be_keyless=False)
+        caller = await new_caller(records, f"{is_hit}{last_step}", billing=billing)
         task = asyncio.create_task(request())
         await asyncio.wait([task])
-        await billing.keeper.close()
+        await billing.ledger.close()
         is_owed = not task.cancelled() or (has_begun and has_left)
         assert await used(records, caller) == is_owed, (is_hit, last_step)
-        assert await holds.lapsed(records, time.time() + 100) == []
+        assert await reservations.lapsed(records, time.time() + 100) == []
         return task.cancelled()
 
     async def work(store):
@@ -105,7 +105,7 @@ def test_a_request_may_be_cancelled_at_any_step(stored, has_left):
 
 @pytest.mark.parametrize("failing_step", [2, 3], ids=["commit lost", "answer lost"])
 def test_the_store_fails_as_a_request_settles(stored, failing_step, monkeypatch):
-    monkeypatch.setattr("plainpage.server.tab._RETRY_SECONDS", 0)
+    monkeypatch.setattr("plainpage.server.bill._RETRY_SECONDS", 0)
 
     async def work(store):
         for name, failure in (("paid", None), ("free", Error(Code.CAPACITY_EXCEEDED, ""))):
@@ -114,20 +114,20 @@ def test_the_store_fails_as_a_request_settles(stored, failing_step, monkeypatch)
                 if next(steps) == failing_step:
                     raise Error(Code.SERVICE_UNAVAILABLE, "The store is down.")
 
-            caller = await new_caller(store.records, name)
-            billing = Billing(stored, Watched(store.records, step))
+            billing = Billing(stored, Watched(store.records, step), may_be_keyless=False)
+            caller = await new_caller(store.records, name, billing=billing)
             with fails("CAPACITY_EXCEEDED") if failure else contextlib.nullcontext():
                 async with billing.paid(caller):
                     if failure:
                         raise failure
-            await billing.keeper.close()
+            await billing.ledger.close()
             assert await used(store.records, caller) == (failure is None)
-            assert await holds.lapsed(store.records, time.time() + 100) == []
+            assert await reservations.lapsed(store.records, time.time() + 100) == []
 
     with_store(stored, work)
 
 
-def test_holds_in_any_order_of_events(stored):
+def test_reservations_in_any_order_of_events(stored):
     """Whatever lapses or is repeated on the way, a hold ends at what its request owed."""
 
     async def work(store):
@@ -135,20 +135,20 @@ def test_holds_in_any_order_of_events(stored):
         caller, total = await new_caller(store.records, balance=1000), 0
         line = Line(caller.key.id, "2030-01-01", "/r")
         for number in range(40):
-            hold, taken = Hold(str(number), line), chance.randint(1, 3)
+            hold, taken = Reservation(str(number), line), chance.randint(1, 3)
             for _ in range(taken):
-                await run(holds.take(hold, credits.charge(line, 0), 10))
-                await run(holds.give_back(hold, chance.choice([5, 15])))
+                await run(reservations.take(hold, credits.charge(line, 0), 10))
+                await run(reservations.give_back(hold, chance.choice([5, 15])))
             owed = chance.randint(0, taken)
             is_reversed = chance.random() < 0.3
             for _ in range(chance.randint(not is_reversed, 2)):
-                await run(holds.settle(hold, owed))
+                await run(reservations.settle(hold, owed))
             for _ in range(2 * is_reversed):
-                await run(holds.reverse(hold, owed, 20))
-            await run(holds.give_back(hold, 30))
+                await run(reservations.reverse(hold, owed, 20))
+            await run(reservations.give_back(hold, 30))
             total += 0 if is_reversed else owed
             assert await used(store.records, caller) == total
-        await run(holds.forget_old(10**6))
+        await run(reservations.forget_old(10**6))
         assert not await store.records.read("SELECT 1 FROM holds")
 
     with_store(stored, work)
@@ -160,11 +160,13 @@ def test_a_refund_goes_back_to_the_month_that_was_charged(stored):
         midnight = calendar.timegm((2031, 1, 1, 0, 0, 0))
         old, new = (Line(caller.key.id, credits.day_of(midnight + s), "/r") for s in (-1, 0))
         assert await run(credits.charge(old._replace(day="2030-12-01"), 0)) == 1
-        assert await run(holds.take(Hold("late", old), credits.charge(old, 0), 0)) == 0
+        assert (
+            await run(reservations.take(Reservation("late", old), credits.charge(old, 0), 0)) == 0
+        )
         with fails("INSUFFICIENT_CREDITS", "monthly"):
             await run(credits.charge(old, 0))
         assert [await run(credits.charge(new, 0)) for _ in range(2)] == [1, 0]
-        await run(holds.settle(Hold("late", old), 0))
+        await run(reservations.settle(Reservation("late", old), 0))
         with fails("INSUFFICIENT_CREDITS", "monthly"):
             await run(credits.charge(new, 0))
         assert await used(store.records, caller) == 3
@@ -181,8 +183,9 @@ def test_a_cache_hit_is_one_lookup_one_commit_and_one_read(new_store, usual, ori
         service = Service(settings, Store(records, cache, ""), may_be_keyless=False)
         for _ in range(2):
             records.reads = records.commits = cache.reads = cache.commits = 0
-            result = await service.fetch(await service.admission.identify(secret, "/r"), request)
-        await service.engine.close()
+            result = await service.fetch(await service.billing.identify(secret, "/r"), request)
+        await service.pages.fetcher.close()
+        await service.converters.close()
         assert result.cached
         assert (records.reads, records.commits, cache.reads, cache.commits) == (1, 1, 1, 0)
 

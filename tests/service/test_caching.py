@@ -19,19 +19,21 @@ def with_services(settings, work, count=1):
     """Runs `work(fetchers, conversions)` on services that share a store, as workers do."""
     conversions = []
 
-    def fetcher(service, caller):
-        run = service.converters.run
-        service.converters.run = lambda task: conversions.append(task) or run(task)
-        return lambda url, max_age=None, **options: service.fetch(
-            caller, Request(url, Options(**options), max_age=max_age)
-        )
+    def fetcher(service):
+        convert = service.converters.convert
+        service.converters.convert = lambda task: conversions.append(task) or convert(task)
+
+        async def fetch(url, max_age=None, **options):
+            caller = await service.billing.identify(None, "/fetch")
+            return await service.fetch(caller, Request(url, Options(**options), max_age=max_age))
+
+        return fetch
 
     async def nest(fetchers):
         if len(fetchers) == count:
             return await work(fetchers, conversions)
         async with open_service(Settings(**settings), may_be_keyless=True) as service:
-            caller = await service.admission.identify(None, "/fetch")
-            return await nest([*fetchers, fetcher(service, caller)])
+            return await nest([*fetchers, fetcher(service)])
 
     return at_once(1, lambda _: asyncio.run(nest([])))[0]
 
@@ -55,7 +57,7 @@ def test_concurrent_identical_requests_share_one_conversion(new_store, usual, or
 def test_an_unchanged_page_is_renewed(new_store, usual, origin, validator, condition, value):
     def reply(handler):
         if handler.headers[condition] == value:
-            handler.send(status=304, content_type=None)
+            handler.send(status=304, content_type=None, **{validator: value})
         else:
             handler.send(long_article(), **{validator: value})
 

@@ -16,7 +16,6 @@ from plainpage.server.host_limit import HostLimit
 from plainpage.server.store import Store, credits, disposable, keys, records
 from plainpage.server.store.cache import Cache
 from plainpage.server.store.database import Fault
-from plainpage.server.store_shelf import StoreShelf
 from tests.helpers import fails, run_cli
 from tests.origin import long_article
 from tests.postgres import query
@@ -193,7 +192,7 @@ def test_without_a_cache_hosts_are_still_limited_and_cursors_are_not_called_expi
         monkeypatch.setattr(time, "time", lambda: 130)
         await limit.admit(2, "a.test")
         with fails("SERVICE_UNAVAILABLE"):
-            await StoreShelf(Cache(store.cache, 1000)).renew(1, "version", 0)
+            await Cache(store.cache, 1000).renew("1 version", 0)
 
     (tmp_path / "cache.db").mkdir()
     monkeypatch.setattr(time, "time", lambda: 70)

@@ -255,7 +255,7 @@ def test_starting_reads_none_of_it():
         "print(*(name for name in sys.modules if '.http.reference.' in name))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert loaded.split() == ["plainpage.server.http.reference.fates"]
+    assert loaded.split() == []
 
 
 def test_on_a_phone_with_nothing_from_elsewhere(served, chromium):

@@ -6,7 +6,7 @@ import pytest
 
 from plainpage import Settings
 from plainpage.server.store import credits, hosts, jobs, keys, schema
-from plainpage.server.store.cache import Cache, Entry
+from plainpage.server.store.cache import Cache
 from tests.helpers import fails
 from tests.server import with_store
 
@@ -60,13 +60,13 @@ def test_fixed_windows(stored):
 def test_the_cache_is_bounded_and_never_evicts_what_a_cursor_needs(stored):
     async def work(store):
         cache, later = Cache(store.cache, 20_000), time.time() + 100
-        assert await cache.pin("rest", Entry(bytes(6000), later))
-        assert not await cache.pin("more", Entry(bytes(6000), later))
+        assert await cache.pin("rest", bytes(6000), later)
+        assert not await cache.pin("more", bytes(6000), later)
         for n in range(30):
             await cache.put(str(n), later + n, bytes(1000), {}, is_new=True, is_renewable=n % 2)
         assert [n for n in range(30) if await cache.get(str(n))] == list(range(20, 30))
         assert await cache.get("rest")
-        await cache.put("29", later, None, {"stale": b"x"}, is_new=False, is_renewable=False)
+        await cache.add_variants("29", later, {"stale": b"x"})
         assert await cache.get("29", "stale") is None
 
     with_store(stored, work)
@@ -76,18 +76,18 @@ def test_a_lost_lease_can_neither_store_nor_bill(stored):
     async def work(store):
         run = store.records.run
         await run(keys.create("a", 5))
-        await run(jobs.create(1, "{}", "", 1, 100))
+        await run(jobs.create(1, "{}", "", 1, 100, 10**6))
         job, lost = await run(jobs.claim(-1))
         _, held = await run(jobs.claim(100))
         assert await run(jobs.claim(100)) is None
         visit = jobs.VisitRow("u", "read", None, "{}", b"page")
         line = credits.Line(1, "2030-01-01", "/r")
         with pytest.raises(jobs.LeaseLostError):
-            await run(jobs.record(lost, visit, 0, credits.charge(line, 0)))
-        await run(jobs.record(held, visit, 0, credits.charge(line, 0)))
+            await run(jobs.record(lost, visit, 0, credits.charge(line, 0), 10**6))
+        await run(jobs.record(held, visit, 0, credits.charge(line, 0), 10**6))
         assert list(*await store.records.read("SELECT balance FROM keys WHERE id = 1")) == [4]
-        await run(jobs.finish(held, jobs.Status.COMPLETED, "Done.", -1))
-        await run(jobs.delete_expired())
+        await jobs.end(store.records, *held, jobs.Status.COMPLETED, "Done.", 0)
+        await jobs.delete_expired(store.records)
         assert await jobs.documents(store.records, job.id, 0, 100) == ([], None)
 
     with_store(stored, work)

@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from plainpage.concurrency.memory import tune_allocation
 from plainpage.concurrency.processes import answer_calls
+from plainpage.concurrency.resources import tune_allocation
 
 _MAX_MEMORY_BYTES = 2 << 30
 

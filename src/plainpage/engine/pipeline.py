@@ -103,7 +103,8 @@ def _permitted(options: Options, settings: tuple[str, ...]) -> Options:
         if asked not in (None, "never") and allowed == "never":
             hint = f"PLAINPAGE_{name.upper()}=auto enables it."
             cause = (options.waits or name) if name == "render" else name
-            raise Error(Code.INVALID_PARAM, f"{cause}: {what} is not enabled here.", hint=hint)
+            message = f"{cause}: {what} is not enabled here."
+            raise Error(Code.INVALID_PARAM, message, hint=hint, option=cause)
         modes[name] = asked or allowed
     if options.ocr is None and modes["ocr"] == "never":
         del modes["ocr"]  # only a caller who did not decline OCR is told how to enable it

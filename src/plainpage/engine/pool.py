@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from plainpage.concurrency import processes
 from plainpage.concurrency.shares import Share
@@ -30,6 +30,8 @@ _HEAVY_BYTES = 1_000_000
 _HEAVY_SECONDS = 1
 # When its caller has gone, a conversion may still finish this soon: a new process costs as much.
 _GRACE_SECONDS = 0.5
+# A job's page has its seconds of the processor, if it gets them within this many times as long.
+_SLOWEST_UNDER_LOAD = 5
 _KILLED = -getattr(signal, "SIGKILL", 9)
 
 
@@ -44,6 +46,14 @@ def usable_cores() -> int:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         return min(cores, math.ceil(quota / period))
     return cores
+
+
+def _cpu_seconds(process: Process) -> float:
+    import psutil
+
+    with suppress(psutil.Error):
+        return float(sum(psutil.Process(process.pid).cpu_times()[:4]))  # with its children's
+    return 0
 
 
 class Pool:
@@ -67,16 +77,32 @@ class Pool:
         request = task.request
         # A process reads hostile input, and has no use for the caller's secrets.
         task = task._replace(request=replace(request, headers=None), for_server=self._for_server)
-        waits = request.is_background or not self._for_server
-        async with self._share.turn(request.owner, None if waits else self._seconds):
-            result: Result = await self._call(partial(perform, task), request.owner, task.subject)
-        return result
+        # A process that has opened a cursor's page stays, for the page's next part.
+        may_replace = self._for_server and not isinstance(task.subject, Frozen)
+        return await self.run(
+            partial(perform, task), request.owner, request.is_background, may_replace
+        )
 
-    async def run(self, call: Callable[[], Value]) -> Value:
+    async def run(
+        self,
+        call: Callable[[], Value],
+        owner: int = 0,
+        waits: bool = True,
+        may_replace: bool = False,
+    ) -> Value:
         """Any call that can be pickled, such as a `partial` of one of our functions."""
-        async with self._share.turn(0, None):
-            value: Value = await self._call(call, 0, None)
-        return value
+        async with self._share.turn(
+            owner, None if waits or not self._for_server else self._seconds
+        ):
+            pickled = pickle.dumps(call)
+            is_large = may_replace and len(pickled) > _HEAVY_BYTES
+            try:
+                outcome = await self._exchange(await self._take(owner), pickled, waits, is_large)
+            except _KilledError:
+                outcome = await self._exchange(await self._start(), pickled, waits, is_large)
+        if isinstance(outcome, Error):
+            raise outcome
+        return cast(Value, outcome)
 
     async def warm_up(self) -> None:
         self._idle.appendleft(await self._start())
@@ -84,18 +110,6 @@ class Pool:
     async def close(self) -> None:
         while self._idle:
             await processes.end(self._idle.pop())
-
-    async def _call(self, call: Callable[[], object], owner: int, subject: object) -> Any:
-        pickled = pickle.dumps(call)
-        # A process that has opened a cursor's page stays, for the page's next part.
-        is_large = self._for_server and len(pickled) > _HEAVY_BYTES and type(subject) is not Frozen
-        try:
-            outcome = await self._exchange(await self._take(owner), pickled, is_large)
-        except _KilledError:
-            outcome = await self._exchange(await self._start(), pickled, is_large)
-        if isinstance(outcome, Error):
-            raise outcome
-        return outcome
 
     async def _take(self, owner: int) -> Process:
         """A key that has other conversions running is the one to wait for a process to start."""
@@ -108,15 +122,11 @@ class Pool:
             return await self._start()
         return self._idle.pop() if self._share.held[owner] == 1 else self._idle.popleft()
 
-    async def _exchange(self, process: Process, call: bytes, is_large: bool) -> Any:
+    async def _exchange(self, process: Process, call: bytes, waits: bool, is_large: bool) -> Any:
         answer = asyncio.ensure_future(processes.exchange(process, call))
         is_reusable, began = False, time.monotonic()
         try:
-            # Second by second, so that a stall of our own, as on a slow pipe, counts as one.
-            for second in range(math.ceil(self._seconds)):
-                if (await asyncio.wait([answer], timeout=min(1, self._seconds - second)))[0]:
-                    break
-            else:
+            if not await self._is_in_time(answer, process if waits and self._for_server else None):
                 message = f"Converting it took more than {self._seconds:,g} seconds."
                 raise Error(Code.CONVERSION_FAILED, message)
             if answer.exception():
@@ -134,6 +144,18 @@ class Pool:
             else:
                 await processes.end(process)
 
+    async def _is_in_time(self, answer: asyncio.Future[Any], metered: Process | None) -> bool:
+        """With `metered`, time in which that process waits for a core does not count."""
+        tick, waited = min(1, self._seconds), 0.0
+        used_before = _cpu_seconds(metered) if metered else 0
+        # Tick by tick, so that a stall of our own, as on a slow pipe, counts as one.
+        while not (await asyncio.wait([answer], timeout=tick))[0]:
+            waited += tick
+            used = _cpu_seconds(metered) - used_before if metered else waited
+            if used >= self._seconds or waited >= _SLOWEST_UNDER_LOAD * self._seconds:
+                return False
+        return True
+
     async def _cause_of_death(self, process: Process) -> Error:
         with suppress(TimeoutError):
             await asyncio.wait_for(process.wait(), 1)
@@ -145,7 +167,7 @@ class Pool:
 
     async def _start(self) -> Process:
         seconds = math.ceil(self._seconds)
-        arguments = (seconds + 5, "server") if self._for_server else (2 * seconds + 60, "bulk")
+        arguments = _SLOWEST_UNDER_LOAD * seconds + 60, "server" if self._for_server else "bulk"
         try:
             process = await processes.start("plainpage.engine.converter_process", *arguments)
         except OSError as failure:

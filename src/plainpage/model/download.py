@@ -56,4 +56,6 @@ class Download:
         digest = hashlib.sha256(ascii((self.final_url, self.content_type)).encode())
         digest.update(self.body)
         validators = {name: self.headers[name] for name in VALIDATORS if name in self.headers}
+        if self.rendered:  # what scripts build may change while the page that loads them does not
+            validators = {}
         return Version(self.final_url, digest.hexdigest(), validators, self.has_moved)

@@ -51,6 +51,7 @@ class Error(Exception):
 
     `status_code` is the site's HTTP status, if it answered. `retry_after` is in seconds.
     `hint` is advice for whoever controls the settings, and is never sent to a remote caller.
+    `option` is the name of the option that the message is about, if it is about one.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class Error(Exception):
         status_code: int | None = None,
         retry_after: float | None = None,
         hint: str | None = None,
+        option: str | None = None,
     ) -> None:
         super().__init__(code, message)
         self.code = code
@@ -68,6 +70,7 @@ class Error(Exception):
         self.status_code = status_code
         self.retry_after = retry_after
         self.hint = hint
+        self.option = option
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}" if self.hint else self.message

@@ -73,4 +73,4 @@ def private_headers(given: object, origin: str) -> PrivateHeaders | None:
 
 
 def _invalid(problem: str) -> Error:
-    return Error(Code.INVALID_PARAM, f"headers: {problem}.")
+    return Error(Code.INVALID_PARAM, f"headers: {problem}.", option="headers")

@@ -175,7 +175,7 @@ def read_options(arguments: Mapping[str, object]) -> Options:
 
 
 def invalid(name: str, problem: str) -> Error:
-    return Error(Code.INVALID_PARAM, f"{name} {problem}.")
+    return Error(Code.INVALID_PARAM, f"{name} {problem}.", option=name)
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
@@ -225,5 +225,5 @@ def _selector(name: str, value: object) -> str | None:
     try:
         Element("div").matches(selector or "*")
     except ValueError as problem:
-        raise Error(Code.INVALID_PARAM, f"{name}: {problem}.") from None
+        raise Error(Code.INVALID_PARAM, f"{name}: {problem}.", option=name) from None
     return selector

@@ -81,7 +81,7 @@ class _GuardedConnector(aiohttp.BaseConnector):
 
 def http2_only(host: str) -> Error:
     message = f"{host} speaks only HTTP/2, and pages are fetched over HTTP/1.1."
-    hint = "Over HTTPS the browser can read it: set PLAINPAGE_RENDER=always."
+    hint = "Over HTTPS the browser can read it: ask for render=always, with PLAINPAGE_RENDER=auto."
     return Error(Code.UPSTREAM_ERROR, message, hint=hint)
 
 

@@ -1,5 +1,6 @@
 """The one place where a connection opens: resolve, judge, then dial what was judged."""
 
+import errno
 import os
 import socket
 
@@ -38,6 +39,7 @@ class Dialler:
             address = min(addresses, key=lambda address: address.version)
             return await self._network.tunnel(self._route, address, target.port)
         except (OSError, ProxyError) as failure:
+            _raise_if_out_of_files(failure)
             # The failure's own text would reveal the resolved address, or the proxy's.
             way = "" if self._route == DIRECT else " through the proxy"
             message = f"Could not connect to {target.authority}{way}: {_cause(failure)}."
@@ -51,8 +53,21 @@ class Dialler:
         try:
             return await self._network.resolve(host)
         except OSError as failure:
+            _raise_if_out_of_files(failure)
             message = f"The DNS lookup of {host} failed: {failure.strerror}."
             raise Error(Code.UPSTREAM_ERROR, message, hint=proxy_variable_hint()) from None
+
+
+def _raise_if_out_of_files(failure: Exception) -> None:
+    """That is our failure, not the site's. A resolver or a proxy's client may not name it."""
+    try:
+        socket.socket().close()
+    except OSError as again:
+        failure = again
+    if getattr(failure, "errno", None) in (errno.EMFILE, errno.ENFILE):
+        message = "There are too many open connections here. Try again in a few seconds."
+        hint = "`ulimit -n` raises the limit on open files."
+        raise Error(Code.SERVICE_UNAVAILABLE, message, retry_after=2, hint=hint) from None
 
 
 def proxy_variable_hint() -> str | None:

@@ -68,7 +68,9 @@ def looks_endless(url: str) -> bool:
 def compile_patterns(name: str, patterns: tuple[str, ...]) -> list[Any]:
     """Callers write these, so they run on RE2, whose time is linear whatever the pattern."""
     if len(patterns) > _MAX_PATTERNS:
-        raise Error(Code.INVALID_PARAM, f"{name} has more than {_MAX_PATTERNS} patterns.")
+        raise Error(
+            Code.INVALID_PARAM, f"{name} has more than {_MAX_PATTERNS} patterns.", option=name
+        )
     options = re2.Options()
     options.log_errors, options.max_mem = False, 1 << 18
     try:
@@ -77,7 +79,9 @@ def compile_patterns(name: str, patterns: tuple[str, ...]) -> list[Any]:
         cause = (
             problem.args[0].decode(errors="replace") if isinstance(problem, re2.error) else problem
         )
-        raise Error(Code.INVALID_PARAM, f"{name} is not a valid RE2 pattern: {cause}.") from None
+        raise Error(
+            Code.INVALID_PARAM, f"{name} is not a valid RE2 pattern: {cause}.", option=name
+        ) from None
 
 
 class Scope:

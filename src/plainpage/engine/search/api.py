@@ -58,6 +58,8 @@ class Api:
                 ):
                     return Reply(response.status, response.headers, await _json(response))
             except (Error, aiohttp.ClientError, OSError, ValueError) as problem:
+                if isinstance(problem, Error) and not problem.code.billed:
+                    raise  # our own trouble, not the provider's
                 last = problem
         # The cause names the provider's address, which only the operator may see.
         error = failure(self._name, "could not be reached")

@@ -9,6 +9,7 @@ from plainpage.engine.search.api import Api, Reply
 from plainpage.engine.search.provider import Batch, failure, hits_from
 from plainpage.engine.search.query import MAX_QUERY_CHARS, Query
 from plainpage.model.settings import Settings
+from plainpage.model.warnings import Notice
 
 _MAX_WORDS = 50
 _RETRIES = 3
@@ -72,12 +73,12 @@ class Brave:
             await asyncio.sleep(_pause(reply.headers))
 
 
-def _parameters(query: Query) -> tuple[dict[str, str], list[str]]:
+def _parameters(query: Query) -> tuple[dict[str, str], list[Notice]]:
     """With a warning for each part of the query that Brave cannot take."""
-    warnings = []
+    lacks = []
     words, full = query.text.split(), f"{query.text} {query.operators}".rstrip()
     if len(words) > _MAX_WORDS:
-        warnings.append(f"Brave searched for only the first {_MAX_WORDS} words of the query.")
+        lacks.append(f"Brave searched for only the first {_MAX_WORDS} words of the query.")
     fits = len(full) <= MAX_QUERY_CHARS and len(full.split()) <= _MAX_WORDS
     most = 50 if query.is_news else 20
     parameters = {
@@ -86,12 +87,12 @@ def _parameters(query: Query) -> tuple[dict[str, str], list[str]]:
         "count": str(most if query.has_domains else min(query.limit, most)),
     }
     if query.country not in _COUNTRIES:
-        warnings.append(f"Brave lacks the country {query.country}, so it searched all countries.")
+        lacks.append(f"Brave lacks the country {query.country}, so it searched all countries.")
     language = _REGIONAL_LANGUAGES.get((query.lang, query.country)) or _LANGUAGES.get(query.lang)
     if language:
         parameters["search_lang"] = language
     else:
-        warnings.append(f"Brave lacks the language {query.lang}, so lang was not applied.")
+        lacks.append(f"Brave lacks the language {query.lang}, so lang was not applied.")
     if not query.is_news:
         parameters["text_decorations"] = "false"
     if query.period and query.is_whole_period:
@@ -99,7 +100,7 @@ def _parameters(query: Query) -> tuple[dict[str, str], list[str]]:
     elif query.has_dates:
         first = query.earliest.date() if query.earliest else date(1970, 1, 1)
         parameters["freshness"] = f"{first}to{query.until or datetime.now(UTC).date()}"
-    return parameters, warnings
+    return parameters, [Notice("SEARCH_LOOSENED", sentence) for sentence in lacks]
 
 
 def _pause(headers: Mapping[str, str]) -> float:

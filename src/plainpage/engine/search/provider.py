@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from plainpage.engine.search.query import Hit, Query
 from plainpage.model.errors import Code, Error
+from plainpage.model.warnings import Notice
 
 
 class Batch(NamedTuple):
@@ -14,7 +15,7 @@ class Batch(NamedTuple):
     is_last: bool = False
     is_in_period: bool = False
     """The provider applied the query's dates exactly, so they also hold for hits without a date."""
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Notice] = ()
     failed_engines: Sequence[str] = ()
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 from plainpage.engine.search.domains import is_within, read_domains, site_operators
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid, whole_number
+from plainpage.model.warnings import Notice
 from plainpage.page import Page
 
 MAX_HITS = 100
@@ -87,7 +88,7 @@ class Query:
 class Found(list[_Item]):
     """A search's results, as a list that also says what it may be missing."""
 
-    def __init__(self, results: Iterable[_Item] = (), warnings: Iterable[str] = ()) -> None:
+    def __init__(self, results: Iterable[_Item] = (), warnings: Iterable[Notice] = ()) -> None:
         super().__init__(results)
         self.warnings = list(warnings)
 
@@ -121,7 +122,7 @@ def make_query(
 ) -> Query:
     text = " ".join((text or "").encode(errors="replace").decode().split())
     if not text:
-        raise Error(Code.MISSING_PARAM, "q is missing: give the words to search for.")
+        raise Error(Code.MISSING_PARAM, "q is missing: give the words to search for.", option="q")
     if len(text) > MAX_QUERY_CHARS:
         raise invalid("q", f"must be at most {MAX_QUERY_CHARS} characters")
     if not re.fullmatch("[A-Za-z]{2}", country):

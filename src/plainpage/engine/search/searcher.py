@@ -20,6 +20,7 @@ from plainpage.model.request import Request
 from plainpage.model.rules import Domains
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
+from plainpage.model.warnings import Notice
 
 _MAX_PAGES = 10
 # Few results of a looser search pass the filters, and engines ban those who page on and on.
@@ -84,9 +85,11 @@ async def search(query: Query, settings: Settings) -> Found[Hit]:
             hint = " ".join(error.hint for error in errors if error.hint) or None
             code, retry_after = errors[-1].code, errors[-1].retry_after
             raise Error(code, f"The search failed. {reasons}", retry_after=retry_after, hint=hint)
-        sieve.warn(f"The search stopped at {len(sieve.hits)} of {query.limit} hits. {reasons}")
+        stopped = f"The search stopped at {len(sieve.hits)} of {query.limit} hits. {reasons}"
+        sieve.warnings.append(Notice("SEARCH_INCOMPLETE", stopped))
     elif errors:
-        sieve.warn(f"{reasons} {providers[len(errors)].name} was asked instead.")
+        replaced = f"{reasons} {providers[len(errors)].name} was asked instead."
+        sieve.warnings.append(Notice("PROVIDER_FAILED", replaced))
     return sieve.found()
 
 
@@ -116,7 +119,8 @@ async def _collect(provider: Provider, query: Query, sieve: Sieve) -> None:
     if engines := "; ".join(dict.fromkeys(failed)):
         if not sieve.hits:
             raise failure(provider.name, f"found nothing, and engines failed ({engines})")
-        sieve.warn(f"Hits may be missing, because engines of {provider.name} failed ({engines}).")
+        missing = f"Hits may be missing, because engines of {provider.name} failed ({engines})."
+        sieve.warnings.append(Notice("SEARCH_INCOMPLETE", missing))
 
 
 async def _page_through(provider: Provider, asked: Query, sieve: Sieve, pages: int) -> list[str]:
@@ -130,5 +134,6 @@ async def _page_through(provider: Provider, asked: Query, sieve: Sieve, pages: i
         if sieve.is_full or batch.is_last or identities <= seen:
             return failed
         seen |= identities
-    sieve.warn_if_short(f"There may be more hits: only {pages} pages of results were read.")
+    more = f"There may be more hits: only {pages} pages of results were read."
+    sieve.warnings_if_short.append(Notice("SEARCH_INCOMPLETE", more))
     return failed

@@ -10,6 +10,7 @@ from plainpage.engine.search.provider import Batch
 from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.model.errors import Error
 from plainpage.model.urls import Target, parse_target
+from plainpage.model.warnings import Notice
 from plainpage.model.words import tidy
 
 # Only the tags that engines mark matches with: a snippet about HTML keeps its "<div>".
@@ -23,8 +24,8 @@ class Sieve:
         self._outside: set[int] = set()
         self._undated: set[int] = set()
         """Whether kept or not, nothing says that they are within the dates."""
-        self._warnings: list[str] = []
-        self._warnings_if_short: list[str] = []
+        self.warnings: list[Notice] = []
+        self.warnings_if_short: list[Notice] = []
 
     @property
     def is_full(self) -> bool:
@@ -34,15 +35,9 @@ class Sieve:
     def is_untouched(self) -> bool:
         return not (self.hits or self._outside or self._undated)
 
-    def warn(self, warning: str) -> None:
-        self._warnings.append(warning)
-
-    def warn_if_short(self, warning: str) -> None:
-        self._warnings_if_short.append(warning)
-
     def add(self, batch: Batch, asked: Query) -> set[int]:
         """Returns the identities of all its results. `asked` may be looser than the query."""
-        self._warnings += batch.warnings
+        self.warnings += batch.warnings
         query, identities = self._query, set()
         for result in batch.hits:
             try:
@@ -64,17 +59,20 @@ class Sieve:
         return identities
 
     def found(self) -> Found[Hit]:
-        warnings, kept = list(self._warnings), self.hits.keys()
+        warnings, kept = list(self.warnings), self.hits.keys()
         if count := len(self._undated & kept):
-            warnings.append(
+            unchecked = (
                 f"The dates could not be checked for {count} of the hits, which state no date."
             )
+            warnings.append(Notice("HITS_UNDATED", unchecked))
         if not self.is_full:
-            warnings += self._warnings_if_short
+            warnings += self.warnings_if_short
             if count := len(self._outside - kept):
-                warnings.append(f"The filters removed {count} of the provider's results.")
+                removed = f"The filters removed {count} of the provider's results."
+                warnings.append(Notice("HITS_FILTERED", removed))
             if count := len(self._undated - kept):
-                warnings.append(f"Having no date to check, {count} of the results were left out.")
+                removed = f"Having no date to check, {count} of the results were left out."
+                warnings.append(Notice("HITS_FILTERED", removed))
         return Found(self.hits.values(), dict.fromkeys(warnings))
 
 

@@ -14,7 +14,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.server.core import open_service
 from plainpage.server.http.dialects import DIALECTS, admin
-from plainpage.server.http.failures import from_validation
+from plainpage.server.http.failures import from_problem
 from plainpage.server.http.gate import Gate, respond
 from plainpage.server.http.mcp import McpEndpoint
 
@@ -59,7 +59,8 @@ def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
 async def _translate(request: Request, failure: Exception) -> Response:
     """The framework's own refusals become ours."""
     if isinstance(failure, RequestValidationError):
-        return respond(request.scope, from_validation(failure))
+        problem = failure.errors()[0]
+        return respond(request.scope, from_problem(problem, problem["loc"][1:]))
     assert isinstance(failure, HTTPException)
     if isinstance(failure.__cause__, Error):
         error = failure.__cause__

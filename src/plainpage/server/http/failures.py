@@ -1,11 +1,13 @@
 """Errors, in the shape that each dialect's clients expect."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
-from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from plainpage.model.errors import Code, Error
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Failure(BaseModel):
@@ -40,9 +42,17 @@ def nested(error: Error) -> dict[str, Any]:
     return {"error": {"code": error.code, "message": error.message}}
 
 
-def from_validation(invalid: RequestValidationError) -> Error:
-    problem = invalid.errors()[0]
-    names = [part for part in problem["loc"][1:] if isinstance(part, str)]
+def validated(model: type[Model], given: dict[str, Any]) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        raise from_problem(problem, problem["loc"]) from None
+
+
+def from_problem(problem: Mapping[str, Any], place: Sequence[object]) -> Error:
+    """One of pydantic's errors, as ours."""
+    names = [part for part in place if isinstance(part, str)]
     name = ".".join(names).encode(errors="replace").decode() or "The request body"
     is_empty = problem["type"] == "string_too_short" and not problem["input"]
     if problem["type"] == "missing" or is_empty:

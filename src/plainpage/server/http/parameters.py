@@ -1,10 +1,12 @@
-"""The reading options and a caller's headers, as query parameters, JSON fields and headers."""
+"""The parameters of our own dialects, as query parameters, JSON fields and headers."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import fastapi
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from plainpage.engine.search.query import MAX_HITS, MAX_QUERY_CHARS, Query, make_query
 from plainpage.model.document import CHUNK_SIZE
 from plainpage.model.headers import PrivateHeaders, private_headers
 from plainpage.model.options import (
@@ -16,9 +18,10 @@ from plainpage.model.options import (
     Declaration,
     Options,
     invalid,
-    read_options,
 )
 from plainpage.model.request import Extra, Request
+from plainpage.model.warnings import Notice
+from plainpage.reading.quotes import MAX_QUOTE_CHARS
 from plainpage.server.http.unmet import ignored
 
 _MAX_PATTERNS = 50
@@ -30,6 +33,18 @@ _OPTIONS = {name: declared for name, declared in DECLARED.items() if name != "fo
 
 Url = Annotated[
     str, Field(min_length=1, description="The page's URL. A bare host gains `https://`.")
+]
+SiteHeaders = Annotated[
+    dict[str, str] | None,
+    Field(
+        description="Headers such as a cookie, for the URL's origin. The operator must allow them."
+    ),
+]
+Included = Annotated[
+    list[str] | None, Field(description="Only hits from these domains and their subdomains.")
+]
+Excluded = Annotated[
+    list[str] | None, Field(description="No hits from these domains or their subdomains.")
 ]
 _MAX = "The most characters of content to return."
 Max = Annotated[int, Field(ge=MIN_CHARS, le=MAX_CHARS, description=_MAX)]
@@ -50,23 +65,54 @@ def _field(name: str, declared: Declaration) -> Any:
     return kind, Field(declared.default, description=_FULLER.get(name, declared.help))
 
 
-if TYPE_CHECKING:
-    _Declared = BaseModel
-else:
-    _Declared = create_model("Declared", **{k: _field(k, v) for k, v in _OPTIONS.items()})
+def _taking(*names: str) -> Any:
+    """A base for a model that takes just these reading options, and `fresh`."""
+    fields: dict[str, Any] = {name: _field(name, DECLARED[name]) for name in names}
+    return create_model("Reading", __base__=_Reading, **fields)
 
 
-class ReadingParameters(_Declared):
+class _Reading(BaseModel):
     fresh: bool = Field(False, description="Download the page again, even if it is in the cache.")
+
+    def options(self, **overrides: Any) -> Options:
+        given = (self.model_fields_set | {"max"}) & _OPTIONS.keys() & vars(self).keys()
+        return Options.checked(**{name: getattr(self, name) for name in given} | overrides)
+
+    @property
+    def max_age(self) -> float | None:
+        return 0 if self.fresh else None
+
+
+if TYPE_CHECKING:
+    _Every = _Reading
+    _Rendering = _Reading
+    _Fetching = _Reading
+else:
+    _Every, _Rendering, _Fetching = (
+        _taking(*_OPTIONS),
+        _taking("render"),
+        _taking("render", "ocr", "wait", "wait_for"),
+    )
+
+
+class MapParameters(_Rendering):
+    url: Url
+    limit: int = Field(100, ge=1, le=500, description="The most links to return.")
+    same_host: bool = Field(True, description="False also lists links to other sites.")
+    sitemap: bool = Field(False, description="Add the URLs of the site's sitemaps.")
+
+
+class QuoteParameters(_Fetching):
+    url: Url
+    text: str = Field(description=f"The quote, of at most {MAX_QUOTE_CHARS:,} characters.")
+
+
+class ReadingParameters(_Every):
     omitted: bool = Field(
         False, description="List the parts that were left out, for `section` to read."
     )
 
-    def options(self, **overrides: Any) -> Options:
-        given = (self.model_fields_set | {"max"}) & _OPTIONS.keys()
-        return read_options({name: getattr(self, name) for name in given} | overrides)
-
-    def unused(self, used: Container[str], reason: str) -> tuple[str, ...]:
+    def unused(self, used: Container[str], reason: str) -> tuple[Notice, ...]:
         """A warning for each reading parameter that was changed from its default in vain."""
         return tuple(
             ignored(field.alias or name, reason)
@@ -77,10 +123,6 @@ class ReadingParameters(_Declared):
     @property
     def extras(self) -> tuple[Extra, ...]:
         return ("omitted",) if self.omitted else ()
-
-    @property
-    def max_age(self) -> float | None:
-        return 0 if self.fresh else None
 
 
 _READING = {*ReadingParameters.model_fields, "include_html"}
@@ -135,8 +177,59 @@ class Output(ReadingParameters):
         return Request(url, options, "page", extras, max_age=self.max_age, **fetching)
 
 
-def site_headers(
-    scope: Mapping[str, Any], in_body: Mapping[str, str] | None = None
+class WebParameters(BaseModel):
+    q: str = Field(
+        min_length=1, description=f"The words to search for, in up to {MAX_QUERY_CHARS} characters."
+    )
+    country: str = Field(
+        "US", description="The country to search from, as an ISO 3166-1 code of two letters."
+    )
+    lang: str | None = Field(
+        None, description="The language, as an ISO 639-1 code. By default it is the country's."
+    )
+    when: str | None = Field(
+        None,
+        description="Only hits from the last day, week, month or year (`d`, `w`, `m`, `y`), or from the"
+        " last so many days (`1d`, `7d`, `30d`, `180d`).",
+    )
+    limit: int = Field(10, ge=1, le=MAX_HITS, description="The most hits to return.")
+    include_domains: list[str] = Field(
+        [], description="Only hits from these domains and their subdomains, separated by commas."
+    )
+    exclude_domains: list[str] = Field(
+        [], description="No hits from these domains or their subdomains, separated by commas."
+    )
+
+    def query(self, *, is_news: bool) -> Query:
+        filters = {name: getattr(self, name) for name in WebParameters.model_fields if name != "q"}
+        return make_query(self.q, is_news=is_news, **filters)
+
+
+_ANYWHERE = {"news", "fetch"}.union(
+    *(model.model_fields for model in (Output, WebParameters, MapParameters))
+)
+
+
+def misplaced(
+    given: Iterable[str],
+    taken: BaseModel | None = None,
+    reason: str = "this route does not take it",
+) -> tuple[Notice, ...]:
+    """A warning for each name that some route of ours takes, but that is no field of `taken`."""
+    fields = vars(taken) if taken else ()
+    return tuple(
+        ignored(name, reason) for name in given if name in _ANYWHERE and name not in fields
+    )
+
+
+def for_the_site(http: fastapi.Request, in_body: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """The fields of a `Request` that every route of ours takes from headers."""
+    patterns = _split_patterns(http.headers.get("x-block-patterns", ""))
+    return {"headers": _site_headers(http.scope, in_body), "block_patterns": patterns}
+
+
+def _site_headers(
+    scope: Mapping[str, Any], in_body: Mapping[str, str] | None
 ) -> PrivateHeaders | None:
     """`X-Site-Cookie` is the `Cookie` for the site. In a URL, a secret would end up in logs."""
     given = {
@@ -144,7 +237,7 @@ def site_headers(
         for name, value in scope["headers"]
         if name.startswith(_SITE_PREFIX)
     }
-    return private_headers({**given, **(in_body or {})}, "")
+    return private_headers({**given, **(in_body or {})} or None, "")
 
 
 def _utf8(header: str) -> str:
@@ -152,7 +245,7 @@ def _utf8(header: str) -> str:
     return header.encode("latin-1").decode(errors="replace")
 
 
-def split_patterns(header: str) -> tuple[str, ...]:
+def _split_patterns(header: str) -> tuple[str, ...]:
     patterns = tuple(filter(None, map(str.strip, _utf8(header).split(","))))
     if len(patterns) > _MAX_PATTERNS:
         raise invalid("X-Block-Patterns", f"has more than {_MAX_PATTERNS} patterns")

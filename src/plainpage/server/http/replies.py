@@ -1,14 +1,41 @@
-"""The replies of the query and convert dialects."""
+"""The replies of our own dialects."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from plainpage.engine.crawl.visits import Stop
 from plainpage.engine.result import Result
+from plainpage.engine.search.query import Hit, Query
 from plainpage.model.document import metadata_of
-from plainpage.model.errors import Error
-from plainpage.server.http.failures import Failure, flat
+from plainpage.model.warnings import Notice, codes_of
+from plainpage.server.http.failures import Failure
+
+WARNINGS = "Sentences that say what was ignored or may be missing."
+
+
+class Success(BaseModel):
+    success: Literal[True] = Field(description="Always true. A failure has false.")
+
+
+class Warned(BaseModel):
+    warnings: list[str] = Field(description=WARNINGS)
+    warning_codes: list[str] = Field(description="Their codes, in the same order. Branch on these.")
+
+
+class WarnedInOneText(BaseModel):
+    warning: str | None = Field(None, description=WARNINGS)
+
+
+class Timed(Warned, Success):
+    took_ms: int = Field(description="Milliseconds that the server spent.")
+
+
+class OfPage(Timed):
+    final_url: str | None = Field(description="The URL after redirects.")
+    title: str | None = Field(description="The page's title, if it has one.")
+    cached: bool = Field(description="Whether the page came from the cache.")
 
 
 class LinkReply(BaseModel):
@@ -31,13 +58,10 @@ class ChunkReply(BaseModel):
     url: str | None = Field(description="The page's URL, with the nearest anchor or `#page=N`.")
 
 
-class PageReply(BaseModel):
-    success: Literal[True] = Field(description="Always true. A failure has false.")
+class PageReply(OfPage):
     url: str | None = Field(description="The URL that was asked for. An upload may have none.")
-    final_url: str | None = Field(description="The URL after redirects.")
     status_code: int | None = Field(description="The site's HTTP status. Null for an upload.")
     content_type: str = Field(description="The media type that the page was read as.")
-    title: str | None = Field(description="The page's title, if it has one.")
     description: str | None = Field(description="The page's own summary, if it has one.")
     lang: str | None = Field(description="The language that the page declares, such as `en`.")
     site_name: str | None = Field(description="The site's name, if the page gives it.")
@@ -64,11 +88,6 @@ class PageReply(BaseModel):
     source_bytes: int = Field(
         description="The size of the source in bytes. It is 0 when a cursor is continued."
     )
-    warnings: list[str] = Field(
-        description="Sentences that say what was ignored or may be missing."
-    )
-    cached: bool = Field(description="Whether the page came from the cache.")
-    took_ms: int = Field(description="Milliseconds that the server spent.")
     links: list[LinkReply] | None = Field(
         None, description="With `links`, every link of the whole page."
     )
@@ -98,25 +117,32 @@ class CrawlReply(PageReply):
     stopped: Stop = Field(description="Why the crawl ended.")
 
 
-class MapReply(BaseModel):
-    success: Literal[True] = Field(description="Always true. A failure has false.")
+class MapReply(OfPage):
     url: str = Field(description="The URL that was asked for.")
-    final_url: str = Field(description="The URL after redirects.")
-    title: str | None = Field(description="The page's title, if it has one.")
     count: int = Field(description="The number of links in this reply.")
     links: list[LinkReply] = Field(description="The links, once each.")
     truncated: bool = Field(description="Whether there are more links than `limit`.")
-    warnings: list[str] = Field(
-        description="Sentences that say what was ignored or may be missing."
+
+
+class QuoteReply(OfPage):
+    match: Literal["exact", "near", "absent"] = Field(
+        description="Whether the page has the quote itself, something close to it, or neither."
     )
-    cached: bool = Field(description="Whether the page came from the cache.")
-    took_ms: int = Field(description="Milliseconds that the server spent.")
+    text: str = Field(description="The passage in the page's own words. Empty if it is absent.")
+    headings: list[str] = Field(description="The headings above it, the outermost first.")
+    url: str | None = Field(description="A link to the passage.")
 
 
-class HitReply(BaseModel):
+class NamedHit(BaseModel):
     title: str = Field(description="The hit's title.")
     url: str = Field(description="The hit's URL.")
+
+
+class WebHit(NamedHit):
     snippet: str = Field(description="The search provider's excerpt, as plain text.")
+
+
+class HitReply(WebHit):
     published: str | None = Field(
         description="Its date in ISO 8601 and UTC, if the provider gives one."
     )
@@ -131,6 +157,7 @@ class HitReply(BaseModel):
     warnings: list[str] | None = Field(
         None, description="With `fetch`, sentences that say what may be missing from the page."
     )
+    warning_codes: list[str] | None = Field(None, description="Their codes, in the same order.")
     omitted: list[OmittedReply] | None = Field(
         None,
         description="With `fetch` and `omitted`, the sizeable parts that are not in the content.",
@@ -139,18 +166,38 @@ class HitReply(BaseModel):
     code: str | None = Field(None, description="The error code that goes with `error`.")
 
 
-class SearchReply(BaseModel):
-    success: Literal[True] = Field(description="Always true. A failure has false.")
+class Answer(Warned):
     query: str = Field(description="The words that were searched for.")
     params: dict[str, str] = Field(
         description="The country, language, period and domains that applied."
     )
     count: int = Field(description="The number of hits in this reply.")
+
+
+class SearchReply(Answer, Timed):
     results: list[HitReply] = Field(description="The hits, the best first.")
-    warnings: list[str] = Field(
-        description="Sentences that say what was ignored or may be missing."
-    )
-    took_ms: int = Field(description="Milliseconds that the server spent.")
+
+
+def warned(warnings: Sequence[Notice]) -> dict[str, Any]:
+    return {"warnings": warnings, "warning_codes": codes_of(warnings)}
+
+
+def of_page(result: Result, warnings: Sequence[Notice], took_ms: int) -> dict[str, Any]:
+    page = {"final_url": result.final_url, "title": result.title, "cached": result.cached}
+    return {"success": True, **page, **warned(warnings), "took_ms": took_ms}
+
+
+def answer(
+    query: Query, key: str, hits: list[dict[str, Any]], warnings: Sequence[Notice]
+) -> dict[str, Any]:
+    params = {name: getattr(query, name) for name in ("country", "lang", "when")}
+    params |= {n: ",".join(getattr(query, n)) for n in ("include_domains", "exclude_domains")}
+    given = {name: value for name, value in params.items() if value}
+    return {"query": query.text, "params": given, "count": len(hits), key: hits, **warned(warnings)}
+
+
+def hit_fields(hit: Hit, *more: str) -> dict[str, Any]:
+    return {name: getattr(hit, name) for name in ("title", "url", "snippet", *more)}
 
 
 def page_reply(result: Result, format_name: str, took_ms: int) -> dict[str, Any]:
@@ -162,6 +209,7 @@ def page_reply(result: Result, format_name: str, took_ms: int) -> dict[str, Any]
         "content": result.content,
         "format": format_name,
         "chars": len(result.content),
+        "warning_codes": codes_of(result.warnings),
         "cached": result.cached,
         "took_ms": took_ms,
     }
@@ -171,7 +219,3 @@ def extras_of(result: Result) -> dict[str, Any]:
     """Those that were asked for."""
     extras = {name: getattr(result, name) for name in ("links", "html", "omitted", "chunks")}
     return {name: value for name, value in extras.items() if value is not None}
-
-
-def failed_page(url: str, error: Error) -> dict[str, Any]:
-    return {"url": url, **flat(error)}

@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from plainpage.concurrency.memory import tune_allocation
+from plainpage.concurrency.resources import allow_many_connections, tune_allocation
 from plainpage.concurrency.timeslice import let_threads_in
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger("plainpage")
 _BIND_VARIABLE = "PLAINPAGE_INTERNAL_BIND"
 _STRONG_TOKEN_CHARS = 16
+_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve(host: str, port: int, workers: int) -> None:
@@ -41,7 +43,8 @@ def serve(host: str, port: int, workers: int) -> None:
         access = "No key is needed until the first is created."
     else:
         access = "Requests need a key, and there is none yet: plainpage keys create NAME"
-    _log.info("Serving on http://%s:%d. %s", f"[{host}]" if ":" in host else host, port, access)
+    allow_many_connections()
+    threading.Thread(target=_announce, args=(host, port, access), daemon=True).start()
     if (token := settings.admin_token) and len(token) < _STRONG_TOKEN_CHARS:
         _log.warning("PLAINPAGE_ADMIN_TOKEN is short enough to guess. Try: openssl rand -hex 24")
     os.environ[_BIND_VARIABLE] = host  # the workers are new processes, and this reaches them
@@ -66,6 +69,15 @@ def serve(host: str, port: int, workers: int) -> None:
             uvicorn.Server(config).run()
         else:
             _supervise(config, seconds)
+
+
+def _announce(host: str, port: int, access: str) -> None:
+    """Once a worker listens, since scripts wait for this line."""
+    while True:
+        with suppress(OSError), socket.create_connection((_ANY_ADDRESS.get(host, host), port), 1):
+            break
+        time.sleep(0.05)
+    _log.info("Serving on http://%s:%d. %s", f"[{host}]" if ":" in host else host, port, access)
 
 
 def _possible_workers(wanted: int) -> int:

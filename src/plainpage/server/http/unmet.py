@@ -1,21 +1,25 @@
 """What a caller asked for and does not get. Every dialect says so, in the caller's own words."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
+from plainpage.model.warnings import Notice
 
 NO_MODEL = "this server has no language model"
 NO_BROWSER = "the operator has not enabled the browser"
 NO_PROXY = "the operator chooses the route to a site"
-# A plain word names an option only as a sentence's first, or as what was to be matched.
-_OPTION = re.compile(
-    r"(?:(?:^|(?<=\. )|(?<= matches ))(?:Your headers|[a-z]+)|(?<![^ ])[a-z]+_[a-z]+)(?=[ :,])"
-)
+# The option that a warning or an error of this code names. No other dialect has sections.
+_OPTION_OF = {
+    "NO_MATCH": "select",
+    "SELECT_UNMATCHED": "select",
+    "EXCLUDE_IGNORED": "exclude",
+    "WAIT_FOR_UNMATCHED": "wait_for",
+    "FOCUS_UNMATCHED": "focus",
+}
 
 
 class Unmet(NamedTuple):
@@ -28,11 +32,11 @@ class Unmet(NamedTuple):
     """It is a safeguard, so a warning would come too late."""
 
 
-def ignored(name: str, reason: str) -> str:
-    return f"{name} was ignored: {reason}."
+def ignored(name: str, reason: str) -> Notice:
+    return Notice("OPTION_IGNORED", f"{name} was ignored: {reason}.")
 
 
-def unmet(given: Mapping[str, Any] | None, known: Mapping[str, Unmet]) -> list[str]:
+def unmet(given: Mapping[str, Any] | None, known: Mapping[str, Unmet]) -> list[Notice]:
     """A warning for each given field that `known` lists. No value is shown: it may be a secret."""
     by_spelling = {_spelling(name): (name, field) for name, field in known.items()}
     warnings = []
@@ -52,13 +56,33 @@ def _spelling(name: str) -> str:
     return name.lower().removeprefix("x-").replace("-", "").replace("_", "")
 
 
-def lowered(name: str, asked: float | None, most: float, unit: str = "seconds") -> list[str]:
+def in_schema(known: Mapping[str, Unmet]) -> dict[str, Any]:
+    """The table as OpenAPI shows it."""
+    fields = {
+        name: {"fate": "refused" if is_refused else "warned", "reason": reason, "harmless": [*ok]}
+        for name, (reason, ok, is_refused) in known.items()
+    }
+    return {"x-unmet": fields}
+
+
+def listing(known: Mapping[str, Unmet]) -> Callable[[dict[str, Any]], None]:
+    """A request model's `json_schema_extra`. Its properties are then the honoured fields."""
+
+    def add(schema: dict[str, Any]) -> None:
+        honoured = {k: v for k, v in schema["properties"].items() if k not in known}
+        schema.update(in_schema(known), properties=honoured)
+
+    return add
+
+
+def lowered(name: str, asked: float | None, most: float, unit: str = "seconds") -> list[Notice]:
     if asked is None or asked <= most:
         return []
-    return [f"{name} was lowered to the operator's limit of {most:,.10g} {unit}."]
+    limit = f"the operator's limit of {most:,.10g} {unit}"
+    return [Notice("OPTION_LOWERED", f"{name} was lowered to {limit}.")]
 
 
-def with_warnings(request: Request, *warnings: str) -> Request:
+def with_warnings(request: Request, *warnings: Notice) -> Request:
     return replace(request, warnings=(*request.warnings, *warnings))
 
 
@@ -83,6 +107,8 @@ def within_limits(request: Request, settings: Settings, names: Mapping[str, str]
     return with_warnings(request, *warnings)
 
 
-def renamed(message: str, names: Mapping[str, str]) -> str:
-    """The message with a dialect's names in place of those of our options."""
-    return _OPTION.sub(lambda word: names.get(word[0], word[0]), message)
+def renamed(said: Error | str, names: Mapping[str, str]) -> str:
+    """An error's message or a warning, with the dialect's name for the option that it is about."""
+    text, option = (said.message, said.option) if isinstance(said, Error) else (said, None)
+    option = option or _OPTION_OF.get(getattr(said, "code", ""))
+    return text.replace(option, names[option], 1) if option and option in names else text

@@ -19,7 +19,6 @@ from plainpage.model.options import (
     MAX_CHARS,
     MIN_CHARS,
     Options,
-    read_options,
 )
 from plainpage.model.request import Extra, Request
 from plainpage.reading.quotes import checked_quote
@@ -66,8 +65,8 @@ def build_server(service: Service, *, for_operator: bool = False) -> MCPServer:
 
 def _options(**given: Any) -> Options:
     """A choice that is left at "default" is the operator's."""
-    return read_options(
-        {k: v for k, v in given.items() if not DECLARED[k].choices or v != "default"}
+    return Options.checked(
+        **{k: v for k, v in given.items() if not DECLARED[k].choices or v != "default"}
     )
 
 

@@ -12,8 +12,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.server.http.calls import Keyed, json_reply
 from plainpage.server.http.dialect import MAX_JSON_BYTES, Dialect
 from plainpage.server.http.failures import Failure, documented, flat
-from plainpage.server.http.misplaced import misplaced
-from plainpage.server.http.parameters import Output, Url, site_headers, split_patterns
+from plainpage.server.http.parameters import Output, SiteHeaders, Url, for_the_site, misplaced
 from plainpage.server.http.replies import PageReply, page_reply
 from plainpage.server.http.unmet import with_warnings
 
@@ -43,10 +42,7 @@ class UrlRequest(Output):
     model_config = ConfigDict(extra="allow")
 
     url: Url
-    headers: dict[str, str] | None = Field(
-        None,
-        description="Headers such as a cookie, for the URL's origin only. The operator must allow them.",
-    )
+    headers: SiteHeaders = None
 
 
 class UploadParameters(Output):
@@ -60,11 +56,10 @@ async def convert_url(call: Keyed, asked: UrlRequest, http: Request) -> Response
     """Read one page, uncut."""
     request = asked.request(
         asked.url,
-        headers=site_headers(http.scope, asked.headers),
         max_redirects=call.service.settings.convert_max_redirects,
-        block_patterns=split_patterns(http.headers.get("x-block-patterns", "")),
         warnings=misplaced(http.query_params, reason="options go in the JSON body")
         + misplaced(asked.model_extra or ()),
+        **for_the_site(http, asked.headers),
     )
     result = await call.service.fetch(call.caller, request)
     return json_reply(page_reply(result, asked.format, call.took_ms))
@@ -75,7 +70,7 @@ async def convert_html(
     call: Keyed, asked: Annotated[UploadParameters, Query()], http: Request
 ) -> Response:
     """Read an uploaded page or document, uncut. `url` resolves its relative links."""
-    warnings = misplaced(http.query_params, UploadParameters)
+    warnings = misplaced(http.query_params, asked)
     request, name = asked.request(asked.url or "", warnings=warnings), None
     if not request.options.cursor:  # which is free
         await call.service.billing.refuse_early(call.caller)  # before the body is read

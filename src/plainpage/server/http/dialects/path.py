@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
 import fastapi
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Header, Path, Query, Response
 from pydantic import BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Scope
@@ -19,13 +19,18 @@ from plainpage.model.document import Omitted
 from plainpage.model.options import DECLARED, Options
 from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
+from plainpage.model.warnings import codes_of
 from plainpage.server.http.calls import Call, Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.failures import NestedFailure, documented, nested
-from plainpage.server.http.misplaced import misplaced
-from plainpage.server.http.parameters import FETCHING, ReadingHeaders, site_headers, split_patterns
-from plainpage.server.http.quick_parameters import declared, parse
-from plainpage.server.http.searching import WebParameters, answer, hit_fields
+from plainpage.server.http.parameters import (
+    FETCHING,
+    ReadingHeaders,
+    WebParameters,
+    for_the_site,
+    misplaced,
+)
+from plainpage.server.http.replies import Answer, WebHit, answer, hit_fields
 from plainpage.server.http.unmet import ignored
 
 
@@ -36,7 +41,7 @@ class _Anything(PathConvertor):
 register_url_convertor("anything", _Anything())
 router = APIRouter(tags=["path"], responses=documented(NestedFailure))
 DIALECT = Dialect(router, nested)
-_HEADERS = declared(ReadingHeaders, "header")
+Asked = Annotated[ReadingHeaders, Header()]
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
 _OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
 _MAX_OMITTED_HEADER = 3000
@@ -73,12 +78,6 @@ class NewsParameters(WebParameters):
     limit: int = Field(MAX_HITS, ge=1, le=MAX_HITS, description="The most articles to return.")
 
 
-class WebHit(BaseModel):
-    title: str = Field(description="The hit's title.")
-    url: str = Field(description="The hit's URL.")
-    snippet: str = Field(description="The search provider's excerpt, as plain text.")
-
-
 class Source(BaseModel):
     name: str = Field(description="The publisher's name, or else the host.")
     url: str = Field(description="The origin of the article's URL.")
@@ -88,17 +87,6 @@ class Article(WebHit):
     source: Source = Field(description="The publisher.")
     published_at: str | None = Field(
         alias="publishedAt", description="Its date in ISO 8601 and UTC, if the provider gives one."
-    )
-
-
-class Answer(BaseModel):
-    query: str = Field(description="The words that were searched for.")
-    params: dict[str, str] = Field(
-        description="The country, language, period and domains that applied."
-    )
-    count: int = Field(description="The number of hits in this reply.")
-    warnings: list[str] = Field(
-        description="Sentences that say what was ignored or may be missing."
     )
 
 
@@ -133,9 +121,8 @@ async def _read(call: Call, http: fastapi.Request, asked: ReadingHeaders, **read
     request = Request(
         target_of(http.scope, below=1),
         warnings=(*reading.pop("warnings", ()), *warnings),
-        headers=site_headers(http.scope),
-        block_patterns=split_patterns(asked.block_patterns),
         max_age=asked.max_age,
+        **for_the_site(http),
         **reading,
     )
     return await call.service.fetch(call.caller, request, needs_scheme=True)
@@ -154,6 +141,7 @@ def described(result: Result) -> dict[str, str]:
         headers["X-Next-Cursor"] = result.next_cursor
     if result.warnings:
         headers["X-Warnings"] = quote(" ".join(result.warnings), safe=" ,:")
+        headers["X-Warning-Codes"] = ", ".join(codes_of(result.warnings))
     if result.omitted is not None:
         headers["X-Omitted"] = _omitted_header(result.omitted)
     return headers
@@ -168,30 +156,27 @@ def _omitted_header(parts: list[Omitted]) -> str:
     return header
 
 
-@router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
-async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+@router.get("/md/{url:anything}", response_class=Markdown)
+async def markdown(url: Target, call: Keyed, headers: Asked, http: fastapi.Request) -> Response:
     """Get a page as bare Markdown. The query string belongs to the target."""
-    headers = parse(ReadingHeaders, http.headers)
     result = await _read(call, http, headers, options=headers.options(), extras=headers.extras)
     return Markdown(result.content, headers=described(result))
 
 
-@router.get(
-    "/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT, openapi_extra=_HEADERS
-)
-async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+@router.get("/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT)
+async def raw_html(url: Target, call: Keyed, headers: Asked, http: fastapi.Request) -> Response:
     """Get a page's HTML as the site sent it, in UTF-8."""
-    headers = parse(ReadingHeaders, http.headers)
     reading = _only(headers, (*FETCHING, "max", "cursor"), "/html gives the site's own HTML")
     result = await _read(call, http, headers, content="source", **reading)
     media_type = media.HTML if result.content_type == media.HTML else media.PLAIN
     return Response(result.content, headers=described(result), media_type=media_type)
 
 
-@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
-async def structured_data(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]])
+async def structured_data(
+    url: Target, call: Keyed, headers: Asked, http: fastapi.Request
+) -> Response:
     """Get a page's JSON-LD objects."""
-    headers = parse(ReadingHeaders, http.headers)
     reading = _only(headers, FETCHING, "/ld+json gives all of a page's JSON-LD")
     result = await _read(call, http, headers, content="jsonld", **reading)
     return Response(result.content, headers=described(result), media_type=media.JSON)
@@ -211,11 +196,8 @@ async def search_web(
     query = asked.query(is_news=False)
     found = await call.service.search(call.caller, query)
     hits = [hit_fields(hit) for hit, _ in found]
-    return json_reply(
-        answer(
-            query, "results", hits, [*misplaced(http.query_params, WebParameters), *found.warnings]
-        )
-    )
+    warnings = [*misplaced(http.query_params, asked), *found.warnings]
+    return json_reply(answer(query, "results", hits, warnings))
 
 
 @router.get("/s/news", response_model=NewsReply)
@@ -233,11 +215,5 @@ async def search_news(
         }
         for hit, _ in found
     ]
-    return json_reply(
-        answer(
-            query,
-            "articles",
-            articles,
-            [*misplaced(http.query_params, WebParameters), *found.warnings],
-        )
-    )
+    warnings = [*misplaced(http.query_params, asked), *found.warnings]
+    return json_reply(answer(query, "articles", articles, warnings))

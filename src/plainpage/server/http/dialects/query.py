@@ -1,5 +1,7 @@
-"""The query dialect: /fetch, /crawl, /map and /search."""
+"""The query dialect: /fetch, /crawl, /map, /search and /quote."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Annotated, Any
 
 import fastapi
@@ -7,37 +9,31 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from plainpage.engine.crawl.mapping import map_plan
-from plainpage.engine.result import Result
+from plainpage.engine.result import Result, fields_of
 from plainpage.model.errors import Error
-from plainpage.model.options import DEFAULT_MAX, Options, Render
+from plainpage.model.options import DEFAULT_MAX
 from plainpage.model.request import Request
+from plainpage.reading.quotes import checked_quote
 from plainpage.server.http import replies
 from plainpage.server.http.calls import Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.failures import Failure, documented, flat
-from plainpage.server.http.misplaced import misplaced
 from plainpage.server.http.parameters import (
+    MapParameters,
     Max,
     Output,
+    QuoteParameters,
     ReadingParameters,
     Url,
-    site_headers,
-    split_patterns,
+    WebParameters,
+    for_the_site,
+    misplaced,
 )
-from plainpage.server.http.quick_parameters import declared, parse
-from plainpage.server.http.replies import (
-    CrawlReply,
-    MapReply,
-    PageReply,
-    SearchReply,
-    failed_page,
-    page_reply,
-)
-from plainpage.server.http.searching import WebParameters, answer, hit_fields
 from plainpage.server.http.unmet import ignored
 
 router = APIRouter(tags=["query"], responses=documented(Failure))
 DIALECT = Dialect(router, flat)
+Route = Callable[..., Awaitable[Response]]
 
 
 class FetchParameters(Output):
@@ -50,15 +46,6 @@ class CrawlParameters(FetchParameters):
     same_host: bool = Field(True, description="False also follows links to other sites.")
 
 
-class MapParameters(BaseModel):
-    url: Url
-    limit: int = Field(100, ge=1, le=500, description="The most links to return.")
-    same_host: bool = Field(True, description="False also lists links to other sites.")
-    sitemap: bool = Field(False, description="Add the URLs of the site's sitemaps.")
-    render: Render | None = Field(None, description="Use the browser, if the operator allows.")
-    fresh: bool = Field(False, description="Download the page again, even if it is in the cache.")
-
-
 class SearchParameters(WebParameters, ReadingParameters):
     news: bool = Field(False, description="Search news in place of the web.")
     fetch: bool = Field(
@@ -68,30 +55,33 @@ class SearchParameters(WebParameters, ReadingParameters):
     max: Max = 4000
 
 
-_FETCH_QUERY = declared(FetchParameters, "query")
+def _get(path: str, reply: type[BaseModel]) -> Callable[[Route], Route]:
+    """Each route also answers below /v1."""
+
+    def add(route: Route) -> Route:
+        for prefix in ("", "/v1"):
+            router.get(prefix + path, response_model=reply)(route)
+        return route
+
+    return add
 
 
 def _fetching(http: fastapi.Request, asked: BaseModel) -> dict[str, Any]:
     """The fields of a `Request` that come from outside the route's own parameters."""
-    return {
-        "headers": site_headers(http.scope),
-        "block_patterns": split_patterns(http.headers.get("x-block-patterns", "")),
-        "warnings": misplaced(http.query_params, type(asked)),
-    }
+    return for_the_site(http) | {"warnings": misplaced(http.query_params, asked)}
 
 
-@router.get("/fetch", response_model=PageReply, openapi_extra=_FETCH_QUERY)
-@router.get("/v1/fetch", response_model=PageReply, openapi_extra=_FETCH_QUERY)
-async def fetch(call: Keyed, http: fastapi.Request) -> Response:
+@_get("/fetch", replies.PageReply)
+async def fetch(
+    call: Keyed, asked: Annotated[FetchParameters, Query()], http: fastapi.Request
+) -> Response:
     """Read one page."""
-    asked = parse(FetchParameters, http.query_params)
     request = asked.request(asked.url, **_fetching(http, asked))
     result = await call.service.fetch(call.caller, request)
-    return json_reply(page_reply(result, asked.format, call.took_ms))
+    return json_reply(replies.page_reply(result, asked.format, call.took_ms))
 
 
-@router.get("/crawl", response_model=CrawlReply)
-@router.get("/v1/crawl", response_model=CrawlReply)
+@_get("/crawl", replies.CrawlReply)
 async def crawl(
     call: Keyed, asked: Annotated[CrawlParameters, Query()], http: fastapi.Request
 ) -> Response:
@@ -103,40 +93,42 @@ async def crawl(
     pages, skipped = [], []
     for visit in site.visits:
         if visit.result:
-            pages.append(page_reply(visit.result, asked.format, call.took_ms))
+            pages.append(replies.page_reply(visit.result, asked.format, call.took_ms))
         elif visit.error:
-            pages.append(failed_page(visit.step.url, visit.error))
+            pages.append({"url": visit.step.url, **flat(visit.error)})
         else:
             skipped.append({"url": visit.step.url, "reason": visit.step.reason})
-    root = page_reply(site.root, asked.format, call.took_ms)
+    root = replies.page_reply(site.root, asked.format, call.took_ms)
     return json_reply(root | {"pages": pages, "skipped": skipped, "stopped": site.stopped})
 
 
-@router.get("/map", response_model=MapReply)
-@router.get("/v1/map", response_model=MapReply)
+@_get("/map", replies.MapReply)
 async def map_links(
     call: Keyed, asked: Annotated[MapParameters, Query()], http: fastapi.Request
 ) -> Response:
     """List a page's links without reading them."""
-    options, max_age = Options(render=asked.render), 0 if asked.fresh else None
-    request = Request(asked.url, options, max_age=max_age, **_fetching(http, asked))
+    request = Request(asked.url, asked.options(), max_age=asked.max_age, **_fetching(http, asked))
     plan = map_plan(asked.limit, asked.same_host, asked.sitemap)
     page, site = await call.service.map(call.caller, request, plan)
-    return json_reply(
-        {
-            "success": True,
-            **{name: getattr(page, name) for name in ("url", "final_url", "title", "cached")},
-            "count": len(site.links),
-            "links": site.links,
-            "truncated": site.truncated,
-            "warnings": page.warnings + site.warnings,
-            "took_ms": call.took_ms,
-        }
-    )
+    links = {"count": len(site.links), "links": site.links, "truncated": site.truncated}
+    reply = replies.of_page(page, [*page.warnings, *site.warnings], call.took_ms)
+    return json_reply(reply | {"url": page.url} | links)
 
 
-@router.get("/search", response_model=SearchReply)
-@router.get("/v1/search", response_model=SearchReply)
+@_get("/quote", replies.QuoteReply)
+async def quote(
+    call: Keyed, asked: Annotated[QuoteParameters, Query()], http: fastapi.Request
+) -> Response:
+    """Check that a page says what it is quoted as saying, and get a link to the passage."""
+    request = Request(asked.url, asked.options(), max_age=asked.max_age, **_fetching(http, asked))
+    request = replace(request, quote=checked_quote(asked.text), omit_content=True)
+    result = await call.service.fetch(call.caller, request)
+    assert result.quote  # the request has one
+    reply = replies.of_page(result, result.quote.warnings, call.took_ms)
+    return json_reply(reply | fields_of(result.quote))
+
+
+@_get("/search", replies.SearchReply)
 async def search(
     call: Keyed, asked: Annotated[SearchParameters, Query()], http: fastapi.Request
 ) -> Response:
@@ -154,11 +146,8 @@ async def search(
         warnings += asked.unused(("fresh",), reason)
         warnings += tuple(ignored(names[name], reason) for name in names if fetching[name])
     found = await call.service.search(call.caller, query, request)
-    hits = [
-        hit_fields(hit) | {"published": hit.published, "source": hit.source} | _hit_page(read)
-        for hit, read in found
-    ]
-    reply = answer(query, "results", hits, [*warnings, *found.warnings])
+    hits = [replies.hit_fields(hit, "published", "source") | _hit_page(read) for hit, read in found]
+    reply = replies.answer(query, "results", hits, [*warnings, *found.warnings])
     return json_reply({"success": True, **reply, "took_ms": call.took_ms})
 
 
@@ -167,5 +156,5 @@ def _hit_page(read: Result | Error | None) -> dict[str, Any]:
         return {"error": read.message, "code": read.code}
     if read is None:
         return {}
-    shown = {name: getattr(read, name) for name in ("content", "truncated", "warnings")}
+    shown = {"content": read.content, "truncated": read.truncated, **replies.warned(read.warnings)}
     return shown | replies.extras_of(read)

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 _MEANINGFUL_BOUND = 10**9
 # That these ask for nothing goes without saying.
 _OFF: tuple[object, ...] = (False, "false", "0", "", [], {})
-_FATES = {
+_UNMET_TITLES = {
     "warned": "Warned about: the request goes ahead without them",
     "refused": "Refused: the request fails, and costs nothing",
 }
@@ -48,7 +48,7 @@ def unmet_fields(unmet: Json) -> str:
         folded(
             title, entries(described(*item) for item in unmet.items() if item[1]["fate"] == fate)
         )
-        for fate, title in _FATES.items()
+        for fate, title in _UNMET_TITLES.items()
     )
 
 

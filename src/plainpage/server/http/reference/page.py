@@ -91,8 +91,8 @@ def _request(operation: Json, fields: Fields) -> str:
     return "".join(f"<h3>{escape(title)}</h3>{parts[title]}" for title in titles)
 
 
-def _parameter(parameter: Json, has_fates: bool, fields: Fields) -> str:
-    mark = "<b>required</b>" if parameter["required"] else "honoured" * has_fates
+def _parameter(parameter: Json, lists_unmet: bool, fields: Fields) -> str:
+    mark = "<b>required</b>" if parameter["required"] else "honoured" * lists_unmet
     name, meaning = header_name(parameter["name"]), parameter.get("description", "")
     return fields.one(name, parameter["schema"], meaning, mark, is_request=True)
 

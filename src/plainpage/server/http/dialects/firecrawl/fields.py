@@ -13,8 +13,6 @@ NAMES = {
     "exclude_paths": "excludePaths",
     "include_domains": "includeDomains",
     "exclude_domains": "excludeDomains",
-    "since": "tbs",
-    "until": "tbs",
 }
 
 _WEBHOOK = Unmet("this server makes no calls back, so ask for the job's status")

@@ -10,7 +10,8 @@ from pydantic.alias_generators import to_camel
 from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error, NotCachedError
 from plainpage.server.http.dialects.firecrawl.fields import NAMES
-from plainpage.server.http.failures import flat
+from plainpage.server.http.failures import Failure, flat
+from plainpage.server.http.replies import NamedHit, Success, WarnedInOneText
 from plainpage.server.http.unmet import renamed
 from plainpage.server.missing_pages import MISSING
 from plainpage.server.store.jobs import Status
@@ -34,17 +35,10 @@ class _Camel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class FirecrawlFailure(BaseModel):
-    success: Literal[False] = Field(description="Always false.")
-    error: str = Field(description="The cause, in words that may change.")
-    code: Code | Literal["SCRAPE_LOCKDOWN_CACHE_MISS"] = Field(
+class FirecrawlFailure(Failure):
+    code: Code | Literal["SCRAPE_LOCKDOWN_CACHE_MISS"] = Field(  # type: ignore[assignment]
         description="The error code. Branch on this. `SCRAPE_LOCKDOWN_CACHE_MISS` is a free 404 under `lockdown`."
     )
-    status_code: int | None = Field(None, description="The site's own status, if it answered.")
-
-
-class Success(_Camel):
-    success: Literal[True] = Field(description="Always true. A failure has false.")
 
 
 class Metadata(_Camel):
@@ -66,15 +60,12 @@ class Metadata(_Camel):
     warning: str | None = Field(None, description="The document's warning, for LangChain.")
 
 
-class Document(_Camel):
+class Document(WarnedInOneText, _Camel):
     markdown: str | None = Field(None, description="With that format, the content as Markdown.")
     html: str | None = Field(None, description="With that format, the content as safe HTML.")
     raw_html: str | None = Field(None, description="With that format, the site's own HTML.")
     links: list[str] | None = Field(
         None, description="With that format, the URL of every link of the page."
-    )
-    warning: str | None = Field(
-        None, description="Sentences that say what was ignored or may be missing."
     )
     metadata: Metadata | None = Field(None, description="What is known about the page.")
 
@@ -88,20 +79,16 @@ class MappedLink(_Camel):
     title: str | None = Field(None, description="The link's words, if it has any.")
 
 
-class MapReply(Success):
+class MapReply(WarnedInOneText, Success):
     links: list[MappedLink] = Field(description="The URLs, once each.")
-    warning: str | None = Field(
-        None, description="Sentences that say what was ignored or may be missing."
-    )
     agent_hints: list[str] | None = Field(
-        None, alias="agent_hints", description="The same sentences as a list, which the SDK keeps."
+        None, description="The same sentences as a list, which the SDK keeps."
     )
 
 
-class JobStarted(Success):
+class JobStarted(WarnedInOneText, Success):
     id: str = Field(description="The job's id.")
     url: str = Field(description="Where to ask for its state and documents.")
-    warning: str | None = Field(None, description="Sentences that say what was ignored.")
     invalid_urls: list[str] | None = Field(
         None, alias="invalidURLs", description="For a batch, the malformed URLs that were left out."
     )
@@ -111,7 +98,7 @@ class JobCancelled(Success):
     status: Status = Field(description="The job's state now.")
 
 
-class JobReply(Success):
+class JobReply(Success, _Camel):
     status: Status = Field(description="The job's state. Ask again while it is `scraping`.")
     total: int = Field(
         description="The pages that have been read, have failed or are waiting. It changes while a job runs."
@@ -134,26 +121,21 @@ class PageError(_Camel):
     error: str = Field(description="Why there is no content for it.")
 
 
-class JobErrors(Success):
+class JobErrors(Success, _Camel):
     errors: list[PageError] = Field(description="The pages that could not be read.")
     robots_blocked: list[str] = Field(description="The URLs that robots.txt forbids.")
     skipped: list[PageError] = Field(description="The pages that were passed over, such as copies.")
 
 
-class SearchHit(Document):
-    url: str = Field(description="The hit's URL.")
-    title: str = Field(description="The hit's title.")
+class SearchHit(Document, NamedHit):
     description: str | None = Field(None, description="For the web, the search provider's excerpt.")
     snippet: str | None = Field(None, description="For news, the search provider's excerpt.")
     date: str | None = Field(None, description="For news, its date in ISO 8601 and UTC, if known.")
 
 
-class SearchReply(Success):
+class SearchReply(WarnedInOneText, Success):
     data: dict[Literal["web", "news"], list[SearchHit]] = Field(
         description="A list of hits under the name of each source, `web` or `news`."
-    )
-    warning: str | None = Field(
-        None, description="Sentences that say what was ignored or may be missing."
     )
 
 
@@ -171,14 +153,14 @@ def present(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def worded(sentences: Iterable[str | None]) -> str | None:
+def worded(sentences: Iterable[Error | str | None]) -> str | None:
     """As one text, with Firecrawl's names for the options."""
     return " ".join(renamed(each, NAMES) for each in dict.fromkeys(sentences) if each) or None
 
 
 def failure(error: Error) -> dict[str, Any]:
     code = "SCRAPE_LOCKDOWN_CACHE_MISS" if isinstance(error, NotCachedError) else error.code
-    return flat(error) | {"error": worded([error.message]), "code": code}
+    return flat(error) | {"error": worded([error]), "code": code}
 
 
 def document(result: Result) -> dict[str, Any]:

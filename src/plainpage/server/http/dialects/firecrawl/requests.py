@@ -11,19 +11,20 @@ from plainpage.engine.crawl.plan import MAX_DELAY, Plan
 from plainpage.engine.search.query import MAX_HITS, Query, make_query
 from plainpage.model.errors import Error
 from plainpage.model.headers import private_headers
-from plainpage.model.options import MAX_WAIT, invalid, read_options
+from plainpage.model.options import MAX_WAIT, Options, invalid
 from plainpage.model.request import Extra, Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
+from plainpage.model.warnings import Notice
 from plainpage.server.http.dialects.firecrawl import fields
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
-from plainpage.server.http.parameters import Url
-from plainpage.server.http.reference.fates import listing
-from plainpage.server.http.unmet import lowered, unmet, with_warnings, within_limits
+from plainpage.server.http.parameters import Excluded, Included, SiteHeaders, Url
+from plainpage.server.http.unmet import listing, lowered, unmet, with_warnings, within_limits
 
 Sitemap = Literal["include", "skip", "only"]
 Milliseconds = Annotated[int, Field(ge=0, le=10**13)]
-Concurrency = Annotated[int, Field(ge=1)]
+Concurrency = Annotated[int | None, Field(ge=1, description="The most pages to read at once.")]
+OneQuery = Annotated[bool, Field(description="Count URLs that differ only in their query as one.")]
 _EXTRAS: dict[str, Extra] = {"html": "html", "rawHtml": "source", "links": "links"}
 _SDK_SEARCH_TIMEOUT = 300_000
 
@@ -91,10 +92,7 @@ class ScrapeOptions(_Private):
         None,
         description="The greatest age of a cached page, in milliseconds. 0 downloads it again.",
     )
-    headers: dict[str, str] | None = Field(
-        None,
-        description="Headers such as a cookie, for the URL's origin only. The operator must allow them.",
-    )
+    headers: SiteHeaders = None
     actions: list[Any] | None = Field(
         None,
         description="Only the type `wait`, with `milliseconds` or one `selector`. Others are refused.",
@@ -110,15 +108,13 @@ class ScrapeOptions(_Private):
                     f"has {name!a}, but only markdown, html, rawHtml and links are supported",
                 )
         milliseconds, selector = self._waiting()
-        options = read_options(
-            {
-                "main": self.only_main_content,
-                "select": self.include_tags,
-                "exclude": self.exclude_tags,
-                "wait": min(milliseconds, MAX_WAIT * 1000) / 1000,
-                "wait_for": selector,
-                "render": "never" if self.fast_mode and not (milliseconds or selector) else None,
-            }
+        options = Options.checked(
+            main=self.only_main_content,
+            select=self.include_tags,
+            exclude=self.exclude_tags,
+            wait=min(milliseconds, MAX_WAIT * 1000) / 1000,
+            wait_for=selector,
+            render="never" if self.fast_mode and not (milliseconds or selector) else None,
         )
         known = fields.BATCH if isinstance(self, BatchRequest) else fields.SCRAPE
         request = Request(
@@ -164,7 +160,7 @@ class BatchRequest(ScrapeOptions):
         alias="ignoreInvalidURLs",
         description="False refuses a batch that has a malformed URL. Otherwise that URL is left out.",
     )
-    max_concurrency: Concurrency | None = Field(None, description="The most pages to read at once.")
+    max_concurrency: Concurrency = None
 
     def plan(self, settings: Settings) -> tuple[Plan, list[str]]:
         """Also the URLs that are malformed, and so left out."""
@@ -199,16 +195,11 @@ class MapRequest(_Private):
         "include", description="Whether to list the sitemaps' URLs as well, not at all, or alone."
     )
     include_subdomains: bool = Field(True, description="Also list URLs on subdomains.")
-    ignore_query_parameters: bool = Field(
-        True, description="Count URLs that differ only in their query as one."
-    )
+    ignore_query_parameters: OneQuery = True
     ignore_cache: bool = Field(
         False, description="Download the page again, even if it is in the cache."
     )
-    headers: dict[str, str] | None = Field(
-        None,
-        description="Headers such as a cookie, for the URL's origin only. The operator must allow them.",
-    )
+    headers: SiteHeaders = None
     limit: int = Field(5000, ge=1, le=MAX_LINKS, description="The most links to return.")
     timeout: Milliseconds | None = Field(None, description="Milliseconds for the whole call.")
 
@@ -264,13 +255,11 @@ class CrawlRequest(_Private):
         False, description="Also follow paths that are not below the start URL."
     )
     allow_subdomains: bool = Field(False, description="Also follow links to subdomains.")
-    ignore_query_parameters: bool = Field(
-        False, description="Count URLs that differ only in their query as one."
-    )
+    ignore_query_parameters: OneQuery = False
     delay: float | None = Field(
         None, ge=0, le=MAX_DELAY, description="The fewest seconds between two requests to the site."
     )
-    max_concurrency: Concurrency | None = Field(None, description="The most pages to read at once.")
+    max_concurrency: Concurrency = None
     scrape_options: ScrapeOptions | None = Field(None, description="How to read each page.")
 
     def request(self, settings: Settings) -> Request:
@@ -312,12 +301,8 @@ class SearchRequest(_Private):
         description="`web` (the default), `news` or both. Others are refused. Within a source, these"
         f" are warned about: {', '.join(fields.SOURCE)}.",
     )
-    include_domains: list[str] | None = Field(
-        None, description="Only hits from these domains and their subdomains."
-    )
-    exclude_domains: list[str] | None = Field(
-        None, description="No hits from these domains or their subdomains."
-    )
+    include_domains: Included = None
+    exclude_domains: Excluded = None
     tbs: str | None = Field(
         None,
         description="A period, such as `qdr:w`, `qdr:d3` or `cdr:1,cd_min:12/1/2024,cd_max:12/31/2024`."
@@ -337,7 +322,7 @@ class SearchRequest(_Private):
         is_anonymous = (self.model_extra or {}).get("enterprise")
         return replace(request, may_store=False) if is_anonymous else request
 
-    def warnings(self, settings: Settings) -> list[str]:
+    def warnings(self, settings: Settings) -> list[Notice]:
         warnings = unmet({**(self.model_extra or {}), "lockdown": self.lockdown}, fields.SEARCH)
         for source in self.sources or ():
             warnings += (
@@ -346,7 +331,7 @@ class SearchRequest(_Private):
         if self.timeout != _SDK_SEARCH_TIMEOUT:
             warnings += lowered("timeout", _seconds(self.timeout), settings.timeout)
         if read_tbs(self.tbs or "").is_widened:
-            warnings.append("tbs was widened from hours to whole days.")
+            warnings.append(Notice("SEARCH_LOOSENED", "tbs was widened from hours to whole days."))
         return warnings
 
     def queries(self) -> dict[str, Query]:

@@ -16,6 +16,7 @@ from plainpage.engine.result import Result
 from plainpage.engine.search.query import Hit
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
+from plainpage.model.warnings import Notice
 from plainpage.server.http.calls import Call, Keyed, json_reply, long_json_reply
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.dialects.firecrawl import replies, requests
@@ -23,8 +24,7 @@ from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.dialects.firecrawl.fields import JOB_HEADERS
 from plainpage.server.http.dialects.firecrawl.replies import document, present, worded
 from plainpage.server.http.failures import documented
-from plainpage.server.http.reference.fates import fates
-from plainpage.server.http.unmet import unmet, with_warnings
+from plainpage.server.http.unmet import in_schema, unmet, with_warnings
 from plainpage.server.missing_pages import missing_page
 from plainpage.server.store import jobs
 
@@ -43,7 +43,7 @@ _Id = Annotated[str, Path(description="The id that starting the job returned.")]
 _After = Annotated[
     int, Query(ge=0, le=2**53, description="Where to resume. The URL in `next` sets it.")
 ]
-_JOB_HEADERS = {"x-unmet": fates(JOB_HEADERS)}
+_JOB_HEADERS = in_schema(JOB_HEADERS)
 
 
 def _success(**fields: Any) -> Response:
@@ -87,11 +87,9 @@ async def map_site(call: Keyed, asked: requests.MapRequest) -> Response:
     async with _within(call, asked.timeout):
         page, site = await call.service.map(call.caller, request, asked.plan())
     links = (present({"url": link.url, "title": link.text or None}) for link in site.links)
-    warnings = [
-        *page.warnings,
-        *site.warnings,
-        *["There are more links than the limit."] * site.truncated,
-    ]
+    warnings: list[str] = [*page.warnings, *site.warnings]
+    if site.truncated:
+        warnings.append("There are more links than the limit.")
     # The SDK drops a map's `warning`, and keeps its `agent_hints`.
     said = {"warning": worded(warnings), "agent_hints": warnings or None}
     return await long_json_reply({"success": True, **said}, links=links)
@@ -101,8 +99,8 @@ async def map_site(call: Keyed, asked: requests.MapRequest) -> Response:
 async def search(call: Keyed, asked: requests.SearchRequest) -> Response:
     """Search the web or news, at one credit a source and one a page read."""
     settings = call.service.settings
-    request, warnings = asked.request(settings), asked.warnings(settings)
-    warnings += request.warnings if request else ()
+    request = asked.request(settings)
+    warnings: list[str] = [*asked.warnings(settings), *(request.warnings if request else ())]
     data: dict[str, list[dict[str, Any]]] = {}
     async with call.service.billing.together(call.caller), _within(call, asked.timeout):
         for source, query in asked.queries().items():
@@ -123,7 +121,7 @@ async def search(call: Keyed, asked: requests.SearchRequest) -> Response:
 
 def _cause(error: Error, request: Request) -> str:
     """Without the request's own warnings, which every error repeats."""
-    return error.message.removesuffix(" ".join(request.warnings)).strip()
+    return (worded([error]) or "").removesuffix(" ".join(request.warnings)).strip()
 
 
 def _hit(source: str, hit: Hit, read: Result | Error | None) -> dict[str, Any]:
@@ -136,7 +134,7 @@ def _hit(source: str, hit: Hit, read: Result | Error | None) -> dict[str, Any]:
     # The SDK reads a hit that has content as a document, and keeps only its metadata.
     known = {"url": hit.url, "sourceURL": hit.url, "title": hit.title, "description": hit.snippet}
     if isinstance(read, Error):
-        problem = worded([read.message])
+        problem = worded([read])
         return fields | {"warning": problem, "metadata": known | {"error": problem}}
     if read is None:
         return fields
@@ -179,7 +177,7 @@ async def start_batch(call: Keyed, asked: requests.BatchRequest, http: fastapi.R
     (plan, malformed), request = asked.plan(settings), asked.request("", settings)
     if malformed:
         left_out = f"Invalid URLs were left out: {len(malformed):,} of {len(asked.urls):,}."
-        request = with_warnings(request, left_out)
+        request = with_warnings(request, Notice("URLS_INVALID", left_out))
     return await _start(call, http, plan, request, invalidURLs=malformed)
 
 

@@ -15,6 +15,7 @@ from plainpage.model.words import tidy
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.server.http.calls import json_reply
 from plainpage.server.http.dialects.jina.requests import NAMES, JinaOptions
+from plainpage.server.http.replies import WarnedInOneText
 from plainpage.server.http.unmet import renamed
 
 EVENTS = "text/event-stream"
@@ -32,7 +33,7 @@ class JinaFailure(BaseModel):
     )
 
 
-class JinaPage(BaseModel):
+class JinaPage(WarnedInOneText):
     title: str = Field(description="The page's title, or empty.")
     description: str = Field(description="The page's own summary, or empty.")
     url: str = Field(description="The URL that was asked for.")
@@ -46,9 +47,6 @@ class JinaPage(BaseModel):
     )
     links: dict[str, str] | list[list[str]] | None = Field(
         None, description="With `X-With-Links-Summary`, each link's words and URL."
-    )
-    warning: str | None = Field(
-        None, description="Sentences that say what was ignored or may be missing."
     )
 
 
@@ -65,7 +63,7 @@ def status_of(error: Error) -> int:
 
 
 def failure(error: Error) -> dict[str, Any]:
-    status, message = status_of(error), renamed(error.message, NAMES)
+    status, message = status_of(error), renamed(error, NAMES)
     return {
         "data": None,
         "code": status,
@@ -85,18 +83,23 @@ def reply(result: Result, asked: JinaOptions, accept: str) -> Response:
         return json_reply({"code": 200, "status": 20000, "data": data})
     blocks = [result.content]
     if "content" in data:
-        labels = {
-            "title": "Title",
-            "url": "URL Source",
-            "publishedTime": "Published Time",
-            "warning": "Warning",
+        heads = {
+            "Title": _escaped(data["title"]),
+            "URL Source": data["url"],
+            "Published Time": data.get("publishedTime"),
+            "Warning": _escaped(data["warning"]) if "warning" in data else None,
         }
-        heads = [f"{label}: {tidy(data[key])}" for key, label in labels.items() if key in data]
-        blocks = [*heads, f"Markdown Content:\n{result.content}"]
+        blocks = [f"{label}: {text}" for label, text in heads.items() if text is not None]
+        blocks.append(f"Markdown Content:\n{result.content}")
     if result.links is not None:
         blocks.append(f"Links/Buttons:\n{_listed(result.links)}")
     text = "\n\n".join(blocks) + "\n" * ("content" in data)
     return Response(text.encode(errors="replace"), media_type=media.PLAIN)
+
+
+def _escaped(text: str) -> str:
+    """The reply is Markdown, in which a page's words must stay text. These begin no line."""
+    return write_markdown([Paragraph([Span(f"x {tidy(text)}")])])[2:]
 
 
 def _data(result: Result, asked: JinaOptions) -> dict[str, Any]:

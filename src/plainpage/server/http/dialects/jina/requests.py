@@ -8,14 +8,22 @@ from pydantic import AliasChoices, AliasGenerator, BaseModel, BeforeValidator, C
 from pydantic.alias_generators import to_camel
 
 from plainpage.model.headers import private_headers
-from plainpage.model.options import MAX_CHARS, MIN_CHARS, read_options
+from plainpage.model.options import MAX_CHARS, MIN_CHARS, Options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
+from plainpage.model.warnings import Notice
 from plainpage.server.http.dialects.jina.cookies import cookie_header
 from plainpage.server.http.parameters import ReadingHeaders
-from plainpage.server.http.reference.fates import listing
-from plainpage.server.http.unmet import NO_MODEL, NO_PROXY, Unmet, ignored, unmet, within_limits
+from plainpage.server.http.unmet import (
+    NO_MODEL,
+    NO_PROXY,
+    Unmet,
+    ignored,
+    listing,
+    unmet,
+    within_limits,
+)
 
 CHARS_A_TOKEN = 4
 NAMES = {
@@ -24,7 +32,7 @@ NAMES = {
     "wait_for": "X-Wait-For-Selector",
     "render": "X-Engine",
     "timeout": "X-Timeout",
-    "Your headers": "Your X-Set-Cookie cookies",
+    "headers": "X-Set-Cookie",
 }
 _OFF: tuple[object, ...] = (False, "", "false", "0", [], {})
 _ONE_STYLE = "Markdown is written in one style"
@@ -156,18 +164,16 @@ class JinaOptions(BaseModel):
             return meanings.get(value)
 
         most = self.max_tokens and max(MIN_CHARS, min(self.max_tokens * CHARS_A_TOKEN, MAX_CHARS))
-        options = read_options(
-            {
-                "main": self.respond_with == "content",
-                "format": self.respond_with if self.respond_with in ("html", "text") else None,
-                "select": self.target_selector,
-                "exclude": self.remove_selector,
-                "wait_for": self.wait_for_selector,
-                "images": choice("X-Retain-Images", self.retain_images, _IMAGES),
-                "link_urls": choice("X-Retain-Links", self.retain_links, _LINKS),
-                "render": choice("X-Engine", self.engine, _ENGINES),
-                "max": most,
-            }
+        options = Options.checked(
+            main=self.respond_with == "content",
+            format=self.respond_with if self.respond_with in ("html", "text") else None,
+            select=self.target_selector,
+            exclude=self.remove_selector,
+            wait_for=self.wait_for_selector,
+            images=choice("X-Retain-Images", self.retain_images, _IMAGES),
+            link_urls=choice("X-Retain-Links", self.retain_links, _LINKS),
+            render=choice("X-Engine", self.engine, _ENGINES),
+            max=most,
         )
         is_edited = options.select or options.exclude or not (options.images and options.link_urls)
         is_source = self.respond_with == "html" and not is_edited
@@ -175,9 +181,9 @@ class JinaOptions(BaseModel):
         if self.set_cookie and url:
             given = [self.set_cookie] if isinstance(self.set_cookie, str) else self.set_cookie
             cookie, is_partial = cookie_header(given, parse_target(url).host)
-            warnings += [
-                "X-Set-Cookie has a cookie for another domain, which was not sent."
-            ] * is_partial
+            if is_partial:
+                foreign = "X-Set-Cookie has a cookie for another domain, which was not sent."
+                warnings.append(Notice("HEADERS_WITHHELD", foreign))
         request = Request(
             url,
             replace(options, format="text") if is_source else options,

@@ -14,13 +14,13 @@ from plainpage.engine.result import Result
 from plainpage.model import media
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid
+from plainpage.model.warnings import Notice, codes_of, with_codes
 from plainpage.server.http.calls import Call, Keyed
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.dialects.jina import replies
 from plainpage.server.http.dialects.jina.requests import CHARS_A_TOKEN, NAMES, JinaOptions
 from plainpage.server.http.dialects.path import Target, described, target_of
-from plainpage.server.http.failures import NestedFailure, documented
-from plainpage.server.http.quick_parameters import declared, parse
+from plainpage.server.http.failures import NestedFailure, documented, validated
 from plainpage.server.http.unmet import renamed
 
 
@@ -43,7 +43,15 @@ register_url_convertor("web", _WebUrl())
 _AS_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}, replies.EVENTS: {}}}}
 router = APIRouter(tags=["jina"], responses=documented(replies.JinaFailure) | _AS_TEXT)
 DIALECT = Dialect(router, replies.failure, replies.status_of)
-_HEADERS = declared(JinaOptions, "header")
+# FastAPI cannot read these for us: a POST may give any of them in its body instead.
+_OPTIONS = JinaOptions.model_json_schema()
+_HEADERS = {
+    "parameters": [
+        {"name": n, "in": "header", "required": False, "description": f["description"], "schema": f}
+        for n, f in _OPTIONS["properties"].items()
+    ],
+    "x-unmet": _OPTIONS["x-unmet"],
+}
 _BODY = {"requestBody": {"content": {media.JSON: {"schema": JinaBody.model_json_schema()}}}}
 _NO_URL: dict[int | str, Any] = {
     "4XX": {
@@ -65,12 +73,10 @@ def _headers(http: fastapi.Request) -> dict[str, str]:
 
 
 def _reply(result: Result, asked: JinaOptions, http: fastapi.Request) -> Response:
-    warnings = [renamed(warning, NAMES) for warning in result.warnings]
+    warnings = with_codes([renamed(w, NAMES) for w in result.warnings], codes_of(result.warnings))
     if result.truncated:
-        warnings.append(
-            f"X-Max-Tokens cut the content at {len(result.content):,} characters, "
-            f"counting {CHARS_A_TOKEN} to a token."
-        )
+        cut = f"{len(result.content):,} characters, counting {CHARS_A_TOKEN} to a token"
+        warnings.append(Notice("CONTENT_CUT", f"X-Max-Tokens cut the content at {cut}."))
     result = replace(result, warnings=warnings, next_cursor=None)
     response = replies.reply(result, asked, http.headers.get("accept", "").lower())
     response.headers.update(described(result))
@@ -82,7 +88,7 @@ def _reply(result: Result, asked: JinaOptions, http: fastapi.Request) -> Respons
 )
 async def jina_read(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Read one page as Jina Reader does. The query string belongs to the target."""
-    asked = parse(JinaOptions, _headers(http))
+    asked = validated(JinaOptions, _headers(http))
     request = asked.request(target_of(http.scope, below=0), call.service.settings)
     return _reply(await call.service.fetch(call.caller, request), asked, http)
 
@@ -91,7 +97,7 @@ async def jina_read(url: Target, call: Keyed, http: fastapi.Request) -> Response
 async def jina_post(call: Keyed, http: fastapi.Request) -> Response:
     """Read a URL or a small document that is given in a JSON or form body."""
     fields = await _fields(http)
-    asked, body = parse(JinaOptions, _headers(http) | fields), parse(JinaBody, fields)
+    asked, body = validated(JinaOptions, _headers(http) | fields), validated(JinaBody, fields)
     return _reply(await _read(call, asked, body), asked, http)
 
 

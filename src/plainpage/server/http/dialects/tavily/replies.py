@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from plainpage.model.errors import Code
+from plainpage.server.http.replies import NamedHit, WarnedInOneText
 
 
 class Detail(BaseModel):
@@ -18,17 +19,12 @@ class CreditsUsed(BaseModel):
     credits: int = Field(description="The credits that this call cost.")
 
 
-class _Reply(BaseModel):
+class _Reply(WarnedInOneText):
     response_time: float = Field(description="Seconds that the server spent.")
     usage: CreditsUsed | None = Field(None, description="With `include_usage`, the cost.")
-    warning: str | None = Field(
-        None, description="Sentences that say what was ignored or may be missing."
-    )
 
 
-class Found(BaseModel):
-    url: str = Field(description="The hit's URL.")
-    title: str = Field(description="The hit's title.")
+class Found(NamedHit):
     content: str = Field(description="The provider's snippet.")
     score: float = Field(description="From 1 down towards 0.5, by rank alone.")
     raw_content: str | None = Field(
@@ -49,14 +45,11 @@ class FoundReply(_Reply):
     results: list[Found] = Field(description="The hits, the best first.")
 
 
-class Extracted(BaseModel):
+class Extracted(WarnedInOneText):
     url: str = Field(description="The URL as it was asked for.")
     title: str | None = Field(description="The page's title, if it has one.")
     raw_content: str = Field(description="The page's content.")
     images: list[str] = Field(description="Always empty. Markdown has its images in place.")
-    warning: str | None = Field(
-        None, description="Sentences that say what may be missing from the page."
-    )
 
 
 class NotExtracted(Detail):

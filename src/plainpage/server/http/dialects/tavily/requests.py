@@ -8,13 +8,14 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from plainpage.engine.search.query import MAX_HITS, Query, make_query
-from plainpage.model.options import MIN_CHARS, read_options
+from plainpage.model.options import MIN_CHARS, Options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
-from plainpage.server.http.reference.fates import listing
-from plainpage.server.http.unmet import NO_MODEL, Unmet, ignored, lowered, unmet
+from plainpage.model.warnings import Notice
+from plainpage.server.http.parameters import Excluded, Included
+from plainpage.server.http.unmet import NO_MODEL, Unmet, ignored, listing, lowered, unmet
 
-NAMES = {"q": "query", "focus": "query", "since": "start_date", "until": "end_date"}
+NAMES = {"q": "query", "focus": "query"}
 _LISTS = {
     "include_images": Unmet("no list of images is made, but Markdown content has them in place"),
     "include_favicon": Unmet("icons are not looked up"),
@@ -84,12 +85,8 @@ class SearchRequest(_Body):
         description="The country to search from, as its English name or a code of two letters.",
     )
     language: str | None = Field(None, description="The language, as a code of two letters.")
-    include_domains: list[str] | None = Field(
-        None, description="Only hits from these domains and their subdomains."
-    )
-    exclude_domains: list[str] | None = Field(
-        None, description="No hits from these domains or their subdomains."
-    )
+    include_domains: Included = None
+    exclude_domains: Excluded = None
     include_domains_mode: Literal["restrict", "prefer"] | None = Field(
         None, description="With `prefer`, other domains stay, and `include_domains` go first."
     )
@@ -127,9 +124,9 @@ class SearchRequest(_Body):
         if not self.include_raw_content:
             return None
         is_text = self.include_raw_content == "text"
-        return Request(options=read_options({"format": "text" if is_text else "markdown"}))
+        return Request(options=Options(format="text" if is_text else "markdown"))
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         warnings = unmet(self.model_extra, SEARCH)
         if self.topic == "finance":
             warnings.append(ignored("topic", "there is no finance index, so the web was searched"))
@@ -175,12 +172,12 @@ class ExtractRequest(_Body):
         return [urls] if isinstance(urls, str) else urls
 
     def request(self) -> Request:
-        options = read_options({"format": self.format, "focus": self.query})
+        options = Options.checked(format=self.format, focus=self.query)
         if options.focus:
             options = replace(options, max=(self.chunks_per_source or 3) * MIN_CHARS)
         return Request(options=options, timeout=self.timeout)
 
-    def warnings(self, settings: Settings) -> list[str]:
+    def warnings(self, settings: Settings) -> list[Notice]:
         warnings = unmet(self.model_extra, EXTRACT)
         if self.chunks_per_source and not self.request().options.focus:
             warnings.append(ignored("chunks_per_source", "it needs a query"))

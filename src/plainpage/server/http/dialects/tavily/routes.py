@@ -13,6 +13,7 @@ from plainpage.engine.result import Result
 from plainpage.engine.search.query import Hit
 from plainpage.model.errors import Code, Error
 from plainpage.model.urls import parse_target, within_domain
+from plainpage.model.warnings import Notice
 from plainpage.server.bill import costs_a_credit
 from plainpage.server.http.calls import Call, Keyed, json_reply, secret_of
 from plainpage.server.http.dialect import Dialect
@@ -33,7 +34,7 @@ async def _key_from_body(http: fastapi.Request) -> None:
 
 
 def _failure(error: Error) -> dict[str, Any]:
-    return {"error": renamed(error.message, requests.NAMES), "code": error.code}
+    return {"error": renamed(error, requests.NAMES), "code": error.code}
 
 
 router = APIRouter(
@@ -48,12 +49,12 @@ DIALECT = Dialect(
 )
 
 
-def _warning(sentences: Iterable[str]) -> dict[str, str]:
+def _warning(sentences: Iterable[Error | str]) -> dict[str, str]:
     text = " ".join(renamed(sentence, requests.NAMES) for sentence in sentences)
     return {"warning": text} if text else {}
 
 
-def _reply(call: Call, credits: int | None, warnings: list[str], **fields: Any) -> Response:
+def _reply(call: Call, credits: int | None, warnings: list[Notice], **fields: Any) -> Response:
     usage = {} if credits is None else {"usage": {"credits": credits}}
     return json_reply(fields | {"response_time": call.took_ms / 1000} | usage | _warning(warnings))
 
@@ -93,7 +94,7 @@ def _found(hit: Hit, read: Result | Error | None, share_above: float) -> dict[st
         **({"published_date": hit.published} if hit.published else {}),
     }
     if isinstance(read, Error):
-        return fields | _warning([read.message])
+        return fields | _warning([read])
     return fields | {"raw_content": read.content} | _warning(read.warnings) if read else fields
 
 
