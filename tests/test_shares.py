@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from plainpage.concurrency.shares import Share, stepping_aside
+from plainpage.concurrency.shares import Memory, Share, stepping_aside
 from plainpage.model.errors import Error
 from tests.helpers import fails
 
@@ -101,3 +101,24 @@ def test_no_slot_is_lost_or_given_twice(seed):
     outcomes = asyncio.run(run())
     assert all(o is None or isinstance(o, Error | asyncio.CancelledError) for o in outcomes)
     assert None in outcomes and not share.held and not share.waiting
+
+
+def test_memory_bounds_pages_that_grow_at_random_and_lets_all_finish():
+    chance, sizes, peaks = random.Random(21), {}, []
+    memory = Memory(3_000_000, slots=2, patience=1)
+
+    async def page(number):
+        with memory.reservation(owner=number % 3, is_background=True) as room:
+            for size in range(0, chance.randint(1, 2_000_000), 100_000):
+                await room.fit(size)
+                sizes[number] = size
+                peaks.append(sum(held for held in sizes.values() if held > 256 * 1024))
+                await asyncio.sleep(0)
+            del sizes[number]
+
+    async def work():
+        await asyncio.wait_for(asyncio.gather(*map(page, range(100))), 60)
+
+    asyncio.run(work())
+    assert 3_000_000 < max(peaks) <= 3_000_000 + memory.slots.size * 2_000_000
+    assert (memory.free_bytes, memory.slots.held) == (3_000_000, {})

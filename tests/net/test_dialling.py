@@ -11,6 +11,7 @@ import pytest
 import trustme
 
 from plainpage import Settings
+from plainpage.model.headers import private_headers
 from plainpage.model.request import Request
 from plainpage.web.connector import tls_context
 from plainpage.web.fetcher import Fetcher
@@ -45,11 +46,11 @@ class FakeNetwork(Network):
         return socket.create_connection(self.origin.server_address)
 
 
-def download(url, network, **settings):
+def download(url, network, headers=None, **settings):
     async def run():
         fetcher = Fetcher(Settings(**settings), network)
         try:
-            return await fetcher.download(Request(url))
+            return await fetcher.download(Request(url, headers=headers))
         finally:
             await fetcher.close()
 
@@ -141,6 +142,25 @@ def test_tls_is_checked_against_the_name(name, is_trusted, problem):
             assert download("site.test", network).status_code == 200
         assert network.dialled == [f"{PUBLIC}:443"]
     tls_context.cache_clear()
+
+
+def test_a_callers_headers_survive_the_upgrade_to_https(origin):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("site.test").configure_cert(context)
+    authority.configure_trust(tls_context())
+
+    class ByPort(FakeNetwork):
+        async def connect(self, addresses, port):
+            return socket.create_connection({80: origin, 443: secure}[port].server_address)
+
+    with Origin(context) as secure:
+        origin.redirect("/", "https://site.test/", 301)
+        secure.add("/")
+        headers = private_headers({"Cookie": "a=b"}, "http://site.test")
+        page = download("http://site.test", ByPort(origin, PUBLIC, PUBLIC), headers)
+    tls_context.cache_clear()
+    assert origin.paths == ["/"] and secure.requests[0].headers["Cookie"] == "a=b"
+    assert not page.headers_withheld
 
 
 def test_a_private_authority_is_trusted_through_ssl_cert_file(tmp_path, monkeypatch):

@@ -68,6 +68,23 @@ def test_the_digest_and_the_repr():
     assert private_headers({}, site) is private_headers(None, site) is None
 
 
+@pytest.mark.parametrize(
+    ("named", "url", "is_covered"),
+    [
+        ("http://site.test", "https://site.test/a", True),
+        ("http://[2001:db8::1]", "https://[2001:db8::1]/", True),
+        ("https://site.test", "http://site.test/", False),
+        ("http://site.test:8080", "https://site.test:8080/", False),
+        ("http://site.test:8080", "https://site.test/", False),
+        ("http://site.test", "https://site.test:8443/", False),
+        ("http://site.test", "https://www.site.test/", False),
+        ("http://site.test", "https://site.test.example/", False),
+    ],
+)
+def test_only_an_upgrade_on_the_default_ports_keeps_them(named, url, is_covered):
+    assert private_headers(GIVEN, named).covers(url) == is_covered
+
+
 @BOTH_WAYS
 def test_a_chain_that_leaves_and_returns(origin, other, read, render):
     end = origin.add("/end")

@@ -70,13 +70,13 @@ def test_any_other_bind_needs_a_key_from_the_start(public_app):
 
 
 @pytest.mark.parametrize(
-    "place", ["engine.core.Engine.convert", "http.dialects.convert.page_reply"]
+    "place", ["page_cache.PageCache.convert", "http.dialects.convert.page_reply"]
 )
 def test_an_unexpected_failure_is_free_and_says_nothing_of_itself(public_app, monkeypatch, place):
     def fail(*arguments):
         raise RuntimeError("inner detail")
 
-    monkeypatch.setattr(f"plainpage.{place}", fail)
+    monkeypatch.setattr(f"plainpage.server.{place}", fail)
     headers = {"X-API-Key": run_cli("keys", "create", "a", "--credits", 2).stdout.strip()}
     response = public_app.post("/v1/convert/html", content="<p>Tides", headers=headers)
     assert (response.status_code, response.json()["code"]) == (500, "INTERNAL_ERROR")

@@ -2,10 +2,12 @@
 
 import asyncio
 import time
+from dataclasses import replace
 
 import pytest
 
 from plainpage import Settings
+from plainpage.engine.conversion import perform
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.server.core import open_service
@@ -48,6 +50,22 @@ def test_concurrent_identical_requests_share_one_conversion(new_store, usual, or
         assert len(conversions) == 1 and origin.paths == ["/"]
 
     with_services(new_store() | usual, work, count=2)
+
+
+def test_a_question_about_a_cached_document_does_not_parse_it_again(new_store, usual, origin):
+    url = origin.add(
+        "/", "# Tides\n\nHigh at six.\n\n# Winds\n\nWest.", content_type="text/markdown"
+    )
+
+    async def work(fetchers, conversions):
+        await fetchers[0](url)
+        answer = await fetchers[0](url, section="Winds")
+        assert answer.content == "# Winds\n\nWest." and origin.paths == ["/"]
+        # Without its body, the second task still gives the answer.
+        task = conversions[1]._replace(subject=replace(conversions[1].subject, body=b"gone"))
+        assert perform(task).content == answer.content
+
+    with_services(new_store() | usual, work)
 
 
 @pytest.mark.parametrize(

@@ -95,10 +95,10 @@ def test_no_link_is_lost_to_another_with_the_same_words(account, origin):
 
 def test_warnings_come_in_every_format(reader, origin):
     url = origin.add("/", long_article())
-    options = ReaderOptions(wait_for_selector="td", max_tokens=200, set_cookie="a=b")
+    options = ReaderOptions(wait_for_selector="td", max_tokens=200)
     head, _, content = reader.read(url, options=options).content.partition("Markdown Content:\n")
     assert "\n\nWarning: X-Wait-For-Selector was ignored" in head and 400 < len(content) <= 801
-    assert "X-Max-Tokens cut" in head and "X-Set-Cookie cookies were not sent" in head
+    assert "X-Max-Tokens cut" in head
     bare = reader.read(url, options=options, fmt=OutputFormat.TEXT)
     assert "X-Wait-For-Selector was ignored" in bare.raw_headers["x-warnings"]
 

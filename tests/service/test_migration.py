@@ -1,4 +1,4 @@
-"""The store that release ceac667 wrote becomes format 2 whole, or stays as it was."""
+"""The store that release ceac667 wrote becomes today's format whole, or stays as it was."""
 
 import asyncio
 import json
@@ -33,7 +33,7 @@ def dying(migrations, table, migrate=schema.migrate):
             os.kill(os.getpid(), signal.SIGKILL)
 
 schema.migrate = dying
-for last in [*schema.RECORDS[1], "INSERT INTO schema_version"]:
+for last in [*sum(schema.RECORDS[1:], []), "INSERT INTO schema_version"]:
     if not os.fork():
         asyncio.run(Store.open(Settings()))
     print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
@@ -76,17 +76,29 @@ def test_a_migration_that_is_killed_at_any_step_loses_nothing(released):
     assert all(before.values()) and before["schema_version"] == {(1,)}
     command = [sys.executable, "-c", KILLED_AT_EVERY_STEP]
     ends = subprocess.run(command, env=variables(store), capture_output=True, check=True).stdout
-    assert [int(end) for end in ends.split()] == [-signal.SIGKILL] * (len(schema.RECORDS[1]) + 1)
+    assert [int(end) for end in ends.split()] == [-signal.SIGKILL] * (
+        sum(map(len, schema.RECORDS[1:])) + 1
+    )
     assert contents(store) == before
 
     ada = with_store(Settings(**store), lambda s: keys.by_secret(s.records, secrets["ada"]))
     assert (ada.granted, ada.balance) == (125, 112)
     assert set(keys.policy_of(ada).values()) == {None}
     after = contents(store)
-    assert (2,) in after["schema_version"]
+    assert (len(schema.RECORDS),) in after["schema_version"]
     for table in TABLES[:-1]:
         width = len(next(iter(before[table])))
         assert {row[:width] for row in after[table]} == before[table]
+
+
+def test_what_old_jobs_take_up_is_counted(released):
+    sql = """SELECT bytes, length(request), failed, (
+        SELECT count(*) FROM job_visits WHERE job_id = id AND outcome = 'failed' AND document IS NULL
+    ), visits FROM jobs"""
+    rows = with_store(Settings(**released[0]), lambda store: store.records.read(sql))
+    assert rows
+    for size, of_request, failed, without_document, visits in rows:
+        assert size >= of_request + 50 * visits and failed == without_document
 
 
 def test_commands_that_start_together_migrate_once(released):

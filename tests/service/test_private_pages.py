@@ -46,16 +46,18 @@ def finished(account, started):
 def test_they_are_sent_only_if_the_operator_allows(call, forwarding, account, origin):
     url = origin.add("/")
     refused = call(account, url)
-    assert cookies(origin)["/"] is None
-    assert "headers were not sent" in refused.headers.get("X-Warnings", refused.text)
-    sent = call(forwarding[0].new_account(), url)
+    assert refused.status_code == 400 and "PLAINPAGE_FORWARD_HEADERS" in refused.text
+    assert (origin.requests, account.used) == ([], 0)
+    assert call(forwarding[0].new_account(), url).status_code == 200
     assert cookies(origin)["/"] == COOKIE["Cookie"]
-    assert "not sent" not in sent.headers.get("X-Warnings", sent.text)
     assert "opensesame" not in forwarding[0].log
 
 
-def test_a_refusal_says_that_they_were_not_sent(account, origin):
-    assert "not sent" in CALLS["fetch"](account, origin.add("/", status=401)).json()["error"]
+def test_other_dialects_refuse_them_in_their_own_words(account, origin):
+    url = origin.add("/")
+    assert "X-Set-Cookie cannot" in account.get(f"/{url}", headers={"X-Set-Cookie": "a=b"}).text
+    started = account.post("/v2/batch/scrape", json={"urls": [url], "headers": COOKIE})
+    assert (started.status_code, origin.requests, account.used) == (400, [], 0)
 
 
 def test_a_server_without_keys_sends_them(new_store, usual, origin):
@@ -78,10 +80,12 @@ def test_they_leave_the_store_when_a_job_ends(forwarding, origin, second):
     assert finished(account, account.post("/v2/crawl", json=body))["completed"] == 2
     assert cookies(origin)["/a"] == COOKIE["Cookie"]
 
-    # Each URL of a batch is one that the caller named.
     body = {"urls": [origin.add("/b"), second.add("/c")], "headers": COOKIE}
+    assert "one origin only" in account.post("/v2/batch/scrape", json=body).json()["error"]
+    assert second.requests == []
+    body["urls"] = [origin.add("/b"), origin.add("/c")]
     assert finished(account, account.post("/v2/batch/scrape", json=body))["completed"] == 2
-    assert cookies(origin)["/b"] == cookies(second)["/c"] == COOKIE["Cookie"]
+    assert cookies(origin)["/b"] == cookies(origin)["/c"] == COOKIE["Cookie"]
 
     body["urls"] = [origin.handle("/slow", lambda handler: origin.closing.wait(5))]
     account.delete(account.post("/v2/batch/scrape", json=body).json()["url"])

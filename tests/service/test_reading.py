@@ -67,6 +67,7 @@ def test_fetch_has_every_field(account, origin):
         "truncated": False,
         "next_cursor": None,
         "warnings": [],
+        "warning_codes": [],
         "cached": False,
     }
     assert response.headers["X-Credits-Remaining"] == "999"
@@ -294,6 +295,7 @@ def test_search_shapes(account, origin, provider):
     hit = {"title": "Hit 0", "url": "https://www.news.example/a", "snippet": "On tides"}
     assert account.get("/s/web?q=tides&country=se").json() == {
         "warnings": [],
+        "warning_codes": [],
         "query": "tides", "params": {"country": "SE", "lang": "sv"}, "count": 1, "results": [hit],
     }  # fmt: skip
     news = account.get("/s/news?q=tides&when=7d").json()

@@ -28,7 +28,7 @@ from tests.server import Server, wait_for
 TOKEN = "a-token-for-the-reference-0123456789"
 SITE, SERVER = "https://example.com", "http://127.0.0.1:8000"
 JOB = "3f2b8c1e-7a54-4d09-9c36-5e81b0a4d7f2"
-GUIDE = "src/plainpage/http/reference/guide.toml"
+GUIDE = "src/plainpage/server/http/reference/guide.toml"
 SAMPLES = Path(str(files("plainpage.server.http.reference") / "samples.json"))
 RECORD = "Run `RECORD_SAMPLES=1 pytest tests/service/test_reference.py -k examples`."
 TIDES = article(

@@ -6,7 +6,7 @@ from plainpage.concurrency.recent import Recent
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
-from plainpage.model.request import Request, at_once
+from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
 from plainpage.web.fetcher import Fetcher
@@ -46,7 +46,7 @@ class RobotsFetcher(Fetcher):
 
         async def download(target: Target, max_bytes: int | None = None) -> Download:
             asked = Request(target.url, Options(render="never"), domains=domains)
-            file = await self.download(asked, at_once)
+            file = await self.download(asked)
             self._sites.put(name, entry, _BYTES_A_SITE + len(file.body))
             return file
 

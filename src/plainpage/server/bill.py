@@ -9,10 +9,10 @@ import asyncio
 import itertools
 import secrets
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
+from plainpage.concurrency.tasks import Tasks
 from plainpage.engine.result import Result
 from plainpage.model.errors import Error
 from plainpage.server.store import credits, reservations
@@ -49,14 +49,8 @@ class Ledger:
         self.open: dict[str, float] = {}
         """When each of this process's reservations was made, by its id."""
         self.ids = map(f"{secrets.token_hex(12)}-{{}}".format, itertools.count())
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Out of reach of the request's cancellation."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+        self.tasks = Tasks()
+        """Payments, which are out of reach of their requests' cancellation."""
 
     async def run(self) -> None:
         turn = self.seconds / 4
@@ -72,10 +66,9 @@ class Ledger:
     async def close(self) -> None:
         """Let the requests that were cut off settle. The reservations of the rest will lapse."""
         give_up_at = time.monotonic() + _CLOSING_SECONDS
-        while (self._tasks or self.open) and time.monotonic() < give_up_at:
+        while (self.tasks or self.open) and time.monotonic() < give_up_at:
             await asyncio.sleep(0.01)
-        for task in self._tasks:
-            task.cancel()
+        await self.tasks.cancel()
 
 
 class Bill:
@@ -142,12 +135,12 @@ class Bill:
             paying = self._pay_outright(is_billed(failure))
         else:
             return
-        task = self._ledger.in_background(paying)
+        task = self._ledger.tasks.start(paying)
         try:
             await asyncio.shield(task)
         except asyncio.CancelledError as cancellation:
             if not self._is_owed(cancellation):
-                _ = self._ledger.in_background(self._refund_after(task))
+                self._ledger.tasks.start(self._refund_after(task))
             raise
 
     def _is_owed(self, failure: BaseException | None) -> bool:
@@ -187,7 +180,7 @@ class Bill:
         try:
             change = await self._ledger.records.run(transaction())
         except Error:
-            self._retrying = self._ledger.in_background(self._retry(transaction))
+            self._retrying = self._ledger.tasks.start(self._retry(transaction))
         else:
             if self.balance is not None:
                 self.balance = max(0, self.balance + change)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from plainpage.concurrency.shares import Share
+from plainpage.concurrency.tasks import Tasks
 from plainpage.engine import sites
 from plainpage.engine.crawl.mapping import MapPlan, SiteMap
 from plainpage.engine.crawl.plan import Plan
@@ -193,13 +194,10 @@ async def open_service(
         for part in (service.converters, service.pages.fetcher, service.billing.ledger):
             stack.push_async_callback(part.close)
         await service.converters.warm_up()
-        chores = [service.keep_house, service.billing.ledger.run]
+        chores = Tasks()
+        stack.push_async_callback(chores.cancel)
+        chores.start(service.keep_house())
+        chores.start(service.billing.ledger.run())
         if runs_jobs:
-            chores.append(service.jobs.run)
-        tasks = [asyncio.create_task(chore()) for chore in chores]
-        try:
-            yield service
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            chores.start(service.jobs.run())
+        yield service

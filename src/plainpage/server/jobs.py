@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from plainpage.concurrency.shares import Share
+from plainpage.concurrency.tasks import Tasks
 from plainpage.engine import sites
 from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.plan import Plan
@@ -39,7 +40,7 @@ class JobRunner:
         self._settings = settings
         self._records = records
         self._cache = cache
-        self._running: set[asyncio.Task[None]] = set()
+        self._running = Tasks()
         self._pages = Share(settings.job_pages, "pages of jobs")
         self._nudge = asyncio.Event()
 
@@ -66,9 +67,7 @@ class JobRunner:
                     async with asyncio.timeout(_POLL_SECONDS):
                         await self._nudge.wait()
         finally:
-            for task in self._running:
-                task.cancel()
-            await asyncio.gather(*self._running, return_exceptions=True)
+            await self._running.cancel()
 
     async def _claim(self) -> None:
         """Slots are for pages, not jobs. A key whose pages queue here leaves its jobs to others."""
@@ -77,9 +76,7 @@ class JobRunner:
             claimed = await self._records.run(jobs.claim(seconds, busy))
             if claimed is None:
                 return
-            task = asyncio.create_task(self._hold(*claimed))
-            self._running.add(task)
-            task.add_done_callback(self._running.discard)
+            self._running.start(self._hold(*claimed))
 
     async def _hold(self, job: Job, lease: Lease) -> None:
         seconds = self._settings.job_lease_seconds

@@ -131,10 +131,9 @@ class PageCache:
         self, request: Request, stored: _Stored | None, before_hop: BeforeHop
     ) -> Result | None:
         limited = self._limited(request, before_hop)
+        previous = stored.version if stored and stored.version.validators else None
         try:
-            read = await pipeline.read(
-                self.fetcher, request, stored and stored.version, limited, self._pool.convert
-            )
+            read = await pipeline.read(self.fetcher, request, previous, limited, self._pool.convert)
         except MissingPartError as error:
             # The next request may ask for another part. But a render may have been too early.
             download, error.download = error.download, None

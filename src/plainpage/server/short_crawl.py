@@ -29,12 +29,14 @@ async def short_crawl(
 ) -> ShortCrawl:
     """A credit is reserved for each page under way, and kept only if the page is delivered."""
     reserved: set[str] = set()
+    visits: list[Visit] = []
 
     async def fetch(page: Request, before_hop: BeforeHop) -> Result:
         if page.url == plan.urls[0]:
             # Paid for on admission, and under the host's limit as any fetch is.
             return await pages.fetch(replace(page, is_background=False), at_once)
-        if page.url not in reserved:
+        # To see whether it is still signed in, a crawl may read a page again, which is free.
+        if page.url not in reserved and all(page.url != visit.step.url for visit in visits):
             await bill.take(is_request=False)
             reserved.add(page.url)
         return await pages.fetch(page, before_hop)
@@ -42,7 +44,6 @@ async def short_crawl(
     if bill.balance is not None and bill.balance < plan.limit:
         plan = replace(plan, concurrency=1)  # or later pages could take the credits of earlier ones
     crawler = sites.crawler(plan, request, settings, fetch, pages.download)
-    visits: list[Visit] = []
     try:
         seconds = _TIMEOUTS_A_CRAWL * settings.timeout
         async with asyncio.timeout(seconds), aclosing(crawler.visits()) as stream:

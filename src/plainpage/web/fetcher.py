@@ -10,7 +10,7 @@ from plainpage._version import VERSION
 from plainpage.concurrency.shares import Memory, Room
 from plainpage.model.download import Download, Version
 from plainpage.model.errors import Code, Error
-from plainpage.model.request import BeforeHop, Request
+from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
 from plainpage.web import refusals
@@ -62,7 +62,7 @@ class Fetcher:
     async def download(
         self,
         request: Request,
-        before_hop: BeforeHop,
+        before_hop: BeforeHop = at_once,
         previous: Version | None = None,
         room: Room | None = None,
     ) -> Download:

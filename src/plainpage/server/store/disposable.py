@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from os import urandom
 from typing import Protocol
@@ -57,24 +58,25 @@ class Disposable:
         self._settled = asyncio.Event()
 
     async def run(self, transaction: Transaction[Result]) -> Result | None:
-        database = self._database if self._settled.is_set() else await self._when_settled()
-        if database is None or self._failure:
-            return None
-        try:
-            return await database.run(transaction)
-        except StoreError as failure:
-            self._failed(database, failure)
-            return None
+        return await self._attempt(lambda database: database.run(transaction))
 
     async def read(self, sql: str, *values: object) -> Rows:
-        database = self._database if self._settled.is_set() else await self._when_settled()
-        if database is None or self._failure:
-            return []
+        return await self._attempt(lambda database: database.read(sql, *values)) or []
+
+    async def _attempt(self, use: Callable[[Backend], Awaitable[Result]]) -> Result | None:
+        if not self._settled.is_set():
+            self._keeper = self._keeper or asyncio.create_task(self._keep())
+            await self._settled.wait()
+        if (database := self._database) is None or self._failure:
+            return None
         try:
-            return await database.read(sql, *values)
+            return await use(database)
         except StoreError as failure:
-            self._failed(database, failure)
-            return []
+            if failure.fault is None:
+                raise
+            if database is self._database:
+                self.report(failure)
+            return None
 
     def report(self, failure: StoreError) -> None:
         """Take the database out of use, and have it mended."""
@@ -99,17 +101,6 @@ class Disposable:
             await asyncio.gather(self._keeper, return_exceptions=True)
         self._settled.set()
         await self._disconnect()
-
-    def _failed(self, database: Backend, failure: StoreError) -> None:
-        if failure.fault is None:
-            raise failure
-        if database is self._database:
-            self.report(failure)
-
-    async def _when_settled(self) -> Backend | None:
-        self._keeper = self._keeper or asyncio.create_task(self._keep())
-        await self._settled.wait()
-        return self._database
 
     async def _keep(self) -> None:
         while True:

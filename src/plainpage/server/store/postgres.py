@@ -5,10 +5,11 @@ import socket
 import ssl
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import asyncpg
 
+from plainpage.concurrency.tasks import Tasks
 from plainpage.server.store.database import (
     TIMEOUT_SECONDS,
     Fault,
@@ -46,7 +47,7 @@ class Postgres:
         self._seconds = max(TIMEOUT_SECONDS, address.connect_seconds or 0)
         self._turns = asyncio.Semaphore(_CONNECTIONS)
         self._idle: list[tuple[float, Connection]] = []
-        self._closing: set[asyncio.Task[None]] = set()
+        self._closing = Tasks()
         self._is_closed = False
 
     async def run(self, transaction: Transaction[Result]) -> Result:
@@ -70,7 +71,7 @@ class Postgres:
         self._is_closed = True
         while self._idle:
             self._retire(self._idle.pop()[1])
-        await asyncio.gather(*self._closing)
+        await self._closing.finish()
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[Connection]:
@@ -104,14 +105,7 @@ class Postgres:
 
     def _retire(self, connection: Connection) -> None:
         """In the background, since the server may take long to confirm a cancelled statement."""
-
-        async def close() -> None:
-            with suppress(*_FAILURES):
-                await connection.close(_CLOSE_SECONDS)
-
-        task = asyncio.create_task(close())
-        self._closing.add(task)
-        task.add_done_callback(self._closing.discard)
+        self._closing.start(connection.close(_CLOSE_SECONDS))
 
     def _explain(self, failure: Exception) -> str:
         said = str(getattr(failure, "message", None) or failure).partition("\n")[0].rstrip(".")

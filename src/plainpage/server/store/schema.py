@@ -79,7 +79,7 @@ RECORDS: Migrations = [
         "ALTER TABLE jobs ADD bytes BIGINT NOT NULL DEFAULT 0",
         "ALTER TABLE jobs ADD failed BIGINT NOT NULL DEFAULT 0",
         """UPDATE jobs SET bytes = length(request) + (
-            SELECT coalesce(sum(length(url) + length(step) + coalesce(length(document), 0)), 0)
+            SELECT coalesce(sum(length(url) + octet_length(step) + coalesce(length(document), 0)), 0)
             FROM job_visits WHERE job_id = jobs.id
         ), failed = (
             SELECT count(*) FROM job_visits

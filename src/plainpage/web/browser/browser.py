@@ -58,7 +58,7 @@ class Browser:
         settings = self._settings
         seconds = settings.render_timeout + most_seconds(request.options, settings.render_max_wait)
         # Cancelled halfway, opening would leave a context that nobody closes.
-        opening = self._keeper.in_background(self._open(process, proxy))
+        opening = self._keeper.tasks.start(self._open(process, proxy))
         page, has_time_to_close = None, True
         try:
             await asyncio.wait([opening])
@@ -88,7 +88,7 @@ class Browser:
             has_time_to_close = False
             raise
         finally:
-            closing = self._keeper.in_background(_close(opening))
+            closing = self._keeper.tasks.start(_close(opening))
             if has_time_to_close:
                 await asyncio.wait([closing], timeout=_CLOSING_SECONDS)
 

@@ -1,17 +1,14 @@
 """Keep one Chromium running: start it on first use, and again whenever it dies or hangs."""
 
 import asyncio
-from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
 
+from plainpage.concurrency.tasks import Tasks
 from plainpage.model.errors import Error
 from plainpage.model.settings import Settings
 from plainpage.web.browser.process import BrowserProcess, unavailable
 
 _MAX_PAUSE_SECONDS = 30
-
-_Outcome = TypeVar("_Outcome")
 
 
 class BrowserKeeper:
@@ -23,8 +20,9 @@ class BrowserKeeper:
         self._is_closed = False
         self._checking: asyncio.Task[BrowserProcess] | None = None
         self._healing: asyncio.Task[None] | None = None
-        self._chores: set[asyncio.Task[Any]] = set()
-        self._stopping: set[asyncio.Task[None]] = set()
+        self.tasks = Tasks()
+        """Work that outlives a cancelled caller, but not `close`."""
+        self._stopping = Tasks()
 
     @property
     def problem(self) -> str | None:
@@ -33,6 +31,7 @@ class BrowserKeeper:
             # So a missing browser shows before the first page needs it.
             if not BrowserProcess(self._settings).is_installed:
                 with suppress(RuntimeError):  # no loop is running
+                    asyncio.get_running_loop()
                     self._heal()
         return self._problem
 
@@ -40,7 +39,7 @@ class BrowserKeeper:
         """One that has just answered. Callers share the check, and none can cancel it."""
         if not self._is_closed:
             if self._checking is None or self._checking.done():
-                self._checking = self.in_background(self._check_or_start())
+                self._checking = self.tasks.start(self._check_or_start())
             checking = self._checking
             await asyncio.wait([checking])
             if not checking.cancelled():
@@ -70,14 +69,12 @@ class BrowserKeeper:
     def _stop(self) -> None:
         process, self._process = self._process, None
         if process:
-            task = asyncio.create_task(process.stop())
-            self._stopping.add(task)
-            task.add_done_callback(self._stopping.discard)
+            self._stopping.start(process.stop())
 
     def _heal(self) -> None:
         """A server that reports a problem may be sent no requests, so it cannot wait for one."""
         if self._healing is None or self._healing.done():
-            self._healing = asyncio.get_running_loop().create_task(self._retry())
+            self._healing = self.tasks.start(self._retry())
 
     async def _retry(self) -> None:
         pause = 1
@@ -89,19 +86,10 @@ class BrowserKeeper:
                 return
             pause = min(2 * pause, _MAX_PAUSE_SECONDS)
 
-    def in_background(self, work: Coroutine[Any, Any, _Outcome]) -> asyncio.Task[_Outcome]:
-        """Work that outlives a cancelled caller, but not `close`."""
-        task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return task
-
     async def close(self) -> None:
         self._is_closed, self._is_unproven = True, False
-        tasks = [task for task in (*self._chores, self._healing) if task]
-        for task in tasks:
+        for task in self.tasks:
             task.cancel()
         self._stop()
-        if tasks := [*tasks, *self._stopping]:
-            await asyncio.wait(tasks)
+        await self.tasks.finish()
+        await self._stopping.finish()
