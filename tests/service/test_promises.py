@@ -2,18 +2,19 @@
 
 import gzip
 import os
-import re
 import resource
 import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psutil
 import pytest
+from markdown_it import MarkdownIt
 
 from plainpage import Settings
-from tests.origin import PROSE, article, linking, long_article
+from tests.origin import PROSE, Origin, article, linking, long_article
 from tests.server import Server, at_once, wait_for, with_store
 from tests.service.operating import TOKEN, Operator
 
@@ -22,7 +23,15 @@ JOB_BYTES = 9_000_000
 
 
 @pytest.fixture(scope="module")
-def settings(new_store, usual):
+def unvisited():
+    """No pooled connection leads to it."""
+    with Origin() as listener:
+        yield listener
+
+
+@pytest.fixture(scope="module")
+def settings(new_store, usual, unvisited):
+    usual = usual | {"allow": f"{usual['allow']},{unvisited.authority}"}
     limits = {"converters": 1, "convert_timeout": 3, "job_max_bytes": JOB_BYTES}
     return new_store() | usual | limits | {"forward_headers": True, "admin_token": TOKEN}
 
@@ -47,7 +56,7 @@ def batch(account, urls, **fields):
 
 
 def finished(account, started):
-    url = started.json()["url"]
+    url = started.json()["url"] + "?after=1000"  # without its documents
     return wait_for(lambda: (job := account.get(url).json())["status"] != "scraping" and job, 120)
 
 
@@ -180,9 +189,10 @@ def test_the_cache_does_not_stick_on_a_maintenance_pages_date(account, origin):
 
 
 def test_a_jina_title_stays_text(account, origin):
-    url = origin.add("/", article("1. ![x](//a.example/i.png) &lt;img src=x&gt; *y*"))
+    words = "1. ![x](//a.example/i.png) &lt;img src=x&gt; *y*"
+    url = origin.add("/", article(words))
     title = account.get(f"/{url}").text.partition("\n")[0]
-    assert title.startswith("Title: 1. ") and not re.search(r"(?<!\\)[\[<*]", title)
+    assert MarkdownIt().render(title) == f"<p>Title: {words}</p>\n"
 
 
 def test_warnings_keep_their_codes_in_the_cache(account, origin):
@@ -195,23 +205,18 @@ def test_warnings_keep_their_codes_in_the_cache(account, origin):
     assert bare.headers["X-Warning-Codes"] == "FOCUS_UNMATCHED"
 
 
-def test_running_out_of_files_is_our_failure_and_free(server, account, origin):
-    worker, url = psutil.Process(server.process.pid), origin.add("/", connection="close")
-    account.fetch(url)
+def test_running_out_of_files_is_our_failure_and_free(server, account, origin, unvisited):
+    worker, url = psutil.Process(server.process.pid), unvisited.add("/")
     limits = worker.rlimit(resource.RLIMIT_NOFILE)
-    with socket.create_connection(("127.0.0.1", server.port)) as client:
-        client.sendall(b"GET /limits HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        client.recv(65536)
+    with httpx.Client(base_url=server.url, headers=account.headers, timeout=60) as kept_open:
+        kept_open.get("/fetch", params={"url": origin.add("/")})
         worker.rlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
         try:
-            asked = f"GET /fetch?url={url}?again HTTP/1.1\r\nHost: a\r\nX-API-Key: {account.key}\r\n\r\n"
-            client.sendall(asked.encode())
-            reply = b""
-            while b'"success":false' not in reply:
-                reply += client.recv(65536)
+            refused = kept_open.get("/fetch", params={"url": url}).json()
         finally:
             worker.rlimit(resource.RLIMIT_NOFILE, limits)
-    assert b"SERVICE_UNAVAILABLE" in reply and account.used == 1
+    assert refused["code"] == "SERVICE_UNAVAILABLE" and "open connections" in refused["error"]
+    assert account.used == 1 and account.fetch(url).json()["success"]
 
 
 def test_serving_is_logged_only_once_it_is(settings):

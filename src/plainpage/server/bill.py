@@ -140,7 +140,7 @@ class Bill:
             await asyncio.shield(task)
         except asyncio.CancelledError as cancellation:
             if not self._is_owed(cancellation):
-                self._ledger.tasks.start(self._refund_after(task))
+                _ = self._ledger.tasks.start(self._refund_after(task))
             raise
 
     def _is_owed(self, failure: BaseException | None) -> bool:

@@ -196,8 +196,8 @@ async def open_service(
         await service.converters.warm_up()
         chores = Tasks()
         stack.push_async_callback(chores.cancel)
-        chores.start(service.keep_house())
-        chores.start(service.billing.ledger.run())
+        _ = chores.start(service.keep_house())
+        _ = chores.start(service.billing.ledger.run())
         if runs_jobs:
-            chores.start(service.jobs.run())
+            _ = chores.start(service.jobs.run())
         yield service

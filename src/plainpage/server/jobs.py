@@ -76,7 +76,7 @@ class JobRunner:
             claimed = await self._records.run(jobs.claim(seconds, busy))
             if claimed is None:
                 return
-            self._running.start(self._hold(*claimed))
+            _ = self._running.start(self._hold(*claimed))
 
     async def _hold(self, job: Job, lease: Lease) -> None:
         seconds = self._settings.job_lease_seconds

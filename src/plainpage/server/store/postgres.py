@@ -105,7 +105,7 @@ class Postgres:
 
     def _retire(self, connection: Connection) -> None:
         """In the background, since the server may take long to confirm a cancelled statement."""
-        self._closing.start(connection.close(_CLOSE_SECONDS))
+        _ = self._closing.start(connection.close(_CLOSE_SECONDS))
 
     def _explain(self, failure: Exception) -> str:
         said = str(getattr(failure, "message", None) or failure).partition("\n")[0].rstrip(".")

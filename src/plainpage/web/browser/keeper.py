@@ -69,7 +69,7 @@ class BrowserKeeper:
     def _stop(self) -> None:
         process, self._process = self._process, None
         if process:
-            self._stopping.start(process.stop())
+            _ = self._stopping.start(process.stop())
 
     def _heal(self) -> None:
         """A server that reports a problem may be sent no requests, so it cannot wait for one."""
