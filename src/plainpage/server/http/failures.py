@@ -42,9 +42,9 @@ def nested(error: Error) -> dict[str, Any]:
     return {"error": {"code": error.code, "message": error.message}}
 
 
-def validated(model: type[Model], given: dict[str, Any]) -> Model:
+def validated(model: type[Model], given: Mapping[str, Any]) -> Model:
     try:
-        return model.model_validate(given)
+        return model.model_validate(dict(given))
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         raise from_problem(problem, problem["loc"]) from None

@@ -29,7 +29,7 @@ _SITE_PREFIX = b"x-site-"
 FETCHING = ("render", "wait", "wait_for", "fresh")
 """The parameters that apply even where no content is chosen."""
 # Each dialect has formats of its own.
-_OPTIONS = {name: declared for name, declared in DECLARED.items() if name != "format"}
+_OPTIONS = {name: option for name, option in DECLARED.items() if name != "format"}
 
 Url = Annotated[
     str, Field(min_length=1, description="The page's URL. A bare host gains `https://`.")
@@ -58,11 +58,11 @@ _FULLER = {
 }
 
 
-def _field(name: str, declared: Declaration) -> Any:
+def _field(name: str, option: Declaration) -> Any:
     types: dict[str, Any] = {"flag": bool, "chars": Max | None, "seconds": float | None}
-    choices: Any = declared.choices and Literal[declared.choices] | None
-    kind = choices or types.get(declared.kind, str | None)
-    return kind, Field(declared.default, description=_FULLER.get(name, declared.help))
+    choices: Any = option.choices and Literal[option.choices] | None
+    kind = choices or types.get(option.kind, str | None)
+    return kind, Field(option.default, description=_FULLER.get(name, option.help))
 
 
 def _taking(*names: str) -> Any:
@@ -220,6 +220,26 @@ def misplaced(
     return tuple(
         ignored(name, reason) for name in given if name in _ANYWHERE and name not in fields
     )
+
+
+def declared(model: type[BaseModel], place: Literal["query", "header"]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that validates `model` itself.
+
+    The routes that the cache mostly answers do, since FastAPI's way adds an eighth to a hit.
+    """
+    schema = model.model_json_schema()
+    required = schema.get("required", ())
+    parameters = [
+        {
+            "name": n,
+            "in": place,
+            "required": n in required,
+            "description": f["description"],
+            "schema": f,
+        }
+        for n, f in schema["properties"].items()
+    ]
+    return {"parameters": parameters} | {k: v for k, v in schema.items() if k.startswith("x-")}
 
 
 def for_the_site(http: fastapi.Request, in_body: Mapping[str, str] | None = None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
 import fastapi
-from fastapi import APIRouter, Header, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Scope
@@ -22,11 +22,12 @@ from plainpage.model.urls import parse_target
 from plainpage.model.warnings import codes_of
 from plainpage.server.http.calls import Call, Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import NestedFailure, documented, nested
+from plainpage.server.http.failures import NestedFailure, documented, nested, validated
 from plainpage.server.http.parameters import (
     FETCHING,
     ReadingHeaders,
     WebParameters,
+    declared,
     for_the_site,
     misplaced,
 )
@@ -41,7 +42,7 @@ class _Anything(PathConvertor):
 register_url_convertor("anything", _Anything())
 router = APIRouter(tags=["path"], responses=documented(NestedFailure))
 DIALECT = Dialect(router, nested)
-Asked = Annotated[ReadingHeaders, Header()]
+_HEADERS = declared(ReadingHeaders, "header")
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
 _OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
 _MAX_OMITTED_HEADER = 3000
@@ -156,27 +157,30 @@ def _omitted_header(parts: list[Omitted]) -> str:
     return header
 
 
-@router.get("/md/{url:anything}", response_class=Markdown)
-async def markdown(url: Target, call: Keyed, headers: Asked, http: fastapi.Request) -> Response:
+@router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
+async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page as bare Markdown. The query string belongs to the target."""
+    headers = validated(ReadingHeaders, http.headers)
     result = await _read(call, http, headers, options=headers.options(), extras=headers.extras)
     return Markdown(result.content, headers=described(result))
 
 
-@router.get("/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT)
-async def raw_html(url: Target, call: Keyed, headers: Asked, http: fastapi.Request) -> Response:
+@router.get(
+    "/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT, openapi_extra=_HEADERS
+)
+async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page's HTML as the site sent it, in UTF-8."""
+    headers = validated(ReadingHeaders, http.headers)
     reading = _only(headers, (*FETCHING, "max", "cursor"), "/html gives the site's own HTML")
     result = await _read(call, http, headers, content="source", **reading)
     media_type = media.HTML if result.content_type == media.HTML else media.PLAIN
     return Response(result.content, headers=described(result), media_type=media_type)
 
 
-@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]])
-async def structured_data(
-    url: Target, call: Keyed, headers: Asked, http: fastapi.Request
-) -> Response:
+@router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
+async def structured_data(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page's JSON-LD objects."""
+    headers = validated(ReadingHeaders, http.headers)
     reading = _only(headers, FETCHING, "/ld+json gives all of a page's JSON-LD")
     result = await _read(call, http, headers, content="jsonld", **reading)
     return Response(result.content, headers=described(result), media_type=media.JSON)

@@ -17,7 +17,7 @@ from plainpage.reading.quotes import checked_quote
 from plainpage.server.http import replies
 from plainpage.server.http.calls import Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import Failure, documented, flat
+from plainpage.server.http.failures import Failure, documented, flat, validated
 from plainpage.server.http.parameters import (
     MapParameters,
     Max,
@@ -26,6 +26,7 @@ from plainpage.server.http.parameters import (
     ReadingParameters,
     Url,
     WebParameters,
+    declared,
     for_the_site,
     misplaced,
 )
@@ -55,12 +56,12 @@ class SearchParameters(WebParameters, ReadingParameters):
     max: Max = 4000
 
 
-def _get(path: str, reply: type[BaseModel]) -> Callable[[Route], Route]:
+def _get(path: str, reply: type[BaseModel], **more: Any) -> Callable[[Route], Route]:
     """Each route also answers below /v1."""
 
     def add(route: Route) -> Route:
         for prefix in ("", "/v1"):
-            router.get(prefix + path, response_model=reply)(route)
+            router.get(prefix + path, response_model=reply, **more)(route)
         return route
 
     return add
@@ -71,11 +72,10 @@ def _fetching(http: fastapi.Request, asked: BaseModel) -> dict[str, Any]:
     return for_the_site(http) | {"warnings": misplaced(http.query_params, asked)}
 
 
-@_get("/fetch", replies.PageReply)
-async def fetch(
-    call: Keyed, asked: Annotated[FetchParameters, Query()], http: fastapi.Request
-) -> Response:
+@_get("/fetch", replies.PageReply, openapi_extra=declared(FetchParameters, "query"))
+async def fetch(call: Keyed, http: fastapi.Request) -> Response:
     """Read one page."""
+    asked = validated(FetchParameters, http.query_params)
     request = asked.request(asked.url, **_fetching(http, asked))
     result = await call.service.fetch(call.caller, request)
     return json_reply(replies.page_reply(result, asked.format, call.took_ms))

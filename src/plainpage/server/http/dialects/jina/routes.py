@@ -21,6 +21,7 @@ from plainpage.server.http.dialects.jina import replies
 from plainpage.server.http.dialects.jina.requests import CHARS_A_TOKEN, NAMES, JinaOptions
 from plainpage.server.http.dialects.path import Target, described, target_of
 from plainpage.server.http.failures import NestedFailure, documented, validated
+from plainpage.server.http.parameters import declared
 from plainpage.server.http.unmet import renamed
 
 
@@ -43,15 +44,7 @@ register_url_convertor("web", _WebUrl())
 _AS_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}, replies.EVENTS: {}}}}
 router = APIRouter(tags=["jina"], responses=documented(replies.JinaFailure) | _AS_TEXT)
 DIALECT = Dialect(router, replies.failure, replies.status_of)
-# FastAPI cannot read these for us: a POST may give any of them in its body instead.
-_OPTIONS = JinaOptions.model_json_schema()
-_HEADERS = {
-    "parameters": [
-        {"name": n, "in": "header", "required": False, "description": f["description"], "schema": f}
-        for n, f in _OPTIONS["properties"].items()
-    ],
-    "x-unmet": _OPTIONS["x-unmet"],
-}
+_HEADERS = declared(JinaOptions, "header")
 _BODY = {"requestBody": {"content": {media.JSON: {"schema": JinaBody.model_json_schema()}}}}
 _NO_URL: dict[int | str, Any] = {
     "4XX": {
