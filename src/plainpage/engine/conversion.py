@@ -150,9 +150,9 @@ def _resume(frozen: Frozen, task: Task) -> Result:
     if parts is None:
         if frozen.document is None:
             raise NotOpenError(Code.INVALID_CURSOR, "The cursor's page is not open.")
-        if not (thawed := thaw(frozen.document)):
+        if (document := thaw(frozen.document)) is None:
             raise unknown_cursor()
-        parts = Parts(thawed)
+        parts = Parts(document)
         _open.put(frozen.name, parts, len(frozen.document))
     if (parts.whole.url or "") != request.url:
         raise unknown_cursor()

@@ -18,10 +18,6 @@ class Notice(str):
         return type(self), (self.code, str(self))
 
 
-class PartNotice(Notice):
-    """A warning about how one part was picked, which does not hold for the document's other parts."""
-
-
 def codes_of(warnings: Iterable[Notice]) -> list[str]:
     return [getattr(warning, "code", "UNSPECIFIED") for warning in warnings]
 
@@ -29,3 +25,7 @@ def codes_of(warnings: Iterable[Notice]) -> list[str]:
 def with_codes(sentences: Sequence[str], codes: Sequence[str] | None) -> list[Notice]:
     """Warnings that were stored. Before version 0.3, they were stored without their codes."""
     return list(map(Notice, codes or ["UNSPECIFIED"] * len(sentences), sentences))
+
+
+class PartNotice(Notice):
+    """A warning about how one part was picked, which does not hold for the document's other parts."""
