@@ -1,13 +1,13 @@
 """Does `focus` find the answer? python -m benchmarks.focus MANUALS [SET ...]
 
 MANUALS is the folder that benchmarks.manuals unpacks. The questions are model-written. An answer
-counts if its exact words are in the reply's text. Only the public API is used, so the same command
-scores an earlier release.
+counts if its exact words are in the reply's text.
 """
 
 import argparse
 import json
 import sys
+from functools import cache
 from pathlib import Path
 
 import plainpage
@@ -32,8 +32,13 @@ def path_of(entry: dict[str, str], manuals: Path) -> Path:
     return (manuals / entry["manual"] if "manual" in entry else PYTHON_MANUAL) / entry["page"]
 
 
+@cache
+def _converted(path: Path) -> plainpage.Page:
+    return plainpage.convert(path.read_bytes(), "https://docs.example/")
+
+
 def _read(path: Path, **options) -> plainpage.Page:
-    return plainpage.convert(path.read_bytes(), "https://docs.example/", **options)
+    return _converted(path).read(**options)
 
 
 def _answers(page: plainpage.Page, entry: dict[str, str]) -> bool:

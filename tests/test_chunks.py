@@ -3,11 +3,11 @@
 import json
 import random
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
-from plainpage import convert
+from plainpage import Page, convert
 from tests.formats.test_pdf import make_pdf, text
 from tests.helpers import GFM, fails, run_cli
 from tests.origin import PROSE, linking, long_article
@@ -238,3 +238,41 @@ def test_a_chunk_cites_no_place_that_lies_beyond_its_start():
     more = "<h2 id=more>More</h2><p>That is all.</p>"
     assert [chunk.url for chunk in chunks(errors + more)] == [f"{URL}#errors"]
     assert [chunk.url for chunk in chunks(f"<h1>Guide</h1><p>Welcome.</p>{errors}")] == [URL]
+
+
+def _noted(note):
+    claims = "".join(f"Claim {n} is this.[^{n}] {PROSE}\n\n" for n in range(12))
+    return claims + "".join(f"[^{n}]: Source {n}. {note}\n\n" for n in range(12))
+
+
+@pytest.mark.parametrize("size", [300, 500, 2000])
+def test_a_chunk_has_the_notes_that_it_cites(size):
+    html = "".join(
+        f"<p>{PROSE}<sup><a href=#fn{n} role=doc-noteref>{n}</a></sup>" for n in range(12)
+    )
+    notes = "".join(f"<li id=fn{n}>The book of year {n}, at its end." for n in range(12))
+    pages = [
+        convert(_noted("It is in the book."), content_type="text/markdown"),
+        convert(f"{html}<section class=footnotes><ol>{notes}</ol></section>", main=False),
+    ]
+    for page in pages:
+        cited = []
+        for chunk in page.chunks(size):
+            cited += (labels := re.findall(r"\[\^\d+\](?!:)", chunk.text))
+            assert len(chunk.text) <= size
+            assert [chunk.text.count(f"{label}:") for label in labels] == [1] * len(labels)
+        assert len(cited) == 12
+
+
+def test_a_note_of_over_half_the_size_stays_only_in_its_place():
+    page = convert(_noted(PROSE * 2), content_type="text/markdown")
+    assert "\n\n".join(chunk.text for chunk in page.chunks(500)) == page.markdown.strip()
+
+
+def test_equal_chunks_of_two_files_have_different_ids():
+    def ids(name, url=None):
+        document = replace(convert(f"<h1>Notes</h1><p>{PROSE}", url)._document, name=name)
+        return [chunk.id for chunk in Page._of(document).chunks()]
+
+    assert ids("a/notes.html") == ids("a/notes.html") != ids("b/notes.html")
+    assert ids("a/notes.html", "https://a.example/") == ids(None, "https://a.example/")

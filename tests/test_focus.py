@@ -9,9 +9,10 @@ from itertools import pairwise
 import pytest
 
 from plainpage import convert
+from plainpage.model import tree
+from plainpage.model.document import Document
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading.focus import focus
-from plainpage.reading.ruler import Ruler
 from tests.helpers import rendered
 from tests.test_reading import parts_of, placed_words, random_page
 
@@ -51,7 +52,7 @@ def section(body):
     ],
     ids=["colon, code", "colon, list", "code", "short lead-in", "caution", "item of a long list"],
 )
-def test_a_thought_comes_whole(body, together):
+def test_a_passage_comes_with_its_context(body, together):
     markdown = focused(section(body), "gong")
     assert "gong" in markdown and together in markdown
 
@@ -181,9 +182,64 @@ def test_an_identifier_finds_its_row_in_a_markdown_document():
 def test_an_identifier_that_the_page_lacks_is_named():
     page = convert(f"<dl><dt>gc.auto<dd>{ABOUT}</dl>", main=False, focus="gc.auto or gc.manual")
     assert ABOUT in page.text
-    assert page.warnings == [
-        "The content does not mention gc.manual, so these are only the nearest passages."
+    assert [warning.code for warning in page.warnings] == ["IDENTIFIER_ABSENT"]
+    assert "mention gc.manual." in page.warnings[0]
+
+
+MACROS = "".join(f"<p>Rule {n}: no R code may remap a name. {ABOUT}" for n in range(40))
+
+
+@pytest.mark.parametrize("html", [MACROS, f"<p>{ABOUT}" * 40], ids=["similar words", "none"])
+def test_a_lone_identifier_that_the_page_lacks_gives_next_to_nothing(html):
+    page = convert(html, main=False, focus="R_NO_REMAP", max=6000)
+    assert len(page.markdown) < 500 and page.truncated and not page.next_cursor
+    assert [warning.code for warning in page.warnings] == ["IDENTIFIER_ABSENT"]
+
+
+def test_an_identifier_without_a_definition_gives_the_passages_that_mention_it():
+    mention = "If you want the long names, define R_NO_REMAP before you include the header."
+    page = convert(f"{MACROS}<p>{mention}{MACROS}", main=False, focus="R_NO_REMAP")
+    assert (page.text, page.warnings) == (f"{GAP}\n\n{mention}\n\n{GAP}", [])
+
+
+@pytest.mark.parametrize(
+    ("form", "content_type"),
+    [
+        ("<p>{}", "text/html"),
+        ("<li>{}", "text/html"),
+        ("<tr><td>a<td>{}", "text/html"),
+        ("{}\n\n", "text/plain"),
+        ("- {}\n", "text/markdown"),
+    ],
+)
+def test_a_best_passage_far_down_in_the_reply_is_marked(form, content_type):
+    best = "A green lamp hangs at the north pier, and another green lamp hangs beside it."
+    others = [
+        f"Lamp {n} is green and hangs high, as the list of the harbour says that it should."
+        for n in range(30)
     ]
+    opening = {"<li": "<ul>", "<tr": "<table><tr><th>kind<th>note"}.get(form[:3], "")
+
+    def reply(texts):
+        body = opening + "".join(map(form.format, texts))
+        options = {"content_type": content_type, "main": False, "max": 20_000}
+        return convert(body, focus="green lamp hangs", **options).text
+
+    before, after = reply([*others, best, *others]).split("[best match]")
+    assert len(before) > 2000 and after.index(best) < 10
+    assert "[best match]" not in reply([best, *others])
+
+
+def test_a_reply_cites_the_page_of_its_best_passage():
+    texts = ["A lamp is lit.", "Nothing here.", "A green lamp is lit."]
+    blocks = [
+        block
+        for number, text in enumerate(texts, 1)
+        for block in (tree.PageMarker(number), tree.Paragraph([tree.Span(text)]))
+    ]
+    whole = Document(content_type="application/pdf", blocks=blocks)
+    found = focus(whole, "green lamp lit", write_markdown, 500)
+    assert "<!-- page 1 -->" in found.markdown and found.first_page == 3
 
 
 def test_an_operator_is_found():
@@ -250,7 +306,7 @@ def test_a_long_reply_is_written_only_a_few_times():
         sizes.append(len(written := write_markdown(blocks)))
         return written
 
-    focus(Ruler(page._document.blocks), "lanterns", "en", write, 100_000)
+    focus(page._document, "lanterns", write, 100_000)
     assert sum(sizes) < 40 * 100_000
 
 

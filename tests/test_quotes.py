@@ -188,10 +188,43 @@ def test_a_sound_place_is_preferred_to_an_earlier_one():
     assert (found.match, found.text, found.headings) == ("exact", "Safe here.", ["B"])
 
 
-def test_a_negation_further_back_is_a_warning():
-    found = check("I do not think that the wall is safe.", "the wall is safe")
-    assert found.match == "exact" and "negation" in found.warnings[0]
-    assert check("It is not new, but the wall is safe.", "the wall is safe").warnings == []
+@pytest.mark.parametrize(
+    ("page", "quote", "code"),
+    [
+        ("I do not think that the wall is safe.", "the wall is safe", "NEGATION"),
+        ("Nobody has shown the wall is safe.", "the wall is safe", "NEGATION"),
+        ("There is no proof that it is old and the wall is safe.", "the wall is safe", "NEGATION"),
+        ("Ich glaube nicht, dass die Mauer sicher ist.", "die Mauer sicher ist", "NEGATION"),
+        ("Ann said that Bob stole the boat.", "Ann ... stole the boat", "ATTRIBUTION"),
+        ("Bob allegedly stole the boat.", "Bob … stole the boat", "ATTRIBUTION"),
+        ("Ann told the police that Bob stole the boat.", "Bob stole the boat", "ATTRIBUTION"),
+        ("Ann claims Bob stole the boat.", "Bob stole the boat.", "ATTRIBUTION"),
+        ("Bob stole the boat, his neighbour claimed.", "Bob stole the boat.", "ATTRIBUTION"),
+        ("Ana dijo que Luis robó el barco.", "Luis robó el barco", "ATTRIBUTION"),
+    ],
+)
+def test_a_quote_that_drops_a_negation_or_an_attribution_is_near(page, quote, code):
+    found = check(page, quote)
+    assert (found.match, found.text) == ("near", page)
+    assert [warning.code for warning in found.warnings] == [f"QUOTE_DROPS_{code}"]
+    assert check(page, page).match == "exact"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "It is not new, but the wall is safe.",
+        "It is not new and the wall is safe.",
+        "It did not rain. The wall is safe.",
+        "Not only that the wall is safe.",
+        "Ann said: “The wall is safe.”",
+        "“The wall is safe,” Ann said.",
+        "Ann said nothing. The wall is safe.",
+    ],
+)
+def test_direct_speech_and_another_clause_leave_a_quote_exact(page):
+    found = check(page, "the wall is safe")
+    assert (found.match, found.warnings) == ("exact", [])
 
 
 def test_the_verdict():

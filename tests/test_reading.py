@@ -15,7 +15,7 @@ from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import excerpt
 from plainpage.reading.cursors import freeze, thaw
 from plainpage.reading.cutting import cut
-from plainpage.reading.ruler import Ruler
+from plainpage.reading.nodes import Node
 from tests.helpers import GFM, fails, rendered
 from tests.origin import PROSE, article, long_article
 
@@ -121,7 +121,7 @@ def test_a_part_takes_every_block_that_fits_and_is_written_about_twice(most):
         written.extend(blocks)
         return write_markdown(blocks)
 
-    blocks = cut(Ruler(page._document.blocks), 0, write, most).blocks
+    blocks = cut(Node(page._document.blocks), 0, write, most)[0]
     assert (
         len(write_markdown(blocks))
         <= most
@@ -270,3 +270,31 @@ def test_a_part_names_the_page_that_it_is_on(options):
 def test_exclude_says_that_it_does_nothing_to_a_document():
     page = plainpage.convert("High water", content_type="text/plain", exclude="p")
     assert "exclude was ignored" in page.warnings[0]
+
+
+NUMBERED = ["1.5.4 Knots", "5 Boats", "5.4 Sails", "5.4.1 Jibs", "6.1.2 Top 5 oars", "A.1 Maps"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "title"),
+    [("5.4", 2), ("5.4.", 2), ("5", 1), ("1.5.4", 0), ("5.4.1", 3), ("A.1", 5), ("5 oars", 4)],
+)
+def test_a_number_names_only_its_own_section(wanted, title):
+    html = "".join(f"<h2>{title}</h2><p>{PROSE}" for title in NUMBERED)
+    assert convert(html, main=False, section=wanted).text == f"{NUMBERED[title]}\n\n{PROSE}"
+
+
+def test_a_part_of_a_number_names_no_section():
+    with fails("NO_MATCH", "6-1-2-top-5-oars"):
+        convert("".join(f"<h2>{title}</h2><p>a" for title in NUMBERED), main=False, section="6.1")
+
+
+def test_a_section_has_only_the_link_definitions_that_it_uses():
+    source = "# A\n\nSee [one].\n\n# B\n\nSee [two].\n\n[one]: /1\n[two]: /2\n"
+    page = convert(source, content_type="text/markdown", section="A")
+    assert page.markdown == "# A\n\nSee [one].\n\n[one]: /1"
+
+
+def test_a_part_does_not_end_with_a_heading_inside_a_list():
+    html = "<ul><li>" + f"<h3>Day</h3><p>{PROSE}</p>" * 20
+    assert not any(part.endswith("Day") for part in parts_of(html))

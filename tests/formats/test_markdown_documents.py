@@ -41,7 +41,7 @@ def test_it_is_unchanged_and_described():
     assert (page.markdown, page.title, page.published) == (SOURCE, "Tides: a guide", "2024-03-03")
     links = [URL + "table.csv", "https://b.test/x", URL + "two"]
     assert [link.url for link in page.links] == links
-    assert thaw(freeze(page)).html == page.html
+    assert thaw(freeze(page._document)).html == page.html
 
 
 @pytest.mark.parametrize("steps", [1, reader.MAX_STEPS])

@@ -140,7 +140,7 @@ class Document(Metadata):
     is_shell: bool = field(default=False, repr=False)
     """Its content is built by scripts that did not run."""
     first_page: int | None = field(default=None, repr=False)
-    """Of a part of a PDF, which may begin after its page's marker."""
+    """The page of a PDF to cite a part by: where it begins, or where its best passage is."""
     has_placeholder: bool = field(default=False, repr=False)
     """A part of its main content is still to be brought by scripts."""
     earlier_headings: Sequence[Block] = field(default=(), repr=False, compare=False)

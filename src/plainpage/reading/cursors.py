@@ -19,7 +19,7 @@ class Cursor(NamedTuple):
     version: str
     offset: int
     length: int
-    """Both as a `Ruler` counts."""
+    """Both as offsets of a `Node`."""
 
     def __str__(self) -> str:
         return f"{self.version}-{self.offset}-{self.length}"

@@ -1,20 +1,23 @@
 """What a URL's fragment points to."""
 
 import re
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from plainpage.model import tree
-from plainpage.reading.ruler import Ruler
+from plainpage.reading.nodes import Node, Stretch, is_term
 
 _PAGE = re.compile(r"(?:.*&)?page=(\d{1,9})(?:&.*)?", re.A)
 # GitHub and GitLab put this before the ids that authors write, and a script takes it off again.
 _USER_CONTENT = "user-content-"
 
+Path = list[tuple[Node, int]]
+"""Each node on the way down, with the index of the next."""
+
 
 def anchors_of(value: object) -> tuple[str, ...]:
     """Those of a table's cells count for their row."""
     if type(value) is list:
-        return tuple([name for cell in value for name in getattr(cell, "anchors", ())])
+        return tuple([name for cell in value for name in cell.anchors])
     return value.anchors if isinstance(value, tree.Anchored) else ()
 
 
@@ -22,25 +25,19 @@ def anchor_to_cite(value: object) -> str | None:
     return next((a for a in anchors_of(value) if not isinstance(a, tree.LooseAnchor)), None)
 
 
-def fragment_for(anchor: str) -> str:
-    return "#" + quote(anchor, safe="!$&'*+,;=:@/?", errors="replace")
-
-
-def is_term(value: object) -> bool:
-    return isinstance(value, tree.Entry) and value.is_term
-
-
-def find_fragment(ruler: Ruler, fragment: str) -> tuple[int, int] | None:
+def find_fragment(root: Node, fragment: str) -> Stretch | None:
     """The stretch of a heading's section, an entry, a list, a table's row, or a PDF's page."""
     fragment = fragment.partition(":~:")[0]
     for name in dict.fromkeys((fragment, unquote(fragment), _USER_CONTENT + unquote(fragment))):
-        if path := _path_to(ruler, name):
+        if path := _path_to(root, name):
             return _extent(path)
-    return _page(ruler, int(number[1])) if (number := _PAGE.fullmatch(fragment)) else None
+    pages = {n.value.number: n.start for n in root.children if type(n.value) is tree.PageMarker}
+    if not (found := _PAGE.fullmatch(fragment)) or (number := int(found[1])) not in pages:
+        return None
+    return pages[number], min((at for n, at in pages.items() if n > number), default=root.end)
 
 
-def _path_to(parent: Ruler, name: str) -> list[tuple[Ruler, int]]:
-    """Each ruler on the way down, with the index of the next."""
+def _path_to(parent: Node, name: str) -> Path:
     for index, child in enumerate(parent.children):
         if name in anchors_of(child.value):
             return [(parent, index)]
@@ -49,9 +46,9 @@ def _path_to(parent: Ruler, name: str) -> list[tuple[Ruler, int]]:
     return []
 
 
-def _extent(path: list[tuple[Ruler, int]]) -> tuple[int, int]:
+def _extent(path: Path) -> Stretch:
     # A term is nothing without its definition.
-    if len(path) > 1 and is_term(path[-1][0].value):
+    if is_term(path[-1][0].value):
         path = path[:-1]
     parent, index = path[-1]
     values = [child.value for child in parent.children]
@@ -62,8 +59,7 @@ def _extent(path: list[tuple[Ruler, int]]) -> tuple[int, int]:
         while end < len(values) and (is_term(values[end - 1]) or not is_term(values[end])):
             end += 1
         if is_term(values[end - 1]):  # its description stands after the list
-            offset = sum(ruler.starts[at] for ruler, at in path[:-1])
-            return offset + parent.starts[start], _extent(path[:-1])[1]
+            return parent.children[start].start, _extent(path[:-1])[1]
     elif type(values[index]) is list and not (index == 0 and parent.value.has_header):
         while end < len(values) and values[end][0].repeated:
             end += 1
@@ -72,20 +68,4 @@ def _extent(path: list[tuple[Ruler, int]]) -> tuple[int, int]:
         level = getattr(values[index], "level", 6)
         while end < len(values) and getattr(values[end], "level", 7) > level:
             end += 1
-    offset = sum(ruler.starts[at] for ruler, at in path[:-1])
-    return offset + parent.starts[start], offset + parent.starts[end]
-
-
-def page_starts(ruler: Ruler) -> dict[int, int]:
-    """Where each page of a PDF begins, by its number."""
-    return {
-        child.value.number: start
-        for child, start in zip(ruler.children, ruler.starts, strict=False)
-        if isinstance(child.value, tree.PageMarker)
-    }
-
-
-def _page(ruler: Ruler, number: int) -> tuple[int, int] | None:
-    starts = page_starts(ruler)
-    later = [start for page, start in starts.items() if page > number]
-    return (starts[number], min(later, default=ruler.length)) if number in starts else None
+    return parent.children[start].start, parent.children[end - 1].end

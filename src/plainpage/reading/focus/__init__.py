@@ -1,88 +1,95 @@
 """The passages that best match some words, in page order, under their headings."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
-from plainpage.model.tree import Block, Paragraph, Span
-from plainpage.model.warnings import Notice, PartNotice
+from plainpage.model.document import Document
+from plainpage.model.options import MIN_CHARS
+from plainpage.model.tree import Block, PageMarker
+from plainpage.model.warnings import PartNotice
 from plainpage.model.writers import Writer
-from plainpage.reading.cutting import FLATTENED
-from plainpage.reading.focus.names import absent_identifiers
-from plainpage.reading.focus.notes import Notes
-from plainpage.reading.focus.passages import passages_of
+from plainpage.model.writers.markdown import write_markdown
+from plainpage.reading.cutting import MARKUP_DROPPED, bare_text
+from plainpage.reading.focus.context import Passage, with_context
+from plainpage.reading.focus.names import definitions, is_absent, names_in
+from plainpage.reading.focus.passages import Divider
 from plainpage.reading.focus.ranking import ranked
-from plainpage.reading.focus.thoughts import Passage, thought_of
-from plainpage.reading.gaps import GAP, Stretch, with_gaps
-from plainpage.reading.ruler import Ruler
+from plainpage.reading.nodes import GAP, Node, Stretch, with_gaps
+from plainpage.reading.notes import Notes
 
-# The share of the best score that a passage needs. A higher bar loses answers.
-_MIN_SHARE = 0.3
 _MAX_MISFITS = 20
-_ABSENT = "The content does not mention {}, so these are only the nearest passages."
+# The best passage is marked if more text than this comes before it.
+_FIRST_CHARS = 2000
+_ABSENT = "The content does not mention {}. Any passages here are only the nearest."
 
 
-class Found(NamedTuple):
-    blocks: list[Block]
-    """Empty if nothing matches."""
-    warnings: list[Notice]
+def focus(page: Document, query: str, write: Writer, most: int) -> Document | None:
+    """None if nothing matches."""
+    root, warnings = Node(page.blocks), list(page.warnings)
+    passages = Divider(most).passages(root)
+    names = definitions(passages, names_in(query))
+    ranking = ranked(passages, query, page.lang, names)
+    if absent := [name for name, defined in names.items() if is_absent(name, defined)]:
+        warnings.append(PartNotice("IDENTIFIER_ABSENT", _ABSENT.format(", ".join(absent))))
+        if len(absent) == len(query.split()):  # nothing else was asked, so this is the answer
+            ranking, most = ranking[:1], MIN_CHARS
+    if not ranking:
+        return replace(page, blocks=[GAP], warnings=warnings, truncated=True) if absent else None
+    best = ranking[0]
+    if not (blocks := _Reply(root, write, most).filled(ranking)):
+        bare, _ = bare_text(best.text, lambda bare: len(write([GAP, *bare, GAP])) <= most, most)
+        blocks, warnings = [GAP, *bare, GAP], [*warnings, MARKUP_DROPPED]
+    markers = [n.value for n in root.children_in(0, best.end) if type(n.value) is PageMarker]
+    number = markers[-1].number if markers else None
+    is_cut = blocks != page.blocks
+    return replace(page, blocks=blocks, warnings=warnings, truncated=is_cut, first_page=number)
 
 
-def focus(ruler: Ruler, query: str, lang: str | None, write: Writer, most: int) -> Found:
-    passages = passages_of(ruler, most)
-    if not (ranking := ranked(passages, query, lang)):
-        return Found([], [])
-    absent = ", ".join(absent_identifiers(passages, query))
-    warnings: list[Notice] = (
-        [PartNotice("IDENTIFIER_ABSENT", _ABSENT.format(absent))] if absent else []
-    )
-    reply, best = _Reply(ruler, write, most), ranking[0][1]
-    thought, nearest = thought_of(best), best.above[-1:]
-    # Under a tight limit, the best passage matters more than what goes with it.
-    choices = _with_labels(thought), [*nearest, *thought], [*nearest, best], [best]
-    if not any(map(reply.add, choices)):
-        return Found(_flattened(best, write, most), [*warnings, FLATTENED])
-    misfits = 0
-    for share, passage in ranking[1:]:
-        if share < _MIN_SHARE or misfits > _MAX_MISFITS:
-            break
-        misfits += not reply.add(_with_labels(thought_of(passage)))
-    return Found(reply.blocks(), warnings)
-
-
-def _with_labels(thought: list[Passage]) -> list[Passage]:
-    return [label for part in thought for label in part.above] + thought
-
-
-def _flattened(passage: Passage, write: Writer, most: int) -> list[Block]:
-    text = " ".join(passage.text.split())
-    while len(write([GAP, Paragraph([Span(text)]), GAP])) > most:
-        text = text[: len(text) * 9 // 10]
-    return [GAP, Paragraph([Span(text)]), GAP]
+def _with_labels(passages: list[Passage]) -> list[Passage]:
+    return [label for passage in passages for label in passage.above] + passages
 
 
 class _Reply:
     """The stretches chosen so far, which fit within `most` when written."""
 
-    def __init__(self, ruler: Ruler, write: Writer, most: int) -> None:
-        self._ruler, self._write, self._most = ruler, write, most
-        self._notes = Notes(ruler, write)
+    def __init__(self, root: Node, write: Writer, most: int) -> None:
+        self._root, self._write, self._most = root, write, most
+        self._notes = Notes(root, links=write is write_markdown)  # no other format shows them
         self._chosen: set[Stretch] = set()
         self._additions: list[set[Stretch]] = []
-        self._written_chars = 0
-        self._text_chars = 0
+        self._text_chars = self._written_chars = 0
 
-    def add(self, passages: list[Passage]) -> bool:
+    def filled(self, ranking: list[Passage]) -> list[Block]:
+        """Empty if not even the best passage fits."""
+        best, misfits = ranking[0], 0
+        context, nearest = with_context(best), best.above[-1:]
+        # Under a tight limit, the best passage matters more than what goes with it.
+        choices = _with_labels(context), [*nearest, *context], [*nearest, best], [best]
+        if not any(map(self._add, choices)):
+            return []
+        for passage in ranking[1:]:
+            misfits += not self._add(_with_labels(with_context(passage)))
+            if misfits > _MAX_MISFITS:
+                break
+        while True:
+            before = sum(end - start for start, end in self._chosen if end <= best.start)
+            is_buried = before > _FIRST_CHARS and len(self._additions) > 1
+            blocks = with_gaps(self._root, self._chosen, best.start if is_buried else -1)
+            if len(self._write(blocks)) <= self._most:
+                return blocks
+            self._chosen -= self._additions.pop()
+
+    def _add(self, passages: list[Passage]) -> bool:
         """All of them or none, and then as many of the notes that they cite as fit."""
-        added = {passage.stretch for passage in passages} - self._chosen
+        if not (added := {(passage.start, passage.end) for passage in passages} - self._chosen):
+            return True
         if not self._take(added):
             return False
-        for note in self._notes.cited_by(added):
-            if not self._take({note} - self._chosen):
+        for note in self._notes.cited_in(write_markdown(with_gaps(self._root, added))):
+            if note not in self._chosen and not self._take({note}):
                 break
         return True
 
     def _take(self, added: set[Stretch]) -> bool:
-        if not added:
-            return True
         text_chars = self._text_chars + sum(end - start for start, end in added)
         if text_chars > self._most:
             return False
@@ -97,10 +104,5 @@ class _Reply:
         self._text_chars, self._written_chars = text_chars, written_chars
         return True
 
-    def blocks(self) -> list[Block]:
-        while self._size(self._chosen) > self._most:
-            self._chosen -= self._additions.pop()
-        return with_gaps(self._ruler, self._chosen)
-
     def _size(self, stretches: set[Stretch]) -> int:
-        return len(self._write(with_gaps(self._ruler, stretches)))
+        return len(self._write(with_gaps(self._root, stretches)))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from plainpage.model.words import UNSPACED
-from plainpage.reading.focus.thoughts import Passage
+from plainpage.reading.focus.context import Passage
 
 _PART = f"[^\\W{UNSPACED}]+"
 _NAME = re.compile(rf"-{{0,2}}{_PART}(?:(?:[.#-]|::){_PART})*(?:\(\))?")
@@ -20,6 +20,7 @@ _MAX_SIGNATURE_WORDS = 6
 # How sure a definition is, if it is not of exactly the name that was asked for.
 _NO_OWNER = 0.8
 _OTHER_CASE = 0.7
+_MENTION = 0.7
 _OTHER_OWNER = 0.2
 _AMONG_WORDS = 0.3
 
@@ -38,32 +39,32 @@ def names_in(query: str) -> list[str]:
 
 
 def definitions(passages: list[Passage], names: list[str]) -> dict[str, Defined]:
-    """For each name that the page defines, its surest definitions."""
+    """For each name, its surest definitions. An identifier without one has its mentions instead."""
     by_last_part = defaultdict(list)
     for name in names:
         by_last_part[_parts(name)[-1].casefold()].append(name)
-    found: dict[str, Defined] = {}
-    heads = ((passage, head) for passage in passages for head in passage.heads)
+    # Nearly every head fails this quick test. A bracket may be that of --[no-]color.
+    may_define = re.compile("|".join(map(re.escape, ["[", *by_last_part]))).search
+    found = dict.fromkeys(names, Defined(0, []))
+    heads = ((p, head) for p in passages for head in p.heads if may_define(head.casefold()))
     for passage, head in heads:
         for defined, weight in _defined_by(head[:_MAX_HEAD_CHARS]).items():
             for name in by_last_part.get(_parts(defined)[-1].casefold(), ()):
                 sureness = weight * _likeness(_parts(name), _parts(defined))
-                if name not in found or sureness > found[name].sureness:
+                if sureness > found[name].sureness:
                     found[name] = Defined(sureness, [passage])
                 elif sureness == found[name].sureness:
                     found[name].passages.append(passage)
+    for name in names:
+        if is_absent(name, found[name]):
+            spelling = name.removesuffix("()").casefold()
+            if mentions := [p for p in passages if spelling in _spelt_out(p.text).casefold()]:
+                found[name] = Defined(_MENTION, mentions)
     return found
 
 
-def absent_identifiers(passages: list[Passage], query: str) -> list[str]:
-    """Those that the page neither spells out nor defines."""
-    if not (names := list(filter(is_identifier, names_in(query)))):
-        return []
-    text = _spelt_out("\n".join([passage.text for passage in passages])).casefold()
-    if not (names := [name for name in names if name.removesuffix("()").casefold() not in text]):
-        return []
-    found = definitions(passages, names)
-    return [name for name in names if name not in found or found[name].sureness <= _OTHER_OWNER]
+def is_absent(name: str, defined: Defined) -> bool:
+    return is_identifier(name) and defined.sureness <= _OTHER_OWNER
 
 
 def _parts(name: str) -> list[str]:

@@ -5,18 +5,20 @@ Words of the query that stand close together count for more.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from plainpage.reading.focus.names import definitions, is_identifier, names_in
+from plainpage.reading.focus.context import Passage
+from plainpage.reading.focus.names import Defined, is_identifier
 from plainpage.reading.focus.terms import matches_of, words_of
-from plainpage.reading.focus.thoughts import Passage
 
 Hits = dict[str, float]
 """How often a passage has each of the query's terms."""
 Places = list[tuple[int, dict[str, float]]]
 """A passage's words that match: the position of each, and its terms with their weights."""
 
+# The share of the best score that a passage needs. A higher bar loses answers.
+_MIN_SHARE = 0.3
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.4
 # Below 1, so that one rare word does not outweigh the rest of a question.
@@ -35,25 +37,26 @@ _ROW_WEIGHT = 0.8
 _DEFINITION_HALF_CHARS = 4000
 
 
-def ranked(passages: list[Passage], query: str, lang: str | None) -> list[tuple[float, Passage]]:
-    """Those that match, best first, each with its share of the best score."""
+def ranked(
+    passages: list[Passage], query: str, lang: str | None, names: dict[str, Defined]
+) -> list[Passage]:
+    """Those that match well enough, best first."""
     if words_of(query):
-        scores = _word_scores(passages, *_hits(passages, query, lang))
+        scores = list(_word_scores(passages, query, lang))
     else:  # an operator, such as @>
         signs = set(query.split())
         scores = [len(signs.intersection(passage.text.split())) for passage in passages]
     unit = max(scores, default=0) or 1
-    bonuses = _definition_scores(passages, query)
+    bonuses = _definition_scores(passages, query, names)
     scores = [score / unit + bonus for score, bonus in zip(scores, bonuses, strict=True)]
-    best = max(scores, default=0)
-    shares = [(score / best, p) for score, p in zip(scores, passages, strict=True) if score]
-    return sorted(shares, key=lambda pair: -pair[0])
+    best = max(scores, default=0) or 1
+    good = {
+        p: score for p, score in zip(passages, scores, strict=True) if score / best >= _MIN_SHARE
+    }
+    return sorted(good, key=good.__getitem__, reverse=True)
 
 
-def _hits(
-    passages: list[Passage], query: str, lang: str | None
-) -> tuple[dict[Passage, Hits], dict[Passage, Places]]:
-    """A hit counts for less in a long passage, and only once in a label."""
+def _word_scores(passages: list[Passage], query: str, lang: str | None) -> Iterator[float]:
     # The words are split twice, because keeping them all takes many times the page's size.
     counts = Counter(chain.from_iterable(words_of(passage.text) for passage in passages))
     matches = matches_of(query, lang, counts)
@@ -61,39 +64,32 @@ def _hits(
     hits: dict[Passage, Hits] = {}
     places: dict[Passage, Places] = {}
     for passage in passages:
-        own = words_of(passage.text)
-        if not (found := [(at, matches[word]) for at, word in enumerate(own) if word in matches]):
-            continue
-        places[passage] = found
-        total: Hits = defaultdict(float)
-        for _, terms in found:
-            for term, weight in terms.items():
-                total[term] += weight
-        if passage.is_label:
-            hits[passage] = {term: min(n, 1) for term, n in total.items()}
-        else:
-            damping = 1 + _LENGTH_WEIGHT * (len(own) / average - 1)
-            hits[passage] = {term: n / damping for term, n in total.items()}
-    return hits, places
-
-
-def _word_scores(
-    passages: list[Passage], hits: dict[Passage, Hits], places: dict[Passage, Places]
-) -> list[float]:
-    holders = Counter(chain.from_iterable(hits.values()))
+        if not matches.keys().isdisjoint(own := words_of(passage.text)):
+            places[passage] = [
+                (at, matches[word]) for at, word in enumerate(own) if word in matches
+            ]
+            total = _sum((terms, 1) for _, terms in places[passage])
+            # A hit counts for less in a long passage, and only once in a label.
+            damping = 1 + _LENGTH_WEIGHT * (len(own) / average - 1) if average else 1
+            hits[passage] = {
+                t: min(n, 1) if passage.is_label else n / damping for t, n in total.items()
+            }
     rarity = {
         term: math.log(1 + (len(passages) - n + 0.5) / (n + 0.5)) ** _RARITY_POWER
-        for term, n in holders.items()
+        for term, n in Counter(chain.from_iterable(hits.values())).items()
     }
-    scores: list[float] = []
     for index, passage in enumerate(passages):
-        total: Hits = defaultdict(float)
-        for source, weight in _sources(passages, index):
-            for term, n in hits.get(source, {}).items():
-                total[term] += weight * n
-        score = sum(rarity[term] * n / (n + _SATURATION) for term, n in total.items())
-        scores.append(score + _CLOSENESS_WEIGHT * _closeness(places.get(passage, []), rarity))
-    return scores
+        total = _sum((hits[p], weight) for p, weight in _sources(passages, index) if p in hits)
+        score = sum([rarity[term] * n / (n + _SATURATION) for term, n in total.items()])
+        yield score + _CLOSENESS_WEIGHT * _closeness(places.get(passage, []), rarity)
+
+
+def _sum(weighted: Iterable[tuple[Hits, float]]) -> Hits:
+    total: Hits = {}
+    for hits, weight in weighted:
+        for term, n in hits.items():
+            total[term] = total.get(term, 0) + weight * n
+    return total
 
 
 def _closeness(places: Places, rarity: dict[str, float]) -> float:
@@ -121,12 +117,13 @@ def _sources(passages: list[Passage], index: int) -> Iterator[tuple[Passage, flo
                 yield other, 1 if other is passage else _NEIGHBOUR_WEIGHT
 
 
-def _definition_scores(passages: list[Passage], query: str) -> Iterator[float]:
+def _definition_scores(
+    passages: list[Passage], query: str, names: dict[str, Defined]
+) -> Iterator[float]:
     """A definition counts for most at its start, and a row for less than a term or heading."""
-    names = names_in(query)
     is_lone = len(query.split()) == len(names) == 1
     defining: dict[Passage, float] = defaultdict(float)
-    for name, (sureness, definers) in definitions(passages, names).items():
+    for name, (sureness, definers) in names.items():
         weight = _LONE_NAME if is_lone else _IDENTIFIER if is_identifier(name) else _PLAIN_NAME
         for passage in definers:
             score = weight * sureness * (1 if passage.is_label else _ROW_WEIGHT)
@@ -134,6 +131,6 @@ def _definition_scores(passages: list[Passage], query: str) -> Iterator[float]:
     for passage in passages:
         score = defining.get(passage, 0)
         for label in filter(defining.__contains__, passage.above):
-            distance = max(passage.stretch[0] - label.stretch[1], 0)
+            distance = max(passage.start - label.end, 0)
             score = max(score, defining[label] / (1 + distance / _DEFINITION_HALF_CHARS))
         yield score

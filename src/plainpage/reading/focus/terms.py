@@ -3,16 +3,19 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from contextlib import suppress
 from itertools import pairwise
 
+from Stemmer import Stemmer
+
 from plainpage.model.words import UNSPACED
-from plainpage.reading.focus.languages import function_words, languages_of, stemmers
 
 # Also Thai, Lao, Burmese and Khmer, and Korean, whose endings no stemmer takes off.
 _PAIRED = f"{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af"
 # Accents and vowel signs, which \w does not match.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _WORD = re.compile(f"(?:[^\\W_{_PAIRED}]++|[{_MARKS}])++")
+_ONLY_WORDS = bytes([code if chr(code).isalnum() else ord(" ") for code in range(256)])
 _PAIRED_RUN = re.compile(f"[{_PAIRED}]+")
 _PAUSE = re.compile("[\u3000-\u3004\u3008-\u3020\u30fb]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -25,12 +28,51 @@ _PREFIX_WEIGHT = 0.6
 _ASKING = re.compile(
     "about|between|differences?|get|happens?|make|means?|need|possible|several|use|using|want|way|works?"
 )
+# Articles, pronouns and question words. They tell a page's language, and say nothing in a query.
+_FUNCTION_WORDS = {
+    language: frozenset(words.split())
+    for language, words in {
+        "en": "a an the of to in on at for by with from into and or as if that this these there it its "
+        "is are was be been has have do does did can could should would will i me my we you your "
+        "how what which why when where who s t",
+        "ca": "el la els les de del un una i que és amb per als com què quan quin quina",
+        "cs": "a se na je v že z o pro k jsou nebo jako jak co kdy kde proč který",
+        "da": "og at det en den til er som på af med ikke et hvordan hvad hvor hvorfor hvornår jeg",
+        "de": "der die das den dem des ein eine einen und oder ist sind zu von mit für auf im ich "
+        "man kann wird wie was wann wo warum welche welcher",
+        "es": "el la los las de del un una y que en es se por para con cómo qué cuál cuándo dónde",
+        "fi": "ja on ei se että oli ovat tai kun myös joka kuin miten mikä mitä miksi missä milloin",
+        "fr": "le la les l de des du d un une et ou est en que qu dans pour sur je il elle ce "
+        "comment quel quelle quand où pourquoi",
+        "hu": "a az és hogy nem egy is vagy meg van ha hogyan mi mit miért hol mikor",
+        "id": "yang dan di untuk dengan dari ini itu ke pada adalah apa bagaimana mengapa kapan",
+        "it": "il lo la le gli di del della un una e che è per con si come cosa quale quando perché",
+        "nl": "de het een van en is dat op te voor met zijn ik hoe wat waar waarom wanneer welke",
+        "no": "og å det en den til er som på av med ikke et hvordan hva hvor hvorfor når jeg",
+        "pl": "i w z na się nie do że jest to o jak co czy gdzie kiedy dlaczego",
+        "pt": "o a os as de do da um uma e que em no na é para com não como qual quando onde",
+        "ro": "și de în la cu un o pe este care pentru din să cum ce când unde",
+        "ru": "и в на с по для не что это из к у я ли как где когда почему какой",
+        "sv": "och att det en den till är som på av med för inte ett hur vad var varför när jag",
+        "tr": "ve bir bu için ile de da olarak gibi mi ne nasıl neden nerede hangi",
+    }.items()
+}
+_BY_SCRIPT = {
+    "ARABIC": "ar",
+    "ARMENIAN": "hy",
+    "CYRILLIC": "ru",
+    "DEVANAGARI": "hi",
+    "GREEK": "el",
+    "TAMIL": "ta",
+}
+_SYNONYMS = {"nb": "no", "nn": "no"}
+_MIN_LANGUAGE_SHARE = 0.02
 
 
 def words_of(text: str) -> list[str]:
     """In scripts without spaces, the characters and their pairs."""
     if text.isascii():
-        return _WORD.findall(text)
+        return text.encode().translate(_ONLY_WORDS).decode().split()
     text = _PAUSE.sub(" ", unicodedata.normalize("NFKC", text))
     words = _WORD.findall(text)
     for run in _PAIRED_RUN.findall(text):
@@ -41,17 +83,41 @@ def words_of(text: str) -> list[str]:
 def matches_of(query: str, lang: str | None, counts: Counter[str]) -> dict[str, dict[str, float]]:
     """For those of the page's words that match: the query's terms, each with how well it does."""
     asked = words_of(query)
-    languages = languages_of(lang, counts, asked)
-    idle = function_words(languages)
+    languages = _languages_of(lang, counts, asked)
+    idle = {word for language in languages for word in _FUNCTION_WORDS.get(language, ())}
     # In capitals, WHERE is a keyword.
     kept = [w for w in asked if w.casefold() not in idle or (w.isupper() and len(w) > 1)] or asked
     matcher = _Matcher([word for word in kept if not _ASKING.fullmatch(word)] or kept, languages)
     return {word: terms for word in counts if (terms := matcher.terms(word))}
 
 
+def _languages_of(lang: str | None, counts: Counter[str], asked: list[str]) -> set[str]:
+    """English, the declared language, the one that the words suggest, and those of the query's scripts.
+
+    Many pages declare none, keep their template's, or are only half translated.
+    """
+    declared = re.split("[^a-z]", (lang or "").strip().lower())[0]
+    scripts = {unicodedata.name(word[0], "").partition(" ")[0] for word in asked}
+    found = {"en", _SYNONYMS.get(declared, declared)}
+    found.update(_BY_SCRIPT[script] for script in scripts & _BY_SCRIPT.keys())
+
+    def evidence(language: str) -> int:
+        # One word alone proves nothing: "os" is also a module.
+        own = _FUNCTION_WORDS[language] - _FUNCTION_WORDS["en"]
+        return sum(sorted(counts[word] for word in own)[:-1])
+
+    likeliest = max(_FUNCTION_WORDS, key=evidence)
+    return (
+        found | {likeliest} if evidence(likeliest) > _MIN_LANGUAGE_SHARE * counts.total() else found
+    )
+
+
 class _Matcher:
     def __init__(self, asked: list[str], languages: set[str]) -> None:
-        self._stemmers = stemmers(languages)
+        self._stemmers = []  # new ones each time, because threads cannot share them
+        for language in sorted(languages):
+            with suppress(KeyError):
+                self._stemmers.append(Stemmer(language, 0).stemWord)
         self._by_stem: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
         for word in asked:
@@ -69,7 +135,7 @@ class _Matcher:
 
     def terms(self, word: str) -> dict[str, float]:
         """By a shared start (config, configure), by a part (readFile, read), or by its stem."""
-        if _PAIRED_RUN.match(word):
+        if word.isdecimal() or _PAIRED_RUN.match(word):
             return self._by_stem.get(word, {})
         stems = self._stems(word)
         found: dict[str, float] = {}
@@ -85,7 +151,7 @@ class _Matcher:
         return found
 
     def _stems(self, word: str) -> set[str]:
-        if _PAIRED_RUN.match(word):
+        if word.isdecimal() or _PAIRED_RUN.match(word):
             return {word}
         folded = word[:_MAX_WORD_CHARS].casefold()
         return {_unaccented(stem(folded)) or folded for stem in self._stemmers}

@@ -4,14 +4,23 @@ A browser takes the first place that fits. Each term has to be whole words withi
 as in the page's own text. So terms are short, and avoid whatever we write in our own way.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import compress
 from typing import NamedTuple
 from urllib.parse import quote
 
-from plainpage.reading.quotes.flat import EXTRA, FORMULA, LIST_NUMBER, NOTE, SEAM, STRUCK
-from plainpage.reading.quotes.tokens import Alphabet, Tokens
+from plainpage.reading.quotes.tokens import (
+    EXTRA,
+    FORMULA,
+    LIST_NUMBER,
+    NOTE,
+    SEAM,
+    STRUCK,
+    Alphabet,
+    Tokens,
+)
 
 _OURS = "".join([EXTRA, NOTE, LIST_NUMBER, FORMULA])
 _STOPS = "，。、；：！？"
@@ -44,29 +53,25 @@ class Directive(NamedTuple):
         terms = [prefix and f"{prefix}-", start, end, suffix and f"-{suffix}"]
         return f"text={','.join(filter(None, terms))}"
 
-    @property
-    def opening(self) -> list[str]:
-        """The words that decide where the browser's match begins."""
-        return Tokens(f"{self.prefix} {self.start} {self.suffix}").words
-
 
 def directive_for(page: Tokens, start: int, end: int, everything: Tokens) -> tuple[str, bool]:
     """For `page.source[start:end]`, and whether it is sure to lead to that very place.
 
     `everything` is all the text that a browser would search.
     """
-    candidates = list(dict.fromkeys(_candidates(page.source, start, end)))
-    openings = [candidate.opening for candidate in candidates]
-    alphabet = Alphabet(word for opening in openings for word in opening)
-    is_seen = everything.is_outside(ord(EXTRA) | ord(LIST_NUMBER))
-    letters = alphabet.spell(compress(everything.words, is_seen))
-    counts = [letters.count(alphabet.spell(opening)) if opening else 0 for opening in openings]
-    if 1 in counts:
-        return str(candidates[counts.index(1)]), True
-    ranked = [(count, index) for index, count in enumerate(counts) if count]
-    if ranked:
-        return str(candidates[min(ranked)[1]]), False
-    return str(candidates[0]) if candidates else "", False
+    # These words decide where the browser's match begins.
+    openings = {
+        str(terms): Tokens(f"{terms.prefix} {terms.start} {terms.suffix}").words
+        for terms in _candidates(page.source, start, end)
+    }
+    alphabet = Alphabet(word for words in openings.values() for word in words)
+    letters = alphabet.spell(compress(everything.words, everything.is_outside(EXTRA, LIST_NUMBER)))
+    places = {
+        text: letters.count(alphabet.spell(words)) if words else 0
+        for text, words in openings.items()
+    }
+    best = min(places, key=lambda text: places[text] or math.inf, default="")
+    return best, places.get(best) == 1
 
 
 def _candidates(text: str, start: int, end: int) -> Iterator[Directive]:

@@ -6,63 +6,58 @@ from itertools import groupby
 from operator import itemgetter
 
 from plainpage.model import tree
+from plainpage.model.lazy import lazy
 from plainpage.model.tree import Block, Span
-from plainpage.model.words import strip_controls, tidy
+from plainpage.model.words import strip_controls
 from plainpage.model.writers.text import span_text
-from plainpage.reading.sections import heading_of
+from plainpage.reading.nodes import Node
+from plainpage.reading.quotes import tokens
+from plainpage.reading.quotes.tokens import BLOCK, EXTRA, FORMULA, NOTE, SEAM, SECTION, STRUCK
+from plainpage.reading.sections import Section, open_after
 
-# Each of these stands before and after a stretch of its kind. Their codes are distinct bits.
-EXTRA = "\x01"
-"""Only the Markdown has it: an image's description, a formula's dollars, a repeated cell."""
-NOTE = "\x02"
-LIST_NUMBER = "\x04"
-STRUCK = "\x08"
-OPTIONAL = EXTRA + NOTE + LIST_NUMBER + STRUCK
-
-SEAM = "\x03"
-"""A browser's text may differ from ours here."""
-FORMULA = "\x05"
-"""Before and after TeX, which a browser shows as something else."""
-# Both count as white space.
-BLOCK = "\x1e"
-SECTION = "\x1d"
-
-_SHOWN = str.maketrans(BLOCK + SECTION, "\n\n", OPTIONAL + SEAM + FORMULA)
+_SHOWN = str.maketrans(BLOCK + SECTION, "\n\n", tokens.OPTIONAL + SEAM + FORMULA)
+_EXTRAS = re.compile(f" ?{EXTRA}[^{EXTRA}]*{EXTRA} ?")
 _BRACKETED = re.compile(r"\[[^\]]{1,20}\]")
 _NOTE_NUMBERS = re.compile(r"[\d,– -]+")
 # After anything else, a raised number may be a power.
 _BEFORE_A_NOTE = re.compile(r"""(?:[.,;:!?"”’]|[^\W\d]{4})$""")
 
 
-def shown(text: str) -> str:
-    return re.sub(r"\n+", "\n", re.sub(" +(?=[\x1d\x1e])", "", text).translate(_SHOWN)).strip()
-
-
 class Flat:
-    """The text, and the headings and PDF page that hold at each place in it."""
+    """The text, and the sections and PDF page that hold at each place in it."""
 
     def __init__(self, blocks: list[Block]) -> None:
         self._parts: list[str] = []
-        self._length = 0
-        self._paths: list[tuple[int, tuple[tuple[int, str], ...]]] = [(0, ())]
-        self._pages = [(0, 1)]
-        self._page = 1
+        self._length, self._page = 0, 1
+        self._places: list[tuple[int, tuple[Section, ...], int]] = [(0, (), 1)]
         self._page_breaks: dict[int, dict[int, int]] = {}
         """By a block's id: the page that begins at a character or a row of it."""
         for block in blocks:
-            # A marker that an earlier release stored lacks the field.
-            if isinstance(block, tree.PageMarker) and (on := getattr(block, "carries_on", None)):
+            if isinstance(block, tree.PageMarker) and (on := block.carries_on):
                 self._page_breaks.setdefault(id(on[0]), {})[on[1]] = block.number
         self._add_blocks(blocks)
         self.text = "".join(self._parts)
         self._parts.clear()
 
-    def headings_at(self, offset: int) -> list[str]:
-        path = self._paths[bisect_right(self._paths, offset, key=itemgetter(0)) - 1][1]
-        return [title for _, title in path]
+    @lazy
+    def tokens(self) -> tokens.Tokens:
+        return tokens.Tokens(self.text)
 
-    def page_at(self, offset: int) -> int:
-        return self._pages[bisect_right(self._pages, offset, key=itemgetter(0)) - 1][1]
+    def place_of(self, offset: int) -> tuple[tuple[Section, ...], int]:
+        return self._places[bisect_right(self._places, offset, key=itemgetter(0)) - 1][1:]
+
+    def wording(self, start: int, end: int, has_extras: bool) -> str:
+        """A passage to show. Struck-out text keeps its marks, even where it has only a part of it."""
+        passage = self.text[start:end]
+        if self.text.count(STRUCK, 0, start) % 2 and not passage.startswith("~~"):
+            passage = f"~~{passage}"
+        if self.text.count(STRUCK, 0, end) % 2 and not passage.endswith("~~"):
+            passage = f"{passage}~~"
+        if not has_extras:
+            whole = EXTRA * (self.text.count(EXTRA, 0, start) % 2) + passage
+            passage = _EXTRAS.sub(lambda extra: " " * (" " in extra[0]), whole)
+        passage = re.sub(f" +(?=[{BLOCK}{SECTION}])", "", passage)
+        return re.sub(r"\n+", "\n", passage.translate(_SHOWN)).strip()
 
     def _add(self, text: str) -> None:
         self._parts.append(text)
@@ -70,59 +65,44 @@ class Flat:
 
     def _add_blocks(self, blocks: list[Block]) -> None:
         for block in blocks:
-            if heading := heading_of(block):
-                above = [entry for entry in self._paths[-1][1] if entry[0] < heading[0]]
-                self._paths.append((self._length, (*above, (heading[0], tidy(heading[1])))))
-                self._add(SECTION)
-            self._add_block(block)
-            if self._pages[-1][1] != self._page:
-                self._pages.append((self._length, self._page))
+            sections = open_after(block, self._places[-1][1])
+            self._places.append((self._length, sections, self._page))
+            breaks = self._page_breaks.get(id(block), {})
+            match block:
+                case tree.Heading(_, spans):
+                    self._add(SECTION + _line(spans) + BLOCK)
+                case tree.Paragraph(spans):
+                    for count, page in breaks.items():
+                        before = _line(Node(block).take(0, count))
+                        self._places.append((self._length + len(before), sections, page))
+                    self._add(_line(spans) + BLOCK)
+                case tree.Code(text) | tree.Verbatim(text):
+                    self._add(strip_controls(text) + BLOCK)
+                case tree.Formula(tex):
+                    self._add(_formula(tex, "$$") + BLOCK)
+                case tree.Table(rows):
+                    for index, row in enumerate(rows):
+                        if index in breaks:
+                            self._places.append((self._length, sections, breaks[index]))
+                        self._add("\t".join(map(_cell, row)) + BLOCK)
+                case tree.ItemList(items):
+                    for item in items:
+                        if item.number is not None:
+                            self._add(f"{tokens.LIST_NUMBER}{item.number}.{tokens.LIST_NUMBER} ")
+                        self._add_blocks(item.blocks)
+                case tree.Footnote(label, inner):
+                    self._add(f"{NOTE}[{strip_controls(label)}]{NOTE} ")
+                    self._add_blocks(inner)
+                case tree.Quote(inner):
+                    self._add_blocks(inner)
+                case tree.DefinitionList(entries):
+                    self._add_blocks([part for entry in entries for part in entry.blocks])
+                case tree.PageMarker(number):
+                    self._page = number
+                case tree.Authored():
+                    from plainpage.model.parsing import meaning_of
 
-    def _add_block(self, block: Block) -> None:
-        match block:
-            case tree.Paragraph(spans) | tree.Heading(_, spans):
-                for count, page in self._page_breaks.get(id(block), {}).items():
-                    self._pages.append((self._length + len(_line(_first(spans, count))), page))
-                self._add(_line(spans) + BLOCK)
-            case tree.Code(text) | tree.Verbatim(text):
-                self._add(strip_controls(text) + BLOCK)
-            case tree.Formula(tex):
-                self._add(_formula(tex, "$$") + BLOCK)
-            case tree.Table(rows):
-                breaks = self._page_breaks.get(id(block), {})
-                for index, row in enumerate(rows):
-                    if index in breaks:
-                        self._pages.append((self._length, breaks[index]))
-                    self._add("\t".join(map(_cell, row)) + BLOCK)
-            case tree.ItemList(items):
-                for item in items:
-                    if item.number is not None:
-                        self._add(f"{LIST_NUMBER}{item.number}.{LIST_NUMBER} ")
-                    self._add_blocks(item.blocks)
-            case tree.Footnote(label, blocks):
-                self._add(f"{NOTE}[{strip_controls(label)}]{NOTE} ")
-                self._add_blocks(blocks)
-            case tree.Quote(blocks):
-                self._add_blocks(blocks)
-            case tree.DefinitionList(entries):
-                self._add_blocks([part for entry in entries for part in entry.blocks])
-            case tree.PageMarker(number):
-                self._page = number
-            case tree.Authored():
-                from plainpage.model.parsing import meaning_of
-
-                self._add_blocks(meaning_of(block))
-
-
-def _first(spans: list[Span], count: int) -> list[Span]:
-    """The spans of the first `count` characters."""
-    kept = []
-    for span in spans:
-        if count <= 0:
-            break
-        kept.append(span._replace(text=span.text[:count]))
-        count -= len(span.text)
-    return kept
+                    self._add_blocks(meaning_of(block))
 
 
 def _cell(cell: tree.Cell) -> str:

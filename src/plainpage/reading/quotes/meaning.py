@@ -4,17 +4,34 @@ Each check takes offsets in the respelt text, and returns its objection or None.
 """
 
 import re
+from collections.abc import Iterable
+from itertools import chain
 
-from plainpage.reading.quotes.flat import BLOCK, NOTE, SECTION
-from plainpage.reading.quotes.tokens import CURRENCY, LETTER, MARK, RAISED, respell
+from plainpage.model.warnings import Notice
+from plainpage.reading.quotes.tokens import (
+    BLOCK,
+    CURRENCY,
+    LETTER,
+    MARK,
+    NOTE,
+    RAISED,
+    SECTION,
+    respell,
+)
 
-CUT = "The quote starts or ends inside a word or number."
-NEGATED = "The quote leaves out a negation."
-SPLICED = "An ellipsis joins passages that do not belong together."
-OTHER_NUMBER = "An ellipsis puts one number in the place of another."
-STRUCK_OUT = "The page has struck out words of this passage."
-OTHER_UNIT = "The page has another unit."
-QUESTION = "The page asks this as a question."
+CUT = Notice("QUOTE_CUTS_WORD", "The quote starts or ends inside a word or number.")
+NEGATED = Notice("QUOTE_DROPS_NEGATION", "The quote leaves out a negation.")
+UNATTRIBUTED = Notice(
+    "QUOTE_DROPS_ATTRIBUTION", "The quote leaves out that someone only says or believes this."
+)
+SPLICED = Notice("QUOTE_SPLICED", "An ellipsis joins passages that do not belong together.")
+OTHER_NUMBER = Notice("QUOTE_SWAPS_NUMBER", "An ellipsis puts one number in the place of another.")
+STRUCK_OUT = Notice("QUOTE_STRUCK_OUT", "The page has struck out words of this passage.")
+OTHER_UNIT = Notice("QUOTE_OTHER_UNIT", "The page has another unit.")
+QUESTION = Notice("QUOTE_IS_QUESTION", "The page asks this as a question.")
+REPEATED = Notice(
+    "QUOTE_REPEATED", "The quote stands in several places on the page. This is the first that fits."
+)
 
 _REACH = 48
 _SENTENCE_REACH = 400
@@ -55,7 +72,31 @@ _NEGATION_BEFORE = re.compile(rf"(?:{_NOT})(?: longer)?{_ONLY_SPACE}\Z", re.I)
 _NEGATION_AFTER = re.compile(
     rf"{_ONLY_SPACE}{_whole(_LATE_WORDS)}|[ぁ-ん\u3099]{{0,4}}? ?{_ENDINGS}", re.I
 )
-_CLAUSE_END = re.compile("[,;:–\t]")
+_THAT = _whole("that dass daß que qu che dat att że že ότι что що")
+_AND = _whole("""
+    and but because so while although though und aber sondern weil et mais car y pero porque e ma
+    mas maar och og men ale и но а але і
+""")
+# A negation reaches to the end of its clause, and through all of a clause that opens with "that".
+_IN_CLAUSE = r"[^,;:–\t()]"
+_NEGATION_IN_CLAUSE = re.compile(
+    rf"(?:{_NOT})(?! only)(?=(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
+    re.I,
+)
+_REPORTS = (
+    _whole(r"""
+    said says? told claim(?:s|ed) alleg\w+ accus\w+ according reportedly supposedly rumou?red
+    believe[sd]? thinks? thought suspect(?:s|ed) den(?:y|ies|ied) doubt(?:s|ed)? argue[sd]
+    insist(?:s|ed) sagte?n? behaupte\w+ glaubt angeblich mutmaßlich\w* zufolge dit affirm\w+ selon
+    prétend\w* dijo dice según afirm\w+ presunt\w+ supuestamente disse diz detto zei zegt volgens
+    enligt ifølge powiedział\w* według сказал\w* заяви\w+ утвержда\w+ якобы
+""")
+    + "|[说說称稱]|表示|认为|認為|涉嫌|によると|따르면"
+)
+_ATTRIBUTION = re.compile(_REPORTS, re.I)
+# Reported speech only. Quotation marks, which end these patterns, show a speaker's own words.
+_ATTRIBUTION_BEFORE = re.compile(rf"(?:{_REPORTS})(?:(?: \w+){{0,3}},? {_THAT})? ?\Z", re.I)
+_ATTRIBUTION_AFTER = re.compile(rf", (?:\w+ ){{0,3}}(?:{_REPORTS})", re.I)
 
 _SCALE = _any_of("""
     hundred thousand million\\w* billion\\w* trillion\\w* milliard\\w* millón\\w* milh\\w+ milion\\w*
@@ -103,7 +144,7 @@ def sentence_around(plain: str, start: int, end: int) -> tuple[int, int]:
     return before[-1] if before else least, after.end() if after else most
 
 
-def at_cut(plain: str, at: int) -> str | None:
+def at_cut(plain: str, at: int) -> Notice | None:
     for whole in _WHOLES:
         for found in whole.finditer(plain, max(0, at - _REACH), at + _REACH):
             if found.start() < at < found.end():
@@ -111,14 +152,18 @@ def at_cut(plain: str, at: int) -> str | None:
     return None
 
 
-def at_edges(plain: str, start: int, end: int, lang: str) -> str | None:
-    before = _NEGATION_BEFORE.search(plain, max(0, start - _REACH), start)
-    if (before and _denies(before, lang)) or _NEGATION_AFTER.match(plain, end):
+def at_edges(plain: str, start: int, end: int, lang: str) -> Notice | None:
+    opening = sentence_around(plain, start, start)[0]
+    before = _NEGATION_BEFORE.finditer(plain, max(0, start - _REACH), start)
+    in_clause = _NEGATION_IN_CLAUSE.finditer(plain, opening, start)
+    if _denies(chain(before, in_clause), lang) or _NEGATION_AFTER.match(plain, end):
         return NEGATED
+    if _ATTRIBUTION_BEFORE.search(plain, opening, start) or _ATTRIBUTION_AFTER.match(plain, end):
+        return UNATTRIBUTED
     return None
 
 
-def in_gap(plain: str, start: int, end: int, lang: str) -> str | None:
+def in_gap(plain: str, start: int, end: int, lang: str) -> Notice | None:
     """An ellipsis may skip whole sentences, whatever they say, or a part of one."""
     stops = [stop for stop in _SENTENCE_END.finditer(plain, start, end + 1) if stop.end() <= end]
     parts = [(start, stops[0].start()), (stops[-1].end(), end)] if stops else [(start, end)]
@@ -128,27 +173,19 @@ def in_gap(plain: str, start: int, end: int, lang: str) -> str | None:
     is_at_number = plain[start - 1].isdigit() or _AMOUNT.match(plain, end)
     if is_at_number and any(_AMOUNT.search(plain, *part) for part in parts):
         return OTHER_NUMBER
-    return NEGATED if any(_has_negation(plain, *part, lang) for part in parts) else None
+    if any(_denies(_NEGATION.finditer(plain, *part), lang) for part in parts):
+        return NEGATED
+    return UNATTRIBUTED if any(_ATTRIBUTION.search(plain, *part) for part in parts) else None
 
 
-def follows_negation(plain: str, start: int, lang: str) -> bool:
-    """Whether the clause that the quote starts in has a negation before it."""
-    opening = sentence_around(plain, start, start)[0]
-    for stop in _CLAUSE_END.finditer(plain, opening, start):
-        opening = stop.end()
-    return _has_negation(plain, opening, start, lang)
+def _denies(negations: Iterable[re.Match[str]], lang: str) -> bool:
+    # In Portuguese "no" means "in the".
+    return any(
+        not (lang.startswith("pt") and found[0].strip().lower() == "no") for found in negations
+    )
 
 
-def _has_negation(plain: str, start: int, end: int, lang: str) -> bool:
-    return any(_denies(found, lang) for found in _NEGATION.finditer(plain, start, end))
-
-
-def _denies(found: re.Match[str], lang: str) -> bool:
-    # In Portuguese it means "in the".
-    return not (lang.startswith("pt") and found[0].strip().lower() == "no")
-
-
-def in_wording(plain: str, start: int, end: int, quote: str) -> str | None:
+def in_wording(plain: str, start: int, end: int, quote: str) -> Notice | None:
     """The few places where case, a quotation mark or the last stop does change the meaning."""
     passage = plain[start : end + 1]
     if passage.endswith("?") and plain[end - 1] != "?" and re.search(r"""\w[.!]["'\s]*$""", quote):

@@ -5,22 +5,30 @@ import unicodedata
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate, compress, repeat
+from itertools import accumulate, compress, groupby, repeat
 from operator import not_, xor
 
-from plainpage.reading.quotes.flat import FORMULA, NOTE, OPTIONAL, SEAM
+# Control characters mark what a quote may leave out.
+# Each of these stands before and after a stretch of its kind. Their codes are distinct bits.
+EXTRA = "\x01"
+"""Only the Markdown has it: an image's description, a formula's dollars, a repeated cell."""
+NOTE = "\x02"
+LIST_NUMBER = "\x04"
+STRUCK = "\x08"
+OPTIONAL = EXTRA + NOTE + LIST_NUMBER + STRUCK
+
+SEAM = "\x03"
+"""A browser's text may differ from ours here."""
+FORMULA = "\x05"
+"""Before and after TeX, which a browser shows as something else."""
+# Both count as white space.
+BLOCK = "\x1e"
+SECTION = "\x1d"
 
 
-def _of_category(*categories: str) -> str:
-    """Python's patterns have no classes for these, so this is the inside of one."""
-    codes = [code for code in range(0x10000) if unicodedata.category(chr(code)) in categories]
-    known = set(codes)
-    firsts = [code for code in codes if code - 1 not in known]
-    lasts = [code for code in codes if code + 1 not in known]
-    return "".join([f"{chr(first)}-{chr(last)}" for first, last in zip(firsts, lasts, strict=True)])
-
-
-MARK = _of_category("Mn", "Mc", "Me")
+# Python's patterns have no class for combining marks, so this is the inside of one.
+_MARK_RUNS = groupby(map(chr, range(0x10000)), lambda char: unicodedata.category(char)[0])
+MARK = "".join([f"{chars[0]}-{chars[-1]}" for kind, [*chars] in _MARK_RUNS if kind == "M"])
 CURRENCY = "[$¢-¥֏؋৳฿៛₠-⃀]"
 RAISED = "⁰¹²³⁴-⁹"
 # Thai, Lao, Burmese, Khmer, kana and Han have no spaces, so each character counts as a word.
@@ -147,9 +155,10 @@ class Tokens:
             at += 1
         return min(at, len(self.source))
 
-    def is_outside(self, kinds: int) -> bytes:
+    def is_outside(self, *kinds: str) -> bytes:
         """For each word, whether it lies in no stretch of these kinds."""
-        return self.kinds.translate(bytes([not code & kinds for code in range(256)]))
+        bits = sum(map(ord, kinds))
+        return self.kinds.translate(bytes([not code & bits for code in range(256)]))
 
 
 class Alphabet:

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from plainpage.reading.gaps import Stretch
-
 # A shorter paragraph, such as "For example:", seldom says what it is about.
 _STATEMENT_BYTES = 50
 _VERSION_NOTE = re.compile(r"(?:\S+ ){1,7}?v?\d+(?:\.\d+)+(?::|\.?\s*$| and later)")
-# Where every line introduces the next, a thought would be the whole page.
+# Where every line introduces the next, a passage's context would be the whole page.
 _MAX_PARTS = 100
 _SECTION_NUMBER = re.compile(r"\s*(?:\d+\.)+\d*\s")
 _COLON = re.compile(r"[:：][\s*_]*$")
@@ -19,7 +17,8 @@ _COLON = re.compile(r"[:：][\s*_]*$")
 
 @dataclass(slots=True, eq=False)
 class Passage:
-    stretch: Stretch
+    start: int
+    end: int
     text: str
     above: tuple["Passage", ...] = ()
     """The labels that it stands under, outermost first, after its page marker."""
@@ -75,9 +74,9 @@ def tie(labels: Sequence[Passage], groups: list[Group], sequel_chars: int) -> No
             continue
         lead_in = before if before and _introduces(before) else None
         if lead_in:
-            limit = first.stretch[0] + sequel_chars
-            lead_in.sequel = [part for part in passages if part.stretch[1] <= limit] or [first]
-            lead_in.sequel_end = passages[-1].stretch[1]
+            limit = first.start + sequel_chars
+            lead_in.sequel = [part for part in passages if part.end <= limit] or [first]
+            lead_in.sequel_end = passages[-1].end
         if role is Role.CODE:
             about = lead_in or last_prose or opening or outer
         elif role is Role.LIST:
@@ -113,14 +112,14 @@ def _is_statement(passage: Passage) -> bool:
     return len(passage.text[:_STATEMENT_BYTES].encode(errors="replace")) >= _STATEMENT_BYTES
 
 
-def thought_of(passage: Passage) -> list[Passage]:
+def with_context(passage: Passage) -> list[Passage]:
     """The passage, and all that must go with it."""
-    thought, seen = [passage], {passage}
-    for part in thought:
+    parts, seen = [passage], {passage}
+    for part in parts:
         # One item of a long list needs the list's introduction, but not its first items.
-        is_within = part.stretch[1] <= passage.stretch[0] < part.sequel_end
+        is_within = part.end <= passage.start < part.sequel_end
         for other in (part.about, *(() if is_within else part.sequel)):
-            if other and other not in seen and len(thought) < _MAX_PARTS:
+            if other and other not in seen and len(parts) < _MAX_PARTS:
                 seen.add(other)
-                thought.append(other)
-    return thought
+                parts.append(other)
+    return parts
