@@ -3,7 +3,7 @@
 import pytest
 
 from plainpage import convert
-from plainpage.formats.html.normalise import anchors
+from plainpage.formats.html.normalise import notes
 from tests.formats.documents import docx, paragraph
 
 
@@ -27,8 +27,8 @@ def test_a_definition_too_long_for_a_note_keeps_its_label():
 
 
 def test_a_target_that_is_no_note_is_judged_once(monkeypatch):
-    judged, judge = [], anchors._note_at
-    monkeypatch.setattr(anchors, "_note_at", lambda target: judged.append(target) or judge(target))
+    judged, judge = [], notes._note_at
+    monkeypatch.setattr(notes, "_note_at", lambda target: judged.append(target) or judge(target))
     claims = '<p>A claim<sup><a href="#notes">1</a></sup></p>' * 50
     convert(f'{claims}<div id="notes">{"word " * 2000}</div>', main=False)
     assert len(judged) == 1

@@ -25,8 +25,8 @@ NUMBERS = [
     ("<ol><li>a<li>b<li value=7>c<li>d</ol>", "1. a\n2. b\n\n7) c\n8) d"),
     ("<ol><li>a<li><li>c</ol>", "1. a\n\n3) c"),
     ("<ol start=123456789><li>a</ol>", "123456789. a"),
-    ("<ol start=-1><li>a<li>b</ol>", "- -1. a\n- 0\\. b"),
-    ("<ol start=999999999><li>a<li>b</ol>", "- 999999999\\. a\n- 1000000000. b"),
+    ("<ol start=-1><li>a<li>b</ol>", "- -1. a\n\n0) b"),
+    ("<ol start=999999999><li>a<li>b</ol>", "999999999. a\n\n+ 1000000000. b"),
     ("<dl><dd><ol><li>a</ol></dl><ol><li>b</ol>", "1. a\n\n1) b"),
 ]
 

@@ -123,7 +123,7 @@ LISTS = [
     ("<ul class=to-do-list><li><div class='checkbox checkbox-off'></div>a", "- [ ] a"),
     ("<ul><li><label><input type=checkbox>a</label><li><input type=checkbox name=b>b", "- a\n- b"),
     (word("·", "a") + word("o", "b", 2) + word("·", "c") + "<p>d", "- a\n  - b\n- c\n\nd"),
-    (word("3.", "a") + word("a)", "b", 2) + word("4.", "c"), "3. a\n   1. b\n4. c"),
+    (word("3.", "a") + word("a)", "b", 2) + word("4.", "c"), "3. a\n   - a) b\n4. c"),
     (word("2.1", "a"), "- 2.1 a"),
     ("<p style='mso-list:l0 level1'><span style='mso-list:Ignore'>§</span>a", "- a"),
     ("<p class=MsoListParagraph>1.&nbsp;&nbsp; a<p class=MsoListParagraph>b", "1. a\n\nb"),
@@ -212,10 +212,10 @@ WORDS_THAT_STAY = [
     ("<h2>Open <a href=/s>source</a></h2>", "## Open [source](https://example.com/s)"),
     ("<h2>C<span class=sharp>#</span></h2>", "## C#"),
     ("<div><button>Can I return the shoes later?</button></div>", "Can I return the shoes later?"),
-    ("<ul><li><i class=material-icons>close</i> Support", "- *close* Support"),
+    ("<ul><li><i class=material-icons>close</i> Support", "- ✗ Support"),
     (
         "<table><tr><th>a<th>b<tr><td class=material-icons>check<td><b class=mat-icon>remove</b>",
-        "| a | b |\n| --- | --- |\n| check | remove |",
+        "| a | b |\n| --- | --- |\n| ✓ | – |",
     ),
     ("<h3>Returns</h3><div style='height:0;overflow:hidden'>a</div>", "### Returns\n\na"),
 ]

@@ -16,6 +16,7 @@ class ClassIndex:
             for name in value.lower().split():
                 values[name].append(value)
         self._values: dict[str, list[str]] = values
+        self.names = values.keys()
         self._all_names = " ".join(values)
 
     def named(self, names: Iterable[str]) -> list[Element]:

@@ -6,14 +6,13 @@ from itertools import groupby, islice, zip_longest
 
 from turbohtml import Element
 
-from plainpage.formats.html.lists import labelled
 from plainpage.formats.html.tables import cells_of, rows_of
 from plainpage.model import tree
-from plainpage.model.building import emboldened, joined, repeat_of, size_of
+from plainpage.model.building import emboldened, joined, labelled, repeat_of, size_of
 from plainpage.model.tree import BOLD, Block, Cell, Paragraph, Span, Table
 
 Row = list[Element]
-Content = Mapping[Element, list[Span]]
+Content = Mapping[Element, Cell]
 Grid = list[list[Cell]]
 
 _MAX_HEADER_ROWS = 4
@@ -26,19 +25,17 @@ _DIGITS = re.compile(r"\s*(\d{1,9})", re.A)
 
 
 def build_table(
-    table: Element, content: Content, structured: Mapping[Element, list[Block]]
+    table: Element, content: Content, blocks_of: Mapping[int, list[Block]]
 ) -> list[Block]:
-    """`content` has each cell as lines; `structured` has the blocks of cells that had any."""
+    """`content` has each filled cell as lines, and `blocks_of` its blocks by the id of those."""
     rows = [cells_of(row) for row in rows_of(table)]
-    # Cells on the grid share their lists of spans with `content`.
-    blocks_of = {id(content[cell]): blocks for cell, blocks in structured.items()}
     title = _take_title(rows, content)
     heads = _header_rows(rows, content)
     has_spans = table.select_one("[colspan], [rowspan]") is not None
     grid = _grid(rows, content, has_spans, heads[-1] + 1 if len(heads) > 1 else 0)
     if len(heads) > 1:
         grid[: len(heads)] = [list(map(_full_name, zip_longest(*grid[: len(heads)])))]
-    blocks = _blocks(Cell(title), blocks_of) if title else []
+    blocks = _blocks(title, blocks_of) if title else []
     if heads and len(grid) > 1 and not _opens_section(grid[0], blocks_of):
         return blocks + _shaped(grid, True, blocks_of)
     # Headings between the rows divide a table that has no header to hold it together.
@@ -56,7 +53,9 @@ def _opens_section(row: list[Cell], blocks_of: Mapping[int, list[Block]]) -> boo
 
 
 def _blocks(cell: Cell, blocks_of: Mapping[int, list[Block]]) -> list[Block]:
-    return (not cell.repeated and blocks_of.get(id(cell.spans))) or [Paragraph(cell.spans)]
+    return (not cell.repeated and blocks_of.get(id(cell.spans))) or [
+        Paragraph(cell.spans, anchors=cell.anchors)
+    ]
 
 
 def _shaped(grid: Grid, has_header: bool, blocks_of: Mapping[int, list[Block]]) -> list[Block]:
@@ -115,16 +114,14 @@ def _filled(rows: list[Row], content: Content, most: int) -> list[int]:
     return list(islice((at for at, row in enumerate(rows) if any(map(content.get, row))), most))
 
 
-def _take_title(rows: list[Row], content: Content) -> list[Span]:
+def _take_title(rows: list[Row], content: Content) -> Cell | None:
     """One cell across the top of the columns' names is the table's title, and leaves the rows."""
     filled = _filled(rows, content, 3)
-    if len(filled) < 3:
-        return []
-    top, below = rows[filled[0]], rows[filled[1]]
-    if len(top) > 1 or _span(top[0], "colspan") < len(below) or _span(top[0], "rowspan") != 1:
-        return []
-    if sum(bool(content.get(cell)) for cell in below) < 2 or not _is_header(below, content):
-        return []
+    top, below = [rows[at] for at in filled[:2]] if len(filled) == 3 else ([], [])
+    if len(top) != 1 or _span(top[0], "colspan") < len(below) or _span(top[0], "rowspan") != 1:
+        return None
+    if sum(cell in content for cell in below) < 2 or not _is_header(below, content):
+        return None
     return content[rows.pop(filled[0])[0]]
 
 
@@ -140,9 +137,11 @@ def _header_rows(rows: list[Row], content: Content) -> list[int]:
 
 
 def _is_header(row: Row, content: Content, *, may_be_bold: bool = True) -> bool:
-    if _is_in_head(row) or all(cell.tag == "th" or not content.get(cell) for cell in row):
+    if row[0].matches("thead > tr > *") or all(
+        cell.tag == "th" or not content.get(cell) for cell in row
+    ):
         return True
-    spans = [span for cell in row for span in content.get(cell, ()) if span.text.strip()]
+    spans = [s for cell in row for s in content.get(cell, _EMPTY).spans if s.text.strip()]
     if not spans:
         return all(cell.tag == "th" or not cell.text.strip() for cell in row)
     return may_be_bold and all(span.marks & BOLD for span in spans)
@@ -158,11 +157,6 @@ def _continues_header(above: Row, row: Row, content: Content) -> bool:
     return _is_header(row, content, may_be_bold=is_grouped)
 
 
-def _is_in_head(row: Row) -> bool:
-    section = row[0].closest("thead, table")
-    return section is not None and section.tag == "thead"
-
-
 def _full_name(column: tuple[Cell | None, ...]) -> Cell:
     """A column's headers from the top down: "Spring / Sunday"."""
     names = [name for name, _ in groupby(cell.spans for cell in column if cell and cell.spans)]
@@ -172,7 +166,7 @@ def _full_name(column: tuple[Cell | None, ...]) -> Cell:
 def _grid(rows: list[Row], content: Content, has_spans: bool, header_rows: int) -> Grid:
     """Without the rows and columns that hold nothing."""
     placed = (has_spans and _place(rows, content, header_rows)) or (
-        {column: Cell(content[cell]) for column, cell in enumerate(row) if content.get(cell)}
+        {column: content[cell] for column, cell in enumerate(row) if cell in content}
         for row in rows
     )
     grid, used = [], set[int]()
@@ -194,22 +188,29 @@ def _place(rows: list[Row], content: Content, header_rows: int) -> list[dict[int
     for index, row in enumerate(rows):
         hanging = {column: held for column, held in hanging.items() if held[0] >= index}
         cells = {column: cell for column, (_, cell) in hanging.items() if cell}
+        is_alone = sum(element in content for element in row) + len(cells) == 1
         column = 0
         for element in row:
             while column in hanging:
                 column += 1
-            spans = content.get(element)
             across, down = min(_span(element, "colspan") or 1, widest), _span(element, "rowspan")
+            down = min(down or len(rows), len(rows) - index)
             covered = range(column, column + across)
-            if spans:
-                if index < header_rows and _is_name(spans):
-                    cells.update(dict.fromkeys(covered, Cell(spans, repeated=True)))
-                cells[column] = Cell(spans)
-            if down != 1:
-                last = index + down - 1 if down else len(rows)
-                hanging.update(dict.fromkeys(covered, (last, None)))
-                if spans and (repeat := repeat_of(spans)):
-                    hanging[column] = last, repeat
+            cell = content.get(element)
+            repeat = (
+                repeat_of(cell.spans, across * down - 1) if cell and across * down > 1 else None
+            )
+            # A title or a row's label says nothing of the columns that it lies across.
+            is_label = not column and (is_alone or element.tag == "th" or _is_total(cell))
+            filled = covered[:1] if is_label and index >= header_rows else covered
+            if cell:
+                cells.update(
+                    {**dict.fromkeys(filled if repeat else (), repeat or cell), column: cell}
+                )
+            if down > 1:
+                hanging.update(
+                    {at: (index + down - 1, repeat if at in filled else None) for at in covered}
+                )
             column += across
             if column > budget:
                 return None
@@ -218,6 +219,10 @@ def _place(rows: list[Row], content: Content, header_rows: int) -> list[dict[int
             return None
         placed.append(cells)
     return placed
+
+
+def _is_total(cell: Cell | None) -> bool:
+    return bool(cell and re.search(r"(?i)total|\bsum(?:me)?\b|:$", cell.spans[0].text[:40]))
 
 
 def _span(cell: Element, name: str) -> int:

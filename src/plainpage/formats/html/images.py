@@ -1,52 +1,163 @@
-"""Which address an `<img>` really shows, past lazy loaders and responsive variants."""
+"""What an `<img>` shows, past lazy loaders and responsive variants, and whether that says anything."""
 
 import re
+from collections.abc import Sequence
 
 from turbohtml import Element, parse_fragment
 
-from plainpage.formats.html.tree import ancestors, first_element
+from plainpage.formats.html.layout import Layout, Run
+from plainpage.formats.html.targets import Targets
+from plainpage.formats.html.tree import first_element
+from plainpage.model.options import Options
+from plainpage.model.tree import IMAGE, MATH
+from plainpage.model.words import tidy
 
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-url", "data-echo")
-_SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _PLACEHOLDER = re.compile(
-    r"(?:^|[/_-])(?:blank|spacer|placeholder|transparent|pixel|1x1|lazy|loading|gr[ae]y)"
-    r"\.(?:gif|png|svg)(?:\?|$)"
+    r"(?:.*[/_-])?(?:blank|spacer|placeholder|transparent|pixel|1x1|lazy|loading|gr[ae]y)"
+    r"\.(?:gif|png|svg)"
 )
+_IMAGE_FILE = re.compile(r"[^\s{]+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.I)
+_AVATAR = '[class*="avatar" i], [class*="userpic"], [class*="author-photo"], [class*="profile-pic"]'
+_AVATAR_PATH = re.compile(r"avatars?/|avatars\d?\.|gravatar\.com")
+_TEX_SERVICE = re.compile(
+    r"latex\.codecogs|/latex\.php|/equation\?tex=|/math/render/|m[ai]\w+tex\.cgi"
+)
+_GALLERY = 6
 # A candidate's address runs to the next space, commas and all (HTML, "parse a srcset attribute").
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|\s+(\d+(?:\.\d+)?)?[^,]*|$)")
 
 
-def image_source(image: Element) -> str | None:
+class Pictures:
+    def __init__(self, layout: Layout, targets: Targets, options: Options) -> None:
+        self._layout, self._targets, self._options = layout, targets, options
+        self._runs: Sequence[Run] = ()
+        self._thumbnails: set[str | None] | None = None
+        self._stretches: dict[Run, list[str]] = {}
+        self._sources: set[str] = set()
+
+    def among(self, runs: Sequence[Run]) -> None:
+        """Say which runs are kept. Main content does without the pictures that only repeat them."""
+        if self._options.main and not self._options.select:
+            self._runs, self._thumbnails, self._sources = runs, None, set()
+            stretch: list[str] = []
+            for run in runs:
+                if not run.text:
+                    self._stretches[run] = stretch
+                else:
+                    stretch = []
+
+    def shown(
+        self, element: Element, link: Element | None, run: Run
+    ) -> tuple[str, int, str] | None:
+        """The text, marks and source of its span."""
+        if not (image := element if element.tag == "img" else _fallback(element)):
+            return None
+        words, classes = tidy(image.attr("alt") or ""), image.attr("class") or ""
+        is_cell = run.frame is not None and run.frame.tag in ("td", "th")
+        if "emoji" in classes or "smiley" in classes:
+            return words, 0, ""
+        if self._runs and link and not is_cell and self._is_thumbnail(link):
+            return None
+        if not (reference := _source(image)):
+            # Inline data has no address, but leaves its description, unless it is a placeholder.
+            data = image.attr("src") or ""
+            is_picture = (
+                self._options.images
+                and not link
+                and data.startswith(("data:image/png", "data:image/j"))
+            )
+            says = data.startswith("data:") and (run.text or is_cell or is_picture)
+            return (words, 0, "") if says and not image.matches(":has(+ noscript)") else None
+        if (
+            words
+            and ("tex" in reference or "/math/" in reference)
+            and _TEX_SERVICE.search(reference)
+        ):
+            return words, MATH, ""
+        if not self._options.images:
+            return (words, 0, "") if is_cell and not run.text else None
+        if self._runs and (
+            _is_avatar(image, reference) or (not is_cell and self._repeats(run, words, reference))
+        ):
+            return None
+        source = self._targets.image(reference)
+        return (words, IMAGE, source) if source else None
+
+    def _is_thumbnail(self, link: Element) -> bool:
+        """One of several pictures that lead where words lead too."""
+        if self._thumbnails is None:
+            texts, styles = self._layout.texts, self._layout.styles
+            pieces = [
+                at
+                for run in self._runs
+                if run.linked or not run.text
+                for at in range(run.start, run.end)
+                if styles[at][1]
+            ]
+            pictured = {styles[at][1] for at in pieces if styles[at][0] & IMAGE}
+            worded = {styles[at][1] for at in pieces if texts[at].strip()}
+            both = {self._targets.of(a) for a in pictured if a} & {
+                self._targets.of(a) for a in worded if a
+            }
+            self._thumbnails = {url for url in both if url and not _IMAGE_FILE.fullmatch(url)}
+        return len(self._thumbnails) > 1 and self._targets.of(link) in self._thumbnails
+
+    def _repeats(self, run: Run, words: str, reference: str) -> bool:
+        """The same file again, or deep in a gallery, another view under the same description."""
+        if (stretch := self._stretches.get(run)) is None:
+            return False
+        is_repeat = reference in self._sources or (
+            words and len(stretch) >= _GALLERY and words in stretch[-50:]
+        )
+        self._sources.add(reference)
+        stretch.append(words)
+        return bool(is_repeat)
+
+
+def _is_avatar(image: Element, reference: str) -> bool:
+    is_named = image.matches(_AVATAR) or (image.parent and image.parent.matches(_AVATAR))
+    is_small = (
+        not re.match(r"[3-9]\d\d|\d{4}", image.attr("width") or "")
+        if is_named or "avatar" in reference
+        else False
+    )
+    return is_small and bool(is_named or _AVATAR_PATH.search(reference))
+
+
+def _source(image: Element) -> str | None:
     """None for a tracking pixel, and for an image that has only a placeholder or inline data."""
-    if image.attr("width") in ("0", "1") or image.attr("height") in ("0", "1"):
-        return next(filter(_is_real, map(image.attr, _LAZY_SOURCES)), None)
-    direct = next(filter(_is_real, map(image.attr, (*_LAZY_SOURCES, "src"))), None)
-    if direct:
-        return direct
-    pictures = [parent for parent in ancestors(image, 1) if parent.tag == "picture"]
-    for element in (image, *(source for p in pictures for source in p.select("source"))):
-        if largest := next(filter(None, map(_largest, map(element.attr, _SOURCE_SETS))), None):
+    parked = [name for name in image.attrs if name.startswith("data-")]
+    is_pixel = image.attr("width") in ("0", "1") or image.attr("height") in ("0", "1")
+    for name in (*(parked and _LAZY_SOURCES), "" if is_pixel else "src"):
+        if (source := image.attr(name)) and _is_real(source):
+            return source
+    picture = image.parent if image.parent and image.parent.matches("picture") else image
+    for element in () if is_pixel else (image, *picture.select("source")):
+        sets = map(element.attr, ("data-srcset", "data-lazy-srcset", "srcset"))
+        if largest := next(filter(None, map(_largest, sets)), None):
             return largest
-    return None
+    # Each lazy loader has a name of its own for the attribute.
+    values = [image.attr(name) or "" for name in parked]
+    return next(
+        (v for v in values if "/" in v and _IMAGE_FILE.fullmatch(v[:2048]) and _is_real(v)), None
+    )
 
 
-def fallback_image(noscript: Element) -> Element | None:
+def _fallback(noscript: Element) -> Element | None:
     """The image in a `<noscript>`, unless the one beside it already gives the address."""
-    if "<img" not in noscript.text:
-        return None
-    for siblings in (noscript.previous_siblings, noscript.next_siblings):
-        beside = first_element(siblings)
-        image = beside and (beside if beside.tag == "img" else None)
-        if beside and beside.tag == "picture":
-            image = beside.select_one("img")
-        if image and image_source(image):
+    for beside in map(first_element, (noscript.previous_siblings, noscript.next_siblings)):
+        image = beside and (beside.select_one("img") if beside.tag == "picture" else beside)
+        if image and image.tag == "img" and _source(image):
             return None
     return parse_fragment(noscript.text).select_one("img")
 
 
-def _is_real(source: str | None) -> bool:
-    source = (source or "").strip().lower()
-    return bool(source) and not (source.startswith(("data:", "#")) or _PLACEHOLDER.search(source))
+def _is_real(source: str) -> bool:
+    path = source.partition("?")[0].strip().lower()
+    if path.endswith((".gif", ".png", ".svg")) and _PLACEHOLDER.fullmatch(path[-20:]):
+        return False
+    return not source.isspace() and not path.startswith(("data:", "#"))
 
 
 def _largest(source_set: str | None) -> str | None:

@@ -209,20 +209,15 @@ class _Flow:
         classes = node.attr("class")
         if (classes or tag != "span") and len(self.hints) < _MAX_INLINE_HINTS:
             self.hints.append(f"{tag} {classes}" if classes else tag)
-        if (
-            touches is not None
-            and len(self.layout.texts) > self.start
-            and (tag == "a" or tag != touches.tag or classes != touches.attr("class"))
-        ):
-            self.add("", (marks | SEAM, link, None))
+        if touches is not None and len(self.layout.texts) > self.start and not marks & model.CODE:
+            self.add("", (marks | SEAM, link, node))
         if tag == "a":
             self.links += 1
             return marks, node, None
         if tag == "q":
             self.add("“", style)
-        return (
-            (marks | _MARKS[tag], link, None) if tag in _MARKS and not marks & model.CODE else style
-        )
+        mark = _MARKS.get(tag, 0) & (~(model.BOLD | model.ITALIC) if marks & model.CODE else -1)
+        return (marks | mark, link, None) if mark else style
 
     def add_leaf(self, node: Element, tag: str, style: Style) -> None:
         marks, link, _ = style
@@ -321,7 +316,11 @@ class _Flow:
         self.start = end = len(layout.texts)
         raw = layout.texts[start] if end - start == 1 else "".join(layout.texts[start:end])
         text = collapse(raw)
-        if text or kind == Kind.RULE or any(style[2] for style in layout.styles[start:end]):
+        if (
+            text
+            or kind == Kind.RULE
+            or any(s[2] and not s[0] & SEAM for s in layout.styles[start:end])
+        ):
             hints = " ".join(self.hints)
             run = Run(kind, text, start, end, self.box, self.frame, self.linked, self.links, hints)
             layout.runs.append(run)

@@ -4,177 +4,120 @@ import re
 
 from turbohtml import Element
 
-from plainpage.formats.html.images import fallback_image, image_source
+from plainpage.formats.html.images import Pictures
 from plainpage.formats.html.layout import BREAK, SEAM, Layout, Run
+from plainpage.formats.html.targets import Targets
+from plainpage.formats.html.tree import names
+from plainpage.model.building import lowered
 from plainpage.model.options import Options
-from plainpage.model.tree import ATOMIC, CODE, EMPHASIS, IMAGE, MATH, SUPERSCRIPT, Span
-from plainpage.model.urls import (
-    LINK_SCHEMES,
-    MAX_URL_BYTES,
-    ORDINARY_URL_CHARS,
-    SPARE_URL_CHARS,
-    WEB_SCHEMES,
-    written_url,
-)
-from plainpage.model.words import UNSPACED, collapse, strip_invisible, tidy
+from plainpage.model.tree import ATOMIC, CODE, EMPHASIS, MATH, SUPERSCRIPT, Span
+from plainpage.model.words import UNSPACED, collapse, strip_invisible
 
-_FREE_USES = 4
 # A line end in the source is no space between Chinese or Japanese characters (CSS Text 3, 4.1.3).
-_UNSPACED_LINE_END = re.compile(f"(?<=[{UNSPACED}])[ \t]*\n\\s*(?=[{UNSPACED}])")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_UNSPACED_LINE_END = re.compile(f"\n(?<=[{UNSPACED} \t]\n)\\s*[{UNSPACED}]")
+_JOINED = re.compile(f"(?<=[{UNSPACED}])[ \t]*\n\\s*(?=[{UNSPACED}])")
 _NEW_WORD = re.compile(r"[\w.,:;!?)%][A-ZÀ-ÞА-Я]|[a-zß-ÿа-я:]\d|[\w:][$€£]")
 _TWO_WORDS = re.compile(f"(?:(?![{UNSPACED}])\\w){{2}}")
-# Raised, these still read right on the line.
-_ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|o|a|[®™©*†‡]+|TM")
-
-
-def _has_unspaced(text: str) -> bool:
-    return not text.isascii() and bool(_UNSPACED.search(text))
+_TWO_FACTS = re.compile(r"[\w)%+][\w$€£#(]")
+_ROW_NAME = re.compile(r"flex|grid|gap|meta|item|tag|badge|chip|pill|label|fact|stat|\bm[rlxe]-\d")
+_new = tuple.__new__  # three times as quick as calling Span
 
 
 class SpanMaker:
     def __init__(self, layout: Layout, base: str | None, options: Options) -> None:
-        self._layout = layout
-        self._base = base
-        self._options = options
-        self._targets: dict[str, str | None] = {}
-        self._spare = SPARE_URL_CHARS
-        self.lost_urls = 0
+        self._texts, self._styles = layout.texts, layout.styles
+        self._targets = Targets(base, options)
+        self.pictures = Pictures(layout, self._targets, options)
+        self._rows: dict[object, bool] = {}
+
+    @property
+    def lost_urls(self) -> int:
+        return self._targets.lost
 
     def spans(self, run: Run) -> list[Span]:
-        texts, styles = self._layout.texts, self._layout.styles
-        marks, anchor, image = style = styles[run.start]
+        start, end, line = run.start, run.end, run.text
+        styles = self._styles[start:end]
+        marks, anchor, _ = styles[0]
         # Text in one simple style is the commonest run by far.
-        if run.text and not marks & ~EMPHASIS and run.text.isprintable():
-            count = run.end - run.start
-            if (count == 1 or styles[run.start : run.end].count(style) == count) and not (
-                _has_unspaced(run.text) and "\n" in "".join(texts[run.start : run.end])
-            ):
-                return [Span(run.text, marks, None if anchor is None else self._link(anchor))]
-        line = _Line()
-        linked_by, link = None, None
-        for index in range(run.start, run.end):
-            marks, anchor, image = styles[index]
+        is_simple = marks <= EMPHASIS and styles.count(styles[0]) == end - start
+        if is_simple and line and line.isprintable() and (line.isascii() or self._is_whole(run)):
+            return [_new(Span, (line, marks, self._targets.link(anchor) if anchor else None, ""))]
+        # The open span. A gap is written only once text follows, and outside links and code.
+        spans: list[Span] = []
+        held, held_marks = "", 0
+        held_link: str | None = None
+        gap, gap_marks, seam, linked_by, seen = "", -1, None, None, 0
+        link: str | None = None
+        for text, (marks, anchor, element) in zip(self._texts[start:end], styles):  # noqa: B905
+            words, source = text.strip(), ""
+            if marks & SEAM:
+                seam = element
+                continue
+            if element is not None:
+                if not (picture := self.pictures.shown(element, anchor, run)):
+                    continue
+                text, kind, source = picture
+                words, marks = text, marks & EMPHASIS | kind
+            elif "  " in words or not words.isprintable():
+                words = " ".join(words.split())
+                if not words.isprintable() or (
+                    not words.isascii() and _UNSPACED_LINE_END.search(text)
+                ):
+                    text = _JOINED.sub("", strip_invisible(text))
+                    words = collapse(text)
+            if text[:1].isspace():
+                gap, gap_marks = "\n" if marks & BREAK else gap or " ", gap_marks & marks
+            if not (words or source):
+                continue
             if anchor is not linked_by:
-                linked_by, link = anchor, None if anchor is None else self._link(anchor)
-            if marks & BREAK:
-                line.add_gap("\n", marks)
-            elif marks & SEAM:
-                line.at_seam = not marks & CODE
-            elif image is not None:
-                if span := self._image(image, marks & EMPHASIS, link):
-                    line.add(*span)
+                linked_by, link = anchor, self._targets.link(anchor) if anchor else None
+            if seam and held and not gap and (marks | held_marks) <= EMPHASIS:
+                are_links = bool(link and held_link and link != held_link)
+                gap = " " if self._splits(held, words, seam, are_links) else ""
+            if gap and (held or spans):
+                shared = gap_marks & held_marks & marks & (EMPHASIS if gap == "\n" else ~ATOMIC)
+                shared_link = link if link == held_link else None
+                if shared != held_marks or shared_link != held_link:
+                    if held:
+                        spans.append(_new(Span, (held, held_marks, held_link, "")))
+                    held, held_marks, held_link = "", shared, shared_link
+                held += gap
+            if marks != held_marks or link != held_link:
+                if held:
+                    spans.append(_new(Span, (held, held_marks, held_link, "")))
+                held, held_marks, held_link = "", marks, link
+                seen |= marks
+            if marks & ATOMIC:
+                spans.append(
+                    _new(Span, (words, marks & ~CODE if marks & MATH else marks, link, source))
+                )
             else:
-                line.add_text(texts[index], marks, link)
-        return line.finish()
+                held += words
+            gap, gap_marks = (" ", marks) if text[-1:].isspace() else ("", -1)
+            seam = None
+        if held:
+            spans.append(_new(Span, (held, held_marks, held_link, "")))
+        return lowered(spans) if seen & SUPERSCRIPT else spans
 
-    def _link(self, anchor: Element) -> str | None:
-        href = anchor.attr("href") if self._options.link_urls else None
-        if not href:
-            return None
-        if href not in self._targets:
-            self._targets[href] = self._resolve(href, LINK_SCHEMES)
-        return self._afford(self._targets[href])
+    def _is_whole(self, run: Run) -> bool:
+        return not _UNSPACED_LINE_END.search("".join(self._texts[run.start : run.end]))
 
-    def _image(self, element: Element, marks: int, link: str | None) -> Span | None:
-        image = element if element.tag == "img" else fallback_image(element)
-        if image is None:
-            return None
-        description = tidy(image.attr("alt") or "")
-        if "emoji" in (image.attr("class") or "") or image.has_class("wp-smiley"):
-            return Span(description, marks, link) if description else None
-        if not self._options.images:
-            return None
-        source = self._afford(self._resolve(image_source(image), WEB_SCHEMES))
-        return Span(description, marks | IMAGE, link, source) if source else None
-
-    def _afford(self, url: str | None) -> str | None:
-        """A long base, or a link around many blocks, is written again at each use."""
-        if url and len(url) > ORDINARY_URL_CHARS:
-            if len(url) > self._spare:
-                self.lost_urls += 1
-                return None
-            self._spare -= len(url)
-        return url
-
-    def _resolve(self, reference: str | None, schemes: tuple[str, ...]) -> str | None:
-        reference = strip_invisible(reference or "").strip()
-        if reference in ("", "#") or len(reference) > MAX_URL_BYTES:
-            return None
-        # What the page itself spells out may be written a few times at no charge.
-        self._spare += _FREE_USES * len(reference)
-        return written_url(self._base, reference, schemes)
-
-
-class _Line:
-    """Collects spans. A gap is written only once text follows, and outside links and code."""
-
-    def __init__(self) -> None:
-        self.at_seam = False
-        self._spans: list[Span] = []
-        self._parts: list[str] = []
-        self._marks = 0
-        self._link: str | None = None
-        self._gap = ""
-        self._gap_marks = 0
-
-    def add_gap(self, gap: str, marks: int) -> None:
-        self._gap_marks = marks & self._gap_marks if self._gap else marks
-        if self._gap != "\n":
-            self._gap = gap
-
-    def add_text(self, text: str, marks: int, link: str | None) -> None:
-        words = text.strip()
-        if "  " in words or not words.isprintable():
-            words = " ".join(words.split())
-            if not words.isprintable() or ("\n" in text and _has_unspaced(words)):
-                text = _UNSPACED_LINE_END.sub("", strip_invisible(text))
-                words = collapse(text)
-        if text[:1].isspace():
-            self.add_gap(" ", marks)
-        if words:
-            if marks & SUPERSCRIPT and _ORDINAL.fullmatch(words):
-                marks &= ~SUPERSCRIPT
-            self.add(words, marks & ~CODE if marks & MATH else marks, link)
-            if text[-1].isspace():
-                self.add_gap(" ", marks)
-
-    def add(self, text: str, marks: int, link: str | None, source: str = "") -> None:
-        if self._parts or self._spans:
-            if self.at_seam and not self._gap and self._splits_words(text, marks, link):
-                self.add_gap(" ", EMPHASIS)
-            if self._gap:
-                shared = self._gap_marks & self._marks & marks & ~ATOMIC
-                shared = shared & EMPHASIS if self._gap == "\n" else shared
-                self._append(self._gap, shared, link if link == self._link else None)
-        self._gap, self.at_seam = "", False
-        if marks & ATOMIC:
-            self._close()
-            self._spans.append(Span(text, marks, link, source))
-            self._marks, self._link = marks, link
-        else:
-            self._append(text, marks, link)
-
-    def finish(self) -> list[Span]:
-        self._close()
-        return self._spans
-
-    def _splits_words(self, text: str, marks: int, link: str | None) -> bool:
-        if not self._parts or not text or (marks | self._marks) & ~EMPHASIS:
-            return False
-        touching = self._parts[-1][-1] + text[0]
-        if link and self._link and link != self._link:
+    def _splits(self, left: str, right: str, element: Element, are_links: bool) -> bool:
+        """Whether a style sheet is likely to have set `element` apart from the one it touches."""
+        touching, other, row = left[-1] + right[0], element.previous_sibling, element.parent
+        if are_links:
             return bool(_TWO_WORDS.match(touching))
+        if type(other) is not Element or type(row) is not Element:
+            return False
         # Capitals on both sides are one word with a dropped or a small capital.
-        return bool(_NEW_WORD.match(touching)) and not (touching.isalpha() and touching.isupper())
-
-    def _append(self, text: str, marks: int, link: str | None) -> None:
-        if marks != self._marks or link != self._link:
-            self._close()
-            self._marks, self._link = marks, link
-        self._parts.append(text)
-
-    def _close(self) -> None:
-        if self._parts:
-            self._spans.append(Span("".join(self._parts), self._marks, self._link))
-            self._parts = []
+        is_new = _NEW_WORD.match(touching) and not (touching.isalpha() and touching.isupper())
+        if is_new and (other.tag, other.attr("class")) != (element.tag, element.attr("class")):
+            return True
+        if not _TWO_FACTS.match(touching) or len(other.text) == 1 == len(element.text):
+            return False
+        if row not in self._rows:
+            # The parts of a sentence would have spaces at their ends.
+            self._rows[row] = all(type(e) is Element and e.text == e.text.strip() for e in row)
+        is_named = _ROW_NAME.search(f"{names(row)} {names(element)}")
+        is_list = len(row) > 2 and row.tag != "p" and (is_new or touching.isdigit())
+        return self._rows[row] and bool(is_named or (is_list and not element.attr("style")))

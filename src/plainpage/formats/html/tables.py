@@ -20,7 +20,9 @@ def holds_data(table: Element) -> bool:
         return False
     if max(map(len, rows)) == 1:
         return _is_column_of_entries(table, [row[0] for row in rows])
-    if len(rows) > 1 and _is_headed(table, rows):
+    # A title or a pager may lie across the top of the columns' names.
+    below = rows[1:] if len(rows[0]) == 1 and len(rows[1]) > 2 else rows
+    if (len(rows) > 1 and _is_headed(table, rows)) or (len(below) > 2 and _is_headed(table, below)):
         return not _holds_posts(rows)
     if len(rows) == 1 and rows[0][0].tag != "th" and table.select_one("p, div, a"):
         return False

@@ -79,6 +79,11 @@ def _span(span: Span) -> str:
     return f"[{span.text}]" if span.marks & NOTE else span.text
 
 
+def _cell_text(spans: list[Span]) -> str:
+    """A picture may be all that a cell says."""
+    return span_text(spans) or " ".join([span.text for span in spans]).strip()
+
+
 def _block(block: Block) -> str:
     match block:
         case Paragraph(spans) | Heading(_, spans):
@@ -89,7 +94,7 @@ def _block(block: Block) -> str:
             texts = [(item.marker or "-", write_text(item.blocks, "\n")) for item in items]
             return "\n".join(hang(f"{marker} ", text) for marker, text in texts if text)
         case Table(rows):
-            cells = ([span_text(cell.spans) for cell in row] for row in rows)
+            cells = ([_cell_text(cell.spans) for cell in row] for row in rows)
             return "\n".join("\t".join(row).replace("\n", " ").rstrip() for row in cells)
         case Quote(blocks):
             return write_text(blocks)

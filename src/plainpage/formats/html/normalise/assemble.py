@@ -1,26 +1,56 @@
-"""Put content where a browser would show it: shadow roots, and streamed React content."""
+"""Put content where a browser would show it: shadow roots, inline frames, streamed content."""
 
 import re
 from collections import defaultdict
+from urllib.parse import quote
 
-from turbohtml import Comment, Element, Node
+from turbohtml import Comment, Element, Node, parse_fragment
 
+from plainpage.formats.html.normalise.embeds import is_machinery
 from plainpage.formats.html.tree import replace
 
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")
 _BOUNDARY_STARTS = ("$", "$?", "$!", "$~")
+_MAX_FRAMED_TAGS = 100_000
 
 
 def assemble(root: Element) -> None:
-    templates = root.select("template")
+    found = list(root.iter_elements(("template", "iframe")))
+    framed = {frame: html for frame in found if (html := frame.attr("srcdoc"))}
+    if sum([html.count("<") for html in framed.values()]) < _MAX_FRAMED_TAGS:
+        for frame, html in framed.items():
+            _open_frame(frame, html)
+    templates = [element for element in found if element.tag == "template"]
     if not templates:
         return
     # Innermost first, so that a slot is filled by its own host.
     for template in reversed(templates):
         if template.attr("shadowrootmode") or template.attr("shadowroot"):
             _flatten_shadow_root(template)
-    _place_streamed_content(root, {template.attr("id"): template for template in templates})
+    if places := {name: template for template in templates if (name := template.attr("id"))}:
+        _place_streamed_content(root, places)
     root.remove("template")
+
+
+def encode_queries(root: Element, encoding: str) -> None:
+    """A browser writes a link's query in the page's encoding, and the rest of it in UTF-8."""
+    for link in () if encoding.lower().startswith("utf") else root.select('a[href*="?"]'):
+        if parts := re.fullmatch(r"([^?#]*\?)([^#]*)(.*)", link.attr("href") or "", re.S):
+            query = re.sub(
+                r"[^\0-~]+",
+                lambda text: quote(text[0], "", encoding, "xmlcharrefreplace"),
+                parts[2],
+            )
+            link.attrs["href"] = parts[1] + query + parts[3]
+
+
+def _open_frame(frame: Element, html: str) -> None:
+    """One that has a `src` too shows only a poster, such as a film's, until it is clicked."""
+    if "//" not in (frame.attr("src") or "") and not is_machinery(frame, ""):
+        content = parse_fragment(html).remove("script, title, meta, base, link, template, noscript")
+        frame.clear()
+        frame.tag = "div"
+        frame.extend(list(content))
 
 
 def _flatten_shadow_root(template: Element) -> None:
@@ -40,7 +70,7 @@ def _flatten_shadow_root(template: Element) -> None:
     host.extend([node for content in template for node in content])
 
 
-def _place_streamed_content(root: Element, templates: dict[str | None, Element]) -> None:
+def _place_streamed_content(root: Element, templates: dict[str, Element]) -> None:
     """React sends late content as a hidden "S:n", to replace placeholder "P:n" or fallback "B:n"."""
     for segment in root.select('[id*="S:"]'):
         streamed = _STREAMED_ID.fullmatch(segment.attr("id") or "")

@@ -1,13 +1,13 @@
 """Every highlighter's markup becomes `<pre data-language="...">` around the bare code."""
 
 import re
-from itertools import chain, islice
+from html import unescape
+from itertools import islice
 
 from turbohtml import Element, Node, Text
 
-from plainpage.formats.html.classes import ClassIndex
-from plainpage.formats.html.normalise.languages import language_of
-from plainpage.formats.html.normalise.styles import Styled
+from plainpage.formats.html.normalise.languages import KNOWN, language_of
+from plainpage.formats.html.normalise.rules import Found, each, rule
 from plainpage.formats.html.tree import (
     ancestors,
     child_elements,
@@ -17,86 +17,76 @@ from plainpage.formats.html.tree import (
     text_nodes,
 )
 
-# fmt: off
-_LINE_NUMBER_CLASSES = (
-    "linenos", "lineno", "lnt", "ln", "line-number", "linenumber", "line-numbers-rows", "gutter",
-    "hljs-ln-numbers", "react-syntax-highlighter-line-number", "code-line-number", "line-num",
-    "line-numbers", "line-numbers-wrapper", "cm-gutters", "codemirror-linenumber", "blob-num",
-    "linenum", "line-no", "giallo-ln", "pre-numbering", "code-snippet__line-index",
+_EDITORS = (
+    ".cm-content .codemirror-code .view-lines .ace_text-layer .crayon-pre .w3-code .diff-table"
+    " .urvanov-syntax-highlighter-pre .js-file-line-container"
 )
-_TOOLBAR_CLASSES = (
-    "copy", "copy-button", "copy-btn", "copybtn", "copy-code", "copy-code-button", "code-copy",
-    "clipboard", "btn-copy", "copy-to-clipboard", "toolbar", "crayon-toolbar", "hljs-button",
-    "urvanov-syntax-highlighter-toolbar", "twoslash-popup-container", "code-copy-button",
-    "ttc",
-)
-# Editors and highlighters that draw code without a <pre> around it.
-_CODE_BOX_CLASSES = (
-    "cm-content", "codemirror-code", "view-lines", "ace_text-layer", "crayon-pre", "w3-code",
-    "urvanov-syntax-highlighter-pre", "js-file-line-container",
-)
-# fmt: on
+_DRAWN_LINE = "div.line, div.code-line"
+# A number that is set apart from its line by any of these is no part of the code.
+_SET_APART = '[style*="user-select"], span[style*="padding"], .select-none, [aria-hidden="true"]'
+_ADDITION = re.compile(r"\b(?:ins|inserted|add|added|addition)\b")
+# Characters that no text holds. They stand around each changed stretch of a line.
+_OLD, _NEW, _END = "\ufdd0", "\ufdd1", "\ufdd2"
+_UNMARKED = str.maketrans("", "", _OLD + _NEW + _END)
+_OLD_TEXT, _NEW_TEXT = (re.compile(f"{mark}[^{_END}]*") for mark in (_OLD, _NEW))
 _CODE_BOX_NAME = re.compile(r"code|highlight|^fragment ")
 _EDITOR_STYLE = re.compile(r"(?=.*white-space: ?pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.S)
 _LINE_TAGS = "div, p, tr, li, pre"
 _LINE_SPANS = ".line, .code-line, .token-line, .cm-line, [data-line]"
 _MEDIA = "img, iframe, video, audio, object, embed"
-_SPACES = re.compile(r"[ \t\n]+")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre|display\s*:\s*(?:block|grid)")
-_COPY_LABELS = ("copy", "copy code", "copied", "copied!", "copy to clipboard")
+_LABEL = re.compile(r"([\w+#.-]*?)\s*(?:copy(?: code| to clipboard)?|copied!?)?")
 _WRAPPER_DEPTH = 3
 _MOST_WRAPPED_NODES = 12
-TAGS = ("pre", "code", "xmp", "listing")
 
 
-def normalise(
-    root: Element, classes: ClassIndex, tags: dict[str, list[Element]], styled: Styled
-) -> None:
-    unmarked = _find_unmarked_code(classes, tags, styled)
-    if not (unmarked or tags["pre"]):
-        return
-    for block in tags["pre"]:
-        _separate_code_elements(block)
-    blocks = root.select("pre")
-    for block in blocks:
-        _unwrap_gutter_table(block)
-    _remove_furniture(blocks, classes)
-    done: set[Element] = set()
-    for block in blocks:
-        if block not in done:
-            done.update(block.select("pre"))
-            language = language_of(block)
-            _remove_labels(block, language)
-            block.text = _code_text(block)
-            block.attrs["data-language"] = language
+@each(".__cf_email__ a[href*='/email-protection#']")
+def _reveal_address(element: Element) -> None:
+    """Cloudflare XORs what looks like an e-mail address, as "pkg@1.2" does, with its first byte."""
+    digits = element.attr("data-cfemail") or (element.attr("href") or "").partition("#")[2]
+    if re.fullmatch(r"(?:[0-9a-fA-F]{2}){2,}", digits):
+        key, *scrambled = bytes.fromhex(digits)
+        address = bytes([byte ^ key for byte in scrambled]).decode(errors="replace")
+        if element.attr("data-cfemail"):
+            replace(element, Text(address))
+        else:
+            element.attrs["href"] = f"mailto:{unescape(address)}"
 
 
-def _find_unmarked_code(
-    classes: ClassIndex, tags: dict[str, list[Element]], styled: Styled
-) -> list[Element]:
-    boxes = classes.named(_CODE_BOX_CLASSES)
-    for highlighter in classes.named(["syntaxhighlighter"]):
-        boxes += highlighter.select("td.code > .container")
-    lines = classes.named(("line", "code-line"))
-    for box in dict.fromkeys([line.parent for line in lines if line.tag == "div"]):
-        if type(box) is Element and _CODE_BOX_NAME.search(names(box)) and _holds_only_lines(box):
-            boxes.append(box)
-    # Code that was pasted from an editor has nothing but its style.
-    for style, elements in styled.items():
-        if "white-space" in style and _EDITOR_STYLE.match(style):
-            boxes += [e for e in elements if e.tag == "div" and not e.select_one("pre")]
-    for element in (*tags["code"], *tags["xmp"], *tags["listing"]):
-        parent = element.parent
-        if not isinstance(parent, Element) or parent.tag == "pre":
-            continue
-        if element.tag != "code" or _is_code_block(element, parent):
-            _drop_source_line_ends(element)
-            boxes.append(element)
-    for box in boxes:
-        if box.closest("pre") is None:
+@rule(
+    f"code xmp listing {_EDITORS} .syntaxhighlighter .line .code-line .code-block .codeblock .code"
+    " div[data-lang] div[data-language] {white-space}"
+)
+def _mark_code(elements: list[Element], found: Found) -> None:
+    """Editors and highlighters that draw code without a <pre> around it."""
+    outside = [element for element in elements if not element.closest("pre")]
+    for element in dict.fromkeys([e.parent if e.matches(_DRAWN_LINE) else e for e in outside]):
+        if type(element) is Element and (box := _code_box(element)) and not box.closest("pre"):
             box.tag = "pre"
-    return boxes
+            found.elements["pre"].append(box)
+
+
+def _code_box(element: Element) -> Element | None:
+    if element.tag in ("code", "xmp", "listing"):
+        is_code = element.tag != "code" or _is_code_block(element)
+        if is_code:
+            _drop_source_line_ends(element)
+    elif element.has_class("syntaxhighlighter"):
+        return element.select_one("td.code > .container")
+    elif any(f".{name}" in _EDITORS.split() for name in names(element).split()):
+        is_code = True
+    elif element.tag != "div" or element.select_one("pre, p, h1, h2, h3, h4, img, table, textarea"):
+        is_code = False
+    elif any(child.matches(_DRAWN_LINE) for child in child_elements(element)):
+        is_code = bool(_CODE_BOX_NAME.search(names(element)))
+    else:
+        # Code that was pasted from an editor has nothing but its style.
+        is_named = language_of(element) in KNOWN or element.matches(".code-block, .codeblock")
+        is_code = bool(_EDITOR_STYLE.match((element.attr("style") or "").lower())) or (
+            is_named and "\n" in element.text.strip() and not element.select_one("div, a, code")
+        )
+    return element if is_code else None
 
 
 def _drop_source_line_ends(code: Element) -> None:
@@ -105,7 +95,7 @@ def _drop_source_line_ends(code: Element) -> None:
         return
     for node in list(text_nodes(code)) if code.select_one("br") else ():
         if "\n" in node.data:
-            text = _SPACES.sub(" ", node.data)
+            text = re.sub(r"[ \t\n]+", " ", node.data)
             text = text.lstrip(" ") if _is_line_edge(node.previous_sibling) else text
             node.data = text.rstrip(" ") if _is_line_edge(node.next_sibling) else text
 
@@ -114,58 +104,54 @@ def _is_line_edge(sibling: Node | None) -> bool:
     return sibling is None or (type(sibling) is Element and sibling.tag == "br")
 
 
-def _holds_only_lines(box: Element) -> bool:
-    return box.tag in ("div", "code") and box.select_one("pre, p, h1, h2, h3, h4, img") is None
-
-
-def _separate_code_elements(block: Element) -> None:
+def _separate_code_elements(block: Element) -> list[Element]:
     """Several <code> in one block are its lines, or the same example in several languages."""
-    if len(block) < 2:
-        return
-    parts = [node for node in block if type(node) is not Element or node.tag != "button"]
-    codes = [node for node in parts if type(node) is Element and node.tag == "code"]
-    if len(codes) < 2 or any(node.text for node in parts if type(node) is Text):
-        return
+    codes = [child for child in child_elements(block) if child.tag == "code"]
+    if len(codes) < 2 or any(type(node) is Text for node in block):
+        return []
     kinds = [code.attr("class") or "" for code in codes]
     if len(set(kinds)) == 1:
-        for line in codes[1:]:
-            line.tag = "div"
-        codes[0].wrap(Element("div"))
+        for line in codes:
+            line.wrap(Element("div"))
     elif all("language-" in kind for kind in kinds):
-        for code in reversed(codes[1:]):
-            block.insert_after(Element("pre", None, [code.extract()]))
+        others = [code.wrap(Element("pre")) for code in codes[1:]]
+        if block.parent:
+            block.insert_after(*others)
+            return others
+    return []
 
 
-def _is_code_block(code: Element, parent: Element) -> bool:
-    if "\n" not in code.text.strip() and (len(code) < 2 or not code.select_one("br, div")):
+def _is_code_block(code: Element) -> bool:
+    has_lines = len(code) > 1 and code.select_one("br, div")
+    if not has_lines and "\n" not in code.text.strip():
         return False
     if _PRESERVING_STYLE.search(code.attr("style") or ""):
         return True
     siblings = (*islice(code.previous_siblings, 2), *islice(code.next_siblings, 2))
-    return not any(sibling.text.strip() for sibling in siblings if type(sibling) is Text)
+    # In these, a line end is only where the generator wrapped its source.
+    return bool(
+        has_lines or not code.closest("a, td, th, dt, h1, h2, h3, h4, .summary-table")
+    ) and not any(sibling.text.strip() for sibling in siblings if type(sibling) is Text)
+
+
+@rule("pre")
+def _free_blocks(blocks: list[Element], found: Found) -> None:
+    for block in blocks:
+        found.elements["pre"] += _separate_code_elements(block)
+        _unwrap_gutter_table(block)
 
 
 def _unwrap_gutter_table(block: Element) -> None:
     """Of a table that holds only line numbers and code, keep the code and any caption."""
     cell = next((parent for parent in ancestors(block, 3) if parent.tag == "td"), None)
     numbers = cell and first_element(cell.previous_siblings)
-    row = cell and next(ancestors(cell, 1), None)
-    if not (cell and numbers and row and _is_gutter(numbers, block)):
+    table = cell and cell.closest("table")
+    if not (cell and numbers and table and _is_gutter(numbers, block)):
         return
-    if first_element(row.previous_siblings) or first_element(row.next_siblings):
-        return
-    if (table := row.closest("table")) is None:
-        return
-    captions = [part for part in child_elements(table) if part.tag == "caption"]
-    kept = (*captions, cell)
-    others = chain(child_elements(table), child_elements(row))
-    if all(_is_empty(part) for part in others if part not in (*kept, numbers, row, row.parent)):
-        for part in kept:
-            part.extract().tag = "div"
-        table.clear()
+    others = (e for e in table.iter_elements(("td", "th")) if e not in (cell, numbers))
+    if not any(other.text.strip() or other.select_one(_MEDIA) for other in others):
+        numbers.extract()
         table.tag = "div"
-        for part in kept:
-            table.append(part)
 
 
 def _is_gutter(cell: Element, block: Element) -> bool:
@@ -176,56 +162,106 @@ def _is_gutter(cell: Element, block: Element) -> bool:
     return not (is_one_number and "\n" in block.text.strip())
 
 
-def _is_empty(part: Element) -> bool:
-    return not part.text.strip() and part.select_one(_MEDIA) is None
-
-
-def _remove_furniture(blocks: list[Element], classes: ClassIndex) -> None:
-    """Line numbers and toolbars. Their names are common, so only those at a block count."""
-    wrappers = {parent for block in blocks for parent in (block, *ancestors(block, _WRAPPER_DEPTH))}
-    for element in classes.named(_LINE_NUMBER_CLASSES):
-        near = element.parent in wrappers or element.closest("pre")
-        if near and element not in wrappers and _NUMBERS.fullmatch(element.text):
-            element.extract()
-    for element in classes.named(_TOOLBAR_CLASSES):
-        near = element.parent in wrappers or element.closest("pre")
-        if near and element not in wrappers and element.tag != "p" and not element.select_one("p"):
+@rule(
+    ".linenos .lineno .lnt .ln .line-number .linenumber .line-numbers-rows .gutter .hljs-ln-numbers"
+    " .react-syntax-highlighter-line-number .code-line-number .line-num .line-numbers .cm-gutters"
+    " .line-numbers-wrapper .codemirror-linenumber .blob-num .linenum .line-no .giallo-ln"
+    " .pre-numbering .code-snippet__line-index"
+)
+def _remove_line_numbers(candidates: list[Element], found: Found) -> None:
+    for element in _at_a_block(candidates, found):
+        if _NUMBERS.fullmatch(element.text):
             element.extract()
 
 
-def _remove_labels(block: Element, language: str) -> None:
-    """Drop a caption that only names the language, or says "Copy"."""
-    labels = (*_COPY_LABELS, language, *(f"{language}{copy}" for copy in _COPY_LABELS))
+@rule(
+    ".copy .copy-button .copy-btn .copybtn .copy-code .copy-code-button .code-copy .clipboard .ttc"
+    " .btn-copy .copy-to-clipboard .toolbar .crayon-toolbar .hljs-button .twoslash-popup-container"
+    " .urvanov-syntax-highlighter-toolbar"
+)
+def _remove_toolbars(candidates: list[Element], found: Found) -> None:
+    for element in _at_a_block(candidates, found):
+        if element.tag != "p" and not element.select_one("p"):
+            element.extract()
+
+
+def _at_a_block(elements: list[Element], found: Found) -> list[Element]:
+    """Their names are common, so only those in or beside a block of code count."""
+    around = {e for pre in found.elements["pre"] for e in (pre, *ancestors(pre, _WRAPPER_DEPTH))}
+    return [e for e in elements if e not in around and (e.parent in around or e.closest("pre"))]
+
+
+@each(
+    "ins del s .ins .del .add .remove .added .removed .inserted .deleted .addition .deletion"
+    " ~diff-add ~diff-remove ~diff-del ~line-add ~line-remove .blob-code-addition"
+    " .blob-code-deletion .highlight-add .highlight-remove [data-diff]"
+)
+def _mark_change(element: Element) -> None:
+    if element.closest("pre"):
+        called = f"{element.tag} {names(element)} {element.attr('data-diff')}".replace("_", " ")
+        mark = _NEW if _ADDITION.search(called) or element.attr("data-diff") == "+" else _OLD
+        for node in text_nodes(element):
+            node.data = re.sub(r"[^\n]+", f"{mark}\\g<0>{_END}", node.data.translate(_UNMARKED))
+
+
+@rule("pre")
+def _keep_bare_code(blocks: list[Element], _: Found) -> None:
+    for block in blocks:
+        if not (block.parent and block.parent.closest("pre")):
+            language = _take_label(block, language_of(block))
+            text = _code_text(block)
+            if _END in text:
+                text, language = _as_diff(text), "diff"
+            block.text, block.attrs["data-language"] = text, language
+
+
+def _as_diff(text: str) -> str:
+    """Only colour told the old lines from the new, unless they have their signs already."""
+    lines = text.rstrip().split("\n")
+    if all(re.match(rf"\s*(?:{_OLD}[-<!]|{_NEW}[+>!])", line) for line in lines if _END in line):
+        return text.translate(_UNMARKED)
+    signed = []
+    for line in lines:
+        sides = {"-": _NEW_TEXT.sub("", line), "+": _OLD_TEXT.sub("", line)}
+        changed = [f"{sign} {side}" for sign, side in sides.items() if side.strip(f"{_END} \t")]
+        signed += changed if _END in line else [f"  {line}" if line else ""]
+    return "\n".join(signed).translate(_UNMARKED)
+
+
+def _take_label(block: Element, language: str) -> str:
+    """Drop a caption that only names the language, or says "Copy". Returns the language."""
     for wrapper in ancestors(block, _WRAPPER_DEPTH):
         if wrapper.tag not in ("div", "figure") or wrapper.attr("role") == "tabpanel":
-            return
+            break
         if next(islice(wrapper, _MOST_WRAPPED_NODES, None), None) is not None:
-            return
-        for child in child_elements(wrapper):
-            if child.tag in ("div", "span", "a", "button") and not child.select_one("pre"):
-                text = child.text.strip().lower()
-                if text and text in labels:
-                    child.extract()
+            break
+        for part in child_elements(wrapper):
+            if part.tag in ("div", "span", "a", "button") and not part.select_one("pre"):
+                label = _LABEL.fullmatch(part.text.strip().lower())
+                name = label[1] if label and label[0] else "?"
+                if name in ("", language) or f"language-{name}" in names(wrapper).split():
+                    part.extract()
+                elif name in KNOWN and not language and len(wrapper.select("pre")) == 1:
+                    part.extract()
+                    language = name
+    return language
 
 
 def _code_text(block: Element) -> str:
-    if (
-        block.select_one("br, div, p, tr, li, pre, button, summary") is None
-        and "\n" in block.text.strip()
-    ):
+    text = block.text.strip()
+    for number in block.select(_SET_APART) if text[:1].isdigit() else ():
+        if number.text.strip().isdigit():
+            number.extract()
+    if "\n" in text and not block.select_one("br, div, p, tr, li, pre, button, summary, sup"):
         return block.text
     block.remove("button, summary")
+    for raised in block.select("sup"):
+        raised.insert(0, Text("^" if raised.text.isalnum() else ""))
     for line_break in block.select("br"):
         replace(line_break, Text("\n"))
     lines = f"{_LINE_TAGS}, {_LINE_SPANS}" if "\n" not in block.text.strip() else _LINE_TAGS
     for line in block.select(lines):
-        if line.select_one(lines) is None and not _ends_line(line):
+        following = line.next_sibling.text if type(line.next_sibling) is Text else ""
+        if line.select_one(lines) is None and "\n" not in line.text[-1:] + following[:1]:
             line.append(Text("\n"))
     return block.text.replace("\xa0", " ").replace("\u200b", "")
-
-
-def _ends_line(line: Element) -> bool:
-    if line.text.endswith("\n"):
-        return True
-    following = line.next_sibling
-    return type(following) is Text and following.data.startswith("\n")

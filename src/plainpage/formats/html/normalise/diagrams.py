@@ -4,17 +4,11 @@ import re
 
 from turbohtml import Element, Text
 
-from plainpage.formats.html.normalise.styles import Concealed, concealment, index
-from plainpage.formats.html.tree import (
-    EMBED,
-    ancestors,
-    child_elements,
-    names,
-    text_element,
-)
+from plainpage.formats.html.normalise.rules import Found, index_styles, rule
+from plainpage.formats.html.normalise.styles import Concealed, concealment
+from plainpage.formats.html.tree import EMBED, ancestors, child_elements, names, text_element
 from plainpage.model.words import collapse
 
-TAGS = ("text", "foreignobject")
 _NOT_LABELS = (
     'style, script, title, desc, defs, symbol, [hidden], [display="none"], [visibility="hidden"],'
     ' [opacity="0"], .tick, [class*="axis" i], [id*="axis" i], [class*="tooltip" i], .xtick, .ytick'
@@ -25,10 +19,9 @@ _WORD = re.compile(r"[^\W\d_]{2}")
 _ENOUGH_TO_BE_SURE = 4
 
 
-def normalise(tags: dict[str, list[Element]]) -> None:
-    nearest = dict.fromkeys(
-        [label.closest("svg") for label in tags["text"] + tags["foreignObject"]]
-    )
+@rule("text foreignobject foreignObject", early=True)
+def _leave_labels(texts: list[Element], _: Found) -> None:
+    nearest = dict.fromkeys([text.closest("svg") for text in texts])
     for drawing in dict.fromkeys([svg.closest("svg:not(svg svg)") for svg in nearest if svg]):
         if drawing and (labels := _labels_of_diagram(drawing)):
             # The element itself stays, so that whatever hides it hides its labels too.
@@ -60,7 +53,7 @@ def _labels_of_diagram(drawing: Element) -> list[str]:
 def _labels(drawing: Element) -> list[str]:
     """In the order drawn, and once each: a shadow or an outline repeats its label."""
     drawing.remove(_NOT_LABELS)
-    for style, elements in index(drawing).items():
+    for style, elements in index_styles(drawing).items():
         if concealment(style) not in (None, Concealed.FOLDED):
             for element in elements:
                 element.extract()

@@ -5,39 +5,26 @@ from urllib.parse import unquote
 
 from turbohtml import Element
 
-from plainpage.formats.html.classes import ClassIndex
+from plainpage.formats.html.normalise.rules import each
 from plainpage.formats.html.normalise.styles import lengths
 from plainpage.formats.html.tree import EMBED, ancestors, names, replace, text_element
 from plainpage.model.words import collapse
 
 _YOUTUBE = "https://www.youtube.com/watch?v={}"
-_VIMEO = "https://vimeo.com/{}"
 # Players that are given only the id of their video.
-_PLAYER_TAGS = {
+_PLAYERS = {
     **dict.fromkeys(("lite-youtube", "amp-youtube", "youtube-video", "devsite-video"), _YOUTUBE),
-    **dict.fromkeys(("lite-vimeo", "amp-vimeo", "vimeo-video"), _VIMEO),
+    **dict.fromkeys((".youtube-player", ".rll-youtube-player", ".yt-lite", ".lazyyt"), _YOUTUBE),
+    **dict.fromkeys(("lite-vimeo", "amp-vimeo", "vimeo-video"), "https://vimeo.com/{}"),
     "amp-dailymotion": "https://www.dailymotion.com/video/{}",
     "amp-gist": "https://gist.github.com/{}",
+    ".codepen": "https://codepen.io/pen/{}",
+    ".flourish-embed": "https://public.flourish.studio/{}/",
 }
-_PLAYER_CLASSES = {
-    **dict.fromkeys(("youtube-player", "rll-youtube-player", "yt-lite", "lazyyt"), _YOUTUBE),
-    "codepen": "https://codepen.io/pen/{}",
-    "flourish-embed": "https://public.flourish.studio/{}/",
-}
-# fmt: off
-_ID_ATTRIBUTES = (
-    "videoid", "video-id", "data-videoid", "data-video-id", "data-youtube-id", "data-gistid",
-    "data-slug-hash", "data-id", "data-src",
+_ID_ATTRIBUTE = re.compile(r"(?:data-)?(?:video|youtube|gist)-?id|data-(?:slug-hash|id|src)")
+_AD_SIZE = re.compile(
+    r"300x(?:250|600)|336x280|728x90|970x(?:90|250)|320x(?:50|100)|468x60|1[26]0x600"
 )
-_AD_SIZES = (
-    (300, 250), (336, 280), (728, 90), (970, 90), (970, 250), (320, 50), (320, 100), (468, 60),
-    (160, 600), (120, 600), (300, 600),
-)
-# fmt: on
-_MEDIA_WORDS = {"video": "Video", "amp-video": "Video", "audio": "Audio", "amp-audio": "Audio"}
-_FRAME_TAGS = ("iframe", "amp-iframe", "amp-video-iframe", "object", "embed")
-TAGS = (*_MEDIA_WORDS, *_FRAME_TAGS, *_PLAYER_TAGS)
-
 _ID = re.compile(r"\w[\w/-]{3,60}")
 _YOUTUBE_ID = re.compile(r"[\w-]{11}")
 _ADDRESS = re.compile(r"(?:https?:|[^:#]*(?:[/?]|$))(?<=.)", re.I)
@@ -76,42 +63,36 @@ _MOST_SOURCES = 4
 _MAX_LABEL_CHARS = 200
 
 
-def link_scripts(scripts: list[Element], sources: list[str]) -> None:
+@each("script", early=True)
+def _link_script(script: Element) -> None:
     """A script that writes a gist, a paste or a recording in its own place."""
-    for script, source in zip(scripts, sources, strict=True):
-        if source and (found := _SCRIPT_EMBED.match(source)):
-            _leave_link(script, found[1] or found[2].replace("embed_js/", ""))
+    if found := _SCRIPT_EMBED.match(script.attr("src") or ""):
+        _leave_link(script, found[1] or found[2].replace("embed_js/", ""))
 
 
-def normalise(tags: dict[str, list[Element]], classes: ClassIndex) -> None:
-    for tag, template in _PLAYER_TAGS.items():
-        for player in tags[tag]:
-            _link_player(player, template)
-    for player in classes.named(_PLAYER_CLASSES):
-        kinds = (player.attr("class") or "").lower().split()
-        if player.tag not in TAGS and not player.select_one("iframe, a[href], p, h2, h3"):
-            _link_player(player, next(filter(None, map(_PLAYER_CLASSES.get, kinds))))
-    for tag, word in _MEDIA_WORDS.items():
-        for media in tags[tag]:
-            if not _is_backdrop(media) and (address := _address(media, "source")):
-                _leave_link(media, address, word)
-    for tag in _FRAME_TAGS:
-        for frame in tags[tag]:
-            _link_frame(frame)
-
-
-def _link_player(player: Element, template: str) -> None:
-    values = [value.partition("?")[0] for value in map(player.attr, _ID_ATTRIBUTES) if value]
+@each(" ".join(_PLAYERS))
+def _link_player(player: Element) -> None:
+    if player.tag not in _PLAYERS and player.select_one("iframe, a[href], p, h2, h3"):
+        return
+    kinds = (player.tag, *[f".{name}" for name in names(player).split()])
+    template = next(filter(None, map(_PLAYERS.get, kinds)), "") if player.tag != "iframe" else ""
+    values = [player.attr(name) or "" for name in player.attrs if _ID_ATTRIBUTE.fullmatch(name)]
     pattern = _YOUTUBE_ID if template == _YOUTUBE else _ID
-    if name := next(filter(pattern.fullmatch, values), None):
-        _leave_link(player, template.format(name))
-    elif address := _address(player, "iframe"):
+    name = next(filter(pattern.fullmatch, [value.partition("?")[0] for value in values]), None)
+    if template and (address := template.format(name) if name else _address(player, "iframe")):
         _leave_link(player, address)
 
 
+@each("video amp-video audio amp-audio")
+def _link_media(media: Element) -> None:
+    if not _is_backdrop(media) and (address := _address(media, "source")):
+        _leave_link(media, address, media.tag.removeprefix("amp-").title())
+
+
+@each("iframe amp-iframe amp-video-iframe object embed")
 def _link_frame(frame: Element) -> None:
     address = _address(frame, 'embed, iframe, param[name="movie" i], param[name="src" i]')
-    if not address or _is_machinery(frame, address):
+    if not address or is_machinery(frame, address):
         return
     if _IMAGE.match(address):
         replace(frame, Element("img", {"src": address, "alt": _title(frame)}))
@@ -127,13 +108,10 @@ def _address(element: Element, inner: str) -> str | None:
         for name in (*parked, "src", "data", "value", "data-url"):
             address = (holder.attr(name) or "").strip()
             is_usable = ("/" in address or "." in address) and _ADDRESS.match(address)
-            if is_usable and not _BLANK.search(address) and not _is_poster(name, address):
+            is_poster = name not in ("src", "data") and _IMAGE.match(address)
+            if is_usable and not is_poster and not _BLANK.search(address):
                 return address
     return None
-
-
-def _is_poster(attribute: str, address: str) -> bool:
-    return attribute not in ("src", "data") and _IMAGE.match(address) is not None
 
 
 def _is_backdrop(media: Element) -> bool:
@@ -146,7 +124,7 @@ def _is_backdrop(media: Element) -> bool:
     return plays_itself and media.closest("figure, article, p") is None
 
 
-def _is_machinery(frame: Element, address: str) -> bool:
+def is_machinery(frame: Element, address: str) -> bool:
     style = (frame.attr("style") or "").lower()
     sizes = lengths(f"width:{frame.attr('width')};height:{frame.attr('height')};{style}")
     width, height = (
@@ -164,7 +142,8 @@ def _is_machinery(frame: Element, address: str) -> bool:
         return True
     # A film may have any title and any size.
     return _word_for(place) is None and bool(
-        (width, height) in _AD_SIZES or _MACHINERY_TITLE.fullmatch(_title(frame).lower())
+        _AD_SIZE.fullmatch(f"{width:g}x{height:g}")
+        or _MACHINERY_TITLE.fullmatch(_title(frame).lower())
     )
 
 

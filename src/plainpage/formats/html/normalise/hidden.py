@@ -5,31 +5,25 @@ from collections.abc import Callable
 from functools import cache
 from itertools import islice
 
-from turbohtml import Element, Text
+from turbohtml import Element
 
 from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.normalise.cloaked import waiting_body
-from plainpage.formats.html.normalise.styles import Concealed, Styled, concealment
+from plainpage.formats.html.normalise.rules import Styled
+from plainpage.formats.html.normalise.styles import AT_RULE, Concealed, concealment
 from plainpage.formats.html.tree import ancestors, child_elements, first_element, names
 
-TAGS = ("style", "dialog", "h1")
+KEYS = ("style", "dialog", "h1", "[hidden]", "[aria-controls]")
 _ALWAYS_HIDING = (Concealed.UNDISPLAYED, Concealed.OUT_OF_SIGHT)
 _NEVER_SHOWN = "script, style, svg, title"
 # fmt: off
-_SCREEN_READER_CLASSES = (
+SPOKEN = (
     "sr-only", "sronly", "visually-hidden", "visuallyhidden", "screen-reader-text", "offscreen",
     "screen-reader-only", "screenreader-only", "screenreader", "assistive-text", "a-offscreen",
     "element-invisible", "show-for-sr", "hidden-visually", "skip-link", "mw-jump-link",
     "sr-only-focusable", "visually-hidden-focusable", "u-visually-hidden", "u-sr-only",
 )
-_ICON_FONTS = (
-    "material-icons", "material-icons-outlined", "material-icons-round", "material-icons-sharp",
-    "material-icons-extended", "material-symbols-outlined", "material-symbols-rounded",
-    "material-symbols-sharp", "google-symbols", "google-material-icons", "mat-icon",
-)
 # fmt: on
-_LIGATURE = re.compile(r"\s*[a-z0-9_]+\s*")
-_VERDICT = re.compile(r"check|done|close|clear|cancel")
 _HIDING_CLASSES = ("hidden", "d-none", "hide", "is-hidden", "u-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl|xxl)[:-](?:block|flex|grid|inline|table|contents)")
 _OPENABLE = re.compile(
@@ -37,10 +31,8 @@ _OPENABLE = re.compile(
     r"|toggle|expand|disclosure|(?:read|show)[-_]?more|more[-_]?(?:text|content)|transcript"
 )
 _NOT_CONTENT = re.compile(r"menu|nav|modal|dialog|popup|dropdown|tooltip|search|cookie|consent")
-_MAX_ICON_NAME = 40
 _PAGE_ELEMENTS = 200
 _MAX_STYLE_SHEET = 20_000
-_AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
 _SIMPLE_SELECTOR = re.compile(r"[.#][a-z_][\w-]*", re.I)
 
 
@@ -49,27 +41,22 @@ def remove(
     classes: ClassIndex,
     tags: dict[str, list[Element]],
     styled: Styled,
-    controls: list[Element],
 ) -> set[Element]:
     """Returns the elements that were hidden, but for labels meant for screen readers."""
     hidden = _hidden_by_style_sheets(root, classes, tags["style"])
-    spoken = classes.named(_SCREEN_READER_CLASSES) + _ligatures(classes)
-    icons = _icon_cells(root, spoken)
     root.remove(_NEVER_SHOWN)
-    for element in spoken:
+    for element in classes.named(SPOKEN):
         _remove_spoken(element)
-    for cell, name in icons:
-        if not cell.text.strip():
-            cell.append(Text(name))
     for element in classes.named(_HIDING_CLASSES):
         if not _SHOWN_WHEN_WIDE.search(element.attr("class") or ""):
             hidden.append(element)
-    hidden += [e for e in root.select("[hidden]") if e.attr("hidden") != "until-found"]
+    hidden += [e for e in tags["[hidden]"] if e.attr("hidden") != "until-found"]
     hidden += [dialog for dialog in tags["dialog"] if dialog.attr("open") is None]
     undisplayed, banished = _hidden_by_own_style(styled)
     hidden += undisplayed
     if not (hidden or banished):
         return set()
+    controls = tags["[aria-controls]"]
     controlled = {name for e in controls for name in (e.attr("aria-controls") or "").split()}
     page = _outer_elements(root, tags["h1"])
     total = cache(lambda: len(root.text.split()))
@@ -92,27 +79,6 @@ def remove(
 def _is_blank(element: Element) -> bool:
     """Half of what pages hide is empty, and needs no judging."""
     return len(element) == 0 and element.tag not in ("img", "iframe", "video")
-
-
-def _ligatures(classes: ClassIndex) -> list[Element]:
-    """Icon fonts draw a word such as "expand_more" as a picture."""
-    return [
-        icon
-        for icon in classes.named(_ICON_FONTS)
-        if _LIGATURE.fullmatch(icon.text)
-        and icon.tag not in ("td", "th")
-        # In a list of features, a tick or a cross says which of them are included.
-        and not (_VERDICT.match(icon.text.strip()) and icon.closest("li"))
-    ]
-
-
-def _icon_cells(root: Element, spoken: list[Element]) -> list[tuple[Element, str]]:
-    """Table cells with the names of their icons: a tick or a cross may be all that a cell says."""
-    if root.select_one("td") is None:
-        return []
-    icons = root.select('td > svg, td > * > svg, td > [role="img"], td > i') + spoken
-    named = [(icon.closest("td"), icon.attr("aria-label") or icon.text.strip()) for icon in icons]
-    return [(cell, name) for cell, name in named if cell and 0 < len(name) < _MAX_ICON_NAME]
 
 
 def _remove_spoken(spoken: Element) -> None:
@@ -161,7 +127,7 @@ def _hidden_by_style_sheets(
             if len(css) > _MAX_STYLE_SHEET:
                 return []
     hidden = []
-    for rule in _AT_RULE.sub("", css).split("}"):
+    for rule in AT_RULE.sub("", css).split("}"):
         selectors, _, declarations = rule.partition("{")
         if "none" in declarations and concealment(declarations) in _ALWAYS_HIDING:
             for selector in map(str.strip, selectors.split(",")):

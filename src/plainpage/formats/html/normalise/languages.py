@@ -6,13 +6,7 @@ from turbohtml import Element
 
 from plainpage.formats.html.tree import ancestors
 
-_ATTRIBUTES = (
-    "data-language",
-    "data-lang",
-    "data-code-language",
-    "data-enlighter-language",
-    "data-tagsearch-lang",
-)
+_ATTRIBUTE = re.compile(r"data-(?:code-|enlighter-|tagsearch-)?lang(?:uage)?")
 _PREFIXED = re.compile(
     r"(?:^|\s)(?:language-|lang-|lang:|brush:\s*|sourcecode\s+|src-|syntax-"
     r"|(?:mw-)?highlight-(?:source-|text-|lang-)?)([\w+#.-]+)"
@@ -21,13 +15,13 @@ _NAME = re.compile(r"[^\W\d_][\w+#.-]{0,29}")
 _NO_LANGUAGE = ("none", "text", "plain", "plaintext", "txt", "undefined", "null", "auto", "generic")
 # Names that mean a language even as a bare class, as in <code class="hljs python">.
 # fmt: off
-_KNOWN = frozenset((
+KNOWN = frozenset((
     "bash", "c", "clojure", "console", "cpp", "csharp", "css", "dart", "diff", "dockerfile",
     "elixir", "erlang", "go", "graphql", "groovy", "haskell", "html", "ini", "java", "javascript",
     "js", "json", "jsx", "julia", "kotlin", "latex", "lua", "makefile", "markdown", "matlab",
     "mermaid", "nginx", "ocaml", "perl", "php", "powershell", "py", "python", "r", "ruby", "rust",
     "scala", "scss", "sh", "shell", "sql", "swift", "toml", "ts", "tsx", "typescript", "xml",
-    "yaml", "yml", "zsh",
+    "yaml", "yml", "zsh", "md", "rb", "rs", "kt", "vue",
 ))
 # fmt: on
 _WRAPPER_NOISE = re.compile(r"default|wrap|container|block|box|line|code|ltr|rtl|highlight|\w\w$")
@@ -47,14 +41,14 @@ def language_of(block: Element) -> str:
 
 def _stated(element: Element, *, is_wrapper: bool) -> str | None:
     classes = (element.attr("class") or "").lower()
-    stated = [element.attr(attribute) or "" for attribute in _ATTRIBUTES]
+    stated = [element.attr(name) or "" for name in element.attrs if _ATTRIBUTE.fullmatch(name)]
     stated += _PREFIXED.findall(classes)
     if not is_wrapper or "highlight" in classes or "code" in classes:
         bare = (*classes.split(), element.attr("lang") or "", element.attr("language") or "")
-        stated += [name for name in bare if name in _KNOWN]
+        stated += [name for name in bare if name in KNOWN]
     for name in map(str.lower, stated):
         # On a wrapper, "lang-en" and "highlight-box" are likelier than a rare language.
-        doubtful = is_wrapper and name not in _KNOWN and _WRAPPER_NOISE.match(name)
+        doubtful = is_wrapper and name not in KNOWN and _WRAPPER_NOISE.match(name)
         if _NAME.fullmatch(name) and not doubtful:
             return name
     return None

@@ -6,29 +6,18 @@ from typing import NamedTuple
 
 from turbohtml import Comment, Element, Text
 
-from plainpage.formats.html.classes import ClassIndex
-from plainpage.formats.html.normalise.styles import Styled
-from plainpage.formats.html.tree import ancestors, child_elements, first_element, names, text_nodes
+from plainpage.formats.html.normalise.rules import Found, rule
+from plainpage.formats.html.tree import ancestors, first_element, names, text_nodes
 
-# fmt: off
-_TASK_LIST_CLASSES = (
-    "task-list", "tasklist", "contains-task-list", "inline-task-list", "todo-list", "to-do-list",
-)
-_WORD_CLASSES = (
-    "msolistparagraph", "msolistparagraphcxspfirst", "msolistparagraphcxspmiddle",
-    "msolistparagraphcxsplast", "msolistbullet", "msolistnumber", "x_msolistparagraph",
-    "gmail-msolistparagraph",
-)
-# fmt: on
-_STATED_TASKS = "li[data-checked], li[data-list], li[data-task-state], li[aria-checked]"
 _STATE_ATTRIBUTES = ("data-checked", "aria-checked", "data-list", "data-task-state")
 _DONE = ("true", "checked", "done")
+_OPEN = ("false", "unchecked", "todo")
 _MOST_NODES_BEFORE_BOX = 12
 _TASK_NAME = re.compile(r"task|to-?do|checklist")
 _WORD_LEVEL = re.compile(r"mso-list:\s*l\d+\s+level(\d)")
 # Word pads its marker with no-break spaces, in place of a tab.
 _PADDED_MARKER = re.compile(r"\s*(?:[^\w\s]|[oünvlØq]|\(?\w{1,4}(?:\.\d+)*[.)]) ?\xa0\s")
-_COUNTER = re.compile(r"\(?(?:(\d{1,6})|[a-zA-Z]|[ivxIVX]{1,5})[.)]|(\d{1,6})")
+_COUNTER = re.compile(r"(\d{1,6})[.)]?")
 
 
 class _Item(NamedTuple):
@@ -37,16 +26,12 @@ class _Item(NamedTuple):
     list_tag: str
 
 
-def normalise(root: Element, classes: ClassIndex, inputs: list[Element], styled: Styled) -> None:
-    _mark_tasks(root, classes, inputs)
-    levels = dict.fromkeys(classes.named(_WORD_CLASSES), 0)
-    for style, elements in styled.items():
-        if "mso-list" in style and (level := _WORD_LEVEL.search(style)):
-            levels.update(dict.fromkeys(elements, int(level[1])))
+@rule("{mso-list} ~msolist")
+def _make_lists(paragraphs: list[Element], _: Found) -> None:
     items = {
         paragraph: item
-        for paragraph, level in levels.items()
-        if paragraph.tag in ("p", "div") and (item := _word_item(paragraph, level))
+        for paragraph in paragraphs
+        if paragraph.tag in ("p", "div") and (item := _word_item(paragraph))
     }
     for first in [e for e in items if first_element(e.previous_siblings) not in items]:
         group = [items[first]]
@@ -55,25 +40,25 @@ def normalise(root: Element, classes: ClassIndex, inputs: list[Element], styled:
         _nest(group)
 
 
-def _mark_tasks(root: Element, classes: ClassIndex, inputs: list[Element]) -> None:
+@rule(
+    "input li[data-checked] li[data-list] li[data-task-state] li[aria-checked]"
+    " li[data-inline-task-id] .checkbox-on .checkbox-off"
+)
+def _mark_tasks(elements: list[Element], _: Found) -> None:
     done: dict[Element, bool] = {}
-    for tasks in classes.named(_TASK_LIST_CLASSES):
+    for element in elements:
+        state = next(filter(None, map(element.attr, _STATE_ATTRIBUTES)), "").lower()
+        if element.tag == "input":
+            if element.attr("type") == "checkbox" and (task := _task_of(element)):
+                done[task] = done.get(task) or element.attr("checked") is not None
+                element.extract()
         # With no checkbox, only Confluence's and Notion's own markup says that an item is a task.
-        for item in child_elements(tasks) if tasks.tag == "ul" else ():
-            box = first_element(iter(item))
-            if box and box.has_class("checkbox"):
-                done[item] = box.has_class("checkbox-on")
-            elif item.attr("data-inline-task-id"):
-                done[item] = item.has_class("checked")
-    for item in root.select(_STATED_TASKS):
-        state = next(filter(None, map(item.attr, _STATE_ATTRIBUTES)), "").lower()
-        is_task = item.attr("role") in (None, "checkbox", "listitem")
-        if is_task and state in (*_DONE, "false", "unchecked", "todo"):
-            done[item] = state in _DONE
-    for box in inputs:
-        if box.attr("type") == "checkbox" and (task := _task_of(box)):
-            done[task] = done.get(task) or box.attr("checked") is not None
-            box.extract()
+        elif element.attr("data-inline-task-id"):
+            done[element] = element.has_class("checked")
+        elif element.matches(".to-do-list > li > *") and (task := element.closest("li")):
+            done[task] = element.has_class("checkbox-on")
+        elif element.attr("role") in (None, "checkbox", "listitem") and state in _DONE + _OPEN:
+            done[element] = done.get(element) or state in _DONE
     for item, is_done in done.items():
         if first := next((node for node in text_nodes(item) if node.data.strip()), None):
             mark = Text("[x] " if is_done else "[ ] ")
@@ -103,20 +88,23 @@ def _is_words(node: object) -> bool:
     return type(node) is Text and not node.data.isspace()
 
 
-def _word_item(paragraph: Element, level: int) -> _Item | None:
+def _word_item(paragraph: Element) -> _Item | None:
     """Takes the marker out. Without a level or a marker, it is just an indented paragraph."""
+    level = _WORD_LEVEL.search((paragraph.attr("style") or "").lower())
     nodes = _marker_nodes(paragraph)
     padded = None if nodes else _PADDED_MARKER.match(paragraph.text)
     if not (level or nodes or padded):
         return None
     marker = padded[0] if padded else "".join([node.data for node in nodes])
     counter = _COUNTER.fullmatch(marker.strip())
-    # A label such as "2.1" or "Article 4" is cited by that name, so it stays in the text.
+    # A label such as "(b)", "2.1" or "Article 4" is cited by that name, so it stays in the text.
     if counter or len(marker.strip()) <= 1:
-        _drop_opening(paragraph, len(marker), nodes)
-    if counter and (number := counter[1] or counter[2]):
-        paragraph.attrs["value"] = number
-    return _Item(paragraph, level or 1, "ol" if counter else "ul")
+        chars = len(marker)
+        for node in nodes or list(text_nodes(paragraph)):
+            node.data, chars = node.data[chars:], max(0, chars - len(node.data))
+    if counter:
+        paragraph.attrs["value"] = counter[1]
+    return _Item(paragraph, int(level[1]) if level else 1, "ol" if counter else "ul")
 
 
 def _marker_nodes(paragraph: Element) -> list[Text]:
@@ -133,11 +121,6 @@ def _marker_nodes(paragraph: Element) -> list[Text]:
         elif type(node) is Text and nodes is not None:
             nodes.append(node)
     return []
-
-
-def _drop_opening(paragraph: Element, chars: int, nodes: list[Text]) -> None:
-    for node in nodes or list(text_nodes(paragraph)):
-        node.data, chars = node.data[chars:], max(0, chars - len(node.data))
 
 
 def _nest(items: list[_Item]) -> None:

@@ -1,6 +1,8 @@
-"""MathML as TeX, for formulas that do not carry their source."""
+"""MathML, or what MathJax drew from it, as TeX: for formulas that do not carry their source."""
 
 import re
+from collections.abc import Iterator
+from unicodedata import normalize
 
 from turbohtml import Element
 
@@ -8,7 +10,7 @@ from plainpage.formats.html.tree import child_elements
 
 _MAX_DEPTH = 50
 _TOKENS = ("mi", "mn", "mo", "ms", "mtext")
-_SILENT = ("annotation", "annotation-xml", "mphantom", "none", "mprescripts")
+_SILENT = ("annotation", "annotation-xml", "mphantom", "surd")
 _LAYOUTS = {
     "mfrac": r"\frac{%s}{%s}",
     "msup": "%s^{%s}",
@@ -16,6 +18,7 @@ _LAYOUTS = {
     "msubsup": "%s_{%s}^{%s}",
     "munder": "%s_{%s}",
     "mover": "%s^{%s}",
+    "mroot": r"\sqrt[%s]{%s}",
     "munderover": "%s_{%s}^{%s}",
 }
 _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "→": "vec", "⃗": "vec", "~": "tilde"}
@@ -34,38 +37,85 @@ _SYMBOLS = str.maketrans(
     | {"−": "-", "\u2061": "", "\u2062": "", "\u2063": "", "\u2064": ""}
 )
 _ONE_ATOM = re.compile(r"\\[A-Za-z]+ ?|\d+|.?")
+_BINOMIAL = re.compile(r"\(\{(\{[^{}]*\})\\atop(\{[^{}]*\})\}\)")
+_GLYPH = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
+_FONTS = {"double-struck": "mathbb", "bold": "mathbf", "script": "mathcal", "fraktur": "mathfrak"}
 
 
-def to_tex(element: Element, depth: int = 0) -> str:
-    tag = element.tag
-    if tag in _SILENT:
-        return ""
-    children = child_elements(element)
-    if tag in _TOKENS or depth > _MAX_DEPTH or not children:
-        return _token(tag, element.text.strip())
-    parts = [to_tex(child, depth + 1) for child in children]
-    if tag == "mover" and (accent := _ACCENTS.get(children[-1].text.strip())):
+def to_tex(math: Element) -> str:
+    return _BINOMIAL.sub(r"\\binom\1\2", _tex(math, 0))
+
+
+def _tex(element: Element, depth: int) -> str:
+    kind = _kind(element)
+    children = [] if kind in _TOKENS or depth > _MAX_DEPTH else list(_operands(element, depth))
+    if not children:
+        return _token(element, kind)
+    parts = [_tex(child, depth + 1) for child in children]
+    is_drawn = kind != element.tag
+    if kind == "mover" and (accent := _ACCENTS.get(_characters(children[-1]))):
         return f"\\{accent}{{{parts[0]}}}"
-    if tag in _LAYOUTS and len(parts) == _LAYOUTS[tag].count("%s"):
-        if tag != "mfrac" and not _ONE_ATOM.fullmatch(parts[0]):
+    if is_drawn and kind in ("msqrt", "mroot"):
+        parts = [part for part in parts if part != "√"]
+    # What stands on top is drawn first.
+    if is_drawn and kind == "msubsup":
+        parts[1:] = parts[:0:-1]
+    elif element.tag in ("mjx-munderover", "mjx-mover") and len(parts) > 1:
+        parts = [*parts[1:], parts[0]]
+    elif kind == "mroot" and element.tag != "mjx-mroot":
+        parts.reverse()
+    if kind in _LAYOUTS and len(parts) == _LAYOUTS[kind].count("%s"):
+        if re.fullmatch(r"0[.0]*[a-z]*", element.attr("linethickness") or ""):
+            return f"{{{{{parts[0]}}}\\atop{{{parts[1]}}}}}"
+        if kind not in ("mfrac", "mroot") and not _ONE_ATOM.fullmatch(parts[0]):
             parts[0] = f"{{{parts[0]}}}"
-        return _LAYOUTS[tag] % tuple(parts)
-    match tag:
+        return _LAYOUTS[kind] % tuple(parts)
+    match kind:
         case "msqrt":
             return f"\\sqrt{{{''.join(parts)}}}"
-        case "mroot":
-            return f"\\sqrt[{parts[-1]}]{{{parts[0]}}}"
+        case "menclose" if "strike" in (element.attr("notation") or ""):
+            return f"\\cancel{{{''.join(parts)}}}"
+        case "mmultiscripts":
+            base, *scripts = parts
+            at = next((at for at, e in enumerate(children) if e.tag == "mprescripts"), len(parts))
+            return _scripts(scripts[at:], "{}") + base + _scripts(scripts[: at - 1], "")
         case "mfenced":
-            return f"{element.attr('open', '(')}{','.join(parts)}{element.attr('close', ')')}"
+            opening, closing = element.attr("open", "(") or "", element.attr("close", ")") or ""
+            return opening.translate(_SYMBOLS) + ",".join(parts) + closing.translate(_SYMBOLS)
         case "mtable":
             return r"\begin{matrix}" + r" \\ ".join(parts) + r"\end{matrix}"
-        case "mtr" | "mlabeledtr":
-            return " & ".join(parts)
-    return "".join(parts)
+    return (" & " if kind in ("mtr", "mlabeledtr") else "").join(parts)
 
 
-def _token(tag: str, text: str) -> str:
-    if text in _FUNCTIONS:
+def _kind(element: Element) -> str:
+    return (element.attr("data-mml-node") or element.tag.removeprefix("mjx-")).lower()
+
+
+def _operands(element: Element, depth: int) -> Iterator[Element]:
+    """Its children, looking through the boxes that MathJax puts around them."""
+    for child in child_elements(element):
+        kind = _kind(child)
+        if kind not in _SILENT and (kind.startswith("m") or kind in ("texatom", "none")):
+            yield child
+        elif kind not in _SILENT and depth < _MAX_DEPTH:
+            yield from _operands(child, depth + 1)
+
+
+def _scripts(parts: list[str], base: str) -> str:
+    return "".join([f"{base}{'_^'[at % 2]}{{{tex}}}" for at, tex in enumerate(parts) if tex])
+
+
+def _characters(token: Element) -> str:
+    """MathJax draws each one by its code, in an italic alphabet."""
+    codes = [e.attr("data-c") or e.attr("class") or "" for e in token.select("mjx-c, [data-c]")]
+    drawn = [chr(int(code[1], 16)) for code in map(_GLYPH.search, codes) if code]
+    text = token.text.strip() or "".join(drawn)
+    return "".join([normalize("NFKC", c) if c >= "\U0001d400" else c for c in text])
+
+
+def _token(token: Element, kind: str) -> str:
+    if (text := _characters(token)) in _FUNCTIONS:
         return f"\\{text} "
+    font = "text" if kind == "mtext" else _FONTS.get(token.attr("mathvariant") or "")
     tex = text.translate(_SYMBOLS)
-    return f"\\text{{{tex}}}" if tag == "mtext" and text else tex
+    return f"\\{font}{{{tex}}}" if font and text else tex

@@ -2,28 +2,27 @@
 
 import re
 
-from turbohtml import Element, Node, Text
+from turbohtml import Element, Text
 
-from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.normalise.mathml import to_tex
-from plainpage.formats.html.tree import FORMULA, MATH, ancestors, replace, text_element, text_nodes
+from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.tree import (
+    FORMULA,
+    MATH,
+    ancestors,
+    child_elements,
+    names,
+    replace,
+    text_element,
+    text_nodes,
+)
 
 # What stands around the MathML and repeats it for the eye: KaTeX, MathJax 3 and MediaWiki.
-_RENDERINGS = ("katex", "katex-display", "mwe-math-element")
-_MATHJAX_2_RENDERINGS = (
-    *("mathjax_preview", "mathjax", "mathjax_display", "mathjax_svg", "mathjax_svg_display"),
-    *("mathjax_chtml", "mjxc-display"),
-)
-_SOURCE_CLASSES = (
-    "math",
-    "arithmatex",
-    "math-container",
-    "math-tex",
-    "math-inline",
-    "math-display",
-)
-_IMAGE_CLASSES = ("latex", "tex", "math", "ql-img-inline-formula", "ql-img-displayed-equation")
-_SOURCE_ATTRIBUTES = ("data-latex", "data-tex", "data-math")
+_RENDERING = "mjx-container, .katex, .katex-display, .mwe-math-element"
+_SOURCE_ATTRIBUTES = ("data-latex", "data-tex", "data-math", "data-formula", "data-equation")
+_FORMULAS = f"{MATH}, {FORMULA}"
+_EQUATIONS_NAME = re.compile(r"equation|eqn|numblk|disp-formula")
+_NUMBER = re.compile(r"[(\[](?:Eq\.? ?)?[A-Z]?[.-]?\d[\w.′'-]{0,10}[)\]]")
 _DELIMITERS = (("$$", "$$", True), ("\\[", "\\]", True), ("\\(", "\\)", False), ("$", "$", False))
 # A lone dollar opens maths only by Pandoc's rule, which spares "$5 or $10".
 _IN_PROSE = re.compile(
@@ -37,28 +36,75 @@ _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.S)
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
 
 
-def normalise(classes: ClassIndex, scripts: list[Element], mathml: list[Element]) -> None:
-    sources = [script for script in scripts if (script.attr("type") or "").startswith("math/tex")]
-    for rendering in classes.named(_MATHJAX_2_RENDERINGS) if sources else ():
-        rendering.extract()
-    for script in sources:
+@rule("script[type^='math/tex']", early=True)
+def _read_scripts(scripts: list[Element], found: Found) -> None:
+    """MathJax 2 draws each formula beside its source."""
+    for rendering in found.classes.containing("mathjax", "mjxc-display"):
+        if rendering.select_one("script") is None and "ignore" not in names(rendering):
+            rendering.extract()
+    for script in scripts:
         replace(script, _formula(script.text, "display" in (script.attr("type") or "")))
-    for math in mathml:
-        _replace_mathml(math)
-    for element in classes.named(_SOURCE_CLASSES + _IMAGE_CLASSES):
-        _replace_source(element)
 
 
-def has_typesetter(script_sources: list[str]) -> bool:
-    sources = " ".join(script_sources).lower()
-    return "mathjax" in sources or "katex" in sources
+@each("math", early=True)
+def _read_mathml(math: Element) -> None:
+    if not math.closest("pre"):
+        source = math.select_one('annotation[encoding*="tex" i]:not([encoding^="text/"])')
+        tex = (source and source.text) or math.attr("alttext") or to_tex(math)
+        outermost = [math, *[e for e in ancestors(math, 4) if e.matches(_RENDERING)]][-1]
+        is_display = math.attr("display") == "block" or outermost.has_class("katex-display")
+        replace(outermost, _formula(tex, is_display))
 
 
-def find_in_prose(root: Element, *, is_expected: bool) -> None:
+@each(
+    "[data-formula] [data-latex] [data-tex] .math .arithmatex .math-container .math-tex .latex .tex"
+    " .math-inline .math-display .ql-img-inline-formula .ql-img-displayed-equation math-renderer",
+    early=True,
+)
+def _read_source(element: Element) -> None:
+    """An element that a script, or a server, has drawn from TeX that it still holds."""
+    is_display = element.tag in ("div", "section") or "display" in names(element)
+    attributes = (*_SOURCE_ATTRIBUTES, "alt")
+    if element.matches("td, th, tr, input, mjx-container *"):  # a spreadsheet's formula is no TeX
+        return
+    if tex := next(filter(None, map(element.attr, attributes)), None):
+        replace(element, _delimited(tex) or _formula(tex, is_display))
+    elif element.select_one(f"p, code, {_FORMULAS}") is None:
+        # Sphinx puts an equation's number beside its TeX.
+        for node in [node for node in element if type(node) is Text]:
+            tex = node.data.strip()
+            if formula := _delimited(tex) or (tex.startswith("\\begin{") and _formula(tex, True)):
+                replace(node, formula)
+
+
+@each("mjx-container g[data-mml-node=math]", early=True)
+def _read_drawing(drawing: Element) -> None:
+    """What MathJax drew, where it left neither its source nor MathML."""
+    if math := drawing if drawing.tag == "g" else drawing.select_one("mjx-math"):
+        outer = drawing.closest("mjx-container") or drawing.closest("svg") or drawing
+        tex = math.attr("data-latex") or to_tex(math)
+        replace(outer, _formula(tex, outer.attr("display") in ("true", "block")))
+
+
+def find_in_prose(found: Found) -> None:
     """TeX that a script would typeset. With no such script in sight, it must have a command."""
-    if is_expected or ("\\" in (text := root.text) and _COMMAND.search(text)):
-        for node in list(text_nodes(root)):
-            _replace_in_prose(node, is_expected)
+    sources = " ".join([e.attr("src") or "" for e in found.elements["script"]]).lower()
+    is_expected = "mathjax" in sources or "katex" in sources
+    if is_expected or ("\\" in (text := found.root.text) and _COMMAND.search(text)):
+        for node in [n for n in text_nodes(found.root) if "$" in n.data or "\\" in n.data]:
+            if node.parent and not node.parent.closest(f"pre, code, {_FORMULAS}"):
+                parts = _IN_PROSE.split(node.data)
+                is_tex = [
+                    at % 2 and (is_expected or _COMMAND.search(p)) for at, p in enumerate(parts)
+                ]
+                replace(
+                    node,
+                    *[(t and _delimited(p)) or Text(p) for t, p in zip(is_tex, parts, strict=True)],
+                )
+    if found.elements.get("table"):
+        formulas = found.root.iter_elements((MATH, FORMULA))
+        for table in filter(None, dict.fromkeys([e.closest("table") for e in formulas])):
+            _unwrap_equations(table)
 
 
 def _formula(tex: str, is_display: bool) -> Element:
@@ -66,35 +112,6 @@ def _formula(tex: str, is_display: bool) -> Element:
     if wrapped := _STYLE_WRAPPER.fullmatch(tex):
         tex = wrapped[1]
     return text_element(FORMULA if is_display else MATH, tex)
-
-
-def _replace_mathml(math: Element) -> None:
-    if math.closest("pre"):
-        return
-    source = math.select_one('annotation[encoding*="tex" i]:not([encoding^="text/"])')
-    tex = (source and source.text) or math.attr("alttext") or to_tex(math)
-    outermost = math
-    for parent in ancestors(math, 4):
-        if parent.tag == "mjx-container" or any(map(parent.has_class, _RENDERINGS)):
-            outermost = parent
-    is_display = math.attr("display") == "block" or outermost.has_class("katex-display")
-    replace(outermost, _formula(tex, is_display))
-
-
-def _replace_source(element: Element) -> None:
-    """An element that a script, or a server, has drawn from TeX that it still holds."""
-    is_display = element.tag == "div" or "display" in (element.attr("class") or "")
-    attributes = ("alt",) if element.tag == "img" else _SOURCE_ATTRIBUTES
-    if tex := next(filter(None, map(element.attr, attributes)), None):
-        replace(element, _delimited(tex) or _formula(tex, is_display))
-    elif element.select_one(f"p, code, {MATH}, {FORMULA}") is None:
-        # Sphinx puts an equation's number beside its TeX.
-        for node in [node for node in element if type(node) is Text]:
-            tex = node.data.strip()
-            if formula := _delimited(tex):
-                replace(node, formula)
-            elif tex.startswith("\\begin{"):
-                replace(node, _formula(tex, True))
 
 
 def _delimited(source: str) -> Element | None:
@@ -105,15 +122,30 @@ def _delimited(source: str) -> Element | None:
     return None
 
 
-def _replace_in_prose(node: Text, is_expected: bool) -> None:
-    if "$" not in node.data and "\\" not in node.data:
+def _unwrap_equations(table: Element) -> None:
+    """A table that only sets equations beside their numbers becomes those equations."""
+    if table.select_one("table, caption, thead"):
         return
-    parent = next(ancestors(node, 1), None)
-    if parent is None or parent.closest(f"pre, code, script, style, {MATH}, {FORMULA}"):
-        return
-    parts: list[Node] = [
-        (_delimited(part) if index % 2 and (is_expected or _COMMAND.search(part)) else None)
-        or Text(part)
-        for index, part in enumerate(_IN_PROSE.split(node.data))
-    ]
-    replace(node, *parts)
+    rows = {row: _equation(row) for row in table.select("tr") if row.text.strip()}
+    # Several formulas in a row, or none with a number, may well be data.
+    is_numbered = any(_NUMBER.fullmatch(cell.text.strip()) for cell in table.select("td"))
+    are_single = all(rows.values()) and len(table.select(_FORMULAS)) == len(rows)
+    if _EQUATIONS_NAME.search(names(table)) or (is_numbered and are_single):
+        table.attrs["role"] = "presentation"
+        for row, equation in rows.items():
+            replace(row, equation or Element("div", None, child_elements(row)))
+
+
+def _equation(row: Element) -> Element | None:
+    """None if the row holds anything but parts of a formula and its number."""
+    parts, numbers = [], []
+    for cell in child_elements(row):
+        text, formulas = cell.text.strip(), cell.select(_FORMULAS)
+        tex = "".join([formula.text for formula in formulas])
+        if formulas and text.startswith(tex) and text[len(tex) :].strip() in ("", ",", ".", ";"):
+            parts.append(text.removeprefix("\\displaystyle").strip())
+        elif _NUMBER.fullmatch(text):
+            numbers.append(f"\\qquad {text}")
+        elif text:
+            return None
+    return text_element(FORMULA, " ".join(parts + numbers)) if parts else None

@@ -1,16 +1,13 @@
-"""The few inline styles that hide text, change how it breaks, or make it bold."""
+"""The few styles that hide text, strike it out, raise it, or change how it breaks."""
 
 import re
-from collections import defaultdict
+from contextlib import suppress
 from enum import Enum, auto
 
-from turbohtml import Element, Node, Text
+from turbohtml import Element, Text
 
-from plainpage.formats.html.classes import ClassIndex
-from plainpage.formats.html.tree import BLOCK_TAGS, child_elements, replace
-
-Styled = dict[str, list[Element]]
-"""Elements by their style, in lower case. Most styles recur, so each is read once."""
+from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.tree import BLOCK_TAGS, child_elements, names, replace
 
 _UNDISPLAYED = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))")
 _CLIPPED = re.compile(
@@ -25,9 +22,13 @@ _PIXELS |= {"pc": 16, "vw": 5, "vh": 5}
 _OFFSETS = ("left", "right", "top", "text-indent", "margin-left", "margin-top", "margin", "inset")
 _OFF_SCREEN = 999
 _BEYOND_ANY_SLIDE = 9000
-_LINE_KEEPING = re.compile(r"white-space\s*:\s*(?:pre-wrap|pre-line|break-spaces)")
 _DISPLAY = re.compile(r"display\s*:\s*(block|flex|grid)")
 _WEIGHT = re.compile(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
+AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
+_MEANINGFUL = ("line-through", "align:su", "align: su", "er-alpha", "er-latin", "er-roman")
+_MAX_STYLE_SHEET = 30_000
+_MAX_SHEET_RULES = 8
+_MAX_SCRIPT_CHARS = 20
 
 
 class Concealed(Enum):
@@ -36,13 +37,6 @@ class Concealed(Enum):
     """Far off the screen, or cut down to a dot."""
     FOLDED = auto()
     INVISIBLE_INK = auto()
-
-
-def index(root: Element) -> Styled:
-    styled: Styled = defaultdict(list)
-    for element in root.select("[style]"):
-        styled[(element.attr("style") or "").lower()].append(element)
-    return styled
 
 
 def concealment(style: str) -> Concealed | None:
@@ -99,29 +93,66 @@ def _cut_down(style: str) -> Concealed | None:
     return Concealed.FOLDED if 0 in (height, width) else None
 
 
-def apply(styled: Styled, classes: ClassIndex) -> None:
-    blocks = classes.named(("block", "d-block"))
-    line_keeping = classes.named(("whitespace-pre-wrap", "whitespace-pre-line"))
-    for style, elements in styled.items():
-        if "display" in style and (display := _DISPLAY.search(style)):
-            for element in elements:
-                blocks += [element] if display[1] == "block" else child_elements(element)
-        if "weight" in style and (weight := _WEIGHT.search(style)):
-            for element in elements:
-                if element.tag in ("span", "b"):
-                    element.tag = "b" if weight[1] else "span"
-        if "white-space" in style and _LINE_KEEPING.search(style):
-            line_keeping += elements
-    for element in blocks:
-        if element.tag not in BLOCK_TAGS and element.tag != "img" and element.parent is not None:
-            element.insert_before(Text(" "))
-            element.insert_after(Text(" "))
-    for element in line_keeping:
-        for node in [node for node in element if type(node) is Text and "\n" in node.data.strip()]:
-            if element.tag != "pre":
-                replace(node, *_with_breaks(node.data))
+@rule("style", early=True)
+def _apply_sheets(sheets: list[Element], found: Found) -> None:
+    """Exported documents strike, raise and letter their text by class, in a small style sheet."""
+    css = "".join(
+        [t for e in sheets if len(t := e.text) < _MAX_STYLE_SHEET and not e.attr("media")]
+    )
+    if not (parts := [part for part in _MEANINGFUL if part in css]):
+        return
+    rules = [text for text in AT_RULE.sub("", css).split("}") if any(p in text for p in parts)]
+    for selector, _, style in [text.partition("{") for text in rules[:_MAX_SHEET_RULES]]:
+        with suppress(ValueError):
+            for element in found.root.select(selector.rpartition("*/")[2]):
+                element.attrs["style"] = f"{element.attr('style') or ''};{style}"
+                for key in ("{line-through}", "{vertical-align}"):
+                    found.elements[key].append(element)
 
 
-def _with_breaks(text: str) -> list[Node]:
-    nodes: list[Node] = [node for line in text.split("\n") for node in (Element("br"), Text(line))]
-    return nodes[1:]
+@each(
+    "{line-through} .line-through .text-decoration-line-through .strike .strikethrough .struck"
+    " .strike-through .strikeout .text-strike .a-text-strike .old-price .price-old .was-price"
+)
+def _strike(element: Element) -> None:
+    """Its own style comes first, and overrules its class."""
+    own = re.search(r"text-decoration(?:-line)?\s*:([^;]*)", _style(element))
+    if "line-through" in own[1] if own else re.search("stri|stru|line-thr|price", names(element)):
+        is_holder = element.tag in ("table", "tbody", "tr", "ul", "ol")
+        for part in element.select("td, th, li") if is_holder else [element]:
+            part.wrap_children(Element("s"))
+
+
+@each("{vertical-align}")
+def _shift(element: Element) -> None:
+    shift = element.tag == "span" and re.search(r"vertical-align\s*:\s*(sup|sub)", _style(element))
+    if shift and len(element.text) < _MAX_SCRIPT_CHARS:
+        element.tag = shift[1]
+
+
+@each("{font-weight}")
+def _embolden(element: Element) -> None:
+    if element.tag in ("span", "b") and (weight := _WEIGHT.search(_style(element))):
+        element.tag = "b" if weight[1] else "span"
+
+
+@each("{display} .block .d-block")
+def _set_apart(element: Element) -> None:
+    display = _DISPLAY.search(_style(element))
+    is_block = display[1] == "block" if display else element.matches(".block, .d-block")
+    for part in [element] if is_block else child_elements(element) if display else ():
+        if part.tag not in BLOCK_TAGS and part.tag != "img" and part.parent is not None:
+            part.insert_before(Text(" "))
+            part.insert_after(Text(" "))
+
+
+@each("{pre-wrap} {pre-line} {break-spaces} .whitespace-pre-wrap .whitespace-pre-line")
+def _keep_lines(element: Element) -> None:
+    for node in [node for node in element if type(node) is Text and "\n" in node.data.strip()]:
+        if element.tag != "pre":
+            lines = [new for line in node.data.split("\n") for new in (Element("br"), Text(line))]
+            replace(node, *lines[1:])
+
+
+def _style(element: Element) -> str:
+    return (element.attr("style") or "").lower()

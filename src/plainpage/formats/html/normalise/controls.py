@@ -1,0 +1,209 @@
+"""Controls go, and leave what they show: a tab's label, an accordion's question, a field's value."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from turbohtml import Element, Text
+
+from plainpage.formats.html.normalise.rules import each
+from plainpage.formats.html.tree import (
+    HEADINGS,
+    ancestors,
+    child_elements,
+    first_element,
+    names,
+    replace,
+    text_element,
+)
+from plainpage.model.words import collapse
+
+_TABLE_ROLES = {
+    "rowgroup": "tbody",
+    "row": "tr",
+    "columnheader": "th",
+    "rowheader": "th",
+    "cell": "td",
+}
+_SHOWN_TYPES = ("text", "url", "email", "tel", "number", "date", "time")
+_MAX_COMMAND_CHARS = 20
+_HEADING_PARTS = (
+    'a, button, [role="button"], [aria-hidden="true"], [role="tooltip"], [class]:is(i, span)'
+)
+_MARK = re.compile(r"[#¶§◆◇♦∞⚓🔗⛓📋✎✏ⓘ↑↩\ue000-\uf8ff\ufe0e\ufe0f\u200b ]+")
+_PHRASE = re.compile(
+    r"perma(?:nent )?link.*|(?:(?:direct|anchor) link|link) (?:to|for) (?:this|heading|section).*"
+    r"|(?:direct|anchor) link.*|section titled .*|copy (?:link|url|anchor|permalink).*"
+    r"|(?:link )?copied!?|(?:back to|go to) top|(?:edit|view) (?:source|this \w+|on github)"
+    r"|\[ ?(?:edit|source|src|top|link)(?: source)? ?\]"
+)
+# These are also words that a heading may link, so they count only on something named a control.
+_WORDS = ("edit", "source", "src", "link", "anchor", "copy", "share", "top")
+_CONTROL_NAME = re.compile(r"anchor|permalink|icon|edit|src|source|copy|share|tooltip|header-?link")
+_MAX_HEADING_CHARS = 500
+_MAX_PARTS = 50
+
+
+@each(".headerlink .hash-link .mw-editsection .editsection .mw-cite-backlink .viewcode-link")
+def _remove_furniture(element: Element) -> None:
+    parent, text = element.parent, element.text.strip()
+    if len(text) < 200 and not (
+        parent and parent.matches(",".join(HEADINGS)) and parent.text.strip() == text
+    ):
+        element.extract()
+
+
+@each(".src .srclink .source-link")
+def _remove_source_link(link: Element) -> None:
+    if link.tag == "a" and link.text.strip("[] \n").lower() in ("source", "src"):
+        link.extract()
+
+
+@each(" ".join(HEADINGS))
+def _clean_heading(heading: Element) -> None:
+    # Most headings have a single piece of text.
+    pieces = list(heading.stripped_strings)
+    if len(pieces) < 2 or sum(map(len, pieces)) >= _MAX_HEADING_CHARS:
+        return
+    for part in [part for part in heading.select(_HEADING_PARTS) if part.text.strip()][:_MAX_PARTS]:
+        if heading not in part.ancestors:
+            continue
+        text, whole = collapse(part.text), collapse(heading.text)
+        # A control stands at either end, and leaves words behind.
+        before, _, after = whole.rpartition(text) if whole.endswith(text) else whole.partition(text)
+        has_words = [any(map(str.isalpha, side)) for side in (before, after)]
+        if any(has_words) and _is_control(part, text, before + after, is_inside=all(has_words)):
+            part.extract()
+
+
+def _is_control(part: Element, text: str, rest: str, *, is_inside: bool) -> bool:
+    is_named = _CONTROL_NAME.search(names(part)) is not None
+    is_unspoken = part.attr("aria-hidden") == "true"
+    if part.attr("role") == "tooltip":
+        return True
+    if part.tag == "button" or (part.attr("role") == "button" and part.tag != "a"):
+        opens = part.attr("aria-expanded") or part.attr("aria-controls")
+        is_question = text.endswith(("?", "？")) or (opens and len(text) > len(rest))
+        # One with a number is a size or a count that can be changed.
+        says_something = is_inside or is_question or any(map(str.isdigit, text))
+        if not says_something or len(text) == 1 or text == rest.strip():
+            return True
+    if not (part.tag in ("a", "button") or is_named or is_unspoken):
+        return False
+    if _MARK.fullmatch(text) or _PHRASE.fullmatch(text.lower()):
+        return True
+    if text in ("+", "−", "-", "×"):
+        return is_named and not is_inside
+    return text.lower() in _WORDS and (is_named or is_unspoken or _leads_to_itself(part))
+
+
+def _leads_to_itself(link: Element) -> bool:
+    target = (link.attr("href") or "").partition("#")[2]
+    holder = link.closest("[id]")
+    return bool(target and holder and holder.attr("id") == target)
+
+
+@each("input textarea select")
+def _show_value(field: Element) -> None:
+    """A field that cannot be changed, or that no form will send, is there to be read."""
+    is_fixed = field.attr("readonly") is not None or field.attr("disabled") is not None
+    value = field.text if field.tag == "textarea" else field.attr("value")
+    if field.tag == "select":
+        value = ", ".join([option.text for option in field.select("option[selected]")])
+    elif (field.attr("type") or "text").lower() not in _SHOWN_TYPES:
+        return
+    if not (value and value.strip()):
+        return
+    if field.tag == "textarea":
+        # Scripts keep their templates in one.
+        if is_fixed or not (field.closest("form") or value.lstrip().startswith(("<", "{"))):
+            field.tag = "pre"
+    elif is_fixed or (field.closest("p, td, dd") and not field.closest("form")):
+        replace(field, Text(" "), text_element("span" if field.tag == "select" else "code", value))
+
+
+@each("[role=table]")
+def _make_table(table: Element) -> None:
+    table.tag = "table"
+    for part in table.select("[role]"):
+        part.tag = _TABLE_ROLES.get(part.attr("role") or "", part.tag)
+
+
+@each("amp-img")
+def _make_image(image: Element) -> None:
+    image.tag = "img"
+
+
+@each("[role=tablist] .tabs .tabbed-labels")
+def _label_panels(bar: Element) -> None:
+    """On a flat page each panel must stand under its own label."""
+    # Without scripts, tabs are radio buttons with labels, followed by a box of panels.
+    tabs = [child for child in child_elements(bar) if child.tag == "label"]
+    box = first_element(bar.next_siblings)
+    choices = [child_elements(box)] if box else []
+    if bar.attr("role") == "tablist" and (named := bar.select('[role="tab"]')):
+        tabs, most = named, len(named) + 1
+        choices = [list(islice(_panels_after(bar, e), most)) for e in ancestors(bar, 2)]
+    panels = next((panels for panels in choices if len(panels) == len(tabs)), [])
+    for tab, panel in zip(tabs, panels, strict=False):
+        label = Element("p", None, [text_element("b", " ".join(tab.strings))])
+        if panel.tag == "pre":
+            panel.insert_before(label)
+        else:
+            panel.insert(0, label)
+        tab.extract()
+
+
+def _panels_after(tab_list: Element, holder: Element) -> Iterator[Element]:
+    """The panels among the siblings that follow a tab list, or among their children."""
+    start = tab_list if tab_list.parent == holder else tab_list.parent
+    for sibling in start.next_siblings if start else ():
+        if type(sibling) is not Element:
+            continue
+        inside = [sibling] if sibling.attr("role") == "tabpanel" else child_elements(sibling)
+        panels = [element for element in inside if element.attr("role") == "tabpanel"]
+        if not panels:
+            return
+        yield from panels
+
+
+@each("[aria-controls]")
+def _pair_with_answer(control: Element) -> None:
+    """An accordion's question and its panel are a term and its definition."""
+    panel = first_element(control.next_siblings)
+    if panel is None or panel.attr("id") != control.attr("aria-controls") or panel.tag != "div":
+        return
+    if control.tag in ("button", "div") and control.text.rstrip().endswith(("?", "？")):
+        control.tag, panel.tag = "dt", "dd"
+        control.wrap(Element("dl")).append(panel)
+
+
+@each("button")
+def _remove_button(button: Element) -> None:
+    # A tab or an accordion's question has become something else by now.
+    if button.tag == "button" and not _carries_content(button):
+        button.extract()
+
+
+def _carries_content(button: Element) -> bool:
+    """Most buttons are controls, but an accordion's question is often one."""
+    text = button.text.strip()
+    if not text and button.select_one("img") is None:
+        return False
+    parent = next(ancestors(button, 1), None)
+    if parent and parent.tag in (*HEADINGS, "dt", "summary"):
+        return True
+    before = button.previous_sibling
+    if type(before) is Text and before.data.strip():
+        return parent is not None and parent.tag == "p"
+    opens = button.attr("aria-expanded") or button.attr("aria-controls")
+    named = "accordion" in names(button) or "faq" in names(button) or button.attr("role") == "tab"
+    if (
+        named
+        or (len(text) > _MAX_COMMAND_CHARS and text.rstrip(" \n+").endswith(("?", "？")))
+        or (opens and not button.attr("aria-haspopup"))
+        or button.select_one("img, h2, h3, h4")
+    ):
+        button.tag = "div"
+        return True
+    return False

@@ -1,0 +1,111 @@
+"""An icon that says yes or no becomes ✓ or ✗, and one that is all that a cell holds, its name."""
+
+import re
+
+from turbohtml import Element, Text
+
+from plainpage.formats.html.normalise.hidden import SPOKEN
+from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.tree import ancestors, replace, text_element
+
+# These draw a word such as "expand_more" as a picture.
+_FONTS = "~material-icons ~material-symbols .google-symbols .mat-icon"
+_FONT = '[class*="material-icons"], [class*="material-symbols"], .google-symbols, .mat-icon'
+_ICON = f'svg, i:empty, span:empty, div:empty, ion-icon, img, [role="img"], {_FONT}'
+_SETS = (
+    "fa",
+    "bi",
+    "icon",
+    "lucide",
+    "feather",
+    "mdi",
+    "glyphicon",
+    "octicon",
+    "icon-tabler",
+    "ti",
+)
+_NO = ("x", "xmark", "times", "close", "cross", "cancel", "ban", "no")
+_CROSSES = " ".join(
+    f".{kit}-{no} .{kit}-{no}-circle .{kit}-circle-{no}" for kit in _SETS for no in _NO
+)
+# The first that fits counts: a name, the outline of a nameless icon, and last its colour.
+_MEANINGS = (
+    (rf" (?:{'|'.join(_NO)}|not|false|unchecked|unavailable|unsupported|excluded|clear) ", "✗"),
+    (" (?:check(?:mark|ed)?|tick|yes|done|ok|true|included|available|supported) ", "✓"),
+    (" (?:minus|dash|remove) ", "–"),
+    (" (?:arrow|caret|chevron|trend|trending|star|flag|info|trash|heart) ", ""),
+    ("^m(?:6 18 ?l?18 6|18 6 ?l?6 18|6.28 5.22|4.293 4.293)", "✗"),
+    ("^m(?:5 13l4 4|4.5 12.75|20 6 ?l?9 17|16.70[47] [45]|9 12l2 2)", "✓"),
+    (" (?:red|danger) ", "✗"),
+    (" (?:green|emerald|success) ", "✓"),
+)
+_WORDS = re.compile(r"[A-Z]?[a-z]+")
+# Classes for size and layout, such as "space-x-2" and "no-wrap", name no icon.
+_UTILITY = re.compile(r"\S*(?:\dx|x-\d|x-auto|\bno-\w)\S*")
+_NAMING = ("class", "data-icon", "data-lucide", "data-testid", "name", "href", "xlink:href", "src")
+_MAX_NAME_CHARS = 40
+
+
+@rule("table [role=table]", early=True)
+def _name_cells(tables: list[Element], found: Found) -> None:
+    spoken = {label.closest("td, [role=cell]"): label for label in found.classes.named(SPOKEN)}
+    outer = [table for table in tables if not (table.parent and table.parent.closest("table"))]
+    icons = [icon for table in outer for icon in table.select(f"{_ICON}, td[class]:empty")]
+    for cell, icon in {icon.closest("td, [role=cell]"): icon for icon in reversed(icons)}.items():
+        if cell is None or len(cell) > 9 or icon.closest("a, button"):
+            continue
+        label = spoken.get(cell, icon)
+        if cell.text.split() == label.text.split() and (name := _name(icon, label)):
+            # Whatever hides the icon's wrapper hides its name too.
+            if icon == cell:
+                cell.text = name
+            else:
+                replace(icon, Text(name))
+
+
+@rule(f"{_CROSSES} .cross {_FONTS}", early=True)
+def _mark_features(crosses: list[Element], _: Found) -> None:
+    """Among ticks alone, a tick is a bullet. Beside crosses, each says what is included."""
+    items = [_item_of(icon) for icon in crosses if not icon.closest("a, button, nav")]
+    for features in dict.fromkeys([item.parent for item in items if item and item.parent]):
+        icons = {_item_of(icon): icon for icon in reversed(features.select(_ICON))}
+        marks = {icon: _meaning(icon) for item, icon in icons.items() if item in set(features)}
+        if "✗" in marks.values() and ("✓" in marks.values() or features.matches("ul, ol")):
+            for icon, mark in marks.items():
+                if mark:
+                    replace(icon, text_element("span", f" {mark} "))
+
+
+@each(_FONTS, early=True)
+def _remove_ligature(icon: Element) -> None:
+    if re.fullmatch(r"\s*[a-z0-9_]+\s*", icon.text):
+        icon.extract()
+
+
+def _item_of(icon: Element) -> Element | None:
+    """The nearest element around the icon that has words."""
+    return next((e for e in ancestors(icon, 3) if e.text.strip() != icon.text.strip()), None)
+
+
+def _name(icon: Element, label: Element) -> str:
+    if icon.tag == "img":  # most are pictures, and stay
+        return _meaning(icon) if len(icon.attr("alt") or "") < _MAX_NAME_CHARS / 3 else ""
+    said = icon.attr("aria-label") or icon.attr("title") or label.text.strip()
+    if label.matches(_FONT):
+        return icon.attr("aria-label") or _meaning(icon) or said
+    return said if 0 < len(said) < _MAX_NAME_CHARS else _meaning(icon)
+
+
+def _meaning(icon: Element) -> str:
+    if icon.tag == "img":
+        file = (icon.attr("src") or "").rpartition("/")[2].partition(".")[0]
+        words = [word.lower() for word in _WORDS.findall(icon.attr("alt") or file)]
+        words = [word for word in words if word not in ("icon", "mark", "green", "red")]
+        called = f" {words[0]} " if len(words) == 1 and not re.search(r"\d{3}", file) else ""
+        return next((mark for sign, mark in _MEANINGS[:2] if re.search(sign, called)), "")
+    parts = (icon, *icon.select("use")[:1])
+    stated = " ".join([(e.attr(name) or "").rpartition("/")[2] for e in parts for name in _NAMING])
+    words = _WORDS.findall(f"{_UTILITY.sub('', stated)} {icon.text[:_MAX_NAME_CHARS]}")
+    path = icon.select_one("path")
+    called = f"{((path and path.attr('d')) or '')[:14]} {' '.join(words)} ".lower()
+    return next((mark for sign, mark in _MEANINGS if re.search(sign, called)), "")

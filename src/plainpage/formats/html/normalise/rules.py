@@ -1,0 +1,102 @@
+"""Each rule names the markup that it rewrites, and runs only on a page that has some.
+
+Its keys are separated by spaces: `tag`, `.class`, `~part-of-a-class`, `{part-of-a-style}`, or a CSS
+selector with one attribute. Three queries find the elements of all rules, however many there are.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from types import ModuleType
+from typing import NamedTuple
+
+from turbohtml import Element
+
+from plainpage.formats.html.classes import ClassIndex
+
+Styled = dict[str, list[Element]]
+"""Elements by their style, in lower case. Most styles recur, so each is read once."""
+
+
+class Found(NamedTuple):
+    root: Element
+    classes: ClassIndex
+    elements: dict[str, list[Element]]
+    """By tag or selector. A rule that makes an element adds it here for the later ones."""
+    styled: Styled
+
+
+Rewrite = Callable[[list[Element], Found], None]
+
+
+class Rule(NamedTuple):
+    keys: frozenset[str]
+    rewrite: Rewrite
+    is_early: bool
+    """It runs before hidden elements go, since what it reads may be among them."""
+
+
+def rule(keys: str, *, early: bool = False) -> Callable[[Rewrite], Rule]:
+    """For a function that takes all the elements at once."""
+    return lambda rewrite: Rule(frozenset(keys.split()), rewrite, early)
+
+
+def each(keys: str, *, early: bool = False) -> Callable[[Callable[[Element], object]], Rule]:
+    def for_all(rewrite: Callable[[Element], object]) -> Rule:
+        def rewrite_all(elements: list[Element], _: Found) -> None:
+            for element in elements:
+                rewrite(element)
+
+        return Rule(frozenset(keys.split()), rewrite_all, early)
+
+    return for_all
+
+
+def index_styles(root: Element) -> Styled:
+    styled: Styled = defaultdict(list)
+    for element in root.select("[style]"):
+        styled[(element.attr("style") or "").lower()].append(element)
+    return styled
+
+
+class Rules:
+    """The rules of these modules, in the order in which they are written."""
+
+    def __init__(self, modules: Iterable[ModuleType], also: Iterable[str]) -> None:
+        self._rules = [r for module in modules for r in vars(module).values() if type(r) is Rule]
+        keys = sorted(set(also).union(*[rule.keys for rule in self._rules]))
+        self._tags = [key for key in keys if re.fullmatch(r"[\w-]+", key)]
+        self._classes = {key[1:] for key in keys if key[0] == "."}
+        self._parts = [key for key in keys if key[0] in "~{"]
+        self._selectors: dict[str, list[str]] = defaultdict(list)
+        for key in keys:
+            if attribute := re.search(r"\[([\w-]+)", key):
+                self._selectors[attribute[1]].append(key)
+        self._query = ",".join([key for key in keys if "[" in key])
+
+    def find(self, root: Element, classes: ClassIndex) -> Found:
+        elements: dict[str, list[Element]] = defaultdict(list)
+        for element in root.iter_elements(self._tags):
+            elements[element.tag].append(element)
+        for element in root.select(self._query):
+            for attribute in element.attrs:
+                for key in self._selectors.get(attribute, ()):
+                    if element.matches(key):
+                        elements[key].append(element)
+        for name in self._classes.intersection(classes.names):
+            elements[f".{name}"] = classes.named([name])
+        styled = index_styles(root)
+        names, styles = " ".join(classes.names), " ".join(styled)
+        for key in self._parts:
+            if key[0] == "~" and key[1:] in names:
+                elements[key] = classes.containing(key[1:])
+            elif key[0] == "{" and (part := key[1:-1]) in styles:
+                elements[key] = [e for style in styled if part in style for e in styled[style]]
+        return Found(root, classes, elements, styled)
+
+    def apply(self, found: Found, *, early: bool) -> None:
+        elements, present = found.elements, found.elements.keys()
+        for keys, rewrite, is_early in self._rules:
+            if is_early is early and not present.isdisjoint(keys):
+                matched = [element for key in sorted(present & keys) for element in elements[key]]
+                rewrite(list(dict.fromkeys(matched)), found)
