@@ -97,6 +97,12 @@ class PageMarker:
         default=None, compare=False, repr=False
     )
     """An earlier block that runs on to this page, and how many characters or rows precede that."""
+    label: str = field(default="", kw_only=True)
+    """The number that is printed on the page, where it differs."""
+
+    @property
+    def name(self) -> str:
+        return f"page {self.number}" + (f" (printed {self.label})" if self.label else "")
 
 
 @dataclass(slots=True)
@@ -104,8 +110,6 @@ class Verbatim:
     """Text that every format shows as it is."""
 
     text: str
-    level: int = 0
-    """Of a Markdown heading in a page that release 0.1 stored."""
 
 
 @dataclass(slots=True)

@@ -25,6 +25,13 @@ _ALREADY_NORMAL = re.compile(
     rf"(https://(?![^/]*xn--)(?:[a-z0-9-]+\.)+[a-z]+)?{_NORMAL_PATH}", re.A
 )
 _RELATIVE = re.compile(r"[^:\s]*(?:[/?#]\S*)?")
+_TRACKING = re.compile(
+    r"(?:utm_\w*|(?:fb|g|d|ms|y|tt|tw)cl(?:k?id)|[gw]braid|gad_source|srsltid|igshid|_ga|_gl"
+    r"|mc_[ce]id|mkt_tok|_?_hs\w+|(?:pk|mtm)_campaign|ref_src|p[df]_rd_\w+|_trk\w+"
+    r"|pr_(?:prod_strat|rec_id|rec_pid|ref_pid|seq)|phpsessid|jsessionid|sid(?==[0-9a-f]{32}$))(?:=|$)",
+    re.I,
+)
+_SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.I)
 _SENDABLE = re.compile(r"[!-~]+")
 # "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
@@ -133,6 +140,15 @@ def written_url(base: str | None, reference: str, schemes: tuple[str, ...]) -> s
     # With no base to resolve against, a relative address stays as it is.
     reference = reference.replace(" ", "%20")
     return reference if not base and _RELATIVE.fullmatch(reference) else None
+
+
+def untracked(url: str) -> str:
+    """Without the parameters that only say who follows it: campaigns, clicks and sessions."""
+    address, mark, fragment = url.partition("#")
+    path, asks, query = address.partition("?")
+    if kept := [part for part in query.split("&") if not _TRACKING.match(part)]:
+        query = asks + "&".join(kept)
+    return _SESSION_IN_PATH.sub("", path) + (query if kept else "") + mark + fragment
 
 
 def within_domain(host: str, domain: str) -> bool:

@@ -35,8 +35,6 @@ class Section(NamedTuple):
 def heading_of(block: Block) -> tuple[int, str] | None:
     if isinstance(block, tree.Heading):
         return block.level, span_text(block.spans)
-    if isinstance(block, tree.Verbatim) and block.level:
-        return block.level, block.text.strip("# ")
     return None
 
 

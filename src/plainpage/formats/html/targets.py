@@ -1,7 +1,5 @@
 """The URLs that links and images are written with: absolute, and without tracking parameters."""
 
-import re
-
 from turbohtml import Element
 
 from plainpage.model import urls
@@ -9,11 +7,6 @@ from plainpage.model.options import Options
 from plainpage.model.words import strip_invisible
 
 _FREE_USES = 4
-_TRACKING = re.compile(
-    r"(?:utm_\w+|(?:fb|g|d|ms?|msk|y|tt|tw)cl(?:k?id)|[gw]braid|gad_source|srsltid|igshid|_ga|_gl"
-    r"|mc_[ce]id|mkt_tok|_hsenc|_hsmi|__hs\w+|(?:pk|mtm)_campaign|ref_src|p[df]_rd_\w+|spm|_trk\w+"
-    r"|pr_(?:prod_strat|rec_id|rec_pid|ref_pid|seq))="
-)
 
 
 class Targets:
@@ -29,8 +22,7 @@ class Targets:
 
     def of(self, anchor: Element) -> str | None:
         if (href := anchor.attr("href")) not in self._known:
-            url = self._resolve(href or "", urls.LINK_SCHEMES)
-            self._known[href] = _untracked(url) if url and "?" in url else url
+            self._known[href] = self._resolve(href or "", urls.LINK_SCHEMES)
         return self._known[href]
 
     def image(self, reference: str) -> str | None:
@@ -51,12 +43,5 @@ class Targets:
             return None
         # What the page itself spells out may be written a few times at no charge.
         self._spare += _FREE_USES * len(reference)
-        return urls.written_url(self._base, reference, schemes)
-
-
-def _untracked(url: str) -> str:
-    address, mark, fragment = url.partition("#")
-    path, _, query = address.partition("?")
-    parts = query.split("&")
-    kept = [part for part in parts if not _TRACKING.match(part)]
-    return url if kept == parts else path + "?" * bool(kept) + "&".join(kept) + mark + fragment
+        url = urls.written_url(self._base, reference, schemes)
+        return urls.untracked(url) if url and "=" in url else url

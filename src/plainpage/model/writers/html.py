@@ -35,7 +35,8 @@ def _block(block: Block) -> str:
         case tree.Formula(tex):
             return f'<p class="math">\\[{_text(tex)}\\]</p>'
         case tree.PageMarker(number):
-            return f'<hr id="page-{number}">'
+            title = f' title="printed {escape(block.label)}"' if block.label else ""
+            return f'<hr id="page-{number}"{title}>'
         case tree.Rule():
             return "<hr>"
         case tree.Quote(blocks):

@@ -113,8 +113,8 @@ def _block(block: Block) -> str:
             return hang(f"[^{label}]: ", note, 4)
         case Formula(tex):
             return f"$${inert_tex(tex)}$$"
-        case PageMarker(number):
-            return f"<!-- page {number} -->"
+        case PageMarker():
+            return f"<!-- {block.name} -->"
         case Rule():
             return "---"
         case Verbatim(text):

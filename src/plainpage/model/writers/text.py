@@ -102,8 +102,8 @@ def _block(block: Block) -> str:
             return write_text([part for entry in entries for part in entry.blocks])
         case Footnote(label, blocks):
             return f"[{label}] {write_text(blocks)}"
-        case PageMarker(number):
-            return f"[page {number}]"
+        case PageMarker():
+            return f"[{block.name}]"
         case Rule():
             return ""
         case Authored():
