@@ -1,6 +1,7 @@
 """What an `<img>` shows, past lazy loaders and responsive variants, and whether that says anything."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from turbohtml import Element, parse_fragment
@@ -18,7 +19,7 @@ _PLACEHOLDER = re.compile(
     r"\.(?:gif|png|svg)"
 )
 _IMAGE_FILE = re.compile(r"[^\s{]+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.I)
-_AVATAR = '[class*="avatar" i], [class*="userpic"], [class*="author-photo"], [class*="profile-pic"]'
+_AVATARS = ("avatar", "userpic", "author-photo", "profile-pic")
 _AVATAR_PATH = re.compile(r"avatars?/|avatars\d?\.|gravatar\.com")
 _TEX_SERVICE = re.compile(
     r"latex\.codecogs|/latex\.php|/equation\?tex=|/math/render/|m[ai]\w+tex\.cgi"
@@ -40,12 +41,7 @@ class Pictures:
         """Say which runs are kept. Main content does without the pictures that only repeat them."""
         if self._options.main and not self._options.select:
             self._runs, self._thumbnails, self._sources = runs, None, set()
-            stretch: list[str] = []
-            for run in runs:
-                if not run.text:
-                    self._stretches[run] = stretch
-                else:
-                    stretch = []
+            self._stretches = {}
 
     def shown(
         self, element: Element, link: Element | None, run: Run
@@ -105,8 +101,11 @@ class Pictures:
 
     def _repeats(self, run: Run, words: str, reference: str) -> bool:
         """The same file again, or deep in a gallery, another view under the same description."""
-        if (stretch := self._stretches.get(run)) is None:
+        if run.text:
             return False
+        at = bisect_left(self._runs, run.start, key=lambda kept: kept.start)
+        stretch = self._stretches.get(self._runs[at - 1], []) if at else []
+        stretch = self._stretches.setdefault(run, stretch)
         is_repeat = reference in self._sources or (
             words and len(stretch) >= _GALLERY and words in stretch[-50:]
         )
@@ -116,20 +115,19 @@ class Pictures:
 
 
 def _is_avatar(image: Element, reference: str) -> bool:
-    is_named = image.matches(_AVATAR) or (image.parent and image.parent.matches(_AVATAR))
-    is_small = (
-        not re.match(r"[3-9]\d\d|\d{4}", image.attr("width") or "")
-        if is_named or "avatar" in reference
-        else False
+    parent = image.parent if isinstance(image.parent, Element) else image
+    called = f"{image.attr('class')} {parent.attr('class')}".lower()
+    is_named = any(map(called.__contains__, _AVATARS)) or (
+        "avatar" in reference and _AVATAR_PATH.search(reference)
     )
-    return is_small and bool(is_named or _AVATAR_PATH.search(reference))
+    return bool(is_named) and not re.match(r"[3-9]\d\d|\d{4}", image.attr("width") or "")
 
 
 def _source(image: Element) -> str | None:
     """None for a tracking pixel, and for an image that has only a placeholder or inline data."""
-    parked = [name for name in image.attrs if name.startswith("data-")]
+    stated = set(image.attrs)
     is_pixel = image.attr("width") in ("0", "1") or image.attr("height") in ("0", "1")
-    for name in (*(parked and _LAZY_SOURCES), "" if is_pixel else "src"):
+    for name in filter(stated.__contains__, _LAZY_SOURCES if is_pixel else (*_LAZY_SOURCES, "src")):
         if (source := image.attr(name)) and _is_real(source):
             return source
     picture = image.parent if image.parent and image.parent.matches("picture") else image
@@ -138,7 +136,7 @@ def _source(image: Element) -> str | None:
         if largest := next(filter(None, map(_largest, sets)), None):
             return largest
     # Each lazy loader has a name of its own for the attribute.
-    values = [image.attr(name) or "" for name in parked]
+    values = [image.attr(name) or "" for name in image.attrs if name.startswith("data-")]
     return next(
         (v for v in values if "/" in v and _IMAGE_FILE.fullmatch(v[:2048]) and _is_real(v)), None
     )

@@ -15,7 +15,8 @@ _OWN_LABEL = re.compile(r"\s*\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{1,5})[.)]\s"
 
 def markers(listing: Element) -> dict[Element, tuple[int | None, str]]:
     """The number or else the label of each item of a list that counts, as a browser shows it."""
-    style = _style(listing) or (listing.tag == "ol" and "1")
+    is_ordered = listing.tag == "ol"
+    style = (is_ordered or listing.attr("style")) and (_style(listing) or (is_ordered and "1"))
     if not style:
         return {}
     items = [item for item in listing.iter_elements("li") if item.closest("ol, ul") == listing]

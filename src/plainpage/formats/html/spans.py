@@ -36,10 +36,14 @@ class SpanMaker:
 
     def spans(self, run: Run) -> list[Span]:
         start, end, line = run.start, run.end, run.text
-        styles = self._styles[start:end]
-        marks, anchor, _ = styles[0]
+        # Indented source leaves white space after a run's last element.
+        while end - start > 1 and self._texts[end - 1].isspace() and not self._styles[end - 1][2]:
+            end -= 1
+        marks, anchor, _ = style = self._styles[start]
         # Text in one simple style is the commonest run by far.
-        is_simple = marks <= EMPHASIS and styles.count(styles[0]) == end - start
+        is_simple = marks <= EMPHASIS and (
+            end - start == 1 or self._styles[start:end].count(style) == end - start
+        )
         if is_simple and line and line.isprintable() and (line.isascii() or self._is_whole(run)):
             return [_new(Span, (line, marks, self._targets.link(anchor) if anchor else None, ""))]
         # The open span. A gap is written only once text follows, and outside links and code.
@@ -48,7 +52,9 @@ class SpanMaker:
         held_link: str | None = None
         gap, gap_marks, seam, linked_by, seen = "", -1, None, None, 0
         link: str | None = None
-        for text, (marks, anchor, element) in zip(self._texts[start:end], styles):  # noqa: B905
+        for text, (marks, anchor, element) in zip(
+            self._texts[start:end], self._styles[start:end], strict=True
+        ):
             words, source = text.strip(), ""
             if marks & SEAM:
                 seam = element

@@ -24,7 +24,7 @@ _BLOCK_START = re.compile(
       )
     | \d{1,9}(?=[.)](?:\ |$))
     )""",
-    re.X | re.M,
+    re.X,
 )
 
 
@@ -57,9 +57,10 @@ def _escaped(text: str, lone: Container[str], in_brackets: bool) -> str:
 
 def escape_line_starts(markdown: str) -> str:
     """Keep a paragraph's lines from opening a heading, list, quotation, rule or table."""
-    if "\n" not in markdown and (markdown[:1].isalpha() or not _BLOCK_START.match(markdown)):
-        return markdown
-    return _BLOCK_START.sub(r"\g<0>\\", markdown)
+    if "\n" in markdown:
+        return "\n".join(map(escape_line_starts, markdown.split("\n")))
+    found = markdown[:1] in "#>-+*~=_|:[0123456789" and _BLOCK_START.match(markdown)
+    return f"{found[0]}\\{markdown[found.end() :]}" if found else markdown
 
 
 def link_target(url: str) -> str:

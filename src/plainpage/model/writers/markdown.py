@@ -68,7 +68,10 @@ def write_each(blocks: list[Block]) -> list[str]:
 
 
 def _paragraph(paragraph: Paragraph) -> str:
-    return escape_line_starts(write_inline(paragraph.spans)).replace("\n", "  \n")
+    text = write_inline(paragraph.spans)
+    if text[:1].isalpha() and "\n" not in text:
+        return text
+    return escape_line_starts(text).replace("\n", "  \n")
 
 
 def _reshaped(blocks: list[Block]) -> Iterator[Block]:

@@ -16,20 +16,21 @@ _MAX_FRAMED_TAGS = 100_000
 
 def assemble(root: Element) -> None:
     found = list(root.iter_elements(("template", "iframe")))
+    if not found:
+        return
     framed = {frame: html for frame in found if (html := frame.attr("srcdoc"))}
     if sum([html.count("<") for html in framed.values()]) < _MAX_FRAMED_TAGS:
         for frame, html in framed.items():
             _open_frame(frame, html)
     templates = [element for element in found if element.tag == "template"]
-    if not templates:
-        return
     # Innermost first, so that a slot is filled by its own host.
     for template in reversed(templates):
         if template.attr("shadowrootmode") or template.attr("shadowroot"):
             _flatten_shadow_root(template)
     if places := {name: template for template in templates if (name := template.attr("id"))}:
         _place_streamed_content(root, places)
-    root.remove("template")
+    for template in templates:
+        template.extract()
 
 
 def encode_queries(root: Element, encoding: str) -> None:

@@ -24,7 +24,7 @@ _EDITORS = (
 _DRAWN_LINE = "div.line, div.code-line"
 # A number that is set apart from its line by any of these is no part of the code.
 _SET_APART = '[style*="user-select"], span[style*="padding"], .select-none, [aria-hidden="true"]'
-_ADDITION = re.compile(r"\b(?:ins|inserted|add|added|addition)\b")
+_CHANGE = re.compile(r"\b(?:(ins|inserted|add|added|addition)|del|delet\w+|removed?)\b|^s ")
 # Characters that no text holds. They stand around each changed stretch of a line.
 _OLD, _NEW, _END = "\ufdd0", "\ufdd1", "\ufdd2"
 _UNMARKED = str.maketrans("", "", _OLD + _NEW + _END)
@@ -56,11 +56,13 @@ def _reveal_address(element: Element) -> None:
 
 @rule(
     f"code xmp listing {_EDITORS} .syntaxhighlighter .line .code-line .code-block .codeblock .code"
-    " div[data-lang] div[data-language] {white-space}"
+    " div[data-lang] div[data-language] {mono} {consolas} {courier}"
 )
 def _mark_code(elements: list[Element], found: Found) -> None:
     """Editors and highlighters that draw code without a <pre> around it."""
-    outside = [element for element in elements if not element.closest("pre")]
+    # Nearly every <code> is one short piece of text.
+    likely = [e for e in elements if e.tag != "code" or len(e) > 1 or "\n" in e.text]
+    outside = [element for element in likely if not element.closest("pre")]
     for element in dict.fromkeys([e.parent if e.matches(_DRAWN_LINE) else e for e in outside]):
         if type(element) is Element and (box := _code_box(element)) and not box.closest("pre"):
             box.tag = "pre"
@@ -193,13 +195,13 @@ def _at_a_block(elements: list[Element], found: Found) -> list[Element]:
 
 @each(
     "ins del s .ins .del .add .remove .added .removed .inserted .deleted .addition .deletion"
-    " ~diff-add ~diff-remove ~diff-del ~line-add ~line-remove .blob-code-addition"
-    " .blob-code-deletion .highlight-add .highlight-remove [data-diff]"
+    " ~diff- ~line-add ~line-remove .blob-code-addition"
+    " .blob-code-deletion .highlight-add .highlight-remove span[data-diff]"
 )
 def _mark_change(element: Element) -> None:
-    if element.closest("pre"):
-        called = f"{element.tag} {names(element)} {element.attr('data-diff')}".replace("_", " ")
-        mark = _NEW if _ADDITION.search(called) or element.attr("data-diff") == "+" else _OLD
+    called = f"{element.tag} {names(element)} {element.attr('data-diff')} "
+    if (change := _CHANGE.search(called)) and element.closest("pre") and element.tag != "pre":
+        mark = _NEW if change[1] else _OLD
         for node in text_nodes(element):
             node.data = re.sub(r"[^\n]+", f"{mark}\\g<0>{_END}", node.data.translate(_UNMARKED))
 

@@ -62,8 +62,7 @@ def _remove_source_link(link: Element) -> None:
 @each(" ".join(HEADINGS))
 def _clean_heading(heading: Element) -> None:
     # Most headings have a single piece of text.
-    pieces = list(heading.stripped_strings)
-    if len(pieces) < 2 or sum(map(len, pieces)) >= _MAX_HEADING_CHARS:
+    if len(list(heading.stripped_strings)) < 2 or len(collapse(heading.text)) >= _MAX_HEADING_CHARS:
         return
     for part in [part for part in heading.select(_HEADING_PARTS) if part.text.strip()][:_MAX_PARTS]:
         if heading not in part.ancestors:
@@ -106,14 +105,14 @@ def _leads_to_itself(link: Element) -> bool:
 @each("input textarea select")
 def _show_value(field: Element) -> None:
     """A field that cannot be changed, or that no form will send, is there to be read."""
-    is_fixed = field.attr("readonly") is not None or field.attr("disabled") is not None
-    value = field.text if field.tag == "textarea" else field.attr("value")
+    if (field.attr("type") or "text").lower() not in _SHOWN_TYPES:
+        return
+    value = field.attr("value") if field.tag == "input" else field.text
     if field.tag == "select":
         value = ", ".join([option.text for option in field.select("option[selected]")])
-    elif (field.attr("type") or "text").lower() not in _SHOWN_TYPES:
+    if not value or value.isspace():
         return
-    if not (value and value.strip()):
-        return
+    is_fixed = field.matches("[readonly], [disabled]")
     if field.tag == "textarea":
         # Scripts keep their templates in one.
         if is_fixed or not (field.closest("form") or value.lstrip().startswith(("<", "{"))):

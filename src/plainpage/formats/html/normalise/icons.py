@@ -1,17 +1,19 @@
 """An icon that says yes or no becomes ✓ or ✗, and one that is all that a cell holds, its name."""
 
 import re
+from itertools import islice
 
 from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.hidden import SPOKEN
 from plainpage.formats.html.normalise.rules import Found, each, rule
-from plainpage.formats.html.tree import ancestors, replace, text_element
+from plainpage.formats.html.tree import ancestors, child_elements, replace, text_element
 
 # These draw a word such as "expand_more" as a picture.
 _FONTS = "~material-icons ~material-symbols .google-symbols .mat-icon"
-_FONT = '[class*="material-icons"], [class*="material-symbols"], .google-symbols, .mat-icon'
+_FONT = '[class*="material-"], .google-symbols, .mat-icon'
 _ICON = f'svg, i:empty, span:empty, div:empty, ion-icon, img, [role="img"], {_FONT}'
+_CELL = "td, [role=cell]"
 _SETS = (
     "fa",
     "bi",
@@ -48,14 +50,15 @@ _MAX_NAME_CHARS = 40
 
 @rule("table [role=table]", early=True)
 def _name_cells(tables: list[Element], found: Found) -> None:
-    spoken = {label.closest("td, [role=cell]"): label for label in found.classes.named(SPOKEN)}
     outer = [table for table in tables if not (table.parent and table.parent.closest("table"))]
     icons = [icon for table in outer for icon in table.select(f"{_ICON}, td[class]:empty")]
-    for cell, icon in {icon.closest("td, [role=cell]"): icon for icon in reversed(icons)}.items():
-        if cell is None or len(cell) > 9 or icon.closest("a, button"):
+    labels = found.classes.named(SPOKEN) if icons else []
+    spoken = {label.closest(_CELL): label for label in labels}
+    for cell, icon in {icon.closest(_CELL): icon for icon in reversed(icons)}.items():
+        if cell is None or icon.closest("a, button"):
             continue
         label = spoken.get(cell, icon)
-        if cell.text.split() == label.text.split() and (name := _name(icon, label)):
+        if _words(cell) == _words(label) and (name := _name(icon, label)):
             # Whatever hides the icon's wrapper hides its name too.
             if icon == cell:
                 cell.text = name
@@ -68,8 +71,8 @@ def _mark_features(crosses: list[Element], _: Found) -> None:
     """Among ticks alone, a tick is a bullet. Beside crosses, each says what is included."""
     items = [_item_of(icon) for icon in crosses if not icon.closest("a, button, nav")]
     for features in dict.fromkeys([item.parent for item in items if item and item.parent]):
-        icons = {_item_of(icon): icon for icon in reversed(features.select(_ICON))}
-        marks = {icon: _meaning(icon) for item, icon in icons.items() if item in set(features)}
+        pairs = [(item, item.select_one(_ICON)) for item in child_elements(features)]
+        marks = {icon: _meaning(icon) for item, icon in pairs if icon and _item_of(icon) == item}
         if "✗" in marks.values() and ("✓" in marks.values() or features.matches("ul, ol")):
             for icon, mark in marks.items():
                 if mark:
@@ -84,7 +87,12 @@ def _remove_ligature(icon: Element) -> None:
 
 def _item_of(icon: Element) -> Element | None:
     """The nearest element around the icon that has words."""
-    return next((e for e in ancestors(icon, 3) if e.text.strip() != icon.text.strip()), None)
+    return next((e for e in ancestors(icon, 3) if _words(e) != _words(icon)), None)
+
+
+def _words(element: Element) -> list[str]:
+    """Its first pieces of text, which are enough to tell whether it has more than its icon."""
+    return list(islice(element.stripped_strings, 3))
 
 
 def _name(icon: Element, label: Element) -> str:

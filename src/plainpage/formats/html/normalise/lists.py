@@ -11,7 +11,6 @@ from plainpage.formats.html.tree import ancestors, first_element, names, text_no
 
 _STATE_ATTRIBUTES = ("data-checked", "aria-checked", "data-list", "data-task-state")
 _DONE = ("true", "checked", "done")
-_OPEN = ("false", "unchecked", "todo")
 _MOST_NODES_BEFORE_BOX = 12
 _TASK_NAME = re.compile(r"task|to-?do|checklist")
 _WORD_LEVEL = re.compile(r"mso-list:\s*l\d+\s+level(\d)")
@@ -47,7 +46,6 @@ def _make_lists(paragraphs: list[Element], _: Found) -> None:
 def _mark_tasks(elements: list[Element], _: Found) -> None:
     done: dict[Element, bool] = {}
     for element in elements:
-        state = next(filter(None, map(element.attr, _STATE_ATTRIBUTES)), "").lower()
         if element.tag == "input":
             if element.attr("type") == "checkbox" and (task := _task_of(element)):
                 done[task] = done.get(task) or element.attr("checked") is not None
@@ -57,8 +55,10 @@ def _mark_tasks(elements: list[Element], _: Found) -> None:
             done[element] = element.has_class("checked")
         elif element.matches(".to-do-list > li > *") and (task := element.closest("li")):
             done[task] = element.has_class("checkbox-on")
-        elif element.attr("role") in (None, "checkbox", "listitem") and state in _DONE + _OPEN:
-            done[element] = done.get(element) or state in _DONE
+        elif element.attr("role") in (None, "checkbox", "listitem"):
+            state = next(filter(None, map(element.attr, _STATE_ATTRIBUTES)), "").lower()
+            if state in (*_DONE, "false", "unchecked", "todo"):
+                done[element] = done.get(element) or state in _DONE
     for item, is_done in done.items():
         if first := next((node for node in text_nodes(item) if node.data.strip()), None):
             mark = Text("[x] " if is_done else "[ ] ")

@@ -7,6 +7,7 @@ selector with one attribute. Three queries find the elements of all rules, howev
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import chain
 from types import ModuleType
 from typing import NamedTuple
 
@@ -67,12 +68,16 @@ class Rules:
         keys = sorted(set(also).union(*[rule.keys for rule in self._rules]))
         self._tags = [key for key in keys if re.fullmatch(r"[\w-]+", key)]
         self._classes = {key[1:] for key in keys if key[0] == "."}
-        self._parts = [key for key in keys if key[0] in "~{"]
+        self._class_parts = [key[1:] for key in keys if key[0] == "~"]
+        self._style_parts = [key[1:-1] for key in keys if key[0] == "{"]
         self._selectors: dict[str, list[str]] = defaultdict(list)
+        by_tag: dict[str, list[str]] = defaultdict(list)
         for key in keys:
-            if attribute := re.search(r"\[([\w-]+)", key):
-                self._selectors[attribute[1]].append(key)
-        self._query = ",".join([key for key in keys if "[" in key])
+            if found := re.fullmatch(r"(\w*)(\[([\w-]+).*)", key):
+                self._selectors[found[3]].append(key)
+                by_tag[found[1]].append(found[2])
+        # The query takes time for each selector in it, but little for those behind another tag.
+        self._query = ",".join([f"{tag}:is({','.join(tests)})" for tag, tests in by_tag.items()])
 
     def find(self, root: Element, classes: ClassIndex) -> Found:
         elements: dict[str, list[Element]] = defaultdict(list)
@@ -87,16 +92,17 @@ class Rules:
             elements[f".{name}"] = classes.named([name])
         styled = index_styles(root)
         names, styles = " ".join(classes.names), " ".join(styled)
-        for key in self._parts:
-            if key[0] == "~" and key[1:] in names:
-                elements[key] = classes.containing(key[1:])
-            elif key[0] == "{" and (part := key[1:-1]) in styles:
-                elements[key] = [e for style in styled if part in style for e in styled[style]]
+        for part in filter(names.__contains__, self._class_parts):
+            elements[f"~{part}"] = classes.containing(part)
+        for part in filter(styles.__contains__, self._style_parts if styled else ()):
+            elements[f"{{{part}}}"] = [
+                e for style in styled if part in style for e in styled[style]
+            ]
         return Found(root, classes, elements, styled)
 
     def apply(self, found: Found, *, early: bool) -> None:
         elements, present = found.elements, found.elements.keys()
         for keys, rewrite, is_early in self._rules:
             if is_early is early and not present.isdisjoint(keys):
-                matched = [element for key in sorted(present & keys) for element in elements[key]]
+                matched = chain.from_iterable(map(elements.__getitem__, sorted(present & keys)))
                 rewrite(list(dict.fromkeys(matched)), found)

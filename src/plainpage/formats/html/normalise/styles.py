@@ -96,9 +96,11 @@ def _cut_down(style: str) -> Concealed | None:
 @rule("style", early=True)
 def _apply_sheets(sheets: list[Element], found: Found) -> None:
     """Exported documents strike, raise and letter their text by class, in a small style sheet."""
-    css = "".join(
-        [t for e in sheets if len(t := e.text) < _MAX_STYLE_SHEET and not e.attr("media")]
-    )
+    css = ""
+    for sheet in sheets:
+        if len(css) + len(text := "" if sheet.attr("media") else sheet.text) > _MAX_STYLE_SHEET:
+            break
+        css += text
     if not (parts := [part for part in _MEANINGFUL if part in css]):
         return
     rules = [text for text in AT_RULE.sub("", css).split("}") if any(p in text for p in parts)]
@@ -136,7 +138,7 @@ def _embolden(element: Element) -> None:
         element.tag = "b" if weight[1] else "span"
 
 
-@each("{display} .block .d-block")
+@each("{block} {flex} {grid} .block .d-block")
 def _set_apart(element: Element) -> None:
     display = _DISPLAY.search(_style(element))
     is_block = display[1] == "block" if display else element.matches(".block, .d-block")
