@@ -22,11 +22,11 @@ _LEVEL = re.compile(
     rf"\^(?:[®™©℠*†‡°%¢]+|TM|[A-Z]{{0,3}}{_CURRENCY})\^"
     r"|[\dIVX]\^(?:st|nd|rd|th|[eè]re?|re|e|ème)\^"
     r"|\d\^[.,](?:\d\d|-)\^"
-    rf"|\d[.,]\^\d\d\^\s?(?:{_CURRENCY}|zł|kr|EUR)|{_CURRENCY}\s?[\d,. ]*\d[.,]\^\d\d\^"
+    rf"|\d[.,]\^\d\d\^\s?(?:{_CURRENCY}|zł|kr|EUR)|{_CURRENCY}\s?\d+(?:[,. ]\d{{3}})*[.,]\^\d\d\^"
     rf"|\d\^{_CURRENCY}\s?\d\d\^"
 )
 _CENTS = re.compile(
-    rf"{_CURRENCY}\s?(?:[\d,. ]*\d)\^\d\d\^|\d\^\d\d(?:\^\s?{_CURRENCY}(?!\s?\d)|\s?{_CURRENCY}\^)"
+    rf"{_CURRENCY}\s?\d+(?:[,. ]\d{{3}})*\^\d\d\^|\d\^\d\d(?:\^\s?{_CURRENCY}(?!\s?\d)|\s?{_CURRENCY}\^)"
 )
 
 

@@ -64,7 +64,8 @@ class Pictures:
                 and data.startswith(("data:image/png", "data:image/j"))
             )
             says = data.startswith("data:") and (run.text or is_cell or is_picture)
-            return (words, 0, "") if says and not image.matches(":has(+ noscript)") else None
+            is_lazy = "lazy" in classes or image.matches(":has(+ noscript)")
+            return (words, 0, "") if says and not is_lazy else None
         if (
             words
             and ("tex" in reference or "/math/" in reference)
@@ -136,10 +137,12 @@ def _source(image: Element) -> str | None:
         if largest := next(filter(None, map(_largest, sets)), None):
             return largest
     # Each lazy loader has a name of its own for the attribute.
-    values = [image.attr(name) or "" for name in image.attrs if name.startswith("data-")]
-    return next(
-        (v for v in values if "/" in v and _IMAGE_FILE.fullmatch(v[:2048]) and _is_real(v)), None
-    )
+    for name in image.attrs:
+        value = (image.attr(name) or "")[:2048] if name.startswith("data-") else ""
+        is_address = value.startswith(("http", "/")) and re.search("lazy|src", name)
+        if (is_address or ("/" in value and _IMAGE_FILE.fullmatch(value))) and _is_real(value):
+            return value
+    return None
 
 
 def _fallback(noscript: Element) -> Element | None:

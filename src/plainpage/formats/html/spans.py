@@ -7,7 +7,7 @@ from turbohtml import Element
 from plainpage.formats.html.images import Pictures
 from plainpage.formats.html.layout import BREAK, SEAM, Layout, Run
 from plainpage.formats.html.targets import Targets
-from plainpage.formats.html.tree import names
+from plainpage.formats.html.tree import first_element, names
 from plainpage.model.building import lowered
 from plainpage.model.options import Options
 from plainpage.model.tree import ATOMIC, CODE, EMPHASIS, MATH, SUPERSCRIPT, Span
@@ -75,11 +75,10 @@ class SpanMaker:
                 gap, gap_marks = "\n" if marks & BREAK else gap or " ", gap_marks & marks
             if not (words or source):
                 continue
+            if seam and held and not gap and (marks | held_marks) <= EMPHASIS:
+                gap = " " if self._splits(held[-1] + words[:1], seam, linked_by, anchor) else ""
             if anchor is not linked_by:
                 linked_by, link = anchor, self._targets.link(anchor) if anchor else None
-            if seam and held and not gap and (marks | held_marks) <= EMPHASIS:
-                are_links = bool(link and held_link and link != held_link)
-                gap = " " if self._splits(held, words, seam, are_links) else ""
             if gap and (held or spans):
                 shared = gap_marks & held_marks & marks & (EMPHASIS if gap == "\n" else ~ATOMIC)
                 shared_link = link if link == held_link else None
@@ -108,16 +107,17 @@ class SpanMaker:
     def _is_whole(self, run: Run) -> bool:
         return not _UNSPACED_LINE_END.search("".join(self._texts[run.start : run.end]))
 
-    def _splits(self, left: str, right: str, element: Element, are_links: bool) -> bool:
+    def _splits(self, touching: str, element: Element, *links: Element | None) -> bool:
         """Whether a style sheet is likely to have set `element` apart from the one it touches."""
-        touching, other, row = left[-1] + right[0], element.previous_sibling, element.parent
-        if are_links:
+        if len({link.attr("href") for link in links if link}) > 1:
             return bool(_TWO_WORDS.match(touching))
-        if type(other) is not Element or type(row) is not Element:
+        other, row = first_element(element.previous_siblings), element.parent
+        if other is None or type(row) is not Element:
             return False
         # Capitals on both sides are one word with a dropped or a small capital.
         is_new = _NEW_WORD.match(touching) and not (touching.isalpha() and touching.isupper())
-        if is_new and (other.tag, other.attr("class")) != (element.tag, element.attr("class")):
+        is_alike = (other.tag, other.attr("class")) == (element.tag, element.attr("class"))
+        if is_new and (element.tag == "a" or not is_alike):
             return True
         if not _TWO_FACTS.match(touching) or len(other.text) == 1 == len(element.text):
             return False

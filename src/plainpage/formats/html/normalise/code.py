@@ -24,13 +24,17 @@ _EDITORS = (
 _DRAWN_LINE = "div.line, div.code-line"
 # A number that is set apart from its line by any of these is no part of the code.
 _SET_APART = '[style*="user-select"], span[style*="padding"], .select-none, [aria-hidden="true"]'
-_CHANGE = re.compile(r"\b(?:(ins|inserted|add|added|addition)|del|delet\w+|removed?)\b|^s ")
+_CHANGE = re.compile(
+    r"\b(ins|inserted|add|added|addition)\b|(=\+)|\b(?:del|delet\w+|removed?)\b|=-|^s "
+)
 # Characters that no text holds. They stand around each changed stretch of a line.
 _OLD, _NEW, _END = "\ufdd0", "\ufdd1", "\ufdd2"
 _UNMARKED = str.maketrans("", "", _OLD + _NEW + _END)
 _OLD_TEXT, _NEW_TEXT = (re.compile(f"{mark}[^{_END}]*") for mark in (_OLD, _NEW))
 _CODE_BOX_NAME = re.compile(r"code|highlight|^fragment ")
-_EDITOR_STYLE = re.compile(r"(?=.*white-space: ?pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.S)
+_EDITOR_STYLE = re.compile(
+    r"(?=.*white-?space(?:: ?|-)pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.S
+)
 _LINE_TAGS = "div, p, tr, li, pre"
 _LINE_SPANS = ".line, .code-line, .token-line, .cm-line, [data-line]"
 _MEDIA = "img, iframe, video, audio, object, embed"
@@ -56,7 +60,7 @@ def _reveal_address(element: Element) -> None:
 
 @rule(
     f"code xmp listing {_EDITORS} .syntaxhighlighter .line .code-line .code-block .codeblock .code"
-    " div[data-lang] div[data-language] {mono} {consolas} {courier}"
+    " div[data-lang] div[data-language] .font-mono {mono} {consolas} {courier}"
 )
 def _mark_code(elements: list[Element], found: Found) -> None:
     """Editors and highlighters that draw code without a <pre> around it."""
@@ -85,9 +89,9 @@ def _code_box(element: Element) -> Element | None:
     else:
         # Code that was pasted from an editor has nothing but its style.
         is_named = language_of(element) in KNOWN or element.matches(".code-block, .codeblock")
-        is_code = bool(_EDITOR_STYLE.match((element.attr("style") or "").lower())) or (
-            is_named and "\n" in element.text.strip() and not element.select_one("div, a, code")
-        )
+        is_code = bool(
+            _EDITOR_STYLE.match(f"{element.attr('style')} {names(element)}".lower())
+        ) or (is_named and "\n" in element.text.strip() and not element.select_one("div, a, code"))
     return element if is_code else None
 
 
@@ -132,7 +136,7 @@ def _is_code_block(code: Element) -> bool:
     siblings = (*islice(code.previous_siblings, 2), *islice(code.next_siblings, 2))
     # In these, a line end is only where the generator wrapped its source.
     return bool(
-        has_lines or not code.closest("a, td, th, dt, h1, h2, h3, h4, .summary-table")
+        has_lines or not code.closest("a, li, td, th, dt, h1, h2, h3, h4, .summary-table")
     ) and not any(sibling.text.strip() for sibling in siblings if type(sibling) is Text)
 
 
@@ -199,9 +203,9 @@ def _at_a_block(elements: list[Element], found: Found) -> list[Element]:
     " .blob-code-deletion .highlight-add .highlight-remove span[data-diff]"
 )
 def _mark_change(element: Element) -> None:
-    called = f"{element.tag} {names(element)} {element.attr('data-diff')} "
+    called = f"{element.tag} {names(element)} ={element.attr('data-diff')} "
     if (change := _CHANGE.search(called)) and element.closest("pre") and element.tag != "pre":
-        mark = _NEW if change[1] else _OLD
+        mark = _NEW if change[1] or change[2] else _OLD
         for node in text_nodes(element):
             node.data = re.sub(r"[^\n]+", f"{mark}\\g<0>{_END}", node.data.translate(_UNMARKED))
 
@@ -241,7 +245,9 @@ def _take_label(block: Element, language: str) -> str:
             if part.tag in ("div", "span", "a", "button") and not part.select_one("pre"):
                 label = _LABEL.fullmatch(part.text.strip().lower())
                 name = label[1] if label and label[0] else "?"
-                if name in ("", language) or f"language-{name}" in names(wrapper).split():
+                if name in ("", language) or (
+                    label and part.matches('[class*="language-"] > .lang')
+                ):
                     part.extract()
                 elif name in KNOWN and not language and len(wrapper.select("pre")) == 1:
                     part.extract()

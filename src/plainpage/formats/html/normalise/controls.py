@@ -109,7 +109,12 @@ def _show_value(field: Element) -> None:
         return
     value = field.attr("value") if field.tag == "input" else field.text
     if field.tag == "select":
-        value = ", ".join([option.text for option in field.select("option[selected]")])
+        value = "".join(
+            [
+                option.text
+                for option in field.select("option[selected], [disabled] > :first-child")[-1:]
+            ]
+        )
     if not value or value.isspace():
         return
     is_fixed = field.matches("[readonly], [disabled]")
@@ -117,8 +122,18 @@ def _show_value(field: Element) -> None:
         # Scripts keep their templates in one.
         if is_fixed or not (field.closest("form") or value.lstrip().startswith(("<", "{"))):
             field.tag = "pre"
-    elif is_fixed or (field.closest("p, td, dd") and not field.closest("form")):
+    elif is_fixed or (
+        field.closest("p, td, dd, input[onclick], input[onfocus]") and not field.closest("form")
+    ):
         replace(field, Text(" "), text_element("span" if field.tag == "select" else "code", value))
+
+
+@each("input[type=radio] progress meter")
+def _show_state(field: Element) -> None:
+    if field.matches("input[disabled]"):
+        replace(field, Text("( ) " if field.attr("checked") is None else "(x) "))
+    elif field.tag != "input" and not field.text.strip() and field.attr("value"):
+        field.text = f"{field.attr('value')}/{field.attr('max') or 1}"
 
 
 @each("[role=table]")

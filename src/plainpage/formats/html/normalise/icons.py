@@ -12,7 +12,7 @@ from plainpage.formats.html.tree import ancestors, child_elements, replace, text
 # These draw a word such as "expand_more" as a picture.
 _FONTS = "~material-icons ~material-symbols .google-symbols .mat-icon"
 _FONT = '[class*="material-"], .google-symbols, .mat-icon'
-_ICON = f'svg, i:empty, span:empty, div:empty, ion-icon, img, [role="img"], {_FONT}'
+_ICON = f'svg, i[class], span:empty, div:empty, [icon], ion-icon, img, [role="img"], {_FONT}'
 _CELL = "td, [role=cell]"
 _SETS = (
     "fa",
@@ -44,7 +44,17 @@ _MEANINGS = (
 _WORDS = re.compile(r"[A-Z]?[a-z]+")
 # Classes for size and layout, such as "space-x-2" and "no-wrap", name no icon.
 _UTILITY = re.compile(r"\S*(?:\dx|x-\d|x-auto|\bno-\w)\S*")
-_NAMING = ("class", "data-icon", "data-lucide", "data-testid", "name", "href", "xlink:href", "src")
+_NAMING = (
+    "class",
+    "icon",
+    "data-icon",
+    "data-lucide",
+    "data-testid",
+    "name",
+    "href",
+    "xlink:href",
+    "src",
+)
 _MAX_NAME_CHARS = 40
 
 
@@ -79,6 +89,12 @@ def _mark_features(crosses: list[Element], _: Found) -> None:
                     replace(icon, text_element("span", f" {mark} "))
 
 
+@each("svg[aria-label]", early=True)
+def _name_in_sentence(icon: Element) -> None:
+    if all(type(n) is Text and n.data.strip() for n in (icon.previous_sibling, icon.next_sibling)):
+        icon.tag, icon.text = "span", icon.attr("aria-label") or ""
+
+
 @each(_FONTS, early=True)
 def _remove_ligature(icon: Element) -> None:
     if re.fullmatch(r"\s*[a-z0-9_]+\s*", icon.text):
@@ -96,8 +112,9 @@ def _words(element: Element) -> list[str]:
 
 
 def _name(icon: Element, label: Element) -> str:
-    if icon.tag == "img":  # most are pictures, and stay
-        return _meaning(icon) if len(icon.attr("alt") or "") < _MAX_NAME_CHARS / 3 else ""
+    # Most of these are pictures, or words in italics, and stay.
+    if icon.tag == "img" or (icon.tag == "i" and _words(icon) and not icon.matches(_FONT)):
+        return _meaning(icon) if icon.tag == "img" else ""
     said = icon.attr("aria-label") or icon.attr("title") or label.text.strip()
     if label.matches(_FONT):
         return icon.attr("aria-label") or _meaning(icon) or said

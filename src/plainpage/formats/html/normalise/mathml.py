@@ -37,13 +37,15 @@ _SYMBOLS = str.maketrans(
     | {"−": "-", "\u2061": "", "\u2062": "", "\u2063": "", "\u2064": ""}
 )
 _ONE_ATOM = re.compile(r"\\[A-Za-z]+ ?|\d+|.?")
-_BINOMIAL = re.compile(r"\(\{(\{[^{}]*\})\\atop(\{[^{}]*\})\}\)")
+# Characters that no text holds stand around a fraction without a line.
+_BINOMIAL = re.compile("\\(\ufdd0([^\ufdd0\ufdd1]*)\ufdd1\\)")
 _GLYPH = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
 _FONTS = {"double-struck": "mathbb", "bold": "mathbf", "script": "mathcal", "fraktur": "mathfrak"}
 
 
 def to_tex(math: Element) -> str:
-    return _BINOMIAL.sub(r"\\binom\1\2", _tex(math, 0))
+    tex = _BINOMIAL.sub(r"\\binom\1", _tex(math, 0))
+    return tex.replace("\ufdd0", r"\genfrac{}{}{0pt}{}").replace("\ufdd1", "")
 
 
 def _tex(element: Element, depth: int) -> str:
@@ -66,7 +68,7 @@ def _tex(element: Element, depth: int) -> str:
         parts.reverse()
     if kind in _LAYOUTS and len(parts) == _LAYOUTS[kind].count("%s"):
         if re.fullmatch(r"0[.0]*[a-z]*", element.attr("linethickness") or ""):
-            return f"{{{{{parts[0]}}}\\atop{{{parts[1]}}}}}"
+            return f"\ufdd0{{{parts[0]}}}{{{parts[1]}}}\ufdd1"
         if kind not in ("mfrac", "mroot") and not _ONE_ATOM.fullmatch(parts[0]):
             parts[0] = f"{{{parts[0]}}}"
         return _LAYOUTS[kind] % tuple(parts)

@@ -5,12 +5,13 @@ import re
 from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.mathml import to_tex
-from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.normalise.rules import Found, each
 from plainpage.formats.html.tree import (
     FORMULA,
     MATH,
     ancestors,
     child_elements,
+    first_element,
     names,
     replace,
     text_element,
@@ -19,6 +20,7 @@ from plainpage.formats.html.tree import (
 
 # What stands around the MathML and repeats it for the eye: KaTeX, MathJax 3 and MediaWiki.
 _RENDERING = "mjx-container, .katex, .katex-display, .mwe-math-element"
+_MATHJAX_2 = '[class*="MathJax"], [class*="mathjax_" i], .MJXc-display'
 _SOURCE_ATTRIBUTES = ("data-latex", "data-tex", "data-math", "data-formula", "data-equation")
 _FORMULAS = f"{MATH}, {FORMULA}"
 _EQUATIONS_NAME = re.compile(r"equation|eqn|numblk|disp-formula")
@@ -36,14 +38,12 @@ _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.S)
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
 
 
-@rule("script[type^='math/tex']", early=True)
-def _read_scripts(scripts: list[Element], found: Found) -> None:
-    """MathJax 2 draws each formula beside its source."""
-    for rendering in found.classes.containing("mathjax", "mjxc-display"):
-        if rendering.select_one("script") is None and "ignore" not in names(rendering):
-            rendering.extract()
-    for script in scripts:
-        replace(script, _formula(script.text, "display" in (script.attr("type") or "")))
+@each("script[type^='math/tex']", early=True)
+def _read_script(script: Element) -> None:
+    """MathJax 2 draws each formula before its source."""
+    while (drawn := first_element(script.previous_siblings)) and drawn.matches(_MATHJAX_2):
+        drawn.extract()
+    replace(script, _formula(script.text, "display" in (script.attr("type") or "")))
 
 
 @each("math", early=True)
@@ -57,14 +57,14 @@ def _read_mathml(math: Element) -> None:
 
 
 @each(
-    "[data-formula] [data-latex] [data-tex] .math .arithmatex .math-container .math-tex .latex .tex"
+    "[data-formula] [data-latex] [data-tex] .ql-formula .math .arithmatex .math-container .math-tex .latex .tex"
     " .math-inline .math-display .ql-img-inline-formula .ql-img-displayed-equation math-renderer",
     early=True,
 )
 def _read_source(element: Element) -> None:
     """An element that a script, or a server, has drawn from TeX that it still holds."""
     is_display = element.tag in ("div", "section") or "display" in names(element)
-    attributes = (*_SOURCE_ATTRIBUTES, "alt")
+    attributes = (*_SOURCE_ATTRIBUTES, "data-value", "alt")
     if element.matches("td, th, tr, input, mjx-container *"):  # a spreadsheet's formula is no TeX
         return
     if tex := next(filter(None, map(element.attr, attributes)), None):

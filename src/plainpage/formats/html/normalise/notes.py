@@ -28,17 +28,24 @@ _BETWEEN = frozenset("(),^↑ \n")
 _LABEL = re.compile(r"[\[(]?((?:note |nb |n )?(?:\d{1,4}|[a-z]{1,2})|[*†‡]{1,3})[\])]?", re.I)
 _NOTE_NAME = re.compile(r"note|fn|ftn|cite|ref")
 _NOTE_ATTRIBUTE = re.compile(r"title|data-[\w-]*(?:note|content|text|tooltip|title)")
+_POP_UP = "span[popover], span[role=tooltip]"
 _BLOCKS = ", ".join(BLOCK_TAGS)
 _MAX_LABEL_CHARS = 11
 _MAX_NOTE_CHARS = 5000
 
 
-@rule("~footnote .ltx_note d-footnote", early=True)
+@rule("~footnote ~sidenote .fn .ltx_note d-footnote", early=True)
 def _link_inline_notes(candidates: list[Element], found: Found) -> None:
     """A note that pops up, or that a style sheet sets apart, becomes one that is linked to."""
-    inline = {e for e in candidates if e.tag in ("span", "sup", "a", "button", "d-footnote")}
-    for number, outer in enumerate([e for e in candidates if e in inline], 1):
-        if not inline.isdisjoint(ancestors(outer, 5)):
+    inline: dict[Element, None] = {}
+    for element in filter(
+        lambda e: e.tag in ("span", "sup", "a", "button", "d-footnote"), candidates
+    ):
+        inline[element] = None
+        if (after := first_element(element.next_siblings)) and after.matches(_POP_UP):
+            inline[after] = None
+    for number, outer in enumerate(inline, 1):
+        if not inline.keys().isdisjoint(ancestors(outer, 5)):
             continue
         pieces = [node for node in text_nodes(outer) if node.data.strip()]
         marks = list(takewhile(partial(_is_mark, outer), pieces))
@@ -68,7 +75,7 @@ def _link_inline_notes(candidates: list[Element], found: Found) -> None:
 
 @each(".sidenote .marginnote")
 def _bracket(note: Element) -> None:
-    if note.tag == "span":
+    if note.tag == "span" and note.text.strip() and not note.select_one(NOTE):
         note.insert(0, Text(" ("))
         note.append(Text(")"))
 
@@ -165,7 +172,7 @@ def _note_at(target: Element) -> Element | None:
         note = first_element(target.next_siblings)
     elif target.tag not in BLOCK_TAGS:
         note = target.closest(_BLOCKS) if _opens_block(target) else None
-    if note is None or note.tag not in ("li", "p", "div", "aside", "dd", NOTE):
+    if note is None or note.tag not in ("li", "p", "div", "aside", "dd", "table", NOTE):
         return None
     called = f"{names(target)} {target.attr('name')} {names(note)}"
     is_named = note.tag in ("li", "dd") or _NOTE_NAME.search(called)
@@ -182,7 +189,7 @@ def _is_only_label(term: Element, shown: str) -> bool:
 def _strip_note(note: Element, shown: str) -> list[Element]:
     """Remove the note's own number and its links back, and return those links."""
     anchors = note.select('a[href*="#"]')
-    first = first_element(iter(note))
+    first = note.select_one("td") if note.tag == "table" else first_element(iter(note))
     if first is not None and first.text.strip("[](). \n") == shown:
         first.extract()
         if len(note) and type(note[0]) is Text:
@@ -194,6 +201,10 @@ def _strip_note(note: Element, shown: str) -> list[Element]:
         if is_back or (_BACKLINK_GLYPHS.issuperset(text) and (text == shown or not text.isdigit())):
             holder = anchor.parent
             backlinks.append(anchor.extract())
-            if type(holder) is Element and holder.tag == "span" and set(holder.text) <= _BETWEEN:
+            if (
+                type(holder) is Element
+                and holder.tag in ("span", "em")
+                and set(holder.text) <= _BETWEEN
+            ):
                 holder.extract()
     return backlinks
