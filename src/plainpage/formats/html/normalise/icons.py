@@ -12,7 +12,7 @@ from plainpage.formats.html.tree import ancestors, child_elements, replace, text
 # These draw a word such as "expand_more" as a picture.
 _FONTS = "~material-icons ~material-symbols .google-symbols .mat-icon"
 _FONT = '[class*="material-"], .google-symbols, .mat-icon'
-_ICON = f'svg, i[class], span:empty, div:empty, [icon], ion-icon, img, [role="img"], {_FONT}'
+_ICON = f'svg, i, span:empty, div:empty, [icon], ion-icon, img, [role="img"], {_FONT}'
 _CELL = "td, [role=cell]"
 _SETS = (
     "fa",
@@ -108,7 +108,7 @@ def _item_of(icon: Element) -> Element | None:
 
 def _words(element: Element) -> list[str]:
     """Its first pieces of text, which are enough to tell whether it has more than its icon."""
-    return list(islice(element.stripped_strings, 3))
+    return list(islice(filter(None, map(str.strip, element.strings)), 3))
 
 
 def _name(icon: Element, label: Element) -> str:
