@@ -49,11 +49,17 @@ def identify(file: File) -> tuple[Reader, str]:
 
 
 def read(file: File, options: Options, extent: Extent = Extent.CONTENT) -> Document:
-    reader, kind = identify(file)
+    reader, kind = identify(file := file.unzipped())
     if options.select and kind != media.HTML:
         raise Error(Code.NO_MATCH, f"select: the document is {kind}, not HTML.")
     page = reader(file, kind, options, extent)
     if options.exclude and page.content_type not in (media.HTML, *media.FEEDS):
         message = f"exclude was ignored: the document is {page.content_type}, not HTML."
-        page.warnings.append(Notice("OPTION_IGNORED", message))
+        page.warnings.append(Notice("EXCLUDE_IGNORED", message))
+    if options.pages and kind not in (media.PDF, *kinds.DECKS):
+        message = f"pages was ignored: the document is {kind}, which has no pages."
+        page.warnings.append(Notice("PAGES_IGNORED", message))
+    if file.is_text and kind not in kinds.ALL and "\0" * 16 in file.text.strip("\0"):
+        message = "The file has a stretch of zero bytes, so a part of it may be lost."
+        page.warnings.append(Notice("DAMAGED_PART", message))
     return page

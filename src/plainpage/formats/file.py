@@ -1,18 +1,24 @@
 """What a format is given to read."""
 
-from dataclasses import dataclass
+import gzip
+import zlib
+from dataclasses import dataclass, replace
 from email.message import Message
 from enum import IntEnum
+from io import BytesIO
 from pathlib import PurePosixPath
 from typing import Any, Self
 from urllib.parse import urlsplit
+
+from w3lib.encoding import html_encoding
 
 from plainpage.formats.sniffing import is_unlabelled, sniff
 from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.download import Download
+from plainpage.model.errors import Code, Error
 from plainpage.model.lazy import lazy
-from plainpage.model.limits import too_large
+from plainpage.model.limits import DEFAULT_MAX_BYTES, too_large
 from plainpage.model.options import Options, invalid
 from plainpage.model.urls import parse_target
 
@@ -46,9 +52,13 @@ class File:
     rendered: bool = False
     ocr_languages: str | None = None
     """The setting, if the caller has settings in hand."""
+    max_bytes: int = DEFAULT_MAX_BYTES
+    """For what it unpacks to, if it is gzipped."""
+    is_inset: bool = False
+    """It was found inside another document."""
 
     @classmethod
-    def downloaded(cls, download: Download) -> Self:
+    def downloaded(cls, download: Download, max_bytes: int = DEFAULT_MAX_BYTES) -> Self:
         return cls(
             download.body,
             download.content_type,
@@ -57,6 +67,7 @@ class File:
             download.status_code,
             _stated_name(download.headers.get("content-disposition")),
             rendered=download.rendered,
+            max_bytes=max_bytes,
         )
 
     @classmethod
@@ -71,7 +82,7 @@ class File:
             raise invalid("html", f"must be str or bytes, not {type(body).__name__}")
         if len(body) > most:
             raise too_large("The document", most)
-        return cls(body, content_type, address, address)
+        return cls(body, content_type, address, address, max_bytes=most)
 
     @lazy
     def head(self) -> bytes:
@@ -82,7 +93,7 @@ class File:
     def suffix(self) -> str:
         """Of its name or else its URL's path, in lower case: ".csv"."""
         path = self.name or urlsplit(self.final_url or "").path
-        name = PurePosixPath(path.lower())
+        name = PurePosixPath(path.lower().removesuffix(".gz"))
         # These are Markdown by their specification.
         return ".md" if name.name in ("llms.txt", "llms-full.txt") else name.suffix
 
@@ -102,6 +113,24 @@ class File:
         if isinstance(self.body, str) or self.sniffed in (media.HTML, media.XML):
             return media.decode(self.body, self.content_type, self.final_url)
         return media.decode_text(self.body, self.content_type, self.final_url)
+
+    @lazy
+    def encoding(self) -> str:
+        """The codec of a web page's `text`."""
+        if isinstance(self.body, str):
+            return "utf-8"
+        return html_encoding(self.content_type, self.body, url=self.final_url)
+
+    def unzipped(self) -> Self:
+        if not (isinstance(self.body, bytes) and self.body.startswith(b"\x1f\x8b")):
+            return self
+        try:
+            body = gzip.GzipFile(fileobj=BytesIO(self.body)).read(self.max_bytes + 1)
+        except (EOFError, OSError, zlib.error):
+            raise Error(Code.UNREADABLE_DOCUMENT, "The gzip file is damaged or cut.") from None
+        if len(body) > self.max_bytes:
+            raise too_large("The unpacked gzip file", self.max_bytes)
+        return replace(self, body=body)
 
     @property
     def is_text(self) -> bool:

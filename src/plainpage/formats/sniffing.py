@@ -13,6 +13,7 @@ _OPENING_LINES = 3
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _BINARY_MAGIC = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|PK\x03\x04|\x1f\x8b\x08|\x7fELF")
 _PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
+_PDF_END = re.compile(rb"startxref\s+\d+\s+%%EOF")
 _WARC_START = re.compile(rb"WARC/\d\.\d+\r?\n")
 _SOURCE_LINE = re.compile(
     r"""^[ \t]*(?:\#[!\# ]|\#(?:include|define|if|pragma)|/[*/]|--|\"\"\"|```|<\?php|[{\[]["{]
@@ -70,10 +71,12 @@ def sniff(
     """
     start, declared = body[:_BINARY_SNIFFED], media.essence(content_type)
     start = start.encode(errors="replace") if isinstance(start, str) else start
-    if _PDF_START.match(start) or (declared == media.PDF and b"%PDF-" in start):
-        return media.PDF
+    # As viewers do, allow a script's chatter before a PDF.
+    is_pdf = declared == media.PDF or (isinstance(body, bytes) and _PDF_END.search(body[-1024:]))
     if _WARC_START.match(start) or declared == media.WARC:
         return media.WARC
+    if _PDF_START.match(start) or (b"%PDF-" in start and is_pdf and not _BINARY_MAGIC.match(start)):
+        return media.PDF
     if _BINARY_MAGIC.match(start) or declared.startswith(media.BINARY_FAMILIES):
         return media.BINARY
     head = media.decode(body[:_TEXT_SNIFFED], content_type)

@@ -2,29 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from string import ascii_lowercase
 
 import anydoc
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.deck import Slide
-from plainpage.formats.office.grid import Row, table_of
+from plainpage.formats.office.grid import Merged, Rows, table_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.formats.office.spans import SpanMaker
 from plainpage.model import tree
-from plainpage.model.building import flattened, repeat_of
-from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span, merge
+from plainpage.model.building import flattened, spelt
+from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span
 from plainpage.model.words import strip_controls, tidy
 
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
-_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
-_MAX_SPELT_NUMBER = 4000
+_COUNTERS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
+_MAX_LETTERED = 4000
 _MAX_ITEM_NUMBER = 999_999_999
+_INSET = re.compile(f"{marks.INSET}([0-9]{{1,9}})\n")
 _LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
 
 
 class Translator:
-    def __init__(self, maker: SpanMaker) -> None:
+    def __init__(self, maker: SpanMaker, insets: list[list[Block]]) -> None:
+        self._insets = dict(enumerate(insets))
         self._maker = maker
         self._places = Budget(MAX_CELLS, "table cells")
 
@@ -48,6 +48,8 @@ class Translator:
 
     def _block(self, block: anydoc.Block) -> Iterator[Block]:
         match block.kind:
+            case "paragraph" if self._insets and (inset := _INSET.fullmatch(text_of([block]))):
+                yield from self._insets.pop(int(inset[1]), ())
             case "paragraph":
                 if spans := self._spans(block):
                     yield Paragraph(spans)
@@ -113,14 +115,11 @@ class Translator:
         for number, item in entries:
             if not (blocks := self.blocks(item.blocks)):
                 continue
+            label = ""
             if not is_counted and source.marker != "bullet":
                 label = tidy(item.marker_label or "") or f"{_spelt(number, source.marker)}."
                 self._maker.chars.spend(len(label))
-                if isinstance(blocks[0], Paragraph):
-                    blocks[0] = Paragraph(merge([Span(f"{label} "), *blocks[0].spans]))
-                else:
-                    blocks.insert(0, Paragraph([Span(label)]))
-            yield Item(number if is_counted else None, blocks)
+            yield Item(number if is_counted else None, blocks, label)
 
     def _table(self, table: anydoc.Table) -> Iterator[Block]:
         contents = {
@@ -134,24 +133,21 @@ class Translator:
             for blocks in contents.values():
                 yield from blocks
             return
-        lines = {place: flattened(blocks, with_repeats=True) for place, blocks in contents.items()}
-        rows: list[Row] = []
-        names = sum(down == 0 for down, _ in lines) if table.header_rows else 0
-        for down, slots in enumerate(table.grid):
-            row: Row = {}
-            for across, slot in enumerate(slots):
-                if spans := lines.get((down, across)):
-                    row[across] = Cell(spans)
-                elif slot.origin_row is not None and slot.origin_col is not None:
-                    # Across columns, only a header is repeated: it names each of them.
-                    is_wanted = slot.origin_col == across or (down == 0 and names > 1)
-                    repeat = repeat_of(lines.get((slot.origin_row, slot.origin_col), []))
-                    if is_wanted and repeat:
-                        row[across] = repeat
-            if not all(cell.repeated for cell in row.values()):
-                rows.append(row)
+        rows: Rows = {}
+        merged: Merged = {}
+        for (down, across), blocks in contents.items():
+            if spans := flattened(blocks, with_repeats=True):
+                rows.setdefault(down, {})[across] = Cell(spans)
+            if (cell := table.grid[down][across].cell) and cell.row_span * cell.col_span > 1:
+                merged[down, across] = down + cell.row_span - 1, across + cell.col_span - 1
         if rows:
-            yield table_of(rows, table.header_rows > 0, self._places)
+            yield table_of(rows, merged, table.header_rows > 0, self._places)
+
+
+def text_of(blocks: list[anydoc.Block]) -> str:
+    """The words of paragraphs, each ending its line."""
+    inlines = ([part for one in b.content or () for part in one.content or [one]] for b in blocks)
+    return "".join("".join(part.text or "" for part in parts) + "\n" for parts in inlines)
 
 
 def _with_sublists(blocks: list[Block]) -> list[Block]:
@@ -179,14 +175,8 @@ def _marks_of(style: anydoc.Style | None) -> int:
 
 
 def _spelt(number: int, marker: str) -> str:
-    if marker == "decimal" or not 0 < number < _MAX_SPELT_NUMBER:
-        return str(number)
-    text = ""
-    if marker.endswith("alpha"):
-        rounds, letter = divmod(number - 1, len(ascii_lowercase))
-        text = ascii_lowercase[letter] * (rounds + 1)
-    else:
-        for letters, value in _ROMAN.items():
-            times, number = divmod(number, value)
-            text += letters * times
-    return text.upper() if marker.startswith("upper") else text
+    """After z, Word counts aa, bb, cc."""
+    style = _COUNTERS.get(marker, "1")
+    if style in "aA" and 0 < number < _MAX_LETTERED:
+        return spelt((number - 1) % 26 + 1, style) * ((number + 25) // 26)
+    return spelt(number, style)

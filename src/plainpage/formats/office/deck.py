@@ -1,9 +1,15 @@
 """Each slide is a page marker, its title or number as a heading, its content and its notes."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
+from plainpage.model.page_ranges import pick_pages
 from plainpage.model.tree import BOLD, Block, Heading, PageMarker, Paragraph, Quote, Span
+
+Box = Sequence[float]
+"""Left, top, width and height."""
+Shape = TypeVar("Shape")
+MAX_ORDERED = 100
 
 
 class Slide(NamedTuple):
@@ -11,12 +17,53 @@ class Slide(NamedTuple):
     notes: list[Block]
 
 
-def deck_blocks(slides: list[Slide]) -> Iterator[Block]:
+def deck_blocks(slides: list[Slide], pages: str | None) -> Iterator[Block]:
     """Nothing, if no slide has any text."""
-    for number, (content, notes) in enumerate(slides if any(map(any, slides)) else (), 1):
+    if not any(map(any, slides)):
+        return
+    for index in pick_pages(pages or "1-", len(slides)):
+        content, notes = slides[index]
         title = next((block for block in content if isinstance(block, Heading)), None)
-        yield PageMarker(number)
-        yield title or Heading(2, [Span(f"Slide {number}")])
+        yield PageMarker(index + 1)
+        yield title or Heading(2, [Span(f"Slide {index + 1}")])
         yield from (block for block in content if block is not title)
         if notes:
             yield Quote([Paragraph([Span("Speaker notes:", BOLD)]), *notes])
+
+
+def in_reading_order(shapes: list[tuple[Box | None, Shape]]) -> list[Shape]:
+    """Shapes come in the order of their layers, which stays if the place of one is unknown."""
+    boxes = {at: box for at, (box, _) in enumerate(shapes) if box}
+    is_known = len(boxes) == len(shapes) <= MAX_ORDERED
+    return [shapes[at][1] for at in (_ordered(boxes) if is_known else range(len(shapes)))]
+
+
+def _ordered(boxes: dict[int, Box]) -> list[int]:
+    """Column by column where shapes stand side by side, and otherwise from the top."""
+    parts, rows = _split(boxes, 0), _split(boxes, 1)
+    if len(parts) > 1 and len(rows) < len(boxes):
+        # Labels with their values, or cards, are best as they were made, if that was downwards.
+        tops = [[part[at][1] for at in sorted(part)] for part in parts]
+        if len(rows) > 2 and all(column == sorted(column) for column in tops):
+            return sorted(boxes)
+    else:
+        parts = rows[:1]
+        for row in rows[1:]:  # those that go on in the same columns stay together
+            if len(_split(parts[-1], 0)) > 1 and len(_split(parts[-1] | row, 0)) > 1:
+                row = parts.pop() | row
+            parts.append(row)
+    if len(parts) < 2:
+        return sorted(boxes, key=lambda at: (boxes[at][1], at))
+    return [at for part in parts for at in _ordered(part)]
+
+
+def _split(boxes: dict[int, Box], axis: int) -> list[dict[int, Box]]:
+    """At each gap along the axis. Boxes are larger than their text, so their rims may overlap."""
+    parts: list[dict[int, Box]] = []
+    end = float("-inf")
+    for at, box in sorted(boxes.items(), key=lambda item: item[1][axis]):
+        rim = box[axis + 2] / 10
+        if box[axis] + rim >= end:
+            parts.append({})
+        parts[-1][at], end = box, max(end, box[axis] + box[axis + 2] - rim)
+    return parts

@@ -11,16 +11,17 @@ from struct import pack, pack_into, unpack_from
 from typing import NamedTuple
 
 from plainpage.formats.office.compound import Compound, write_compound
-from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.findings import COMMENTS, OBJECTS, Findings
+from plainpage.formats.office.looks import shown, symbols
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, encrypted, unreadable
 
 _WIDE, _NARROW, _IS_NARROW = "utf-16-le", "latin-1", 1 << 30
 _WORD_97 = 0xC0
 _IS_ENCRYPTED, _USES_TABLE_1 = 0x100, 0x200
 # Places in the file's header (Fib).
-_STORY_LENGTHS, _RUN_PAGES, _PIECES = 0x4C, 0xFA, 0x1A2
+_STORY_LENGTHS, _RUN_PAGES, _FONTS, _PIECES = 0x4C, 0xFA, 0x112, 0x1A2
 # Properties of characters (Sprm), and the size of an operand by the top three bits of its code.
-_DELETED, _HIDDEN, _SHIFT = 0x0800, 0x083C, 0x2A48
+_DELETED, _HIDDEN, _SHIFT, _FONT, _SYMBOL = 0x0800, 0x083C, 0x2A48, 0x4A4F, 0x6A09
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _ON = (1, 0x81)
 _PAGE = 512
@@ -66,15 +67,19 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     for start, end, _ in pieces:
         budget.spend(3 * (stream.count(b"\r", start, end) + stream.count(b"\a", start, end)))
     widened: dict[int, _Piece] = {}
+    # A sign beyond U+FFFF would fill two places.
+    fonts = {
+        at: {code: min(sign, "\ufffd") for code, sign in symbols(name).items()}
+        for at, name in enumerate(_fonts(stream, table))
+    }
     for start, end, properties in list(_runs(stream, table)):
         budget.spend(1)
         at = bisect_right(pieces, start, key=lambda piece: piece.end)
         while properties and at < len(pieces) and (piece := pieces[at]).start < end:
             place = slice(max(start, piece.start), min(end, piece.end))
-            text = _corrected(
-                stream[place].decode(piece.encoding, "surrogatepass"), properties, findings
-            )
-            if piece.encoding == _WIDE or max(text, default="") <= "\xff":
+            stored = stream[place].decode(piece.encoding, "surrogatepass")
+            text = _corrected(stored, properties, fonts, findings)
+            if piece.encoding == _WIDE or text.isascii() or text == stored:
                 stream[place] = text.encode(piece.encoding, "surrogatepass")
             else:
                 # One byte has no room for "⁶", so the run becomes a new piece at the stream's end.
@@ -120,7 +125,7 @@ def _note_other_stories(stream: bytearray, pieces: list[_Piece], findings: Findi
     """After the body come footnotes, headers, macros, comments, endnotes and text boxes."""
     *before, boxes = unpack_from("<7I", stream, _STORY_LENGTHS)
     if before[4]:
-        findings.left_out_comments()
+        findings.not_read(COMMENTS)
     units = b"".join(
         stream[start:end].decode("cp1252", "replace").encode(_WIDE)
         if encoding == _NARROW
@@ -128,18 +133,34 @@ def _note_other_stories(stream: bytearray, pieces: list[_Piece], findings: Findi
         for start, end, encoding in pieces
     )
     if _EMBEDDED in units:
-        findings.left_out_objects()
-    text = units[2 * sum(before) : 2 * (sum(before) + boxes)].decode(_WIDE, "replace")
-    text = _INSTRUCTION.sub("", text).replace(_OPTIONAL_HYPHEN, "").replace("\x1e", "-")
-    findings.text_boxes += re.split("[\r\a\v]", text)
+        findings.not_read(OBJECTS)
+    if any(name.encode(_WIDE) in units for name in ("FORMCHECKBOX", "FORMDROPDOWN")):
+        findings.not_read("Check boxes and lists were not read. They are read in a DOCX file.")
+
+    def story(start: int, length: int) -> str:
+        text = units[2 * start : 2 * (start + length)].decode(_WIDE, "replace")
+        text = _INSTRUCTION.sub("", text).replace(_OPTIONAL_HYPHEN, "").replace("\x1e", "-")
+        return re.sub("[\r\a\v]", "\n", text)
+
+    if "\0" * 4 in story(0, sum(before) + boxes):
+        raise damaged("some of its text is blanked out")
+    findings.running[0].append(story(sum(before[:2]), before[2]))
+    findings.text_boxes += story(sum(before), boxes).split("\n")
 
 
-def _corrected(text: str, properties: dict[int, int], findings: Findings) -> str:
+def _corrected(
+    text: str, properties: dict[int, int], fonts: dict[int, dict[int, str]], findings: Findings
+) -> str:
     if properties.get(_DELETED) in _ON or properties.get(_HIDDEN) in _ON:
-        if properties.get(_HIDDEN) in _ON and _PRINTED.search(text):
-            findings.left_out_hidden_text()
+        if properties.get(_HIDDEN) in _ON:
+            shown("".join(_PRINTED.findall(text)), {"hidden": "on"}, findings)
         # An optional hyphen shows nothing. A character beyond U+FFFF fills two places.
         return _PRINTED.sub(lambda c: _OPTIONAL_HYPHEN * (1 + (c[0] > "\uffff")), text)
+    if _SYMBOL in properties:  # the text has a "(" in its place
+        code, font = divmod(properties[_SYMBOL], 1 << 16)
+        text = text.replace("(", fonts.get(font, {}).get(code, chr(code)))
+    elif (signs := fonts.get(properties.get(_FONT, -1))) and not _FIELD_CODE.search(text):
+        text = text.translate(signs)
     if (forms := _SHIFTED.get(properties.get(_SHIFT, 0))) and not _FIELD_CODE.search(text):
         return text.translate(forms)
     return text
@@ -149,7 +170,7 @@ def _pieces(stream: bytearray, table: bytes) -> Iterator[_Piece]:
     """Where the text is stored (Clx). Each piece has one byte a character, or two."""
     at, size = unpack_from("<II", stream, _PIECES)
     if not size:
-        return
+        raise damaged("the place of its text is unknown")
     while table[at] == 1:
         at += 3 + unpack_from("<H", table, at + 1)[0]
     count = (unpack_from("<I", table, at + 1)[0] - 4) // 12
@@ -165,13 +186,23 @@ def _pieces(stream: bytearray, table: bytes) -> Iterator[_Piece]:
             yield _Piece(start, start + 2 * chars, _WIDE)
 
 
+def _fonts(stream: bytearray, table: bytes) -> Iterator[str]:
+    """Their names (SttbfFfn)."""
+    start, size = unpack_from("<II", stream, _FONTS)
+    at = start + 4
+    while at < min(start + size, len(table)):
+        name, at = table[at + 40 : at + 1 + table[at]], at + 1 + table[at]
+        yield name.decode(_WIDE, "replace").partition("\0")[0]
+
+
 def _runs(stream: bytearray, table: bytes) -> Iterator[tuple[int, int, dict[int, int]]]:
     """Stretches of the stream in one style (ChpxFkp), with the properties that matter here."""
     at, size = unpack_from("<II", stream, _RUN_PAGES)
     pages, done = max(0, size - 4) // 8, 0
     for number in unpack_from(f"<{pages}I", table, at + 4 * (pages + 1)) if pages else ():
         page = bytes(stream[number * _PAGE : (number + 1) * _PAGE])
-        count = page[_PAGE - 1]
+        if not (count := page[_PAGE - 1]):
+            raise damaged("the styles of its text are blanked out")
         for index, (start, end) in enumerate(pairwise(unpack_from(f"<{count + 1}I", page))):
             place = 2 * page[4 * (count + 1) + index]
             listed = page[place + 1 : place + 1 + page[place]] if place else b""
@@ -182,8 +213,8 @@ def _runs(stream: bytearray, table: bytes) -> Iterator[tuple[int, int, dict[int,
 def _properties(listed: bytes) -> dict[int, int]:
     found, at = {}, 0
     while at + 2 < len(listed):
-        code, operand = unpack_from("<HB", listed, at)
-        if code in (_DELETED, _HIDDEN, _SHIFT):
-            found[code] = operand
-        at += 2 + (_OPERAND_BYTES[code >> 13] or 1 + operand)
+        code, first = unpack_from("<HB", listed, at)
+        start, at = at + 2, at + 2 + (_OPERAND_BYTES[code >> 13] or 1 + first)
+        if code in (_DELETED, _HIDDEN, _SHIFT, _FONT, _SYMBOL):
+            found[code] = int.from_bytes(listed[start:at], "little")
     return found

@@ -46,7 +46,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
         if name not in parts:
             chapter = _chapter(package.read(name), name)
             if chapter.find("{*}body") is None:
-                findings.warn("Pages that are pictures were not read.")
+                findings.not_read("Pages that are pictures were not read.")
             _mark_shifts(chapter, shifts)
             parts[name] = serialise(chapter)
     return pack(parts)

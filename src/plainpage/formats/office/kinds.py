@@ -18,7 +18,8 @@ PPT = "application/vnd.ms-powerpoint"
 XLS = "application/vnd.ms-excel"
 EPUB = "application/epub+zip"
 RTF = "application/rtf"
-ALL = (DOCX, PPTX, XLSX, ODT, ODP, ODS, DOC, PPT, XLS, EPUB, RTF)
+DECKS = (PPTX, ODP, PPT)
+ALL = (*DECKS, DOCX, XLSX, ODT, ODS, DOC, XLS, EPUB, RTF)
 
 _RTF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 _COMPOUND_START = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"

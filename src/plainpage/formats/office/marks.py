@@ -8,16 +8,15 @@ import re
 
 RAISED = "\ufdd0"
 LOWERED = "\ufdd1"
-LEVEL = "\ufdd2"
-"""Ends raised or lowered text, as the end of a paragraph does."""
-SLIDE_END = "\ufdd3"
+STRUCK = "\ufdd2"
+LEVEL = "\ufdd3"
+"""Ends raised, lowered or struck text, as the end of a paragraph does."""
+SLIDE_END = "\ufdd4"
 """A paragraph of its own, after a slide's content and before its notes."""
-COMMENT = "\ufdd4"
+INSET = "\ufdd5"
+"""Opens a paragraph that holds only an index in `Findings.insets`."""
+COMMENT = "\ufdd6"
 """Stands on both sides of a comment's index in `Findings.comments`."""
 
 MARK = re.compile(f"({COMMENT}[0-9]{{1,9}}{COMMENT}|[{RAISED}-{COMMENT}])")
 SHIFTS = {"superscript": RAISED, "subscript": LOWERED}
-
-
-def shifted(text: str, shift: str) -> str:
-    return f"{shift}{text}{LEVEL}" if shift and text.strip() else text

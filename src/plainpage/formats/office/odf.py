@@ -4,11 +4,14 @@ from lxml import etree
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.archive import pack
-from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.deck import Box, in_reading_order
+from plainpage.formats.office.findings import OBJECTS, Findings
+from plainpage.formats.office.looks import UNKNOWN, Look, shown
 from plainpage.formats.office.package import (
     Element,
     Package,
     attribute,
+    name_of,
     resolve,
     serialise,
     text_of,
@@ -20,6 +23,13 @@ TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _MANIFEST = "META-INF/manifest.xml"
 _FURNITURE = ("page-number", "date-time", "header", "footer")
+_GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+_PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
+_POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
+_BACKDROP = etree.XPath(
+    "//*[local-name() = 'graphic-properties']/@*[. = 'background'] | //*[local-name() = 'background-image'][@*]"
+    "| //*[local-name() = 'page-layout-properties']/@*[local-name() = 'background-color'][. != '#ffffff']"
+)
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
 
@@ -30,12 +40,69 @@ def describe(package: Package, findings: Findings) -> None:
         findings.describe_from(package.tree("meta.xml"))
 
 
-def shift_of(style: Element) -> str:
-    """The mark for a style's text position, which is "super", "sub" or a height such as "-33%"."""
-    height = attribute(style.find("{*}text-properties"), "text-position").partition(" ")[0]
-    if not height.strip("-0.%"):
-        return ""
-    return marks.LOWERED if height.startswith(("sub", "-")) else marks.RAISED
+class Styles:
+    def __init__(self, package: Package, findings: Findings) -> None:
+        self.shared = (
+            package.tree("styles.xml") if package.has("styles.xml") else etree.Element("a")
+        )
+        self.looks: dict[str, Look] = {}
+        self._findings = findings
+        faces, masters = self.shared.iter("{*}font-face"), self.shared.iter("{*}master-page")
+        self._fonts = {attribute(one, "name"): attribute(one, "font-family") for one in faces}
+        for style in self.shared.iterfind("{*}styles/{*}style"):
+            self.add(style)
+        self.running = {attribute(one, "name"): _running(one) for one in masters}
+
+    def add(self, style: Element) -> None:
+        look = dict(self.looks.get(attribute(style, "parent-style-name"), {}))
+        for key, value in [item for part in (style, *style) for item in part.items()]:
+            match key.rpartition("}")[2]:
+                case "text-position":  # "super", "sub" or a height such as "-33%"
+                    shift = marks.LOWERED if value.startswith(("sub", "-")) else marks.RAISED
+                    look["shift"] = shift if value.partition(" ")[0].strip("-0.%") else ""
+                case "text-line-through-style" | "text-line-through-type":
+                    look["struck"] = value.removeprefix("none")
+                case "display":
+                    look["hidden"] = "on" if value in ("none", "false") else ""
+                case "font-name" | "font-family":
+                    look["font"] = self._fonts.get(value, value)
+                case ("color" | "master-page-name") as name:
+                    look[name] = value.removeprefix("#")
+                case "background-color" | "fill-color" if value not in ("transparent", "#ffffff"):
+                    look["fill"] = value[1:]
+        self.looks[attribute(style, "name")] = look
+
+    def mark(self, element: Element, look: Look) -> None:
+        """`look` is what it inherits, but a note or a shape starts afresh."""
+        is_text = str(element.tag).startswith(TEXT)
+        if element.tag == f"{TEXT}note" or str(element.tag).startswith(_DRAW):
+            look = {"fill": UNKNOWN}
+        look = look | self.looks.get(attribute(element, "style-name"), {})
+        if look.get("hidden") or attribute(element, "display") == "none":
+            shown(text_of(element), {"hidden": "on"}, self._findings)
+            element.clear(keep_tail=True)
+        elif is_text and look and element.text:
+            element.text = shown(element.text, look, self._findings)
+        for child in element:
+            self.mark(child, look)
+            if is_text and look and child.tail:
+                child.tail = shown(child.tail, look, self._findings)
+
+
+def _running(master: Element) -> tuple[list[str], list[str]]:
+    """The headers and footers of a master page, without fields that are filled in on printing."""
+    etree.strip_elements(master, *[TEXT + name for name in _PRINT_FIELDS], with_tail=False)
+    texts: tuple[list[str], list[str]] = [], []
+    for part in master:
+        if name_of(part).startswith(("header", "footer")) and attribute(part, "display") != "false":
+            texts["footer" in name_of(part)].extend(map(spaced_text, part.iter(f"{TEXT}p")))
+    return texts
+
+
+def spaced_text(paragraph: Element) -> str:
+    for gap in paragraph.iter(*_GAPS):
+        gap.text = _GAPS[gap.tag]
+    return text_of(paragraph)
 
 
 def comment_mark(annotation: Element, findings: Findings) -> str:
@@ -46,12 +113,8 @@ def comment_mark(annotation: Element, findings: Findings) -> str:
 def prepare(data: bytes, findings: Findings) -> bytes:
     package = Package(data)
     describe(package, findings)
-    content, parts = package.tree("content.xml"), {}
-    styles = list(content.iter("{*}style"))
-    if package.has("styles.xml"):
-        shared = package.tree("styles.xml")
-        styles = [*shared.iterfind("{*}styles/{*}style"), *styles]
-        parts["styles.xml"] = serialise(shared)
+    content, styles = package.tree("content.xml"), Styles(package, findings)
+    parts = {"styles.xml": serialise(styles.shared)}
     for embedded in list(content.iter(f"{_DRAW}object")):
         name = resolve("", f"{attribute(embedded, 'href')}/content.xml")
         if name != "content.xml" and package.has(name):
@@ -63,14 +126,14 @@ def prepare(data: bytes, findings: Findings) -> bytes:
                 embedded.tag, embedded[:] = f"{_DRAW}text-box", titles + tables
                 etree.strip_elements(embedded.getparent(), f"{_DRAW}image")
     if content.find(f".//{_DRAW}object-ole") is not None:
-        findings.left_out_objects()
+        findings.not_read(OBJECTS)
     _charge_repeats(content, package)
-    _mark_text(content, styles, findings)
+    _mark_document(content, styles, findings)
     for section in content.iter(*[TEXT + name for name in _SKIPPED_SECTIONS]):
         section.tag = f"{TEXT}section"
     etree.strip_tags(content, f"{_DRAW}a")
     _unwrap_unmarked_lists(content)
-    for slide in content.iter(f"{_DRAW}page"):
+    for slide in list(content.iter(f"{_DRAW}page")):
         _end_slide(slide)
     return pack(parts | {"content.xml": serialise(content)})
 
@@ -93,31 +156,42 @@ def _charge_repeats(content: Element, package: Package) -> None:
                 chars.spend(copies * len(text_of(cell)))
 
 
-def _mark_text(content: Element, styles: list[Element], findings: Findings) -> None:
-    shifts: dict[str, str] = {}
-    hidden, titles = set(), {"Title"}
-    for style in styles:
-        name, parent = attribute(style, "name"), attribute(style, "parent-style-name")
-        shifts[name] = shift_of(style) or shifts.get(parent, "")
-        if parent == "Title" and style.getparent().tag.endswith("automatic-styles"):
-            titles.add(name)
-        if attribute(style.find("{*}text-properties"), "display") == "none":
-            hidden.add(name)
-    for element in list(content.iter(f"{TEXT}span", f"{TEXT}p", f"{TEXT}h", f"{TEXT}section")):
-        name = element.get(f"{TEXT}style-name")
-        if name in titles and element.tag == f"{TEXT}p":
-            element.tag = f"{TEXT}h"
-        if name in hidden or element.get(f"{TEXT}display") == "none":
-            if text_of(element).strip():
-                findings.left_out_hidden_text()
-            element.clear(keep_tail=True)
-        elif shift := shifts.get(name):
-            element.text = shift + (element.text or "")
-            etree.SubElement(element, f"{TEXT}span").text = marks.LEVEL
+def _mark_document(content: Element, styles: Styles, findings: Findings) -> None:
+    titles = {"Title"}
+    for style in content.iter("{*}style"):
+        styles.add(style)
+        if attribute(style, "parent-style-name") == "Title":
+            titles.add(attribute(style, "name"))
+    for paragraph in content.iter(f"{TEXT}p"):
+        if paragraph.get(f"{TEXT}style-name") in titles:
+            paragraph.tag = f"{TEXT}h"
+    controls = {attribute(one, "id"): one for one in content.iterfind(".//{*}form/*")}
+    for field in list(content.iter("{*}fieldmark", f"{_DRAW}control")):
+        field.text = _displayed(controls.get(attribute(field, "control"), field))
+        field.tag, field[:] = f"{TEXT}span", []
+    styles.mark(
+        content, {"fill": UNKNOWN} if _BACKDROP(content) or _BACKDROP(styles.shared) else {}
+    )
+    for headers, footers in styles.running.values():
+        findings.running[0].extend(headers)
+        findings.running[1].extend(footers)
     for annotation in list(content.iter("{*}annotation")):
         mark = comment_mark(annotation, findings)
         annotation.clear(keep_tail=True)
         annotation.tag, annotation.text = f"{TEXT}span", mark
+
+
+def _displayed(field: Element) -> str:
+    """Of a form's control, or of a field that came from Word."""
+    stated = [(attribute(one, "name"), attribute(one, "value")) for one in field.iter("{*}param")]
+    if name_of(field) in ("checkbox", "radio") or attribute(field, "type").endswith("CHECKBOX"):
+        state = attribute(field, "current-state") or attribute(field, "current-selected")
+        is_ticked = dict(stated).get("Checkbox_Checked", state) in ("checked", "true")
+        return f"{'☒' if is_ticked else '☐'} {attribute(field, 'label')}".strip()
+    entries = [value for name, value in stated if name == "Dropdown_ListEntry"]
+    chosen = entries[int(dict(stated).get("Dropdown_Selected", 0)) :][:1]
+    chosen += [attribute(one, "label") for one in field if attribute(one, "current-selected")]
+    return ", ".join(chosen) or attribute(field, "current-value")
 
 
 def _unwrap_unmarked_lists(content: Element) -> None:
@@ -149,6 +223,12 @@ def _is_only_page_number(frame: Element) -> bool:
     return field is not None and text_of(frame).strip() == text_of(field)
 
 
+def _box(shape: Element) -> Box | None:
+    lengths = [attribute(shape, name) for name in ("x", "y", "width", "height")]
+    is_placed = all(length[-2:] in _POINTS for length in lengths)
+    return [float(length[:-2]) * _POINTS[length[-2:]] for length in lengths] if is_placed else None
+
+
 def _end_slide(slide: Element) -> None:
     for frame in list(slide.iter(f"{_DRAW}frame")):
         if attribute(frame, "class") in _FURNITURE or _is_only_page_number(frame):
@@ -158,6 +238,9 @@ def _end_slide(slide: Element) -> None:
             etree.strip_tags(frame, f"{TEXT}list", f"{TEXT}list-item", f"{TEXT}list-header")
             for heading in frame.iter(f"{TEXT}h"):
                 heading.tag = f"{TEXT}p"
+    etree.strip_tags(slide, f"{_DRAW}g")
+    shapes = [one for one in slide.iterchildren(f"{_DRAW}*") if text_of(one).strip()]
+    slide.extend(in_reading_order([(_box(one), one) for one in shapes]))
     comments = "".join(map(text_of, slide.iterchildren(f"{TEXT}span")))
     box = etree.SubElement(etree.SubElement(slide, f"{_DRAW}frame"), f"{_DRAW}text-box")
     for text in (comments, marks.SLIDE_END):

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
+from itertools import chain
 
 from lxml import etree
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.archive import pack
-from plainpage.formats.office.findings import Findings
+from plainpage.formats.office import marks, pptx
+from plainpage.formats.office.archive import open_archive, pack
+from plainpage.formats.office.findings import OBJECTS, Findings
 from plainpage.formats.office.package import (
     Element,
     Package,
@@ -27,14 +29,13 @@ from plainpage.formats.office.word import WordMarker
 
 _CONTENT = ("footnotes", "endnotes", "slide", "notesSlide", "chart", "diagramData")
 _STYLING = ("styles", "numbering", "slideLayout", "slideMaster")
-_DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[Ee][-+]?\d+)?")
 _RELATED = "//@*[contains(namespace-uri(), 'relationships')]"
 
 
 def describe(package: Package, findings: Findings) -> None:
-    for name in filter(package.has, targets(package.relations(""), "core-properties")[:1]):
-        findings.describe_from(package.tree(name))
+    for properties in package.trees(package.relations(""), "core-properties"):
+        findings.describe_from(properties)
 
 
 def prepare(data: bytes, findings: Findings) -> bytes:
@@ -44,6 +45,11 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     word = WordMarker(package, main, findings)
     parts = {"_rels/.rels": package.read("_rels/.rels")}
     waiting = [main]
+
+    @lru_cache
+    def layouts(name: str) -> list[Element]:
+        return [package.tree(name), *package.trees(package.relations(name), "slideMaster")]
+
     while waiting:
         if (name := waiting.pop()) in parts:
             # anydoc reads a chart or a slide again at each use, so each use is charged.
@@ -58,23 +64,30 @@ def prepare(data: bytes, findings: Findings) -> bytes:
                 waiting += [target] * max(uses[key], kind not in ("slide", "chart"))
             elif kind in _STYLING and package.has(target) and target not in parts:
                 waiting.append(target)
-        if next(root.iter("{*}altChunk", "{*}OLEObject", "{*}oleObj"), None) is not None:
-            findings.left_out_objects()
+        if next(root.iter("{*}control", "{*}OLEObject", "{*}oleObj"), None) is not None:
+            findings.not_read(OBJECTS)
         if any(relation.kind == "chartEx" for relation in relations.values()):
-            findings.warn("A chart of a newer kind, such as a waterfall, was not read.")
+            findings.not_read("A chart of a newer kind, such as a waterfall, was not read.")
         match name_of(root):
-            case "document" | "footnotes" | "endnotes":
+            case "document":
+                for chunk in list(root.iter("{*}altChunk")):
+                    _take_inset(chunk, relations[attribute(chunk, "id")].target, package, findings)
+                names = set(filter(package.has, targets(relations, "header", "footer")))
+                running = {key: to.target for key, to in relations.items() if to.target in names}
+                word.mark_body(root, {key: package.tree(part) for key, part in running.items()})
+            case "footnotes" | "endnotes":
                 word.mark(root)
             case "presentation":
-                if any(attribute(s, "id") not in relations for s in _listed_slides(root)):
+                listed = root.iterfind("{*}sldIdLst/{*}sldId")
+                if any(attribute(slide, "id") not in relations for slide in listed):
                     raise damaged("one of its slides is missing")
             case "sld":
-                comments = filter(package.has, targets(relations, "comments"))
-                said = [text for part in comments for text in _comments(package.tree(part))]
-                _mark_shifts(root)
-                _end_slide(root, "".join(findings.comment("", text) for text in said))
+                said = chain(*map(_comments, package.trees(relations, "comments")))
+                cited = "".join(findings.comment("", text) for text in said)
+                bases = map(layouts, filter(package.has, targets(relations, "slideLayout")))
+                pptx.mark_slide(root, next(bases, []), cited, findings)
             case "notes":
-                _mark_shifts(root)
+                pptx.mark_runs(root)
             case "chartSpace":
                 _align_chart(root, package, findings)
         parts[name] = serialise(root)
@@ -83,32 +96,22 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     return pack(parts)
 
 
-def _listed_slides(presentation: Element) -> list[Element]:
-    return list(presentation.iterfind("{*}sldIdLst/{*}sldId"))
+def _take_inset(chunk: Element, name: str, package: Package, findings: Findings) -> None:
+    """A file that Word imports in this place on opening. It will have limits of its own."""
+    data = package.read(name)
+    entries = inner.infolist() if (inner := open_archive(data)) else []
+    size = sum(entry.file_size for entry in entries if "/media/" not in entry.filename)
+    package.nodes.spend(1000 + (len(data) + size) // 20)
+    chunk.clear()
+    chunk.tag = beside(chunk, "p")
+    text = etree.SubElement(etree.SubElement(chunk, beside(chunk, "r")), beside(chunk, "t"))
+    text.text = f"{marks.INSET}{len(findings.insets)}"
+    findings.insets.append((name, data))
 
 
 def _comments(root: Element) -> list[str]:
     """Older comments hold plain text, and newer ones paragraphs."""
     return [text_of(c.find("{*}text")) or " ".join(paragraphs_of(c)) for c in root.iter("{*}cm")]
-
-
-def _mark_shifts(root: Element) -> None:
-    for style in root.iterfind(".//{*}rPr[@baseline]"):
-        height, text = style.get("baseline"), style.getparent().find("{*}t")
-        if text is not None and height.strip("-0.%"):
-            shift = marks.LOWERED if height.startswith("-") else marks.RAISED
-            text.text = marks.shifted(text.text or "", shift)
-
-
-def _end_slide(slide: Element, comments: str) -> None:
-    shapes = slide.find("{*}cSld/{*}spTree")
-    if shapes is None:
-        raise damaged("one of its slides has no shapes")
-    body = etree.SubElement(etree.SubElement(shapes, beside(slide, "sp")), beside(slide, "txBody"))
-    for text in (comments, marks.SLIDE_END):
-        paragraph = etree.SubElement(body, f"{_DRAWING}p")
-        etree.SubElement(etree.SubElement(paragraph, f"{_DRAWING}pPr"), f"{_DRAWING}buNone")
-        etree.SubElement(etree.SubElement(paragraph, f"{_DRAWING}r"), f"{_DRAWING}t").text = text
 
 
 def _align_chart(chart: Element, package: Package, findings: Findings) -> None:
@@ -121,7 +124,7 @@ def _align_chart(chart: Element, package: Package, findings: Findings) -> None:
     series = list(chart.iter("{*}ser"))
     labels = {tuple(v.text for v in s.iterfind("{*}cat//{*}v")) for s in series} - {()}
     if series and len(labels) != 1:
-        findings.warn("A chart's values were left out: its series share no list of labels.")
+        findings.not_read("A chart's values were left out: its series share no list of labels.")
         for one in series:
             one.clear()
 

@@ -1,6 +1,7 @@
 """The XML parts of a ZIP document. A part that is missing or broken is an error, never skipped."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from plainpage.formats.office.problems import (
 Element = Any
 """Of lxml, which has no type annotations. Tags are matched as "{*}name", in any namespace."""
 
+_RUN_STYLE = re.compile(rb"<w:(?:rFonts|color|sz|szCs|lang|kern|shd) [^<>]*+>")
 _INERT = {"resolve_entities": False, "no_network": True, "remove_comments": True}
 
 
@@ -49,9 +51,8 @@ class Package:
         entry = self._archive.getinfo(self._names[name.lower()])
         self._bytes.spend(entry.file_size)
         data = unpack(self._archive, entry.filename, entry.file_size + 1)
-        attributes = data.count(b'="') + data.count(b"='")
-        # Each start tag is an element, and each end tag that follows no tag closes a text.
-        self.nodes.spend(data.count(b"<") - data.count(b"></") + attributes)
+        # These are dropped before anydoc sees them, so they cost less.
+        self.nodes.spend(_nodes(data) - _nodes(b"".join(_RUN_STYLE.findall(data))) * 2 // 3)
         return data
 
     def tree(self, name: str) -> Element:
@@ -82,10 +83,19 @@ class Package:
             found[entry.get("Id")] = Relation(kind, target, is_external)
         return found
 
+    def trees(self, relations: dict[str, Relation], *kinds: str) -> Iterator[Element]:
+        """Of the related parts of these kinds, which a document can do without."""
+        return map(self.tree, filter(self.has, targets(relations, *kinds)))
+
     def main_part(self) -> str:
         for name in targets(self.relations(""), "officeDocument"):
             return name
         raise damaged("it does not name its main part")
+
+
+def _nodes(data: bytes) -> int:
+    """Each start tag is an element, and each end tag that follows no tag closes a text."""
+    return data.count(b"<") - data.count(b"></") + data.count(b'="') + data.count(b"='")
 
 
 def parse(data: bytes) -> Element:

@@ -1,15 +1,19 @@
 """The steps from a document's bytes to a Document."""
 
+import re
 import struct
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import anydoc
 
+from plainpage import formats
+from plainpage.formats.feed.nesting import prefix_notes
 from plainpage.formats.file import Extent, File
 from plainpage.formats.office import doc, epub, kinds, odf, ooxml, rtf
 from plainpage.formats.office.blocks import Translator
 from plainpage.formats.office.deck import deck_blocks
-from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.findings import OBJECTS, Findings, running_lines
 from plainpage.formats.office.ppt.slides import read_slides
 from plainpage.formats.office.problems import damaged, encrypted, unreadable
 from plainpage.formats.office.sheets import ods, xls, xlsx
@@ -17,6 +21,7 @@ from plainpage.formats.office.sheets.layout import lay_out
 from plainpage.formats.office.spans import SpanMaker
 from plainpage.model.document import Document
 from plainpage.model.errors import Code, Error
+from plainpage.model.media import PLAIN
 from plainpage.model.options import Options
 from plainpage.model.tree import Block, Footnote, Heading, Paragraph, Span
 from plainpage.model.writers.text import span_text
@@ -36,12 +41,11 @@ _MALFORMED = (ValueError, LookupError, OverflowError, OSError, TypeError, struct
 
 
 def read(file: File, kind: str, options: Options, extent: Extent) -> Document:
-    data = rtf.from_text(file.text) if isinstance(file.body, str) else file.body
     findings = Findings()
     # A book's relative links lead to its own parts, not to its neighbours on the site.
     maker = SpanMaker(None if kind == kinds.EPUB else file.final_url, options)
     try:
-        blocks = _blocks(data, kind, findings, maker)
+        blocks, notes = _blocks(file, kind, findings, maker, options)
     except anydoc.EncryptedError:
         raise encrypted() from None
     except anydoc.ResourceLimitError as problem:
@@ -50,13 +54,15 @@ def read(file: File, kind: str, options: Options, extent: Extent) -> Document:
         raise damaged(str(problem)) from None
     except _MALFORMED as problem:
         raise damaged("it holds a value that its format does not allow") from problem
-    if not blocks:
+    title = findings.title or (None if kind in _WORKBOOKS else _opening_heading(blocks))
+    headers, footers = (_running(texts, blocks, maker) for texts in findings.running)
+    if not (blocks := [*headers, *blocks, *footers, *notes]):
         raise unreadable(" ".join(["has no text.", *findings.warnings]).removesuffix("."))
     for address in findings.addresses:
         maker.link(address, "")
     return file.document(
         kind,
-        title=findings.title or (None if kind in _WORKBOOKS else _opening_heading(blocks)),
+        title=title,
         description=findings.description,
         author=findings.author,
         published=findings.published,
@@ -67,24 +73,53 @@ def read(file: File, kind: str, options: Options, extent: Extent) -> Document:
     )
 
 
-def _blocks(data: bytes, kind: str, findings: Findings, maker: SpanMaker) -> list[Block]:
-    translator = Translator(maker)
-    notes = {}
+def _blocks(
+    file: File, kind: str, findings: Findings, maker: SpanMaker, options: Options
+) -> tuple[list[Block], list[Footnote]]:
+    data = rtf.from_text(file.text) if isinstance(file.body, str) else file.body
+    translator, notes = Translator(maker, []), {}
     if kind in _WORKBOOKS:
         blocks = lay_out(_WORKBOOKS[kind](data, findings), findings, maker)
     elif kind == kinds.PPT:
-        blocks = list(deck_blocks(read_slides(data, findings, maker)))
+        blocks = list(deck_blocks(read_slides(data, findings, maker), options.pages))
     else:
         prepare, name = _PREPARED[kind]
         # Unlike anydoc's Markdown functions, to_document has no way to upload a file.
         document = anydoc.to_document(prepare(data, findings), name)
-        if kind in (kinds.PPTX, kinds.ODP):
-            blocks = list(deck_blocks(translator.slides(document.blocks)))
+        if file.is_inset and findings.insets:
+            raise unreadable("is nested too deeply")
+        insets = [_inset(file, at, findings, maker, options) for at in range(len(findings.insets))]
+        translator = Translator(maker, insets)
+        if kind in kinds.DECKS:
+            blocks = list(deck_blocks(translator.slides(document.blocks), options.pages))
         else:
             blocks = translator.blocks(document.blocks)
         notes = {note.id: note.blocks for note in document.notes}
-    blocks += map(Paragraph, filter(None, map(maker.plain, findings.text_boxes)))
-    return [*blocks, *_footnotes(notes, findings, translator, maker)]
+    blocks += maker.paragraphs(findings.text_boxes)
+    return blocks, list(_footnotes(notes, findings, translator, maker))
+
+
+def _inset(
+    file: File, at: int, findings: Findings, maker: SpanMaker, options: Options
+) -> list[Block]:
+    name, data = findings.insets[at]
+    inset = replace(file, body=data, content_type=None, name=name, is_inset=True)
+    try:
+        part = formats.read(inset, replace(options, main=False, exclude=None, pages=None))
+    except Error:
+        findings.not_read(OBJECTS)
+        return []
+    maker.chars.spend(len(part.markdown))
+    findings.addresses += [link.url for link in part.links]
+    findings.warnings += [warning for warning in part.warnings if warning not in findings.warnings]
+    prefix_notes(part.blocks, f"{at + 1}-")
+    return maker.paragraphs(part.text.split("\n")) if part.content_type == PLAIN else part.blocks
+
+
+def _running(texts: list[str], body: list[Block], maker: SpanMaker) -> list[Block]:
+    """Headers or footers, without what only repeats a heading."""
+    headings = {span_text(block.spans) for block in body if texts and isinstance(block, Heading)}
+    return maker.paragraphs(line for line in running_lines(texts) if line not in headings)
 
 
 def _footnotes(
@@ -107,5 +142,5 @@ def _opening_heading(blocks: list[Block]) -> str | None:
     for block in blocks[:3]:
         if isinstance(block, Heading):
             text = span_text(block.spans)
-            return text if text and text != "Slide 1" else None
+            return None if re.fullmatch(r"(Slide \d+)?", text) else text
     return None

@@ -1,12 +1,14 @@
 """RTF, checked and marked for anydoc, which reads a cut file without complaint."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import anydoc
 
 from plainpage.formats.office import marks
-from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.blocks import text_of
+from plainpage.formats.office.findings import COMMENTS, OBJECTS, Findings
+from plainpage.formats.office.looks import WHITE, Look, shown, symbols
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, truncated
 
 _TOKEN = re.compile(
@@ -17,19 +19,22 @@ _TOKEN = re.compile(
 _SHIFTS = {b"super": marks.RAISED, b"sub": marks.LOWERED, b"nosupersub": ""}
 # Groups whose text is an instruction or a name, and must stay as it is.
 _NOT_PROSE = {b"fldinst", b"pict", b"objdata", b"stylesheet", b"listtable", b"xe", b"tc"}
-_NOT_PROSE |= {b"bkmkstart", b"bkmkend", b"datafield"}
+_NOT_PROSE |= {b"bkmkstart", b"bkmkend", b"datafield", b"fonttbl", b"sp", b"listtext", b"pntext"}
+_SWITCHES = {b"v": "hidden", b"deleted": "deleted"}
 _NODES = {b"par": 3, b"cell": 3, b"line": 1}
 _VALUE = rb"\{\\%s\b ?((?:[^\\{}]|\\.){0,2000})\}"
 _CREATED = re.compile(rb"\\creatim\s*\\yr(\d{4})\s*\\mo(\d\d?)\s*\\dy(\d\d?)")
 _CODE_PAGE = re.compile(rb"\\ansicpg\d+")
+_CHARACTER = re.compile(rb"\\u(-?\d+) ?(?:\\'..|[^\\])?|\\'(..)|\\?([^\r\n])", re.S)
+_FONT = re.compile(rb"\\f(\d+)(?:\\\w+ ?|\{[^{}]*\}){0,20}+([^\\{};]{1,40})")
+_COLOURS = re.compile(rb"\{\\colortbl([^{}]*)")
+_PAINTED = re.compile(rb"\\(?:(?:cl|ch|tr)?cbpat|highlight|cb)[1-9]|\\shpinst")
+_FORM_FIELD = re.compile(rb"\\formfield((?:(?!\\formfield).){0,8000}?)\\fldrslt ?", re.S)
+_WORD_ART = re.compile(rb"\{\\shp\b(?:(?!\\shp\b).){0,8000}?gtextUNICODE\}\{\\sv ([^{}]*)", re.S)
+# Each kind of header, and the word without which it is switched off.
+_SIDES = {b"": b"", b"r": b"", b"l": b"\\facingp", b"f": b"\\titlepg"}
+_UNREAD = {b"objemb": OBJECTS, b"annotation": COMMENTS}
 _CONTROL_WORD = re.compile(rb"\\[a-z]{2}")
-
-
-class _State(NamedTuple):
-    shift: str = ""
-    is_hidden: bool = False
-    is_deleted: bool = False
-    is_prose: bool = True
 
 
 def from_text(text: str) -> bytes:
@@ -41,15 +46,23 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     data = data[data.index(b"{") :]
     _describe(data, findings)
     budget = Budget(MAX_NODES, "runs of text, where a paragraph or cell counts as three")
-    wrappers = {shift: _escaped(shift).encode() for shift in (marks.RAISED, marks.LOWERED)}
-    level = _escaped(marks.LEVEL).encode()
-    written, state, outer, at = bytearray(), _State(), [], 0
+    data = _WORD_ART.sub(rb"{\1\\par}\g<0>", _FORM_FIELD.sub(_with_result, data))
+    values = dict(_numbered_looks(data))
+    sides = [side for side, switch in _SIDES.items() if switch in data]
+    stories = {name + side for name in (b"header", b"footer") for side in sides}
+    written, outer, at = bytearray(), [], 0
+    look: Look = {}
+    running: list[tuple[bytes, int, int]] = []  # the word, start and depth of an open header
     while token := _TOKEN.match(data, at):
         piece, word, at = token[0], token["word"], token.end()
         if piece == b"{":
-            outer.append(state)
+            outer.append(look)
         elif piece == b"}":
-            state = outer.pop()
+            if running and running[-1][2] == len(outer):
+                name, start, _ = running.pop()
+                text = _plain(re.sub(rb"\\(?:cell|row|intbl)\b", rb"\\par", written[start:]), data)
+                findings.running[name.startswith(b"foot")].append(text)
+            look = outer.pop()
             if not outer:
                 if _CONTROL_WORD.search(data, at):
                     raise damaged("its braces close before its text ends")
@@ -59,37 +72,69 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             continue
         elif word:
             budget.spend(_NODES.get(word, 0))
-            if word == b"objemb":
-                findings.left_out_objects()
-            elif word == b"annotation":
-                findings.left_out_comments()
-            state = _after(state, word, token["number"] != b"0")
-        elif token["text"] and state.is_prose and piece.strip(b"\r\n"):
+            if word in _UNREAD:
+                findings.not_read(_UNREAD[word])
+            elif word in stories and not running:
+                budget.spend(1000)
+                running.append((word, len(written) + len(piece), len(outer)))
+            look = _after(look, word, token["number"] or b"", values)
+        elif b"\0" * 4 in piece:
+            raise damaged("some of its text is blanked out")
+        elif token["text"] and "instruction" not in look and piece.strip(b"\r\n"):
             budget.spend(1)
-            if state.is_hidden or state.is_deleted:
-                if state.is_hidden:
-                    findings.left_out_hidden_text()
-                piece = b"{}"
-            elif state.shift:
-                budget.spend(2)
-                piece = wrappers[state.shift] + piece + level
+            if any(look.values()):
+                piece = _shown(piece, look, findings)
         written += piece
     raise truncated()
 
 
-def _after(state: _State, word: bytes, is_on: bool) -> _State:
+def _shown(piece: bytes, look: Look, findings: Findings) -> bytes:
+    """Only anydoc knows the code page, so text is rewritten only if its look changes it."""
+    found = _CHARACTER.findall(piece)
+    text = "".join(chr(int(u) & 0xFFFF if u else int(x, 16) if x else c[0]) for u, x, c in found)
+    seen = "" if look.get("deleted") else shown(text, look | {"shift": ""}, findings)
+    piece = piece if seen == text else _escaped(seen).encode()
+    shift = look.get("shift")
+    return _escaped(shift).encode() + piece + _escaped(marks.LEVEL).encode() if shift else piece
+
+
+def _after(look: Look, word: bytes, number: bytes, values: dict[bytes, Look]) -> Look:
+    if word in (b"f", b"cf"):
+        return look | values.get(word + number, {"font" if word == b"f" else "color": ""})
     if word in _SHIFTS:
-        return state._replace(shift=_SHIFTS[word] if is_on else "")
-    if word in _NOT_PROSE:
-        return state._replace(is_prose=False)
-    match word:
-        case b"plain":
-            return _State(is_prose=state.is_prose)
-        case b"v":
-            return state._replace(is_hidden=is_on)
-        case b"deleted":
-            return state._replace(is_deleted=is_on)
-    return state
+        return look | {"shift": _SHIFTS[word] if number != b"0" else ""}
+    if word in _SWITCHES:
+        return look | {_SWITCHES[word]: "on" if number != b"0" else ""}
+    if word in _NOT_PROSE or (word == b"plain" and "instruction" in look):
+        return {"instruction": ""}
+    return {} if word == b"plain" else look
+
+
+def _numbered_looks(data: bytes) -> Iterator[tuple[bytes, Look]]:
+    """The words that choose a symbol font or, where nothing is painted behind any text, white."""
+    for number, name in _FONT.findall(data.partition(b"\\fonttbl")[2].partition(b";}}")[0]):
+        if symbols(font := name.decode("latin-1")):
+            yield b"f" + number, {"font": font}
+    if (table := _COLOURS.search(data)) and not _PAINTED.search(data):
+        for index, colour in enumerate(table[1].split(b";")):
+            if b"\\red255\\green255\\blue255" in colour:
+                yield b"cf%d" % index, {"color": WHITE}
+
+
+def _with_result(field: re.Match[bytes]) -> bytes:
+    """A form's check box or list states its value only as a number. 25 means its default."""
+    stated = dict(re.findall(rb"\\ff(type|res|defres)(\d{1,5})", field[1]))
+    result = int(stated.get(b"defres", 0) if stated.get(b"res", b"25") == b"25" else stated[b"res"])
+    choices = re.findall(rb"\\ffl ([^{}]*)", field[1])
+    if stated.get(b"type") == b"1":
+        choices = [_escaped(box).encode() for box in "☐☒"]
+    return field[0].rstrip() + b" " + b"".join(choices[result : result + 1])
+
+
+def _plain(part: bytes, data: bytes) -> str:
+    """The text of a part of `data`, decoded by anydoc as a document of its own."""
+    code_page = b"".join(_CODE_PAGE.findall(data[:1000])[:1])
+    return text_of(anydoc.to_document(b"{\\rtf1%s %s}" % (code_page, part), "rtf").blocks)
 
 
 def _escaped(text: str) -> str:
@@ -99,14 +144,9 @@ def _escaped(text: str) -> str:
 
 def _describe(data: bytes, findings: Findings) -> None:
     info = data.partition(b"{\\info")[2][:20_000]
-    code_page = b"".join(_CODE_PAGE.findall(data[:1000])[:1])
 
     def value(name: bytes) -> str:
-        """Decoded by anydoc, as a document of its own."""
-        if not (found := re.search(_VALUE % name, info, re.S)):
-            return ""
-        blocks = anydoc.to_document(b"{\\rtf1%s %s}" % (code_page, found[1]), "rtf").blocks
-        return "".join(piece.text or "" for block in blocks for piece in block.content or ())
+        return _plain(found[1], data) if (found := re.search(_VALUE % name, info, re.S)) else ""
 
     created = _CREATED.search(info)
     day = "{:04}-{:02}-{:02}".format(*map(int, created.groups())) if created else ""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.problems import MAX_CHARS, Budget
+from plainpage.model.building import lowered
 from plainpage.model.document import Anchors
 from plainpage.model.options import Options
 from plainpage.model.tree import (
@@ -12,19 +13,20 @@ from plainpage.model.tree import (
     EMPHASIS,
     IMAGE,
     NOTE,
+    STRIKE,
     SUBSCRIPT,
     SUPERSCRIPT,
+    Block,
+    Paragraph,
     Span,
     merge,
 )
 from plainpage.model.urls import LINK_SCHEMES, MAX_URL_BYTES, absolute, web_url
 from plainpage.model.words import strip_invisible, tidy
 
-_SHIFTS = {marks.RAISED: SUPERSCRIPT, marks.LOWERED: SUBSCRIPT, marks.LEVEL: 0}
+_STYLES = {marks.RAISED: SUPERSCRIPT, marks.LOWERED: SUBSCRIPT, marks.STRUCK: STRIKE}
 _SPACES = re.compile(r"[^\S\n]+")
 _LINE_END = re.compile(r" ?\n[ \n]*")
-# Raised, these still read right on the line.
-_ORDINAL = re.compile(r"st|nd|rd|th|[®™©*†‡]+|TM")
 
 
 def _is_tidy(text: str) -> bool:
@@ -74,6 +76,9 @@ class SpanMaker:
             return [Span(text)]
         return self.finish([Span(text)])
 
+    def paragraphs(self, texts: Iterable[str]) -> list[Block]:
+        return [Paragraph(spans) for spans in map(self.plain, texts) if spans]
+
     def finish(self, raw: list[Span]) -> list[Span]:
         """Read the marks, and leave single spaces, none at either end and none in a style."""
         self.chars.spend(sum(len(span.text) + len(span.source) for span in raw))
@@ -90,14 +95,13 @@ class SpanMaker:
                 gap = text[0]
             if not words and not span.marks & ATOMIC:
                 continue
-            style = span.marks
-            if style & SUPERSCRIPT and _ORDINAL.fullmatch(words):
-                style &= ~SUPERSCRIPT
             if gap and spans:
                 link = span.link if spans[-1].link == span.link else None
-                spans.append(Span(gap, spans[-1].marks & style & EMPHASIS, link))
-            spans.append(Span(words, style, span.link, span.source))
+                spans.append(Span(gap, spans[-1].marks & span.marks & EMPHASIS, link))
+            spans.append(Span(words, span.marks, span.link, span.source))
             gap = text[-1] if text[-1:].isspace() else ""
+        if any(span.marks & SUPERSCRIPT for span in spans):
+            return lowered(merge(spans))
         return merge(spans) if len(spans) > 1 else spans
 
     def _unmarked(self, raw: list[Span]) -> Iterable[Span]:
@@ -113,4 +117,4 @@ class SpanMaker:
                 elif len(piece) > 1:
                     yield self.note(int(piece[1:-1]))
                 else:
-                    shift = _SHIFTS.get(piece, shift)
+                    shift = shift | _STYLES[piece] if piece in _STYLES else 0

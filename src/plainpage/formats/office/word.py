@@ -1,9 +1,12 @@
 """What anydoc would lose or wrongly show of a DOCX's text, put in a form that it reads."""
 
+from itertools import chain
+
 from lxml import etree
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, shown, symbols
 from plainpage.formats.office.package import (
     Element,
     Package,
@@ -11,15 +14,16 @@ from plainpage.formats.office.package import (
     beside,
     name_of,
     paragraphs_of,
-    targets,
 )
 
-# The Symbol font draws Greek and mathematical signs in the places of other characters.
-_SYMBOL = str.maketrans(
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-£¥¬\xad®¯°±³´µ¶·¸¹º»ÆÎÖåò",
-    "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖαβχδεφγηιϕκλμνοπθρστυϖωξψζ−≤∞←↑→↓°±≥×∝∂•÷≠≡≈∅∈√∑∫",
+_OFF = ("0", "false", "off")
+_ONLY_OURS = ["{*}rFonts", "{*}color", "{*}shd", "{*}highlight", "{*}outline", "{*}textOutline"]
+_LOOKED_AT = ["{*}rStyle", "{*}vertAlign", "{*}vanish", *_ONLY_OURS]
+_BACKDROP = etree.XPath(
+    "/*/*[local-name() = 'background'][not(@*[. = 'FFFFFF'])] | //@behindDoc[. = '1' or . = 'true']"
+    "| //@style[contains(., 'z-index:-')][not(../*[@string])]"
 )
-_WINGDINGS = {0x6F: "☐", 0xA8: "☐", 0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑", 0xE0: "→"}
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _MAX_STYLE_DEPTH = 20
 
 
@@ -29,7 +33,7 @@ class WordMarker:
         relations = package.relations(main)
 
         def by_id(kind: str, tag: str, key: str) -> dict[str, Element]:
-            trees = map(package.tree, filter(package.has, targets(relations, kind)))
+            trees = package.trees(relations, kind)
             return {attribute(one, key): one for tree in trees for one in tree.iter(tag)}
 
         self._styles = by_id("styles", "{*}style", "styleId")
@@ -39,9 +43,31 @@ class WordMarker:
             if attribute(style.find("{*}name"), "val").lower() == "title"
         }
         self._comments = by_id("comments", "{*}comment", "id")
-        self._inherited: dict[str, dict[str, str]] = {}
+        self._inherited: dict[str, Look] = {}
+        self._page_fill = ""
+        self._has_even_pages = any(
+            map(_is_on, by_id("settings", "{*}evenAndOddHeaders", "").values())
+        )
+
+    def mark_body(self, root: Element, parts: dict[str, Element]) -> None:
+        """`parts` are the headers and footers by id. A file keeps those that are switched off too."""
+        self._page_fill = UNKNOWN if any(map(_BACKDROP, [root, *parts.values()])) else ""
+        self.mark(root)
+        is_shown = {
+            "even": self._has_even_pages,
+            "first": any(map(_is_on, root.iter("{*}titlePg"))),
+        }
+        for use in root.iter("{*}headerReference", "{*}footerReference"):
+            if is_shown.get(attribute(use, "type"), True) and attribute(use, "id") in parts:
+                self.mark(part := parts.pop(attribute(use, "id")))
+                pieces = part.iter("{*}t", "{*}p", "{*}tab", "{*}ptab", "{*}br")
+                text = "".join(one.text or "" if name_of(one) == "t" else "\n" for one in pieces)
+                self._findings.running[name_of(part) == "ftr"].append(text)
 
     def mark(self, root: Element) -> None:
+        for change in list(root.iter("{*}del", "{*}cellDel")):
+            if name_of(change.getparent()) in ("trPr", "tcPr"):
+                etree.strip_elements(change.getparent().getparent(), "{*}r", "{*}tbl")
         for guide in list(root.iter(beside(root, "rt"))):
             guide.clear()
         for ruby in list(root.iter(beside(root, "ruby"))):
@@ -52,6 +78,12 @@ class WordMarker:
         etree.strip_tags(root, *wrappers)
         for sign in root.iter("{*}noBreakHyphen", "{*}sym", "{*}commentReference"):
             sign.text, sign.tag = self._spelt(sign), beside(root, "t")
+        for holder in [one for one in root.iter("{*}fldChar", "{*}pict") if len(one)]:
+            holder.addprevious(text := etree.Element(beside(root, "t")))
+            text.text = "".join(
+                map(_displayed, holder.iter("{*}checkBox", "{*}ddList", "{*}textpath"))
+            )
+        fills = self._fills(root)
         for paragraph in root.iter(beside(root, "p")):
             style = paragraph.find("{*}pPr/{*}pStyle")
             if style is not None and attribute(style, "val") in self._titles:
@@ -60,8 +92,21 @@ class WordMarker:
             around = self._of_style(attribute(style, "val"))
             if style is not None and "ilvl" in around:
                 _state_level(style.getparent(), around["ilvl"])
+            around = {"fill": fills.get(paragraph, self._page_fill)} | around
             for run in paragraph.iter(beside(root, "r")):
-                self._mark_run(run, around)
+                if next(run.iterancestors(paragraph.tag)) is paragraph:
+                    self._mark_run(run, around)
+        etree.strip_elements(root, *_ONLY_OURS, "{*}sz", "{*}szCs", "{*}lang", "{*}kern")
+
+    def _fills(self, root: Element) -> dict[Element, str]:
+        """What is painted behind each paragraph. The innermost cell, box or table counts."""
+        owners = {}
+        for one in root.iter("{*}shd", "{*}tblStyle", "{*}txbxContent"):
+            if name_of(one) == "txbxContent":
+                owners[one] = UNKNOWN
+            elif fill := _fill(one) or self._of_style(attribute(one, "val")).get("fill", ""):
+                owners[one.getparent().getparent()] = fill
+        return {paragraph: fill for one, fill in owners.items() for paragraph in one.iter("{*}p")}
 
     def _spelt(self, sign: Element) -> str:
         if name_of(sign) == "noBreakHyphen":
@@ -72,30 +117,28 @@ class WordMarker:
                 return ""
             text = " ".join(paragraphs_of(comment))
             return self._findings.comment(attribute(comment, "author"), text)
-        font, code = attribute(sign, "font"), int(attribute(sign, "char", "20"), 16) & 0xFF
-        if font == "Symbol" and (0x20 <= code < 0x7F or code in _SYMBOL):
-            return chr(code).translate(_SYMBOL)
-        return _WINGDINGS.get(code, "\ufffd") if font == "Wingdings" else "\ufffd"
+        code = int(attribute(sign, "char", "20"), 16)
+        # From a text font, it is that character itself.
+        own = chr(code) if 0x20 <= code < 0xD800 else "\ufffd"
+        return symbols(attribute(sign, "font")).get(code, own)
 
-    def _mark_run(self, run: Element, around: dict[str, str]) -> None:
-        own = _settings(run)
-        settings = around | self._of_style(own.get("rStyle", "")) | own
-        if settings.get("vanish", "0") not in ("0", "false", "off"):
-            if any(text.text for text in run.iterfind("{*}t")):
-                self._findings.left_out_hidden_text()
-            for text in run.findall("{*}t"):
-                run.remove(text)
-        elif shift := marks.SHIFTS.get(settings.get("vertAlign", "")):
-            for text in run.iterfind("{*}t"):
-                text.text = marks.shifted(text.text or "", shift)
+    def _mark_run(self, run: Element, around: Look) -> None:
+        own = _look(run)
+        look = around | self._of_style(own.get("rStyle", "")) | own
+        for text in run.iterchildren("{*}t"):
+            if (seen := shown(text.text or "", look, self._findings)) != text.text:
+                text.text = seen
+                text.set(_SPACE, "preserve")
 
-    def _of_style(self, name: str, depth: int = 0) -> dict[str, str]:
+    def _of_style(self, name: str, depth: int = 0) -> Look:
         if name not in self._styles or depth > _MAX_STYLE_DEPTH:
             return {}
         if name not in self._inherited:
             style = self._styles[name]
             base = self._of_style(attribute(style.find("{*}basedOn"), "val"), depth + 1)
-            self._inherited[name] = base | _settings(style)
+            self._inherited[name] = base | _look(style)
+            if any(map(_fill, style.iter("{*}shd"))):
+                self._inherited[name]["fill"] = UNKNOWN
             if level := attribute(style.find("{*}pPr/{*}numPr/{*}ilvl"), "val"):
                 self._inherited[name]["ilvl"] = level
         return self._inherited[name]
@@ -110,9 +153,43 @@ def _state_level(properties: Element, level: str) -> None:
         )
 
 
-def _settings(owner: Element) -> dict[str, str]:
-    return {
-        name_of(setting): attribute(setting, "val", "1")
-        for properties in owner.iterchildren("{*}rPr")
-        for setting in properties.iterchildren("{*}rStyle", "{*}vanish", "{*}vertAlign")
-    }
+def _is_on(switch: Element | None) -> bool:
+    return switch is not None and attribute(switch, "val") not in _OFF
+
+
+def _displayed(sign: Element) -> str:
+    """Of a form's check box or list, or of WordArt."""
+    if name_of(sign) == "textpath":
+        return f" {sign.get('string')} " if sign.get("string") else ""
+    stated = [*sign.iter("{*}checked", "{*}result"), *sign.iter("{*}default"), None][0]
+    if name_of(sign) == "checkBox":
+        return "☒" if _is_on(stated) else "☐"
+    entries = sign.findall("{*}listEntry")[int(attribute(stated, "val", "0")) :]
+    return attribute(entries[0], "val") if entries else ""
+
+
+def _fill(shading: Element) -> str:
+    if name_of(shading) == "shd" and attribute(shading, "val", "clear") not in ("clear", "nil"):
+        return UNKNOWN  # a pattern
+    return "" if (fill := attribute(shading, "fill")).upper() in ("AUTO", WHITE) else fill
+
+
+def _look(owner: Element) -> Look:
+    look = {}
+    for setting in chain(*(one.iterchildren(_LOOKED_AT) for one in owner.iterchildren("{*}rPr"))):
+        match name_of(setting), attribute(setting, "val"):
+            case "rFonts", _:
+                look["private_font"] = attribute(setting, "hAnsi")
+                if font := attribute(setting, "asciiTheme") or attribute(setting, "ascii"):
+                    look["font"] = font
+            case (("color" | "rStyle") as key, value):
+                look[key] = value
+            case "vertAlign", value:
+                look["shift"] = marks.SHIFTS.get(value, "")
+            case "vanish", value:
+                look["hidden"] = "" if value in _OFF else "on"
+            case "shd", _ if fill := _fill(setting):
+                look.setdefault("fill", fill)
+            case name, value if name != "shd" and value not in (*_OFF, "white", "none"):
+                look["fill"] = "000000" if value == "black" else UNKNOWN  # a highlight or outline
+    return look

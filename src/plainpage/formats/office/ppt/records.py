@@ -72,6 +72,6 @@ def _record_at(data: memoryview, at: int, budget: Budget) -> Record:
     budget.spend(1)
     options, kind, size = unpack_from("<HHI", data, at)
     body = data[at + _HEADER : at + _HEADER + size]
-    if len(body) < size:
-        raise damaged("one of its records is cut short")
+    if len(body) < size or not kind:
+        raise damaged("one of its records is cut short or blank")
     return Record(kind, options >> 4, body, budget)

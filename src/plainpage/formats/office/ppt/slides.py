@@ -1,18 +1,17 @@
 """A presentation's slides in order, each with its shapes, tables and notes."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from struct import iter_unpack, unpack_from
 
 from plainpage.formats.office.compound import Compound
-from plainpage.formats.office.deck import Slide
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.grid import Row, table_of
+from plainpage.formats.office.deck import Box, Slide, in_reading_order
+from plainpage.formats.office.findings import OBJECTS, Findings
+from plainpage.formats.office.grid import Rows, table_of
 from plainpage.formats.office.ppt.records import Directory, Record
 from plainpage.formats.office.ppt.text import TEXT_HEADER, Line, lines_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget, damaged, encrypted
 from plainpage.formats.office.spans import SpanMaker
-from plainpage.model.building import joined, repeat_of
+from plainpage.model.building import joined
 from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
@@ -21,7 +20,7 @@ _OBJECTS, _LINK, _LINK_ID, _STRING, _TARGET = 0x0409, 0x0FD7, 0x0FD3, 0x0FBA, 1
 _EMBEDDED = 0x0FCC
 _DRAWING = (0x040C, 0xF002)
 _GROUP, _SHAPE, _TEXT_BOX, _ANCHOR, _MORE_OPTIONS = 0xF003, 0xF004, 0xF00D, 0xF00F, 0xF122
-_TABLE_OPTION, _OUTLINE_TEXT = 0x039F, 0x0F9E
+_PLACE, _TABLE_OPTION, _OUTLINE_TEXT = 0xF010, 0x039F, 0x0F9E
 _PLACEHOLDER = (0xF011, 0x0BC3)
 _FURNITURE = range(7, 11)  # the date, slide number, footer and header
 _FIELDS = (0x0FD8, *range(0x0FF7, 0x0FFB))
@@ -40,7 +39,7 @@ def read_slides(data: bytes, findings: Findings, maker: SpanMaker) -> list[Slide
     directory = Directory(container.read("PowerPoint Document"), unpack_from("<I", user, 16)[0])
     document = directory[directory.document_id]
     if any(document.find(_OBJECTS, _EMBEDDED)):
-        findings.left_out_objects()
+        findings.not_read(OBJECTS)
     shapes = _Shapes(dict(_addresses(document)), maker)
     notes: dict[int, list[Block]] = {}
     for entry, outline in _entries(document, _NOTES):
@@ -97,11 +96,18 @@ class _Shapes:
         if members and _is_table(members[0]):
             yield from self._table(members[1:])
             return
-        for member in members:
-            if member.kind == _GROUP:
-                yield from self._group(member, depth + 1)
-            elif member.kind == _SHAPE and (text := self._text(member)):
-                yield from self._prose(text)
+        shapes = [
+            (
+                _box(member),
+                self._group(member, depth + 1)
+                if member.kind == _GROUP
+                else self._prose(self._text(member)),
+            )
+            for member in members
+            if member.kind in (_GROUP, _SHAPE)
+        ]
+        filled = [(box, blocks) for box, inner in shapes if (blocks := list(inner))]
+        yield from (block for blocks in in_reading_order(filled) for block in blocks)
 
     def _text(self, shape: Record) -> Text:
         records = [record for box in shape.children(_TEXT_BOX) for record in box.children()]
@@ -134,24 +140,22 @@ class _Shapes:
             for anchor in shape.children(_ANCHOR)
             if (lines := self._lines(self._text(shape)))
         ]
-        tops = sorted({corners[1] for corners, _ in cells})
-        rows: dict[int, Row] = {top: {} for top in tops}
-        lefts = sorted({corners[0] for corners, _ in cells})
-        names = sum(corners[1] == tops[0] for corners, _ in cells)
+        rows: Rows = {top: {} for top in sorted({corners[1] for corners, _ in cells})}
+        merged = {}
         for (left, top, right, bottom), spans in cells:
-            if repeat := repeat_of(spans):
-                covered = tops[bisect_right(tops, top) : bisect_left(tops, bottom)]
-                self._places.spend(len(covered))
-                for below in covered:
-                    rows[below].setdefault(left, repeat)
-                if top == tops[0] and names > 1:
-                    named = lefts[bisect_right(lefts, left) : bisect_left(lefts, right)]
-                    self._places.spend(len(named))
-                    for across in named:
-                        rows[top].setdefault(across, repeat)
-            rows[top][left] = Cell(spans)
+            rows[top][left], merged[top, left] = Cell(spans), (bottom - 1, right - 1)
         if rows:
-            yield table_of(list(rows.values()), True, self._places)
+            yield table_of(rows, merged, True, self._places)
+
+
+def _box(shape: Record) -> Box | None:
+    """A group is placed by its first member."""
+    for top, left, right, bottom in [
+        unpack_from("<4h" if len(anchor.body) == 8 else "<4i", anchor.body)
+        for anchor in (shape.find(_SHAPE, _PLACE) if shape.kind == _GROUP else shape.find(_PLACE))
+    ]:
+        return left, top, right - left, bottom - top
+    return None
 
 
 def _is_lone_field(text: Text) -> bool:

@@ -6,17 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.grid import Row, table_of
+from plainpage.formats.office.findings import Findings, running_lines
+from plainpage.formats.office.grid import Row, Rows, repeat_merged, table_of
+from plainpage.formats.office.looks import styled
+from plainpage.formats.office.marks import LEVEL
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.formats.office.sheets.numbers import show_numbers
-from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Number, Sheet, Workbook
+from plainpage.formats.office.sheets.sheet import Number, Sheet, Workbook
 from plainpage.formats.office.spans import SpanMaker
-from plainpage.model.building import repeat_of
 from plainpage.model.tree import NOTE, Block, Cell, Heading, Paragraph, Span
-
-Rows = dict[int, Row]
-"""By row number, in order."""
 
 _PLACES_PER_CELL = 5
 _FIGURE = re.compile(r"\W{0,4}\d[\d\W]*")
@@ -26,10 +24,13 @@ _YEAR = re.compile(r"(?:19|20)\d\d(?:\W\d\d){0,2}")
 def lay_out(workbook: Workbook, findings: Findings, maker: SpanMaker) -> list[Block]:
     sheets = [sheet for sheet in workbook.sheets if not sheet.is_hidden]
     hidden = [sheet.name for sheet in workbook.sheets if sheet.is_hidden]
-    findings.warn_of_sheets("Hidden sheets were left out", hidden)
+    findings.warn_of_sheets("HIDDEN_SHEETS", "Hidden sheets were left out", hidden)
     trimmed = [sheet.name for sheet in sheets if _remove_hidden(sheet)]
-    findings.warn_of_sheets("Hidden rows or columns were left out of these sheets", trimmed)
     findings.warn_of_sheets(
+        "HIDDEN_CELLS", "Hidden rows or columns were left out of these sheets", trimmed
+    )
+    findings.warn_of_sheets(
+        "FORMULAS_NOT_CALCULATED",
         "Formulas that were saved without their results are shown as formulas in these sheets",
         [sheet.name for sheet in sheets if sheet.lacks_results],
     )
@@ -40,17 +41,18 @@ def lay_out(workbook: Workbook, findings: Findings, maker: SpanMaker) -> list[Bl
     blocks: list[Block] = []
     for sheet in sheets:
         rows = _rows(sheet, shown, maker)
-        _repeat_merged(sheet, rows, places)
+        repeat_merged(rows, sheet.merged, [], places)
         parts = [
             part
             for stacked in _stacked(rows, sorted(sheet.hidden_rows))
             for part in _side_by_side(stacked)
         ]
         content = [block for part in parts for block in _blocks(part, sheet, places)]
-        content += map(Paragraph, filter(None, map(maker.plain, sheet.text_boxes)))
+        content += maker.paragraphs(sheet.text_boxes)
         if content:
             blocks += [Heading(2, maker.plain(" ".join(sheet.name.split())) or [Span("Sheet")])]
-            blocks += content
+            headers, footers = map(maker.paragraphs, map(running_lines, sheet.running))
+            blocks += [*headers, *content, *footers]
     return blocks
 
 
@@ -72,6 +74,9 @@ def _rows(sheet: Sheet, shown: dict[Number, str], maker: SpanMaker) -> Rows:
         row = {}
         for across, value in sorted(sheet.rows.pop(down).items()):
             text = value if isinstance(value, str) else shown[value]
+            if sheet.looks and (look := sheet.looks.get((down, across))):
+                own, mark, runs = text.partition(LEVEL)
+                text = styled(own, look) + mark + runs
             spans = maker.plain(text + sheet.comments.get((down, across), ""))
             if address := sheet.links.get((down, across)):
                 url = maker.link(address, text)
@@ -81,16 +86,6 @@ def _rows(sheet: Sheet, shown: dict[Number, str], maker: SpanMaker) -> Rows:
         if row:
             rows[down] = row
     return rows
-
-
-def _repeat_merged(sheet: Sheet, rows: Rows, places: Budget) -> None:
-    filled = list(rows)
-    for (top, across), (bottom, _) in sheet.merged.items():
-        if (cell := rows.get(top, {}).get(across)) and (repeat := repeat_of(cell.spans)):
-            below = filled[bisect_right(filled, top) : bisect_right(filled, bottom)]
-            places.spend(len(below))
-            for down in below:
-                rows[down].setdefault(across, repeat)
 
 
 def _stacked(rows: Rows, hidden: list[int]) -> Iterator[Rows]:
@@ -163,11 +158,5 @@ def _blocks(rows: Rows, sheet: Sheet, places: Budget) -> Iterator[Block]:
             yield from (Paragraph(cell.spans) for cell in row.values() if not cell.repeated)
     if top is None:
         return
-    header = rows[top]
-    for across, cell in list(header.items()):
-        # A header that is merged across columns names each of them.
-        if (end := sheet.merged.get((top, across))) and (repeat := repeat_of(cell.spans)):
-            covered = range(across + 1, min(end[1] + 1, MAX_COLUMNS))
-            places.spend(len(covered))
-            header.update({column: repeat for column in covered if column not in header})
-    yield table_of([row for down, row in rows.items() if down >= top], _is_header(header), places)
+    table = {down: row for down, row in rows.items() if down >= top}
+    yield table_of(table, sheet.merged, _is_header(rows[top]), places)

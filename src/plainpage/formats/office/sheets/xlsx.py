@@ -5,7 +5,9 @@ from collections import defaultdict
 from functools import lru_cache
 
 from plainpage.formats.office import marks, ooxml
-from plainpage.formats.office.findings import Findings
+from plainpage.formats.office.findings import OBJECTS, Findings
+from plainpage.formats.office.grid import Place
+from plainpage.formats.office.looks import Look, styled, symbols
 from plainpage.formats.office.package import (
     Element,
     Package,
@@ -15,11 +17,14 @@ from plainpage.formats.office.package import (
     paragraphs_of,
     targets,
 )
+from plainpage.formats.office.pptx import mark_runs
 from plainpage.formats.office.problems import MAX_CELLS, MAX_WORKBOOK_NODES, Budget, damaged
-from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Number, Place, Sheet, Workbook
+from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Number, Sheet, Workbook, header_text
 from plainpage.model.errors import Code, Error
 
 _TRUE = ("1", "true")
+_READ = ("row", "col", "mergeCell", "hyperlink", "headerFooter", "controls", "oleObjects")
+_SWITCHES = {"even": "differentOddEven", "first": "differentFirst"}
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.I)
@@ -34,6 +39,8 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
         raise Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
     book, relations = package.tree(main), package.relations(main)
     reader, sheets = _SheetReader(package, relations, findings), []
+    # Programs that cannot calculate save a 0 for each formula, and ask for this.
+    reader.is_stale = any(one.get("fullCalcOnLoad") in _TRUE for one in book.iter("{*}calcPr"))
     for entry in book.iterfind("{*}sheets/{*}sheet"):
         sheet = Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
         sheets.append(sheet)
@@ -46,6 +53,7 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
 
 class _SheetReader:
     def __init__(self, package: Package, shared: dict[str, Relation], findings: Findings) -> None:
+        self.is_stale = False
         self._package = package
         self._findings = findings
         self._cells = Budget(MAX_CELLS, "cells")
@@ -55,24 +63,27 @@ class _SheetReader:
             for item in package.stream(name, "si")
         ]
         self._codes: dict[str, str | int] = {}
+        self._looks: dict[str, Look] = {}
         for styles in map(package.tree, targets(shared, "styles")):
             listed = styles.iterfind("{*}numFmts/{*}numFmt")
             custom = {entry.get("numFmtId"): entry.get("formatCode") for entry in listed}
+            fonts = dict(enumerate(map(_look, styles.iterfind("{*}fonts/{*}font"))))
             for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
                 known_as = style.get("numFmtId", "0")
                 self._codes[str(at)] = custom.get(known_as) or int(known_as)
+                self._looks[str(at)] = fonts.get(int(style.get("fontId", 0)), {})
 
     def read(self, sheet: Sheet, part: str) -> None:
         relations, down = self._package.relations(part), -1
-        for element in self._package.stream(part, "row", "col", "mergeCell", "hyperlink"):
+        for element in self._package.stream(part, *_READ):
             match name_of(element):
                 # The corner of a control or a picture has a row and a column too.
                 case "row" if name_of(element.getparent()) == "sheetData":
                     down = int(element.get("r") or down + 2) - 1
-                    if element.get("hidden") in _TRUE:
+                    if _is_hidden(element):
                         sheet.hidden_rows.add(down)
                     self._read_row(sheet, element, down)
-                case "col" if element.get("hidden") in _TRUE:
+                case "col" if _is_hidden(element):
                     last = min(int(element.get("max", 0)), MAX_COLUMNS)
                     columns = range(max(int(element.get("min", 1)) - 1, 0), last)
                     self._package.nodes.spend(len(columns))
@@ -84,11 +95,21 @@ class _SheetReader:
                     if link := relations.get(attribute(element, "id")):
                         fragment = f"#{element.get('location')}" if element.get("location") else ""
                         sheet.links[_place(element.get("ref", ""))] = link.target + fragment
+                case "headerFooter":
+                    for one in element:  # such as oddHeader and firstFooter
+                        switch = _SWITCHES.get(name_of(one)[:-6])
+                        if not switch or element.get(switch) in _TRUE:
+                            sheet.running["Footer" in one.tag].append(header_text(one.text or ""))
+                case "controls" | "oleObjects":
+                    self._findings.not_read(OBJECTS)
         for place, text in self._comments(relations).items():
             sheet.comments[_place(place)] = self._findings.comment("", text)
         for drawing in filter(self._package.has, targets(relations, "drawing")):
             for shape in self._package.stream(drawing, "txBody"):
+                mark_runs(shape)
                 sheet.text_boxes.append("\n".join(paragraphs_of(shape)))
+            charts = targets(self._package.relations(drawing), "chart", "chartEx")
+            sheet.text_boxes += map(_caption, map(self._package.tree, charts))
 
     def _comments(self, relations: dict[str, Relation]) -> dict[str, str]:
         """A thread of comments is also stored as a plain one, under a notice for older programs."""
@@ -108,6 +129,8 @@ class _SheetReader:
             if len(cell) and (value := self._value(cell, sheet, (down, across))):
                 sheet.rows[down][across] = value
                 filled += 1
+                if look := self._looks.get(cell.get("s", "0")):
+                    sheet.looks[down, across] = look
         self._cells.spend(filled)
 
     def _value(self, cell: Element, sheet: Sheet, place: Place) -> str | Number:
@@ -122,7 +145,7 @@ class _SheetReader:
                     formula = child.text or ""
         if formula and (link := _LINK_FORMULA.match(formula)):
             sheet.links[place] = link[1]
-        if not text.strip():
+        if not text.strip() or (self.is_stale and text == "0" and formula is not None):
             if formula is None or kind == "str":
                 return ""
             sheet.lacks_results = True
@@ -141,17 +164,35 @@ class _SheetReader:
         return _unescaped(text)
 
 
+def _is_hidden(line: Element) -> bool:
+    """A row or column of a collapsed group is not: a click opens it."""
+    return line.get("hidden") in _TRUE and line.get("outlineLevel", "0") == "0"
+
+
+def _caption(chart: Element) -> str:
+    """Its titles and the names of its series. Its values stand in the workbook's cells."""
+    parts = [*chart.iterfind("{*}chart/{*}title/{*}tx"), *chart.iter("{*}tx")]
+    names = (" ".join(paragraphs_of(part)) or part.findtext(".//{*}v") for part in parts)
+    return f"Chart: {'; '.join(dict.fromkeys(filter(None, names))) or 'untitled'}"
+
+
+def _look(font: Element) -> Look:
+    """Empty for most fonts."""
+    stated = {name_of(setting): setting.get("val", "1") for setting in font}
+    look = {"shift": marks.SHIFTS.get(stated.get("vertAlign", ""), "")}
+    look["struck"] = "on" if stated.get("strike") in _TRUE else ""
+    name = stated.get("name") or stated.get("rFont", "")
+    return look | {"font": name} if any(look.values()) or symbols(name) else {}
+
+
 def _rich_text(item: Element) -> str:
     """Without the phonetic guides."""
     text = ""
     for child in item.iterchildren("{*}t", "{*}r"):
-        if len(child):
-            height = child.find("{*}rPr/{*}vertAlign")
-            shift = "" if height is None else marks.SHIFTS.get(height.get("val"), "")
-            text += marks.shifted(child.findtext("{*}t") or "", shift)
-        else:
-            text += child.text or ""
-    return _unescaped(text)
+        words = _unescaped(child.findtext("{*}t", "") if len(child) else child.text or "")
+        font = child.find("{*}rPr") if len(child) else None
+        text += words if font is None else marks.LEVEL + styled(words, _look(font))
+    return text
 
 
 def _unescaped(text: str) -> str:

@@ -1,0 +1,57 @@
+"""How text is painted decides what a person sees of it. Each format gives its runs a Look."""
+
+import json
+import re
+from functools import lru_cache
+from importlib.resources import files
+
+from plainpage.formats.office import marks
+from plainpage.formats.office.findings import Findings
+
+Look = dict[str, str]
+"""With `|`, a run's own look overrules what it inherits. An empty value switches a key off.
+
+hidden, struck; shift: a mark; color, fill: RRGGBB, or UNKNOWN; font; private_font: one that only
+draws the codes from U+F020, where symbol fonts repeat their signs.
+"""
+WHITE, UNKNOWN = "FFFFFF", "?"
+_FONTS = json.loads(files(__package__).joinpath("symbol_fonts.json").read_bytes())["fonts"]
+_COLOURS = re.compile("[0-9A-F]{6} [0-9A-F]{6}", re.I)
+_FAINTEST = 8  # of the 255 steps of a colour
+
+
+def shown(text: str, look: Look, findings: Findings) -> str:
+    """The styled text, or what stands in its place if nobody sees it."""
+    if look.get("hidden") or _blends_in(look.get("color", ""), look.get("fill") or WHITE):
+        if text.strip():
+            findings.warn("HIDDEN_TEXT", "Hidden text was left out.")
+        return "" if look.get("hidden") or not text else " "
+    return styled(text, look)
+
+
+def styled(text: str, look: Look) -> str:
+    """With its symbols and marks."""
+    if signs := symbols(look.get("font", "")) or symbols(look.get("private_font", ""), 0xF000):
+        text = text.translate(signs)
+    opening = look.get("shift", "") + (marks.STRUCK if look.get("struck") else "")
+    return f"{opening}{text}{marks.LEVEL}" if opening and text.strip() else text
+
+
+@lru_cache(256)
+def _blends_in(colour: str, fill: str) -> bool:
+    if not _COLOURS.fullmatch(f"{colour} {fill}"):
+        return False
+    return all(
+        abs(a - b) < _FAINTEST for a, b in zip(*map(bytes.fromhex, (colour, fill)), strict=True)
+    )
+
+
+@lru_cache(256)
+def symbols(font: str, first: int = 0) -> dict[int, str]:
+    """What a font such as Symbol or Wingdings draws in the place of each character."""
+    table: dict[int, str] = {}
+    signs = _FONTS.get(re.sub(r"\W|mt$", "", font.lower()), "")
+    for code, sign in enumerate(signs, 0x20):
+        typed = ord(bytes([code]).decode("cp1252", "replace"))
+        table |= {place: sign for place in (code, typed, 0xF000 + code) if place >= first}
+    return table
