@@ -119,6 +119,21 @@ def test_form_fields(field, shown):
     assert read(docx(paragraph(run("Is:") + begin + end))) == (f"Is:{shown}", [])
 
 
+def test_a_field_with_a_saved_result_is_given_once():
+    field = '<w:ffData><w:ddList><w:listEntry w:val="a"/></w:ddList></w:ffData>'
+    kinds = ("begin", "separate", "end")
+    signs = [f'<w:r><w:fldChar w:fldCharType="{kind}">%s</w:fldChar></w:r>' for kind in kinds]
+    body = signs[0] % field + signs[1] % "" + run("a") + signs[2] % ""
+    assert read(docx(paragraph(body))) == ("a", [])
+
+
+def test_a_font_changes_only_what_was_typed():
+    signs = '<w:sym w:font="Symbol" w:char="F0B4"/><w:commentReference w:id="3"/>'
+    body = paragraph(f'<w:r><w:rPr><w:rFonts w:ascii="Wingdings"/></w:rPr>{signs}</w:r>')
+    comment = f'<w:comment w:id="3">{paragraph("Is it?")}</w:comment>'
+    assert read(docx(body, comments=comment))[0] == "×[^1]\n\n[^1]: Comment: Is it?"
+
+
 def test_form_fields_of_other_formats():
     field = rb"{\field{\*\fldinst FORM{\*\formfield{%s}}}{\fldrslt }}"
     box, choice = rb"\fftype1\ffres25\ffdefres1", rb"\fftype2\ffres1{\*\ffl a}{\*\ffl b}"

@@ -21,7 +21,7 @@ from plainpage.formats.office.sheets.layout import lay_out
 from plainpage.formats.office.spans import SpanMaker
 from plainpage.model.document import Document
 from plainpage.model.errors import Code, Error
-from plainpage.model.media import PLAIN
+from plainpage.model.media import PLAIN, XML
 from plainpage.model.options import Options
 from plainpage.model.tree import Block, Footnote, Heading, Paragraph, Span
 from plainpage.model.writers.text import span_text
@@ -107,6 +107,8 @@ def _inset(
     try:
         part = formats.read(inset, replace(options, main=False, exclude=None, pages=None))
     except Error:
+        part = None
+    if part is None or part.content_type == XML:
         findings.not_read(OBJECTS)
         return []
     maker.chars.spend(len(part.markdown))

@@ -1,6 +1,6 @@
 """What anydoc would lose or wrongly show of a DOCX's text, put in a form that it reads."""
 
-from itertools import chain
+from itertools import chain, islice, takewhile
 
 from lxml import etree
 
@@ -18,6 +18,8 @@ from plainpage.formats.office.package import (
 
 _OFF = ("0", "false", "off")
 _ONLY_OURS = ["{*}rFonts", "{*}color", "{*}shd", "{*}highlight", "{*}outline", "{*}textOutline"]
+_EVEN_HEADERS = "{*}evenAndOddHeaders"
+_HOLDERS = ["{*}fldChar", "{*}pict", "{*}object"]
 _LOOKED_AT = ["{*}rStyle", "{*}vertAlign", "{*}vanish", *_ONLY_OURS]
 _BACKDROP = etree.XPath(
     "/*/*[local-name() = 'background'][not(@*[. = 'FFFFFF'])] | //@behindDoc[. = '1' or . = 'true']"
@@ -45,9 +47,7 @@ class WordMarker:
         self._comments = by_id("comments", "{*}comment", "id")
         self._inherited: dict[str, Look] = {}
         self._page_fill = ""
-        self._has_even_pages = any(
-            map(_is_on, by_id("settings", "{*}evenAndOddHeaders", "").values())
-        )
+        self._has_even_pages = any(map(_is_on, by_id("settings", _EVEN_HEADERS, "").values()))
 
     def mark_body(self, root: Element, parts: dict[str, Element]) -> None:
         """`parts` are the headers and footers by id. A file keeps those that are switched off too."""
@@ -78,11 +78,11 @@ class WordMarker:
         etree.strip_tags(root, *wrappers)
         for sign in root.iter("{*}noBreakHyphen", "{*}sym", "{*}commentReference"):
             sign.text, sign.tag = self._spelt(sign), beside(root, "t")
-        for holder in [one for one in root.iter("{*}fldChar", "{*}pict") if len(one)]:
-            holder.addprevious(text := etree.Element(beside(root, "t")))
-            text.text = "".join(
-                map(_displayed, holder.iter("{*}checkBox", "{*}ddList", "{*}textpath"))
-            )
+            sign.set("spelt", "")  # so the run's font must not change it again
+        for holder in list(filter(_lacks_text, filter(len, root.iter(*_HOLDERS)))):
+            signs = holder.iter("{*}checkBox", "{*}ddList", "{*}textpath")
+            holder.addprevious(text := etree.Element(beside(root, "t"), spelt=""))
+            text.text = "".join(map(_displayed, signs))
         fills = self._fills(root)
         for paragraph in root.iter(beside(root, "p")):
             style = paragraph.find("{*}pPr/{*}pStyle")
@@ -112,8 +112,7 @@ class WordMarker:
         if name_of(sign) == "noBreakHyphen":
             return "-"
         if name_of(sign) == "commentReference":
-            comment = self._comments.pop(attribute(sign, "id"), None)
-            if comment is None:
+            if (comment := self._comments.pop(attribute(sign, "id"), None)) is None:
                 return ""
             text = " ".join(paragraphs_of(comment))
             return self._findings.comment(attribute(comment, "author"), text)
@@ -126,7 +125,8 @@ class WordMarker:
         own = _look(run)
         look = around | self._of_style(own.get("rStyle", "")) | own
         for text in run.iterchildren("{*}t"):
-            if (seen := shown(text.text or "", look, self._findings)) != text.text:
+            own = look | {"font": ""} if "spelt" in text.attrib else look
+            if (seen := shown(text.text or "", own, self._findings)) != text.text:
                 text.text = seen
                 text.set(_SPACE, "preserve")
 
@@ -148,13 +148,18 @@ def _state_level(properties: Element, level: str) -> None:
     """anydoc ignores the list level of a style, and would number heading 1.1 as 2."""
     if properties.find("{*}numPr") is None:
         numbering = etree.SubElement(properties, beside(properties, "numPr"))
-        etree.SubElement(numbering, beside(properties, "ilvl")).set(
-            beside(properties, "val"), level
-        )
+        etree.SubElement(numbering, beside(numbering, "ilvl"), {beside(numbering, "val"): level})
 
 
 def _is_on(switch: Element | None) -> bool:
     return switch is not None and attribute(switch, "val") not in _OFF
+
+
+def _lacks_text(holder: Element) -> bool:
+    """Most programs save no result for a field that is a box or a list, but some do."""
+    following = islice(holder.getparent().itersiblings(), 9 if holder.tag.endswith("Char") else 0)
+    inside = takewhile(lambda run: "end" not in run.xpath("*/@*"), following)
+    return not any(run.findtext("{*}t", "").strip() for run in inside)
 
 
 def _displayed(sign: Element) -> str:
