@@ -11,7 +11,9 @@ XML_DECLARATION = re.compile(r"\s*<\?xml\s+version")
 _BINARY_SNIFFED = 1024
 _OPENING_LINES = 3
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_BINARY_MAGIC = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|PK\x03\x04|\x1f\x8b\x08|\x7fELF")
+_BINARY_MAGIC = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|PK\x03\x04|\x1f\x8b\x08|\x7fELF|\xd0\xcf\x11\xe0"
+)
 _PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 _PDF_END = re.compile(rb"startxref\s+\d+\s+%%EOF")
 _WARC_START = re.compile(rb"WARC/\d\.\d+\r?\n")

@@ -40,8 +40,9 @@ def in_reading_order(shapes: list[tuple[Box | None, Shape]]) -> list[Shape]:
 
 def _ordered(boxes: dict[int, Box]) -> list[int]:
     """Column by column where shapes stand side by side, and otherwise from the top."""
-    parts, rows = _split(boxes, 0), _split(boxes, 1)
-    if len(parts) > 1 and len(rows) < len(boxes):
+    if len(rows := _split(boxes, 1)) == len(boxes):
+        return [at for row in rows for at in row]
+    if len(parts := _split(boxes, 0)) > 1:
         # Labels with their values, or cards, are best as they were made, if that was downwards.
         tops = [[part[at][1] for at in sorted(part)] for part in parts]
         if len(rows) > 2 and all(column == sorted(column) for column in tops):

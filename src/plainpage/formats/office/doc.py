@@ -32,6 +32,7 @@ _SHIFTED = {
 _PRINTED = re.compile(r"[^\0-\x1f]")
 _PRINTED_RUN = re.compile(r"[^\0-\x1f]+")
 _WINDOWS = dict(enumerate(bytes(range(256)).decode("cp1252", "replace")))
+_LAST = "\ufffd"  # a sign beyond it would fill two places
 _OPTIONAL_HYPHEN = "\x1f"
 _INSTRUCTION = re.compile("\x13[^\x13-\x15]*")
 _EMBEDDED = "\x13 EMBED ".encode(_WIDE)
@@ -67,11 +68,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     for start, end, _ in pieces:
         budget.spend(3 * (stream.count(b"\r", start, end) + stream.count(b"\a", start, end)))
     widened: dict[int, _Piece] = {}
-    # A sign beyond U+FFFF would fill two places.
-    fonts = {
-        at: {code: min(sign, "\ufffd") for code, sign in symbols(name).items()}
-        for at, name in enumerate(_fonts(stream, table))
-    }
+    fonts = dict(enumerate(map(symbols, _fonts(stream, table))))
     for start, end, properties in list(_runs(stream, table)):
         budget.spend(1)
         at = bisect_right(pieces, start, key=lambda piece: piece.end)
@@ -158,9 +155,9 @@ def _corrected(
         return _PRINTED.sub(lambda c: _OPTIONAL_HYPHEN * (1 + (c[0] > "\uffff")), text)
     if _SYMBOL in properties:  # the text has a "(" in its place
         code, font = divmod(properties[_SYMBOL], 1 << 16)
-        text = text.replace("(", fonts.get(font, {}).get(code, chr(code)))
+        text = text.replace("(", min(fonts.get(font, {}).get(code, chr(code)), _LAST))
     elif (signs := fonts.get(properties.get(_FONT, -1))) and not _FIELD_CODE.search(text):
-        text = text.translate(signs)
+        text = "".join(min(signs[ord(c)], _LAST) if ord(c) in signs else c for c in text)
     if (forms := _SHIFTED.get(properties.get(_SHIFT, 0))) and not _FIELD_CODE.search(text):
         return text.translate(forms)
     return text

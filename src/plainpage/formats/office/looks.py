@@ -29,6 +29,12 @@ def shown(text: str, look: Look, findings: Findings) -> str:
     return styled(text, look)
 
 
+@lru_cache(256)
+def is_plain(*look: tuple[str, str]) -> bool:
+    """Whether it leaves any text as it is. Most do, and knowing so saves time."""
+    return shown("a\uf061", dict(look), Findings()) == "a\uf061"
+
+
 def styled(text: str, look: Look) -> str:
     """With its symbols and marks."""
     if signs := symbols(look.get("font", "")) or symbols(look.get("private_font", ""), 0xF000):
@@ -39,11 +45,8 @@ def styled(text: str, look: Look) -> str:
 
 @lru_cache(256)
 def _blends_in(colour: str, fill: str) -> bool:
-    if not _COLOURS.fullmatch(f"{colour} {fill}"):
-        return False
-    return all(
-        abs(a - b) < _FAINTEST for a, b in zip(*map(bytes.fromhex, (colour, fill)), strict=True)
-    )
+    steps = bytes.fromhex(colour + fill) if _COLOURS.fullmatch(f"{colour} {fill}") else b""
+    return bool(steps) and all(abs(steps[at] - steps[at + 3]) < _FAINTEST for at in range(3))
 
 
 @lru_cache(256)

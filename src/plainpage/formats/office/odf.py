@@ -1,12 +1,14 @@
 """ODT and ODP, checked and marked for anydoc."""
 
+import re
+
 from lxml import etree
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.archive import pack
 from plainpage.formats.office.deck import Box, in_reading_order
 from plainpage.formats.office.findings import OBJECTS, Findings
-from plainpage.formats.office.looks import UNKNOWN, Look, shown
+from plainpage.formats.office.looks import UNKNOWN, Look, is_plain, shown
 from plainpage.formats.office.package import (
     Element,
     Package,
@@ -21,14 +23,14 @@ from plainpage.formats.office.problems import MAX_CHARS, Budget, damaged, encryp
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
-_MANIFEST = "META-INF/manifest.xml"
+_MANIFEST, _STYLES = "META-INF/manifest.xml", "styles.xml"
 _FURNITURE = ("page-number", "date-time", "header", "footer")
 _GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+_DISPLAYS = (f"{TEXT}display", f"{_DRAW}display", "{http://openoffice.org/2010/draw}display")
 _PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
 _POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
-_BACKDROP = etree.XPath(
-    "//*[local-name() = 'graphic-properties']/@*[. = 'background'] | //*[local-name() = 'background-image'][@*]"
-    "| //*[local-name() = 'page-layout-properties']/@*[local-name() = 'background-color'][. != '#ffffff']"
+_BACKDROP = re.compile(
+    rb'through="background"|background-image [^<>]*href|layout-properties [^<>]*-color="#(?!ffffff)'
 )
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
@@ -42,9 +44,7 @@ def describe(package: Package, findings: Findings) -> None:
 
 class Styles:
     def __init__(self, package: Package, findings: Findings) -> None:
-        self.shared = (
-            package.tree("styles.xml") if package.has("styles.xml") else etree.Element("a")
-        )
+        self.shared = package.tree(_STYLES) if package.has(_STYLES) else etree.Element("none")
         self.looks: dict[str, Look] = {}
         self._findings = findings
         faces, masters = self.shared.iter("{*}font-face"), self.shared.iter("{*}master-page")
@@ -74,18 +74,18 @@ class Styles:
 
     def mark(self, element: Element, look: Look) -> None:
         """`look` is what it inherits, but a note or a shape starts afresh."""
-        is_text = str(element.tag).startswith(TEXT)
-        if element.tag == f"{TEXT}note" or str(element.tag).startswith(_DRAW):
+        if (tag := str(element.tag)) == f"{TEXT}note" or tag.startswith(_DRAW):
             look = {"fill": UNKNOWN}
         look = look | self.looks.get(attribute(element, "style-name"), {})
-        if look.get("hidden") or attribute(element, "display") == "none":
+        is_same = not tag.startswith(TEXT) or is_plain(*look.items())
+        if look.get("hidden") or "none" in map(element.get, _DISPLAYS):
             shown(text_of(element), {"hidden": "on"}, self._findings)
             element.clear(keep_tail=True)
-        elif is_text and look and element.text:
+        elif not is_same and element.text:
             element.text = shown(element.text, look, self._findings)
         for child in element:
             self.mark(child, look)
-            if is_text and look and child.tail:
+            if not is_same and child.tail:
                 child.tail = shown(child.tail, look, self._findings)
 
 
@@ -114,7 +114,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     package = Package(data)
     describe(package, findings)
     content, styles = package.tree("content.xml"), Styles(package, findings)
-    parts = {"styles.xml": serialise(styles.shared)}
+    parts = {_STYLES: serialise(styles.shared)}
     for embedded in list(content.iter(f"{_DRAW}object")):
         name = resolve("", f"{attribute(embedded, 'href')}/content.xml")
         if name != "content.xml" and package.has(name):
@@ -169,9 +169,9 @@ def _mark_document(content: Element, styles: Styles, findings: Findings) -> None
     for field in list(content.iter("{*}fieldmark", f"{_DRAW}control")):
         field.text = _displayed(controls.get(attribute(field, "control"), field))
         field.tag, field[:] = f"{TEXT}span", []
-    styles.mark(
-        content, {"fill": UNKNOWN} if _BACKDROP(content) or _BACKDROP(styles.shared) else {}
-    )
+    listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
+    has_backdrop = any(_BACKDROP.search(serialise(one)) for one in listed)
+    styles.mark(content, {"fill": UNKNOWN} if has_backdrop else {})
     for headers, footers in styles.running.values():
         findings.running[0].extend(headers)
         findings.running[1].extend(footers)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 
 from lxml import etree
@@ -47,8 +47,9 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     waiting = [main]
 
     @lru_cache
-    def layouts(name: str) -> list[Element]:
-        return [package.tree(name), *package.trees(package.relations(name), "slideMaster")]
+    def layouts(name: str = "", *_: str) -> list[Element]:
+        masters = package.trees(package.relations(name), "slideMaster")
+        return [package.tree(name), *masters] if package.has(name) else []
 
     while waiting:
         if (name := waiting.pop()) in parts:
@@ -56,7 +57,8 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             package.read(name)
             continue
         root, relations = package.tree(name), package.relations(name)
-        uses = Counter(root.xpath(_RELATED, smart_strings=False))
+        is_using = targets(relations, "slide", "chart", "diagramData", "notesSlide")
+        uses = Counter(root.xpath(_RELATED, smart_strings=False) if is_using else ())
         for key, (kind, target, is_external) in relations.items():
             if is_external or (kind == "slide" and name != main):
                 continue
@@ -84,8 +86,8 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             case "sld":
                 said = chain(*map(_comments, package.trees(relations, "comments")))
                 cited = "".join(findings.comment("", text) for text in said)
-                bases = map(layouts, filter(package.has, targets(relations, "slideLayout")))
-                pptx.mark_slide(root, next(bases, []), cited, findings)
+                bases = partial(layouts, *targets(relations, "slideLayout"))
+                pptx.mark_slide(root, bases, cited, findings)
             case "notes":
                 pptx.mark_runs(root)
             case "chartSpace":

@@ -1,5 +1,6 @@
 """What anydoc would lose or wrongly show of a PPTX's slide, put in a form that it reads."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from lxml import etree
@@ -11,6 +12,8 @@ from plainpage.formats.office.looks import shown, styled
 from plainpage.formats.office.package import Element, beside, name_of, paragraphs_of
 from plainpage.formats.office.problems import damaged
 
+Layouts = Callable[[], list[Element]]
+"""Gives a slide's layout and master, from which its placeholders may take their places."""
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _UNPLACED = ("title", "ctrTitle", "dt", "ftr", "sldNum")
 
@@ -28,28 +31,25 @@ def mark_runs(root: Element) -> None:
             text.text = styled(text.text or "", look)
 
 
-def mark_slide(slide: Element, layouts: list[Element], comments: str, findings: Findings) -> None:
-    """A placeholder may take its place from `layouts`, which are the slide's layout and master."""
+def mark_slide(slide: Element, layouts: Layouts, comments: str, findings: Findings) -> None:
     shapes = slide.find("{*}cSld/{*}spTree")
     if shapes is None:
         raise damaged("one of its slides has no shapes")
     mark_runs(slide)
-    for about in shapes.xpath(".//*[local-name() = 'cNvPr'][@hidden = '1' or @hidden = 'true']"):
-        if (hidden := about.getparent().getparent()) is not None:
+    for about in [one for one in shapes.iter("{*}cNvPr") if one.get("hidden") in ("1", "true")]:
+        for hidden in islice(about.iterancestors(), 1, 2):
             shown("".join(paragraphs_of(hidden)), {"hidden": "on"}, findings)
             hidden.clear()
-    placed: list[tuple[Box | None, Element]] = []
+    placed = []
     for shape in shapes.iter("{*}sp", "{*}pic", "{*}graphicFrame"):
-        text, role = "\n".join(paragraphs_of(shape)).strip(), _role(shape)
-        is_described = name_of(shape) == "pic" and shape.find("*/*[@descr]") is not None
-        if role.get("type") in _UNPLACED:
-            findings.running[1].extend([text] if role["type"] == "ftr" else [])
-        elif text or is_described or name_of(shape) == "graphicFrame":
-            # Of a shape in two forms for different programs, anydoc picks one.
-            whole = [shape, *shape.iterancestors("{*}AlternateContent")][-1]
-            box = None if placed[MAX_ORDERED:] else _box(shape) or _inherited_box(role, layouts)
-            placed.append((box, whole))
-    shapes.extend(in_reading_order(placed))
+        if (kind := _role(shape).get("type")) in _UNPLACED:
+            findings.running[1].extend(paragraphs_of(shape) if kind == "ftr" else [])
+        elif name_of(shape) != "sp" or next(shape.iter("{*}t"), None) is not None:
+            placed += [shape] if name_of(shape) != "pic" or shape.xpath("*/*/@descr") else []
+    if 1 < len(placed) <= MAX_ORDERED:
+        # Of a shape in two forms for different programs, anydoc picks one.
+        wholes = ((one, [one, *one.iterancestors("{*}AlternateContent")][-1]) for one in placed)
+        shapes.extend(in_reading_order([(_place(one, layouts), whole) for one, whole in wholes]))
     body = etree.SubElement(etree.SubElement(shapes, beside(slide, "sp")), beside(slide, "txBody"))
     for text in (comments, marks.SLIDE_END):
         paragraph = etree.SubElement(body, f"{_DRAWING}p")
@@ -58,11 +58,13 @@ def mark_slide(slide: Element, layouts: list[Element], comments: str, findings: 
 
 
 def _role(shape: Element) -> dict[str, str]:
-    return next(({"type": "body", **one.attrib} for one in shape.iterfind("*/*/{*}ph")), {})
+    return next(({"type": "body", **one.attrib} for one in shape.iter("{*}ph")), {})
 
 
-def _inherited_box(role: dict[str, str], layouts: list[Element]) -> Box | None:
-    for layout, key in zip(layouts if role else (), ("idx", "type"), strict=False):
+def _place(own: Element, layouts: Layouts) -> Box | None:
+    if (box := _box(own)) or not (role := _role(own)):
+        return box
+    for layout, key in zip(layouts(), ("idx", "type"), strict=False):
         for shape in islice(layout.iter("{*}sp"), MAX_ORDERED):
             if _role(shape).get(key) == role.get(key) and (box := _box(shape)):
                 return box

@@ -45,7 +45,7 @@ def read(file: File, kind: str, options: Options, extent: Extent) -> Document:
     # A book's relative links lead to its own parts, not to its neighbours on the site.
     maker = SpanMaker(None if kind == kinds.EPUB else file.final_url, options)
     try:
-        blocks, notes = _blocks(file, kind, findings, maker, options)
+        blocks = _blocks(file, kind, findings, maker)
     except anydoc.EncryptedError:
         raise encrypted() from None
     except anydoc.ResourceLimitError as problem:
@@ -54,15 +54,13 @@ def read(file: File, kind: str, options: Options, extent: Extent) -> Document:
         raise damaged(str(problem)) from None
     except _MALFORMED as problem:
         raise damaged("it holds a value that its format does not allow") from problem
-    title = findings.title or (None if kind in _WORKBOOKS else _opening_heading(blocks))
-    headers, footers = (_running(texts, blocks, maker) for texts in findings.running)
-    if not (blocks := [*headers, *blocks, *footers, *notes]):
+    if not blocks:
         raise unreadable(" ".join(["has no text.", *findings.warnings]).removesuffix("."))
     for address in findings.addresses:
         maker.link(address, "")
     return file.document(
         kind,
-        title=title,
+        title=findings.title,
         description=findings.description,
         author=findings.author,
         published=findings.published,
@@ -73,39 +71,37 @@ def read(file: File, kind: str, options: Options, extent: Extent) -> Document:
     )
 
 
-def _blocks(
-    file: File, kind: str, findings: Findings, maker: SpanMaker, options: Options
-) -> tuple[list[Block], list[Footnote]]:
+def _blocks(file: File, kind: str, findings: Findings, maker: SpanMaker) -> list[Block]:
     data = rtf.from_text(file.text) if isinstance(file.body, str) else file.body
     translator, notes = Translator(maker, []), {}
     if kind in _WORKBOOKS:
         blocks = lay_out(_WORKBOOKS[kind](data, findings), findings, maker)
     elif kind == kinds.PPT:
-        blocks = list(deck_blocks(read_slides(data, findings, maker), options.pages))
+        blocks = list(deck_blocks(read_slides(data, findings, maker), maker.options.pages))
     else:
         prepare, name = _PREPARED[kind]
         # Unlike anydoc's Markdown functions, to_document has no way to upload a file.
         document = anydoc.to_document(prepare(data, findings), name)
         if file.is_inset and findings.insets:
             raise unreadable("is nested too deeply")
-        insets = [_inset(file, at, findings, maker, options) for at in range(len(findings.insets))]
+        insets = [_inset(file, at, findings, maker) for at in range(len(findings.insets))]
         translator = Translator(maker, insets)
         if kind in kinds.DECKS:
-            blocks = list(deck_blocks(translator.slides(document.blocks), options.pages))
+            blocks = list(deck_blocks(translator.slides(document.blocks), maker.options.pages))
         else:
             blocks = translator.blocks(document.blocks)
         notes = {note.id: note.blocks for note in document.notes}
     blocks += maker.paragraphs(findings.text_boxes)
-    return blocks, list(_footnotes(notes, findings, translator, maker))
+    findings.title = findings.title or (None if kind in _WORKBOOKS else _opening_heading(blocks))
+    headers, footers = (_running(texts, blocks, maker) for texts in findings.running)
+    return [*headers, *blocks, *footers, *_footnotes(notes, findings, translator, maker)]
 
 
-def _inset(
-    file: File, at: int, findings: Findings, maker: SpanMaker, options: Options
-) -> list[Block]:
+def _inset(file: File, at: int, findings: Findings, maker: SpanMaker) -> list[Block]:
     name, data = findings.insets[at]
     inset = replace(file, body=data, content_type=None, name=name, is_inset=True)
     try:
-        part = formats.read(inset, replace(options, main=False, exclude=None, pages=None))
+        part = formats.read(inset, replace(maker.options, main=False, exclude=None, pages=None))
     except Error:
         part = None
     if part is None or part.content_type == XML:

@@ -50,6 +50,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     values = dict(_numbered_looks(data))
     sides = [side for side, switch in _SIDES.items() if switch in data]
     stories = {name + side for name in (b"header", b"footer") for side in sides}
+    changing = {*_SHIFTS, *_SWITCHES, *_NOT_PROSE, b"plain", b"f", b"cf"}
     written, outer, at = bytearray(), [], 0
     look: Look = {}
     running: list[tuple[bytes, int, int]] = []  # the word, start and depth of an open header
@@ -71,13 +72,15 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             at += max(0, int(token["number"] or 0))
             continue
         elif word:
-            budget.spend(_NODES.get(word, 0))
-            if word in _UNREAD:
+            if word in _NODES:
+                budget.spend(_NODES[word])
+            elif word in _UNREAD:
                 findings.not_read(_UNREAD[word])
             elif word in stories and not running:
                 budget.spend(1000)
                 running.append((word, len(written) + len(piece), len(outer)))
-            look = _after(look, word, token["number"] or b"", values)
+            elif word in changing:
+                look = _after(look, word, token["number"] or b"", values)
         elif b"\0" * 4 in piece:
             raise damaged("some of its text is blanked out")
         elif token["text"] and "instruction" not in look and piece.strip(b"\r\n"):
@@ -98,9 +101,11 @@ def _shown(piece: bytes, look: Look, findings: Findings) -> bytes:
     return _escaped(shift).encode() + piece + _escaped(marks.LEVEL).encode() if shift else piece
 
 
-def _after(look: Look, word: bytes, number: bytes, values: dict[bytes, Look]) -> Look:
+def _after(look: Look, word: bytes, number: bytes, values: dict[bytes, str]) -> Look:
     if word in (b"f", b"cf"):
-        return look | values.get(word + number, {"font" if word == b"f" else "color": ""})
+        key = "font" if word == b"f" else "color"
+        value = values.get(word + number, "")
+        return look | {key: value} if value or key in look else look
     if word in _SHIFTS:
         return look | {"shift": _SHIFTS[word] if number != b"0" else ""}
     if word in _SWITCHES:
@@ -110,15 +115,15 @@ def _after(look: Look, word: bytes, number: bytes, values: dict[bytes, Look]) ->
     return {} if word == b"plain" else look
 
 
-def _numbered_looks(data: bytes) -> Iterator[tuple[bytes, Look]]:
+def _numbered_looks(data: bytes) -> Iterator[tuple[bytes, str]]:
     """The words that choose a symbol font or, where nothing is painted behind any text, white."""
     for number, name in _FONT.findall(data.partition(b"\\fonttbl")[2].partition(b";}}")[0]):
         if symbols(font := name.decode("latin-1")):
-            yield b"f" + number, {"font": font}
+            yield b"f" + number, font
     if (table := _COLOURS.search(data)) and not _PAINTED.search(data):
         for index, colour in enumerate(table[1].split(b";")):
             if b"\\red255\\green255\\blue255" in colour:
-                yield b"cf%d" % index, {"color": WHITE}
+                yield b"cf%d" % index, WHITE
 
 
 def _with_result(field: re.Match[bytes]) -> bytes:

@@ -42,7 +42,7 @@ class SpanMaker:
         self.chars = Budget(MAX_CHARS, "characters")
         self._labels: dict[str | int, str] = {}
         self._base = base
-        self._options = options
+        self.options = options
 
     def link(self, address: str, text: str) -> str | None:
         """List a link, and return the URL to write, if any."""
@@ -55,12 +55,12 @@ class SpanMaker:
             return None
         self.anchors.hrefs.append(url)
         self.anchors.texts.append(marks.MARK.sub("", text))
-        return url if self._options.link_urls else None
+        return url if self.options.link_urls else None
 
     def image(self, description: str, address: str | None, link: str | None) -> list[Span]:
         """A picture inside the file has no address, so only its description can be given."""
         description, source = tidy(description), web_url(None, address) or ""
-        is_wanted = self._options.images and (description or source)
+        is_wanted = self.options.images and (description or source)
         return [Span(description, IMAGE, link, source)] if is_wanted else []
 
     def note(self, key: str | int) -> Span:

@@ -1,30 +1,18 @@
 """What anydoc would lose or wrongly show of a DOCX's text, put in a form that it reads."""
 
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 
 from lxml import etree
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, shown, symbols
-from plainpage.formats.office.package import (
-    Element,
-    Package,
-    attribute,
-    beside,
-    name_of,
-    paragraphs_of,
-)
+from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, is_plain, shown, symbols
+from plainpage.formats.office.package import Element, Package, attribute, beside, name_of
 
 _OFF = ("0", "false", "off")
 _ONLY_OURS = ["{*}rFonts", "{*}color", "{*}shd", "{*}highlight", "{*}outline", "{*}textOutline"]
-_EVEN_HEADERS = "{*}evenAndOddHeaders"
 _HOLDERS = ["{*}fldChar", "{*}pict", "{*}object"]
-_LOOKED_AT = ["{*}rStyle", "{*}vertAlign", "{*}vanish", *_ONLY_OURS]
-_BACKDROP = etree.XPath(
-    "/*/*[local-name() = 'background'][not(@*[. = 'FFFFFF'])] | //@behindDoc[. = '1' or . = 'true']"
-    "| //@style[contains(., 'z-index:-')][not(../*[@string])]"
-)
+_LOOKED_AT = ("}rStyle", "}vertAlign", "}vanish", *[tag[2:] for tag in _ONLY_OURS])
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _MAX_STYLE_DEPTH = 20
 
@@ -39,30 +27,24 @@ class WordMarker:
             return {attribute(one, key): one for tree in trees for one in tree.iter(tag)}
 
         self._styles = by_id("styles", "{*}style", "styleId")
-        self._titles = {
-            key
-            for key, style in self._styles.items()
-            if attribute(style.find("{*}name"), "val").lower() == "title"
-        }
+        names = {key: attribute(one.find("{*}name"), "val") for key, one in self._styles.items()}
+        self._titles = {key for key, name in names.items() if key and name.lower() == "title"}
         self._comments = by_id("comments", "{*}comment", "id")
         self._inherited: dict[str, Look] = {}
+        self._looks: dict[object, Look] = {}
         self._page_fill = ""
-        self._has_even_pages = any(map(_is_on, by_id("settings", _EVEN_HEADERS, "").values()))
+        self._has_even_pages = _is_on(by_id("settings", "{*}evenAndOddHeaders", "").get(""))
 
     def mark_body(self, root: Element, parts: dict[str, Element]) -> None:
         """`parts` are the headers and footers by id. A file keeps those that are switched off too."""
-        self._page_fill = UNKNOWN if any(map(_BACKDROP, [root, *parts.values()])) else ""
+        self._page_fill = UNKNOWN if any(map(_has_backdrop, [root, *parts.values()])) else ""
         self.mark(root)
-        is_shown = {
-            "even": self._has_even_pages,
-            "first": any(map(_is_on, root.iter("{*}titlePg"))),
-        }
+        has_first_page = any(map(_is_on, root.iter("{*}titlePg")))
+        is_shown = {"even": self._has_even_pages, "first": has_first_page}
         for use in root.iter("{*}headerReference", "{*}footerReference"):
             if is_shown.get(attribute(use, "type"), True) and attribute(use, "id") in parts:
                 self.mark(part := parts.pop(attribute(use, "id")))
-                pieces = part.iter("{*}t", "{*}p", "{*}tab", "{*}ptab", "{*}br")
-                text = "".join(one.text or "" if name_of(one) == "t" else "\n" for one in pieces)
-                self._findings.running[name_of(part) == "ftr"].append(text)
+                self._findings.running[name_of(part) == "ftr"].append(_text(part))
 
     def mark(self, root: Element) -> None:
         for change in list(root.iter("{*}del", "{*}cellDel")):
@@ -83,19 +65,19 @@ class WordMarker:
             signs = holder.iter("{*}checkBox", "{*}ddList", "{*}textpath")
             holder.addprevious(text := etree.Element(beside(root, "t"), spelt=""))
             text.text = "".join(map(_displayed, signs))
-        fills = self._fills(root)
+        has_boxes = root.find(".//{*}txbxContent") is not None
+        fills, run_tag = self._fills(root), beside(root, "r")
         for paragraph in root.iter(beside(root, "p")):
             style = paragraph.find("{*}pPr/{*}pStyle")
-            if style is not None and attribute(style, "val") in self._titles:
-                level = etree.SubElement(style.getparent(), beside(root, "outlineLvl"))
-                level.set(beside(root, "val"), "0")
-            around = self._of_style(attribute(style, "val"))
-            if style is not None and "ilvl" in around:
-                _state_level(style.getparent(), around["ilvl"])
-            around = {"fill": fills.get(paragraph, self._page_fill)} | around
-            for run in paragraph.iter(beside(root, "r")):
-                if next(run.iterancestors(paragraph.tag)) is paragraph:
-                    self._mark_run(run, around)
+            if (name := attribute(style, "val")) in self._titles:
+                _add(style.getparent(), "outlineLvl", "0")
+            # anydoc ignores the list level of a style, and would number heading 1.1 as 2.
+            if (level := self._of_style(name).get("ilvl")) and paragraph.find("*/{*}numPr") is None:
+                _add(_add(style.getparent(), "numPr", ""), "ilvl", level)
+            fill = fills.get(paragraph, self._page_fill)
+            for run in paragraph.iter(run_tag):
+                if not has_boxes or next(run.iterancestors(paragraph.tag)) is paragraph:
+                    self._mark_run(run, name, fill)
         etree.strip_elements(root, *_ONLY_OURS, "{*}sz", "{*}szCs", "{*}lang", "{*}kern")
 
     def _fills(self, root: Element) -> dict[Element, str]:
@@ -114,29 +96,34 @@ class WordMarker:
         if name_of(sign) == "commentReference":
             if (comment := self._comments.pop(attribute(sign, "id"), None)) is None:
                 return ""
-            text = " ".join(paragraphs_of(comment))
+            text = _text(comment).replace("\n", " ")
             return self._findings.comment(attribute(comment, "author"), text)
         code = int(attribute(sign, "char", "20"), 16)
         # From a text font, it is that character itself.
         own = chr(code) if 0x20 <= code < 0xD800 else "\ufffd"
         return symbols(attribute(sign, "font")).get(code, own)
 
-    def _mark_run(self, run: Element, around: Look) -> None:
-        own = _look(run)
-        look = around | self._of_style(own.get("rStyle", "")) | own
-        for text in run.iterchildren("{*}t"):
+    def _mark_run(self, run: Element, style: str, fill: str) -> None:
+        settings = _settings(run)
+        key = (style, fill, *[(one.tag, *one.items()) for one in settings])
+        if key not in self._looks:
+            own = _look(settings)
+            look = {"fill": fill} | self._of_style(style) | self._of_style(own.get("rStyle", ""))
+            look |= own
+            self._looks[key] = {} if is_plain(*look.items()) else look
+        for text in run.iterchildren("{*}t") if (look := self._looks[key]) else ():
             own = look | {"font": ""} if "spelt" in text.attrib else look
             if (seen := shown(text.text or "", own, self._findings)) != text.text:
                 text.text = seen
                 text.set(_SPACE, "preserve")
 
     def _of_style(self, name: str, depth: int = 0) -> Look:
-        if name not in self._styles or depth > _MAX_STYLE_DEPTH:
+        if not name or name not in self._styles or depth > _MAX_STYLE_DEPTH:
             return {}
         if name not in self._inherited:
             style = self._styles[name]
             base = self._of_style(attribute(style.find("{*}basedOn"), "val"), depth + 1)
-            self._inherited[name] = base | _look(style)
+            self._inherited[name] = base | _look(_settings(style))
             if any(map(_fill, style.iter("{*}shd"))):
                 self._inherited[name]["fill"] = UNKNOWN
             if level := attribute(style.find("{*}pPr/{*}numPr/{*}ilvl"), "val"):
@@ -144,11 +131,13 @@ class WordMarker:
         return self._inherited[name]
 
 
-def _state_level(properties: Element, level: str) -> None:
-    """anydoc ignores the list level of a style, and would number heading 1.1 as 2."""
-    if properties.find("{*}numPr") is None:
-        numbering = etree.SubElement(properties, beside(properties, "numPr"))
-        etree.SubElement(numbering, beside(numbering, "ilvl"), {beside(numbering, "val"): level})
+def _add(parent: Element, name: str, value: str) -> Element:
+    return etree.SubElement(parent, beside(parent, name), {beside(parent, "val"): value})
+
+
+def _text(part: Element) -> str:
+    pieces = part.iter("{*}t", "{*}p", "{*}tab", "{*}ptab", "{*}br")
+    return "".join(one.text or "" if name_of(one) == "t" else "\n" for one in pieces).strip()
 
 
 def _is_on(switch: Element | None) -> bool:
@@ -173,15 +162,30 @@ def _displayed(sign: Element) -> str:
     return attribute(entries[0], "val") if entries else ""
 
 
+def _has_backdrop(root: Element) -> bool:
+    """A page's colour, or a picture or shape behind the text that is not just a watermark."""
+    return any(
+        one.get("behindDoc") in ("1", "true")
+        or attribute(one, "color", WHITE) != WHITE
+        or ("z-index:-" in one.get("style", "") and one.find("*[@string]") is None)
+        for one in root.iter("{*}background", "{*}anchor", "{urn:schemas-microsoft-com:vml}*")
+    )
+
+
 def _fill(shading: Element) -> str:
     if name_of(shading) == "shd" and attribute(shading, "val", "clear") not in ("clear", "nil"):
         return UNKNOWN  # a pattern
     return "" if (fill := attribute(shading, "fill")).upper() in ("AUTO", WHITE) else fill
 
 
-def _look(owner: Element) -> Look:
+def _settings(owner: Element) -> list[Element]:
+    parts = [part for part in owner if len(part) and part.tag.endswith("}rPr")]
+    return [one for part in parts for one in part if str(one.tag).endswith(_LOOKED_AT)]
+
+
+def _look(settings: list[Element]) -> Look:
     look = {}
-    for setting in chain(*(one.iterchildren(_LOOKED_AT) for one in owner.iterchildren("{*}rPr"))):
+    for setting in settings:
         match name_of(setting), attribute(setting, "val"):
             case "rFonts", _:
                 look["private_font"] = attribute(setting, "hAnsi")

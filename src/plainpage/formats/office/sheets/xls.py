@@ -81,8 +81,9 @@ def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget
                 sheet.rows[down][across] = _value(source, codes, down, across)
                 if look := looks.get(source.cell_xf_index(down, across)):
                     sheet.looks[down, across] = look
-    sheet.hidden_rows = {down for down, row in source.rowinfo_map.items() if _is_hidden(row)}
-    sheet.hidden_columns = {at for at, column in source.colinfo_map.items() if _is_hidden(column)}
+    hidden = (sheet.hidden_rows, source.rowinfo_map), (sheet.hidden_columns, source.colinfo_map)
+    for found, lines in hidden:
+        found.update(at for at, line in lines.items() if line.hidden and not line.outline_level)
     for top, below, left, beyond in source.merged_cells:
         sheet.merged[top, left] = below - 1, beyond - 1
     for link in source.hyperlink_list:
@@ -92,10 +93,6 @@ def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget
     for place, note in source.cell_note_map.items():
         sheet.comments[place] = findings.comment("", note.text)
     return sheet
-
-
-def _is_hidden(line: Any) -> bool:
-    return bool(line.hidden and not line.outline_level)
 
 
 def _look(font: Any) -> Look:

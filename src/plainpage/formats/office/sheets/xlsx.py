@@ -7,7 +7,7 @@ from functools import lru_cache
 from plainpage.formats.office import marks, ooxml
 from plainpage.formats.office.findings import OBJECTS, Findings
 from plainpage.formats.office.grid import Place
-from plainpage.formats.office.looks import Look, styled, symbols
+from plainpage.formats.office.looks import Look, is_plain, styled
 from plainpage.formats.office.package import (
     Element,
     Package,
@@ -181,8 +181,8 @@ def _look(font: Element) -> Look:
     stated = {name_of(setting): setting.get("val", "1") for setting in font}
     look = {"shift": marks.SHIFTS.get(stated.get("vertAlign", ""), "")}
     look["struck"] = "on" if stated.get("strike") in _TRUE else ""
-    name = stated.get("name") or stated.get("rFont", "")
-    return look | {"font": name} if any(look.values()) or symbols(name) else {}
+    look["font"] = stated.get("name") or stated.get("rFont", "")
+    return {} if is_plain(*look.items()) else look
 
 
 def _rich_text(item: Element) -> str:
