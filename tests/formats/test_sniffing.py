@@ -3,6 +3,7 @@
 import pytest
 
 from plainpage import convert, fetch
+from plainpage.formats.file import File
 from tests.helpers import fails, run_cli
 
 C_FILE = '#include <stdio.h>\n\nint main(void) {\n    puts("<b>hi</b>");\n}'
@@ -100,6 +101,11 @@ def test_terminal_codes_go_whole():
     log = "\x1b[1;32mok\x1b[0m\x1b(B \x1b]8;;https://a.test\x1b\\link\x1b]8;;\x07 [32m\x1b[2K"
     assert convert(log, content_type="text/plain").text == "ok link [32m"
     assert convert(f"<pre>{log}</pre>", main=False).text == "ok link [32m"
+
+
+def test_a_page_knows_its_encoding():
+    file = File('<meta charset="windows-1251"><p>Да'.encode("cp1251"), None)
+    assert (file.encoding, file.text[-2:]) == ("cp1251", "Да")
 
 
 def test_a_quoted_charset_declares_nothing():

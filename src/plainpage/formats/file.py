@@ -10,6 +10,8 @@ from pathlib import PurePosixPath
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from w3lib.encoding import html_encoding
+
 from plainpage.formats.sniffing import is_unlabelled, sniff
 from plainpage.model import media
 from plainpage.model.document import Document
@@ -111,6 +113,13 @@ class File:
         if isinstance(self.body, str) or self.sniffed in (media.HTML, media.XML):
             return media.decode(self.body, self.content_type, self.final_url)
         return media.decode_text(self.body, self.content_type, self.final_url)
+
+    @lazy
+    def encoding(self) -> str:
+        """The codec of a web page's `text`."""
+        if isinstance(self.body, str):
+            return "utf-8"
+        return html_encoding(self.content_type, self.body, url=self.final_url)
 
     def unzipped(self) -> Self:
         if not (isinstance(self.body, bytes) and self.body.startswith(b"\x1f\x8b")):
