@@ -10,8 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from plainpage.server.admission import Admission
-from plainpage.server.store.holds import Hold
 
 from plainpage import Settings
 from plainpage.model.errors import Code, Error

@@ -10,7 +10,6 @@ from contextlib import closing
 
 import psutil
 import pytest
-from plainpage.server.store_shelf import StoreShelf
 
 from plainpage import Settings
 from plainpage.server.host_limit import HostLimit

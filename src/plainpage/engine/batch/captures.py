@@ -55,7 +55,9 @@ def captured(record: Record, max_bytes: int) -> tuple[File, list[Notice]]:
         raise skipped(error.message) from None
     kept = header_fields.kept(fields)
     download = Download(target.url, target.url, status, content_type, plain, headers=kept)
-    return File.downloaded(download), [_PARTIAL] if record.is_partial or not is_whole else []
+    return File.downloaded(download, max_bytes), [
+        _PARTIAL
+    ] if record.is_partial or not is_whole else []
 
 
 def _reply(block: bytes) -> tuple[int, list[tuple[str, str]], bytes]:

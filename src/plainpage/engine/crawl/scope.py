@@ -8,14 +8,8 @@ import re2
 
 from plainpage.engine.crawl.plan import Plan
 from plainpage.model.errors import Code, Error
-from plainpage.model.urls import Target, within_domain
+from plainpage.model.urls import Target, untracked, within_domain
 
-_TRACKING = re.compile(
-    r"(?:utm_\w*|[gdf]b?clid|gbraid|wbraid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|_hs\w+|mkt_tok"
-    r"|phpsessid|jsessionid)(?:=|$)",
-    re.I,
-)
-_SESSION = re.compile(r";jsessionid=[^/?;]*", re.I)
 _NOT_A_PAGE = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4a|webm|mov|avi|mkv|ogg|wav|flac|zip"
     r"|t?gz|bz2|xz|7z|rar|tar|whl|jar|deb|rpm|dmg|exe|msi|iso|apk|woff2?|ttf|otf|css)$",
@@ -35,8 +29,8 @@ _MAX_PATTERNS = 100
 
 def clean(target: Target, *, ignore_query: bool = False) -> str:
     """The URL without tracking parameters and sessions' ids."""
-    path, _, query = _SESSION.sub("", target.path).partition("?")
-    kept = [part for part in query.split("&") if part and not _TRACKING.match(part)]
+    path, _, query = untracked(target.path).partition("?")
+    kept = [part for part in query.split("&") if part]
     return target.origin + path + (f"?{'&'.join(kept)}" if kept and not ignore_query else "")
 
 

@@ -8,7 +8,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from plainpage.engine.folder.recipe import RECIPE, Recipe
 from plainpage.engine.folder.records import DATABASE, as_text, sha256
 from plainpage.model.errors import Code, Error
 from plainpage.model.urls import parse_target
-from plainpage.reading.chunks import chunk_ids
+from plainpage.reading.chunks import with_ids
 
 _CRAWL_2, _BATCH_1 = ".plainpage-crawl.db", ".plainpage-bulk.db"
 # Copying a folder gives its files new times, a little apart.
@@ -158,6 +158,6 @@ def _as_chunks(data: bytes) -> tuple[str, str, bool]:
     chunks = [json.loads(line) for line in data.splitlines()]
     if "source" in chunks[0]:
         raise ValueError("No crawl wrote it.")
-    ids = chunk_ids((chunk["url"], chunk["headings"], chunk["text"]) for chunk in chunks)
-    is_ours = all(len(chunk) == 4 and chunk["id"] == next(ids) for chunk in chunks)
+    made = with_ids([(chunk["text"], chunk["headings"], chunk["url"]) for chunk in chunks], None)
+    is_ours = chunks == list(map(asdict, made))
     return chunks[0]["url"].partition("#")[0], sha256(data), is_ours
