@@ -22,9 +22,9 @@ _TURNS = 5
 _COUNTING_CONVERSIONS = """
 import atexit, sys
 from plainpage.cli import main
-from plainpage.engine import converters
-perform, calls = converters.perform, []
-converters.perform = lambda task: calls.append(1) or perform(task)
+from plainpage.engine import core
+perform, calls = core.perform, []
+core.perform = lambda task: calls.append(1) or perform(task)
 atexit.register(lambda: print(len(calls), file=sys.stderr))
 main()
 """

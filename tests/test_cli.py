@@ -91,3 +91,17 @@ def test_a_value_that_cannot_be_parsed_is_named_in_plain_words(flag, said):
     result = run_cli("convert", "-", flag, "x")
     assert result.returncode == 2
     assert said in result.stderr
+
+
+def test_the_habits_of_other_commands(origin, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    allow, page = ("--allow", origin.authority), f"# Tides\n\n{PROSE}\n"
+    assert run_cli(origin.add("/"), *allow, "-o", "page.md").stdout == ""
+    assert run_cli("page.md").stdout == (tmp_path / "page.md").read_text() == page
+    assert "the document itself" in run_cli("page.md", "-o", "./page.md").stderr
+    assert "use: -o one.md" in run_cli("page.md", "--out", "one.md").stderr
+    slow = origin.handle("/slow", lambda handler: origin.closing.wait(60))
+    both = run_cli("fetch", origin.url, slow, *allow, "--timeout", 2, "--workers", 1)
+    rows = {row["source"]: row for row in map(json.loads, both.stdout.splitlines())}
+    assert rows[origin.url]["title"] == "Tides" and "in 2 seconds" in rows[slow]["error"]
+    assert "--timeout" in run_cli("fetch", "-h").stdout and not (tmp_path / "one.md").exists()

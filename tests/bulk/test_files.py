@@ -156,3 +156,51 @@ def test_a_worker_that_crashes_hangs_or_raises_costs_one_call():
         await pool.close()
 
     asyncio.run(check())
+
+
+def test_two_documents_on_stdin_get_two_files(tmp_path):
+    for title in ("One", "Two", "One"):
+        run_cli("convert", "-", "--out", "out", stdin=article(title))
+    assert sorted(headlines(tmp_path / "out").values()) == ["One", "Two"]
+
+
+def test_outputs_follow_a_renamed_folder_and_an_orphan_is_named(tmp_path):
+    save(tmp_path, {"old/a.html": "Before", "old/gone.html": "Gone"})
+    run_cli("convert", "old", "--out", "out")
+    (tmp_path / "old").rename(tmp_path / "new")
+    (tmp_path / "new/gone.html").unlink()
+    save(tmp_path, {"new/a.html": "After"})
+    assert "kept: gone.md: Its input is gone" in run_cli("convert", "new", "--out", "out").stderr
+    assert headlines(tmp_path / "out") == {"a.md": "After", "gone.md": "Gone"}
+
+
+def test_output_folders_within_the_input_are_not_read(tmp_path):
+    save(tmp_path, {"a.html": "Page"})
+    for out in ("one", "two", "one"):
+        run_cli("convert", ".", "--out", out, "--workers", 1)
+    assert [*written(tmp_path / "one")] == [*written(tmp_path / "two")] == ["a.md"]
+
+
+def test_a_files_name_stays_text(tmp_path):
+    save(tmp_path, {"in/a\x81b.html": "Page", "in/c\n9 read.html": b" "})
+    said = run_cli("convert", "in", "--out", "out", "--workers", 1).stderr
+    assert len(said.splitlines()) == 2 and "c\\n9 read" in said
+    (text,) = written(tmp_path / "out").values()
+    assert yaml.safe_load(text.split("---\n")[1])["source"] == "in/a\x81b.html"
+
+
+def test_the_same_section_of_two_files_has_two_ids(tmp_path):
+    save(tmp_path, {"a.html": "Same", "b.html": "Same"})
+    assert len(lines(run_cli("convert", ".", "--format", "chunks"), "id")) == 2
+
+
+def test_no_link_leads_a_write_to_another_file(tmp_path):
+    save(tmp_path, {"in/a.html": "A", "in/docs/b.html": "B", "else/notes.txt": b"Mine"})
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/docs").symlink_to(tmp_path / "else")
+    (tmp_path / "out/.plainpage.tmp").symlink_to(tmp_path / "else/notes.txt")
+    result = run_cli("convert", "in", "--out", "out", "--workers", 1)
+    assert (
+        summary(result) == (1, "1 read, 1 failed, 0 skipped.") and "symbolic link" in result.stderr
+    )
+    assert written(tmp_path / "else") == {"notes.txt": "Mine"}
