@@ -238,6 +238,13 @@ def test_white_text_on_a_ground_stays(body):
     assert read(docx(body, styles=styles)) == ("a", [])
 
 
+@pytest.mark.parametrize(("key", "kept"), [("background-color", "a x"), ("layout-grid-color", "a")])
+def test_white_text_on_a_coloured_page(key, kept):
+    styles = odf_style("w", 'style:color="#ffffff"')
+    styles += f'<style:page-layout-properties style:{key}="#000080"/>'
+    assert read(odf("text", f"<text:p>a {odf_span('x', 'w')}</text:p>", styles))[0] == kept
+
+
 @pytest.mark.parametrize(("switch", "first"), [("<w:titlePg/>", "Letter\n\n"), ("", "")])
 def test_running_headers_are_given_once(switch, first):
     uses = (

@@ -30,7 +30,7 @@ _DISPLAYS = (f"{TEXT}display", f"{_DRAW}display", "{http://openoffice.org/2010/d
 _PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
 _POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
 _BACKDROP = re.compile(
-    rb'through="background"|background-image [^<>]*href|layout-properties [^<>]*-color="#(?!ffffff)'
+    rb'through="background"|background-image [^<>]*href|page-layout-[^<>]*ground-color="#(?!ffffff)'
 )
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 

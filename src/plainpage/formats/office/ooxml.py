@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from functools import lru_cache, partial
+from functools import cache, partial
 from itertools import chain
 
 from lxml import etree
@@ -13,6 +13,7 @@ from plainpage.formats.office.findings import OBJECTS, Findings
 from plainpage.formats.office.package import (
     Element,
     Package,
+    Relation,
     attribute,
     beside,
     name_of,
@@ -45,12 +46,6 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     word = WordMarker(package, main, findings)
     parts = {"_rels/.rels": package.read("_rels/.rels")}
     waiting = [main]
-
-    @lru_cache
-    def layouts(name: str = "", *_: str) -> list[Element]:
-        masters = package.trees(package.relations(name), "slideMaster")
-        return [package.tree(name), *masters] if package.has(name) else []
-
     while waiting:
         if (name := waiting.pop()) in parts:
             # anydoc reads a chart or a slide again at each use, so each use is charged.
@@ -86,7 +81,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             case "sld":
                 said = chain(*map(_comments, package.trees(relations, "comments")))
                 cited = "".join(findings.comment("", text) for text in said)
-                bases = partial(layouts, *targets(relations, "slideLayout"))
+                bases = cache(partial(_layouts, package, relations))
                 pptx.mark_slide(root, bases, cited, findings)
             case "notes":
                 pptx.mark_runs(root)
@@ -96,6 +91,12 @@ def prepare(data: bytes, findings: Findings) -> bytes:
         if relations:
             parts[relations_part(name)] = package.read(relations_part(name))
     return pack(parts)
+
+
+def _layouts(package: Package, slide: dict[str, Relation]) -> list[Element]:
+    above = map(package.relations, targets(slide, "slideLayout"))
+    masters = (package.trees(relations, "slideMaster") for relations in above)
+    return list(chain(package.trees(slide, "slideLayout"), *masters))
 
 
 def _take_inset(chunk: Element, name: str, package: Package, findings: Findings) -> None:
@@ -133,12 +134,12 @@ def _align_chart(chart: Element, package: Package, findings: Findings) -> None:
 
 def _show_values(values: Element) -> None:
     """Unformatted, a chart's dates are counts of days."""
-    for cache in values.iter("{*}numCache"):
-        code = cache.findtext("{*}formatCode") or "General"
-        stored = [value for value in cache.iter("{*}v") if _NUMBER.fullmatch(value.text or "")]
-        numbers = [Number(float(value.text), 0 if code == "General" else code) for value in stored]
-        shown = show_numbers(set(numbers), counts_from_1904=False)
-        for value, number in zip(stored, numbers, strict=True):
+    for numbers in values.iter("{*}numCache"):
+        code = numbers.findtext("{*}formatCode") or "General"
+        stored = [value for value in numbers.iter("{*}v") if _NUMBER.fullmatch(value.text or "")]
+        known = [Number(float(value.text), 0 if code == "General" else code) for value in stored]
+        shown = show_numbers(set(known), counts_from_1904=False)
+        for value, number in zip(stored, known, strict=True):
             value.text = shown[number]
 
 

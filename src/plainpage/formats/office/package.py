@@ -40,6 +40,7 @@ class Package:
         self._archive = archive
         self._names = {name.lower(): name for name in archive.namelist()}
         self._bytes = Budget(MAX_UNPACKED_BYTES, "bytes of XML when unpacked")
+        self._kept: dict[str, Element] = {}  # what `trees` gave, which may be wanted again
         self.nodes = Budget(most_nodes, "XML elements, attributes and texts")
 
     def has(self, name: str) -> bool:
@@ -57,7 +58,7 @@ class Package:
 
     def tree(self, name: str) -> Element:
         try:
-            return parse(self.read(name))
+            return self._kept[name] if name in self._kept else parse(self.read(name))
         except etree.XMLSyntaxError as problem:
             raise damaged(f"{name} is not valid XML ({problem.msg})") from None
 
@@ -85,7 +86,8 @@ class Package:
 
     def trees(self, relations: dict[str, Relation], *kinds: str) -> Iterator[Element]:
         """Of the related parts of these kinds, which a document can do without."""
-        return map(self.tree, filter(self.has, targets(relations, *kinds)))
+        for name in filter(self.has, targets(relations, *kinds)):
+            yield self._kept.setdefault(name, self.tree(name))
 
     def main_part(self) -> str:
         for name in targets(self.relations(""), "officeDocument"):

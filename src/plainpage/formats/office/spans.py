@@ -82,6 +82,7 @@ class SpanMaker:
     def finish(self, raw: list[Span]) -> list[Span]:
         """Read the marks, and leave single spaces, none at either end and none in a style."""
         self.chars.spend(sum(len(span.text) + len(span.source) for span in raw))
+        raw = merge(raw) if len(raw) > 1 else raw
         if len(raw) == 1 and not raw[0].marks & ~EMPHASIS and _is_tidy(raw[0].text):
             return raw
         spans: list[Span] = []
