@@ -2,15 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Protocol
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Protocol, get_args
 
 from plainpage.model.lazy import lazy
-from plainpage.model.options import Options
+from plainpage.model.options import (
+    MAX_CHARS,
+    MIN_CHUNK_CHARS,
+    Options,
+    invalid,
+    one_of,
+    whole_number,
+)
 from plainpage.model.tree import Block
 from plainpage.model.urls import web_url
 from plainpage.model.warnings import Notice
-from plainpage.model.words import count_words, tidy
+from plainpage.model.words import as_json, count_words, tidy
 from plainpage.model.writers import WRITERS
 from plainpage.model.writers.html import write_html
 from plainpage.model.writers.markdown import write_markdown
@@ -19,6 +26,7 @@ from plainpage.model.writers.text import write_text
 OMITTED_PREFIX = "omitted:"
 """No heading's id has a colon."""
 CHUNK_SIZE = 2000
+SaveAs = Literal["markdown", "text", "html", "json", "chunks"]
 _WORDS_A_MINUTE = 238
 _PREVIEW_CHARS = 100
 
@@ -53,6 +61,20 @@ class Chunk:
     """Those that it begins under, as plain text, the outermost first."""
     url: str | None
     """The page's, with the fragment of the nearest anchor, or with `#page=N`."""
+
+
+def chunk_lines(chunks: Sequence[Chunk], **more: str) -> str:
+    """A line of JSON for each."""
+    return "".join([as_json(asdict(chunk) | more) + "\n" for chunk in chunks])
+
+
+def size_of_chunks(save_as: str, given: int | None) -> int | None:
+    """None unless chunks are wanted."""
+    if one_of("save_as", save_as, get_args(SaveAs)) == "chunks":
+        return whole_number("chunk_size", given or CHUNK_SIZE, MIN_CHUNK_CHARS, MAX_CHARS)
+    if given:
+        raise invalid("chunk_size", "is only for the format chunks")
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,12 +162,13 @@ class Document(Metadata):
     is_shell: bool = field(default=False, repr=False)
     """Its content is built by scripts that did not run."""
     first_page: int | None = field(default=None, repr=False)
-    """Of a part of a PDF, which may begin after its page's marker."""
+    """The page of a PDF to cite a part by: where it begins, or where its best passage is."""
     has_placeholder: bool = field(default=False, repr=False)
     """A part of its main content is still to be brought by scripts."""
     earlier_headings: Sequence[Block] = field(default=(), repr=False, compare=False)
     """Of a part: the page's headings before it."""
-    whole_words: int | None = field(default=None, repr=False)
+    parent: "Document | None" = field(default=None, repr=False, compare=False)
+    """Of a part: the document or section that it was taken from."""
     blocks: list[Block] = field(repr=False)
     anchors: Anchors = field(default_factory=Anchors, repr=False)
     original: Original | None = field(default=None, repr=False, compare=False)
@@ -182,13 +205,22 @@ class Document(Metadata):
     @lazy
     def words(self) -> int:
         """Of all the content, even if this is only a part of it."""
-        return count_words(self.text) if self.whole_words is None else self.whole_words
+        return self.parent.words if self.parent else count_words(self.text)
+
+    @property
+    def whole(self) -> "Document":
+        return self.parent.whole if self.parent else self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the written formats, which are large and can be made again."""
+        return {name: value for name, value in vars(self).items() if name in _STORED}
 
     @property
     def reading_time_min(self) -> int:
         return math.ceil(self.words / _WORDS_A_MINUTE)
 
 
+_STORED = {*(item.name for item in fields(Document)), "words"}
 _METADATA = (*(item.name for item in fields(Metadata)), "words", "reading_time_min")
 
 
