@@ -13,7 +13,8 @@ from pathlib import Path
 import plainpage
 from benchmarks.servers import serve_folder
 
-VERSIONS = ("1.21.0", "1.22.0", "1.23.0", "1.23.8", "2.0.0-alpha.0", "2.0.0-alpha.6", "next")
+# The folder of 2.0.0-alpha.6 has under half of its pages, so it is no version of the manual.
+VERSIONS = ("1.21.0", "1.22.0", "1.23.0", "1.23.8", "2.0.0-alpha.0", "2.0.0-alpha.5", "next")
 
 
 def publish(manuals: Path, version: str, site: Path) -> None:
