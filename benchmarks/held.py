@@ -31,7 +31,10 @@ def publish(manuals: Path, version: str, site: Path) -> None:
 
 def main(corpora: Path) -> None:
     totals = Counter()
-    with tempfile.TemporaryDirectory() as name, tarfile.open(corpora / "sites/detekt.tar.xz") as archive:
+    with (
+        tempfile.TemporaryDirectory() as name,
+        tarfile.open(corpora / "sites/detekt.tar.xz") as archive,
+    ):
         archive.extractall(name, filter="data")
         site, out = Path(name, "site"), Path(name, "out")
         site.mkdir()
@@ -41,7 +44,9 @@ def main(corpora: Path) -> None:
             for version in VERSIONS:
                 publish(Path(name, "detekt/docs"), version, site)
                 report = plainpage.mirror(*mirror, depth=1)
-                counts = {kind: len(getattr(report, kind)) for kind in ("changed", "removed", "kept")}
+                counts = {
+                    kind: len(getattr(report, kind)) for kind in ("changed", "removed", "kept")
+                }
                 totals.update(counts)
                 print(version, counts, *(f"\n  {p['file']}: {p['reason']}" for p in report.kept))
                 if report.kept:

@@ -75,6 +75,8 @@ def test_convert_imports_nothing_that_it_does_not_need():
         "mcp",
         "ddgs",
         "apsw",
+        "asyncio",
+        "pydantic",
         "pypdfium2",
         "torch",
     }
@@ -84,7 +86,7 @@ def test_convert_imports_nothing_that_it_does_not_need():
     ("flag", "said"),
     [
         ("--format", "'--format': 'x' is not one of"),
-        ("--max", "'--max': should be a valid integer\n"),
+        ("--max", "'--max': 'x' is not a valid integer"),
     ],
 )
 def test_a_value_that_cannot_be_parsed_is_named_in_plain_words(flag, said):

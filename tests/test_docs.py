@@ -13,9 +13,8 @@ from pathlib import Path
 
 import httpx
 import pytest
+from click.testing import CliRunner
 from markdown_it import MarkdownIt
-from typer.main import get_command
-from typer.testing import CliRunner
 
 import plainpage
 from benchmarks.servers import free_port
@@ -55,7 +54,7 @@ PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 def commands(command=None, words=()):
     """Each command of the command line, with the words that call it."""
-    command = command or get_command(app)
+    command = command or app
     yield words, command
     for name, below in getattr(command, "commands", {}).items():
         yield from commands(below, (*words, name))

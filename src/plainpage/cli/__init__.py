@@ -5,50 +5,36 @@ import gc
 import os
 import re
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from plainpage._version import VERSION
 from plainpage.cli import keys, quote, read, search, serve, site
-from plainpage.cli.help import Command
+from plainpage.cli.help import Group
 from plainpage.cli.output import say
 from plainpage.model.errors import Error
 
-app = typer.Typer(
-    help="Hand it a URL, get the readable content back as clean Markdown.",
+
+@click.group(
+    cls=Group,
     epilog="A URL or a file alone is fetched or converted. Each command has a --help of its own.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
-    add_completion=False,
-    pretty_exceptions_enable=False,
 )
-app.command(cls=Command)(read.fetch)
-app.command(cls=Command)(read.convert)
-app.command(cls=Command)(quote.quote)
-app.command("map", cls=Command)(site.map_links)
-app.command(cls=Command)(site.crawl)
-app.command(cls=Command)(site.undo)
-app.command(cls=Command)(search.search)
-app.command(cls=Command)(serve.serve)
-app.command(cls=Command)(serve.mcp)
-app.add_typer(keys.app, name="keys")
+@click.version_option(VERSION, message="plainpage %(version)s")
+def app() -> None:
+    """Hand it a URL, get the readable content back as clean Markdown."""
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"plainpage {VERSION}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
+app.command()(read.fetch)
+app.command()(read.convert)
+app.command()(quote.quote)
+app.command("map")(site.map_links)
+app.command()(site.crawl)
+app.command()(site.undo)
+app.command()(search.search)
+app.command()(serve.serve)
+app.command()(serve.mcp)
+app.add_command(keys.app)
 
 
 def _with_command(arguments: list[str]) -> list[str]:

@@ -1,11 +1,9 @@
-"""A command's help as plain text, with its flags in groups, and its complaints in plain words."""
+"""A command's help, with its arguments described and its flags in groups."""
 
-import re
 from collections import defaultdict
 from typing import Any
 
-from typer import BadParameter
-from typer.core import TyperCommand
+import click
 
 OUTPUT = "Output options"
 CONTENT = "Content options"
@@ -15,38 +13,56 @@ MANY = "Bulk options"
 SCOPE = "Scope options"
 FOLDER = "Folder options"
 _ORDER = ("Arguments", SCOPE, OUTPUT, FOLDER, CONTENT, PART, BROWSER, MANY, "Options")
-_RANGE = r"([\d.]+<=)?x[<>]=[\d.]+"
-_VALIDATORS_WORDS = re.compile(r"^Value error, |^Input |, unable to parse .*")
 
 
-class Command(TyperCommand):
-    """Typer groups flags only in its boxes, which leave little room for words at 80 columns."""
+class Argument(click.Argument):
+    group = "Arguments"
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        try:
-            return super().parse_args(ctx, args)
-        except BadParameter as problem:
-            problem.message = _VALIDATORS_WORDS.sub("", problem.message)
-            raise
+    def __init__(self, *names: Any, help: str, **more: Any) -> None:
+        super().__init__(*names, **more)
+        self.help = help
 
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return (self.metavar or "").strip("[].") or self.human_readable_name, self.help or ""
 
-    def format_options(self, ctx: Any, formatter: Any) -> None:
+
+class Option(click.Option):
+    def __init__(self, *names: Any, group: str = "Options", **more: Any) -> None:
+        super().__init__(*names, **more)
+        self.group = group
+
+    def get_help_extra(self, ctx: click.Context) -> Any:
+        """A value that is out of range gets an error, and that gives the range."""
+        return {name: text for name, text in super().get_help_extra(ctx).items() if name != "range"}
+
+
+class Command(click.Command):
+    def format_arguments(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """They are the first group of `format_options`."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict(list)
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                name, meaning = re.sub("[<>]", "", record[0]), _without_range(record[1])
-                if parameter.param_type_name == "argument":
-                    groups["Arguments"].append((name.split()[0], meaning))
-                else:
-                    group = getattr(parameter, "rich_help_panel", None) or "Options"
-                    groups[group].append((name, meaning))
+                groups[getattr(parameter, "group", "Options")].append(record)
         for title in sorted(groups, key=_ORDER.index):
             with formatter.section(title):
                 formatter.write_dl(groups[title], col_max=26)
 
 
-def _without_range(meaning: str) -> str:
-    """A value that is out of range gets an error, and that gives the range."""
-    return re.sub(f"; {_RANGE}|{_RANGE}(; )?", "", meaning).removesuffix("  []")
+class Group(click.Group):
+    command_class = Command
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [(name, command.get_short_help_str(200)) for name, command in self.commands.items()]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)

@@ -3,14 +3,13 @@
 import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import typer
-from typer import Argument, Option
+import click
 
 from plainpage.cli import flags
-from plainpage.cli.help import Command
+from plainpage.cli.flags import argument, option
+from plainpage.cli.help import Group
 from plainpage.cli.output import emit, emit_json, say
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid
@@ -24,39 +23,36 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _MAX_CREDITS = 10**12
 
-Reference = Annotated[str, Argument(metavar="NAME", help="The key's name, prefix or secret.")]
-Domains = Annotated[
-    list[str] | None,
-    Option(
-        metavar="LIST",
-        help="The only sites that it may read, with their subdomains. Separate them by commas.",
+_LIMITS = ("credits", "domains", "rate-second", "rate-minute", "expires", "monthly-credits")
+_DAY = click.DateTime(["%Y-%m-%d"])
+_reference = argument("reference", "NAME", "The key's name, prefix or secret.")
+_POLICY = (
+    option(
+        "--domains",
+        "LIST",
+        "The only sites that it may read, with their subdomains. Separate them by commas.",
+        multiple=True,
     ),
-]
-RateSecond = Annotated[
-    int | None, Option(metavar="NUMBER", help="Requests a second, in place of the server's rate.")
-]
-RateMinute = Annotated[
-    int | None, Option(metavar="NUMBER", help="Requests a minute, in place of the server's rate.")
-]
-Expires = Annotated[
-    str | None,
-    Option(metavar="TIME", help="When it stops working, in UTC: 2027-01-31 or 2027-01-31T18:00."),
-]
-MonthlyCredits = Annotated[
-    int | None, Option(metavar="NUMBER", help="The most that it may spend in a UTC month.")
-]
+    option(
+        "--rate-second", "NUMBER", "Requests a second, in place of the server's rate.", type=int
+    ),
+    option(
+        "--rate-minute", "NUMBER", "Requests a minute, in place of the server's rate.", type=int
+    ),
+    option("--expires", "TIME", "When it stops working, in UTC: 2027-01-31 or 2027-01-31T18:00."),
+    option("--monthly-credits", "NUMBER", "The most that it may spend in a UTC month.", type=int),
+)
 
 
-class Limit(StrEnum):
-    CREDITS = "credits"
-    DOMAINS = "domains"
-    RATE_SECOND = "rate-second"
-    RATE_MINUTE = "rate-minute"
-    EXPIRES = "expires"
-    MONTHLY_CREDITS = "monthly-credits"
+@click.group("keys", cls=Group)
+def app() -> None:
+    """Manage API keys, and see their usage."""
 
 
-app = typer.Typer(help="Manage API keys, and see their usage.", no_args_is_help=True)
+def _with_policy(command: flags.Function) -> flags.Function:
+    for flag in reversed(_POLICY):
+        flag(command)
+    return command
 
 
 def _with_records(work: Callable[["Database"], Awaitable[Result]]) -> Result:
@@ -79,7 +75,7 @@ def _checked(model: "type[BaseModel]", flags_given: dict[str, Any]) -> dict[str,
     """The fields of a key that these flags set."""
     from pydantic import ValidationError
 
-    given = {name: value for name, value in flags_given.items() if value is not None}
+    given = {name: value for name, value in flags_given.items() if value not in (None, ())}
     if "domains" in given:
         given["domains"] = " ".join(given["domains"]).replace(",", " ").split()
     try:
@@ -90,25 +86,16 @@ def _checked(model: "type[BaseModel]", flags_given: dict[str, Any]) -> dict[str,
         raise invalid(name, f"is invalid: {problem['msg']}") from None
 
 
-@app.command(cls=Command)
-def create(
-    context: typer.Context,
-    name: Annotated[str, Argument(metavar="NAME", help="A name for the key, such as its user's.")],
-    credits: Annotated[
-        int | None,
-        Option(
-            min=0,
-            max=_MAX_CREDITS,
-            metavar="NUMBER",
-            help="Its balance, which is unlimited by default.",
-        ),
-    ] = None,
-    domains: Domains = None,
-    rate_second: RateSecond = None,
-    rate_minute: RateMinute = None,
-    expires: Expires = None,
-    monthly_credits: MonthlyCredits = None,
-) -> None:
+@app.command()
+@argument("name", "NAME", "A name for the key, such as its user's.")
+@option(
+    "--credits",
+    "NUMBER",
+    "Its balance, which is unlimited by default.",
+    type=click.IntRange(0, _MAX_CREDITS),
+)
+@_with_policy
+def create(**given: Any) -> None:
     """Create a key and print it.
 
     Only its hash is stored, so this is the one time that it is shown.
@@ -116,29 +103,23 @@ def create(
     from plainpage.server.store import keys
     from plainpage.server.store.key_fields import NewKey
 
-    fields = _checked(NewKey, context.params | {"domains": domains})
+    fields = _checked(NewKey, given)
     emit(_with_records(lambda records: records.run(keys.create(**fields))))
 
 
-@app.command(cls=Command)
-def change(
-    context: typer.Context,
-    reference: Reference,
-    name: Annotated[str | None, Option(metavar="TEXT", help="A new name.")] = None,
-    credits: Annotated[int | None, Option(metavar="NUMBER", help="A new balance.")] = None,
-    domains: Domains = None,
-    rate_second: RateSecond = None,
-    rate_minute: RateMinute = None,
-    expires: Expires = None,
-    monthly_credits: MonthlyCredits = None,
-    clear: Annotated[
-        list[Limit] | None,
-        Option(
-            metavar="LIMIT",
-            help=f"Lift one of these limits: {', '.join(Limit)}. Repeat it for more.",
-        ),
-    ] = None,
-) -> None:
+@app.command()
+@_reference
+@option("--name", "TEXT", "A new name.")
+@option("--credits", "NUMBER", "A new balance.", type=int)
+@_with_policy
+@option(
+    "--clear",
+    "LIMIT",
+    f"Lift one of these limits: {', '.join(_LIMITS)}. Repeat it for more.",
+    type=click.Choice(_LIMITS),
+    multiple=True,
+)
+def change(reference: str, clear: tuple[str, ...], **given: Any) -> None:
     """Change a key's name, balance or policy.
 
     What is not given stays as it is.
@@ -146,12 +127,11 @@ def change(
     from plainpage.server.store import keys
     from plainpage.server.store.key_fields import KeyChanges
 
-    given = {name: context.params[name] for name in KeyChanges.model_fields}
-    changes = _checked(KeyChanges, given | {"domains": domains})
-    for limit in set(clear or ()):
-        if limit.name.lower() in changes:
+    changes = _checked(KeyChanges, given)
+    for limit in set(clear):
+        if (field := limit.replace("-", "_")) in changes:
             raise invalid(limit, "cannot be both set and cleared")
-        changes[limit.name.lower()] = None
+        changes[field] = None
     if not changes:
         raise Error(Code.MISSING_PARAM, "Say what to change. See: plainpage keys change --help")
 
@@ -161,15 +141,16 @@ def change(
     _emit_keys([_with_records(work)])
 
 
-@app.command("list", cls=Command)
-def list_keys(listing: flags.ListFormat = flags.Listing.TEXT) -> None:
+@app.command("list")
+@flags.listing
+def list_keys(listing: str) -> None:
     """List every key, with its balance, state and policy."""
     from plainpage.server.store import keys
 
     async def work(records: "Database") -> list[dict[str, Any]]:
         return [await keys.describe(records, key) for key in await keys.every_key(records)]
 
-    if listing is flags.Listing.JSON:
+    if listing == "json":
         emit_json(_with_records(work), indent=2)
     else:
         _emit_keys(_with_records(work))
@@ -199,45 +180,36 @@ def _policy(key: dict[str, Any]) -> str:
     return "; ".join(text for name, text in parts.items() if key[name] is not None)
 
 
-@app.command(cls=Command)
-def topup(
-    name: Reference,
-    credits: Annotated[
-        int, Argument(metavar="CREDITS", min=1, max=_MAX_CREDITS, help="How many to add.")
-    ],
-) -> None:
+@app.command()
+@_reference
+@argument("credits", "CREDITS", "How many to add.", type=click.IntRange(1, _MAX_CREDITS))
+def topup(reference: str, credits: int) -> None:
     """Add credits to a key, and print its balance."""
     from plainpage.server.store import keys
 
-    emit(str(_with_records(lambda records: records.run(keys.top_up(name, credits))).balance))
+    emit(str(_with_records(lambda records: records.run(keys.top_up(reference, credits))).balance))
 
 
-@app.command(cls=Command)
-def revoke(name: Reference) -> None:
+@app.command()
+@_reference
+def revoke(reference: str) -> None:
     """End a key for good, and delete its jobs. Its usage is kept."""
     from plainpage.server.store import keys
 
-    say(f"Revoked {_with_records(lambda records: keys.revoke(records, name)).name}.")
+    say(f"Revoked {_with_records(lambda records: keys.revoke(records, reference)).name}.")
 
 
-@app.command(cls=Command)
-def usage(
-    name: Annotated[
-        str | None,
-        Argument(
-            metavar="NAME", help="A key's name, prefix or secret. Without it, all keys are listed."
-        ),
-    ] = None,
-    since: Annotated[
-        datetime | None,
-        Option(formats=["%Y-%m-%d"], metavar="DAY", help="The first day, such as 2027-01-01."),
-    ] = None,
-    until: Annotated[
-        datetime | None,
-        Option(formats=["%Y-%m-%d"], metavar="DAY", help="The last day, which is included."),
-    ] = None,
-    listing: flags.ListFormat = flags.Listing.TEXT,
-) -> None:
+@app.command()
+@argument(
+    "name",
+    "[NAME]",
+    "A key's name, prefix or secret. Without it, all keys are listed.",
+    required=False,
+)
+@option("--since", "DAY", "The first day, such as 2027-01-01.", type=_DAY)
+@option("--until", "DAY", "The last day, which is included.", type=_DAY)
+@flags.listing
+def usage(name: str | None, since: datetime | None, until: datetime | None, listing: str) -> None:
     """List the credits used by key, UTC day and route."""
     from plainpage.server.store import credits, keys
 
@@ -246,7 +218,7 @@ def usage(
         return await credits.usage(records, key_id, since and since.date(), until and until.date())
 
     rows = _with_records(work)
-    if listing is flags.Listing.JSON:
+    if listing == "json":
         return emit_json([row._asdict() for row in rows], indent=2)
     width = max([len("NAME"), *(len(row.name) for row in rows)])
     emit(f"{'ID':4} {'NAME':{width}}  {'DAY':10}  {'CREDITS':>10}  ROUTE")

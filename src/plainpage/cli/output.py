@@ -2,18 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from enum import StrEnum
 
 from plainpage.model.errors import Code, Error
 from plainpage.model.words import as_json, strip_controls
-
-
-class Format(StrEnum):
-    MARKDOWN = "markdown"
-    TEXT = "text"
-    HTML = "html"
-    JSON = "json"
-    CHUNKS = "chunks"
 
 
 def emit(text: str, end: str = "\n") -> None:

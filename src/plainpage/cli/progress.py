@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 
-from typer import Exit
+from click.exceptions import Exit
 
 from plainpage.cli.output import emit, emit_json, say, warn
 from plainpage.engine.background import iterate

@@ -2,11 +2,12 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit, Option
+from click.exceptions import Exit
 
 from plainpage.cli import flags
+from plainpage.cli.flags import argument, option
 from plainpage.cli.output import emit, emit_json, warn
 from plainpage.cli.session import Session
 from plainpage.model.options import Options, invalid
@@ -20,25 +21,21 @@ if TYPE_CHECKING:
 _EXIT_STATUS = {"exact": 0, "near": 3, "absent": 4}
 
 
+@flags.url
+@argument("text", "TEXT", "The quote. Put -- before one that starts with a dash.")
+@option("--cursor", "TEXT", "Check the stored version that this cursor from fetch continues.")
+@option("--file", "FILE", "Check this saved copy of URL, or stdin if it is -.", type=flags.PATH)
+@flags.listing
+@flags.with_session
 @flags.with_options(("render", "wait", "wait_for", "ocr"))
 def quote(
-    options: Options,
+    url: str,
+    text: str,
+    cursor: str | None,
+    file: Path | None,
+    listing: str,
     session: Session,
-    url: flags.Url,
-    text: Annotated[
-        str, Argument(metavar="TEXT", help="The quote. Put -- before one that starts with a dash.")
-    ],
-    cursor: Annotated[
-        str | None,
-        Option(
-            metavar="TEXT", help="Check the stored version that this cursor from fetch continues."
-        ),
-    ] = None,
-    file: Annotated[
-        Path | None,
-        Option("--file", metavar="FILE", help="Check this saved copy of URL, or stdin if it is -."),
-    ] = None,
-    listing: flags.ListFormat = flags.Listing.TEXT,
+    options: Options,
 ) -> None:
     """Check that a page says what it is quoted as saying.
 
@@ -68,7 +65,7 @@ def quote(
 
     found = session.run(options, check).quote
     assert found  # the request has one
-    if listing is flags.Listing.JSON:
+    if listing == "json":
         emit_json(asdict(found), indent=2)
     else:
         lines = {"match": found.match, "url": found.url, "under": " > ".join(found.headings)}

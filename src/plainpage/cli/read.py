@@ -7,13 +7,14 @@ from dataclasses import asdict, replace
 from functools import partial
 from io import BufferedReader
 from pathlib import Path
-from typing import Annotated, cast
+from typing import cast
 
-from typer import Argument, Context, Option
+import click
 
 from plainpage.cli import flags
+from plainpage.cli.flags import argument, option
 from plainpage.cli.help import MANY, OUTPUT
-from plainpage.cli.output import Format, emit, say, warn
+from plainpage.cli.output import emit, say, warn
 from plainpage.cli.session import Session
 from plainpage.model import media
 from plainpage.model.document import chunk_lines, size_of_chunks
@@ -24,69 +25,65 @@ from plainpage.model.request import Request
 from plainpage.model.words import as_json
 from plainpage.page import Page
 
-_ToFile = Annotated[
-    Path | None,
-    Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="Write the one page to this file, in place of stdout.",
-        rich_help_panel=OUTPUT,
-    ),
-]
-_Workers = Annotated[
-    int | None,
-    Option(
-        min=1,
-        max=1024,
-        metavar="NUMBER",
-        help="How many processes convert. The default is one for each core.",
-        rich_help_panel=MANY,
-    ),
-]
-_ConvertTimeout = Annotated[
-    int | None,
-    Option(
-        min=1,
-        max=10**6,
-        metavar="SECONDS",
-        help="Give up on an input after this time, which is 300 by default.",
-        rich_help_panel=MANY,
-    ),
-]
+_to_file = option(
+    "--output -o to_file",
+    "FILE",
+    "Write the one page to this file, in place of stdout.",
+    type=flags.PATH,
+    group=OUTPUT,
+)
+_omitted = option("--omitted", None, "List the parts that were left out, on stderr.", group=OUTPUT)
+_workers = option(
+    "--workers",
+    "NUMBER",
+    "How many processes convert. The default is one for each core.",
+    type=click.IntRange(1, 1024),
+    group=MANY,
+)
+_convert_timeout = option(
+    "--convert-timeout",
+    "SECONDS",
+    "Give up on an input after this time, which is 300 by default.",
+    type=click.IntRange(1, 10**6),
+    group=MANY,
+)
 
 
+@argument("urls", "[URL]...", flags.URL_HELP, nargs=-1)
+@option(
+    "--from listed_in",
+    "FILE",
+    "Read the URLs that this file lists, or stdin if it is -.",
+    type=flags.PATH,
+    group=MANY,
+)
+@option(
+    "--delay", "SECONDS", "The least time between two requests to a host.", default=0.0, group=MANY
+)
+@flags.out
+@flags.save_as
+@flags.chunk_size
+@_to_file
+@_omitted
+@_workers
+@_convert_timeout
+@flags.trust_site
+@flags.with_session
 @flags.with_options(flags.FOR_PAGES)
 def fetch(
-    context: Context,
-    options: Options,
+    urls: tuple[str, ...],
+    listed_in: Path | None,
+    delay: float,
+    out: Path | None,
+    save_as: str,
+    chunk_size: int | None,
+    to_file: Path | None,
+    omitted: bool,
+    workers: int | None,
+    convert_timeout: int | None,
+    trust_site: bool,
     session: Session,
-    urls: Annotated[list[str] | None, Argument(metavar="URL", help=flags.URL_HELP)] = None,
-    listed_in: Annotated[
-        Path | None,
-        Option(
-            "--from",
-            metavar="FILE",
-            help="Read the URLs that this file lists, or stdin if it is -.",
-            rich_help_panel=MANY,
-        ),
-    ] = None,
-    out: flags.Out = None,
-    to_file: _ToFile = None,
-    output: flags.OutputFormat = Format.MARKDOWN,
-    chunk_size: flags.ChunkSize = None,
-    trust_site: flags.TrustSite = False,
-    omitted: flags.Omitted = False,
-    delay: Annotated[
-        float,
-        Option(
-            metavar="SECONDS",
-            help="The least time between two requests to a host.",
-            rich_help_panel=MANY,
-        ),
-    ] = 0,
-    workers: _Workers = None,
-    convert_timeout: _ConvertTimeout = None,
+    options: Options,
 ) -> None:
     """Download a page or document, and print its content.
 
@@ -97,62 +94,70 @@ def fetch(
       plainpage fetch https://example.com/handbook --focus "fees" --max 2000
     """
     if bool(urls) == bool(listed_in):
-        context.fail("Give either a URL or --from FILE.")
+        raise click.UsageError("Give either a URL or --from FILE.")
     url, *others = urls or [""]
-    chunk_size = size_of_chunks(output, chunk_size)
+    chunk_size = size_of_chunks(save_as, chunk_size)
     if not (others or listed_in or out or delay or workers or convert_timeout):
         request = Request(url, options, headers=session.headers)
         page = session.run(options, lambda engine: engine.fetch(request)).page
         assert page  # a conversion in this process keeps it
-        return _print(page, output, chunk_size, omitted, to_file)
+        return _print(page, save_as, chunk_size, omitted, to_file)
     from plainpage.cli.progress import follow_batch
     from plainpage.cli.url_list import read_lines
     from plainpage.engine.batch.run import Run
     from plainpage.engine.batch.urls import Urls
 
     _refuse_for_many({"--omitted": omitted, "-o": to_file})
-    run = Run(options, output.value, chunk_size, out, workers, convert_timeout, is_printed=True)
+    run = Run(options, save_as, chunk_size, out, workers, convert_timeout, is_printed=True)
     request = Request(options=run.job.options, headers=session.headers)
     batch = Urls(run, request, session.settings(options), delay, trusts=trust_site)
-    return follow_batch(
-        run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls or ())
-    )
+    return follow_batch(run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls))
 
 
+@argument(
+    "paths",
+    "FILE...",
+    "Documents, folders or WARC archives, or - for stdin.",
+    type=flags.PATH,
+    nargs=-1,
+    required=True,
+)
+@option("--url", "URL", "The address that it came from, for its relative links.")
+@option(
+    "--max-bytes",
+    "BYTES",
+    "Refuse a larger document.",
+    type=click.IntRange(1),
+    default=DEFAULT_MAX_BYTES,
+    envvar="PLAINPAGE_MAX_BYTES",
+)
+@flags.out
+@flags.save_as
+@flags.chunk_size
+@_to_file
+@_omitted
+@_workers
+@_convert_timeout
+@option(
+    "--explain",
+    None,
+    "Print a web page that shows which blocks were kept and which were dropped.",
+    group=OUTPUT,
+)
 @flags.with_options(flags.FOR_FILES)
 def convert(
+    paths: tuple[Path, ...],
+    url: str | None,
+    max_bytes: int,
+    out: Path | None,
+    save_as: str,
+    chunk_size: int | None,
+    to_file: Path | None,
+    omitted: bool,
+    workers: int | None,
+    convert_timeout: int | None,
+    explain: bool,
     options: Options,
-    paths: Annotated[
-        list[Path],
-        Argument(metavar="FILE", help="Documents, folders or WARC archives, or - for stdin."),
-    ],
-    url: Annotated[
-        str | None,
-        Option(
-            "--url", metavar="URL", help="The address that it came from, for its relative links."
-        ),
-    ] = None,
-    out: flags.Out = None,
-    to_file: _ToFile = None,
-    output: flags.OutputFormat = Format.MARKDOWN,
-    chunk_size: flags.ChunkSize = None,
-    omitted: flags.Omitted = False,
-    explain: Annotated[
-        bool,
-        Option(
-            "--explain",
-            help="Print a web page that shows which blocks were kept and which were dropped.",
-            rich_help_panel=OUTPUT,
-        ),
-    ] = False,
-    max_bytes: Annotated[
-        int,
-        Option(
-            envvar="PLAINPAGE_MAX_BYTES", min=1, metavar="BYTES", help="Refuse a larger document."
-        ),
-    ] = DEFAULT_MAX_BYTES,
-    workers: _Workers = None,
-    convert_timeout: _ConvertTimeout = None,
 ) -> None:
     """Print the content of a file. Nothing is downloaded.
 
@@ -168,7 +173,7 @@ def convert(
 
     if options.ocr is None and os.environ.get("PLAINPAGE_OCR") == "auto":
         options = replace(options, ocr="auto")
-    chunk_size = size_of_chunks(output, chunk_size)
+    chunk_size = size_of_chunks(save_as, chunk_size)
     file, *others = paths
     if others or out or workers or convert_timeout or _holds_many(file):
         from plainpage.cli.progress import follow_batch
@@ -176,8 +181,8 @@ def convert(
         from plainpage.engine.batch.run import Run
 
         _refuse_for_many({"--explain": explain, "--omitted": omitted, "-o": to_file})
-        run = Run(options, output.value, chunk_size, out, workers, convert_timeout, is_printed=True)
-        return follow_batch(run, Files(run, paths, url, max_bytes).convert)
+        run = Run(options, save_as, chunk_size, out, workers, convert_timeout, is_printed=True)
+        return follow_batch(run, Files(run, [*paths], url, max_bytes).convert)
     if str(file).startswith(("http:", "https:")) and not file.exists():
         raise Error(
             Code.FILE_ERROR, "It is no file.", hint="To read a URL, use: plainpage fetch URL"
@@ -188,7 +193,7 @@ def convert(
     if explain:
         return _deliver(_explained(body, file.name, url, max_bytes, options) + "\n", to_file)
     page = converted(body, url, name=str(file), max_bytes=max_bytes, **asdict(options))
-    return _print(page, output, chunk_size, omitted, to_file)
+    return _print(page, save_as, chunk_size, omitted, to_file)
 
 
 def _explained(body: bytes, name: str, url: str | None, max_bytes: int, options: Options) -> str:
@@ -235,12 +240,12 @@ def _deliver(text: str, to_file: Path | None) -> None:
 
 
 def _print(
-    page: Page, output: Format, chunk_size: int | None, lists_omitted: bool, to_file: Path | None
+    page: Page, save_as: str, chunk_size: int | None, lists_omitted: bool, to_file: Path | None
 ) -> None:
     if chunk_size:
         _deliver(chunk_lines(page.chunks(chunk_size)), to_file)
     else:
-        text = as_json(page.to_dict(), 2) if output is Format.JSON else getattr(page, output)
+        text = as_json(page.to_dict(), 2) if save_as == "json" else getattr(page, save_as)
         _deliver(text + "\n", to_file)
     warn(page.warnings)
     if lists_omitted:

@@ -1,10 +1,9 @@
 """`plainpage search`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING, Any
 
 from plainpage.cli import flags
+from plainpage.cli.flags import argument, option
 from plainpage.cli.output import emit, emit_json, say, warn
 from plainpage.cli.session import Session
 from plainpage.model.options import Options
@@ -14,56 +13,26 @@ if TYPE_CHECKING:
     from plainpage.engine.search.query import Hit
 
 
+@argument("query", "QUERY", "What to search for.")
+@option("--news is_news", None, "Search news articles.")
+@option("--country", "CODE", "Two letters, such as US or DE.", default="US")
+@option("--lang", "CODE", "Two letters, such as en. The default is the country's language.")
+@option("--when", "PERIOD", "How recent the hits must be: d, w, m, y, 1d, 7d, 30d or 180d.")
+@option("--limit", "NUMBER", "How many hits to list, from 1 to 100.", default=10)
+@option("--fetch", None, "Also read each hit, and print the passages that match the query.")
+@option("--include-domains", "DOMAIN", "Keep only the hits from these domains.", multiple=True)
+@option("--exclude-domains", "DOMAIN", "Drop the hits from these domains.", multiple=True)
+@flags.listing
 @flags.with_options(["max"])
-def search(
-    options: Options,
-    query: Annotated[str, Argument(metavar="QUERY", help="What to search for.")],
-    news: Annotated[bool, Option("--news", help="Search news articles.")] = False,
-    country: Annotated[str, Option(metavar="CODE", help="Two letters, such as US or DE.")] = "US",
-    lang: Annotated[
-        str | None,
-        Option(
-            metavar="CODE", help="Two letters, such as en. The default is the country's language."
-        ),
-    ] = None,
-    when: Annotated[
-        str | None,
-        Option(
-            metavar="PERIOD", help="How recent the hits must be: d, w, m, y, 1d, 7d, 30d or 180d."
-        ),
-    ] = None,
-    limit: Annotated[
-        int, Option(metavar="NUMBER", help="How many hits to list, from 1 to 100.")
-    ] = 10,
-    fetch: Annotated[
-        bool,
-        Option("--fetch", help="Also read each hit, and print the passages that match the query."),
-    ] = False,
-    include_domains: Annotated[
-        list[str] | None, Option(metavar="DOMAIN", help="Keep only the hits from these domains.")
-    ] = None,
-    exclude_domains: Annotated[
-        list[str] | None, Option(metavar="DOMAIN", help="Drop the hits from these domains.")
-    ] = None,
-    listing: flags.ListFormat = flags.Listing.TEXT,
-) -> None:
+def search(query: str, fetch: bool, listing: str, options: Options, **filters: Any) -> None:
     """Search the web."""
     from plainpage.engine.search.query import make_query
 
-    asked = make_query(
-        query,
-        is_news=news,
-        country=country,
-        lang=lang,
-        when=when,
-        limit=limit,
-        include_domains=include_domains or (),
-        exclude_domains=exclude_domains or (),
-    )
+    asked = make_query(query, **filters)
     request = Request(options=options) if fetch else None
     found = Session().run(options, lambda engine: engine.search(asked, request))
     hits = [_fields(hit) for hit in found]
-    if listing is flags.Listing.JSON:
+    if listing == "json":
         emit_json(hits, indent=2)
     elif hits:
         shown = ("title", "url", "published", "snippet", "content", "error")

@@ -1,30 +1,25 @@
 """`plainpage serve` and `plainpage mcp`."""
 
-from typing import Annotated
+import click
 
-from typer import Option
+from plainpage.cli.flags import option
 
 
-def serve(
-    host: Annotated[
-        str,
-        Option(
-            metavar="ADDRESS",
-            help="Where to listen. On any address but loopback, callers need keys.",
-        ),
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, Option(min=1, max=65535, metavar="NUMBER", help="The port to listen on.")
-    ] = 8000,
-    workers: Annotated[
-        int,
-        Option(
-            min=1,
-            metavar="NUMBER",
-            help="How many server processes to run. One for every two cores fills a machine.",
-        ),
-    ] = 1,
-) -> None:
+@option(
+    "--host",
+    "ADDRESS",
+    "Where to listen. On any address but loopback, callers need keys.",
+    default="127.0.0.1",
+)
+@option("--port", "NUMBER", "The port to listen on.", type=click.IntRange(1, 65535), default=8000)
+@option(
+    "--workers",
+    "NUMBER",
+    "How many server processes to run. One for every two cores fills a machine.",
+    type=click.IntRange(1),
+    default=1,
+)
+def serve(host: str, port: int, workers: int) -> None:
     """Run the HTTP service.
 
     It has a playground at /, a reference at /docs and the MCP server at /mcp. Its settings are

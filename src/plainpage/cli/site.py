@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Context, Exit, Option
+import click
 
 from plainpage.cli import flags
+from plainpage.cli.flags import argument, option
 from plainpage.cli.help import FOLDER, OUTPUT, SCOPE
 from plainpage.cli.output import emit, emit_json, say, warn
 from plainpage.cli.session import Session
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
 from plainpage.model.document import chunk_lines, metadata_of
-from plainpage.model.options import Options, invalid
+from plainpage.model.options import invalid
 from plainpage.model.request import Request
 from plainpage.model.warnings import codes_of
 
@@ -24,34 +24,22 @@ if TYPE_CHECKING:
     from plainpage.engine.crawl.visits import Visit
 
 
-class CrawlFormat(StrEnum):
-    MARKDOWN = "markdown"
-    CHUNKS = "chunks"
-
-
-def _patterns(meaning: str) -> Any:
-    return Option(metavar="REGEX", help=f"{meaning} Repeat it for more.", rich_help_panel=SCOPE)
-
-
-@flags.with_options(())
+@flags.url
+@option("--limit", "NUMBER", "List at most this many links.", type=int)
+@option("--same-host/--no-same-host", None, flags.SAME_HOST_HELP, default=True)
+@option("--sitemap", None, flags.SITEMAP_HELP)
+@flags.listing
+@flags.with_session
 def map_links(
-    options: Options,
-    session: Session,
-    url: flags.Url,
-    limit: Annotated[
-        int | None, Option(metavar="NUMBER", help="List at most this many links.")
-    ] = None,
-    same_host: Annotated[bool, Option(help=flags.SAME_HOST_HELP)] = True,
-    sitemap: Annotated[bool, Option("--sitemap", help=flags.SITEMAP_HELP)] = False,
-    listing: flags.ListFormat = flags.Listing.TEXT,
+    url: str, limit: int | None, same_host: bool, sitemap: bool, listing: str, session: Session
 ) -> None:
     """List a page's links without reading them."""
     from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 
     plan = map_plan(MAX_LINKS if limit is None else limit, same_host, sitemap)
     request = Request(url, headers=session.headers)
-    page, site = session.run(options, lambda engine: engine.map(request, plan))
-    if listing is flags.Listing.JSON:
+    page, site = session.run(request.options, lambda engine: engine.map(request, plan))
+    if listing == "json":
         emit_json([{"url": link.url, "text": link.text} for link in site.links], indent=2)
     elif site.links:
         emit("\n".join(link.url for link in site.links))
@@ -60,61 +48,53 @@ def map_links(
         warn(["There are more links than the limit."])
 
 
+@flags.url
+@flags.out
+@option(
+    "--format save_as",
+    None,
+    "Give each page whole, or as a line of JSON for each chunk.",
+    type=click.Choice(["markdown", "chunks"]),
+    default="markdown",
+    group=OUTPUT,
+)
+@flags.chunk_size
+@option("--refresh", None, "Bring DIR up to date, and print what changed as JSON.", group=FOLDER)
+@flags.trust_site
+@option(
+    "--local-links/--no-local-links",
+    None,
+    "Point links between pages at their files.",
+    group=FOLDER,
+)
+@option("--limit", "NUMBER", "Read at most this many pages.", default=DEFAULT_LIMIT, group=SCOPE)
+@option("--depth", "NUMBER", "Go at most this many links away from URL.", type=int, group=SCOPE)
+@option(
+    "--include-paths",
+    "REGEX",
+    "Follow only the paths that match. Repeat it for more.",
+    multiple=True,
+    group=SCOPE,
+)
+@option(
+    "--exclude-paths",
+    "REGEX",
+    "Do not follow the paths that match. Repeat it for more.",
+    multiple=True,
+    group=SCOPE,
+)
+@option("--same-host/--no-same-host", None, flags.SAME_HOST_HELP, default=True, group=SCOPE)
+@option("--sitemap/--no-sitemap", None, flags.SITEMAP_HELP, group=SCOPE)
+@option("--delay", "SECONDS", "The least time between two requests.", type=float)
+@flags.with_session
 @flags.with_options(flags.FOR_WHOLE_PAGES)
 def crawl(
-    context: Context,
-    options: Options,
+    out: Path | None,
+    refresh: bool,
+    trust_site: bool,
+    local_links: bool,
     session: Session,
-    url: flags.Url,
-    out: flags.Out = None,
-    output: Annotated[
-        CrawlFormat,
-        Option(
-            "--format",
-            help="Give each page whole, or as a line of JSON for each chunk.",
-            rich_help_panel=OUTPUT,
-        ),
-    ] = CrawlFormat.MARKDOWN,
-    chunk_size: flags.ChunkSize = None,
-    refresh: Annotated[
-        bool,
-        Option(
-            "--refresh",
-            help="Bring DIR up to date, and print what changed as JSON.",
-            rich_help_panel=FOLDER,
-        ),
-    ] = False,
-    trust_site: flags.TrustSite = False,
-    local_links: Annotated[
-        bool | None,
-        Option(
-            "--local-links/--no-local-links",
-            help="Point links between pages at their files.",
-            rich_help_panel=FOLDER,
-        ),
-    ] = None,
-    limit: Annotated[
-        int, Option(metavar="NUMBER", help="Read at most this many pages.", rich_help_panel=SCOPE)
-    ] = DEFAULT_LIMIT,
-    depth: Annotated[
-        int | None,
-        Option(
-            metavar="NUMBER",
-            help="Go at most this many links away from URL.",
-            rich_help_panel=SCOPE,
-        ),
-    ] = None,
-    include_paths: Annotated[
-        list[str] | None, _patterns("Follow only the paths that match.")
-    ] = None,
-    exclude_paths: Annotated[
-        list[str] | None, _patterns("Do not follow the paths that match.")
-    ] = None,
-    same_host: Annotated[bool, Option(help=flags.SAME_HOST_HELP, rich_help_panel=SCOPE)] = True,
-    sitemap: Annotated[bool, Option(help=flags.SITEMAP_HELP, rich_help_panel=SCOPE)] = False,
-    delay: Annotated[
-        float, Option(metavar="SECONDS", help="The least time between two requests.")
-    ] = 0,
+    **_: object,
 ) -> None:
     """Read a whole site, by following its links.
 
@@ -129,16 +109,13 @@ def crawl(
         raise invalid("--refresh" if refresh else "--local-links", "needs a folder: add --out DIR")
     if trust_site and not refresh:
         raise invalid("--trust-site", "needs --refresh")
-    sources = {name: context.get_parameter_source(name) for name in context.params}
-    given = {
-        n: context.params[n] for n, source in sources.items() if source and source.name != "DEFAULT"
-    }
-    if "output" in given:
-        given["save_as"] = output.value
-    if not (
+    # A folder remembers the rest, so a default must not pass for a wish.
+    context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
+    given = {k: v for k, v in context.params.items() if context.get_parameter_source(k) != default}
+    is_done = (
         _to_folder(out, given, session, refresh, trust_site) if out else _to_stdout(given, session)
-    ):
-        raise Exit(1)
+    )
+    context.exit(0 if is_done else 1)
 
 
 def _to_stdout(given: dict[str, Any], session: Session) -> bool:
@@ -211,10 +188,9 @@ def _to_folder(
     return not (mirror.crawler.has_failed or (mirror.refresh and mirror.refresh.has_failed))
 
 
-def undo(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that --out wrote.")],
-    redo: Annotated[bool, Option("--redo", help="Take back the last undo instead.")] = False,
-) -> None:
+@argument("folder", "DIR", "A folder that --out wrote.", type=flags.PATH)
+@option("--redo", None, "Take back the last undo instead.")
+def undo(folder: Path, redo: bool) -> None:
     """Put a folder back as it was before the last run that changed it.
 
     It prints what changed as JSON, as a refresh does. Run it again to go further back.
