@@ -233,7 +233,11 @@ def _phrases(text: str, url: str = "") -> Phrases:
     for spelling in (path, unquote(path)) if len(path) > 1 else ():
         text = text.replace(spelling, " ")
     words = _WORD.findall(_NUMBER.sub("0", text.casefold()))
-    runs = zip(["", "", *words], ["", *words], words, strict=False)
+    # Where each character counts as a word, it takes twice as many to say as much.
+    runs = (
+        words[max(0, end - (6 if len(last) == 1 and last >= UNSPACED[0] else 3)) : end]
+        for end, last in enumerate(words, 1)
+    )
     return Counter(crc32(" ".join(run).encode(errors="replace")) for run in runs)
 
 
