@@ -8,8 +8,8 @@ from turbohtml import Element
 
 from plainpage.formats.html.tables import cells_of, rows_of
 from plainpage.model import tree
-from plainpage.model.building import emboldened, joined, labelled, repeat_of, size_of
-from plainpage.model.tree import BOLD, Block, Cell, Paragraph, Span, Table
+from plainpage.model.building import emboldened, joined, labelled, repeat_of, size_of, walk
+from plainpage.model.tree import BOLD, Block, Cell, Code, Paragraph, Span, Table
 
 Row = list[Element]
 Content = Mapping[Element, Cell]
@@ -53,9 +53,8 @@ def _opens_section(row: list[Cell], blocks_of: Mapping[int, list[Block]]) -> boo
 
 
 def _blocks(cell: Cell, blocks_of: Mapping[int, list[Block]]) -> list[Block]:
-    return (not cell.repeated and blocks_of.get(id(cell.spans))) or [
-        Paragraph(cell.spans, anchors=cell.anchors)
-    ]
+    own = None if cell.repeated else blocks_of.get(id(cell.spans))
+    return own or [Paragraph(cell.spans, anchors=cell.anchors)]
 
 
 def _shaped(grid: Grid, has_header: bool, blocks_of: Mapping[int, list[Block]]) -> list[Block]:
@@ -65,7 +64,8 @@ def _shaped(grid: Grid, has_header: bool, blocks_of: Mapping[int, list[Block]]) 
         return _blocks(grid[0][0], blocks_of)
     body = grid[has_header:]
     inner = [blocks_of.get(id(cell.spans), []) for row in body for cell in row] if blocks_of else []
-    if not any(inner if is_column else map(_has_listing, inner)):
+    listings = (b for blocks in inner for b in walk(blocks) if type(b) is Code and "\n" in b.text)
+    if not any(inner if is_column else listings):
         return [Table(grid, has_header)]
     names = [cell.spans for cell in grid[0]] if has_header else []
     # One or two cells are told apart by their order. More need their columns' names.
@@ -85,20 +85,6 @@ def _shaped(grid: Grid, has_header: bool, blocks_of: Mapping[int, list[Block]]) 
         Paragraph(emboldened(name)) for at, name in enumerate(names) if name and at not in said
     ]
     return [*above, tree.ItemList(items)]
-
-
-def _has_listing(blocks: list[Block]) -> bool:
-    """Whether there is code of several lines."""
-    for block in blocks:
-        match block:
-            case tree.Code(text) if "\n" in text:
-                return True
-            case tree.Quote(inner) if _has_listing(inner):
-                return True
-            case tree.ItemList(parts) | tree.DefinitionList(parts):
-                if any(_has_listing(part.blocks) for part in parts):
-                    return True
-    return False
 
 
 def _label(name: list[Span]) -> list[Span]:
@@ -137,9 +123,7 @@ def _header_rows(rows: list[Row], content: Content) -> list[int]:
 
 
 def _is_header(row: Row, content: Content, *, may_be_bold: bool = True) -> bool:
-    if row[0].matches("thead > tr > *") or all(
-        cell.tag == "th" or not content.get(cell) for cell in row
-    ):
+    if all(c.tag == "th" or c not in content for c in row) or row[0].matches("thead > tr > *"):
         return True
     spans = [s for cell in row for s in content.get(cell, _EMPTY).spans if s.text.strip()]
     if not spans:
@@ -197,20 +181,18 @@ def _place(rows: list[Row], content: Content, header_rows: int) -> list[dict[int
             down = min(down or len(rows), len(rows) - index)
             covered = range(column, column + across)
             cell = content.get(element)
-            repeat = (
-                repeat_of(cell.spans, across * down - 1) if cell and across * down > 1 else None
-            )
+            copies = across * down - 1
+            repeat = repeat_of(cell.spans, copies) if cell and copies else None
             # A title or a row's label says nothing of the columns that it lies across.
             is_label = not column and (is_alone or element.tag == "th" or _is_total(cell))
             filled = covered[:1] if is_label and index >= header_rows else covered
+            for at in covered if copies else ():
+                if down > 1:
+                    hanging[at] = index + down - 1, repeat if at in filled else None
+                if repeat and at in filled:
+                    cells[at] = repeat
             if cell:
-                cells.update(
-                    {**dict.fromkeys(filled if repeat else (), repeat or cell), column: cell}
-                )
-            if down > 1:
-                hanging.update(
-                    {at: (index + down - 1, repeat if at in filled else None) for at in covered}
-                )
+                cells[column] = cell
             column += across
             if column > budget:
                 return None

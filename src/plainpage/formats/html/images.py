@@ -1,8 +1,9 @@
-"""What an `<img>` shows, past lazy loaders and responsive variants, and whether that says anything."""
+"""What an `<img>` shows, past lazy loaders and responsive variants, and whether it is needed."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from operator import attrgetter
 
 from turbohtml import Element, parse_fragment
 
@@ -19,12 +20,14 @@ _PLACEHOLDER = re.compile(
     r"\.(?:gif|png|svg)"
 )
 _IMAGE_FILE = re.compile(r"[^\s{]+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.I)
-_AVATARS = ("avatar", "userpic", "author-photo", "profile-pic")
+_AVATAR_NAME = re.compile("avatar|userpic|author-photo|profile-pic")
 _AVATAR_PATH = re.compile(r"avatars?/|avatars\d?\.|gravatar\.com")
-_TEX_SERVICE = re.compile(
-    r"latex\.codecogs|/latex\.php|/equation\?tex=|/math/render/|m[ai]\w+tex\.cgi"
-)
+_TEX_SERVICE = re.compile(r"latex\.codecogs|/latex\.php|/equation\?tex=|m[ai]\w+tex\.cgi")
+_INLINE_DATA = '[src^="data:"]:not([class*="lazy"], :has(+ noscript))'
+_PHOTO = '[src^="data:image/png"], [src^="data:image/j"]'
+_NOTHING = ("", 0, "")
 _GALLERY = 6
+_LOOK_BACK = 50
 # A candidate's address runs to the next space, commas and all (HTML, "parse a srcset attribute").
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|\s+(\d+(?:\.\d+)?)?[^,]*|$)")
 
@@ -40,95 +43,73 @@ class Pictures:
     def among(self, runs: Sequence[Run]) -> None:
         """Say which runs are kept. Main content does without the pictures that only repeat them."""
         if self._options.main and not self._options.select:
-            self._runs, self._thumbnails, self._sources = runs, None, set()
-            self._stretches = {}
+            self._runs, self._thumbnails, self._stretches, self._sources = runs, None, {}, set()
 
-    def shown(
-        self, element: Element, link: Element | None, run: Run
-    ) -> tuple[str, int, str] | None:
+    def shown(self, element: Element, link: Element | None, run: Run) -> tuple[str, int, str]:
         """The text, marks and source of its span."""
         if not (image := element if element.tag == "img" else _fallback(element)):
-            return None
+            return _NOTHING
         words, classes = tidy(image.attr("alt") or ""), image.attr("class") or ""
         is_cell = run.frame is not None and run.frame.tag in ("td", "th")
         if "emoji" in classes or "smiley" in classes:
             return words, 0, ""
         if self._runs and link and not is_cell and self._is_thumbnail(link):
-            return None
+            return _NOTHING
         if not (reference := _source(image)):
             # Inline data has no address, but leaves its description, unless it is a placeholder.
-            data = image.attr("src") or ""
-            is_picture = (
-                self._options.images
-                and not link
-                and data.startswith(("data:image/png", "data:image/j"))
-            )
-            says = data.startswith("data:") and (run.text or is_cell or is_picture)
-            is_lazy = "lazy" in classes or image.matches(":has(+ noscript)")
-            return (words, 0, "") if says and not is_lazy else None
-        if (
-            words
-            and ("tex" in reference or "/math/" in reference)
-            and _TEX_SERVICE.search(reference)
-        ):
+            is_alone = not (run.text or is_cell)
+            if is_alone and (link or not self._options.images or not image.matches(_PHOTO)):
+                return _NOTHING
+            return (words, 0, "") if image.matches(_INLINE_DATA) else _NOTHING
+        if words and "tex" in reference and _TEX_SERVICE.search(reference):
             return words, MATH, ""
         if not self._options.images:
-            return (words, 0, "") if is_cell and not run.text else None
-        if self._runs and (
-            _is_avatar(image, reference) or (not is_cell and self._repeats(run, words, reference))
-        ):
-            return None
+            return (words, 0, "") if is_cell and not run.text else _NOTHING
+        if self._runs and _is_avatar(image, classes, reference):
+            return _NOTHING
+        if self._runs and not (run.text or is_cell) and self._repeats(run, words, reference):
+            return _NOTHING
         source = self._targets.image(reference)
-        return (words, IMAGE, source) if source else None
+        return (words, IMAGE, source) if source else _NOTHING
 
     def _is_thumbnail(self, link: Element) -> bool:
         """One of several pictures that lead where words lead too."""
         if self._thumbnails is None:
             texts, styles = self._layout.texts, self._layout.styles
-            pieces = [
-                at
-                for run in self._runs
-                if run.linked or not run.text
-                for at in range(run.start, run.end)
-                if styles[at][1]
-            ]
-            pictured = {styles[at][1] for at in pieces if styles[at][0] & IMAGE}
-            worded = {styles[at][1] for at in pieces if texts[at].strip()}
-            both = {self._targets.of(a) for a in pictured if a} & {
-                self._targets.of(a) for a in worded if a
-            }
-            self._thumbnails = {url for url in both if url and not _IMAGE_FILE.fullmatch(url)}
+            pictured, worded = set[str | None](), set[str | None]()
+            for run in [run for run in self._runs if run.linked or not run.text]:
+                for at in range(run.start, run.end):
+                    marks, anchor, _ = styles[at]
+                    if anchor and (marks & IMAGE or texts[at].strip()):
+                        (pictured if marks & IMAGE else worded).add(self._targets.of(anchor))
+            both = filter(None, pictured & worded)
+            self._thumbnails = {url for url in both if not _IMAGE_FILE.fullmatch(url)}
         return len(self._thumbnails) > 1 and self._targets.of(link) in self._thumbnails
 
     def _repeats(self, run: Run, words: str, reference: str) -> bool:
         """The same file again, or deep in a gallery, another view under the same description."""
-        if run.text:
-            return False
-        at = bisect_left(self._runs, run.start, key=lambda kept: kept.start)
-        stretch = self._stretches.get(self._runs[at - 1], []) if at else []
-        stretch = self._stretches.setdefault(run, stretch)
-        is_repeat = reference in self._sources or (
-            words and len(stretch) >= _GALLERY and words in stretch[-50:]
-        )
+        at = bisect_left(self._runs, run.start, key=attrgetter("start"))
+        above = self._stretches.get(self._runs[at - 1], []) if at else []
+        stretch = self._stretches.setdefault(run, above)
+        is_view = words != "" and len(stretch) >= _GALLERY and words in stretch[-_LOOK_BACK:]
+        is_repeat = is_view or reference in self._sources
         self._sources.add(reference)
         stretch.append(words)
-        return bool(is_repeat)
+        return is_repeat
 
 
-def _is_avatar(image: Element, reference: str) -> bool:
-    parent = image.parent if isinstance(image.parent, Element) else image
-    called = f"{image.attr('class')} {parent.attr('class')}".lower()
-    is_named = any(map(called.__contains__, _AVATARS)) or (
-        "avatar" in reference and _AVATAR_PATH.search(reference)
-    )
-    return bool(is_named) and not re.match(r"[3-9]\d\d|\d{4}", image.attr("width") or "")
+def _is_avatar(image: Element, classes: str, reference: str) -> bool:
+    around = image.parent.attr("class", "") if isinstance(image.parent, Element) else ""
+    is_filed = "avatar" in reference and _AVATAR_PATH.search(reference)
+    if not (is_filed or _AVATAR_NAME.search(f"{classes} {around}".lower())):
+        return False
+    return not re.match(r"[3-9]\d\d|\d{4}", image.attr("width") or "")
 
 
 def _source(image: Element) -> str | None:
     """None for a tracking pixel, and for an image that has only a placeholder or inline data."""
-    stated = set(image.attrs)
     is_pixel = image.attr("width") in ("0", "1") or image.attr("height") in ("0", "1")
-    for name in filter(stated.__contains__, _LAZY_SOURCES if is_pixel else (*_LAZY_SOURCES, "src")):
+    for name in _LAZY_SOURCES if is_pixel else (*_LAZY_SOURCES, "src"):
         if (source := image.attr(name)) and _is_real(source):
             return source
     picture = image.parent if image.parent and image.parent.matches("picture") else image

@@ -18,14 +18,10 @@ from plainpage.formats.html.tree import (
 )
 from plainpage.model.words import collapse
 
-_TABLE_ROLES = {
-    "rowgroup": "tbody",
-    "row": "tr",
-    "columnheader": "th",
-    "rowheader": "th",
-    "cell": "td",
-}
+_TABLE_ROLES = {"rowgroup": "tbody", "row": "tr", "cell": "td"}
+_TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
 _SHOWN_TYPES = ("text", "url", "email", "tel", "number", "date", "time")
+_FOR_READING = "p, td, dd, input[onclick], input[onfocus]"
 _MAX_COMMAND_CHARS = 20
 _HEADING_PARTS = (
     'a, button, [role="button"], [aria-hidden="true"], [role="tooltip"], [class]:is(i, span)'
@@ -46,10 +42,8 @@ _MAX_PARTS = 50
 
 @each(".headerlink .hash-link .mw-editsection .editsection .mw-cite-backlink .viewcode-link")
 def _remove_furniture(element: Element) -> None:
-    parent, text = element.parent, element.text.strip()
-    if len(text) < 200 and not (
-        parent and parent.matches(",".join(HEADINGS)) and parent.text.strip() == text
-    ):
+    heading, text = element.closest(", ".join(HEADINGS)), element.text.strip()
+    if len(text) < 200 and not (heading and heading.text.strip() == text):
         element.extract()
 
 
@@ -109,12 +103,8 @@ def _show_value(field: Element) -> None:
         return
     value = field.attr("value") if field.tag == "input" else field.text
     if field.tag == "select":
-        value = "".join(
-            [
-                option.text
-                for option in field.select("option[selected], [disabled] > :first-child")[-1:]
-            ]
-        )
+        chosen = field.select("option[selected], [disabled] > :first-child")
+        value = chosen[-1].text if chosen else ""
     if not value or value.isspace():
         return
     is_fixed = field.matches("[readonly], [disabled]")
@@ -122,9 +112,7 @@ def _show_value(field: Element) -> None:
         # Scripts keep their templates in one.
         if is_fixed or not (field.closest("form") or value.lstrip().startswith(("<", "{"))):
             field.tag = "pre"
-    elif is_fixed or (
-        field.closest("p, td, dd, input[onclick], input[onfocus]") and not field.closest("form")
-    ):
+    elif is_fixed or (field.closest(_FOR_READING) and not field.closest("form")):
         replace(field, Text(" "), text_element("span" if field.tag == "select" else "code", value))
 
 
@@ -211,13 +199,9 @@ def _carries_content(button: Element) -> bool:
     if type(before) is Text and before.data.strip():
         return parent is not None and parent.tag == "p"
     opens = button.attr("aria-expanded") or button.attr("aria-controls")
-    named = "accordion" in names(button) or "faq" in names(button) or button.attr("role") == "tab"
-    if (
-        named
-        or (len(text) > _MAX_COMMAND_CHARS and text.rstrip(" \n+").endswith(("?", "？")))
-        or (opens and not button.attr("aria-haspopup"))
-        or button.select_one("img, h2, h3, h4")
-    ):
+    is_named = re.search("accordion|faq", names(button)) or button.attr("role") == "tab"
+    is_question = len(text) > _MAX_COMMAND_CHARS and text.rstrip(" \n+").endswith(("?", "？"))
+    is_switch = opens and not button.attr("aria-haspopup")
+    if is_named or is_question or is_switch or button.select_one("img, h2, h3, h4"):
         button.tag = "div"
-        return True
-    return False
+    return button.tag == "div"

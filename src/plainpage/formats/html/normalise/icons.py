@@ -11,24 +11,13 @@ from plainpage.formats.html.tree import ancestors, child_elements, replace, text
 
 # These draw a word such as "expand_more" as a picture.
 _FONTS = "~material-icons ~material-symbols .google-symbols .mat-icon"
-_FONT = '[class*="material-"], .google-symbols, .mat-icon'
+_FONT = '[class*="material-icons"], [class*="material-symbols"], .google-symbols, .mat-icon'
 _ICON = f'svg, i, span:empty, div:empty, [icon], ion-icon, img, [role="img"], {_FONT}'
 _CELL = "td, [role=cell]"
-_SETS = (
-    "fa",
-    "bi",
-    "icon",
-    "lucide",
-    "feather",
-    "mdi",
-    "glyphicon",
-    "octicon",
-    "icon-tabler",
-    "ti",
-)
+_SETS = "fa bi icon lucide feather mdi glyphicon octicon icon-tabler ti"
 _NO = ("x", "xmark", "times", "close", "cross", "cancel", "ban", "no")
 _CROSSES = " ".join(
-    f".{kit}-{no} .{kit}-{no}-circle .{kit}-circle-{no}" for kit in _SETS for no in _NO
+    f".{kit}-{no} .{kit}-{no}-circle .{kit}-circle-{no}" for kit in _SETS.split() for no in _NO
 )
 # The first that fits counts: a name, the outline of a nameless icon, and last its colour.
 _MEANINGS = (
@@ -44,17 +33,7 @@ _MEANINGS = (
 _WORDS = re.compile(r"[A-Z]?[a-z]+")
 # Classes for size and layout, such as "space-x-2" and "no-wrap", name no icon.
 _UTILITY = re.compile(r"\S*(?:\dx|x-\d|x-auto|\bno-\w)\S*")
-_NAMING = (
-    "class",
-    "icon",
-    "data-icon",
-    "data-lucide",
-    "data-testid",
-    "name",
-    "href",
-    "xlink:href",
-    "src",
-)
+_NAMING = re.compile(r"class|name|(?:xlink:)?href|(?:data-)?(?:icon|lucide|testid)")
 _MAX_NAME_CHARS = 40
 
 
@@ -62,6 +41,7 @@ _MAX_NAME_CHARS = 40
 def _name_cells(tables: list[Element], found: Found) -> None:
     outer = [table for table in tables if not (table.parent and table.parent.closest("table"))]
     icons = [icon for table in outer for icon in table.select(f"{_ICON}, td[class]:empty")]
+    icons = [e for e in icons if not e.matches('[hidden], .hidden, .d-none, [style*="none"]')]
     labels = found.classes.named(SPOKEN) if icons else []
     spoken = {label.closest(_CELL): label for label in labels}
     for cell, icon in {icon.closest(_CELL): icon for icon in reversed(icons)}.items():
@@ -83,7 +63,7 @@ def _mark_features(crosses: list[Element], _: Found) -> None:
     for features in dict.fromkeys([item.parent for item in items if item and item.parent]):
         pairs = [(item, item.select_one(_ICON)) for item in child_elements(features)]
         marks = {icon: _meaning(icon) for item, icon in pairs if icon and _item_of(icon) == item}
-        if "✗" in marks.values() and ("✓" in marks.values() or features.matches("ul, ol")):
+        if "✗" in marks.values() and ("✓" in marks.values() or features.matches("ul, ol, tr")):
             for icon, mark in marks.items():
                 if mark:
                     replace(icon, text_element("span", f" {mark} "))
@@ -108,7 +88,7 @@ def _item_of(icon: Element) -> Element | None:
 
 def _words(element: Element) -> list[str]:
     """Its first pieces of text, which are enough to tell whether it has more than its icon."""
-    return list(islice(filter(None, map(str.strip, element.strings)), 3))
+    return [text for text in map(str.strip, islice(element.strings, 24)) if text]
 
 
 def _name(icon: Element, label: Element) -> str:
@@ -129,7 +109,8 @@ def _meaning(icon: Element) -> str:
         called = f" {words[0]} " if len(words) == 1 and not re.search(r"\d{3}", file) else ""
         return next((mark for sign, mark in _MEANINGS[:2] if re.search(sign, called)), "")
     parts = (icon, *icon.select("use")[:1])
-    stated = " ".join([(e.attr(name) or "").rpartition("/")[2] for e in parts for name in _NAMING])
+    values = [e.attr(name) or "" for e in parts for name in e.attrs if _NAMING.fullmatch(name)]
+    stated = " ".join([value.rpartition(".svg")[2] for value in values])
     words = _WORDS.findall(f"{_UTILITY.sub('', stated)} {icon.text[:_MAX_NAME_CHARS]}")
     path = icon.select_one("path")
     called = f"{((path and path.attr('d')) or '')[:14]} {' '.join(words)} ".lower()

@@ -57,8 +57,9 @@ def _read_mathml(math: Element) -> None:
 
 
 @each(
-    "[data-formula] [data-latex] [data-tex] .ql-formula .math .arithmatex .math-container .math-tex .latex .tex"
-    " .math-inline .math-display .ql-img-inline-formula .ql-img-displayed-equation math-renderer",
+    "[data-formula] [data-latex] [data-tex] .math .arithmatex .math-container .math-tex .latex"
+    " .tex .math-inline .math-display .ql-img-inline-formula .ql-img-displayed-equation"
+    " .ql-formula math-renderer",
     early=True,
 )
 def _read_source(element: Element) -> None:
@@ -94,16 +95,10 @@ def find_in_prose(found: Found) -> None:
         for node in [n for n in text_nodes(found.root) if "$" in n.data or "\\" in n.data]:
             if node.parent and not node.parent.closest(f"pre, code, {_FORMULAS}"):
                 parts = _IN_PROSE.split(node.data)
-                is_tex = [
-                    at % 2 and (is_expected or _COMMAND.search(p)) for at, p in enumerate(parts)
-                ]
-                replace(
-                    node,
-                    *[(t and _delimited(p)) or Text(p) for t, p in zip(is_tex, parts, strict=True)],
-                )
-    if found.elements.get("table"):
-        formulas = found.root.iter_elements((MATH, FORMULA))
-        for table in filter(None, dict.fromkeys([e.closest("table") for e in formulas])):
+                is_tex = {part: is_expected or _COMMAND.search(part) for part in parts[1::2]}
+                replace(node, *[(is_tex.get(p) and _delimited(p)) or Text(p) for p in parts])
+    for table in found.elements["table"]:
+        if table.select_one("table, caption, thead") is None and table.select_one(_FORMULAS):
             _unwrap_equations(table)
 
 
@@ -124,8 +119,6 @@ def _delimited(source: str) -> Element | None:
 
 def _unwrap_equations(table: Element) -> None:
     """A table that only sets equations beside their numbers becomes those equations."""
-    if table.select_one("table, caption, thead"):
-        return
     rows = {row: _equation(row) for row in table.select("tr") if row.text.strip()}
     # Several formulas in a row, or none with a number, may well be data.
     is_numbered = any(_NUMBER.fullmatch(cell.text.strip()) for cell in table.select("td"))

@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from urllib.parse import unquote
 
 from turbohtml import Element, Node, Text
@@ -30,6 +30,7 @@ _NOTE_NAME = re.compile(r"note|fn|ftn|cite|ref")
 _NOTE_ATTRIBUTE = re.compile(r"title|data-[\w-]*(?:note|content|text|tooltip|title)")
 _POP_UP = "span[popover], span[role=tooltip]"
 _BLOCKS = ", ".join(BLOCK_TAGS)
+_OPENING_NODES = 20
 _MAX_LABEL_CHARS = 11
 _MAX_NOTE_CHARS = 5000
 
@@ -38,9 +39,7 @@ _MAX_NOTE_CHARS = 5000
 def _link_inline_notes(candidates: list[Element], found: Found) -> None:
     """A note that pops up, or that a style sheet sets apart, becomes one that is linked to."""
     inline: dict[Element, None] = {}
-    for element in filter(
-        lambda e: e.tag in ("span", "sup", "a", "button", "d-footnote"), candidates
-    ):
+    for element in [e for e in candidates if e.matches("span, sup, a, button, d-footnote")]:
         inline[element] = None
         if (after := first_element(element.next_siblings)) and after.matches(_POP_UP):
             inline[after] = None
@@ -118,8 +117,9 @@ def _innermost(element: Element) -> Element:
 
 def _opens_block(element: Element) -> bool:
     block = element.closest(_BLOCKS)
-    before = takewhile(lambda node: node != element, block.descendants if block else ())
-    return not any(type(node) is Text and node.data.strip("[( \n\t") for node in before)
+    opening = islice(block.descendants, _OPENING_NODES) if block else ()
+    words = (n for n in opening if n == element or (type(n) is Text and n.data.strip("[( \n\t")))
+    return next(words, None) == element
 
 
 def _looks_like_reference(anchor: Element) -> bool:

@@ -26,6 +26,8 @@ _DISPLAY = re.compile(r"display\s*:\s*(block|flex|grid)")
 _WEIGHT = re.compile(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
 AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
 _MEANINGFUL = ("line-through", "align:su", "align: su", "er-alpha", "er-latin", "er-roman")
+_DECLARATION = re.compile(r"(?:text-decoration|vertical-align|list-style)[^;]{1,60}")
+_SHORT_SELECTOR = re.compile(r"""\s*+(?:[\w.#\[\]="'-]++[\s>]*+){1,3}""")
 _MAX_STYLE_SHEET = 30_000
 _MAX_SHEET_RULES = 8
 _MAX_SCRIPT_CHARS = 20
@@ -104,10 +106,13 @@ def _apply_sheets(sheets: list[Element], found: Found) -> None:
     if not (parts := [part for part in _MEANINGFUL if part in css]):
         return
     rules = [text for text in AT_RULE.sub("", css).split("}") if any(p in text for p in parts)]
-    for selector, _, style in [text.partition("{") for text in rules[:_MAX_SHEET_RULES]]:
+    for selectors, _, style in [text.partition("{") for text in rules[:_MAX_SHEET_RULES]]:
+        # A long chain of selectors could take very long to match.
+        simple = filter(_SHORT_SELECTOR.fullmatch, selectors.rpartition("*/")[2].split(",")[:20])
+        declared = _DECLARATION.findall(style)[:3]
         with suppress(ValueError):
-            for element in found.root.select(selector.rpartition("*/")[2]):
-                element.attrs["style"] = f"{element.attr('style') or ''};{style}"
+            for element in found.root.select(",".join(simple)):
+                element.attrs["style"] = ";".join([element.attr("style") or "", *declared])
                 for key in ("{line-through}", "{vertical-align}"):
                     found.elements[key].append(element)
 
@@ -120,9 +125,12 @@ def _strike(element: Element) -> None:
     """Its own style comes first, and overrules its class."""
     own = re.search(r"text-decoration(?:-line)?\s*:([^;]*)", _style(element))
     if "line-through" in own[1] if own else re.search("stri|stru|line-thr|price", names(element)):
-        is_holder = element.tag in ("table", "tbody", "tr", "ul", "ol")
-        for part in element.select("td, th, li") if is_holder else [element]:
-            part.wrap_children(Element("s"))
+        parts = [element]
+        for part in parts:
+            if part.tag in ("table", "thead", "tbody", "tr", "ul", "ol"):
+                parts += child_elements(part)
+            else:
+                part.wrap_children(Element("s"))
 
 
 @each("{vertical-align}")
