@@ -7,17 +7,12 @@ import re
 from html import escape
 
 from plainpage.formats.file import File
+from plainpage.formats.sniffing import XML_DECLARATION
 from plainpage.model import media
-from plainpage.model.markup import has_xml_declaration
+from plainpage.model.markup import VOID_TAGS
 
 _HEAD_CHARS = 1024
 _NAMESPACE = "http://www.w3.org/1999/xhtml"
-# fmt: off
-_VOID = frozenset((
-    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source",
-    "track", "wbr",
-))
-# fmt: on
 _ATTRIBUTES = r"""(?:\s++[\w:.-]++(?:\s*=\s*(?:"[^"<]*+"|'[^'<]*+'))?)*+\s*+"""
 _SWALLOWS_THE_PAGE = re.compile(rf"<(?:script|title){_ATTRIBUTES}/>(?!\s*</(?:script|title))")
 _PREFIX = re.compile(
@@ -38,8 +33,8 @@ _XML_ONLY = re.compile(
 def is_xhtml(file: File) -> bool:
     """Most pages that claim to be XHTML are served, and were tested, as HTML."""
     label = media.essence(file.content_type)
-    head = file.text[:_HEAD_CHARS].removeprefix("\ufeff")
-    is_declared = has_xml_declaration(head)
+    head = file.text[:_HEAD_CHARS]
+    is_declared = bool(XML_DECLARATION.match(head))
     if label.endswith("xml"):
         return True
     if label != media.HTML and (is_declared or file.suffix in (".xhtml", ".xht", ".xml")):
@@ -58,6 +53,6 @@ def _respelt(found: re.Match[str]) -> str:
         return escape(found["text"], quote=False)
     if found["subset"]:
         return "<!DOCTYPE html>"
-    if found["empty"] and found["empty"].lower() not in _VOID:
+    if found["empty"] and found["empty"].lower() not in VOID_TAGS:
         return f"{found[0][:-2]}></{found['empty']}>"
     return found[0]
