@@ -66,7 +66,7 @@ _MAX_LABEL_CHARS = 200
 @each("script", early=True)
 def _link_script(script: Element) -> None:
     """A script that writes a gist, a paste or a recording in its own place."""
-    if found := _SCRIPT_EMBED.match(script.attr("src") or ""):
+    if (source := script.attr("src")) and (found := _SCRIPT_EMBED.match(source)):
         _leave_link(script, found[1] or found[2].replace("embed_js/", ""))
 
 

@@ -47,7 +47,11 @@ def _mark_tasks(elements: list[Element], _: Found) -> None:
     done: dict[Element, bool] = {}
     for element in elements:
         if element.tag == "input":
-            if element.attr("type") == "checkbox" and (task := _task_of(element)):
+            if (
+                element.attr("type") == "checkbox"
+                and element.closest("li")
+                and (task := _task_of(element))
+            ):
                 done[task] = done.get(task) or element.attr("checked") is not None
                 element.extract()
         # With no checkbox, only Confluence's and Notion's own markup says that an item is a task.

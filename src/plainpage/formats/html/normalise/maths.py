@@ -57,7 +57,8 @@ def _read_mathml(math: Element) -> None:
 
 
 @each(
-    "[data-formula] [data-latex] [data-tex] .math .arithmatex .math-container .math-tex .latex"
+    "[data-formula] span[data-latex] div[data-latex] span[data-tex] div[data-tex]"
+    " .math .arithmatex .math-container .math-tex .latex"
     " .tex .math-inline .math-display .ql-img-inline-formula .ql-img-displayed-equation"
     " .ql-formula math-renderer",
     early=True,

@@ -65,7 +65,11 @@ class Rules:
 
     def __init__(self, modules: Iterable[ModuleType], also: Iterable[str]) -> None:
         self._rules = [r for module in modules for r in vars(module).values() if type(r) is Rule]
-        keys = sorted(set(also).union(*[rule.keys for rule in self._rules]))
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, (its_keys, _, _) in enumerate(self._rules):
+            for key in its_keys:
+                self._places[key].append(place)
+        keys = sorted({*also, *self._places})
         self._tags = [key for key in keys if re.fullmatch(r"[\w-]+", key)]
         self._classes = {key[1:] for key in keys if key[0] == "."}
         self._class_parts = [key[1:] for key in keys if key[0] == "~"]
@@ -88,7 +92,7 @@ class Rules:
                 for key in self._selectors.get(attribute, ()):
                     if element.matches(key):
                         elements[key].append(element)
-        for name in self._classes.intersection(classes.names):
+        for name in sorted(self._classes & classes.names):
             elements[f".{name}"] = classes.named([name])
         styled = index_styles(root)
         names, styles = " ".join(classes.names), " ".join(styled)
@@ -101,8 +105,18 @@ class Rules:
         return Found(root, classes, elements, styled)
 
     def apply(self, found: Found, *, early: bool) -> None:
-        elements, present = found.elements, found.elements.keys()
-        for keys, rewrite, is_early in self._rules:
-            if is_early is early and not present.isdisjoint(keys):
-                matched = chain.from_iterable(map(elements.__getitem__, sorted(present & keys)))
-                rewrite(list(dict.fromkeys(matched)), found)
+        elements, place = found.elements, -1
+        while True:
+            due: dict[int, list[str]] = defaultdict(list)
+            for key in elements:
+                for later in self._places.get(key, ()):
+                    if later > place and self._rules[later].is_early is early:
+                        due[later].append(key)
+            known = len(elements)
+            for place in sorted(due):
+                matched = chain.from_iterable(map(elements.__getitem__, due[place]))
+                self._rules[place].rewrite(list(dict.fromkeys(matched)), found)
+                if len(elements) > known:  # it made a new kind of element
+                    break
+            else:
+                return
