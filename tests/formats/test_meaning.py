@@ -263,6 +263,7 @@ NOTES = [
     ),
 ]
 FIELDS = [
+    ("<p>a<span class=shareBox><input readonly value=https://example.com/1></span>", "a"),
     (
         "<p>Key: <input disabled value=abc> <input type=password readonly value=s> "
         "<input type=hidden value=h><form><input value=Search></form>",

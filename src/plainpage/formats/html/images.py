@@ -60,7 +60,7 @@ class Pictures:
             is_alone = not (run.text or is_cell)
             if is_alone and (link or not self._options.images or not image.matches(_PHOTO)):
                 return _NOTHING
-            return (words, 0, "") if image.matches(_INLINE_DATA) else _NOTHING
+            return (words, 0, "") if image.matches(_INLINE_DATA) and words != run.text else _NOTHING
         if words and "tex" in reference and _TEX_SERVICE.search(reference):
             return words, MATH, ""
         if not self._options.images:

@@ -96,7 +96,7 @@ class SpanMaker:
     def _splits(self, touching: str, element: Element, *links: Element | None) -> bool:
         """Whether a style sheet is likely to have set `element` apart from the one it touches."""
         if len({link.attr("href") for link in links if link}) > 1:
-            return bool(_TWO_WORDS.match(touching))
+            return bool(_TWO_WORDS.match(touching) or _NEW_WORD.match(touching))
         other, row = first_element(element.previous_siblings), element.parent
         if not _TWO_FACTS.match(touching) or other is None or type(row) is not Element:
             return False

@@ -105,7 +105,7 @@ def _show_value(field: Element) -> None:
     if field.tag == "select":
         chosen = field.select("option[selected], [disabled] > :first-child")
         value = chosen[-1].text if chosen else ""
-    if not value or value.isspace():
+    if not value or value.isspace() or field.closest('[class*="share" i], [id*="share" i]'):
         return
     is_fixed = field.matches("[readonly], [disabled]")
     if field.tag == "textarea":
