@@ -202,6 +202,7 @@ CODE = [
     ("<ul><li><code>f(a,\n b)</code></ul>", "- `f(a, b)`"),
 ]
 NOTES = [
+    ("<p>a<span class=footnote><span class=sr-only>Footnote</span>◊</span>", "a◊"),
     (
         "<p>Rain<span class=footnote>It was <i>measured</i> daily.</span> fell.",
         "Rain[^1] fell.\n\n[^1]: It was *measured* daily.",
@@ -320,6 +321,8 @@ MATHS = [
     ),
 ]
 PICTURES_AND_FRAMES = [
+    ("<img src='data:image/png;base64,AA==' alt='Rain by month'>", "Rain by month"),
+    ("<img src='data:image/png;,' alt=a><img src=/a alt=a>", "![a](https://example.com/a)"),
     ("<p>Press <img alt=Save src='data:image/png;base64,AA=='> to end.", "Press Save to end."),
     (
         "<img src=/blank.gif data-hi-res-src=/a.jpg alt=a><img data-full='/b.webp?w=2' alt=b>"

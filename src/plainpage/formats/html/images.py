@@ -24,7 +24,8 @@ _AVATAR_NAME = re.compile("avatar|userpic|author-photo|profile-pic")
 _AVATAR_PATH = re.compile(r"avatars?/|avatars\d?\.|gravatar\.com")
 _TEX_SERVICE = re.compile(r"latex\.codecogs|/latex\.php|/equation\?tex=|m[ai]\w+tex\.cgi")
 _INLINE_DATA = '[src^="data:"]:not([class*="lazy"], :has(+ noscript))'
-_PHOTO = '[src^="data:image/png"], [src^="data:image/j"]'
+# One that touches another image is its blurred stand-in.
+_PHOTO = ':is([src^="data:image/png"], [src^="data:image/j"]):not(img + *, :has(+ img, + picture))'
 _NOTHING = ("", 0, "")
 _GALLERY = 6
 _LOOK_BACK = 50

@@ -56,8 +56,10 @@ def _link_inline_notes(candidates: list[Element], found: Found) -> None:
         note = Element(NOTE, {"id": f"{NOTE}-{number}"})
         label = _label(marks[0]) if marks else _label(marker) or str(number)
         stated = [outer.attr(name) or "" for name in outer.attrs if _NOTE_ATTRIBUTE.fullmatch(name)]
-        is_note = marks or marker != outer or outer.matches(".footnote:not(a), d-footnote")
-        if is_note and any(map(str.isalpha, "".join([node.data for node in pieces[len(marks) :]]))):
+        is_note = marks or marker != outer or outer.matches("span.footnote, d-footnote")
+        words = "".join([node.data for node in pieces[len(marks) :]])
+        # A mark may say "Footnote" to a screen reader.
+        if is_note and any(map(str.isalpha, words.lower().replace("footnote", ""))):
             for mark in marks:
                 mark.extract()
             note.extend(list(_innermost(outer)))
