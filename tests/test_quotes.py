@@ -126,7 +126,7 @@ def test_a_change_is_near_and_shows_the_true_words(said, quoted):
     sentence = "The harbour master reported {} during the winter storms."
     page = plainpage.convert(f"<p>{sentence.format(said)}<p>Nothing else happened.", main=False)
     found = page.find_quote(sentence.format(quoted))
-    assert (found.match, found.text.replace("~", "")) == ("near", page.text.partition("\n")[0])
+    assert (found.match, found.text) == ("near", page.text.partition("\n")[0])
 
 
 @pytest.mark.parametrize(
@@ -307,3 +307,23 @@ def test_any_block_of_our_markdown_is_exact_and_any_input_has_a_verdict():
         assert page.find_quote(page.markdown).match == "exact", page.markdown
         noise = "a" + "".join(choose.choices("ab1 \n.…*_`[]()\\|$^~<>\x01\x1e\ud800\u0301港", k=12))
         assert page.find_quote(noise).match in ("exact", "near", "absent")
+
+
+@pytest.mark.parametrize("name", ["text", "markdown"])
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p>So x<sup><i>n</i>+1</sup> and a<sub>i</sub>b and 2<sup>n</sup> hold for my_list.",
+        "<p>It is 10<sup>-5</sup>m, or log<sub>2</sub>8 in <del>the old<sup>n</sup></del> units.",
+        "<ol type=a><li>One thing<li>Two things</ol>",
+    ],
+)
+def test_our_own_spelling_of_scripts_and_labels_is_exact(html, name):
+    page = plainpage.convert(html, main=False)
+    assert page.find_quote(getattr(page, name)).match == "exact"
+
+
+def test_a_script_that_the_page_lacks_is_not_exact():
+    assert (
+        check("The cost is 2n for each of the boats.", "The cost is 2^n for each").match == "near"
+    )

@@ -40,7 +40,10 @@ class Finder:
 
     def find(self, quote: str) -> Quote:
         quote, lang = checked_quote(quote), (self._page.lang or "").lower()
-        readings, wording = readings_of(quote), respell(without_syntax(quote))
+        readings, wording = (
+            readings_of(quote, self._content.scripts),
+            respell(without_syntax(quote)),
+        )
         flat, match = self._content, best_match(self._content.tokens, readings, wording, lang)
         if not (match and match.is_exact) and self._everything is not flat:
             other = best_match(self._everything.tokens, readings, wording, lang)

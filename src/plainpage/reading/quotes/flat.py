@@ -17,6 +17,7 @@ from plainpage.reading.sections import Section, open_after
 
 _SHOWN = str.maketrans(BLOCK + SECTION, "\n\n", tokens.OPTIONAL + SEAM + FORMULA)
 _EXTRAS = re.compile(f" ?{EXTRA}[^{EXTRA}]*{EXTRA} ?")
+_SHIFTED = tree.SUPERSCRIPT | tree.SUBSCRIPT
 _BRACKETED = re.compile(r"\[[^\]]{1,20}\]")
 _NOTE_NUMBERS = re.compile(r"[\d,– -]+")
 # After anything else, a raised number may be a power.
@@ -27,6 +28,8 @@ class Flat:
     """The text, and the sections and PDF page that hold at each place in it."""
 
     def __init__(self, blocks: list[Block]) -> None:
+        self.scripts: set[str] = set()
+        """The texts that stand raised or lowered."""
         self._parts: list[str] = []
         self._length, self._page = 0, 1
         self._places: list[tuple[int, tuple[Section, ...], int]] = [(0, (), 1)]
@@ -70,12 +73,12 @@ class Flat:
             breaks = self._page_breaks.get(id(block), {})
             match block:
                 case tree.Heading(_, spans):
-                    self._add(SECTION + _line(spans) + BLOCK)
+                    self._add(SECTION + self._line(spans) + BLOCK)
                 case tree.Paragraph(spans):
                     for count, page in breaks.items():
-                        before = _line(Node(block).take(0, count))
+                        before = self._line(Node(block).take(0, count))
                         self._places.append((self._length + len(before), sections, page))
-                    self._add(_line(spans) + BLOCK)
+                    self._add(self._line(spans) + BLOCK)
                 case tree.Code(text) | tree.Verbatim(text):
                     self._add(strip_controls(text) + BLOCK)
                 case tree.Formula(tex):
@@ -84,11 +87,11 @@ class Flat:
                     for index, row in enumerate(rows):
                         if index in breaks:
                             self._places.append((self._length, sections, breaks[index]))
-                        self._add("\t".join(map(_cell, row)) + BLOCK)
+                        self._add("\t".join(map(self._cell, row)) + BLOCK)
                 case tree.ItemList(items):
                     for item in items:
-                        if item.number is not None:
-                            self._add(f"{tokens.LIST_NUMBER}{item.number}.{tokens.LIST_NUMBER} ")
+                        if item.marker:
+                            self._add(f"{tokens.LIST_NUMBER}{item.marker}{tokens.LIST_NUMBER} ")
                         self._add_blocks(item.blocks)
                 case tree.Footnote(label, inner):
                     self._add(f"{NOTE}[{strip_controls(label)}]{NOTE} ")
@@ -104,28 +107,24 @@ class Flat:
 
                     self._add_blocks(meaning_of(block))
 
+    def _cell(self, cell: tree.Cell) -> str:
+        if cell.repeated:
+            return EXTRA + strip_controls(span_text(cell.spans)) + EXTRA
+        return self._line(cell.spans)
 
-def _cell(cell: tree.Cell) -> str:
-    if cell.repeated:
-        return EXTRA + strip_controls(span_text(cell.spans)) + EXTRA
-    return _line(cell.spans)
+    def _line(self, spans: list[Span]) -> str:
+        parts, before = [], ""
+        for marks, [*alike] in groupby(spans, lambda span: span.marks & (tree.STRIKE | _SHIFTED)):
+            text = "".join([before := _span(span, before) for span in alike])
+            parts.append(f"{STRUCK}~~{SEAM}{text}{SEAM}~~{STRUCK}" if marks & tree.STRIKE else text)
+            if marks & _SHIFTED:
+                self.scripts.add("".join([span.text for span in alike]))
+        return "".join(parts).replace(f"{SEAM}~~{STRUCK}{STRUCK}~~{SEAM}", "")
 
 
 def _formula(tex: str, dollars: str) -> str:
     fence = EXTRA + dollars + EXTRA
     return fence + FORMULA + strip_controls(tex) + FORMULA + fence
-
-
-def _line(spans: list[Span]) -> str:
-    parts, before = [], ""
-    for is_struck, alike in groupby(spans, lambda span: span.marks & tree.STRIKE):
-        text = []
-        for span in alike:
-            text.append(before := _span(span, before))
-        parts.append(
-            f"{STRUCK}~~{SEAM}{''.join(text)}{SEAM}~~{STRUCK}" if is_struck else "".join(text)
-        )
-    return "".join(parts)
 
 
 def _span(span: Span, before: str) -> str:
@@ -138,12 +137,8 @@ def _span(span: Span, before: str) -> str:
         return _formula(text, "$")
     if span.marks & tree.SUPERSCRIPT:
         is_cited = _NOTE_NUMBERS.fullmatch(text) and _BEFORE_A_NOTE.search(before[-4:])
-        if is_cited or span.link or _BRACKETED.fullmatch(text):
-            return NOTE + _raised(text) + NOTE
-        return _raised(text)
+        is_note = is_cited or span.link or _BRACKETED.fullmatch(text)
+        # Run together, 10 and a raised 5 would read as 105.
+        text = f"^{text}" if text.lstrip("-−+")[:1].isdigit() else text
+        return NOTE + text + NOTE if is_note else text
     return text
-
-
-def _raised(text: str) -> str:
-    """Run together, 10 and a raised 5 would read as 105."""
-    return f"^{text}" if text.lstrip("-−+")[:1].isdigit() else text

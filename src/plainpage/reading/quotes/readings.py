@@ -19,13 +19,13 @@ _SYNTAX = re.compile(
     rf"""
       \\(?P<escaped>[!-/:-@\[-`{{-~])
     | (?P<fence>```++)[\w+\#.-]*+\n(?P<lines>(?s:.*?))(?P=fence)
-    | (?P<gap>```++[\w+\#.-]*+$ | <!--.*?--> | \[page\ \d+\] | <br\ ?/?> | \\$ | :?---++:? )
+    | (?P<gap>```++[\w+\#.-]*+$ | <!--.*?--> | \[page\ \d+(?:\ \(printed\ [^\]]*)?\] | <br\ ?/?> | \\$ | :?---++:? )
     | (?P<ticks>`++)(?P<code>.+?)(?P=ticks)
     | (?P<tex>\$(?![\s\d]++[.,\ ])[^$\n]++(?<!\s)\$(?!\d))
     | \[\^(?P<note>[^\]]++)\](?::(?=\ ))?
     | <(?P<address>https?://[^\s<>]++)>
     | (?P<raise><sup>(?=[-−+]?\d))
-    | (?P<tag></?su[bp]>)
+    | (?P<tag></?(?:su[bp]|em|strong|del)>)
     | (?P<entity>&\#?\w{{1,32}};)
     | \[(?P<initial>[^\W\d])\](?=\w)  # an editor's change of case: "[T]he tide"
     | (?P<open>!?\[) | (?P<target>{_TARGET}) | (?P<label>\]\[[^\]^]*+\]) | (?P<close>\])
@@ -38,14 +38,23 @@ _SYNTAX = re.compile(
 )
 _OMISSION = re.compile(rf"[\[(]\s*+{ELLIPSIS}\s*+[\])]|{ELLIPSIS}")
 _LOOSE_START = re.compile(r"""^[\s"']*+[.,;:](?!\w)""")
+_SCRIPT = re.compile(r"([_^])(?:\(([^()]+)\)|([-−+]?[^\W_]+))")
 _ENDINGS = frozenset(".,;:!।،")
 _DOUBTFUL = ("start", "emphasis", "pipe", "bracket")
 
 
-def readings_of(quote: str) -> list[Reading]:
-    """The literal one first. Each kind of sign that may or may not be syntax is tried both ways."""
+def readings_of(quote: str, scripts: Container[str]) -> list[Reading]:
+    """The literal one first. Each kind of sign that may or may not be syntax is tried both ways.
+
+    `scripts` are the page's raised and lowered texts, which our text format writes after ^ and _.
+    """
+
+    def tagged(found: re.Match[str]) -> str:
+        tag, script = "sup" if found[1] == "^" else "sub", found[2] or found[3]
+        return f"<{tag}>{script}</{tag}>" if script in scripts else found[0]
+
     quote = strip_controls(quote)
-    texts = [quote]
+    texts = [quote, without_syntax(_SCRIPT.sub(tagged, quote), ())]
     for choice in product((False, True), repeat=len(_DOUBTFUL)):
         syntax = {name for name, is_syntax in zip(_DOUBTFUL, choice, strict=True) if is_syntax}
         texts.append(without_syntax(quote, syntax))
