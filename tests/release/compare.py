@@ -7,6 +7,8 @@ def losses(recorded, today, place=""):
     A list under `required` may only shrink.
     """
     name = place.rpartition(" > ")[2]
+    if name == "warnings" and today == {"[]": {}}:  # whether there is one depends on the page
+        return []
     if recorded == {}:  # the shape of a null, which says nothing of the type
         return []
     if isinstance(recorded, dict) and isinstance(today, dict):

@@ -2,17 +2,16 @@
 
 import asyncio
 import json
-import os
 import shutil
 import sqlite3
 import time
 from contextlib import closing
 
-from tests.origin import PROSE, Origin, long_article
+from tests.origin import PROSE, Origin
 from tests.release.driving import RECORDED, ended, output
 from tests.server import Server, wait_for
 
-# Cache names and cursors are hashes of URLs, so the site must come back at the same address.
+# Jobs and folders hold their URLs, so the site must come back at the same address.
 # The port is below those that the system hands out.
 ADDRESS = ("127.0.0.1", 28411)
 SITE = "http://{}:{}".format(*ADDRESS)
@@ -49,8 +48,7 @@ class Site(Origin):
     def __init__(self):
         super().__init__()
         self.add("/robots.txt", "User-agent: *\nDisallow: /*/private", content_type="text/plain")
-        self.add("/long", long_article(paragraphs=6))
-        for part in ("done", "crawl", "batch", "folder", "cached"):
+        for part in ("done", "crawl", "batch", "cancelled", "folder", "single"):
             for name in LINKS:
                 self.add(f"/{part}/{name}", _page(part, name))
 
@@ -69,28 +67,26 @@ class Site(Origin):
         return sorted(path for path in self.paths if path.startswith(f"/{part}"))
 
 
-def _shifts(made):
-    """Makes the store as young as when it was recorded. Its leases have run out, as after a crash."""
-    seconds = round(time.time() - made)
-    return {name: f"UPDATE {name} SET expires = expires + {seconds};" for name in ("jobs", "cache")}
+def _dump(release, name, made):
+    """With its jobs as young as when they were recorded. Their leases have run out, as after a crash."""
+    sql = (RECORDED / "stores" / release / f"{name}.sql").read_text("utf-8")
+    jobs = "public.jobs" if name == "postgres" else "jobs"
+    return f"{sql}UPDATE {jobs} SET expires = expires + {round(time.time() - made)};"
 
 
-def restore_sqlite(folder, made):
-    for name, table in {"plainpage": "jobs", "cache": "cache"}.items():
-        with closing(sqlite3.connect(folder / f"{name}.db")) as database:
-            database.execute("PRAGMA journal_mode = WAL")
-            dump = (RECORDED / f"sqlite-{name}.sql").read_text("utf-8")
-            database.executescript(dump + _shifts(made)[table])
+def restore_sqlite(release, folder, made):
+    with closing(sqlite3.connect(folder / "plainpage.db")) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.executescript(_dump(release, "sqlite", made))
     return {"data_dir": folder}
 
 
-def restore_postgres(url, made):
+def restore_postgres(release, url, made):
     import asyncpg
 
     async def load():
         connection = await asyncpg.connect(url)
-        await connection.execute((RECORDED / "postgres.sql").read_text("utf-8"))
-        await connection.execute("RESET search_path;" + "".join(_shifts(made).values()))
+        await connection.execute(_dump(release, "postgres", made))
         await connection.close()
 
     asyncio.run(load())
@@ -100,6 +96,8 @@ def restore_postgres(url, made):
 def _job(account, path):
     reply = ended(account, path).json()
     del reply["expiresAt"]
+    for document in reply["data"]:
+        document["metadata"].pop("cacheState", None)  # the cache is not kept
     urls = [document["metadata"]["sourceURL"] for document in reply["data"]]
     problems = account.get(f"{path}/errors").json()
     return reply | {
@@ -111,28 +109,27 @@ def _job(account, path):
 
 
 def open_store(settings, site, made):
-    """Everything that the store's owners can see of it. `made` has their keys, jobs and cursor."""
+    """Everything that the store's owners can see of it. `made` has their keys and jobs."""
     site.requests.clear()
-    site.add("/long", long_article("second"))  # a cursor must go on with the first edition
     keys = json.loads(output(settings, "keys", "list", "--format", "json"))
     seen = {"keys": {key["name"]: key for key in keys}}
+    for key in keys:
+        key.pop("used_this_month", None)  # it depends on today's date
     with Server(**settings) as server:
-        ada, bob, eve, joe = (server.account(made["keys"][n]) for n in ("ada", "bob", "eve", "joe"))
+        accounts = {name: server.account(key) for name, key in made["keys"].items()}
+        ada, bob, eve, joe = (accounts[name] for name in ("ada", "bob", "eve", "joe"))
         seen["usage"] = {"ada": ada.get("/usage").json(), "bob": bob.get("/usage").json()}
         seen["refusals"] = {
             "revoked key": eve.fetch(SITE).json()["code"],
             "no key": server.account(None).fetch(SITE).json()["code"],
             "another key's job": bob.get(made["jobs"]["finished crawl"]).json()["code"],
         }
+        if "pat" in accounts:  # the first release had no policies
+            seen["refusals"]["another domain"] = accounts["pat"].fetch(SITE).json()["code"]
+            seen["refusals"]["expired key"] = accounts["old"].fetch(SITE).json()["code"]
         for name, path in made["jobs"].items():
             seen[name] = _job(joe if name.startswith("unfinished") else ada, path)
         seen["billing"] = {"balance": joe.balance, "used": joe.used}
-        rest = ada.fetch(f"{SITE}/long", cursor=made["cursor"]).json()
-        seen["cursor"] = {"content": rest.get("content"), "balance": ada.balance}
-        page = ada.fetch(f"{SITE}/cached/ash", select=".story").json()
-        seen["cache"] = {name: page.get(name) for name in ("content", "title", "cached")}
-        seen["cache"]["balance"] = ada.balance
-    seen["read"] = {part: site.pages_read(part) for part in ("done", "crawl", "batch", "long")}
     return seen
 
 
@@ -145,11 +142,3 @@ def resume_folder(settings, site, folder):
         for path in sorted(folder.rglob("*.md"))
     }
     return {"read": site.pages_read("folder"), "files": files}
-
-
-def resume_cursor(settings, site, folder, cursor):
-    shutil.copytree(RECORDED / "cursors", folder / "cursors")
-    for file in (folder / "cursors").iterdir():
-        os.utime(file, (time.time() + 900,) * 2)  # its modification time is when it expires
-    site.add("/long", long_article("second"))
-    return output(settings | {"data_dir": folder}, "fetch", f"{SITE}/long", "--cursor", cursor)

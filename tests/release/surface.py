@@ -1,7 +1,6 @@
 """Describe what the installed plainpage offers. The recording and the tests both use this."""
 
 import asyncio
-import dataclasses
 import inspect
 import json
 import os
@@ -28,6 +27,9 @@ HEAD = """<meta name=description content="On tides"><meta name=author content="A
 <script type="application/ld+json">{"@type": "Article"}</script>"""
 LINKS = "".join(f'<a href="/{to}">To {to}</a> ' for to in ("a", "missing", "private", "copy"))
 HOME = article(body=f"<p>{PROSE}</p><h2>Part 1</h2><p>{PROSE} {LINKS}</p>", head=HEAD)
+# Any way of choosing the content leaves this out, so the page has an omitted part.
+MENU = "".join(f'<li><a href="#{n}">Another corner of the site, number {n}</a>' for n in range(12))
+HOME += f"<footer><nav><ul>{MENU}</ul></nav></footer>"
 OPTIONS = {
     "main": False,
     "select": ["p"],
@@ -41,7 +43,11 @@ OPTIONS = {
     "section": "Part 1",
     "focus": "tide",
     "render": "never",
+    "ocr": "never",
+    "wait": None,
+    "wait_for": None,
 }
+ADMIN = {"headers": {"Authorization": "Bearer the-admins-long-token"}}
 # A valid value for each setting that does not take 7.
 SETTINGS = {
     "allow": "a.example,b.example",
@@ -103,10 +109,8 @@ def _class(value):
             if inspect.isfunction(getattr(kind, name, None))
         },
     }
-    if kind is not plainpage.Crawl:  # only a client can make one
+    if kind is plainpage.Client:  # the manual shows nobody making any of the others
         described["constructor"] = _signature(kind)
-    if dataclasses.is_dataclass(kind):
-        described["fields"] = [f.name for f in dataclasses.fields(kind) if f.name[0] != "_"]
     return described
 
 
@@ -149,10 +153,16 @@ def library(origin):
     page, error = calls["fetch"](), _error(lambda: plainpage.convert(""))
     link, hit = with_client(lambda c: c.map(url))[0], calls["Client.search"]()[0]
     values = [page, error, link, hit, *calls["Client.crawl"]()]
+    values += [page.omitted[0], page.chunks()[0], page.find_quote("the tide")]
+    found = {"map": with_client(lambda c: c.map(url)), "search": calls["Client.search"]()}
     return {
         "names": [name for name in [*plainpage.__all__, "__version__"] if hasattr(plainpage, name)],
         "functions": {name: _signature(getattr(plainpage, name)) for name in ("fetch", "convert")},
         "classes": {type(value).__name__: _class(value) for value in values},
+        "lists": {
+            verb: [name for name in ("warnings", "truncated") if hasattr(result, name)]
+            for verb, result in found.items()
+        },
         "options": {verb: [o for o in OPTIONS if accepts(call, o)] for verb, call in calls.items()},
         "to_dict": shape(page.to_dict()),
         "codes": {
@@ -188,9 +198,9 @@ def _help(command):
     text = output({}, *command, "--help")
     parts = dict(re.findall(r"^(\w[\w ]*):\n((?: .*\n)+)", text, re.M))
     parts["Options"] = "".join(rows for name, rows in parts.items() if name.endswith("ptions"))
-    arguments, options, below = (
+    options, below = (
         [" ".join(entry.split()) for entry in re.split(r"\n(?=  \S)", parts.get(part, "")) if entry]
-        for part in ("Arguments", "Options", "Commands")
+        for part in ("Options", "Commands")
     )
     flags = {}
     for entry in options:
@@ -204,8 +214,7 @@ def _help(command):
             flag["default"] = default[1].replace("- ", "-")
         flags |= dict.fromkeys(re.findall(r"-[\w-]+", names), flag)
     described = {
-        "in_order": [entry.split()[0] for entry in arguments],
-        "required": [e.split()[0] for e in arguments + options if e.endswith("required]")],
+        "required": [entry.split()[0] for entry in options if entry.endswith("required]")],
         "flags": flags,
     }
     with ThreadPoolExecutor(4) as pool:
@@ -224,13 +233,15 @@ def commands(origin):
         }
         if line.endswith("json"):
             described["prints"] = shape(json.loads(done.stdout))
-        elif line.startswith("crawl"):
+        elif line.startswith("crawl") or line.endswith("chunks"):
             described["prints"] = shape([json.loads(row) for row in done.stdout.splitlines()])
         return described
 
     lines = [
         "fetch SITE/ --max 500 --format json",
+        "fetch SITE/ --format chunks",
         "convert - --format json",
+        "quote SITE/ zebra",
         "map SITE/ --format json",
         "search tide --fetch --format json",
         "crawl SITE/",
@@ -283,7 +294,7 @@ def _reply(reply):
     described = {"status": reply.status_code, "type": kind, "headers": headers}
     if kind.endswith("json") and reply.content:
         body = reply.json()
-        if "usage" in body:
+        if "usage" in body and "credits_remaining" in body:
             body["usage"] = list(body["usage"].values())  # its keys are dates
         described["body"] = shape(body)
         if reply.is_error:
@@ -300,6 +311,14 @@ def _requests():
         yield f"GET {prefix}/search?q=tide&fetch=1", {}
     for query in ("format=json", "format=text", "format=html", "select=video", "max=5", "cursor=x"):
         yield f"GET /fetch?url=SITE/&{query}", {}
+    for query in ("format=chunks", "omitted=1"):
+        yield f"GET /fetch?url=SITE/&{query}", {}
+    yield "GET /quote?url=SITE/&text=tide", {}
+    yield "POST /search", {"json": {"query": "tide"}}
+    yield "POST /extract", {"json": {"urls": ["SITE/", "SITE/missing"]}}
+    yield "GET /SITE/", {"headers": {"Accept": "application/json"}}
+    for path in ("keys", "keys/1", "usage"):
+        yield f"GET /admin/{path}", ADMIN
     for path in ("long&max=500", "missing", "blocked", "busy", "binary", "damaged", "huge"):
         yield f"GET /fetch?url=SITE/{path}", {}
     for path in (
@@ -336,7 +355,7 @@ async def _tools(transport, origin):
         described = {}
         for tool in (await client.list_tools()).tools:
             arguments = _schema(tool.input_schema, {})
-            values = {"url": f"{origin.url}/", "query": "tide"}
+            values = {"url": f"{origin.url}/", "query": "tide", "text": "tide"}
             given = {name: values.get(name) for name in arguments.get("required", [])}
             # A later tool may need arguments that are not known here.
             result = all(given.values()) and await client.call_tool(tool.name, given)
@@ -349,6 +368,7 @@ async def _tools(transport, origin):
 
 def service(origin):
     settings = usual(origin) | {"metrics_token": "scraper", "max_bytes": 200_000}
+    settings["admin_token"] = ADMIN["headers"]["Authorization"].split()[1]
     replies = {}
 
     def ask(account, line, arguments, label=""):

@@ -1,4 +1,4 @@
-"""What release ceac667 stored opens, and gives what the release itself gave on opening it."""
+"""What each release stored opens, and gives what that release itself gave on opening it."""
 
 import pytest
 
@@ -13,38 +13,24 @@ def site():
         yield running
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
-def opened(request, site, tmp_path_factory):
-    """What the release saw in the store, and what today's code sees."""
-    recording = recorded(f"{request.param}.json")
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+@pytest.mark.parametrize("release", ["ceac667", "658eff5"])
+def test_a_store_is_whole(release, kind, request, site, tmp_path):
+    recording = recorded(f"stores/{release}/{kind}.json")
     made = recording["made"]
-    if request.param == "sqlite":
-        store = stored.restore_sqlite(tmp_path_factory.mktemp("store"), made["time"])
+    if kind == "sqlite":
+        store = stored.restore_sqlite(release, tmp_path, made["time"])
     else:
         url = request.getfixturevalue("postgres").new_database()
-        store = stored.restore_postgres(url, made["time"])
-    return recording["seen"], stored.open_store(usual(site) | store, site, made)
-
-
-@pytest.mark.parametrize(
-    "part",
-    [
-        *("keys", "usage", "refusals", "billing", "cursor", "cache"),
-        *("finished crawl", "finished batch", "unfinished crawl", "unfinished batch"),
-    ],
-)
-def test_the_store_is_whole(opened, part):
-    before, today = opened
-    lost = losses(before[part], today[part], part)
+        store = stored.restore_postgres(release, url, made["time"])
+    lost = losses(recording["seen"], stored.open_store(usual(site) | store, site, made))
     assert not lost, "\n".join(lost)
-
-
-def test_jobs_read_only_the_pages_that_were_left(opened):
-    assert opened[1]["read"] == {
+    # Jobs read only the pages that were left.
+    assert {part: site.pages_read(part) for part in ("done", "cancelled", "crawl", "batch")} == {
         "done": [],
+        "cancelled": [],
         "crawl": ["/crawl/cedar", "/crawl/slow"],
         "batch": ["/batch/cedar", "/batch/slow"],
-        "long": [],
     }
 
 
@@ -59,8 +45,3 @@ def test_a_half_done_folder_is_finished(site, tmp_path):
         front_today, _, content_today = today["files"][name].partition("\n---\n")
         assert content_today == content
         assert set(front_today.splitlines()) >= set(front.splitlines())
-
-
-def test_a_cursor_of_the_command_line_goes_on(site, tmp_path):
-    files = recorded("files.json")
-    assert stored.resume_cursor(usual(site), site, tmp_path, files["cursor"]) == files["rest"]

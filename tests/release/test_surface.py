@@ -1,4 +1,4 @@
-"""Whatever release ceac667 offered is still offered."""
+"""Whatever the manual of release 658eff5 offered is still offered."""
 
 import pytest
 
@@ -6,22 +6,15 @@ from tests.release import surface
 from tests.release.compare import losses
 from tests.release.driving import recorded
 
-_MISSING = "{'json': {'url': 'SITE/missing', 'formats': ['markdown', 'html', 'rawHtml', 'links']}}"
-# Wrong results that have been corrected. Each entry is how the lines about it begin.
-CORRECTED = (
-    # No caller pays for a fault of ours.
-    "library > codes > INTERNAL_ERROR > billed was True and is False",
-    # Firecrawl's clients expect its own default, and a site's 404 as a document.
-    "service > routes > POST /v2/search > bodies > application/json > fields > limit > default was 5",
-    f"service > replies > POST /v2/scrape {_MISSING} > ",
-)
+# Deliberate changes, which the changelog lists. Each entry is how the lines about it begin.
+CHANGED = ()
 
 
 @pytest.mark.parametrize("part", surface.PARTS)
 def test_nothing_of_the_release_is_lost(part):
     with surface.site() as origin:
         lost = losses(recorded(f"{part}.json"), surface.PARTS[part](origin), part)
-    lost = [loss for loss in lost if not loss.startswith(CORRECTED)]
+    lost = [loss for loss in lost if not loss.startswith(CHANGED)]
     assert not lost, "\n".join(lost)
 
 

@@ -1,0 +1,300 @@
+"""What each feature costs beside reading the whole: python -m benchmarks.features [FILTER ...]
+
+Each format is read at a usual size and at ten times that, through the library, the command line,
+HTTP and MCP. A figure is CPU time, as a multiple of reading the whole as Markdown in the same way
+and run. MCP always cuts, so it is compared with HTTP. Nothing comes from a cache.
+"""
+
+import argparse
+import asyncio
+import io
+import itertools
+import os
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+import plainpage
+from benchmarks.servers import free_port, running, serve_folder
+
+SECTIONS = 40
+"""Of a document of the usual size. Each has about 1,500 characters."""
+MAX_RATIO = 3
+MAX_GROWTH = 15
+_LEAST_SECONDS = 0.15
+_WORDS = "tide harbour keeper boat wall lamp rope north ferry wrote height morning the of a and"
+QUOTE = "The pilot boards at the outer buoy"
+OPTIONS = {
+    "markdown": {},
+    "text": {"format": "text"},
+    "html": {"format": "html"},
+    "max": {"max": 20_000},
+    "focus": {"focus": "where does the pilot board"},
+    "outline": {"outline": True},
+    "section": {"section": "Part 7"},
+}
+FEATURES = [*OPTIONS, "chunks", "quote", "omitted", "to_dict"]
+
+Sections = list[tuple[str, list[str]]]
+Call = Callable[[Path, str], bool]
+"""Uses a feature on a file. False if the interface lacks that feature."""
+
+
+def sections(count: int) -> Sections:
+    choose, words = random.Random(1), _WORDS.split()
+
+    def sentence() -> str:
+        return f"{' '.join(choose.choices(words, k=12)).capitalize()} {choose.randrange(10**5)}."
+
+    made = [
+        (f"Part {number}", [" ".join(sentence() for _ in range(4)) for _ in range(5)])
+        for number in range(count)
+    ]
+    made[count // 2][1].append(f"{QUOTE}.")
+    return made
+
+
+def _rows(parts: Sections) -> list[list[str]]:
+    lines = [line.split() for _, texts in parts for text in texts for line in text.split(". ")]
+    rows = [
+        [str(n), words[0], words[1], words[-1], " ".join(words)] for n, words in enumerate(lines)
+    ]
+    return [["id", "first", "second", "last", "sentence"], *rows]
+
+
+def _html(parts: Sections) -> bytes:
+    menu = "".join(
+        f'<li><a href="/{n}">The guide to {title}</a>' for n, (title, _) in enumerate(parts)
+    )
+    body = "".join(f"<h2>{title}</h2><p>{'<p>'.join(texts)}" for title, texts in parts)
+    return f"<title>Log</title><nav><ul>{menu}</ul></nav><main><h1>Log</h1>{body}</main>".encode()
+
+
+def _markdown(parts: Sections) -> bytes:
+    return "\n\n".join(text for title, texts in parts for text in (f"## {title}", *texts)).encode()
+
+
+def _feed(parts: Sections) -> bytes:
+    item = "<item><title>{}</title><description>{}</description></item>"
+    items = "".join(item.format(title, " ".join(texts)) for title, texts in parts)
+    return f'<?xml version="1.0"?><rss><channel><title>Log</title>{items}</channel></rss>'.encode()
+
+
+def _pdf(parts: Sections) -> bytes:
+    from reportlab.lib.styles import getSampleStyleSheet
+    from reportlab.platypus import Paragraph, SimpleDocTemplate
+
+    styles, story = getSampleStyleSheet(), []
+    for title, texts in parts:
+        story += [
+            Paragraph(title, styles["h2"]),
+            *(Paragraph(t, styles["BodyText"]) for t in texts),
+        ]
+    SimpleDocTemplate(file := io.BytesIO()).build(story)
+    return file.getvalue()
+
+
+def _docx(parts: Sections) -> bytes:
+    import docx
+
+    document = docx.Document()
+    for title, texts in parts:
+        document.add_heading(title, 2)
+        for text in texts:
+            document.add_paragraph(text)
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _xlsx(parts: Sections) -> bytes:
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active.title = "Part 7"
+    for row in _rows(parts):
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+FORMATS: dict[str, Callable[[Sections], bytes]] = {
+    "html": _html,
+    "md": _markdown,
+    "txt": _markdown,
+    "csv": lambda parts: "\n".join(map(",".join, _rows(parts))).encode(),
+    "rss": _feed,
+    "pdf": _pdf,
+    "docx": _docx,
+    "xlsx": _xlsx,
+}
+_CONTENT_TYPES = {".md": "text/markdown", ".txt": "text/plain", ".csv": "text/csv"}
+_WITHOUT_SECTIONS = ("txt", "csv")
+
+
+def library(path: Path, feature: str) -> bool:
+    options = OPTIONS.get(feature, {})
+    content_type = _CONTENT_TYPES.get(path.suffix)
+    page = plainpage.convert(path.read_bytes(), content_type=content_type, **options)
+    uses = {
+        "chunks": page.chunks,
+        "quote": lambda: page.find_quote(QUOTE),
+        "omitted": lambda: (page.markdown, page.omitted),
+        "to_dict": page.to_dict,
+    }
+    uses.get(feature, lambda: getattr(page, options.get("format", "markdown")))()
+    return True
+
+
+def command_line(path: Path, feature: str) -> bool:
+    flags = [f"--{k}" if v is True else f"--{k}={v}" for k, v in OPTIONS.get(feature, {}).items()]
+    arguments = {
+        "chunks": ["convert", path, "--format=chunks"],
+        "quote": ["quote", "--file", path, "https://example.com/", QUOTE],
+        "omitted": ["convert", path, "--omitted"],
+        "to_dict": ["convert", path, "--format=json"],
+    }.get(feature, ["convert", path, *flags])
+    subprocess.run([sys.executable, "-m", "plainpage", *arguments], check=True, capture_output=True)
+    return True
+
+
+class Service:
+    """A server, and the site that it reads."""
+
+    def __init__(self, url: str, site: str, pid: int) -> None:
+        self._url, self._process = url, psutil.Process(pid)
+        self._addresses = (f"http://{site}/{{}}?visit={n}" for n in itertools.count())
+
+    def seconds(self) -> float:
+        total = 0.0
+        for process in [self._process, *self._process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+        return total
+
+    def http(self, path: Path, feature: str) -> bool:
+        url = next(self._addresses).format(path.name)
+        if feature == "quote":
+            reply = httpx.get(f"{self._url}/quote", params={"url": url, "text": QUOTE}, timeout=600)
+        else:
+            asked = {
+                "chunks": {"format": "chunks"},
+                "omitted": {"omitted": True},
+                "to_dict": {"omitted": True, "links": True, "include_html": True},
+            } | OPTIONS
+            body = {"url": url, **asked[feature]}
+            reply = httpx.post(f"{self._url}/v1/convert/url", json=body, timeout=600)
+        return reply.raise_for_status().is_success
+
+    def mcp(self, path: Path, feature: str) -> bool:
+        from mcp import Client
+
+        if feature not in ("max", "focus", "outline", "section", "quote"):
+            return False
+        tool, arguments = (
+            ("fetch", OPTIONS[feature]) if feature in OPTIONS else ("find_quote", {"text": QUOTE})
+        )
+        arguments = arguments | {"url": next(self._addresses).format(path.name)}
+
+        async def call() -> None:
+            async with Client(f"{self._url}/mcp") as client:
+                result = await client.call_tool(tool, arguments)
+            assert not result.is_error, result.content
+
+        asyncio.run(call())
+        return True
+
+
+@contextmanager
+def service(folder: Path) -> Iterator[Service]:
+    port = free_port()
+    with serve_folder(folder) as site, tempfile.TemporaryDirectory() as data:
+        settings = {"ALLOW": site, "DATA_DIR": data, "CONVERT_TIMEOUT": "600"}
+        settings |= dict.fromkeys(["HOST_RATE", "KEY_RATE_SECOND", "KEY_RATE_MINUTE"], "1000000")
+        env = os.environ | {f"PLAINPAGE_{name}": value for name, value in settings.items()}
+        with running(["-m", "plainpage", "serve", "--port", str(port)], port, env) as process:
+            yield Service(f"http://127.0.0.1:{port}", site, process.pid)
+
+
+def _childrens_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def cost(call: Call, clock: Callable[[], float], path: Path, feature: str) -> float | None:
+    """The mean CPU time of as many calls as the clock needs."""
+    start, count = clock(), 0
+    while (seconds := clock() - start) < _LEAST_SECONDS:
+        if not call(path, feature):
+            return None
+        count += 1
+    return seconds / count
+
+
+def report(
+    name: str, call: Call, clock: Callable[[], float], files: list[Path], whole: Call
+) -> int:
+    """Print a row for each size, and return how many figures are over their limit."""
+    kind, gaps, bases = files[0].suffix[1:], 0, []
+    features = [f for f in FEATURES[1:] if f != "section" or kind not in _WITHOUT_SECTIONS]
+    if call is not command_line:
+        for feature in ("markdown", "focus", "chunks", "quote", "to_dict"):
+            whole(files[0], feature)  # each loads modules on its first use
+    for path, label in zip(files, ("usual", "x10"), strict=True):
+        bases.append(base := cost(whole, clock, path, "markdown"))
+        costs = {feature: cost(call, clock, path, feature) for feature in features}
+        ratios = {feature: seconds / base for feature, seconds in costs.items() if seconds}
+        cells = "".join(f"{ratios[f]:9.1f}" if f in ratios else f"{'-':>9}" for f in FEATURES[1:])
+        print(
+            f"{name:9}{kind:6}{label:6}{base * 1000:9.0f}{base / bases[0]:8.1f}{cells}", flush=True
+        )
+        if kind != "txt":  # its whole is only decoded, so any work on its words is a multiple
+            gaps += sum(
+                ratios.get(f, 0) > MAX_RATIO for f in ("max", "focus", "outline", "section")
+            )
+    return gaps + (bases[1] / bases[0] > MAX_GROWTH)
+
+
+def main() -> None:
+    interfaces = ["library", "cli", "http", "mcp"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filters", nargs="*", help=f"Some of {', '.join([*interfaces, *FORMATS])}")
+    parser.add_argument("--sections", type=int, default=SECTIONS, help="The usual size.")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.filters) - {*interfaces, *FORMATS}:
+        parser.error(f"No interface or format is named {', '.join(unknown)}.")
+    interfaces = [name for name in interfaces if name in arguments.filters] or interfaces
+    kinds = [kind for kind in FORMATS if kind in arguments.filters] or FORMATS
+    print(f"{'':21}{'whole ms':>9}{'growth':>8}" + "".join(f"{name:>9}" for name in FEATURES[1:]))
+    gaps = 0
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        ways = {
+            "library": (library, time.process_time, library),
+            "cli": (command_line, _childrens_seconds, command_line),
+        }
+        if {"http", "mcp"} & set(interfaces):
+            server = stack.enter_context(service(Path(folder)))
+            ways["http"] = server.http, server.seconds, server.http
+            ways["mcp"] = server.mcp, server.seconds, server.http
+        for kind in kinds:
+            files = [Path(folder, f"{scale}.{kind}") for scale in (1, 10)]
+            for path in files:
+                path.write_bytes(FORMATS[kind](sections(arguments.sections * int(path.stem))))
+            for name in interfaces:
+                call, clock, whole = ways[name]
+                gaps += report(name, call, clock, files, whole)
+    if gaps:
+        sys.exit(
+            f"{gaps} figures are over {MAX_RATIO} for a part, or over {MAX_GROWTH} for growth."
+        )
+
+
+if __name__ == "__main__":
+    main()
