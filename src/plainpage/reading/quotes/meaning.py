@@ -80,7 +80,7 @@ _AND = _whole("""
 # A negation reaches to the end of its clause, and through all of a clause that opens with "that".
 _IN_CLAUSE = r"[^,;:–\t()]"
 _NEGATION_IN_CLAUSE = re.compile(
-    rf"(?:{_NOT})(?! only)(?=(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
+    rf"(?:{_NOT})(?!-| only)(?=(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
     re.I,
 )
 _REPORTS = (
