@@ -1,7 +1,7 @@
 """What a caller may ask for. Each interface derives its spelling of an option from here."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, get_args
 
@@ -173,10 +173,6 @@ def for_many_pages(options: Options, focus: str | None = None) -> Options:
         raise invalid("cursor", "continues one page: pass it to fetch, with that page's URL")
     is_directed = options.focus or options.outline or options.section
     return options if is_directed else replace(options, focus=focus)
-
-
-def read_options(arguments: Mapping[str, object]) -> Options:
-    return Options.checked(**arguments)
 
 
 def invalid(name: str, problem: str) -> Error:

@@ -43,7 +43,15 @@ def text_of(value: Any) -> str:
         return getattr(value, "text", None) or getattr(value, "tex", "")
     if type(inner[0]) is Span:
         return "".join([span.text for span in inner])
+    if type(inner[0]) is Cell:  # a large table has millions
+        return "\n".join(["".join([span.text for span in cell.spans]) for cell in inner])
     return "\n".join(map(text_of, inner))
+
+
+def padded_text(value: Any) -> str:
+    """With one character for each offset."""
+    inner = _values_in(value)
+    return "".join(map(padded_text, inner)) if inner else text_of(value) or " "
 
 
 def is_term(value: object) -> bool:
@@ -81,13 +89,6 @@ class Node:
     @property
     def text(self) -> str:
         return text_of(self.value)
-
-    def leaves(self) -> list["Node"]:
-        return [leaf for child in self.children for leaf in child.leaves()] or [self]
-
-    def padded_text(self) -> str:
-        """With one character for each offset."""
-        return "".join([leaf.text or " " for leaf in self.leaves()])
 
     def index_at(self, offset: int) -> int:
         return bisect_right(self.children, offset, key=END)

@@ -16,7 +16,7 @@ from plainpage.model.options import invalid
 from plainpage.model.tree import ATOMIC, CODE, Block, Cell, Paragraph, Span
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading.chunks.units import AFTER_TITLE, Unit, units_of
-from plainpage.reading.nodes import Node
+from plainpage.reading.nodes import Node, padded_text
 from plainpage.reading.notes import Notes
 
 # Shares of the size:
@@ -163,7 +163,10 @@ class _LongUnit:
     """A paragraph, listing or row that is too long for one chunk, and the places to cut it."""
 
     def __init__(self, node: Node) -> None:
-        self.start, self.text, self._leaves = node.start, node.padded_text(), node.leaves()
+        self.start, self.text = node.start, padded_text(node.value)
+        self._leaves = [
+            leaf for part in node.children or [node] for leaf in part.children or [part]
+        ]
         self._starts = [leaf.start for leaf in self._leaves]
         self._cells = [cell.start for cell in node.children if type(cell.value) is Cell]
         self._prose = "".join(map(_without_inner_pauses, self._leaves))

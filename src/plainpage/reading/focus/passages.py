@@ -7,7 +7,7 @@ from itertools import pairwise
 from plainpage.model import tree
 from plainpage.reading.cutting import pause_before
 from plainpage.reading.focus.context import Group, Passage, Role, tie
-from plainpage.reading.nodes import Node, Stretch, text_of
+from plainpage.reading.nodes import Node, Stretch, padded_text, text_of
 
 Labels = tuple[Passage, ...]
 
@@ -207,7 +207,7 @@ def _pieces(
     start, stop = within or (node.start, node.end)
     if stop - start == node.length <= size * 3 // 2:
         return [Passage(start, stop, node.text, above)]
-    text, pieces = node.padded_text(), []
+    text, pieces = padded_text(node.value), []
     while start < stop:
         end, at = stop, start - node.start
         if stop - start > size * 3 // 2:
