@@ -263,7 +263,7 @@ def test_a_part_names_the_page_that_it_is_on(options):
         spans = [tree.Span(word)]
         blocks += [tree.PageMarker(number), tree.Heading(2, spans), tree.Paragraph(spans)]
     page = Document(content_type="application/pdf", blocks=blocks)
-    markdown = excerpt(page, Options(**options)).page.markdown
+    markdown = excerpt(page, Options(**options)).markdown
     assert "<!-- page 2 -->\n\n## Neap\n\nNeap" in markdown and not markdown.endswith("-->")
 
 

@@ -111,7 +111,7 @@ class Page(Metadata):
             page = self._of(self._parts.at_cursor(options))
             vars(page)["_parts"] = self._parts
         else:
-            page = self._of(excerpt(self._document.whole, options).page)
+            page = self._of(excerpt(self._document.whole, options))
         lasting = [warning for warning in self.warnings if not isinstance(warning, PartNotice)]
         vars(page)["warnings"] = list(dict.fromkeys([*lasting, *page.warnings]))
         return page
@@ -146,7 +146,7 @@ class Page(Metadata):
     def _repr_markdown_(self) -> str:
         """What a notebook shows: the warnings, and as much content as a reader will scroll."""
         page = self._document
-        start = excerpt(page, Options(max=DEFAULT_MAX)).page
+        start = excerpt(page, Options(max=DEFAULT_MAX))
         notes: list[str] = [*self.warnings]
         if start.next_cursor:
             notes.append(f"Only the start of {len(page.markdown):,} characters is shown.")

@@ -21,7 +21,7 @@ from plainpage.model.request import Request
 from plainpage.model.tree import PageMarker, Verbatim
 from plainpage.model.warnings import Notice
 from plainpage.page import Page
-from plainpage.reading import Excerpt, Parts, excerpt, from_fragment
+from plainpage.reading import Parts, excerpt
 from plainpage.reading.cursors import freeze, thaw, unknown_cursor
 
 _WITHHELD = Notice(
@@ -87,13 +87,13 @@ def perform(task: Task) -> Result:
         facts["trail"] = trail_of(file, whole, request)
     if request.quote:
         facts["quote"] = Page._of(shown).find_quote(request.quote)
-    if part.rest:
-        facts["rest"] = freeze(part.rest)
+    if part.next_cursor and part.parent:
+        facts["rest"] = freeze(part.parent)
     # Most pages are HTML and are asked for once, so freezing them all would not pay.
     is_cached = task.for_server and download and request.content == "page"
     if is_cached and not task.whole and whole.content_type != media.HTML:
         facts["whole"] = freeze(whole)
-    return _result(whole, part.page, task, facts)
+    return _result(whole, part, task, facts)
 
 
 def read_file(path: str | os.PathLike[str], most: int) -> bytes:
@@ -108,12 +108,11 @@ def read_file(path: str | os.PathLike[str], most: int) -> bytes:
 def page_of(file: File, request: Request) -> Page:
     """As `perform`, for a caller who wants only the page. No format is written until it is used."""
     whole = _read(replace(file, ocr_languages=request.ocr_languages), request)
-    return Page._of(_pick(whole, request).page)
+    return Page._of(_pick(whole, request))
 
 
-def _pick(whole: Document, request: Request) -> Excerpt:
-    part = Excerpt(whole) if request.content == "none" else excerpt(whole, request.options)
-    return from_fragment(part, request.fragment, request.options) if request.fragment else part
+def _pick(whole: Document, request: Request) -> Document:
+    return whole if request.content == "none" else excerpt(whole, request.options, request.fragment)
 
 
 def _notices(download: Download) -> list[Notice]:

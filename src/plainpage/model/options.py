@@ -142,7 +142,7 @@ class OptionArguments(TypedDict, total=False):
     wait_for: str | Sequence[str] | None
     """Wait in the browser for this CSS to match."""
     pages: str | None
-    """Read only these pages of a PDF, such as 10-20."""
+    """Only these pages of a PDF: 10-20, or by their labels, printed iv-12."""
 
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}

@@ -1,7 +1,6 @@
 """Parts of a long page: an outline, a section, the best passages, or the next `max` characters."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from plainpage.model.document import Document
 from plainpage.model.options import Options
@@ -10,9 +9,8 @@ from plainpage.model.warnings import PartNotice
 from plainpage.model.writers import WRITERS
 from plainpage.reading.cursors import Cursor, unknown_cursor, version_of
 from plainpage.reading.cutting import cut
-from plainpage.reading.fragments import find_fragment
 from plainpage.reading.nodes import Node
-from plainpage.reading.sections import outline, section_of, sections_of
+from plainpage.reading.sections import outline, section_of, start_of
 
 _FOCUS_CHARS = 4000
 _NO_FOCUS = PartNotice(
@@ -29,16 +27,13 @@ _NO_FRAGMENT = PartNotice(
 )
 
 
-class Excerpt(NamedTuple):
-    page: Document
-    rest: Document | None = None
-    """If `page` has a cursor: the version that it continues."""
+def excerpt(page: Document, options: Options, fragment: str | None = None) -> Document:
+    """Apply the reading options to a whole page. A cursor continues the `parent` of its part.
 
-
-def excerpt(page: Document, options: Options) -> Excerpt:
-    """Apply the reading options to a whole page. A cursor must be from this very content."""
+    A page that does not fit starts at what its URL's `fragment` points to, and says so.
+    """
     if not options.wants_part:
-        return Excerpt(page)
+        return page
     if options.section:
         page = section_of(page, options.section)
     if options.outline:
@@ -49,31 +44,21 @@ def excerpt(page: Document, options: Options) -> Excerpt:
 
         most = options.max or _FOCUS_CHARS
         if found := focus(page, options.focus, WRITERS[options.format], most):
-            return Excerpt(replace(found, total_chars=len(written), parent=page))
+            return replace(found, total_chars=len(written), parent=page)
         page = replace(page, warnings=[*page.warnings, _NO_FOCUS], parent=page)
         options = replace(options, max=most)
-    if options.cursor or len(written) > (options.max or len(written)):
-        part = Parts(page).at_cursor(options)
-        return Excerpt(part, page if part.next_cursor else None)
-    part = replace(page, total_chars=len(written), parent=page)
-    vars(part)[options.format] = written  # a copy would write it again
-    return Excerpt(part)
-
-
-def from_fragment(first: Excerpt, fragment: str, options: Options) -> Excerpt:
-    """A page that does not fit starts at what its URL's fragment points to, and says so."""
-    if not first.rest or options.outline or options.section or options.focus:
-        return first
-    root = (parts := Parts(first.rest)).root
-    # A Markdown file has no anchors, and its readers make them from the headings, as we do.
-    ours = {section.id: root.children[section.start].start for section in sections_of(root.value)}
-    stretch = find_fragment(root, fragment)
-    offset = stretch[0] if stretch else ours.get(fragment)
-    page = first.page if offset is None else parts.at(offset, options)
-    if offset is not None and page.blocks == first.page.blocks:
-        return first
-    warnings = [*page.warnings, _NO_FRAGMENT if offset is None else _AT_FRAGMENT]
-    return Excerpt(replace(page, warnings=warnings), first.rest if page.next_cursor else None)
+    if not options.cursor and len(written) <= (options.max or len(written)):
+        part = replace(page, total_chars=len(written), parent=page)
+        vars(part)[options.format] = written  # a copy would write it again
+        return part
+    part = (parts := Parts(page)).at_cursor(options)
+    if not fragment or page.parent or not part.next_cursor:
+        return part
+    if (start := start_of(parts.root, fragment)) is None:
+        return replace(part, warnings=[*part.warnings, _NO_FRAGMENT])
+    if (later := parts.at(start, options)).blocks == part.blocks:
+        return part
+    return replace(later, warnings=[*later.warnings, _AT_FRAGMENT])
 
 
 class Parts:

@@ -115,6 +115,12 @@ def _find(root: Node, wanted: str) -> tuple[int, int]:
     raise Error(Code.NO_MATCH, f"section: {problem} {wanted!r}. {advice}")
 
 
+def start_of(root: Node, fragment: str) -> int | None:
+    """A Markdown file has no anchors, and its readers make them from the headings, as we do."""
+    ours = (root.children[s.start].start for s in sections_of(root.value) if s.id == fragment)
+    return next(iter(find_fragment(root, fragment) or ours), None)
+
+
 def outline(blocks: list[Block], write: Writer) -> list[Block]:
     """A nested list of the headings, each with its section's id and size."""
     sizes = [0, *accumulate(len(write([block])) + 2 for block in blocks)]

@@ -86,7 +86,7 @@ _NEGATION_IN_CLAUSE = re.compile(
 _REPORTS = (
     _whole(r"""
     said says? told claim(?:s|ed) alleg\w+ accus\w+ according reportedly supposedly rumou?red
-    believe[sd]? thinks? thought suspect(?:s|ed) den(?:y|ies|ied) doubt(?:s|ed)? argue[sd]
+    believe[sd]?(?!\sin\b) thinks? thought suspect(?:s|ed) den(?:y|ies|ied) doubt(?:s|ed)? argue[sd]
     insist(?:s|ed) sagte?n? behaupte\w+ glaubt angeblich mutmaßlich\w* zufolge dit affirm\w+ selon
     prétend\w* dijo dice según afirm\w+ presunt\w+ supuestamente disse diz detto zei zegt volgens
     enligt ifølge powiedział\w* według сказал\w* заяви\w+ утвержда\w+ якобы
@@ -118,7 +118,7 @@ _WHOLES = [
 ]
 _SENTENCE_END = re.compile(
     rf"""[{BLOCK}{SECTION}]|\n[\ \t]*+\n
-    | (?<!\b[A-Za-z]) (?<!\b[A-Z][a-z]) (?<!Mrs) (?<!\.) (?!(?<=\b[A-Z][a-z]{{2}})\.\ \d)
+    | (?<!(?<!\w')\b[A-Za-z]) (?<!\b[A-Z][a-z]) (?<!Mrs) (?<!\.) (?!(?<=\b[A-Z][a-z]{{2}})\.\ \d)
       [.!?।؟] ["')\]]{{0,3}}
       (?:{NOTE}[^{NOTE}]{{0,20}}{NOTE}){{0,5}} (?=\s{{1,4}}+(?![a-z]))""",
     re.X,

@@ -81,15 +81,14 @@ class _Search:
         rarest = counts.index(min(counts))
         for at in self._occurrences(pieces[rarest], 0, len(self._letters)):
             spans = [(at, at + len(pieces[rarest]))]
-            for piece in pieces[rarest + 1 :]:
-                if not (span := self._beside(spans[-1], piece, is_after=True)):
+            for index in (*range(rarest + 1, len(pieces)), *reversed(range(rarest))):
+                is_after = index > rarest
+                if not (
+                    span := self._beside(spans[-1 if is_after else 0], pieces[index], is_after)
+                ):
                     break
-                spans.append(span)
-            for piece in reversed(pieces[:rarest]):
-                if not (span := self._beside(spans[0], piece, is_after=False)):
-                    break
-                spans.insert(0, span)
-            if len(spans) == len(pieces):
+                spans.insert(len(spans) if is_after else 0, span)
+            else:
                 is_repeated = len(pieces) == 1 and counts[0] > 1
                 yield self._match(spans[0][0], spans[-1][1], self._objection(spans), is_repeated)
         if len(pieces) > 1 and len(longest := max(pieces, key=len)) >= _MIN_PIECE:
