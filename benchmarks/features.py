@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -104,25 +105,26 @@ def _pdf(parts: Sections) -> bytes:
 
 
 def _docx(parts: Sections) -> bytes:
-    import docx
-
-    document = docx.Document()
-    for title, texts in parts:
-        document.add_heading(title, 2)
-        for text in texts:
-            document.add_paragraph(text)
-    document.save(file := io.BytesIO())
+    paragraph = "<w:p><w:pPr>{}</w:pPr><w:r><w:t>{}</w:t></w:r></w:p>".format
+    body = "".join(
+        paragraph('<w:outlineLvl w:val="1"/>', title) + "".join(paragraph("", t) for t in texts)
+        for title, texts in parts
+    )
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        xml = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
+        archive.writestr("word/document.xml", xml)
     return file.getvalue()
 
 
 def _xlsx(parts: Sections) -> bytes:
-    import openpyxl
+    import xlsxwriter
 
-    book = openpyxl.Workbook()
-    book.active.title = "Part 7"
-    for row in _rows(parts):
-        book.active.append(row)
-    book.save(file := io.BytesIO())
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheets = [book.add_worksheet(f"Part {number}") for number in (6, 7)]
+        for number, row in enumerate(_rows(parts)):
+            sheets[number % 2].write_row(number // 2, 0, row)
     return file.getvalue()
 
 

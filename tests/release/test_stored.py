@@ -23,6 +23,9 @@ def test_a_store_is_whole(release, kind, request, site, tmp_path):
     else:
         url = request.getfixturevalue("postgres").new_database()
         store = stored.restore_postgres(release, url, made["time"])
+    for job in map(recording["seen"].get, made["jobs"]):
+        job["total"] += len(job["failed"])  # neither release counted its failed pages
+        job.pop("warning", None)  # only wording
     lost = losses(recording["seen"], stored.open_store(usual(site) | store, site, made))
     assert not lost, "\n".join(lost)
     # Jobs read only the pages that were left.
