@@ -112,7 +112,8 @@ def _docx(parts: Sections) -> bytes:
     )
     namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("[Content_Types].xml", "<Types/>")
+        relation = '<Relationship Id="a" Type="/officeDocument" Target="word/document.xml"/>'
+        archive.writestr("_rels/.rels", f"<Relationships>{relation}</Relationships>")
         xml = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
         archive.writestr("word/document.xml", xml)
     return file.getvalue()
@@ -138,14 +139,12 @@ FORMATS: dict[str, Callable[[Sections], bytes]] = {
     "docx": _docx,
     "xlsx": _xlsx,
 }
-_CONTENT_TYPES = {".md": "text/markdown", ".txt": "text/plain", ".csv": "text/csv"}
 _WITHOUT_SECTIONS = ("txt", "csv")
 
 
 def library(path: Path, feature: str) -> bool:
     options = OPTIONS.get(feature, {})
-    content_type = _CONTENT_TYPES.get(path.suffix)
-    page = plainpage.convert(path.read_bytes(), content_type=content_type, **options)
+    page = plainpage.convert(path, **options)
     uses = {
         "chunks": page.chunks,
         "quote": lambda: page.find_quote(QUOTE),

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from plainpage.model.words import UNSPACED
@@ -20,7 +21,6 @@ _MAX_SIGNATURE_WORDS = 6
 # How sure a definition is, if it is not of exactly the name that was asked for.
 _NO_OWNER = 0.8
 _OTHER_CASE = 0.7
-_MENTION = 0.7
 _OTHER_OWNER = 0.2
 _AMONG_WORDS = 0.3
 
@@ -28,6 +28,8 @@ _AMONG_WORDS = 0.3
 class Defined(NamedTuple):
     sureness: float
     passages: list[Passage]
+    mentions: Sequence[Passage] = ()
+    """Only of an identifier that has no definition of its own."""
 
 
 def is_identifier(name: str) -> bool:
@@ -39,7 +41,7 @@ def names_in(query: str) -> list[str]:
 
 
 def definitions(passages: list[Passage], names: list[str]) -> dict[str, Defined]:
-    """For each name, its surest definitions. An identifier without one has its mentions instead."""
+    """For each name, its surest definitions."""
     by_last_part = defaultdict(list)
     for name in names:
         by_last_part[_parts(name)[-1].casefold()].append(name)
@@ -58,13 +60,13 @@ def definitions(passages: list[Passage], names: list[str]) -> dict[str, Defined]
     for name in names:
         if is_absent(name, found[name]):
             spelling = name.removesuffix("()").casefold()
-            if mentions := [p for p in passages if spelling in _spelt_out(p.text).casefold()]:
-                found[name] = Defined(_MENTION, mentions)
+            mentions = [p for p in passages if spelling in _spelt_out(p.text).casefold()]
+            found[name] = found[name]._replace(mentions=mentions)
     return found
 
 
 def is_absent(name: str, defined: Defined) -> bool:
-    return is_identifier(name) and defined.sureness <= _OTHER_OWNER
+    return is_identifier(name) and defined.sureness <= _OTHER_OWNER and not defined.mentions
 
 
 def _parts(name: str) -> list[str]:

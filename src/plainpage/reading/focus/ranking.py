@@ -33,6 +33,7 @@ _NEIGHBOUR_WEIGHT = 0.3
 _LONE_NAME = 5.0
 _IDENTIFIER = 0.4
 _PLAIN_NAME = 0.2
+_MENTION = 0.7
 _ROW_WEIGHT = 0.8
 _DEFINITION_HALF_CHARS = 4000
 
@@ -123,7 +124,9 @@ def _definition_scores(
     """A definition counts for most at its start, and a row for less than a term or heading."""
     is_lone = len(query.split()) == len(names) == 1
     defining: dict[Passage, float] = defaultdict(float)
-    for name, (sureness, definers) in names.items():
+    for name, (sureness, definers, mentions) in names.items():
+        if is_lone and mentions:
+            sureness, definers = _MENTION, list(mentions)
         weight = _LONE_NAME if is_lone else _IDENTIFIER if is_identifier(name) else _PLAIN_NAME
         for passage in definers:
             score = weight * sureness * (1 if passage.is_label else _ROW_WEIGHT)
