@@ -217,6 +217,8 @@ def test_a_quote_that_drops_a_negation_or_an_attribution_is_near(page, quote, co
         "It is not new and the wall is safe.",
         "It did not rain. The wall is safe.",
         "It didn't. The wall is safe.",
+        "At No. 5 the wall is safe.",
+        "No boats today<br>The wall is safe",
         "With non-slip paint the wall is safe.",
         "Not only that the wall is safe.",
         "Ann said: “The wall is safe.”",

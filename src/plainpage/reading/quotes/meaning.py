@@ -78,9 +78,9 @@ _AND = _whole("""
     mas maar och og men ale и но а але і
 """)
 # A negation reaches to the end of its clause, and through all of a clause that opens with "that".
-_IN_CLAUSE = r"[^,;:–\t()]"
+_IN_CLAUSE = r"(?:[^,;:–\t\n()]|\n(?-i:(?=[a-z])))"
 _NEGATION_IN_CLAUSE = re.compile(
-    rf"(?:{_NOT})(?!-| only)(?=(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
+    rf"(?:{_NOT})(?![-.]| only)(?=(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
     re.I,
 )
 _REPORTS = (
