@@ -129,20 +129,24 @@ def test_a_page_of_a_job_waits_for_a_converter(server, account, origin):
 
 @pytest.mark.parametrize("encoding", ["identity", "gzip"])
 def test_waiting_downloads_are_bounded_in_bytes(tmp_path, usual, origin, encoding):
-    page = article(head=f"<!-- {'x' * 9_000_000} -->").encode()
-    body = gzip.compress(page, 1) if encoding == "gzip" else page
+    junk = bytes(9_000_000)  # which a converter refuses at a glance
+    body = gzip.compress(junk, 1) if encoding == "gzip" else junk
     origin.add("/", body, content_encoding=encoding)
-    with Server(data_dir=tmp_path, **usual, convert_timeout=120) as server:
+    with Server(data_dir=tmp_path, **usual, converters=1, convert_timeout=120) as server:
         account, worker = server.account(None), psutil.Process(server.process.pid)
         account.fetch(origin.add("/warm"))
-        peak = before = worker.memory_info().rss
+        before, (converter,) = worker.memory_info().rss, server.family("converter_process")
+        converter.suspend()
         with ThreadPoolExecutor(1) as pool:
-            replies = pool.submit(at_once, 40, lambda n: account.fetch(f"{origin.url}/?{n}"))
-            while not replies.done():
-                peak = max(peak, worker.memory_info().rss)
-                time.sleep(0.02)
-    assert {reply.json()["title"] for reply in replies.result()} == {"Tides"}
-    assert peak - before < 200_000_000, "all of them together are 360 MB"
+            replies = pool.submit(at_once, 30, lambda n: account.fetch(f"{origin.url}/?{n}"))
+            try:
+                wait_for(lambda: len(origin.paths) == 31)
+                wait_for(lambda: worker.cpu_percent(interval=1) < 2)
+                grown = worker.memory_info().rss - before
+            finally:
+                converter.resume()
+    assert {reply.json()["code"] for reply in replies.result()} == {"CONTENT_TYPE_NOT_ALLOWED"}
+    assert grown < 130_000_000, f"{grown:,} bytes, of 270 MB for all of them"
 
 
 def test_a_private_pages_cursor_needs_the_same_headers(account, origin):
