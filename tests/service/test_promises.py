@@ -230,3 +230,21 @@ def test_serving_is_logged_only_once_it_is(settings):
 
     with Announced(**settings) as server:
         socket.create_connection(("127.0.0.1", server.port)).close()
+
+
+def test_a_crawl_whose_sign_in_ends_fails_and_checking_is_free(account, origin):
+    def member(title, *links):
+        def reply(handler):
+            if "/b" in origin.paths:
+                return handler.send("Sign in", 401)
+            return handler.send(linking(title, *links))
+
+        return reply
+
+    url = origin.handle("/", member("Home", "/a", "/b", "/c"))
+    for name in "abc":
+        origin.handle(f"/{name}", member(name))
+    body = {"url": url, "maxConcurrency": 1, "scrapeOptions": {"headers": {"Cookie": "a=b"}}}
+    job = finished(account, account.post("/v2/crawl", json=body))
+    assert (job["status"], job["completed"], account.used) == ("failed", 2, 2)
+    assert "sign-in" in job["error"] and "/c" not in origin.paths

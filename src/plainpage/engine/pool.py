@@ -6,7 +6,6 @@ import os
 import pickle
 import signal
 import sys
-import time
 from asyncio.subprocess import Process
 from collections import deque
 from collections.abc import Callable
@@ -124,14 +123,19 @@ class Pool:
 
     async def _exchange(self, process: Process, call: bytes, waits: bool, is_large: bool) -> Any:
         answer = asyncio.ensure_future(processes.exchange(process, call))
-        is_reusable, began = False, time.monotonic()
+        is_reusable, is_metered = False, waits and self._for_server
+        used_before = _cpu_seconds(process) if is_large or is_metered else 0
+
+        def used() -> float:
+            return _cpu_seconds(process) - used_before
+
         try:
-            if not await self._is_in_time(answer, process if waits and self._for_server else None):
+            if not await self._is_in_time(answer, used if is_metered else None):
                 message = f"Converting it took more than {self._seconds:,g} seconds."
                 raise Error(Code.CONVERSION_FAILED, message)
             if answer.exception():
                 raise await self._cause_of_death(process)
-            is_reusable = not is_large or time.monotonic() - began < _HEAVY_SECONDS
+            is_reusable = not is_large or used() < _HEAVY_SECONDS
             return answer.result()
         except asyncio.CancelledError:
             await asyncio.wait([answer], timeout=_GRACE_SECONDS if self._for_server else 0)
@@ -144,15 +148,16 @@ class Pool:
             else:
                 await processes.end(process)
 
-    async def _is_in_time(self, answer: asyncio.Future[Any], metered: Process | None) -> bool:
-        """With `metered`, time in which that process waits for a core does not count."""
+    async def _is_in_time(
+        self, answer: asyncio.Future[Any], used: Callable[[], float] | None
+    ) -> bool:
+        """With `used`, only those seconds of the processor count, not the wait for a core."""
         tick, waited = min(1, self._seconds), 0.0
-        used_before = _cpu_seconds(metered) if metered else 0
         # Tick by tick, so that a stall of our own, as on a slow pipe, counts as one.
         while not (await asyncio.wait([answer], timeout=tick))[0]:
             waited += tick
-            used = _cpu_seconds(metered) - used_before if metered else waited
-            if used >= self._seconds or waited >= _SLOWEST_UNDER_LOAD * self._seconds:
+            spent = used() if used else waited
+            if spent >= self._seconds or waited >= _SLOWEST_UNDER_LOAD * self._seconds:
                 return False
         return True
 

@@ -31,6 +31,7 @@ from plainpage.server.store.jobs import Job, Lease, LeaseLostError, Status, Visi
 
 _log = logging.getLogger("plainpage")
 _POLL_SECONDS = 1
+_FAILURES = (Stop.START_FAILED, Stop.SIGNED_OUT, Stop.CREDITS)
 # Clients are promised deletion within a day, and housekeeping needs some of it.
 _PRIVATE_SECONDS = 23 * 3600
 
@@ -96,9 +97,7 @@ class JobRunner:
     async def _work(self, job: Job, lease: Lease) -> None:
         try:
             stop, warnings = await self._crawl(job, lease)
-            status = (
-                Status.FAILED if stop in (Stop.START_FAILED, Stop.CREDITS) else Status.COMPLETED
-            )
+            status = Status.FAILED if stop in _FAILURES else Status.COMPLETED
             reason = " ".join(
                 warnings if stop is Stop.COMPLETE else [STOP_REASONS[stop], *warnings]
             )

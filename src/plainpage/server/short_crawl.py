@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from plainpage.engine import sites
 from plainpage.engine.crawl.plan import Plan
-from plainpage.engine.crawl.visits import Stop, Visit
+from plainpage.engine.crawl.visits import STOP_REASONS, Stop, Visit
 from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop, Request, at_once
@@ -68,6 +68,7 @@ async def short_crawl(
         for _ in reserved:
             bill.release()
     if not visits or visits[0].result is None:
-        timed_out = Error(Code.UPSTREAM_ERROR, "Timed out: the start page did not arrive.")
-        raise (visits[0].error if visits else None) or timed_out
+        is_late = stopped is Stop.TIME
+        cause = "Timed out: the start page did not arrive." if is_late else STOP_REASONS[stopped]
+        raise (visits[0].error if visits else None) or Error(Code.UPSTREAM_ERROR, cause)
     return ShortCrawl(visits[0].result, visits[1:], stopped)
