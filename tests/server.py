@@ -95,7 +95,11 @@ class Server:
             self.process = subprocess.Popen(
                 map(str, command), env=os.environ | variables, stderr=log
             )
-        wait_for(self._answers)
+        try:
+            wait_for(self._answers, 120)
+        except BaseException:
+            self.kill()
+            raise
         return self
 
     def _answers(self):
