@@ -45,6 +45,8 @@ class Engine:
     async def read(
         self, request: Request, previous: Version | None, before_hop: BeforeHop = at_once
     ) -> Result | Unchanged:
+        # With no other caller to be fair to, a page waits for memory or the browser.
+        request = replace(request, is_background=True)
         request = permit(request, self.settings).at(parse_target(request.url))
         if request.options.cursor:
             return await self._resume(request)

@@ -65,7 +65,7 @@ class Request:
     may_download: bool = True
     """False answers from the cache or fails."""
     is_background: bool = False
-    """It is part of a crawl or a job, so it waits for what is busy, where others are refused."""
+    """It waits for whatever is busy, as a job's page does, and is never refused for load."""
     warnings: tuple[Notice, ...] = ()
     """About the request itself. Each of its results repeats them."""
     quote: str = ""
