@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +38,8 @@ _UNMATCHED = Notice(
 _UNBUILT = "The page's scripts have not built all of its content."
 # Pages that are being walked by cursor stay open, so that each part costs only its own length.
 _open: Recent[Parts] = Recent(max_size=8 * 1024 * 1024)
+# Questions about a document come in runs, and it keeps the formats that it has written.
+_thaw_once = lru_cache(maxsize=2)(thaw)
 
 
 class Frozen(NamedTuple):
@@ -69,7 +72,7 @@ def perform(task: Task) -> Result:
     file = replace(file, has_deadline=task.for_server, ocr_languages=request.ocr_languages)
     whole = None
     try:
-        whole = (thaw(task.whole) if task.whole else None) or _read(file, request)
+        whole = (_thaw_once(task.whole) if task.whole else None) or _read(file, request)
         notices = _notices(download) if download else []
         shown = replace(whole, warnings=[*whole.warnings, *notices]) if notices else whole
         part = _pick(shown, request)
