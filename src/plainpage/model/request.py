@@ -76,6 +76,8 @@ class Request:
         headers = self.headers
         if headers and not headers.origin:
             headers = replace(headers, origin=target.origin)
+        elif target.url == self.url:
+            return self
         return replace(self, url=target.url, headers=headers)
 
     def for_file(self, target: Target, max_bytes: int | None) -> Self:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -133,7 +134,7 @@ class JobRunner:
 
         return sites.crawler(plan, request, self._settings, fetch, download)
 
-    async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, list[str]]:
+    async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, Sequence[str]]:
         stored = json.loads(job.described)
         planned: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in stored["plan"].items()
