@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -31,6 +32,7 @@ from plainpage.server.store.jobs import Job, Lease, LeaseLostError, Status, Visi
 
 _log = logging.getLogger("plainpage")
 _POLL_SECONDS = 1
+_FAILURES = (Stop.START_FAILED, Stop.SIGNED_OUT, Stop.CREDITS)
 # Clients are promised deletion within a day, and housekeeping needs some of it.
 _PRIVATE_SECONDS = 23 * 3600
 
@@ -96,9 +98,7 @@ class JobRunner:
     async def _work(self, job: Job, lease: Lease) -> None:
         try:
             stop, warnings = await self._crawl(job, lease)
-            status = (
-                Status.FAILED if stop in (Stop.START_FAILED, Stop.CREDITS) else Status.COMPLETED
-            )
+            status = Status.FAILED if stop in _FAILURES else Status.COMPLETED
             reason = " ".join(
                 warnings if stop is Stop.COMPLETE else [STOP_REASONS[stop], *warnings]
             )
@@ -134,7 +134,7 @@ class JobRunner:
 
         return sites.crawler(plan, request, self._settings, fetch, download)
 
-    async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, list[str]]:
+    async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, Sequence[str]]:
         stored = json.loads(job.described)
         planned: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in stored["plan"].items()
