@@ -6,8 +6,8 @@ The names in `__all__` are the public surface. Every module below is private.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from plainpage._version import VERSION
 from plainpage.model.errors import Error
+from plainpage.model.version import VERSION
 
 if TYPE_CHECKING:
     from plainpage.blocking import convert_many, crawl, fetch, fetch_many, map, mirror, search, undo

@@ -3,7 +3,7 @@
 import pytest
 
 import plainpage
-from plainpage.engine.crawl.actions import controls_of
+from plainpage.engine.actions import controls_of
 from tests.crawling import Mirror, command
 from tests.folders.sites import Prose, html
 from tests.helpers import fails

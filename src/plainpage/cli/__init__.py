@@ -8,11 +8,11 @@ import sys
 
 import click
 
-from plainpage._version import VERSION
 from plainpage.cli import keys, quote, read, search, serve, site
 from plainpage.cli.help import Group
 from plainpage.cli.output import say
 from plainpage.model.errors import Error
+from plainpage.model.version import VERSION
 
 
 @click.group(

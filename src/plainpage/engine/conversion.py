@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from plainpage import formats
 from plainpage.concurrency.recent import Recent
-from plainpage.engine.crawl.trail import trail_of
 from plainpage.engine.result import MissingPartError, Result, UnmatchedError
+from plainpage.engine.trail import trail_of
 from plainpage.formats.file import Extent, File
 from plainpage.model import media
 from plainpage.model.document import Document, metadata_of

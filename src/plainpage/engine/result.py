@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from plainpage.engine.crawl.trail import Trail
+from plainpage.engine.trail import Trail
 from plainpage.model.document import Chunk, Link, Metadata, Omitted, Quote
 from plainpage.model.download import Download, Version
 from plainpage.model.errors import Error

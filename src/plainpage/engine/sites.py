@@ -7,9 +7,9 @@ from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.mapping import MapPlan, SiteMap, map_site
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.sign_in import SignIn
-from plainpage.engine.crawl.trail import is_signed_in
 from plainpage.engine.pipeline import permit
 from plainpage.engine.result import Result
+from plainpage.engine.trail import is_signed_in
 from plainpage.model.download import Download
 from plainpage.model.options import for_many_pages
 from plainpage.model.request import BeforeHop, Request, at_once

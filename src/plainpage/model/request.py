@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-from plainpage._version import VERSION
 from plainpage.model.headers import PrivateHeaders
 from plainpage.model.options import Options
 from plainpage.model.rules import Domains
 from plainpage.model.urls import Target
+from plainpage.model.version import VERSION
 from plainpage.model.warnings import Notice, codes_of, with_codes
 
 Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail", "controls"]

@@ -7,9 +7,9 @@ import re
 from dataclasses import is_dataclass
 from typing import Any, NamedTuple
 
-from plainpage._version import VERSION
 from plainpage.model.document import Document
 from plainpage.model.errors import Code, Error
+from plainpage.model.version import VERSION
 
 _FORM = re.compile(r"([0-9a-f]{20})-(\d{1,10})-(\d{1,10})", re.A)
 _VALUE_PACKAGES = ("plainpage.model.", "plainpage.formats.")

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import aiohttp
 
-from plainpage._version import VERSION
 from plainpage.concurrency.shares import Memory, Room
 from plainpage.model.download import Download, Version
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
+from plainpage.model.version import VERSION
 from plainpage.web import refusals
 from plainpage.web.browser.browser import Browser
 from plainpage.web.chain import Chain

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from plainpage._version import VERSION
 from plainpage.engine.batch.skipping import skipped
 from plainpage.engine.conversion import page_of, read_file
 from plainpage.engine.folder.contents import Contents, contents_of
@@ -14,6 +13,7 @@ from plainpage.model.document import chunk_lines, metadata_of
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.request import Request
+from plainpage.model.version import VERSION
 from plainpage.model.warnings import Notice, codes_of
 from plainpage.model.words import as_json
 from plainpage.page import Page

@@ -1,19 +1,17 @@
 """A batch of URLs."""
 
 import re
-import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from plainpage.concurrency.resources import allow_many_connections
 from plainpage.engine.batch.run import Event, Input, Run, Work, at_once
 from plainpage.engine.batch.skipping import skipped
 from plainpage.engine.batch.tasks import Output, output_of
 from plainpage.engine.core import Engine
 from plainpage.engine.crawl.plan import PATIENCE_SECONDS, checked_delay
 from plainpage.engine.crawl.sign_in import is_sign_in_page
-from plainpage.engine.crawl.trail import is_signed_in
 from plainpage.engine.folder.contents import Contents
 from plainpage.engine.folder.folder import Entry, Folder
 from plainpage.engine.folder.judging import Answer, Read, Redirect, judge
@@ -21,6 +19,7 @@ from plainpage.engine.folder.names import stem_of
 from plainpage.engine.folder.recipe import check_headers, names_of
 from plainpage.engine.folder.replies import Replies, Reply, Write, is_changed_by_site
 from plainpage.engine.pipeline import permit
+from plainpage.engine.trail import is_signed_in
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid
 from plainpage.model.request import Request
@@ -52,7 +51,7 @@ class Urls:
         run = self._run
         try:
             await self._list(lines)
-            _allow_many_connections()
+            allow_many_connections()
             # Each site has a queue of its own, so a slow one holds up only itself.
             await at_once(_SITES_AT_ONCE, map(self._fetch_site, run.listing.batches()))
         finally:
@@ -181,14 +180,3 @@ def target_of(line: str) -> Target:
     if "\t" in line or _SECOND_URL.search(line.partition("?")[0]) or " http" in line:
         raise Error(Code.INVALID_URL, "The line holds more than a URL. Put one on each line.")
     return parse_target(line)
-
-
-def _allow_many_connections() -> None:
-    """Idle ones stay open for some seconds, and a shell may allow only 256 open files."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 10_000 if hard == resource.RLIM_INFINITY else min(hard, 10_000)
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

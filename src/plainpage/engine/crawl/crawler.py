@@ -7,14 +7,14 @@ from contextlib import aclosing, suppress
 from functools import partial
 
 from plainpage.concurrency.timeslice import Timeslice
+from plainpage.engine.actions import address_acts
 from plainpage.engine.crawl import scope
-from plainpage.engine.crawl.actions import address_acts
 from plainpage.engine.crawl.frontier import Frontier, Pending
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.sign_in import SignIn, is_sign_in_page
-from plainpage.engine.crawl.trail import Trail
 from plainpage.engine.crawl.visits import STOP_REASONS, Outcome, Step, Stop, Visit
 from plainpage.engine.result import Result, UnmatchedError
+from plainpage.engine.trail import Trail
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop

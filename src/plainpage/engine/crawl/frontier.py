@@ -8,8 +8,8 @@ from typing import NamedTuple
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.engine.crawl import scope
 from plainpage.engine.crawl.plan import Plan
-from plainpage.engine.crawl.trail import Trail
 from plainpage.engine.crawl.visits import Outcome, Step, Stop
+from plainpage.engine.trail import Trail
 from plainpage.model.errors import Error
 from plainpage.model.urls import Target, parse_target
 

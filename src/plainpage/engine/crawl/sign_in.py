@@ -7,8 +7,8 @@ may need other rights. What proves it is that a page which was read before now r
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from plainpage.engine.crawl.trail import Trail
 from plainpage.engine.result import Result, UnmatchedError
+from plainpage.engine.trail import Trail
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import PrivateHeaders
 from plainpage.model.request import BeforeHop

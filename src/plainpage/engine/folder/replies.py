@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from plainpage.engine.core import Engine
-from plainpage.engine.crawl.trail import Trail
 from plainpage.engine.folder.contents import Contents, words_in
 from plainpage.engine.folder.folder import Entry, Folder
 from plainpage.engine.pipeline import Unchanged
 from plainpage.engine.result import Result
+from plainpage.engine.trail import Trail
 from plainpage.model import media
 from plainpage.model.download import Version
 from plainpage.model.request import BeforeHop, Request

@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from plainpage._version import VERSION
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
+from plainpage.model.version import VERSION
 from plainpage.server.core import open_service
 from plainpage.server.http.dialects import DIALECTS, admin
 from plainpage.server.http.failures import from_problem

@@ -7,9 +7,9 @@ from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import CallToolResult, TextContent, Tool
 from pydantic import ValidationError
 
-from plainpage._version import VERSION
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid
+from plainpage.model.version import VERSION
 from plainpage.server.mcp import wording
 
 # On the tuning questions of benchmarks.focus, this finds over nine tenths of what 20,000 does.

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from plainpage import formats
-from plainpage.engine.crawl.actions import Controls, controls_of
+from plainpage.engine.actions import Controls, controls_of
 from plainpage.formats.file import File
 from plainpage.model import media
 from plainpage.model.document import Document
