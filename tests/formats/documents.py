@@ -188,7 +188,7 @@ def ppt_shape(text, corners=()):
     return record(0xF004, record(0xF00F, *corners), record(0xF00D, text))
 
 
-def ppt(*slides, notes=b"", link="", token=0xE391C05F):
+def ppt(*slides, notes=b"", link="", token=0xE391C05F, fonts=()):
     """Each slide is its texts in the outline, and its shapes. The notes are the last slide's."""
 
     def drawing(shapes):
@@ -197,10 +197,12 @@ def ppt(*slides, notes=b"", link="", token=0xE391C05F):
     count = len(slides)
     listed = [record(0x03F3, 3 + at, 0, 0, 256 + at) + text for at, (text, _) in enumerate(slides)]
     target = record(0x0FBA, link.encode("utf-16-le"), instance=1)
+    names = [record(0x0FB7, name.encode("utf-16-le").ljust(68, b"\0")) for name in fonts]
     objects = [
         record(
             0x03E8,
             record(0x0409, record(0x0FD7, record(0x0FD3, 7), target)),
+            record(0x03F2, record(0x07D5, *names)),
             record(0x0FF0, *listed),
             record(0x0FF0, record(0x03F3, 2, 0, 0, 0), instance=2),
         ),

@@ -79,6 +79,9 @@ def test_any_lines_are_unchanged(steps, monkeypatch):
         ("---\ntitle: >\n  High\n  tides\n---", "High tides"),
         ('---\nname: &n "Caf\\u00e9"\ntitle: *n\n---', "Café"),
         ("---\ntitle: No\n---", "No"),
+        ("---\ntitle: Tides: a guide # draft\n---", "Tides: a guide"),
+        ("---\ntags: [a]\ntitle: C#: a guide\nlang: 'en'\n---", "C#: a guide"),
+        ("---\ntitle: High\n  tides\n---", "High tides"),
         ("---\ntitle: [a, b]\n---\n# Tides", "Tides"),
         ("---\ntitle: 'open\n---\n# Tides", "Tides"),
         ("---\ntitle: " + "[" * 5000 + "\n---\n# Tides", "Tides"),
@@ -88,6 +91,12 @@ def test_any_lines_are_unchanged(steps, monkeypatch):
 )
 def test_title(text, title):
     assert read(text).title == title
+
+
+@pytest.mark.parametrize("encoding", ["utf-32-le", "utf-32-be"])
+def test_utf_32_with_its_byte_order_mark(encoding):
+    data = "\ufeff# Café 🌊".encode(encoding)
+    assert convert(data, content_type="text/markdown").title == "Café 🌊"
 
 
 def test_aliases_in_front_matter_are_not_expanded():

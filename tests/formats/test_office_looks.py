@@ -18,8 +18,10 @@ from tests.formats.documents import (
     paragraph,
     part,
     ppt,
+    ppt_shape,
     ppt_text,
     pptx,
+    record,
     relations,
     run,
     shape,
@@ -409,3 +411,157 @@ def test_gzipped_files():
         read(packed[:-20])
     with fails("RESPONSE_TOO_LARGE", "gzip"):
         read(gzip.compress(bytes(1 << 20)) * 1000)
+
+
+def ppt_styled(text, mask, *fields):
+    styles = struct.pack(f"<IHIII{len(fields)}H", len(text) + 1, 0, 0, len(text), mask, *fields)
+    return ppt_text(text, 4, record(0x0FA1, styles))
+
+
+def ppt_options(*options, more=b""):
+    listed = b"".join(struct.pack("<HI", *option) for option in options)
+    return record(0xF00B, listed, more, instance=len(options))
+
+
+def test_symbols_and_struck_text_in_ppt():
+    texts = ppt_styled("m", 0x10000, 1) + ppt_styled("m\uf06d", 0x810000, 0, 1)
+    data = ppt((texts + ppt_styled("old", 0x100, 0x100), b""), fonts=["Arial", "Symbol"])
+    assert read(data)[0].endswith("μ\n\nmμ\n\n~~old~~")
+
+
+def test_hidden_shapes_and_word_art_in_ppt():
+    hide, art = ppt_options((0x3BF, 0x20002)), "Art\0".encode("utf-16-le")
+    shapes = record(0xF004, hide, record(0xF00D, record(0x0F9E, 0)))
+    shapes += record(0xF003, record(0xF004, hide), ppt_shape(ppt_text("y")))
+    shapes += record(0xF004, ppt_options((0xC0C0, len(art)), (0x3BF, 0x20000), more=art))
+    markdown, warnings = read(ppt((ppt_text("x"), record(0xF004) + shapes)))
+    assert (markdown.partition("Slide 1")[2], warnings) == ("\n\nArt", ["HIDDEN_TEXT"])
+
+
+def solid(colour):
+    return f'<a:solidFill><a:srgbClr val="{colour}"/></a:solidFill>'
+
+
+def painted(shapes, fill):
+    return shapes.replace("</p:spPr>", f"{fill}</p:spPr>")
+
+
+def white(more="", fill=""):
+    fill = fill or solid("FFFFFF")
+    return box("x", 0, 50).replace("<a:t>", f"<a:rPr>{fill}{more}</a:rPr><a:t>")
+
+
+def slide_on(shapes, master="", background="", light="FFFFFF"):
+    scheme = f'<a:clrScheme><a:lt1><a:srgbClr val="{light}"/></a:lt1></a:clrScheme>'
+    tree = f'<p:cSld>{background}<p:spTree>{master}</p:spTree></p:cSld><p:clrMap bg1="lt1"/>'
+    data = pptx(box("a", 0, 0) + shapes)
+    for name, xml in {
+        "_rels/s0.xml.rels": relations(a=("slideLayout", "l.xml")),
+        "_rels/l.xml.rels": relations(a=("slideMaster", "m.xml")),
+        "_rels/m.xml.rels": relations(a=("theme", "t.xml")),
+        "l.xml": part("p:sldLayout", ""),
+        "m.xml": part("p:sldMaster", tree),
+        "t.xml": part("a:theme", f"<a:themeElements>{scheme}</a:themeElements>"),
+    }.items():
+        data = changed(data, f"ppt/{name}", lambda _, xml=xml: xml)
+    return data
+
+
+BAR = painted(box("", 0, 45, 200, 30), solid("000080"))
+
+
+@pytest.mark.parametrize(
+    ("data", "seen"),
+    [
+        (slide_on(white()), "a"),
+        (slide_on(white(fill='<a:solidFill><a:schemeClr val="bg1"/></a:solidFill>')), "a"),
+        (slide_on(white(), master=BAR.replace('y="45"', 'y="90"')), "a"),
+        (slide_on(white(fill=solid("000000")), light="000000"), "a"),
+        (slide_on(white(), light="000000"), "ax"),
+        (slide_on(BAR + white()), "ax"),
+        (slide_on(white(), master=BAR), "ax"),
+        (slide_on(white(), master="<p:pic/>"), "ax"),
+        (slide_on(painted(white(), "<a:gradFill/>")), "ax"),
+        (slide_on(white(f"<a:ln>{solid('000000')}</a:ln>")), "ax"),
+        (slide_on(white(), background="<p:bg><p:bgPr><a:blipFill/></p:bgPr></p:bg>"), "ax"),
+    ],
+    ids=range(11),
+)
+def test_text_in_the_colour_of_its_slide(data, seen):
+    assert (words(data), read(data)[1]) == (seen, [] if "x" in seen else ["HIDDEN_TEXT"])
+
+
+@pytest.mark.parametrize(("page", "top", "seen"), [("", 9, "a"), ("", 1, "ax"), ("dark", 9, "ax")])
+def test_white_text_in_odp(page, top, seen):
+    place = 'draw:x="0cm" draw:y="%dcm" draw:width="5cm" draw:height="2cm"'
+    text = f"<draw:text-box><text:p>a {odf_span('x', 'w')}</text:p></draw:text-box>"
+    shapes = f'<draw:rect draw:style-name="dark" {place % top}/>'
+    shapes += f"<draw:frame {place % 0}>{text}</draw:frame>"
+    styles = odf_style("w", 'style:color="#ffffff"')
+    styles += odf_style("dark", 'draw:fill="solid" draw:fill-color="#000080"')
+    slide = f'<draw:page draw:style-name="{page}">{shapes}</draw:page>'
+    assert words(odf("presentation", slide, styles)) == seen
+
+
+def test_white_cells():
+    def fill(book, sheet):
+        plain = book.add_format({"color": "white"})
+        sheet.write(0, 0, "x", plain)
+        sheet.write_rich_string(0, 1, "a", plain, "x")
+        sheet.write(0, 2, "b", book.add_format({"color": "white", "bg_color": "navy"}))
+        sheet.write(0, 3, 1, book.add_format({"color": "white", "num_format": "[Red]0"}))
+        other = book.add_worksheet("More")
+        other.write(0, 0, "c", plain)
+        other.conditional_format("A1", {"type": "data_bar"})
+
+    def fill_xls(sheet):
+        sheet.write(0, 0, "x", xlwt.easyxf("font: colour white"))
+        sheet.write_rich_text(0, 1, ["a", ("x", xlwt.easyfont("colour white"))])
+        sheet.write(
+            0, 2, "b", xlwt.easyxf("font: colour white; pattern: pattern 1, fore_colour 18")
+        )
+
+    cell = '<table:table-cell table:style-name="%s"><text:p>%s</text:p></table:table-cell>'
+    cells = cell % ("w", "x") + cell % ("", "a" + odf_span("x", "w")) + cell % ("d", "b")
+    styles = odf_style("w", 'style:color="#ffffff"')
+    styles += odf_style("d", 'style:color="#ffffff" style:background-color="#000080"')
+    body = f"<table:table><table:table-row>{cells}</table:table-row></table:table>"
+    for data, end in [
+        (xlsx(fill), "| a | b | 1 |\n\n## More\n\nc"),
+        (xls(fill_xls), "| a | b |"),
+        (odf("spreadsheet", body, styles), "| a | b |"),
+    ]:
+        markdown, warnings = read(data)
+        assert markdown.endswith(end) and "x" not in markdown and warnings == ["HIDDEN_TEXT"]
+
+
+def doc_with(data, place=0, content=b"", paragraphs=None):
+    """With one more part in its table stream, or with properties for its only paragraph."""
+    stream, table = (bytearray(Compound(data).read(name)) for name in ("WordDocument", "0Table"))
+    if paragraphs is not None:
+        page = struct.pack("<IIB", 1024, 2000, 50).ljust(100, b"\0")
+        page += bytes([len(paragraphs) // 2 + 2, 0, 0]) + paragraphs
+        stream[2560:3072] = page.ljust(511, b"\0") + b"\1"
+        place, content = 0x102, struct.pack("<3I", 1024, 2000, 5)
+    struct.pack_into("<II", stream, place, len(table), len(content))
+    return write_compound({"WordDocument": bytes(stream), "0Table": bytes(table + content)})
+
+
+def test_white_and_doubly_struck_text_in_doc():
+    runs = ("a", b""), ("x", b"\x70\x68\xff\xff\xff\0"), ("b", b"\x53\x2a\1\x37\x08\0"), ("\r", b"")
+    bare = doc_with(doc(*runs), paragraphs=b"\x03\x24\0")
+    assert read(bare) == ("a ~~b~~", ["HIDDEN_TEXT"])
+    shaded = doc_with(doc(*runs), paragraphs=b"\x2d\x44\x20\1")
+    coloured_page = doc_with(bare, 0x22A, ppt_options((0x181, 0x800000)))
+    assert read(shaded) == read(coloured_page) == ("ax~~b~~", [])
+
+
+def test_word_art_in_doc():
+    art = "Open day\0".encode("utf-16-le")
+    options = b"\x13" + ppt_options((0xC0C0, len(art)), more=art)[1:]
+    assert read(doc_with(doc(("a\r", b"")), 0x22A, options * 2)) == ("a\n\nOpen day", [])
+
+
+def test_blanked_lists_in_doc():
+    lists = struct.pack("<HI24x", 1, 7) + bytes(400)
+    assert read(doc_with(doc(("a\r", b"")), 0x2E2, lists)) == ("a", ["DAMAGED_PART"])

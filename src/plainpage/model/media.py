@@ -30,6 +30,8 @@ _DECLARATION = re.compile(rb"<(?=meta|\?xml)", re.I)
 
 def decode(body: bytes | str, content_type: str | None = None, url: str | None = None) -> str:
     """As a browser does: by the byte order mark, the label, the markup, or the bytes themselves."""
+    if isinstance(body, bytes) and body.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        body = body.decode("utf-32", "replace")  # which no browser reads, but PowerShell writes
     text = body if isinstance(body, str) else html_to_unicode(content_type, body, url=url)[1]
     return text.lstrip("\ufeff")
 

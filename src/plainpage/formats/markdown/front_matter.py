@@ -10,6 +10,7 @@ _FRONT_MATTER = re.compile(
     r"""(---|\+\+\+)[ \t]*\n(?=\s*+(?:\#.*\n\s*+)*+["']?[\w$][\w .-]*["']?[:=])"""
     r"(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?=\n|\Z)"
 )
+_UNQUOTED = re.compile(r"""^([\w-]++): ++(?![\s'"[{>|&*!#])((?:\S|[ \t]++(?=[^\s#]))++).*""", re.M)
 _MAX_CHARS = 20_000
 
 
@@ -32,11 +33,17 @@ def fields_of(front_matter: str) -> dict[str, str | None]:
 def _load(front_matter: str) -> dict[str, object]:
     if not 0 < len(front_matter) <= _MAX_CHARS:
         return {}
+    source = front_matter[3:].rpartition("\n")[0]
+    if len(plain := _UNQUOTED.findall(source)) == source.count("\n"):
+        return dict(plain)  # the commonest kind, and quicker without a parser
     import tomllib
 
     import yaml
 
-    source = front_matter[3:].rpartition("\n")[0]
+    # Authors forget the quotes that YAML wants in "title: a: b".
+    source = _UNQUOTED.sub(
+        lambda it: f"{it[1]}: |-\n {it[2]}" if ": " in f"{it[2]} " else it[0], source
+    )
     try:
         # BaseLoader makes only strings, lists and dicts. It shares an alias, and merges no keys.
         loaded = (

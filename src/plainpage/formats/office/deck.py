@@ -38,6 +38,15 @@ def in_reading_order(shapes: list[tuple[Box | None, Shape]]) -> list[Shape]:
     return [shapes[at][1] for at in (_ordered(boxes) if is_known else range(len(shapes)))]
 
 
+def may_overlap(box: Box | None, others: list[Box | None]) -> bool:
+    """Where a place is unknown, or there are too many to compare, they may."""
+    return len(others) > MAX_ORDERED or any(
+        not (box and other)
+        or all(-box[at + 2] <= box[at] - other[at] <= other[at + 2] for at in (0, 1))
+        for other in others
+    )
+
+
 def _ordered(boxes: dict[int, Box]) -> list[int]:
     """Column by column where shapes stand side by side, and otherwise from the top."""
     if len(rows := _split(boxes, 1)) == len(boxes):

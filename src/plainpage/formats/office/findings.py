@@ -53,16 +53,17 @@ class Findings:
         # The legacy formats write "no date" as the first day of their calendar, in 1601.
         self.published = day.isoformat() if day.year > 1601 else None
 
-    def describe_from(self, properties: Element) -> None:
+    def describe_from(self, *parts: Element) -> None:
         """Office Open XML, OpenDocument and EPUB all build on Dublin Core."""
 
         def first(*names: str) -> str:
-            texts = (text_of(properties.find(f".//{{*}}{name}")) for name in names)
+            texts = (text_of(part.find(f".//{{*}}{name}")) for name in names for part in parts)
             return next(filter(None, texts), "")
 
+        creators = [text_of(one) for part in parts for one in part.iter("{*}creator")]
         self.describe(
             first("title"),
-            first("initial-creator") or ", ".join(map(text_of, properties.iter("{*}creator"))),
+            first("initial-creator") or ", ".join(creators),
             first("description", "subject"),
             first("created", "creation-date", "date"),
         )
@@ -76,6 +77,9 @@ class Findings:
     def warn(self, code: str, message: str) -> None:
         if (notice := Notice(code, message)) not in self.warnings:
             self.warnings.append(notice)
+
+    def hidden_text(self) -> None:
+        self.warn("HIDDEN_TEXT", "Hidden text was left out.")
 
     def not_read(self, message: str) -> None:
         self.warn("PART_NOT_READ", message)

@@ -15,6 +15,7 @@ hidden, struck; shift: a mark; color, fill: RRGGBB, or UNKNOWN; font; private_fo
 draws the codes from U+F020, where symbol fonts repeat their signs.
 """
 WHITE, UNKNOWN = "FFFFFF", "?"
+HIDDEN = {"hidden": "on"}
 _FONTS = json.loads(files(__package__).joinpath("symbol_fonts.json").read_bytes())["fonts"]
 _COLOURS = re.compile("[0-9A-F]{6} [0-9A-F]{6}", re.I)
 _FAINTEST = 8  # of the 255 steps of a colour
@@ -22,9 +23,9 @@ _FAINTEST = 8  # of the 255 steps of a colour
 
 def shown(text: str, look: Look, findings: Findings) -> str:
     """The styled text, or what stands in its place if nobody sees it."""
-    if look.get("hidden") or _blends_in(look.get("color", ""), look.get("fill") or WHITE):
+    if look.get("hidden") or blends_in(look.get("color", ""), look.get("fill") or WHITE):
         if text.strip():
-            findings.warn("HIDDEN_TEXT", "Hidden text was left out.")
+            findings.hidden_text()
         return "" if look.get("hidden") or not text else " "
     return styled(text, look)
 
@@ -44,7 +45,7 @@ def styled(text: str, look: Look) -> str:
 
 
 @lru_cache(256)
-def _blends_in(colour: str, fill: str) -> bool:
+def blends_in(colour: str, fill: str) -> bool:
     steps = bytes.fromhex(colour + fill) if _COLOURS.fullmatch(f"{colour} {fill}") else b""
     return bool(steps) and all(abs(steps[at] - steps[at + 3]) < _FAINTEST for at in range(3))
 

@@ -1,14 +1,15 @@
 """ODT and ODP, checked and marked for anydoc."""
 
 import re
+from collections.abc import Iterable
 
 from lxml import etree
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.archive import pack
-from plainpage.formats.office.deck import Box, in_reading_order
+from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap
 from plainpage.formats.office.findings import OBJECTS, Findings
-from plainpage.formats.office.looks import UNKNOWN, Look, is_plain, shown
+from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, Look, blends_in, is_plain, shown
 from plainpage.formats.office.package import (
     Element,
     Package,
@@ -25,13 +26,15 @@ TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _MANIFEST, _STYLES = "META-INF/manifest.xml", "styles.xml"
 _FURNITURE = ("page-number", "date-time", "header", "footer")
-_GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 _DISPLAYS = (f"{TEXT}display", f"{_DRAW}display", "{http://openoffice.org/2010/draw}display")
 _PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
 _POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
 _BACKDROP = re.compile(
     rb'through="background"|background-image [^<>]*href|page-layout-[^<>]*ground-color="#(?!ffffff)'
 )
+_TEXT_BOX = f"{_DRAW}text-box"
+_UNFILLED = ("page", "master-page", "frame")  # unless their style says otherwise
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
 
@@ -46,12 +49,14 @@ class Styles:
     def __init__(self, package: Package, findings: Findings) -> None:
         self.shared = package.tree(_STYLES) if package.has(_STYLES) else etree.Element("none")
         self.looks: dict[str, Look] = {}
+        self._on_white: set[Element] = set()  # shapes with nothing but a white slide behind them
         self._findings = findings
         faces, masters = self.shared.iter("{*}font-face"), self.shared.iter("{*}master-page")
         self._fonts = {attribute(one, "name"): attribute(one, "font-family") for one in faces}
-        for style in self.shared.iterfind("{*}styles/{*}style"):
+        for style in self.shared.iterfind("*/{*}style"):
             self.add(style)
-        self.running = {attribute(one, "name"): _running(one) for one in masters}
+        self._masters = {attribute(one, "name"): one for one in masters}
+        self.running = {name: _running(one) for name, one in self._masters.items()}
 
     def add(self, style: Element) -> None:
         look = dict(self.looks.get(attribute(style, "parent-style-name"), {}))
@@ -68,18 +73,48 @@ class Styles:
                     look["font"] = self._fonts.get(value, value)
                 case ("color" | "master-page-name") as name:
                     look[name] = value.removeprefix("#")
+                case "use-window-font-color" if value == "true":
+                    look["color"] = ""
+                case "fill":  # "none", "solid" or another kind, of a shape or a slide
+                    look["paint"] = value
+                case "text-outline" | "text-shadow" if value not in ("none", "false"):
+                    look["fill"] = UNKNOWN
                 case "background-color" | "fill-color" if value not in ("transparent", "#ffffff"):
                     look["fill"] = value[1:]
+                # A condition or a number's format may bring colours of its own.
+                case "apply-style-name" | "data-style-name" if value != "N0":
+                    look["fill"] = UNKNOWN
         self.looks[attribute(style, "name")] = look
+
+    def find_white_grounds(self, slides: Iterable[Element]) -> None:
+        has_white = any(blends_in(look.get("color", ""), WHITE) for look in self.looks.values())
+        for slide in slides if has_white else ():
+            pages: list[Element] = [
+                slide,
+                self._masters.get(attribute(slide, "master-page-name"), slide),
+            ]
+            if not any(self._is_painted(page) or len(page) > MAX_ORDERED for page in pages):
+                shapes = [one for page in pages for one in page.iterchildren(f"{_DRAW}*")]
+                painted = [_box(one) for one in shapes if self._is_painted(one)]
+                self._on_white.update(one for one in slide if not may_overlap(_box(one), painted))
+
+    def _is_painted(self, shape: Element) -> bool:
+        """In any colour but white. A group, a picture or a table may be."""
+        look = self.looks.get(attribute(shape, "style-name"), {})
+        paint = look.get("paint", "none" if name_of(shape) in _UNFILLED else "")
+        is_clear = paint == "none" or (paint == "solid" and not look.get("fill"))
+        return not is_clear or (name_of(shape) == "frame" and shape.find("{*}text-box") is None)
 
     def mark(self, element: Element, look: Look) -> None:
         """`look` is what it inherits, but a note or a shape starts afresh."""
-        if (tag := str(element.tag)) == f"{TEXT}note" or tag.startswith(_DRAW):
-            look = {"fill": UNKNOWN}
-        look = look | self.looks.get(attribute(element, "style-name"), {})
+        tag, own = str(element.tag), self.looks.get(attribute(element, "style-name"), {})
+        if tag == f"{TEXT}note" or (tag.startswith(_DRAW) and tag != _TEXT_BOX):
+            look = own | {"fill": "" if element in self._on_white else UNKNOWN}
+        elif own:
+            look = look | own
         is_same = not tag.startswith(TEXT) or is_plain(*look.items())
         if look.get("hidden") or "none" in map(element.get, _DISPLAYS):
-            shown(text_of(element), {"hidden": "on"}, self._findings)
+            shown(text_of(element), HIDDEN, self._findings)
             element.clear(keep_tail=True)
         elif not is_same and element.text:
             element.text = shown(element.text, look, self._findings)
@@ -100,8 +135,8 @@ def _running(master: Element) -> tuple[list[str], list[str]]:
 
 
 def spaced_text(paragraph: Element) -> str:
-    for gap in paragraph.iter(*_GAPS):
-        gap.text = _GAPS[gap.tag]
+    for gap in paragraph.iter(*GAPS):
+        gap.text = GAPS[gap.tag]
     return text_of(paragraph)
 
 
@@ -123,7 +158,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             # A chart keeps its values in a table, which anydoc reads if a text box holds it.
             if tables := list(inner.iter(f"{TABLE}table")):
                 titles = inner.findall(f".//{{*}}chart/{{*}}title/{TEXT}p")
-                embedded.tag, embedded[:] = f"{_DRAW}text-box", titles + tables
+                embedded.tag, embedded[:] = _TEXT_BOX, titles + tables
                 etree.strip_elements(embedded.getparent(), f"{_DRAW}image")
     if content.find(f".//{_DRAW}object-ole") is not None:
         findings.not_read(OBJECTS)
@@ -171,6 +206,7 @@ def _mark_document(content: Element, styles: Styles, findings: Findings) -> None
         field.tag, field[:] = f"{TEXT}span", []
     listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
     has_backdrop = any(_BACKDROP.search(serialise(one)) for one in listed)
+    styles.find_white_grounds(content.iter(f"{_DRAW}page"))
     styles.mark(content, {"fill": UNKNOWN} if has_backdrop else {})
     for headers, footers in styles.running.values():
         findings.running[0].extend(headers)
@@ -242,6 +278,6 @@ def _end_slide(slide: Element) -> None:
     shapes = [one for one in slide.iterchildren(f"{_DRAW}*") if text_of(one).strip()]
     slide.extend(in_reading_order([(_box(one), one) for one in shapes]))
     comments = "".join(map(text_of, slide.iterchildren(f"{TEXT}span")))
-    box = etree.SubElement(etree.SubElement(slide, f"{_DRAW}frame"), f"{_DRAW}text-box")
+    box = etree.SubElement(etree.SubElement(slide, f"{_DRAW}frame"), _TEXT_BOX)
     for text in (comments, marks.SLIDE_END):
         etree.SubElement(box, f"{TEXT}p").text = text

@@ -7,13 +7,12 @@ from itertools import chain
 
 from lxml import etree
 
-from plainpage.formats.office import marks, pptx
+from plainpage.formats.office import drawingml, marks, pptx
 from plainpage.formats.office.archive import open_archive, pack
 from plainpage.formats.office.findings import OBJECTS, Findings
 from plainpage.formats.office.package import (
     Element,
     Package,
-    Relation,
     attribute,
     beside,
     name_of,
@@ -34,18 +33,13 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[Ee][-+]?\d+)?")
 _RELATED = "//@*[contains(namespace-uri(), 'relationships')]"
 
 
-def describe(package: Package, findings: Findings) -> None:
-    for properties in package.trees(package.relations(""), "core-properties"):
-        findings.describe_from(properties)
-
-
 def prepare(data: bytes, findings: Findings) -> bytes:
     package = Package(data)
-    describe(package, findings)
+    findings.describe_from(*package.properties())
     main = package.main_part()
     word = WordMarker(package, main, findings)
     parts = {"_rels/.rels": package.read("_rels/.rels")}
-    waiting = [main]
+    waiting, layouts = [main], cache(partial(pptx.layout_of, package))
     while waiting:
         if (name := waiting.pop()) in parts:
             # anydoc reads a chart or a slide again at each use, so each use is charged.
@@ -59,6 +53,8 @@ def prepare(data: bytes, findings: Findings) -> bytes:
                 continue
             if kind in _CONTENT:
                 waiting += [target] * max(uses[key], kind not in ("slide", "chart"))
+            elif kind == "slideLayout" and name_of(root) == "sldMaster":
+                continue  # only those that a slide uses are needed
             elif kind in _STYLING and package.has(target) and target not in parts:
                 waiting.append(target)
         if next(root.iter("{*}control", "{*}OLEObject", "{*}oleObj"), None) is not None:
@@ -81,22 +77,17 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             case "sld":
                 said = chain(*map(_comments, package.trees(relations, "comments")))
                 cited = "".join(findings.comment("", text) for text in said)
-                bases = cache(partial(_layouts, package, relations))
-                pptx.mark_slide(root, bases, cited, findings)
+                pptx.mark_slide(
+                    root, layouts(*targets(relations, "slideLayout")[:1]), cited, findings
+                )
             case "notes":
-                pptx.mark_runs(root)
+                drawingml.mark_runs(root, findings)
             case "chartSpace":
                 _align_chart(root, package, findings)
         parts[name] = serialise(root)
         if relations:
             parts[relations_part(name)] = package.read(relations_part(name))
     return pack(parts)
-
-
-def _layouts(package: Package, slide: dict[str, Relation]) -> list[Element]:
-    above = map(package.relations, targets(slide, "slideLayout"))
-    masters = (package.trees(relations, "slideMaster") for relations in above)
-    return list(chain(package.trees(slide, "slideLayout"), *masters))
 
 
 def _take_inset(chunk: Element, name: str, package: Package, findings: Findings) -> None:

@@ -89,6 +89,9 @@ class Package:
         for name in filter(self.has, targets(relations, *kinds)):
             yield self._kept.setdefault(name, self.tree(name))
 
+    def properties(self) -> Iterator[Element]:
+        return self.trees(self.relations(""), "core-properties")
+
     def main_part(self) -> str:
         for name in targets(self.relations(""), "officeDocument"):
             return name

@@ -1,88 +1,173 @@
 """What anydoc would lose or wrongly show of a PPTX's slide, put in a form that it reads."""
 
-from collections.abc import Callable
+from copy import copy
+from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from lxml import etree
 
 from plainpage.formats.office import marks
-from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order
+from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap
+from plainpage.formats.office.drawingml import Colours, colour_in, mark_runs, theme_colours
 from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.looks import shown, styled
-from plainpage.formats.office.package import Element, beside, name_of, paragraphs_of
+from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, blends_in, shown
+from plainpage.formats.office.package import (
+    Element,
+    Package,
+    name_of,
+    paragraphs_of,
+    targets,
+)
 from plainpage.formats.office.problems import damaged
 
-Layouts = Callable[[], list[Element]]
-"""Gives a slide's layout and master, from which its placeholders may take their places."""
-_DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
-_UNPLACED = ("title", "ctrTitle", "dt", "ftr", "sldNum")
+_UNPLACED = ("title", "ctrTitle", "dt", "sldNum")
+_SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
+_MAX_SHAPES = 300
+_HIDDEN = etree.XPath(".//@hidden[.='1' or .='true']/../../..")
+_FILLED = etree.XPath(
+    ".//*[*][local-name()='sp' and .//text() or local-name()='graphicFrame'"
+    " or local-name()='pic' and */*/@descr]"
+)
+_LINE = "<a:p><a:pPr><a:buNone/></a:pPr><a:r><a:t>%s</a:t></a:r></a:p>"
+_END = etree.fromstring(
+    '<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main" '
+    'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main">'
+    f"<txBody>{_LINE % ''}{_LINE % marks.SLIDE_END}</txBody></sp>"
+)
+_IS_TURNED = etree.XPath(
+    "(.|ancestor::*[local-name()='grpSp'])/*/*[@rot!=0 or @flipH=1 or @flipV=1]"
+)
+# An outline, a shadow or a highlight shows letters of any colour, and a link has its theme's.
+_STANDS_OUT = etree.XPath(
+    "*[local-name()='highlight' or local-name()='hlinkClick'"
+    " or (local-name()='ln' or local-name()='effectLst') and */*]"
+)
 
 
-def mark_runs(root: Element) -> None:
-    """In DrawingML, which the shapes of sheets use too."""
-    for style in root.iterfind(".//{*}r/{*}rPr"):
-        height, text = style.get("baseline", ""), style.getparent().find("{*}t")
-        fonts = {name_of(one): one.get("typeface", "") for one in style}
-        look = {"font": fonts.get("latin", ""), "private_font": fonts.get("sym", "")}
-        look["struck"] = style.get("strike", "").removeprefix("noStrike")
-        if height.strip("-0.%"):
-            look["shift"] = marks.LOWERED if height.startswith("-") else marks.RAISED
-        if text is not None:
-            text.text = styled(text.text or "", look)
+class _Page:
+    """A slide, a layout or a master, with the places and roles of its shapes."""
+
+    def __init__(self, root: Element) -> None:
+        self.root = root
+        self.roles: dict[Element, dict[str, str]] = {}
+        self._frames: dict[Element, list[float]] = {}
+        for one in root.iter("{*}ph", "{*}xfrm"):
+            if (holder := one.getparent()).tag.endswith("Pr"):
+                holder = holder.getparent()
+            if one.tag.endswith("ph"):
+                self.roles[holder.getparent()] = {"type": "body", **one.attrib}
+            elif not holder.tag.endswith("spTree"):
+                self._frames[holder] = [float(n) for pair in one for _, n in sorted(pair.items())]
+
+    def box(self, shape: Element, layout: "Layout") -> Box | None:
+        """A group moves and scales its own coordinates. A placeholder may inherit its place."""
+        if len(box := self._frames.get(shape, [])[:]) != 4:
+            role = self.roles.get(shape, {})
+            pages = zip(layout.pages if role else (), ("idx", "type"), strict=False)
+            alike = (
+                page.box(one, Layout([], {}))
+                for page, key in pages
+                for one, other in islice(page.roles.items(), MAX_ORDERED)
+                if other.get(key) == role.get(key)
+            )
+            return next(filter(None, alike), None)
+        while len(frame := self._frames.get(shape := shape.getparent(), ())) == 8:
+            for axis in (0, 1):
+                start, size, inner_start, inner_size = frame[axis::2]
+                scale = size / inner_size if inner_size else 1
+                box[axis::2] = start + (box[axis] - inner_start) * scale, box[axis + 2] * scale
+        return box
 
 
-def mark_slide(slide: Element, layouts: Layouts, comments: str, findings: Findings) -> None:
-    shapes = slide.find("{*}cSld/{*}spTree")
+class Layout(NamedTuple):
+    pages: list[_Page]
+    """A slide's layout and master, from which it takes places, colours and its background."""
+    theme: Colours
+
+
+def layout_of(package: Package, name: str = "") -> Layout:
+    above = package.relations(name) if name else {}
+    master = next(map(package.relations, targets(above, "slideMaster")), {})
+    roots = [package.tree(name)] if package.has(name) else []
+    roots += package.trees(above, "slideMaster")
+    return Layout(list(map(_Page, roots)), theme_colours(package, master))
+
+
+def mark_slide(slide: Element, layout: Layout, comments: str, findings: Findings) -> None:
+    shapes = next(slide.iter("{*}spTree"), None)
     if shapes is None:
         raise damaged("one of its slides has no shapes")
-    mark_runs(slide)
-    for about in [one for one in shapes.iter("{*}cNvPr") if one.get("hidden") in ("1", "true")]:
-        for hidden in islice(about.iterancestors(), 1, 2):
-            shown("".join(paragraphs_of(hidden)), {"hidden": "on"}, findings)
-            hidden.clear()
+    for hidden in _HIDDEN(shapes):
+        shown("".join(paragraphs_of(hidden)), HIDDEN, findings)
+        hidden.clear()
+    page = _Page(slide)
+    mark_runs(slide, findings, _Ground(page, layout).hides)
     placed = []
-    for shape in shapes.iter("{*}sp", "{*}pic", "{*}graphicFrame"):
-        if (kind := _role(shape).get("type")) in _UNPLACED:
-            findings.running[1].extend(paragraphs_of(shape) if kind == "ftr" else [])
-        elif name_of(shape) != "sp" or next(shape.iter("{*}t"), None) is not None:
-            placed += [shape] if name_of(shape) != "pic" or shape.xpath("*/*/@descr") else []
+    for shape in _FILLED(shapes):
+        if (kind := page.roles.get(shape, {}).get("type")) == "ftr":
+            findings.running[1].extend(paragraphs_of(shape))
+        elif kind not in _UNPLACED:
+            placed.append(shape)
     if 1 < len(placed) <= MAX_ORDERED:
-        # Of a shape in two forms for different programs, anydoc picks one.
-        wholes = ((one, [one, *one.iterancestors("{*}AlternateContent")][-1]) for one in placed)
-        shapes.extend(in_reading_order([(_place(one, layouts), whole) for one, whole in wholes]))
-    body = etree.SubElement(etree.SubElement(shapes, beside(slide, "sp")), beside(slide, "txBody"))
-    for text in (comments, marks.SLIDE_END):
-        paragraph = etree.SubElement(body, f"{_DRAWING}p")
-        etree.SubElement(etree.SubElement(paragraph, f"{_DRAWING}pPr"), f"{_DRAWING}buNone")
-        etree.SubElement(etree.SubElement(paragraph, f"{_DRAWING}r"), f"{_DRAWING}t").text = text
+        ordered = in_reading_order([(page.box(one, layout), one) for one in placed])
+        for one in ordered if ordered != placed else ():
+            # Of a shape in two forms for different programs, anydoc picks one.
+            shapes.append([one, *one.iterancestors("{*}AlternateContent")][-1])
+    etree.strip_elements(shapes, "{*}xfrm")
+    shapes.append(end := copy(_END))
+    end[0][0][1][0].text = comments
 
 
-def _role(shape: Element) -> dict[str, str]:
-    return next(({"type": "body", **one.attrib} for one in shape.iter("{*}ph")), {})
+class _Ground:
+    """What lies behind the text of a slide."""
 
+    def __init__(self, slide: _Page, layout: Layout) -> None:
+        self._layout, self._pages = layout, [slide, *layout.pages]
 
-def _place(own: Element, layouts: Layouts) -> Box | None:
-    if (box := _box(own)) or not (role := _role(own)):
-        return box
-    for layout, key in zip(layouts(), ("idx", "type"), strict=False):
-        for shape in islice(layout.iter("{*}sp"), MAX_ORDERED):
-            if _role(shape).get(key) == role.get(key) and (box := _box(shape)):
-                return box
-    return None
+    def hides(self, style: Element) -> bool:
+        colour = colour_in(style.find("{*}solidFill"), self._colours)
+        if not blends_in(colour, self._fill) or _STANDS_OUT(style):
+            return False
+        shape = next(style.iterancestors("{*}sp"), None)  # a table's cell has none
+        return shape is not None and not may_overlap(
+            self._area(self._pages[0], shape), self._painted
+        )
 
+    @cached_property
+    def _colours(self) -> Colours:
+        names = self._first("{*}clrMapOvr/{*}overrideClrMapping", "{*}clrMap")
+        theme, aliases = self._layout.theme, () if names is None else names.items()
+        return theme | {key: theme.get(to, UNKNOWN) for key, to in aliases}
 
-def _box(shape: Element) -> Box | None:
-    """On the slide. A group has its own coordinates, which it moves and scales."""
-    box = _frame(shape)
-    for frame in map(_frame, shape.iterancestors("{*}grpSp")):
-        for axis in (0, 1) if len(box) == 4 and len(frame) == 8 else ():
-            start, size, inner_start, inner_size = frame[axis::2]
-            scale = size / inner_size if inner_size else 1
-            box[axis::2] = start + (box[axis] - inner_start) * scale, box[axis + 2] * scale
-    return box if len(box) == 4 else None
+    @cached_property
+    def _fill(self) -> str:
+        if (fill := self._first("{*}cSld/{*}bg/*")) is None:
+            return self._colours.get("bg1", WHITE)
+        is_plain = fill.get("idx") == "1001"  # a theme's first background
+        return colour_in(fill if is_plain else fill.find("{*}solidFill"), self._colours)
 
+    @cached_property
+    def _painted(self) -> list[Box | None]:
+        """A layout's placeholder passes its fill on to shapes that may stand anywhere."""
+        found = ((page, shape) for page in self._pages for shape in page.root.iter(*_SHAPES))
+        if len(shapes := list(islice(found, _MAX_SHAPES))) == _MAX_SHAPES:
+            return [None]
+        return [
+            None if shape in page.roles and page is not self._pages[0] else self._area(page, shape)
+            for page, shape in shapes
+            if name_of(shape) != "sp" or self._is_filled(shape)
+        ]
 
-def _frame(shape: Element) -> list[float]:
-    parts = [part for part in islice(shape, 3) if name_of(part) in ("spPr", "grpSpPr", "xfrm")]
-    pairs = [one for part in parts for frame in part.iter("{*}xfrm") for one in frame]
-    return [float(value) for one in pairs for _, value in sorted(one.items())]
+    def _first(self, *paths: str) -> Element | None:
+        found = (one for path in paths for page in self._pages for one in page.root.iterfind(path))
+        return next(found, None)
+
+    def _area(self, page: _Page, shape: Element) -> Box | None:
+        return None if _IS_TURNED(shape) else page.box(shape, self._layout)
+
+    def _is_filled(self, shape: Element) -> bool:
+        for fill in (one for one in shape.iterfind("{*}spPr/*") if one.tag.endswith("Fill")):
+            is_same = blends_in(colour_in(fill, self._colours), self._fill)
+            return not is_same and name_of(fill) != "noFill"
+        return any(style.get("idx") != "0" for style in shape.iterfind("{*}style/{*}fillRef"))

@@ -1,13 +1,14 @@
 """A presentation's slides in order, each with its shapes, tables and notes."""
 
 from collections.abc import Iterator
-from struct import iter_unpack, unpack_from
+from itertools import chain
+from struct import unpack_from
 
 from plainpage.formats.office.compound import Compound
 from plainpage.formats.office.deck import Box, Slide, in_reading_order
 from plainpage.formats.office.findings import OBJECTS, Findings
 from plainpage.formats.office.grid import Rows, table_of
-from plainpage.formats.office.ppt.records import Directory, Record
+from plainpage.formats.office.ppt.records import Directory, Record, shape_options, word_art
 from plainpage.formats.office.ppt.text import TEXT_HEADER, Line, lines_of
 from plainpage.formats.office.problems import MAX_CELLS, Budget, damaged, encrypted
 from plainpage.formats.office.spans import SpanMaker
@@ -19,8 +20,10 @@ _LIST, _SLIDES, _NOTES, _ENTRY, _NOTES_OWNER = 0x0FF0, 0, 2, 0x03F3, 0x03F1
 _OBJECTS, _LINK, _LINK_ID, _STRING, _TARGET = 0x0409, 0x0FD7, 0x0FD3, 0x0FBA, 1
 _EMBEDDED = 0x0FCC
 _DRAWING = (0x040C, 0xF002)
-_GROUP, _SHAPE, _TEXT_BOX, _ANCHOR, _MORE_OPTIONS = 0xF003, 0xF004, 0xF00D, 0xF00F, 0xF122
-_PLACE, _TABLE_OPTION, _OUTLINE_TEXT = 0xF010, 0x039F, 0x0F9E
+_FONTS = (0x03F2, 0x07D5, 0x0FB7)
+_GROUP, _SHAPE, _TEXT_BOX, _ANCHOR = 0xF003, 0xF004, 0xF00D, 0xF00F
+_PLACE, _OUTLINE_TEXT, _OPTIONS = 0xF010, 0x0F9E, (0xF00B, 0xF122)
+_IS_TABLE, _IS_HIDDEN = (0x039F, 0x1), (0x03BF, 0x20002)  # an option, and its bits
 _PLACEHOLDER = (0xF011, 0x0BC3)
 _FURNITURE = range(7, 11)  # the date, slide number, footer and header
 _FIELDS = (0x0FD8, *range(0x0FF7, 0x0FFB))
@@ -40,7 +43,7 @@ def read_slides(data: bytes, findings: Findings, maker: SpanMaker) -> list[Slide
     document = directory[directory.document_id]
     if any(document.find(_OBJECTS, _EMBEDDED)):
         findings.not_read(OBJECTS)
-    shapes = _Shapes(dict(_addresses(document)), maker)
+    shapes = _Shapes(document, findings, maker)
     notes: dict[int, list[Block]] = {}
     for entry, outline in _entries(document, _NOTES):
         page = directory[entry.number()]
@@ -78,36 +81,38 @@ def _split(records: list[Record], opening: int) -> list[list[Record]]:
 
 
 class _Shapes:
-    def __init__(self, addresses: dict[int, str], maker: SpanMaker) -> None:
-        self._addresses = addresses
-        self._maker = maker
+    def __init__(self, document: Record, findings: Findings, maker: SpanMaker) -> None:
+        self._addresses = dict(_addresses(document))
+        names = (str(font.body[:64], "utf-16-le", "replace") for font in document.find(*_FONTS))
+        self._fonts = dict(enumerate(name.partition("\0")[0] for name in names))
+        self._findings, self._maker = findings, maker
         self._places = Budget(MAX_CELLS, "table cells")
         self._outline: dict[int, Text] = {}
 
     def blocks(self, page: Record, outline: list[Text]) -> list[Block]:
         self._outline = dict(enumerate(outline))
-        blocks = [b for group in page.find(*_DRAWING, _GROUP) for b in self._group(group, 0)]
+        blocks = [b for group in page.find(*_DRAWING, _GROUP) for b in self._shape(group, 0)]
         return blocks + [block for text in self._outline.values() for block in self._prose(text)]
 
-    def _group(self, group: Record, depth: int) -> Iterator[Block]:
+    def _shape(self, shape: Record, depth: int) -> list[Block]:
+        """Or a group of shapes, whose first member describes it."""
         if depth > _MAX_DEPTH:
             raise damaged("its shapes are nested too deeply")
-        members = list(group.children())
-        if members and _is_table(members[0]):
-            yield from self._table(members[1:])
-            return
-        shapes = [
-            (
-                _box(member),
-                self._group(member, depth + 1)
-                if member.kind == _GROUP
-                else self._prose(self._text(member)),
-            )
-            for member in members
-            if member.kind in (_GROUP, _SHAPE)
-        ]
-        filled = [(box, blocks) for box, inner in shapes if (blocks := list(inner))]
-        yield from (block for blocks in in_reading_order(filled) for block in blocks)
+        members = list(shape.children()) if shape.kind == _GROUP else []
+        lists = [one for one in [*members, shape][0].children() if one.kind in _OPTIONS]
+        options = [option for one in lists for option in shape_options(one.body, one.instance)]
+        if not members:
+            blocks = self._prose(self._text(shape))
+            blocks = blocks or self._maker.paragraphs(word_art(dict(options)).splitlines())
+        elif _has(options, *_IS_TABLE):
+            blocks = list(self._table(members[1:]))
+        else:
+            inner = ((_box(one), self._shape(one, depth + 1)) for one in members)
+            blocks = list(chain(*in_reading_order([(box, some) for box, some in inner if some])))
+        is_hidden = _has(options, *_IS_HIDDEN)
+        if is_hidden and blocks:
+            self._findings.hidden_text()
+        return [] if is_hidden else blocks
 
     def _text(self, shape: Record) -> Text:
         records = [record for box in shape.children(_TEXT_BOX) for record in box.children()]
@@ -120,7 +125,7 @@ class _Shapes:
         return next(iter(_split(records, TEXT_HEADER)), [])
 
     def _lines(self, text: Text) -> list[Line]:
-        return list(lines_of(text, self._addresses, self._maker)) if text else []
+        return list(lines_of(text, self._addresses, self._fonts, self._maker)) if text else []
 
     def _prose(self, text: Text) -> list[Block]:
         lines = self._lines(text)
@@ -164,12 +169,8 @@ def _is_lone_field(text: Text) -> bool:
     return is_star and any(record.kind in _FIELDS for record in text)
 
 
-def _is_table(shape: Record) -> bool:
-    return shape.kind == _SHAPE and any(
-        key == _TABLE_OPTION and value & 1
-        for options in shape.children(_MORE_OPTIONS)
-        for key, value in iter_unpack("<HI", options.body[: 6 * options.instance])
-    )
+def _has(options: list[tuple[int, int | bytes]], wanted: int, bits: int) -> bool:
+    return any(key == wanted and isinstance(it, int) and it & bits == bits for key, it in options)
 
 
 def _add_line(blocks: list[Block], spans: list[Span], depth: int | None) -> None:

@@ -5,9 +5,10 @@ from itertools import groupby
 from struct import unpack_from
 from typing import NamedTuple
 
+from plainpage.formats.office.looks import symbols
 from plainpage.formats.office.ppt.records import Record
 from plainpage.formats.office.spans import SpanMaker
-from plainpage.model.tree import BOLD, ITALIC, SUBSCRIPT, SUPERSCRIPT, Span
+from plainpage.model.tree import BOLD, ITALIC, STRIKE, SUBSCRIPT, SUPERSCRIPT, Span
 
 TEXT_HEADER = 0x0F9F
 _WIDE_TEXT, _NARROW_TEXT, _STYLES = 0x0FA0, 0x0FA8, 0x0FA1
@@ -17,9 +18,10 @@ _HAS_BULLET, _TAB_STOPS = 0x1, 0x100000
 _PARAGRAPH_FIELDS = {0xF: 2, 0x80: 2, 0x10: 2, 0x40: 2, 0x20: 4, 0x800: 2, 0x1000: 2, 0x2000: 2}
 _PARAGRAPH_FIELDS |= {0x4000: 2, 0x100: 2, 0x400: 2, 0x8000: 2, _TAB_STOPS: 2, 0x10000: 2}
 _PARAGRAPH_FIELDS |= {0xE0000: 2, 0x200000: 2}
-_POSITION = 0x80000
-_CHARACTER_FIELDS = {0xFFFF: 2, 0x10000: 2, 0x200000: 2, 0x400000: 2, 0x800000: 2, 0x20000: 2}
+_FLAGS, _FONT, _SYMBOL_FONT, _POSITION = 0xFFFF, 0x10000, 0x800000, 0x80000
+_CHARACTER_FIELDS = {_FLAGS: 2, _FONT: 2, 0x200000: 2, 0x400000: 2, _SYMBOL_FONT: 2, 0x20000: 2}
 _CHARACTER_FIELDS |= {0x40000: 4, _POSITION: 2}
+_MARKS = {0x1: BOLD, 0x2: ITALIC, 0x100: STRIKE}
 _BODY_KINDS = (1, 7, 8)
 
 
@@ -29,7 +31,13 @@ class Line(NamedTuple):
     """In a list. None if it has no bullet."""
 
 
-def lines_of(records: list[Record], addresses: dict[int, str], maker: SpanMaker) -> Iterator[Line]:
+_Style = tuple[int, int, int]
+"""Marks, and the numbers of two fonts: for any text, and for the codes from U+F020."""
+
+
+def lines_of(
+    records: list[Record], addresses: dict[int, str], fonts: dict[int, str], maker: SpanMaker
+) -> Iterator[Line]:
     """`records` are a text's header (TextHeaderAtom) and those that follow it."""
     header, by_kind = records[0], {record.kind: record.body for record in records}
     wide = by_kind.get(_WIDE_TEXT)
@@ -46,7 +54,10 @@ def lines_of(records: list[Record], addresses: dict[int, str], maker: SpanMaker)
         for (style, link), alike in groupby(zip(styles[start:end], links[start:end], strict=True)):
             piece = text[at : (at := at + len(list(alike)))]
             maker.chars.spend(len(link or ""))
-            spans.append(Span(_joined_halves(piece).replace("\v", "\n"), style, link))
+            marks, font, private = style
+            signs = symbols(fonts.get(font, "")) or symbols(fonts.get(private, ""), 0xF000)
+            piece = _joined_halves(piece).replace("\v", "\n")
+            spans.append(Span(piece.translate(signs) if signs else piece, marks, link))
         if finished := maker.finish(spans):
             yield Line(finished, depths[start])
         start = end + 1
@@ -56,11 +67,13 @@ def _joined_halves(text: str) -> str:
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
-def _runs(data: memoryview | None, size: int, header: Record) -> tuple[list[int | None], list[int]]:
-    """For each character, its paragraph's depth in a list and its marks (StyleTextPropAtom)."""
+def _runs(
+    data: memoryview | None, size: int, header: Record
+) -> tuple[list[int | None], list[_Style]]:
+    """For each character, its paragraph's depth in a list and its style (StyleTextPropAtom)."""
     has_bullets = header.number() in _BODY_KINDS
     depths: list[int | None] = []
-    styles: list[int] = []
+    styles: list[_Style] = []
     at = 0
     while data and at < len(data) and len(depths) <= size:
         count, depth, mask = unpack_from("<IHI", data, at)
@@ -71,12 +84,13 @@ def _runs(data: memoryview | None, size: int, header: Record) -> tuple[list[int 
     while data and at < len(data) and len(styles) < size:
         count, mask = unpack_from("<II", data, at)
         fields, at = _fields(data, at + 8, mask, _CHARACTER_FIELDS)
-        flags, height = fields.get(0xFFFF, 0) & mask, fields.get(_POSITION, 0)
-        shift = SUPERSCRIPT if height > 0 else SUBSCRIPT if height else 0
-        styles += [bool(flags & 1) * BOLD | bool(flags & 2) * ITALIC | shift] * min(count, size)
+        flags, height = fields.get(_FLAGS, 0) & mask, fields.get(_POSITION, 0)
+        marks = SUPERSCRIPT if height > 0 else SUBSCRIPT if height else 0
+        marks |= sum(mark for bit, mark in _MARKS.items() if flags & bit)
+        styles += [(marks, fields.get(_FONT, -1), fields.get(_SYMBOL_FONT, -1))] * min(count, size)
         header.budget.spend(1)
     depths += [0 if has_bullets else None] * (size - len(depths))
-    return depths, styles + [0] * (size - len(styles))
+    return depths, styles + [(0, -1, -1)] * (size - len(styles))
 
 
 def _fields(

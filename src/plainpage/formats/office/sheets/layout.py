@@ -8,8 +8,7 @@ from itertools import groupby
 
 from plainpage.formats.office.findings import Findings, running_lines
 from plainpage.formats.office.grid import Row, Rows, repeat_merged, table_of
-from plainpage.formats.office.looks import styled
-from plainpage.formats.office.marks import LEVEL
+from plainpage.formats.office.looks import UNKNOWN, shown
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.formats.office.sheets.numbers import show_numbers
 from plainpage.formats.office.sheets.sheet import Number, Sheet, Workbook
@@ -36,11 +35,11 @@ def lay_out(workbook: Workbook, findings: Findings, maker: SpanMaker) -> list[Bl
     )
     values = (value for sheet in sheets for row in sheet.rows.values() for value in row.values())
     numbers = {value for value in values if isinstance(value, Number)}
-    shown = show_numbers(numbers, workbook.counts_from_1904)
+    figures = show_numbers(numbers, workbook.counts_from_1904)
     places = Budget(_PLACES_PER_CELL * MAX_CELLS, "places in its tables, filled or empty")
     blocks: list[Block] = []
     for sheet in sheets:
-        rows = _rows(sheet, shown, maker)
+        rows = _rows(sheet, figures, findings, maker)
         repeat_merged(rows, sheet.merged, [], places)
         parts = [
             part
@@ -68,15 +67,22 @@ def _remove_hidden(sheet: Sheet) -> bool:
     return has_lost
 
 
-def _rows(sheet: Sheet, shown: dict[Number, str], maker: SpanMaker) -> Rows:
-    rows = {}
+def _rows(sheet: Sheet, figures: dict[Number, str], findings: Findings, maker: SpanMaker) -> Rows:
+    rows, ground = {}, {"fill": UNKNOWN} if sheet.has_backdrop else {}
     for down in sorted(sheet.rows):
         row = {}
         for across, value in sorted(sheet.rows.pop(down).items()):
-            text = value if isinstance(value, str) else shown[value]
-            if sheet.looks and (look := sheet.looks.get((down, across))):
-                own, mark, runs = text.partition(LEVEL)
-                text = styled(own, look) + mark + runs
+            text = figures[value] if isinstance(value, Number) else value
+            look = sheet.looks.get((down, across), {}) if sheet.looks else {}
+            if look or isinstance(text, list):
+                # A number format may have colours of its own, such as [Red].
+                is_coloured = isinstance(value, Number) and "[" in str(value.code)
+                runs = (
+                    text
+                    if isinstance(text, list)
+                    else [(text, {"color": ""} if is_coloured else {})]
+                )
+                text = "".join(shown(words, look | own | ground, findings) for words, own in runs)
             spans = maker.plain(text + sheet.comments.get((down, across), ""))
             if address := sheet.links.get((down, across)):
                 url = maker.link(address, text)

@@ -1,15 +1,16 @@
 """The sheets of an ODS file, read a row at a time. Its cells store their text as it is shown."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from operator import itemgetter
 
 from plainpage.formats.office import odf
 from plainpage.formats.office.findings import OBJECTS, Findings
-from plainpage.formats.office.looks import UNKNOWN, Look, styled
+from plainpage.formats.office.looks import UNKNOWN, Look, is_plain
 from plainpage.formats.office.odf import TABLE, TEXT, count
 from plainpage.formats.office.package import Element, Package, attribute, name_of, resolve, text_of
 from plainpage.formats.office.problems import MAX_CELLS, MAX_WORKBOOK_NODES, Budget
-from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Sheet, Workbook
+from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Sheet, Value, Workbook
 
 _VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
 
@@ -44,6 +45,7 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
                 look = styles.looks.get(attribute(element, "style-name"), {})
                 sheet.is_hidden, reader.columns = bool(look.get("hidden")), [(0, "")]
                 sheet.running = styles.running.get(look.get("master-page-name", ""), sheet.running)
+                sheet.has_backdrop = element.find("{*}conditional-formats") is not None
                 for shapes in element.iterchildren(f"{TABLE}shapes"):
                     reader.take_shapes(sheet, shapes)
                 # The others are cached copies of other files' sheets.
@@ -70,7 +72,7 @@ class _RowReader:
             place = rows.start, columns.start
             _, style = self.columns[bisect_right(self.columns, place[1], key=itemgetter(0)) - 1]
             look = self._styles.looks.get(cell.get(f"{TABLE}style-name", style), {})
-            text = "\n".join(self.text(p, look) for p in cell.iterchildren(f"{TEXT}p", f"{TEXT}h"))
+            text = self._value(list(cell.iterchildren(f"{TEXT}p", f"{TEXT}h")), look)
             if len(cell) > 1 or not text:
                 text = self._unusual(sheet, cell, text, place)
             if not text:
@@ -88,7 +90,7 @@ class _RowReader:
                 self._findings.addresses += addresses
         return self._cells.spent > before
 
-    def _unusual(self, sheet: Sheet, cell: Element, text: str, place: tuple[int, int]) -> str:
+    def _unusual(self, sheet: Sheet, cell: Element, text: Value, place: tuple[int, int]) -> Value:
         """Take a cell's comment and shapes, and find its value if it stores no text."""
         for child in cell.iterchildren("{*}*"):
             if name_of(child) == "annotation":
@@ -100,7 +102,8 @@ class _RowReader:
         return next(filter(None, (attribute(cell, name) for name in _VALUES)), "")
 
     def take_shapes(self, sheet: Sheet, shapes: Element) -> None:
-        sheet.text_boxes += [self.text(paragraph, {}) for paragraph in shapes.iter(f"{TEXT}p")]
+        self._styles.mark(shapes, {"fill": UNKNOWN})
+        sheet.text_boxes += map(odf.spaced_text, shapes.iter(f"{TEXT}p"))
         for embedded in shapes.iter("{*}object", "{*}object-ole", "{*}control"):
             name = resolve("", f"{attribute(embedded, 'href')}/content.xml")
             if name != "content.xml" and self._package.has(name):
@@ -109,9 +112,15 @@ class _RowReader:
             else:
                 self._findings.not_read(OBJECTS)
 
-    def text(self, element: Element, look: Look) -> str:
-        if not len(element):
-            return styled(element.text or "", look)
-        # Conditional styles may fill any cell, so no colour counts as unseen.
-        self._styles.mark(element, look | {"fill": UNKNOWN})
-        return odf.spaced_text(element)
+    def _value(self, paragraphs: list[Element], look: Look) -> Value:
+        if not any(map(len, paragraphs)) and is_plain(*look.items()):
+            return "\n".join([paragraph.text or "" for paragraph in paragraphs])
+        runs = [run for one in paragraphs for run in [("\n", {}), *self._runs(one, look)]]
+        return [run for run in runs[1:] if run[0]]
+
+    def _runs(self, element: Element, look: Look) -> Iterator[tuple[str, Look]]:
+        look = look | self._styles.looks.get(attribute(element, "style-name"), {})
+        yield odf.GAPS.get(element.tag) or element.text or "", look
+        for child in element:
+            yield from self._runs(child, look)
+            yield child.tail or "", look

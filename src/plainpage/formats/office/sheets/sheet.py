@@ -19,19 +19,23 @@ class Number(NamedTuple):
     """Its number format: a code such as "0.0%", or the id of a built-in one."""
 
 
+Runs = list[tuple[str, Look]]
+"""Text in several styles, each of which overrules that of its cell."""
+Value = str | Number | Runs
+
+
 @dataclass(slots=True)
 class Sheet:
     name: str
     is_hidden: bool = False
-    rows: defaultdict[int, dict[int, str | Number]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
+    rows: defaultdict[int, dict[int, Value]] = field(default_factory=lambda: defaultdict(dict))
     """Only the cells that hold something. Text may have marks."""
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     merged: Merged = field(default_factory=dict)
     looks: dict[Place, Look] = field(default_factory=dict)
-    """They hold up to a text's first LEVEL mark, after which its runs have their own."""
+    has_backdrop: bool = False
+    """A picture, a table's style or a condition may colour any cell."""
     links: dict[Place, str] = field(default_factory=dict)
     comments: dict[Place, str] = field(default_factory=dict)
     """Their marks."""

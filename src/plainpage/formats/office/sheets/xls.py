@@ -10,20 +10,21 @@ import xlrd
 from plainpage.formats.office import marks
 from plainpage.formats.office.compound import Compound
 from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.looks import Look, styled, symbols
+from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, is_plain
 from plainpage.formats.office.problems import MAX_CELLS, Budget, damaged, encrypted
-from plainpage.formats.office.sheets.sheet import Number, Sheet, Workbook, header_text
+from plainpage.formats.office.sheets.sheet import Number, Sheet, Value, Workbook, header_text
 
 _SHIFTS = {1: marks.RAISED, 2: marks.LOWERED}
 _BEGIN, _END, _HEADER, _FOOTER = 0x809, 0x0A, 0x14, 0x15
 _PASSWORD, _OBJECT, _LINK = 0x2F, 0x5D, 0x1B8
+_BACKDROPS = (0xE9, 0x1B0, 0x872, 0x879)  # a picture, a table, and conditional formats
 _CHART_OR_TEXT = (0x05, 0x06, 0x0B, 0x1E)  # kinds of object, with the check box
 
 
 def read_sheets(data: bytes, findings: Findings) -> Workbook:
     container = Compound(data)
     stream = bytearray(container.read("Workbook" if container.has("Workbook") else "Book"))
-    _check_records(stream, findings)
+    backdrops = _check_records(stream, findings)
     container.describe(findings)
     cells, sheets = Budget(MAX_CELLS, "cells"), []
     try:
@@ -37,6 +38,7 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
         codes = {stated.format_key: stated.format_str for stated in book.format_list}
         for index in range(book.nsheets):
             sheets.append(_sheet(book.sheet_by_index(index), codes, findings, cells))
+            sheets[-1].has_backdrop = book._sh_abs_posn[index] in backdrops
             book.unload_sheet(index)
     except xlrd.XLRDError as problem:
         raise damaged(str(problem)) from None
@@ -45,12 +47,12 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
     return Workbook(sheets, bool(book.datemode))
 
 
-def _check_records(stream: bytearray, findings: Findings) -> None:
-    """Sees to what xlrd skips or trusts."""
-    at, depth, is_excel_97 = 0, 0, stream[4:6] == b"\0\6"
+def _check_records(stream: bytearray, findings: Findings) -> set[int]:
+    """Sees to what xlrd skips or trusts, and returns where the sheets with a backdrop begin."""
+    backdrops, begin, at, depth, is_excel_97 = set(), 0, 0, 0, stream[4:6] == b"\0\6"
     while at + 4 <= len(stream):
         kind, size = unpack_from("<HH", stream, at)
-        at += 4
+        begin, at = begin if depth else at, at + 4
         depth += (kind == _BEGIN) - (kind == _END)
         if kind == _PASSWORD:
             raise encrypted()
@@ -64,22 +66,29 @@ def _check_records(stream: bytearray, findings: Findings) -> None:
             pack_into("<4H", stream, at, top, top, left, left)
         elif not kind and depth:
             raise damaged("some of its records are blank")
+        elif kind in _BACKDROPS:
+            backdrops.add(begin)
         at += size
+    return backdrops
 
 
 def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget) -> Sheet:
     sheet = Sheet(source.name, is_hidden=bool(source.visibility))
     if sheet.is_hidden:
         return sheet
-    fonts = dict(enumerate(map(_look, source.book.font_list)))
-    looks = {at: fonts.get(style.font_index) for at, style in enumerate(source.book.xf_list)}
+    looks = {}
+    for at, style in enumerate(source.book.xf_list):
+        look, ground = _look(source.book, style.font_index), style.background
+        is_white = ground.fill_pattern == 1 and _colour(source.book, ground.pattern_colour_index)
+        if ground.fill_pattern or not is_plain(*look.items()):
+            looks[at] = look | {"fill": UNKNOWN if ground.fill_pattern and not is_white else ""}
     for down in range(source.nrows):
         kinds = source.row_types(down)
         for across, kind in compress(enumerate(kinds), kinds):
             if kind != xlrd.XL_CELL_BLANK:
                 cells.spend(1)
                 sheet.rows[down][across] = _value(source, codes, down, across)
-                if look := looks.get(source.cell_xf_index(down, across)):
+                if look := looks.get(source.cell_xf_index(down, across), {}):
                     sheet.looks[down, across] = look
     hidden = (sheet.hidden_rows, source.rowinfo_map), (sheet.hidden_columns, source.colinfo_map)
     for found, lines in hidden:
@@ -95,12 +104,20 @@ def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget
     return sheet
 
 
-def _look(font: Any) -> Look:
+def _look(book: Any, index: int) -> Look:
+    if index >= len(book.font_list):
+        return {}
+    font = book.font_list[index]
     look = {"shift": _SHIFTS.get(font.escapement, ""), "struck": "on" * font.struck_out}
-    return look | {"font": font.name} if any(look.values()) or symbols(font.name) else {}
+    return look | {"font": font.name, "color": _colour(book, font.colour_index)}
 
 
-def _value(source: Any, codes: dict[int, str], down: int, across: int) -> str | Number:
+def _colour(book: Any, index: int) -> str:
+    """Only white counts, since the palette gives one entry for colours that look unlike."""
+    return WHITE if book.colour_map.get(index) == (255, 255, 255) else ""
+
+
+def _value(source: Any, codes: dict[int, str], down: int, across: int) -> Value:
     book, kind = source.book, source.cell_type(down, across)
     value = source.cell_value(down, across)
     if kind == xlrd.XL_CELL_BOOLEAN:
@@ -110,8 +127,8 @@ def _value(source: Any, codes: dict[int, str], down: int, across: int) -> str | 
     if kind != xlrd.XL_CELL_TEXT:
         key = book.xf_list[source.cell_xf_index(down, across)].format_key
         return Number(value, codes.get(key, key))
-    runs = source.rich_text_runlist_map.get((down, across), [])
-    text: str = value[: runs[0][0]] if runs else value
-    for (start, font), (end, _) in pairwise([*runs, (len(value), 0)]):
-        text += marks.LEVEL + styled(value[start:end], _look(book.font_list[font]))
-    return text
+    if not (runs := source.rich_text_runlist_map.get((down, across))):
+        return str(value)
+    edges = pairwise([*runs, (len(value), 0)])
+    styled = [(value[start:end], _look(book, font)) for (start, font), (end, _) in edges]
+    return [(value[: runs[0][0]], {}), *styled]

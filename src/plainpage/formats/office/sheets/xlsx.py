@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from plainpage.formats.office import marks, ooxml
+from plainpage.formats.office import marks
+from plainpage.formats.office.drawingml import mark_runs, theme_colours
 from plainpage.formats.office.findings import OBJECTS, Findings
 from plainpage.formats.office.grid import Place
-from plainpage.formats.office.looks import Look, is_plain, styled
+from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, is_plain
 from plainpage.formats.office.package import (
     Element,
     Package,
@@ -17,13 +18,22 @@ from plainpage.formats.office.package import (
     paragraphs_of,
     targets,
 )
-from plainpage.formats.office.pptx import mark_runs
 from plainpage.formats.office.problems import MAX_CELLS, MAX_WORKBOOK_NODES, Budget, damaged
-from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Number, Sheet, Workbook, header_text
+from plainpage.formats.office.sheets.sheet import (
+    MAX_COLUMNS,
+    Number,
+    Runs,
+    Sheet,
+    Value,
+    Workbook,
+    header_text,
+)
 from plainpage.model.errors import Code, Error
 
 _TRUE = ("1", "true")
 _READ = ("row", "col", "mergeCell", "hyperlink", "headerFooter", "controls", "oleObjects")
+_BACKDROPS = ("conditionalFormatting", "tablePart", "picture")
+_THEME_ORDER = {"0": "lt1", "1": "dk1", "2": "lt2", "3": "dk2"}
 _SWITCHES = {"even": "differentOddEven", "first": "differentFirst"}
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -32,7 +42,7 @@ _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.I)
 
 def read_sheets(data: bytes, findings: Findings) -> Workbook:
     package = Package(data, MAX_WORKBOOK_NODES)
-    ooxml.describe(package, findings)
+    findings.describe_from(*package.properties())
     main = package.main_part()
     if main.endswith(".bin"):
         message = "The workbook is in the binary format XLSB, which is not read. Save it as XLSX."
@@ -57,25 +67,35 @@ class _SheetReader:
         self._package = package
         self._findings = findings
         self._cells = Budget(MAX_CELLS, "cells")
-        self._strings = [
-            _rich_text(item)
-            for name in filter(package.has, targets(shared, "sharedStrings"))
-            for item in package.stream(name, "si")
-        ]
+        self._theme = theme_colours(package, shared)
+        self._palette = {"1": WHITE, "9": WHITE}
         self._codes: dict[str, str | int] = {}
         self._looks: dict[str, Look] = {}
         for styles in map(package.tree, targets(shared, "styles")):
+            if own := styles.findall("{*}colors/{*}indexedColors/*"):
+                self._palette = {str(at): self._colour(one) for at, one in enumerate(own)}
             listed = styles.iterfind("{*}numFmts/{*}numFmt")
             custom = {entry.get("numFmtId"): entry.get("formatCode") for entry in listed}
-            fonts = dict(enumerate(map(_look, styles.iterfind("{*}fonts/{*}font"))))
+            fonts = dict(enumerate(map(self._look, styles.iterfind("{*}fonts/{*}font"))))
+            fills = dict(enumerate(map(self._fill, styles.iterfind("{*}fills/{*}fill"))))
             for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
                 known_as = style.get("numFmtId", "0")
                 self._codes[str(at)] = custom.get(known_as) or int(known_as)
-                self._looks[str(at)] = fonts.get(int(style.get("fontId", 0)), {})
+                look = fonts.get(int(style.get("fontId", 0)), {})
+                if (fill := fills.get(int(style.get("fillId", 0)), "")) or not is_plain(
+                    *look.items()
+                ):
+                    self._looks[str(at)] = look | {"fill": fill}
+        self._strings = [
+            self._rich_text(item)
+            for name in filter(package.has, targets(shared, "sharedStrings"))
+            for item in package.stream(name, "si")
+        ]
 
     def read(self, sheet: Sheet, part: str) -> None:
         relations, down = self._package.relations(part), -1
-        for element in self._package.stream(part, *_READ):
+        sheet.has_backdrop = bool(targets(relations, "pivotTable"))
+        for element in self._package.stream(part, *_READ, *_BACKDROPS):
             match name_of(element):
                 # The corner of a control or a picture has a row and a column too.
                 case "row" if name_of(element.getparent()) == "sheetData":
@@ -102,11 +122,13 @@ class _SheetReader:
                             sheet.running["Footer" in one.tag].append(header_text(one.text or ""))
                 case "controls" | "oleObjects":
                     self._findings.not_read(OBJECTS)
+                case name if name in _BACKDROPS:
+                    sheet.has_backdrop = True
         for place, text in self._comments(relations).items():
             sheet.comments[_place(place)] = self._findings.comment("", text)
         for drawing in filter(self._package.has, targets(relations, "drawing")):
             for shape in self._package.stream(drawing, "txBody"):
-                mark_runs(shape)
+                mark_runs(shape, self._findings)
                 sheet.text_boxes.append("\n".join(paragraphs_of(shape)))
             charts = targets(self._package.relations(drawing), "chart", "chartEx")
             sheet.text_boxes += map(_caption, map(self._package.tree, charts))
@@ -116,7 +138,9 @@ class _SheetReader:
         plain, threads = {}, defaultdict(list)
         for part in map(self._package.tree, targets(relations, "comments", "threadedComment")):
             for comment in part.iter("{*}comment"):
-                plain[comment.get("ref", "")] = " ".join(map(_rich_text, comment.iter("{*}text")))
+                plain[comment.get("ref", "")] = _unescaped(
+                    "".join(comment.itertext("{*}t", with_tail=False))
+                )
             for comment in part.iter("{*}threadedComment"):
                 threads[comment.get("ref", "")].append(comment.findtext("{*}text", ""))
         return plain | {place: "\n".join(texts) for place, texts in threads.items()}
@@ -133,14 +157,14 @@ class _SheetReader:
                     sheet.looks[down, across] = look
         self._cells.spend(filled)
 
-    def _value(self, cell: Element, sheet: Sheet, place: Place) -> str | Number:
+    def _value(self, cell: Element, sheet: Sheet, place: Place) -> Value:
         text, formula, kind = "", None, cell.get("t", "n")
         for child in cell:
             match name_of(child):
                 case "v":
                     text = child.text or ""
                 case "is":
-                    return _rich_text(child)
+                    return self._rich_text(child)
                 case "f":
                     formula = child.text or ""
         if formula and (link := _LINK_FORMULA.match(formula)):
@@ -163,6 +187,38 @@ class _SheetReader:
                 return text.removesuffix("Z").removesuffix("T00:00:00").replace("T", " ")
         return _unescaped(text)
 
+    def _rich_text(self, item: Element) -> Value:
+        """Without the phonetic guides."""
+        if len(item) == 1 and not len(item[0]):
+            return _unescaped(item[0].text or "")
+        runs: Runs = [(one.text or "", {}) for one in item.iterchildren("{*}t")]
+        runs += [(r.findtext("{*}t", ""), self._look(r.find("{*}rPr"))) for r in item.iter("{*}r")]
+        return [(_unescaped(text), look) for text, look in runs if text]
+
+    def _look(self, font: Element | None) -> Look:
+        if font is None:
+            return {}
+        stated = {name_of(setting): setting.get("val", "1") for setting in font}
+        return {
+            "shift": marks.SHIFTS.get(stated.get("vertAlign", ""), ""),
+            "struck": "on" if stated.get("strike") in _TRUE else "",
+            "font": stated.get("name") or stated.get("rFont", ""),
+            "color": self._colour(font.find("{*}color")),
+        }
+
+    def _fill(self, fill: Element) -> str:
+        kinds = [one.get("patternType", "none") for one in fill.iter("{*}patternFill")]
+        if kinds == ["solid"]:
+            return self._colour(fill.find("*/{*}fgColor"))
+        return "" if kinds == ["none"] else UNKNOWN
+
+    def _colour(self, colour: Element | None) -> str:
+        if colour is None or float(colour.get("tint", 0)):
+            return UNKNOWN
+        if index := colour.get("theme"):
+            return self._theme.get(_THEME_ORDER.get(index, ""), UNKNOWN)
+        return str(colour.get("rgb", "")[-6:] or self._palette.get(colour.get("indexed"), UNKNOWN))
+
 
 def _is_hidden(line: Element) -> bool:
     """A row or column of a collapsed group is not: a click opens it."""
@@ -174,25 +230,6 @@ def _caption(chart: Element) -> str:
     parts = [*chart.iterfind("{*}chart/{*}title/{*}tx"), *chart.iter("{*}tx")]
     names = (" ".join(paragraphs_of(part)) or part.findtext(".//{*}v") for part in parts)
     return f"Chart: {'; '.join(dict.fromkeys(filter(None, names))) or 'untitled'}"
-
-
-def _look(font: Element) -> Look:
-    """Empty for most fonts."""
-    stated = {name_of(setting): setting.get("val", "1") for setting in font}
-    look = {"shift": marks.SHIFTS.get(stated.get("vertAlign", ""), "")}
-    look["struck"] = "on" if stated.get("strike") in _TRUE else ""
-    look["font"] = stated.get("name") or stated.get("rFont", "")
-    return {} if is_plain(*look.items()) else look
-
-
-def _rich_text(item: Element) -> str:
-    """Without the phonetic guides."""
-    text = ""
-    for child in item.iterchildren("{*}t", "{*}r"):
-        words = _unescaped(child.findtext("{*}t", "") if len(child) else child.text or "")
-        font = child.find("{*}rPr") if len(child) else None
-        text += words if font is None else marks.LEVEL + styled(words, _look(font))
-    return text
 
 
 def _unescaped(text: str) -> str:
