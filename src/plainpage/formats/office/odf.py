@@ -33,6 +33,7 @@ _POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
 _BACKDROP = re.compile(
     rb'through="background"|background-image [^<>]*href|page-layout-[^<>]*ground-color="#(?!ffffff)'
 )
+_MAX_STYLE_DEPTH = 20
 _TEXT_BOX = f"{_DRAW}text-box"
 _UNFILLED = ("page", "master-page", "frame")  # unless their style says otherwise
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
@@ -48,18 +49,26 @@ def describe(package: Package, findings: Findings) -> None:
 class Styles:
     def __init__(self, package: Package, findings: Findings) -> None:
         self.shared = package.tree(_STYLES) if package.has(_STYLES) else etree.Element("none")
-        self.looks: dict[str, Look] = {}
+        self._looks: dict[str, Look] = {}
         self._on_white: set[Element] = set()  # shapes with nothing but a white slide behind them
         self._findings = findings
         faces, masters = self.shared.iter("{*}font-face"), self.shared.iter("{*}master-page")
         self._fonts = {attribute(one, "name"): attribute(one, "font-family") for one in faces}
-        for style in self.shared.iterfind("*/{*}style"):
-            self.add(style)
+        # Most of a file's shared styles are never used, so each is read when it is asked for.
+        self._unread = {attribute(one, "name"): one for one in self.shared.iterfind("*/{*}style")}
         self._masters = {attribute(one, "name"): one for one in masters}
         self.running = {name: _running(one) for name, one in self._masters.items()}
 
-    def add(self, style: Element) -> None:
-        look = dict(self.looks.get(attribute(style, "parent-style-name"), {}))
+    def of(self, element: Element) -> Look:
+        return self.named(attribute(element, "style-name"))
+
+    def named(self, name: str, depth: int = 0) -> Look:
+        if name not in self._looks and name in self._unread and depth < _MAX_STYLE_DEPTH:
+            self.add(self._unread.pop(name), depth + 1)
+        return self._looks.get(name, {})
+
+    def add(self, style: Element, depth: int = 0) -> None:
+        look = dict(self.named(attribute(style, "parent-style-name"), depth))
         for key, value in [item for part in (style, *style) for item in part.items()]:
             match key.rpartition("}")[2]:
                 case "text-position":  # "super", "sub" or a height such as "-33%"
@@ -84,10 +93,10 @@ class Styles:
                 # A condition or a number's format may bring colours of its own.
                 case "apply-style-name" | "data-style-name" if value != "N0":
                     look["fill"] = UNKNOWN
-        self.looks[attribute(style, "name")] = look
+        self._looks[attribute(style, "name")] = look
 
     def find_white_grounds(self, slides: Iterable[Element]) -> None:
-        has_white = any(blends_in(look.get("color", ""), WHITE) for look in self.looks.values())
+        has_white = any(blends_in(look.get("color", ""), WHITE) for look in self._looks.values())
         for slide in slides if has_white else ():
             pages: list[Element] = [
                 slide,
@@ -100,14 +109,14 @@ class Styles:
 
     def _is_painted(self, shape: Element) -> bool:
         """In any colour but white. A group, a picture or a table may be."""
-        look = self.looks.get(attribute(shape, "style-name"), {})
+        look = self.of(shape)
         paint = look.get("paint", "none" if name_of(shape) in _UNFILLED else "")
         is_clear = paint == "none" or (paint == "solid" and not look.get("fill"))
         return not is_clear or (name_of(shape) == "frame" and shape.find("{*}text-box") is None)
 
     def mark(self, element: Element, look: Look) -> None:
         """`look` is what it inherits, but a note or a shape starts afresh."""
-        tag, own = str(element.tag), self.looks.get(attribute(element, "style-name"), {})
+        tag, own = str(element.tag), self.of(element)
         if tag == f"{TEXT}note" or (tag.startswith(_DRAW) and tag != _TEXT_BOX):
             look = own | {"fill": "" if element in self._on_white else UNKNOWN}
         elif own:
@@ -205,7 +214,8 @@ def _mark_document(content: Element, styles: Styles, findings: Findings) -> None
         field.text = _displayed(controls.get(attribute(field, "control"), field))
         field.tag, field[:] = f"{TEXT}span", []
     listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
-    has_backdrop = any(_BACKDROP.search(serialise(one)) for one in listed)
+    is_deck = content.find("{*}body/{*}presentation") is not None
+    has_backdrop = is_deck or any(_BACKDROP.search(serialise(one)) for one in listed)
     styles.find_white_grounds(content.iter(f"{_DRAW}page"))
     styles.mark(content, {"fill": UNKNOWN} if has_backdrop else {})
     for headers, footers in styles.running.values():

@@ -37,7 +37,7 @@ def prepare(data: bytes, findings: Findings) -> bytes:
     package = Package(data)
     findings.describe_from(*package.properties())
     main = package.main_part()
-    word = WordMarker(package, main, findings)
+    word = cache(partial(WordMarker, package, main, findings))
     parts = {"_rels/.rels": package.read("_rels/.rels")}
     waiting, layouts = [main], cache(partial(pptx.layout_of, package))
     while waiting:
@@ -67,9 +67,9 @@ def prepare(data: bytes, findings: Findings) -> bytes:
                     _take_inset(chunk, relations[attribute(chunk, "id")].target, package, findings)
                 names = set(filter(package.has, targets(relations, "header", "footer")))
                 running = {key: to.target for key, to in relations.items() if to.target in names}
-                word.mark_body(root, {key: package.tree(part) for key, part in running.items()})
+                word().mark_body(root, {key: package.tree(part) for key, part in running.items()})
             case "footnotes" | "endnotes":
-                word.mark(root)
+                word().mark(root)
             case "presentation":
                 listed = root.iterfind("{*}sldIdLst/{*}sldId")
                 if any(attribute(slide, "id") not in relations for slide in listed):
@@ -77,9 +77,8 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             case "sld":
                 said = chain(*map(_comments, package.trees(relations, "comments")))
                 cited = "".join(findings.comment("", text) for text in said)
-                pptx.mark_slide(
-                    root, layouts(*targets(relations, "slideLayout")[:1]), cited, findings
-                )
+                layout = layouts(*targets(relations, "slideLayout")[:1])
+                pptx.mark_slide(root, layout, cited, findings)
             case "notes":
                 drawingml.mark_runs(root, findings)
             case "chartSpace":

@@ -112,13 +112,13 @@ def serialise(root: Element) -> bytes:
 
 
 def relations_part(part: str) -> str:
-    folder, name = posixpath.split(part)
-    return posixpath.join(folder, "_rels", f"{name}.rels")
+    folder, slash, name = part.rpartition("/")
+    return f"{folder}{slash}_rels/{name}.rels"
 
 
 def resolve(part: str, reference: str) -> str:
-    path = posixpath.join("/", posixpath.dirname(part), unquote(reference.partition("#")[0]))
-    return posixpath.normpath(path).lstrip("/")
+    path = unquote(reference.partition("#")[0])
+    return posixpath.normpath(path if path[:1] == "/" else f"/{part}/../{path}").lstrip("/")
 
 
 def targets(relations: dict[str, Relation], *kinds: str) -> list[str]:

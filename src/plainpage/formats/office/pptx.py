@@ -24,11 +24,7 @@ from plainpage.formats.office.problems import damaged
 _UNPLACED = ("title", "ctrTitle", "dt", "sldNum")
 _SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
 _MAX_SHAPES = 300
-_HIDDEN = etree.XPath(".//@hidden[.='1' or .='true']/../../..")
-_FILLED = etree.XPath(
-    ".//*[*][local-name()='sp' and .//text() or local-name()='graphicFrame'"
-    " or local-name()='pic' and */*/@descr]"
-)
+_HIDDEN = etree.XPath("descendant::*/@hidden[.='1' or .='true']/../../..")
 _LINE = "<a:p><a:pPr><a:buNone/></a:pPr><a:r><a:t>%s</a:t></a:r></a:p>"
 _END = etree.fromstring(
     '<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main" '
@@ -56,7 +52,7 @@ class _Page:
             if (holder := one.getparent()).tag.endswith("Pr"):
                 holder = holder.getparent()
             if one.tag.endswith("ph"):
-                self.roles[holder.getparent()] = {"type": "body", **one.attrib}
+                self.roles[holder.getparent()] = dict([("type", "body"), *one.items()])
             elif not holder.tag.endswith("spTree"):
                 self._frames[holder] = [float(n) for pair in one for _, n in sorted(pair.items())]
 
@@ -104,10 +100,10 @@ def mark_slide(slide: Element, layout: Layout, comments: str, findings: Findings
     page = _Page(slide)
     mark_runs(slide, findings, _Ground(page, layout).hides)
     placed = []
-    for shape in _FILLED(shapes):
+    for shape in shapes.iter(*_SHAPES):
         if (kind := page.roles.get(shape, {}).get("type")) == "ftr":
             findings.running[1].extend(paragraphs_of(shape))
-        elif kind not in _UNPLACED:
+        elif kind not in _UNPLACED and _has_content(shape):
             placed.append(shape)
     if 1 < len(placed) <= MAX_ORDERED:
         ordered = in_reading_order([(page.box(one, layout), one) for one in placed])
@@ -117,6 +113,14 @@ def mark_slide(slide: Element, layout: Layout, comments: str, findings: Findings
     etree.strip_elements(shapes, "{*}xfrm")
     shapes.append(end := copy(_END))
     end[0][0][1][0].text = comments
+    if not comments:
+        del end[0][0]
+
+
+def _has_content(shape: Element) -> bool:
+    if shape.tag.endswith("}sp"):
+        return bool(etree.tostring(shape, method="text", encoding=str).strip())
+    return name_of(shape) != "pic" or bool(shape.xpath("*/*/@descr"))
 
 
 class _Ground:

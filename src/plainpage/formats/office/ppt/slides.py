@@ -24,7 +24,7 @@ _FONTS = (0x03F2, 0x07D5, 0x0FB7)
 _GROUP, _SHAPE, _TEXT_BOX, _ANCHOR = 0xF003, 0xF004, 0xF00D, 0xF00F
 _PLACE, _OUTLINE_TEXT, _OPTIONS = 0xF010, 0x0F9E, (0xF00B, 0xF122)
 _IS_TABLE, _IS_HIDDEN = (0x039F, 0x1), (0x03BF, 0x20002)  # an option, and its bits
-_PLACEHOLDER = (0xF011, 0x0BC3)
+_CLIENT, _PLACEHOLDER = 0xF011, 0x0BC3
 _FURNITURE = range(7, 11)  # the date, slide number, footer and header
 _FIELDS = (0x0FD8, *range(0x0FF7, 0x0FFB))
 _TITLE_KINDS = (0, 6)
@@ -91,36 +91,36 @@ class _Shapes:
 
     def blocks(self, page: Record, outline: list[Text]) -> list[Block]:
         self._outline = dict(enumerate(outline))
-        blocks = [b for group in page.find(*_DRAWING, _GROUP) for b in self._shape(group, 0)]
+        blocks = [b for group in page.find(*_DRAWING, _GROUP) for b in self._shape(group, 0)[1]]
         return blocks + [block for text in self._outline.values() for block in self._prose(text)]
 
-    def _shape(self, shape: Record, depth: int) -> list[Block]:
-        """Or a group of shapes, whose first member describes it."""
+    def _shape(self, shape: Record, depth: int) -> tuple[Box | None, list[Block]]:
+        """Its place and content. A group of shapes is described by its first member."""
         if depth > _MAX_DEPTH:
             raise damaged("its shapes are nested too deeply")
         members = list(shape.children()) if shape.kind == _GROUP else []
-        lists = [one for one in [*members, shape][0].children() if one.kind in _OPTIONS]
+        parts = _parts([*members, shape][0])
+        lists = [parts[kind] for kind in _OPTIONS if kind in parts]
         options = [option for one in lists for option in shape_options(one.body, one.instance)]
         if not members:
-            blocks = self._prose(self._text(shape))
+            blocks = self._prose(self._text(parts))
             blocks = blocks or self._maker.paragraphs(word_art(dict(options)).splitlines())
         elif _has(options, *_IS_TABLE):
             blocks = list(self._table(members[1:]))
         else:
-            inner = ((_box(one), self._shape(one, depth + 1)) for one in members)
-            blocks = list(chain(*in_reading_order([(box, some) for box, some in inner if some])))
+            inner = [self._shape(one, depth + 1) for one in members]
+            blocks = list(chain(*in_reading_order([one for one in inner if one[1]])))
         is_hidden = _has(options, *_IS_HIDDEN)
         if is_hidden and blocks:
             self._findings.hidden_text()
-        return [] if is_hidden else blocks
+        return _box(parts.get(_PLACE)), [] if is_hidden else blocks
 
-    def _text(self, shape: Record) -> Text:
-        records = [record for box in shape.children(_TEXT_BOX) for record in box.children()]
+    def _text(self, parts: dict[int, Record]) -> Text:
+        records = list(parts[_TEXT_BOX].children()) if _TEXT_BOX in parts else []
         if records and records[0].kind == _OUTLINE_TEXT:
             return self._outline.pop(records[0].number(), [])
-        if any(placeholder.body[4] in _FURNITURE for placeholder in shape.find(*_PLACEHOLDER)):
-            return []
-        if _is_lone_field(records):
+        roles = parts[_CLIENT].children(_PLACEHOLDER) if _CLIENT in parts else ()
+        if any(role.body[4] in _FURNITURE for role in roles) or _is_lone_field(records):
             return []
         return next(iter(_split(records, TEXT_HEADER)), [])
 
@@ -140,10 +140,9 @@ class _Shapes:
     def _table(self, shapes: list[Record]) -> Iterator[Block]:
         """A table is a group of text boxes, whose corners give their rows and columns."""
         cells = [
-            (unpack_from("<4i", anchor.body), joined([line.spans for line in lines], "\n"))
-            for shape in shapes
-            for anchor in shape.children(_ANCHOR)
-            if (lines := self._lines(self._text(shape)))
+            (unpack_from("<4i", parts[_ANCHOR].body), joined([line.spans for line in lines], "\n"))
+            for parts in map(_parts, shapes)
+            if _ANCHOR in parts and (lines := self._lines(self._text(parts)))
         ]
         rows: Rows = {top: {} for top in sorted({corners[1] for corners, _ in cells})}
         merged = {}
@@ -153,14 +152,15 @@ class _Shapes:
             yield table_of(rows, merged, True, self._places)
 
 
-def _box(shape: Record) -> Box | None:
-    """A group is placed by its first member."""
-    for top, left, right, bottom in [
-        unpack_from("<4h" if len(anchor.body) == 8 else "<4i", anchor.body)
-        for anchor in (shape.find(_SHAPE, _PLACE) if shape.kind == _GROUP else shape.find(_PLACE))
-    ]:
-        return left, top, right - left, bottom - top
-    return None
+def _parts(shape: Record) -> dict[int, Record]:
+    return {part.kind: part for part in shape.children()}
+
+
+def _box(place: Record | None) -> Box | None:
+    if place is None:
+        return None
+    top, left, right, bottom = unpack_from("<4h" if len(place.body) == 8 else "<4i", place.body)
+    return left, top, right - left, bottom - top
 
 
 def _is_lone_field(text: Text) -> bool:

@@ -12,6 +12,7 @@ from plainpage.formats.office.package import Element, Package, attribute, name_o
 from plainpage.formats.office.problems import MAX_CELLS, MAX_WORKBOOK_NODES, Budget
 from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Sheet, Value, Workbook
 
+_PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
 
 
@@ -42,7 +43,7 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
                 down = rows.stop
             case "table":
                 sheet.name = attribute(element, "name")
-                look = styles.looks.get(attribute(element, "style-name"), {})
+                look = styles.of(element)
                 sheet.is_hidden, reader.columns = bool(look.get("hidden")), [(0, "")]
                 sheet.running = styles.running.get(look.get("master-page-name", ""), sheet.running)
                 sheet.has_backdrop = element.find("{*}conditional-formats") is not None
@@ -71,8 +72,8 @@ class _RowReader:
                 continue
             place = rows.start, columns.start
             _, style = self.columns[bisect_right(self.columns, place[1], key=itemgetter(0)) - 1]
-            look = self._styles.looks.get(cell.get(f"{TABLE}style-name", style), {})
-            text = self._value(list(cell.iterchildren(f"{TEXT}p", f"{TEXT}h")), look)
+            look = self._styles.named(cell.get(f"{TABLE}style-name", style))
+            text = self._value([one for one in cell if one.tag in _PARAGRAPHS], look)
             if len(cell) > 1 or not text:
                 text = self._unusual(sheet, cell, text, place)
             if not text:
@@ -83,7 +84,8 @@ class _RowReader:
             height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
             if height * width > 1:
                 sheet.merged[place] = rows.start + height - 1, columns.start + width - 1
-            addresses = [attribute(link, "href") for link in cell.iter(f"{TEXT}a")]
+            links = cell.iter(f"{TEXT}a") if len(cell) > 1 or isinstance(text, list) else ()
+            addresses = [attribute(link, "href") for link in links]
             if len(addresses) == 1:
                 sheet.links[place] = addresses[0]
             else:
@@ -119,7 +121,7 @@ class _RowReader:
         return [run for run in runs[1:] if run[0]]
 
     def _runs(self, element: Element, look: Look) -> Iterator[tuple[str, Look]]:
-        look = look | self._styles.looks.get(attribute(element, "style-name"), {})
+        look = look | self._styles.of(element)
         yield odf.GAPS.get(element.tag) or element.text or "", look
         for child in element:
             yield from self._runs(child, look)
