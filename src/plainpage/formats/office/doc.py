@@ -21,13 +21,7 @@ _WIDE, _NARROW, _IS_NARROW = "utf-16-le", "latin-1", 1 << 30
 _WORD_97 = 0xC0
 _IS_ENCRYPTED, _USES_TABLE_1 = 0x100, 0x200
 # Places in the file's header (Fib).
-_STORY_LENGTHS, _STYLES, _FONTS, _PIECES, _LISTS = (
-    0x4C,
-    0xA2,
-    0x112,
-    0x1A2,
-    0x2E2,
-)
+_STORY_LENGTHS, _STYLES, _FONTS, _PIECES, _LISTS = 0x4C, 0xA2, 0x112, 0x1A2, 0x2E2
 _RUN_PAGES, _PARAGRAPH_PAGES, _SHAPES, _HEADER_SHAPES, _DRAWINGS = 0xFA, 0x102, 0x1DA, 0x1E2, 0x22A
 # Properties (Sprm), and the size of an operand by the top three bits of its code.
 _DELETED, _HIDDEN, _SHIFT, _FONT, _SYMBOL = 0x0800, 0x083C, 0x2A48, 0x4A4F, 0x6A09

@@ -12,19 +12,15 @@ from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, ma
 from plainpage.formats.office.drawingml import Colours, colour_in, mark_runs, theme_colours
 from plainpage.formats.office.findings import Findings
 from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, blends_in, shown
-from plainpage.formats.office.package import (
-    Element,
-    Package,
-    name_of,
-    paragraphs_of,
-    targets,
-)
+from plainpage.formats.office.package import Element, Package, name_of, paragraphs_of, targets
 from plainpage.formats.office.problems import damaged
 
 _UNPLACED = ("title", "ctrTitle", "dt", "sldNum")
 _SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
 _MAX_SHAPES = 300
-_HIDDEN = etree.XPath("descendant::*/@hidden[.='1' or .='true']/../../..")
+_HIDDEN = etree.XPath(
+    "descendant::*/@hidden[.='1' or .='true']/parent::*[local-name()='cNvPr']/../.."
+)
 _LINE = "<a:p><a:pPr><a:buNone/></a:pPr><a:r><a:t>%s</a:t></a:r></a:p>"
 _END = etree.fromstring(
     '<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main" '
@@ -68,8 +64,8 @@ class _Page:
                 if other.get(key) == role.get(key)
             )
             return next(filter(None, alike), None)
-        while len(frame := self._frames.get(shape := shape.getparent(), ())) == 8:
-            for axis in (0, 1):
+        for frame in filter(None, map(self._frames.get, shape.iterancestors())):
+            for axis in (0, 1) if len(frame) == 8 else ():
                 start, size, inner_start, inner_size = frame[axis::2]
                 scale = size / inner_size if inner_size else 1
                 box[axis::2] = start + (box[axis] - inner_start) * scale, box[axis + 2] * scale

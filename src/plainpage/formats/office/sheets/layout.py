@@ -16,6 +16,7 @@ from plainpage.formats.office.spans import SpanMaker
 from plainpage.model.tree import NOTE, Block, Cell, Heading, Paragraph, Span
 
 _PLACES_PER_CELL = 5
+_RUN_COST = 10  # in characters, since many cells may share one text of many runs
 _FIGURE = re.compile(r"\W{0,4}\d[\d\W]*")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:\W\d\d){0,2}")
 
@@ -74,15 +75,13 @@ def _rows(sheet: Sheet, figures: dict[Number, str], findings: Findings, maker: S
         for across, value in sorted(sheet.rows.pop(down).items()):
             text = figures[value] if isinstance(value, Number) else value
             look = sheet.looks.get((down, across), {}) if sheet.looks else {}
-            if look or isinstance(text, list):
+            if isinstance(text, list):
+                maker.chars.spend(_RUN_COST * len(text))
+                text = "".join(shown(words, look | own | ground, findings) for words, own in text)
+            elif look:
                 # A number format may have colours of its own, such as [Red].
                 is_coloured = isinstance(value, Number) and "[" in str(value.code)
-                runs = (
-                    text
-                    if isinstance(text, list)
-                    else [(text, {"color": ""} if is_coloured else {})]
-                )
-                text = "".join(shown(words, look | own | ground, findings) for words, own in runs)
+                text = shown(text, look | ground | ({"color": ""} if is_coloured else {}), findings)
             spans = maker.plain(text + sheet.comments.get((down, across), ""))
             if address := sheet.links.get((down, across)):
                 url = maker.link(address, text)
