@@ -13,7 +13,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.model.version import VERSION
 from plainpage.server.core import open_service
-from plainpage.server.http.dialects import DIALECTS, admin
+from plainpage.server.http.dialects import DIALECTS, admin, dialect_of
 from plainpage.server.http.failures import from_problem
 from plainpage.server.http.gate import Gate, respond
 from plainpage.server.http.mcp import McpEndpoint
@@ -24,7 +24,7 @@ class _App(FastAPI):
         if self.openapi_schema is None:
             from plainpage.server.http.reference.schema import completed
 
-            self.openapi_schema = completed(super().openapi())
+            self.openapi_schema = completed(super().openapi(), dialect_of)
         return self.openapi_schema
 
 

@@ -2,13 +2,14 @@
 
 import json
 import tomllib
+from collections.abc import Callable
 from copy import deepcopy
 from importlib.resources import files
 from typing import Any
 
 from plainpage.model import media
 from plainpage.model.errors import Code, Error
-from plainpage.server.http.dialects import dialect_of
+from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.parameters import ReadingHeaders, ReadingParameters
 
 Json = dict[str, Any]
@@ -35,7 +36,7 @@ def operations_of(schema: Json) -> dict[str, Json]:
     }
 
 
-def completed(schema: Json) -> Json:
+def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
     schema = deepcopy(schema)  # some routes share their declarations
     guide = tomllib.loads(files(__package__).joinpath("guide.toml").read_text("utf-8"))
     samples = json.loads(files(__package__).joinpath("samples.json").read_bytes())
@@ -53,7 +54,10 @@ def completed(schema: Json) -> Json:
         _add_parameters(operation, entry, guide["request_headers"])
         _add_body_example(operation, entry)
         _add_reply(operation, entry, samples.get(route), guide["reply_headers"])
-        _add_failures(operation, name, guide["reply_headers"])
+        method, path = name.replace("{url}", "https://example.com").split()
+        _add_failures(
+            operation, dialect_of({"method": method, "path": path}), guide["reply_headers"]
+        )
     schema["info"]["description"] = guide["introduction"]
     schema["components"]["securitySchemes"] = _KEY_SCHEMES
     schema["x-tasks"] = [
@@ -124,9 +128,7 @@ def _add_reply(operation: Json, entry: Json, sample: Json | None, meanings: dict
             reply["headers"][name]["example"] = sample["headers"][name]
 
 
-def _add_failures(operation: Json, name: str, meanings: dict[str, str]) -> None:
-    method, path = name.split()
-    dialect = dialect_of({"method": method, "path": path.replace("{url}", "https://example.com")})
+def _add_failures(operation: Json, dialect: Dialect, meanings: dict[str, str]) -> None:
     examples = {
         "4XX": Error(Code.INVALID_API_KEY, "The key is unknown."),
         "5XX": Error(Code.SERVICE_UNAVAILABLE, "The store cannot be reached."),
