@@ -291,4 +291,4 @@ def fetch_many(
     run = Run(Options.checked(**options), save_as, chunk_size, out, workers, convert_timeout)
     request = Request(options=run.job.options, headers=private_headers(headers, ""))
     batch = Urls(run, request, settings or Settings(), delay, trusts=trust_site)
-    return Batch(run.events(partial(batch.fetch, [urls] if isinstance(urls, str) else urls)))
+    return Batch(run.events(partial(batch.fetch, [urls] if isinstance(urls, str) else [*urls])))
