@@ -245,9 +245,9 @@ def report(
     """Print a row for each size, and return how many figures are over their limit."""
     kind, gaps, bases = files[0].suffix[1:], 0, []
     features = [f for f in FEATURES[1:] if f != "section" or kind not in _WITHOUT_SECTIONS]
-    if call is not command_line:
-        for feature in ("markdown", "focus", "chunks", "quote", "to_dict"):
-            whole(files[0], feature)  # each loads modules on its first use
+    # Modules load on their first use, and a server may have several converters.
+    for feature in ["max"] if call is command_line else ["max", "focus", "chunks", "quote"] * 2:
+        call(files[0], feature)
     for path, label in zip(files, ("usual", "x10"), strict=True):
         bases.append(base := cost(whole, clock, path, "markdown"))
         costs = {feature: cost(call, clock, path, feature) for feature in features}

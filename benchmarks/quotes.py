@@ -108,7 +108,10 @@ def score(documents: dict[str, list[Document]], seed: int, shows_misses: bool) -
             for group, edit, quote in trials(page, whole, others, choose):
                 if not quote:
                     continue
-                found = page.find_quote(quote)
+                try:
+                    found = page.find_quote(quote)
+                except plainpage.Error as error:  # a refusal is a miss like any other
+                    found = plainpage.Quote("absent", "", [], None, [error.message])
                 for part in {"all", corpus, edit} - {""}:
                     counts[group, part][found.match] += 1
                 wanted = {"faithful": "exact", "falsified": "near"}.get(group, "absent")
