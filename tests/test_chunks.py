@@ -178,7 +178,7 @@ def test_the_command_line_gives_the_same_chunks_everywhere(origin, tmp_path):
         asked = *command, "--format", "chunks", "--chunk-size", 900
         found = lines_of(run_cli(*asked, PLAINPAGE_ALLOW=origin.authority).stdout)
         assert [{name: line[name] for name in expected[0]} for line in found] == expected
-    assert "needs --format chunks" in run_cli("fetch", url, "--chunk-size", 900).stderr
+    assert "only for the format chunks" in run_cli("fetch", url, "--chunk-size", 900).stderr
 
 
 def test_a_refresh_of_chunks_changes_one_file_and_one_id(origin, tmp_path):
@@ -198,7 +198,7 @@ def test_a_refresh_of_chunks_changes_one_file_and_one_id(origin, tmp_path):
     report = json.loads(crawl("--format", "chunks", "--refresh").stdout)
     assert [page["file"] for page in report["changed"]] == ["guide.jsonl"]
     assert (len(before - ids()), len(ids() - before), report["unchanged"]) == (1, 1, 1)
-    assert "other options (chunk_size)" in crawl("--refresh").stderr
+    assert json.loads(crawl("--refresh").stdout)["unchanged"] == 2  # the folder knows its format
 
 
 def test_advertisements_and_spots_in_a_sentence_are_not_cited():

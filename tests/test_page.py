@@ -120,7 +120,23 @@ def test_type_checkers_know_each_option_and_its_sentence():
     assert mirrored == {name: option.help for name, option in DECLARED.items()}
 
 
-@pytest.mark.parametrize("call", ["fetch(", "convert(", "Client().fetch(", "Client().crawl("])
+@pytest.mark.parametrize(
+    "call",
+    [
+        f"{name}("
+        for name in (
+            "fetch",
+            "convert",
+            "crawl",
+            "search",
+            "mirror",
+            "convert_many",
+            "fetch_many",
+            "Client().fetch",
+            "Client().crawl",
+        )
+    ],
+)
 def test_an_editor_completes_each_option(call):
     jedi = pytest.importorskip("jedi")
     script = jedi.Script(

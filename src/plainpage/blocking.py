@@ -53,6 +53,7 @@ def fetch(
     settings: What may be connected to, and the limits. By default they are the environment's.
     headers: Request headers, such as a cookie. They go to the URL's origin and to no other.
     """
+    Options.checked(**options)  # editors find the options by this call
     return _with_client(settings, lambda client: client.fetch(url, headers=headers, **options))
 
 
@@ -146,6 +147,7 @@ def search(
     exclude_domains: Drop the hits from these domains.
     settings: As for `fetch`.
     """
+    Options.checked(**options)  # editors find the options by this call
     return _with_client(
         settings,
         lambda client: client.search(
