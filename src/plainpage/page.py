@@ -18,7 +18,7 @@ from plainpage.model.document import (
 )
 from plainpage.model.lazy import lazy
 from plainpage.model.options import DEFAULT_MAX, Format, Options
-from plainpage.model.warnings import PartNotice
+from plainpage.model.warnings import PartNotice, codes_of
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import Parts, excerpt
 
@@ -141,7 +141,8 @@ class Page(Metadata):
         content = {name: getattr(self, name) for name in ("markdown", "text", "html", "jsonld")}
         links = [{"url": link.url, "text": link.text} for link in self.links]
         omitted = [asdict(part) for part in self.omitted]
-        return metadata_of(self) | content | {"links": links, "omitted": omitted}
+        lists = {"links": links, "omitted": omitted, "warning_codes": codes_of(self.warnings)}
+        return metadata_of(self) | content | lists
 
     def _repr_markdown_(self) -> str:
         """What a notebook shows: the warnings, and as much content as a reader will scroll."""

@@ -12,6 +12,7 @@ from plainpage.cli.output import emit, emit_json, warn
 from plainpage.cli.session import Session
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
+from plainpage.model.warnings import codes_of
 
 if TYPE_CHECKING:
     from plainpage.engine.core import Engine
@@ -66,7 +67,7 @@ def quote(
     found = session.run(options, check).quote
     assert found  # the request has one
     if listing == "json":
-        emit_json(asdict(found), indent=2)
+        emit_json(asdict(found) | {"warning_codes": codes_of(found.warnings)}, indent=2)
     else:
         lines = {"match": found.match, "url": found.url, "under": " > ".join(found.headings)}
         emit("\n".join([f"{name}: {value}" for name, value in lines.items() if value]))
