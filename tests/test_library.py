@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 
+import psutil
 import pytest
 
 import plainpage
@@ -102,6 +103,13 @@ def test_convert_many_from_a_plain_script(tmp_path):
     said = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
     assert said == "[('in/a.html', 'A'), ('in/b.pdf', 'UNREADABLE_PDF')]\n['in/c.png'] a.md\n"
     assert headlines(tmp_path / "out") == {"a.md": "A"}
+
+
+def test_a_batch_leaves_no_process_behind(tmp_path):
+    save(tmp_path, {f"{name}.html": name for name in "abcd"})
+    before = {*psutil.Process().children()}
+    assert len(list(plainpage.convert_many(tmp_path, workers=2))) == 4
+    assert {*psutil.Process().children()} <= before
 
 
 def test_fetch_many_gives_pages_and_errors_and_writes_chunks(origin, settings, tmp_path):

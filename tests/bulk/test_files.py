@@ -169,9 +169,21 @@ def test_outputs_follow_a_renamed_folder_and_an_orphan_is_named(tmp_path):
     run_cli("convert", "old", "--out", "out")
     (tmp_path / "old").rename(tmp_path / "new")
     (tmp_path / "new/gone.html").unlink()
-    save(tmp_path, {"new/a.html": "After"})
+    save(tmp_path, {"new/a.html": b"<h1>After</h1><p>All of it is new."})
     assert "kept: gone.md: Its input is gone" in run_cli("convert", "new", "--out", "out").stderr
     assert headlines(tmp_path / "out") == {"a.md": "After", "gone.md": "Gone"}
+
+
+def test_another_document_of_the_same_name_takes_no_orphans_file(tmp_path):
+    save(
+        tmp_path,
+        {"jan/a.html": b"<p>The first month was cold.", "feb/a.html": b"<p>Then it rained."},
+    )
+    run_cli("convert", "jan", "--out", "out")
+    (tmp_path / "jan").rename(tmp_path / "archived")
+    run_cli("convert", "feb", "--out", "out")
+    files = written(tmp_path / "out")
+    assert "cold" in files["a.md"] and "rained" in files["a.html.md"]
 
 
 def test_output_folders_within_the_input_are_not_read(tmp_path):

@@ -117,6 +117,21 @@ def test_pages_that_really_move_or_go_are_followed(site, mirror):
     assert (len(mirror.report["added"]), len(mirror.report["removed"])) == (7, 9)
 
 
+def test_a_page_may_be_split_but_pages_may_not_all_be_cut_short(site, mirror):
+    title, paragraphs = site.texts["/docs/aaa"]
+    site.paths.append("/docs/more")
+    site.restore()
+    site.serve("/docs/aaa", title, paragraphs[:1])
+    site.serve("/docs/more", "More", paragraphs[1:])
+    assert mirror.refresh() == {"added": "docs/more.md", "changed": "docs/aaa.md"}
+    for path in site.paths[2:5]:
+        title, paragraphs = site.texts[path]
+        site.serve(path, title, [*paragraphs[: len(paragraphs) * 2 // 3], site.apology])
+    site.serve("/parked", "For sale", site.paragraphs(9))
+    site.origin.redirect("/docs/jjj", "/parked", 301)
+    assert mirror.refresh() == {"kept": "docs/bbb.md docs/ccc.md docs/ddd.md docs/jjj.md"}
+
+
 def test_a_new_page_that_is_the_error_page_gets_no_file(site, mirror):
     site.paths.append("/docs/new")
     site.restore()

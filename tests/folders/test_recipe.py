@@ -45,6 +45,11 @@ def test_the_scope_and_the_options_can_change(site):
     )
 
 
+def test_a_selector_that_matches_nothing_is_not_remembered(site):
+    site.crawl()
+    assert site.refresh("--select", ".typo").keys() == {"kept"} and site.refresh() == {}
+
+
 def test_a_folder_holds_one_site_in_one_format(site, forbidden):
     site.crawl()
     before = site.files()

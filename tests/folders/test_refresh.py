@@ -116,7 +116,7 @@ def test_an_unreachable_robots_txt_keeps_everything(site):
     site.origin.add("/robots.txt", "", 503)
     assert site.refresh() == {"kept": ALL.removesuffix(" index.md")}
     assert site.origin.paths == ["/", "/robots.txt"]
-    assert "could not be read, so their files may be out of date" in site.report["warnings"][0]
+    assert site.report["warning_codes"] == ["PAGES_KEPT"]
     assert site.crawl("--refresh").returncode == 1
 
 

@@ -40,7 +40,9 @@ app.add_command(keys.app)
 def _with_command(arguments: list[str]) -> list[str]:
     """No command has a dot, a colon or a slash in its name, and nearly every URL and file has."""
     first = arguments[0] if arguments else ""
-    if first.startswith("-") or not re.search("[.:/]", first):
+    if first.startswith("-") and first not in ("-h", "--help", "--version"):
+        first = arguments[-1]  # the flags come first
+    if not re.search("[.:/]", first):
         return arguments
     from plainpage.converting import is_file_name
 

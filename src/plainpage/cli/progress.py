@@ -16,7 +16,6 @@ from plainpage.engine.crawl.visits import Outcome, Stop, Visit
 from plainpage.engine.folder.folder import Report
 from plainpage.engine.folder.judging import OUTAGE
 from plainpage.model.errors import Code, Error
-from plainpage.model.warnings import codes_of
 
 _NAMED_FOR_A_REASON = 10
 _OUTAGE = (
@@ -121,7 +120,7 @@ def tell_changes(report: Report, ending: str) -> None:
     counts += [f"{report.unchanged:,} unchanged"]
     counts += [f"{len(report.kept):,} kept as they were"] if report.kept else []
     say(f"{', '.join(counts)}. {_OUTAGE if report.stopped == OUTAGE else ending}")
-    emit_json(asdict(report) | {"warning_codes": codes_of(report.warnings)})
+    emit_json(asdict(report) | {"warning_codes": report.warning_codes})
 
 
 def _tell_kept(report: Report) -> None:

@@ -227,7 +227,7 @@ def _holds_many(path: Path) -> bool:
 
 def _refuse_for_many(given: dict[str, object]) -> None:
     for flag in filter(given.get, given):
-        raise invalid(flag, "is for one page. For many, use --out DIR or --format json")
+        raise invalid(flag, "is for one page, and this command reads many")
 
 
 def _deliver(text: str, to_file: Path | None) -> None:

@@ -30,22 +30,26 @@ _DESTROY = (
     r"|verwijder\w*|annuleren|usun|anuluj|radera|slett?|smazat|sil|hapus|xoa|удалить|отменить"
     r"|отписаться|видалити|حذف"
 )
-# Titles have these words too, as in "Block storage", so they count only when they stand alone.
+# Titles have these words too, as in "Block storage". So these count only when they stand alone, and
+# the next only if the address does not spell the title out.
 _ALONE = (
     r"del|trash|drop|clear|empty|reset|close|subscribe|activate|disable|enable|toggle|approve|reject"
     r"|accept|decline|confirm|(?:un)?(?:publish|follow|like|star|watch|block|lock|ban|pin)|leave"
-    r"|(?:up|down)?vote|suspend|restart|reboot|shutdown|refund|impersonate|switch user"
+    r"|(?:up|down)?vote|suspend|restart|reboot|shutdown|refund|impersonate|switch user|exit"
+)
+_WITH_AN_OBJECT = (
+    r"(?:archive|empty|leave|reset|regenerate|rotate|disable|clear|close|suspend)(?: \w+){1,2}"
 )
 # In these scripts no space shows where a word ends.
 _UNSPACED_SIGN_OUT = "ログアウト|サインアウト|退出|登出|注销|註銷|로그아웃|ออกจากระบบ"
 _UNSPACED_DESTROY = "削除|退会|解除|删除|刪除|移除|取消|清空|삭제|탈퇴|취소"
 # A manual has pages about deleting.
 _IN_A_MANUAL = (
-    r"(?i)/(?:docs?|documentation|guides?|help|manual|reference|tutorials?|blog)/[^?\d]*$"
+    r"(?i)/(?:docs?|documentation|guides?|help|manual|reference|tutorials?|blog|kb|faq)/[^?\d]*$"
 )
 _FORM_TOKEN = r"(?i)[?&][\w-]*(?:csrf|xsrf|nonce|sesskey|authenticity.token|form.?key)[\w-]*="
 _ACTING_ATTRIBUTE = r"(?:data-)?(?:turbo-|hx-|ajax-)?(?:method|confirm|post|delete|put)"
-_MAX_COMMAND_WORDS = 3
+_MAX_COMMAND_WORDS = 5
 
 
 class Controls(NamedTuple):
@@ -102,6 +106,7 @@ def _acts(phrases: list[str], url: str) -> bool:
     return (
         bool(re.search(_FORM_TOKEN, url))
         or any(map(_pattern(_ALONE).fullmatch, phrases))
+        or any(map(_pattern(_WITH_AN_OBJECT).fullmatch, {*phrases} - {*_names_in(url)}))
         or _has_command(phrases, _DESTROY, _UNSPACED_DESTROY)
     )
 

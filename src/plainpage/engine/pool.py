@@ -104,7 +104,8 @@ class Pool:
         return cast(Value, outcome)
 
     async def warm_up(self) -> None:
-        self._idle.appendleft(await self._start())
+        process = await self._start()  # meanwhile `_take` may replace the deque
+        self._idle.appendleft(process)
 
     async def close(self) -> None:
         while self._idle:

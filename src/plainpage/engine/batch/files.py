@@ -28,7 +28,7 @@ from plainpage.model.markup import is_html_document
 from plainpage.model.options import invalid
 from plainpage.model.urls import parse_target
 
-INPUT_GONE = "Its input is gone. Delete the file if you do not need it."
+INPUT_GONE = "Its input is gone from where it was, so this file is no longer kept up to date."
 _STDIN = "-"
 _KINDS_WITH_A_PAGE = ("response", "resource", "conversion")
 _ROOM_FOR_HTTP_HEAD = 1 << 20
@@ -139,14 +139,16 @@ class Files:
             if folder and output.contents:
                 if before:
                     await before.wait()
+                inode = _inode(Path(item.source).parent)
                 if not old:
-                    self._follow_move(folder, item, output.contents.data)
+                    await self._follow_move(folder, item, output.contents.data, inode)
                 # These files hold no time, so their bytes are their edition.
                 data = folder.records.keep(output.contents.data)
-                run.write(item, Entry(url=output.url, data=data, edition=data, stamp=output.stamp))
+                new = Entry(url=output.url, data=data, edition=data, stamp=output.stamp)
+                run.write(item, replace(new, input_folder=inode))
             await run.tell(Event("read", item, output))
 
-    def _follow_move(self, folder: Folder, item: Input, data: bytes) -> None:
+    async def _follow_move(self, folder: Folder, item: Input, data: bytes, inode: int) -> None:
         """An input that has moved, alone or with its folder, keeps its file."""
         suffix = self._run.suffix
         for path in (item.stem + suffix, item.stem + item.ending + suffix):
@@ -154,11 +156,15 @@ class Files:
             if not (old and file) or file.suffix != item.ending or os.path.lexists(file):
                 continue
             # Otherwise it may be another document, of which that file is all that is left.
-            has_moved = not item.is_named and not file.parent.exists()
+            has_moved = inode and inode == old.input_folder
             before = folder.records.load(old.data) if old.data else b""
             if has_moved or resembles(words_in(before, suffix), words_in(data, suffix)):
                 folder.records.set("batch", old.key, None)
                 folder.record(replace(old, key=item.key + suffix))
+                note = skipped(
+                    f"It is taken for {old.source}, which has gone, and gets its file {path}."
+                )
+                await self._run.tell(Event("note", item, error=note))
                 return
 
     def _records(self, archive: Input, stream: BufferedReader, is_pipe: bool) -> Iterator[Work]:
@@ -207,6 +213,13 @@ def _is_output(folder: Folder, file: Path) -> bool:
         return False
     entry = folder.holder(path := file.relative_to(folder.root).as_posix())
     return bool(entry and entry.path == path and entry.data)
+
+
+def _inode(folder: Path) -> int:
+    try:
+        return folder.stat().st_ino
+    except OSError:
+        return 0
 
 
 def _unreadable(failure: OSError) -> Error:

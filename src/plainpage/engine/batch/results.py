@@ -22,14 +22,16 @@ class BatchResult:
 
 
 class Batch:
-    """Iterate over it, once, to do the work. Results come as they are finished."""
+    """Iterate over it, once, to do the work. Results come as they are finished.
+
+    Afterwards, `skipped` has the reason for each input that is no document, such as an image in
+    a folder. If there is an output folder, `report` says what changed in it.
+    """
 
     def __init__(self, events: AsyncGenerator[Event | Report]) -> None:
         self._events = iterate(events)
         self.skipped: dict[str, str] = {}
-        """The reason for each input that is no document, such as an image in a folder."""
         self.report: Report | None = None
-        """At the end, what changed in the folder, if there is one."""
 
     def __iter__(self) -> Iterator[BatchResult]:
         try:

@@ -74,6 +74,7 @@ class Run:
         """How many changes were held back as doubtful."""
         self._out = out
         self._kept: list[dict[str, str | None]] = []
+        self._failed: list[dict[str, str | None]] = []
         self._last_of_name: dict[str, asyncio.Event] = {}
         self._events: asyncio.Queue[Event] = asyncio.Queue(2 * workers)
 
@@ -97,7 +98,9 @@ class Run:
                 await self.pool.close()
             if self.folder:
                 report = self.folder.report(["batch"])
-                yield replace(report, kept=report.kept + self._kept, unchanged=unchanged)
+                yield replace(
+                    report, kept=report.kept + self._kept, failed=self._failed, unchanged=unchanged
+                )
                 self.folder.mark_reported(["batch"])
 
     async def tell(self, event: Event) -> None:
@@ -152,6 +155,8 @@ class Run:
             error.message += f" {self._shown(stale)} is from an earlier run."
         is_no_document = error.code == Code.CONTENT_TYPE_NOT_ALLOWED and not item.is_named
         is_skipped = (isinstance(error, SkippedError) or is_no_document) and not stale
+        if self.folder and not (is_skipped or self.job.is_printed):
+            self._failed.append({"url": item.url, "source": item.source, "reason": error.message})
         await self.tell(Event("skipped" if is_skipped else "failed", item, error=error))
 
 

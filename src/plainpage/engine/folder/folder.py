@@ -18,7 +18,7 @@ import apsw
 from plainpage.engine.folder.names import folded
 from plainpage.engine.folder.records import DATABASE, Records, sha256
 from plainpage.model.errors import Code, Error
-from plainpage.model.warnings import Notice
+from plainpage.model.warnings import Notice, codes_of
 
 Kind = Literal["crawl", "batch", "recipe"]
 """What wrote a file. A crawl's recipe is a hidden file, and is never reported."""
@@ -56,6 +56,8 @@ class Entry:
     is_edited: bool = False
     """It was found in the folder, with edits."""
     header_names: str = ""
+    input_folder: int = 0
+    """The inode of the folder that holds a batch's input, which a new name does not change."""
 
 
 @dataclass(slots=True)
@@ -74,6 +76,10 @@ class Report:
     unchanged: int = 0
     stopped: str = "complete"
     warnings: list[Notice] = field(default_factory=list)
+
+    @property
+    def warning_codes(self) -> list[str]:
+        return codes_of(self.warnings)
 
 
 class CannotWriteError(Error):

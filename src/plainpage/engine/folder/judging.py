@@ -25,7 +25,7 @@ _DETOUR = "It redirects to {}, which is not the same page, as it would to a sign
 _WORD = re.compile(rf"[{UNSPACED}](?<=\w)|[^\W_{UNSPACED}]+")
 _NUMBER = re.compile(r"\b[a-z]*\d[\da-z]*(?:[-:.,/][\da-f]+\b)*")
 # The shares of a page's text that must be gone: for one page, and for pages that now agree.
-_MOST, _MUCH = 2 / 3, 0.4
+_MOST, _MUCH = 0.6, 0.2
 _SENTENCE, _SHORT_PAGE = 20, 150
 _PEERS = 12
 _MANY_LOST = 5
@@ -114,8 +114,7 @@ def _copies(files: Collection[str], answers: Mapping[str, Answer]) -> set[str]:
 
 def resembles(old: str, new: str) -> bool:
     """Whether the new text has at least half of the old one."""
-    before = _phrases(old)
-    return 2 * (before - _phrases(new)).total() <= before.total()
+    return _has_half(_phrases(new), _phrases(old))
 
 
 class _Evidence:
@@ -131,6 +130,9 @@ class _Evidence:
         self._new = lru_cache(4 * _PEERS)(lambda url: _phrases(new_text(url), url))
         self._sample = list(files)[:: len(files) // _PEERS + 1]
         """They show what every page of the site says."""
+        self._newcomers = [
+            u for u, page in answers.items() if isinstance(page, Read) and u not in files
+        ]
         self._arrivals = Counter(
             _place(page.to) for url in files if isinstance(page := answers.get(url), Redirect)
         )
@@ -158,7 +160,10 @@ class _Evidence:
         others = self._differing(url, [*self._sample, *agreeing])
         own, came = self._own(url, others), new - old
         if _has_shrunk(old, own, new):
-            return _SHRUNK
+            is_split = any(
+                _has_half(self._new(other), own - new) for other in self._newcomers[:_PEERS]
+            )
+            return None if is_split else _SHRUNK
         unshared = [(came - self._new(other)).total() for other in others if other in self._marks]
         own_came = min(unshared, default=came.total())
         gone = (own - new).total()
@@ -170,15 +175,16 @@ class _Evidence:
         old, new = self._old(url), _phrases(self._new_text(redirect.to), url)
         others = [other for other in self._sample if other not in (url, redirect.to)]
         telling = _without(old, [self._old(other) for other in others]) or old
-        if 2 * (telling - new).total() <= telling.total():
+        if _has_half(new, telling):
             return None
         own = self._own(url, self._differing(url, others))
         path = _path(url)
         leads_back = len(path) > 1 and path in unquote(redirect.to.partition("?")[2])
         is_crowded = self._arrivals[_place(redirect.to)] > 1
-        if not redirect.is_permanent or is_crowded or leads_back or _has_shrunk(old, own, new):
-            return _DETOUR.format(redirect.to)
-        return None
+        # A page that has gone may lead to another of the site's, but one that has moved keeps some text.
+        is_strange = redirect.to not in self._files and 5 * (old & new).total() < old.total()
+        is_detour = not redirect.is_permanent or is_crowded or leads_back or is_strange
+        return _DETOUR.format(redirect.to) if is_detour or _has_shrunk(old, own, new) else None
 
     def new_pages_like(self, held: Collection[str]) -> list[str]:
         """Those that a held page leads to, and those that say what a held page now says."""
@@ -191,12 +197,7 @@ class _Evidence:
             new = self._new(url)
             return any(10 * (new - other).total() <= new.total() for other in doubted)
 
-        return [
-            url
-            for url, page in self._answers.items()
-            if isinstance(page, Read) and url not in self._files and doubted
-            if url in targets or is_alike(url)
-        ]
+        return [url for url in self._newcomers if doubted and (url in targets or is_alike(url))]
 
     def _differing(self, url: str, others: list[str]) -> list[str]:
         old = self._old(url)
@@ -207,6 +208,10 @@ class _Evidence:
         old = self._old(url)
         own = _without(old, [self._old(other) for other in others])
         return own if own.total() >= min(old.total() / 10, _SENTENCE) else old
+
+
+def _has_half(text: Phrases, part: Phrases) -> bool:
+    return 2 * (part - text).total() <= part.total()
 
 
 def _has_shrunk(old: Phrases, own: Phrases, new: Phrases) -> bool:

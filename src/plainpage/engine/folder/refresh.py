@@ -95,7 +95,7 @@ class Refresh:
             held = dict.fromkeys(self._files, "The sign-in seems to have ended.")
             return site.report(held, failed, stopped, warnings)
         verdicts = judge(
-            [url for url in self._files if url not in outside],
+            {url: None for url in self._files if url not in outside},
             self._answers,
             lambda url: replies.text_of(self._folder.entry("crawl", url)),
             lambda url: replies.text_of(self._pages[url].entry),
@@ -112,7 +112,9 @@ class Refresh:
             held |= dict.fromkeys(gone, _HIDDEN)
         if doubted := sum(url in self._answers for url in held if url in self._files):
             share = f"{doubted:,} of the folder's {len(self._files):,} pages"
-            message = f"{share} could not be read, so their files may be out of date."
+            message = (
+                f"{share} could not be read or were held back, so their files may be out of date."
+            )
             warnings = [*warnings, Notice("PAGES_KEPT", message)]
         self.has_failed = 2 * doubted > len(self._files)
         if is_cut_short:
@@ -181,4 +183,5 @@ class Refresh:
         for key, _ in records.items("step"):
             if int(key) >= len(self._steps):
                 records.set("step", key, None)
-        save_recipe(self._folder, site.recipe)
+        if not self.has_failed:  # or a mistyped selector would be remembered
+            save_recipe(self._folder, site.recipe)
