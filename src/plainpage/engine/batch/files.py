@@ -140,15 +140,19 @@ class Files:
                 if before:
                     await before.wait()
                 inode = _inode(Path(item.source).parent)
-                if not old:
-                    await self._follow_move(folder, item, output.contents.data, inode)
+                moved = (
+                    None if old else self._follow_move(folder, item, output.contents.data, inode)
+                )
                 # These files hold no time, so their bytes are their edition.
                 data = folder.records.keep(output.contents.data)
                 new = Entry(url=output.url, data=data, edition=data, stamp=output.stamp)
                 run.write(item, replace(new, input_folder=inode))
+                if moved:
+                    note = f"It is taken for {moved.source}, which has gone, and gets {moved.path}."
+                    await run.tell(Event("note", item, error=skipped(note)))
             await run.tell(Event("read", item, output))
 
-    async def _follow_move(self, folder: Folder, item: Input, data: bytes, inode: int) -> None:
+    def _follow_move(self, folder: Folder, item: Input, data: bytes, inode: int) -> Entry | None:
         """An input that has moved, alone or with its folder, keeps its file."""
         suffix = self._run.suffix
         for path in (item.stem + suffix, item.stem + item.ending + suffix):
@@ -161,11 +165,8 @@ class Files:
             if has_moved or resembles(words_in(before, suffix), words_in(data, suffix)):
                 folder.records.set("batch", old.key, None)
                 folder.record(replace(old, key=item.key + suffix))
-                note = skipped(
-                    f"It is taken for {old.source}, which has gone, and gets its file {path}."
-                )
-                await self._run.tell(Event("note", item, error=note))
-                return
+                return old
+        return None
 
     def _records(self, archive: Input, stream: BufferedReader, is_pipe: bool) -> Iterator[Work]:
         if self._url:

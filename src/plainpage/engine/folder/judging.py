@@ -163,11 +163,11 @@ class _Evidence:
             is_split = any(
                 _has_half(self._new(other), own - new) for other in self._newcomers[:_PEERS]
             )
-            return None if is_split else _SHRUNK
+            return None if is_split and (old & new).total() >= _SENTENCE else _SHRUNK
         unshared = [(came - self._new(other)).total() for other in others if other in self._marks]
         own_came = min(unshared, default=came.total())
         gone = (own - new).total()
-        agrees = came.total() > 2 * own_came
+        agrees = came.total() > 2 * own_came + 2  # a cut alone joins its ends into two new phrases
         is_replaced = gone >= _MUCH * own.total() and _is_little(own_came, gone)
         return _ALIKE if agrees and is_replaced else None
 
