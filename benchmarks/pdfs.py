@@ -7,8 +7,8 @@ python -m benchmarks.pdfs --growth                time and memory as the pages m
 
 import argparse
 import gzip
-import importlib
 import io
+import re
 import resource
 import subprocess
 import sys
@@ -19,15 +19,16 @@ from statistics import fmean
 
 import liteparse
 import pypdfium2
-import turbohtml
 
 import plainpage
 from benchmarks.corpora import words
+from benchmarks.pdf_scores import scores
 
 DEBIAN_REFERENCE = Path("/usr/share/debian-reference/debian-reference.en.pdf")
-WORDS_TARGET = 0.99
-SCORE_TARGET = 0.89
-EVALUATORS = ("reading_order", "table", "heading_level")
+WORDS_TARGET = 0.995
+LEAD_TARGET = 0.025
+CPU_TARGET = 1.8
+TEN_PAGES_TARGET = 0.1
 
 
 def with_plainpage(data: bytes) -> str:
@@ -47,74 +48,65 @@ def mean_of(scores) -> float:
     return fmean(score for score in scores if score is not None)
 
 
+def timed(work, *arguments, **keywords):
+    start = time.process_time()
+    return work(*arguments, **keywords), time.process_time() - start
+
+
 def score_corpus(folder: Path) -> bool:
-    """Half A is the first file, the third and so on. Most tuning was done on it."""
-    sys.path.insert(0, str(folder / "evaluators"))
-    evaluators = [
-        getattr(importlib.import_module(f"evaluator_{name}"), f"evaluate_{name}")
-        for name in EVALUATORS
-    ]
     paths = sorted((folder / "pdfs").glob("*.pdf"))
+    readers = {"plainpage": with_plainpage, "liteparse": with_liteparse}
+    for read in readers.values():
+        read(paths[0].read_bytes())  # imports are not timed
+    # File by file, so that a change in the machine's load falls on both.
+    runs = [[timed(read, path.read_bytes()) for read in readers.values()] for path in paths]
     truths = [(folder / "markdown" / f"{path.stem}.md").read_text() for path in paths]
-    files = [path.read_bytes() for path in paths]
-    print(f"{'':10} {'all':>6} {'half A':>6} {'half B':>6}  order  table  heading  CPU")
-    overall = {}
-    for name, read in (("plainpage", with_plainpage), ("liteparse", with_liteparse)):
-        read(files[0])  # imports are not timed
-        start = time.process_time()
-        outputs = [read(data) for data in files]
-        seconds = time.process_time() - start
-        rows = [
-            [each(*pair)[0] for each in evaluators] for pair in zip(truths, outputs, strict=True)
-        ]
-        means = [mean_of(row) for row in rows]
-        overall[name] = fmean(means)
-        figures = [
-            *map(fmean, (means, means[::2], means[1::2])),
-            *map(mean_of, zip(*rows, strict=True)),
-        ]
-        print(f"{name:10}", *(f"{figure:6.3f}" for figure in figures), f"  {seconds:.1f} s")
-    return overall["plainpage"] >= max(SCORE_TARGET, overall["liteparse"])
+    print(f"{'':10} score order table heading   CPU")
+    results = []
+    for name, run in zip(readers, zip(*runs, strict=True), strict=True):
+        rows = [scores(truth, output) for truth, (output, _) in zip(truths, run, strict=True)]
+        figures = [fmean(map(mean_of, rows)), *map(mean_of, zip(*rows, strict=True))]
+        results.append((figures[0], figures[2], sum(seconds for _, seconds in run)))
+        print(f"{name:10}", *(f"{figure:.3f}" for figure in figures), f"  {results[-1][2]:.2f} s")
+    (score, tables, seconds), (peer, peer_tables, peer_seconds) = results
+    print(f"lead {score - peer:+.4f}, CPU ratio {seconds / peer_seconds:.2f}")
+    is_ahead = score - peer >= LEAD_TARGET and tables > peer_tables
+    return is_ahead and seconds / peer_seconds <= CPU_TARGET
 
 
-def show_growth() -> None:
-    source = pypdfium2.PdfDocument(DEBIAN_REFERENCE)
-    for pages in (10, 100, 1000):
+def show_growth(path: Path) -> bool:
+    source = pypdfium2.PdfDocument(path)
+    for pages in (20, 200, 2000):
         document, out = pypdfium2.PdfDocument.new(), io.BytesIO()
-        document.import_pages(source, [60 + index % 10 for index in range(pages)])
+        document.import_pages(source, [len(source) // 4 + index % 20 for index in range(pages)])
         document.save(out)
         document.close()
-        start = time.process_time()
-        plainpage.convert(out.getvalue())
-        seconds = time.process_time() - start
+        _, whole = timed(plainpage.convert, out.getvalue())
+        _, ten = timed(plainpage.convert, out.getvalue(), pages=f"{pages - 9}-")
         megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(f"{pages:5} pages  {seconds:5.2f} s  {megabytes:.0f} MB")
+        print(f"{pages:5} pages {whole:6.2f} s  the last ten {ten:.2f} s  {megabytes:.0f} MB")
+    return ten < TEN_PAGES_TARGET * whole
 
 
-def measure(data: bytes, page: plainpage.Page) -> tuple[float, int, int]:
-    """The share of the words, and how many of how many outline entries are headings.
-
-    Headings are taken from the outline, so that count shows losses, not skill.
-    """
-    truth = Counter(words(subprocess.check_output(["pdftotext", "-", "-"], input=data).decode()))
-    share = (truth & Counter(words(page.text))).total() / truth.total()
-    listed = ["".join(words(entry.get_title())) for entry in pypdfium2.PdfDocument(data).get_toc()]
-    shown = [
-        "".join(words(h.text)) for h in turbohtml.parse(page.html).select("h1, h2, h3, h4, h5, h6")
-    ]
-    return share, sum(any(text.endswith(title) for text in shown) for title in listed), len(listed)
+def printed_words(data: bytes) -> Counter[str]:
+    """Those of pdftotext, less the lines at the ends of a page that recur but for their numbers."""
+    text = subprocess.check_output(["pdftotext", "-", "-"], input=data).decode()
+    pages = [list(filter(None, page.split("\n"))) for page in text.split("\f")]
+    ends = [{re.sub(r"\d+", "", line): line for line in page[:3] + page[-3:]} for page in pages]
+    counts = Counter(form for lines in ends for form in lines)
+    running = [line for lines in ends for form, line in lines.items() if counts[form] > 2]
+    return Counter(words(text)) - Counter(words(" ".join(running)))
 
 
 def count_words(paths: list[Path]) -> bool:
     shares = []
     for path in paths:
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        start = time.process_time()
-        page = plainpage.convert(data)
-        seconds = time.process_time() - start
-        share, found, listed = measure(data, page)
-        shares.append(share)
-        print(f"{path.name:32} words {share:.2%}  headings {found} of {listed}  {seconds:.1f} s")
+        truth, found = printed_words(data), Counter(words(plainpage.convert(data, main=False).text))
+        shares.append((truth & found).total() / truth.total())
+        ratio = timed(with_plainpage, data)[1] / timed(with_liteparse, data)[1]
+        lost = " ".join(f"{word}:{count}" for word, count in (truth - found).most_common(8))
+        print(f"{path.name:28} words {shares[-1]:.2%}  CPU ratio {ratio:.2f}  lost {lost}")
     return min(shares) >= WORDS_TARGET
 
 
@@ -125,9 +117,8 @@ def main() -> None:
     parser.add_argument("--growth", action="store_true")
     given = parser.parse_args()
     if given.growth:
-        show_growth()
-    else:
-        sys.exit(not (score_corpus(given.corpus) if given.corpus else count_words(given.files)))
+        sys.exit(not show_growth(given.files[0]))
+    sys.exit(not (score_corpus(given.corpus) if given.corpus else count_words(given.files)))
 
 
 if __name__ == "__main__":

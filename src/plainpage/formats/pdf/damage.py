@@ -2,11 +2,30 @@
 
 import re
 import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
 
-_PACKED = re.compile(rb"/Filter\s*\[?\s*/FlateDecode\b[^>]{0,300}>>\s*stream\r?\n")
-_NOT_TEXT = re.compile(rb"/Image\b|/Length1|/Type1C|/CIDFontType0C|/EmbeddedFile")
+import numpy as np
+
+_STREAM = re.compile(rb"stream(?<!endstream)(?:\r\n|\n|\r)")
+_FILTER = re.compile(rb"/(\w+)Decode\b")
+_IMAGE = re.compile(rb"/Subtype\s*/Image\b")
+_DRAWS_TEXT = re.compile(rb"[)>\]]\s*T[jJ]\b|beginbf")
+_INLINE_IMAGE = re.compile(rb"\sID\s")
+_STRING = rb"\((?:[^()\\]++|\\.%b)*+\)"
+# Strings, to three levels of brackets, and comments may hold any byte.
+_FREE = re.compile(_STRING % (b"|" + _STRING % (b"|" + _STRING % b"")) + rb"|%[^\r\n]*+", re.S)
+_ORDINARY = bytes(range(32, 255)) + b"\t\n\f\r"
+_ZEROS = bytes(48)
+_HIDDEN_LAYER = re.compile(rb"/OFF\s*\[?\s*\d|/(?:Base|View)State\s*/OFF")
 _CHUNK = 1 << 14
 _MAX_UNPACKED = 200_000_000
+
+
+class Findings(NamedTuple):
+    is_damaged: bool
+    hides_layers: bool
+    """PDFium gives the text of a layer that is switched off, and cannot be asked about it."""
 
 
 def is_truncated(data: bytes) -> bool:
@@ -14,24 +33,77 @@ def is_truncated(data: bytes) -> bool:
     return end < 0 or b" obj" in data[end:]
 
 
-def has_broken_stream(data: bytes) -> bool:
-    """Whether a compressed part that may hold text fails to unpack."""
-    if b"/Encrypt" in data:
+def inspect(data: bytes, *, is_encrypted: bool) -> Findings:
+    """Whether all that lies between the streams is syntax, and whether each stream unpacks."""
+    is_damaged = hides_layers = False
+    room = _MAX_UNPACKED
+    for syntax, stream in _parts(data[data.find(b"%PDF-") : data.rfind(b"%%EOF")]):
+        entries = syntax.rpartition(b" obj")[2]
+        is_damaged |= _is_noise(syntax) or b"endstream" in syntax
+        hides_layers |= bool(_HIDDEN_LAYER.search(syntax))
+        if is_encrypted:
+            is_damaged |= _ZEROS in stream
+        elif stream.strip(b"\r\n") and not _IMAGE.search(entries):
+            try:
+                for chunk in _unpacked(stream, _FILTER.findall(entries)):
+                    hides_layers |= b"/ObjStm" in entries and bool(_HIDDEN_LAYER.search(chunk))
+                    if (room := room - len(chunk)) < 0:
+                        return Findings(is_damaged, hides_layers)
+            except (zlib.error, ValueError):
+                is_damaged = True
+    return Findings(is_damaged, hides_layers)
+
+
+def _parts(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each stream, with what stands before it."""
+    at = 0
+    for match in _STREAM.finditer(data):
+        start = match.start()
+        if start >= at and data[max(start - 20, 0) : start].rstrip().endswith(b">>"):
+            end = data.find(b"endstream", start) % (len(data) + 1)
+            is_attachment = b"/EmbeddedFile" in data[max(at, start - 500) : start]
+            if is_attachment and b"%PDF-" in data[start : start + 20]:  # its streams end first
+                return
+            yield data[at:start], data[match.end() : end]
+            at = end + len(b"endstream")
+    yield data[at:], b""
+
+
+def _is_noise(syntax: bytes) -> bool:
+    if len(syntax.translate(None, _ORDINARY)) < 4:
         return False
-    if data.count(b"endstream") > data.count(b"stream") / 2:  # one has lost its beginning
-        return True
-    room, at = _MAX_UNPACKED, 0
-    while room > 0 and (match := _PACKED.search(data, at)):
-        at = match.end()
-        entries = data[max(match.start() - 500, 0) : at].rpartition(b"obj")[2]
-        if _NOT_TEXT.search(entries) or data[at : at + 12].lstrip().startswith(b"endstream"):
-            continue
-        unpacker = zlib.decompressobj()
-        try:
-            while room > 0 and not unpacker.eof and at < len(data):
-                room -= len(unpacker.decompress(data[at : at + _CHUNK]))
-                at += _CHUNK
-        except zlib.error:
-            return True
-        at = max(min(at, len(data)) - len(unpacker.unused_data), match.end())
-    return False
+    return _ZEROS in syntax or len(_FREE.sub(b"", syntax).translate(None, _ORDINARY)) >= 4
+
+
+def _unpacked(stream: bytes, filters: list[bytes]) -> Iterator[bytes]:
+    """Raises ValueError or zlib.error if it is damaged."""
+    match filters:
+        case [b"ASCII85", *rest]:
+            yield from _unpacked(_from_base85(stream), rest)
+        case [b"ASCIIHex", *rest]:
+            yield from _unpacked(bytes.fromhex(stream.rstrip(b">\r\n ").decode()), rest)
+        case [b"Flate", *_]:
+            unpacker = zlib.decompressobj()
+            for at in range(0, len(stream), _CHUNK):
+                yield unpacker.decompress(stream[at : at + _CHUNK])
+                if unpacker.eof:
+                    return
+            raise ValueError("it has no end")
+        case []:
+            if (
+                _DRAWS_TEXT.search(stream)
+                and not _INLINE_IMAGE.search(stream)
+                and _is_noise(stream)
+            ):
+                raise ValueError("it is no text")
+        case _ if _ZEROS in stream:
+            raise ValueError("no compression leaves so many zeros")
+
+
+def _from_base85(stream: bytes) -> bytes:
+    """The standard library's decoder would take longer than reading a few pages."""
+    digits = b"".join(stream.partition(b"~>")[0].split()).replace(b"z", b"!!!!!") + b"uuuu"
+    groups = np.frombuffer(digits, "u1", len(digits) // 5 * 5).reshape(-1, 5) - 33
+    if (groups > 84).any():
+        raise ValueError("it is not base 85")
+    return bytes((groups @ 85 ** np.arange(4, -1, -1)).astype(">u4"))

@@ -1,34 +1,47 @@
 """Lines in reading order become blocks."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from statistics import median_low
 
-from plainpage.formats.pdf.headings import Bookmark, Title, find_titles
-from plainpage.formats.pdf.lines import Line
-from plainpage.formats.pdf.prose import BULLETS, LEADER, bare, code_of, spans_of
-from plainpage.formats.pdf.sheets import Grid, Sheet
-from plainpage.formats.pdf.tables import is_bold
+from plainpage.formats.pdf.headings import Bookmark, Title, find_titles, name_of
+from plainpage.formats.pdf.lines import BULLETS, CAPTION, LEADER, SENTENCE_END, Line
+from plainpage.formats.pdf.prose import bare, code_of, spans_of
+from plainpage.formats.pdf.sheets import Sheet
+from plainpage.formats.pdf.tables import Grid, is_bold
 from plainpage.model import tree
-from plainpage.model.building import heading
+from plainpage.model.building import heading, repeat_of
 from plainpage.model.tree import Block, Cell, Span
 from plainpage.model.writers.text import span_text
 
 _NUMBER = re.compile(r"(\d{1,2})[.)]")
-_SENTENCE_END = re.compile(r"""[.!?:。！？][”’"')\]\d]*$""")
+_PLAIN_LABEL = re.compile(r"[^\W_]{1,12}(?:[-. ][^\W_]{1,12}){0,3}")
 _MAX_LIST_DEPTH = 8
 _FULL_PAGE = 0.7
 """A table that ends above this share of the height was not cut by the end of the page."""
 
 
-def flow(sheets: list[Sheet], bookmarks: list[Bookmark]) -> list[Block]:
+def flow(sheets: list[Sheet], bookmarks: list[Bookmark], *, is_paged: bool) -> list[Block]:
     # The words at a line's ends may be halves.
     texts = {word.text for sheet in sheets for line in sheet.lines for word in line.words[1:-1]}
-    stream = _Flow(find_titles(sheets, bookmarks), set(map(bare, texts)), _usual_leading(sheets))
-    for number, sheet in enumerate(sheets, 1):
-        if len(sheets) > 1:
-            stream.blocks.append(tree.PageMarker(number))
-        stream.add_sheet(sheet)
+    leading = _usual_leading(sheets)
+    titles = find_titles(sheets, bookmarks, leading)
+    stream = _Flow(titles, set(map(bare, texts)), leading)
+    # A running header is given once, or not at all if it only names the section.
+    said = {name_of(" ".join(line.text for line in title.lines)) for title in titles.values()} - {
+        ""
+    }
+    for sheet in sheets:
+        if is_paged:
+            label = sheet.printed or sheet.label
+            label = label if _PLAIN_LABEL.fullmatch(label) and label != str(sheet.index + 1) else ""
+            stream.blocks.append(tree.PageMarker(sheet.index + 1, label=label))
+        notes = [
+            it for it in dict.fromkeys(sheet.notes) if it not in said and name_of(it) not in said
+        ]
+        said.update(notes)
+        stream.add_sheet(sheet, notes)
     return stream.blocks
 
 
@@ -38,7 +51,8 @@ def _usual_leading(sheets: list[Sheet]) -> float:
         step
         for sheet in sheets
         for above, below in pairwise(sheet.lines)
-        if len(above.words) > 8 and above.words[-1].text[-1].isalpha()
+        if above.width > max(12 * above.size, 0.8 * below.width) and above.words[-1].text[-1].isalpha()
+        and above.size == below.size and not above.phrases[1:]
         and 0.9 < (step := (above.baseline - below.baseline) / below.size) < 2.6
     ]  # fmt: skip
     return median_low(steps) if steps else 1.2
@@ -47,22 +61,74 @@ def _usual_leading(sheets: list[Sheet]) -> float:
 def _marker(line: Line) -> str | None:
     first = line.words[0].text
     is_marker = (len(first) == 1 and first in BULLETS) or _NUMBER.fullmatch(first)
-    return first if is_marker and len(line.words) > 1 and not line.is_all(tree.CODE) else None
+    return first if is_marker and len(line.words) > 1 and not line.marks & tree.CODE else None
 
 
 def _runs_on(last: Line, line: Line) -> bool:
     """Whether a sentence goes on in the next column or on the next page."""
-    if abs(line.size - last.size) > 0.5 or _marker(line) or line.is_all(tree.CODE):
+    if abs(line.size - last.size) > 0.5 or _marker(line) or line.marks & tree.CODE:
         return False
-    if _SENTENCE_END.search(last.text) or LEADER.search(last.text):
+    if SENTENCE_END.search(last.text) or LEADER.search(last.text):
         return False
-    is_full = min(last.right - last.left, line.right - line.left) > 15 * line.size
-    is_prose = is_full and abs(last.right - last.left - (line.right - line.left)) < line.size
-    return is_prose or (line.text[0].islower() and last.right - last.left > 8 * last.size)
+    is_prose = line.width > 15 * line.size and abs(last.width - line.width) < line.size
+    is_prose = is_prose and not (last.phrases[1:] or line.phrases[1:] or CAPTION.match(line.text))
+    return is_prose or (line.text[0].islower() and last.width > 8 * last.size)
+
+
+def _is_aside(line: Line, last: Line) -> bool:
+    """Footnotes, figures and their captions stand between a paragraph and its rest."""
+    is_label = line.font != last.font and line.width < 8 * last.size
+    is_other = line.size < last.size - 0.7 or is_label or bool(CAPTION.match(line.text))
+    return is_other and not SENTENCE_END.search(last.text)
+
+
+def _continues(group: list[Line], line: Line, near: list[Line], leading: float) -> bool:
+    first, last, size = group[0], group[-1], line.size
+    step, shift = (last.baseline - line.baseline) / size, line.left - last.left
+    if first.marks & tree.CODE:
+        return bool(line.marks & tree.CODE) and 0 < step < 3.2
+    margin = max([above.right for above in group[-3:]])
+    if -1.5 < step * size / last.size < 0.85 and first.left - size < line.left < margin + 2 * size:
+        return True  # the parts of a formula
+    is_below = step > 0 and line.left < last.right and last.left < line.right
+    if not is_below or abs(size - last.size) > 1.5 or line.direction != last.direction:
+        return False
+    # The line before ended although the next word would have fitted: a paragraph's last.
+    end = last.right + min(line.words[0].right - line.left, 12 * size) + 3 * size
+    had_room, is_open = end < max(margin, line.right), not SENTENCE_END.search(last.text[-8:])
+    if not had_room and not group[1:]:
+        margin = max([it.right for it in near if abs(it.left - last.left) < 5 * size])
+        had_room = end + 8 * size * is_open < margin
+    is_full = is_open and not had_room and last.width > 12 * size
+    if marker := _marker(line):  # unless a number or a dash only happens to begin a line
+        is_flush = is_full and abs(shift) < 1 and not _marker(first)
+        if not (is_flush and marker[0] in "23456789–" and line.words[1].text.islower()):
+            return False
+    is_entry = line.widest_gap > 1.5 * size and (first.widest_gap > 1.5 * size or not is_open)
+    if is_entry or (last.text[-1].isdigit() and LEADER.search(last.text)):
+        return False
+    runs_on = is_open and line.text[0].islower()
+    if step > leading * 1.2 + 0.05:
+        return runs_on and is_full and step < 2.3 and not line.marks & tree.CODE
+    is_shifted = abs(shift) > 0.8 * size and abs(shift + line.right - last.right) > 2
+    return runs_on or not (had_room or (is_shifted and (len(group) > 1 or shift < -2.5 * size)))
 
 
 def _without_bold(spans: list[Span]) -> list[Span]:
     return tree.merge(span._replace(marks=span.marks & ~tree.BOLD) for span in spans)
+
+
+def _cells(grid: Grid, known: set[str]) -> list[list[Cell]]:
+    copies = Counter(id(lines) for row in grid.rows for lines in row)
+    made: dict[int, list[Span]] = {}
+
+    def cell(lines: list[Line], is_label: bool) -> Cell:
+        if id(lines) not in made:
+            return Cell(made.setdefault(id(lines), spans_of(lines, known)))
+        # A row's label is no value of the columns that it covers.
+        return (not is_label and repeat_of(made[id(lines)], copies[id(lines)] - 1)) or Cell([])
+
+    return [[cell(it, at > 0 and it is row[0]) for at, it in enumerate(row)] for row in grid.rows]
 
 
 def _lines_up(above: Grid, below: Grid) -> bool:
@@ -85,23 +151,32 @@ class _Flow:
         self._paragraph: tuple[tree.Paragraph, Line] | None = None
         self._table: tuple[tree.Table, Grid] | None = None
         self._is_page_top = True
+        self._index = -1
+        self._marker: Block | None = None
+        """Of this page, if `_paragraph` or `_table` is from the page before."""
 
-    def add_sheet(self, sheet: Sheet) -> None:
+    def add_sheet(self, sheet: Sheet, notes: list[str]) -> None:
+        if sheet.index != self._index + 1:
+            self._paragraph = self._table = None
         self._lists.clear()
-        self._is_page_top = True
+        self._is_page_top, self._index = True, sheet.index
+        self._marker = self.blocks[-1] if self.blocks else None
+        self.blocks += [tree.Paragraph([Span(note)]) for note in notes]
         group: list[Line] = []
-        for index, line in enumerate([*sheet.lines, None]):
-            grids, title = sheet.grids.get(index, []), line and self._titles.get(line)
-            if group and (not line or grids or title or not self._continues(group, line)):
+        for index, (last, line) in enumerate(pairwise([None, *sheet.lines, None])):
+            grids, title = sheet.grids.get(last, []), line and self._titles.get(line)
+            near = sheet.lines[max(index - 6, 0) : index + 5]
+            if group and (
+                not line or grids or title or not _continues(group, line, near, self._leading)
+            ):
                 self._add(group)
                 group = []
             for grid in grids:
-                self._add_table(
-                    grid, is_cut=-grid.lines[-1].baseline > _FULL_PAGE * sheet.view.height
-                )
+                self._add_table(grid, -grid.lines[-1].baseline / max(sheet.view.height, 1))
             if title and self._titled.isdisjoint(title.lines):
                 self._titled.update(title.lines)
                 self._add_block(heading(title.level, spans_of(title.lines, self._known)))
+                self._paragraph = None
             elif line and line not in self._titled:
                 group.append(line)
         if self._is_page_top or sheet.is_picture:  # what it shows comes between
@@ -109,15 +184,15 @@ class _Flow:
 
     def _add_block(self, block: Block) -> None:
         self._lists.clear()
-        self._paragraph, self._table, self._is_page_top = None, None, False
+        self._table, self._is_page_top = None, False
         self.blocks.append(block)
 
     def _mark_carried(self, block: tree.Paragraph | tree.Table, before: int) -> None:
-        if isinstance(marker := self.blocks[-1], tree.PageMarker):
-            marker.carries_on = block, before
+        if isinstance(marker := self._marker, tree.PageMarker):
+            marker.carries_on, self._marker = (block, before), None
 
-    def _add_table(self, grid: Grid, *, is_cut: bool) -> None:
-        rows = [[Cell(spans_of(cell, self._known)) for cell in row] for row in grid.rows]
+    def _add_table(self, grid: Grid, depth: float) -> None:
+        rows, is_cut = _cells(grid, self._known), depth > _FULL_PAGE
         if self._is_page_top and self._table and _lines_up(self._table[1], grid):
             table = self._table[0]
             header, first = ([span_text(c.spans) for c in row] for row in (table.rows[0], rows[0]))
@@ -126,38 +201,14 @@ class _Flow:
                 table.rows += rows[first == header :]
                 self._table, self._is_page_top = (table, grid) if is_cut else None, False
                 return
-        rows[0] = [Cell(_without_bold(cell.spans)) for cell in rows[0]]
+        rows[0] = [cell._replace(spans=_without_bold(cell.spans)) for cell in rows[0]]
         self._add_block(table := tree.Table(rows, has_header=True))
         self._table = (table, grid) if is_cut else None
 
-    def _continues(self, group: list[Line], line: Line) -> bool:
-        first, last = group[0], group[-1]
-        step = (last.baseline - line.baseline) / line.size
-        if first.is_all(tree.CODE):
-            return line.is_all(tree.CODE) and 0 < step < 3.2
-        if _marker(line) or abs(line.size - last.size) > 1.5 or LEADER.search(last.text):
-            return False
-        if line.direction != last.direction:
-            return False
-        if step < 0 or line.left > last.right or line.right < last.left:
-            return _runs_on(last, line)
-        if step > self._leading * 1.2 + 0.05:
-            return False
-        # The line before ended although the next word would have fitted: a paragraph's last.
-        margin = max(line.right, *(above.right for above in group[-3:]))
-        had_room = last.right + line.words[0].right - line.left + 3 * line.size < margin
-        is_indented = len(group) > 1 and line.left - last.left > line.size
-        return line.text[0].islower() or not (had_room or is_indented)
-
     def _prose(self, lines: list[Line]) -> tree.Paragraph:
         paragraph = tree.Paragraph(spans_of(lines, self._known))
-        # Footnotes stand between a paragraph and its rest.
-        if (
-            not self._paragraph
-            or lines[-1].size > self._paragraph[1].size - 0.7
-            or self._is_page_top
-        ):
-            self._paragraph = paragraph, lines[-1]
+        if not self._paragraph or not _is_aside(lines[0], self._paragraph[1]):
+            self._paragraph, self._marker = (paragraph, lines[-1]), None
         self._is_page_top = False
         return paragraph
 
@@ -173,13 +224,19 @@ class _Flow:
     def _add(self, lines: list[Line]) -> None:
         first, marker = lines[0], _marker(lines[0])
         self._table = None
-        if self._is_page_top and self._paragraph and _runs_on(self._paragraph[1], first):
-            self._carry_on(*self._paragraph, lines)
-            return
-        while self._lists and first.left < self._lists[-1][0] + (-2 if marker else 4):
+        if self._paragraph and _runs_on(last := self._paragraph[1], first):
+            is_beside = (
+                first.baseline > last.baseline and abs(first.left - last.left) > 8 * last.size
+            )
+            if self._marker or is_beside:
+                self._carry_on(*self._paragraph, lines)
+                return
+        # What begins far to the right of an item is in another column.
+        least, most = -2 if marker else 4, 7 * first.size
+        while self._lists and not least <= first.left - self._lists[-1][0] < most:
             self._lists.pop()
         inner = self._lists[-1][1].items[-1].blocks if self._lists else self.blocks
-        if first.is_all(tree.CODE):
+        if first.marks & tree.CODE:
             inner.append(tree.Code(code_of(lines)))
             self._paragraph, self._is_page_top = None, False
             return

@@ -3,23 +3,20 @@
 import re
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from plainpage.formats.pdf.lines import Line
-from plainpage.formats.pdf.order import is_next_line
-from plainpage.formats.pdf.prose import BULLETS, LEADER
+from plainpage.formats.pdf.lines import BULLETS, CAPTION, LEADER, Line, is_next_line
 from plainpage.formats.pdf.sheets import Sheet
 from plainpage.model import tree
 
 _LABEL = re.compile(r"(?:[^\W\d]{4,10} )?(?:\d+|[A-Z]|[IVXL]+)(?:\.\d+)*[.:]?(?: |$)")
-_NUMBERED = re.compile(r"\d{1,2}(?:\.\d+)*\.? +[^\W\da-z]")
+_NUMBERED = re.compile(r"(?:\d{1,2}(?:\.\d+)*\.?|[A-H](?:\.\d+)+\.?|[A-H]\.|[IVX]+\.) +[^\W\da-z]")
 _GOES_ON = re.compile(r"[a-z](?![.)])")
 _WORDED = re.compile(r"[^\W\d_]{2}")
 # Captions, list items and the entries of a table of contents.
-_NO_HEADING = re.compile(
-    rf"^(?:fig(?:ure)?|table|chart|source|photo)\b\W*(?:\d|:)|^[{BULLETS}] |{LEADER.pattern}", re.I
-)
+_NO_HEADING = re.compile(rf"^{CAPTION.pattern}|^[{BULLETS}] |{LEADER.pattern}", re.I)
 _MAX_LINES = 4
 _MAX_CHARS = 150
 _PARAGRAPH_WORDS = 80
@@ -36,34 +33,49 @@ class Title(NamedTuple):
     lines: list[Line]
 
 
+class _Usual(NamedTuple):
+    """Of ordinary text."""
+
+    size: float
+    font: bytes
+    leading: float
+    margin: float
+    has_outline: bool
+
+
+def name_of(heading: str) -> str:
+    """Its letters, without a number or "Chapter 2"."""
+    label = _LABEL.match(heading)
+    return _letters(heading[label.end() if label else 0 :])
+
+
 def body_size(sheets: list[Sheet]) -> float:
     """The largest of the common sizes: notes, references and tables may outnumber the text."""
     sizes: Counter[float] = Counter()
     for line in (line for sheet in sheets for line in sheet.lines):
-        sizes[line.size] += 1 if line.is_all(tree.CODE) else len(line.words)
+        sizes[line.size] += 1 if line.marks & tree.CODE else round(line.width / line.size / 2.6)
     least = min(max(sizes.values(), default=0), max(sizes.total() / 5, _PARAGRAPH_WORDS))
     return max((size for size, count in sizes.items() if count >= least), default=10)
 
 
-def find_titles(sheets: list[Sheet], bookmarks: list[Bookmark]) -> dict[Line, Title]:
+def find_titles(
+    sheets: list[Sheet], bookmarks: list[Bookmark], leading: float
+) -> dict[Line, Title]:
     """By each heading's first line. Level 1 is left for the document's title."""
-    body = body_size(sheets)
     titles: dict[Line, Title] = {}
     for bookmark in bookmarks:
-        lines = [
-            line for sheet in sheets[bookmark.page : bookmark.page + 2] for line in sheet.lines
-        ]
-        own = len(sheets[bookmark.page].lines) if bookmark.page < len(sheets) else 0
-        if group := _locate(bookmark.title, lines[: own + _MAX_LINES], titles):
+        own, *later = (sheet.lines for sheet in sheets[bookmark.page : bookmark.page + 2])
+        if group := _locate(bookmark.title, own + (later[0][:_MAX_LINES] if later else []), titles):
             titles[group[0]] = Title(min(bookmark.level + 2, 6), group)
     # Unlisted headings take the level of listed ones in their size, or else their size's rank.
     listed = {line for title in titles.values() for line in title.lines}
     levels = {title.lines[-1].size: title.level for title in titles.values()}
-    fonts = Counter(
-        line.words[-1].font for sheet in sheets for line in sheet.lines if len(line.words) > 5
-    )
-    font = max(fonts, key=fonts.__getitem__, default=b"")
-    found = [_prominent(sheet, body, font, listed) for sheet in sheets]
+    lines = [line for sheet in sheets for line in sheet.lines]
+    prose = [line for line in lines if line.width > 12 * line.size and not line.marks & tree.CODE]
+    font = max(fonts := Counter(line.font for line in prose), key=fonts.__getitem__, default=b"")
+    margin = sorted(it.left for it in prose if it.width > 24 * it.size)[len(prose) // 100 :] or [0]
+    usual = _Usual(body_size(sheets), font, leading, margin[0], bool(listed))
+    found = [_prominent(sheet, usual, listed) for sheet in sheets]
     # A size that one inner page alone uses, as in a figure, takes no rank from the others.
     pages = Counter(size for page in found for size in {group[0].size for group in page})
     opening = {group[0].size for page in found[:1] for group in page}
@@ -74,70 +86,106 @@ def find_titles(sheets: list[Sheet], bookmarks: list[Bookmark]) -> dict[Line, Ti
         rank = 1 + sum(other > size + 0.3 for other in ranked)
         by_rank = max(larger, default=1) + 1 if levels else max(rank, 2)
         titles[group[0]] = Title(min(levels.get(size, by_rank), 6), group)
+    for above, line in pairwise(lines):  # "Chapter 2" belongs to the heading below it
+        if line in titles and above.size > 1.1 * usual.size and _LABEL.fullmatch(above.text):
+            if 0 < above.baseline - line.baseline < 4 * max(line.size, above.size):
+                titles[above] = Title(titles[line].level, [above, *titles.pop(line).lines])
     return titles
 
 
+@lru_cache(1024)
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
 def _locate(title: str, lines: list[Line], taken: dict[Line, Title]) -> list[Line]:
     """The most prominent lines that spell the title, perhaps after a number or "Chapter 2"."""
-    wanted = _letters(title)
-    texts = [line.text for line in lines]
+    wanted, smallest = _letters(title), min([line.size for line in lines], default=0)
     matches = []
-    for start, first in enumerate(texts):
-        label = _LABEL.match(first)
-        for opening in {first, first[label.end() :] if label else first}:
-            if lines[start] in taken or not wanted.startswith(_letters(opening)):
-                continue
-            for end in range(start + 1, min(start + _MAX_LINES, len(lines)) + 1):
-                if _letters(opening + "".join(texts[start + 1 : end])) == wanted:
-                    group = lines[start:end]
-                    if len({line.size for line in group}) == 1 or lines[start].size > 1.3 * min(
-                        line.size for line in lines
-                    ):
-                        matches.append(group)
-                    break
-    return max(matches, key=lambda group: (group[-1].size, group[-1].is_all(tree.BOLD)), default=[])
+    for start, first in enumerate(lines):
+        for spelt in {_letters(first.text), name_of(first.text)} if first not in taken else ():
+            group = [first]
+            for line in lines[start + 1 : start + _MAX_LINES] if wanted.startswith(spelt) else ():
+                if spelt != wanted:
+                    spelt += _letters(line.text)
+                    group.append(line)
+            is_one = first.size > 1.3 * smallest or all(it.size == first.size for it in group)
+            matches += [group] if spelt == wanted and is_one else []
+    return max(matches, key=lambda group: (group[-1].size, group[-1].marks & tree.BOLD), default=[])
 
 
-def _prominent(sheet: Sheet, body: float, font: bytes, listed: set[Line]) -> list[list[Line]]:
-    """`body` and `font` are those of ordinary text."""
-    groups = _alike(sheet.lines, font)
-    found = []
+def _prominent(sheet: Sheet, usual: _Usual, listed: set[Line]) -> list[list[Line]]:
+    groups, found = _alike(sheet.lines, usual.font), []
     for index, group in enumerate(groups):
-        first, last = group[0], group[-1]
-        if len(group) > _MAX_LINES or not listed.isdisjoint(group):
-            continue
-        text = " ".join(line.text for line in group)
-        if len(text) > _MAX_CHARS or not _WORDED.search(text) or _NO_HEADING.search(text):
-            continue
-        before = groups[index - 1][-1] if index else None
-        after = groups[index + 1][0] if groups[index + 1 :] else None
-        is_hinted = first.words[0] in sheet.headings
-        is_bold = first.is_all(tree.BOLD) and first.size > 0.95 * body
-        is_cut_off = after and is_next_line(last, after) and _GOES_ON.match(after.text)
-        if after and is_cut_off and abs(after.size - last.size) < 1:
-            is_heading = False
-        elif first.size > (1.4 if sheet.is_recognised else 1.15) * body:  # OCR's sizes are rough
-            is_heading = is_hinted or is_bold or first.size > 1.3 * body
-        elif listed or sheet.is_recognised or text[0].islower() or first.is_all(tree.CODE):
-            is_heading = False
-        elif before and is_next_line(before, first) and not is_hinted:
-            is_heading = False  # it is part of a paragraph
-        elif is_bold:
-            opens_text = after and not after.is_all(tree.BOLD) and len(after.words) > 5
-            is_heading = is_hinted or bool(
-                _NUMBERED.match(text) or (opens_text and text[-1] != ".")
-            )
-        else:
-            is_plain = any(word.font == font for word in first.words) and first.size < body + 0.5
-            stands_out = text.isupper() or (not is_plain and first.size > 0.95 * body)
-            is_heading = is_hinted and stands_out and text[-1] not in ".,;"
-        if is_heading:
-            found.append(group)
+        if len(group) <= _MAX_LINES and listed.isdisjoint(group):
+            before = groups[index - 1][-1] if index else None
+            after = [line for later in groups[index + 1 : index + 3] for line in later[:2]]
+            found += [group] if _is_heading(group, before, after, usual, sheet) else []
     return _without_lists(found, sheet.lines)
+
+
+def _may_be_heading(first: Line, text: str) -> bool:
+    if len(text) > _MAX_CHARS * (2 if _NUMBERED.match(text) else 1) or _NO_HEADING.search(text):
+        return False
+    # Wide gaps make a row, or a running header.
+    gaps, label = (
+        [(b.left - a.right) / a.size for a, b in pairwise(first.words)],
+        _LABEL.match(text),
+    )
+    inner = gaps[len(label[0].split()) if label else 0 :]
+    return max(gaps, default=0) < 6 and max(inner, default=0) < 2 and bool(_WORDED.search(text))
+
+
+def _is_heading(
+    group: list[Line], before: Line | None, after: list[Line], usual: _Usual, sheet: Sheet
+) -> bool:
+    first, last, text = group[0], group[-1], " ".join([line.text for line in group])
+    # Small capitals count by their capitals.
+    scale = (max(it.size for it in first.words[:3]) if text.isupper() else first.size) / usual.size
+    is_bold, is_numbered = bool(first.marks & tree.BOLD), bool(_NUMBERED.match(text))
+    is_plain = scale < 1.05 and any(word.font == usual.font for word in first.words)
+    if (is_plain and not is_bold and not text.isupper()) or not _may_be_heading(first, text):
+        return False
+    close = after[0] if after and is_next_line(last, after[0], usual.leading + 0.1) else None
+    is_cut_off = close and _GOES_ON.match(close.text) and abs(close.size - last.size) < 1
+    if is_cut_off or first.direction != sheet.lines[0].direction:
+        return False
+    if scale > (1.4 if sheet.is_recognised else 1.15 if is_bold else 1.3):  # OCR's sizes are rough
+        return True
+    least = 0.85 if is_numbered or (is_bold and text.isupper()) else 0.95
+    if scale < (1.15 if usual.has_outline and not is_numbered else least) or sheet.is_recognised:
+        return False
+    is_apart = not before or not is_next_line(before, first, usual.leading + 0.15)
+    is_inline = before and not is_apart and before.marks == first.marks
+    # A term stands at the margin of the text, and all its description further in.
+    below = after[: 2 if after[1:] and is_next_line(*after[:2]) and not after[1].marks else 1]
+    is_hung = close and all(1.5 < (it.left - first.left) / first.size < 8 for it in below)
+    is_term = is_hung and first.left > usual.margin - 2
+    if (
+        is_inline
+        or is_term
+        or text[0].islower()
+        or not text[0].isalnum()
+        or first.marks & tree.CODE
+    ):
+        return False
+    prose = [it for it in after[:3] if it.width > 12 * it.size and it.widest_gap < 5 * it.size]
+    opens_text = any(not it.marks & tree.BOLD or it.width > 2 * last.width for it in prose)
+    if is_bold:
+        is_short = is_apart and len(first.words) < 8 and scale > 0.99 and bool(after)
+        opens_text |= is_short and not after[0].marks & tree.BOLD
+        return is_numbered or (opens_text and text[-1] not in ".,;")
+    stands_out = text.isupper() or is_numbered or scale > 1.15 or not first.marks & tree.ITALIC
+    is_title = (
+        text[-1] not in ".,;:" and len(group) < 3 and -first.baseline > 0.08 * sheet.view.height
+    )
+    return (
+        is_apart
+        and opens_text
+        and stands_out
+        and is_title
+        and (is_numbered or not set("=,@") & set(text))
+    )
 
 
 def _without_lists(groups: list[list[Line]], lines: list[Line]) -> list[list[Line]]:
@@ -158,7 +206,7 @@ def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
     groups: list[list[Line]] = []
     last = None
     for line in lines:
-        style = line.is_all(tree.BOLD), any(word.font == font for word in line.words)
+        style = line.marks & tree.BOLD, any(word.font == font for word in line.words)
         if (
             style == last
             and abs((above := groups[-1][-1]).size - line.size) < 0.3

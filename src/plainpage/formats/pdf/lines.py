@@ -2,55 +2,72 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from itertools import pairwise
 
-from plainpage.formats.pdf.words import UPRIGHT, Word
+from plainpage.formats.pdf.glyphs import RIGHT_TO_LEFT
+from plainpage.formats.pdf.words import Word
 from plainpage.model import tree
 from plainpage.model.lazy import lazy
 
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-_COLUMN_WIDTH = 8
-"""The least, in font sizes. What is narrower is a bullet, a number or a label."""
+BULLETS = "-•◦▪▫■□●○‣⁃·∙–*∗▶►➢\uf0b7\uf0a7\uf0d8"
+LABEL = re.compile(rf"[{BULLETS}]|\(?(?:\d+|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+\.|\[\d+\]")
+"""A bullet, or the number of an item."""
+LEADER = re.compile(r"(?:[.·] ?){5,}|…{2,}\.*")
+CAPTION = re.compile(r"(?:fig(?:ure)?|table|chart|source|photo)\b\W*(?:\d|:|[IVX]+\b)", re.I)
+SENTENCE_END = re.compile(r"""[.!?:。！？][”’"')\]\d」]*$""")
+_CURRENCIES = frozenset("$€£¥")
 
 
-@dataclass(eq=False)
 class Line:
-    words: list[Word]
+    def __init__(self, words: list[Word]) -> None:
+        self.words = words
+        main = last = words[0]
+        marks, longest, gap = -1, 0.0, 0.0
+        for word in words:
+            marks &= word.marks
+            if (length := word.right - word.left) > longest:
+                main, longest = word, length
+            if word.left - last.right > gap:
+                gap = word.left - last.right
+            last = word
+        self.marks = marks
+        """Those that all its words have."""
+        self.widest_gap = gap
+        self.size, self.baseline, self.direction = main.size, main.baseline, main.direction
+        self.font, self.order = main.font, words[0].order
+        self.left, self.right = min(words[0].left, last.left), max(words[0].right, last.right)
 
     @lazy
     def text(self) -> str:
         return "".join([w.text if w.joins else f" {w.text}" for w in self.words]).lstrip()
 
-    @lazy
-    def size(self) -> float:
-        return self._longest.size
-
-    @lazy
-    def baseline(self) -> float:
-        return self._longest.baseline
-
-    @lazy
-    def left(self) -> float:
-        return min(self.words[0].left, self.words[-1].left)
-
-    @lazy
-    def right(self) -> float:
-        return max(self.words[0].right, self.words[-1].right)
-
-    @lazy
-    def _longest(self) -> Word:
-        return max(self.words, key=lambda word: len(word.text) * word.size)
-
-    @lazy
-    def space(self) -> float:
-        """A narrow one of its spaces, which are all wide in stretched text. 0 in a short line."""
-        gaps = sorted(b.left - a.right for a, b in pairwise(self.words) if not b.joins)
-        return gaps[len(gaps) // 4] if gaps[4:] else 0
-
     @property
-    def direction(self) -> complex:
-        return self.words[0].direction
+    def width(self) -> float:
+        return self.right - self.left
+
+    @lazy
+    def phrases(self) -> list["Line"]:
+        """Its parts between gaps that are wider than a space, as those between cells are."""
+        if self.widest_gap < 0.45 * self.size:
+            return [self]
+        gaps = sorted(b.left - a.right for a, b in pairwise(self.words) if not b.joins)
+        # All the spaces of a stretched line are wide.
+        space = min(gaps[len(gaps) // 4], self.size) if gaps[2:] else 0
+
+        def is_cut(last: Word, word: Word) -> bool:
+            gap = word.left - last.right
+            if gap < 0.45 * self.size or last.text in _CURRENCIES:
+                return False
+            if last.text[-1].isdigit() and word.text[-1].isdigit() and gap > 0.65 * self.size:
+                return True
+            least = 1 if (last.marks | word.marks) & tree.CODE else 0.72
+            return (
+                gap > least * self.size
+                and (gap > 1.4 * space or not word.text.islower())
+                and not (gap < 1.2 * self.size and last.text[-1] in ".,:;")
+            )
+
+        return self.split(is_cut)
 
     def split(self, is_cut: Callable[[Word, Word], bool]) -> list["Line"]:
         cuts = [at for at, pair in enumerate(pairwise(self.words), 1) if is_cut(*pair)]
@@ -58,70 +75,117 @@ class Line:
             return [self]
         return [Line(self.words[a:b]) for a, b in pairwise([0, *cuts, len(self.words)])]
 
-    def is_all(self, mark: int) -> bool:
-        return all(word.marks & mark for word in self.words)
+
+def is_next_line(above: Line, below: Line, leading: float = 1.7) -> bool:
+    return (
+        0 < above.baseline - below.baseline < leading * below.size
+        and below.left < above.right
+        and above.left < below.right
+        and above.direction == below.direction
+    )
 
 
-def as_drawn(words: Iterable[Word]) -> list[Line]:
+def without(lines: list[Line], taken: set[Word]) -> list[Line]:
+    kept = []
+    for line in lines:
+        if taken.isdisjoint(line.words):
+            kept.append(line)
+        else:
+            pieces = line.split(lambda last, word: (last in taken) != (word in taken))
+            kept += [piece for piece in pieces if piece.words[0] not in taken]
+    return kept
+
+
+def as_drawn(words: list[Word]) -> list[Line]:
     """Each stretch of words that was drawn along one baseline."""
-    lines: list[Line] = []
-    last = None
-    for word in words:
-        if (
-            last
-            and word.direction == last.direction
-            and abs(rise := word.baseline - last.baseline) < 0.6 * max(word.size, last.size)
-            and (word.right > last.left - word.size or _RIGHT_TO_LEFT.search(last.text + word.text))
-        ):
-            is_mark = word.text.isdigit() or (len(word.text) == 1 and word.text.isalpha())
-            if rise > 0.2 * last.size and word.size < last.size and is_mark:
-                word.marks |= tree.SUPERSCRIPT
-            lines[-1].words.append(word)
+    rows = [words[:1]] if words else []
+    for last, word in pairwise(words):
+        if word.baseline == last.baseline and word.left > last.left:
+            rows[-1].append(word)
+        elif _is_drop_cap(last, word) and not rows[-1][1:]:
+            word.joins = last.text not in "AI" or sum(it.text == word.text for it in words) == 1
+            last.baseline, last.size, last.marks = word.baseline, word.size, word.marks
+            last.left = word.left - word.size
+            rows[-1].append(word)
+        elif _goes_on(last, word) or _goes_on(rows[-1][0], word) and word.right > last.left:
+            rows[-1].append(word)
         else:
-            lines.append(Line([word]))
-        last = word
-    for words in (line.words for line in lines):
+            rows.append([word])
+    for row in rows:
         # PDFium lists the words of upside-down text from the end.
-        if words[0].left > words[-1].right and words[0].direction != UPRIGHT:
-            words.sort(key=lambda word: word.left)
-    return lines
+        if row[0].left > row[-1].right and row[0].direction != 1:
+            row.sort(key=lambda word: word.left)
+        if len({word.baseline for word in row}) > 1:
+            _mark_scripts(row)
+        elif row[3:] and all(len(word.text) == 1 and word.text.isupper() for word in row[:4]):
+            _join_letters(row)
+    return [Line(row) for row in rows]
 
 
-def as_read(lines: list[Line]) -> list[Line]:
-    """The lines of one region: column by column, from the top down."""
-    return [line for column in _columns(lines) for line in _rows(column)] if lines[1:] else lines
+def _goes_on(last: Word, word: Word) -> bool:
+    small, large = sorted((word.size, last.size))
+    return (
+        word.direction == last.direction
+        and abs(word.baseline - last.baseline)
+        < min((0.62 if small > 0.85 * large else 0.72) * large, 1.1 * small)
+        and (
+            word.right > last.left - word.size or bool(RIGHT_TO_LEFT.search(last.text + word.text))
+        )
+    )
 
 
-def _columns(lines: list[Line]) -> list[list[Line]]:
-    columns: list[list[Line]] = []
-    for direction in dict.fromkeys(line.direction for line in lines):
-        alike = [line for line in lines if line.direction == direction]
-        alike.sort(key=lambda line: line.left)
-        columns.append([])
-        reach = alike[0].right
-        for line in alike:
-            is_apart = columns[-1] and line.left > reach + line.size / 2
-            if is_apart and reach - columns[-1][0].left > _COLUMN_WIDTH * line.size:
-                columns.append([])
-            columns[-1].append(line)
-            reach = max(reach, line.right)
-    return columns[::-1] if _RIGHT_TO_LEFT.search(lines[0].text) else columns
+def _is_drop_cap(letter: Word, word: Word) -> bool:
+    return (
+        letter.size > 2 * word.size
+        and len(letter.text) == 1
+        and letter.text.isupper()
+        and abs(word.left - letter.right) < word.size
+        and 0 < word.baseline - letter.baseline < letter.size
+    )
 
 
-def _rows(pieces: list[Line]) -> list[Line]:
-    rows: list[list[Line]] = []
-    for piece in sorted(pieces, key=lambda line: -line.baseline):
-        if rows and rows[-1][0].baseline - piece.baseline < 0.5 * piece.size:
-            rows[-1].append(piece)
+def _join_letters(words: list[Word]) -> None:
+    """Of a title that is spaced out."""
+    gaps = [word.left - last.right for last, word in pairwise(words)]
+    for word, gap in zip(words[1:], gaps, strict=True):
+        word.joins = gap < min(min(gaps) + 0.15 * word.size, 0.45 * word.size)
+
+
+def _mark_scripts(words: list[Word]) -> None:
+    """Mark what is raised or lowered beside a word, however it was drawn."""
+    base = max(words[:4], key=lambda word: word.size * min(len(word.text), 3))
+    for last, word in zip([None, *words], words, strict=False):
+        gap = (word.left - last.right) / base.size if last else 0
+        rise, scale = (word.baseline - base.baseline) / base.size, word.size / base.size
+        if last and word.baseline != last.baseline:
+            word.joins = -0.6 < gap < 0.12 or (word.joins and gap > 0)
+        is_script = gap < 0.6 and 0.4 < scale < (1.05 if word.joins and abs(rise) > 0.24 else 0.92)
+        if is_script and rise > 0.15 and (gap > -0.2 or not word.text.isupper()):  # not LaTeX's A
+            word.marks = word.marks & ~tree.ITALIC | tree.SUPERSCRIPT
+        elif is_script and rise < -0.08:
+            word.marks = word.marks & ~tree.ITALIC | tree.SUBSCRIPT
         else:
-            rows.append([piece])
-    return [_joined(row) if row[1:] else row[0] for row in rows]
+            base = word
 
 
-def _joined(pieces: list[Line]) -> Line:
+def in_rows(lines: Iterable[Line]) -> list[list[Line]]:
+    """Those on each baseline, from the top down and from the left."""
+    rows: list[list[Line]] = []
+    for line in sorted(lines, key=lambda line: -line.baseline):
+        if rows and rows[-1][0].baseline - line.baseline < 0.45 * min(line.size, rows[-1][0].size):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return [sorted(row, key=lambda line: line.left) if row[1:] else row for row in rows]
+
+
+def joined(pieces: list[Line]) -> Line:
+    if not pieces[1:]:
+        return pieces[0]
     words = [word for piece in pieces for word in piece.words]
-    is_backwards = any(_RIGHT_TO_LEFT.search(piece.text) for piece in pieces)
+    is_backwards = any(RIGHT_TO_LEFT.search(piece.text) for piece in pieces)
     words.sort(key=lambda word: word.left, reverse=is_backwards)
     for before, word in pairwise(words):
         word.joins = not is_backwards and abs(word.left - before.right) < 0.1 * word.size
+    _mark_scripts(words)
     return Line(words)

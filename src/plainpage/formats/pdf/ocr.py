@@ -2,7 +2,7 @@
 
 import math
 import os
-import shutil
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -18,8 +18,15 @@ _LEAST_CONFIDENCE = 60
 """Of 100. Photographs, handwriting and other scripts give nonsense, which scores less."""
 
 
-def program() -> str | None:
-    return shutil.which("tesseract")
+def languages(setting: str | None) -> list[str]:
+    """Of "deu+eng" or "deu, eng"."""
+    return re.findall(r"[^+,\s]+", setting or "") or ["eng"]
+
+
+def installed_languages() -> list[str]:
+    command = ["tesseract", "--list-langs"]
+    listed = subprocess.run(command, capture_output=True, check=True, timeout=SECONDS).stdout
+    return listed.decode(errors="replace").splitlines()[1:]
 
 
 def picture_of(page: Any) -> tuple[bytes, int]:
@@ -34,14 +41,21 @@ def picture_of(page: Any) -> tuple[bytes, int]:
         page.close()
 
 
-def recognise(tesseract: str, picture: bytes, dots: int, seconds: float) -> bytes | None:
+def recognise(picture: bytes, dots: int, languages: list[str], seconds: float) -> bytes | None:
     """A PDF that holds only the picture's text, or None if there is no legible text."""
     with tempfile.TemporaryDirectory(prefix="plainpage-") as folder:
         result = Path(folder, "page")
         # Mode 1 also turns a page that was scanned sideways or upside down.
-        command = [tesseract, "stdin", str(result), "--dpi", str(dots), "--psm", "1"]
+        command = ["tesseract", "stdin", str(result), "--dpi", str(dots), "--psm", "1"]
+        # As variables, since the files that name these outputs may not be beside the languages.
+        outputs = ("tessedit_create_pdf", "tessedit_create_tsv", "textonly_pdf")
         subprocess.run(
-            [*command, "-c", "textonly_pdf=1", "pdf", "tsv"],
+            [
+                *command,
+                "-l",
+                "+".join(languages),
+                *(it for name in outputs for it in ("-c", f"{name}=1")),
+            ],
             input=picture,
             capture_output=True,
             check=True,

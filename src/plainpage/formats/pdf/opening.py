@@ -10,14 +10,13 @@ from plainpage.concurrency.locks import fork_safe_lock
 from plainpage.formats.pdf.damage import is_truncated
 from plainpage.model.errors import Code, Error
 
-MAX_PAGES = 5000
-_PDFIUM = fork_safe_lock()  # neither our copy nor liteparse's is thread-safe
+_PDFIUM = fork_safe_lock()  # it is not thread-safe
 
 
 @contextmanager
-def opened(data: bytes, max_pages: int) -> Iterator[pypdfium2.PdfDocument]:
+def opened(data: bytes) -> Iterator[pypdfium2.PdfDocument]:
     with _PDFIUM:
-        document = _open(data, max_pages)
+        document = _open(data)
         try:
             yield document
         except pypdfium2.PdfiumError:
@@ -26,7 +25,7 @@ def opened(data: bytes, max_pages: int) -> Iterator[pypdfium2.PdfDocument]:
             document.close()
 
 
-def _open(data: bytes, max_pages: int) -> pypdfium2.PdfDocument:
+def _open(data: bytes) -> pypdfium2.PdfDocument:
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as failure:
@@ -34,10 +33,10 @@ def _open(data: bytes, max_pages: int) -> pypdfium2.PdfDocument:
             raise Error(Code.UNREADABLE_PDF, "The PDF is encrypted and needs a password.") from None
         raise damaged(data) from None
     # PDFium would rebuild what it can of a cut file, and we would pass a part off as the whole.
-    if is_truncated(data) or len(document) > max_pages:
+    if is_truncated(data):
         document.close()
-        too_long = Error(Code.RESPONSE_TOO_LARGE, f"The PDF has more than {max_pages:,} pages.")
-        raise damaged(data) if is_truncated(data) else too_long
+        raise damaged(data)
+    document.init_forms()
     return document
 
 

@@ -9,50 +9,67 @@ from pypdfium2 import raw
 
 from plainpage.formats.file import File
 from plainpage.formats.pdf import ocr
-from plainpage.formats.pdf.damage import has_broken_stream
+from plainpage.formats.pdf.contents import fold_contents
+from plainpage.formats.pdf.damage import inspect
 from plainpage.formats.pdf.flow import flow
-from plainpage.formats.pdf.headings import Bookmark
+from plainpage.formats.pdf.headings import Bookmark, body_size
 from plainpage.formats.pdf.layout import lay_out
-from plainpage.formats.pdf.margins import drop_running_heads
-from plainpage.formats.pdf.opening import MAX_PAGES, opened
+from plainpage.formats.pdf.margins import clear_margins
+from plainpage.formats.pdf.opening import damaged, opened
 from plainpage.formats.pdf.scans import name_pages, read_pictures
 from plainpage.formats.pdf.sheets import Sheet, read_sheet
 from plainpage.model import media
 from plainpage.model.document import Anchors, Document
+from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
+from plainpage.model.page_ranges import pick_pages
 from plainpage.model.tree import Block, Heading, PageMarker, Span
+from plainpage.model.warnings import Notice
 from plainpage.model.words import tidy
 from plainpage.model.writers.text import span_text
 
+MAX_PAGES = 5000
 MAX_PAGES_BY_DEADLINE = 1000
+_SAMPLED_PAGES = 5
 _OPENING_BLOCKS = 4
 # What programs write when the author gave no title.
 _NO_TITLE = re.compile(
     r"^Microsoft \w+ - |\.(?:docx?|dvi|pdf|tex|od[tp]|indd|pptx?|xlsx?|rtf|qxd|cdr|ai)$"
     r"|^\(?(?:untitled|anonymous|(?:\w+ )?(?:document|presentation)|slide|book|title)[ -]?\d*\)?$"
-    r"|^(?:\w+[ -]){0,2}PowerPoint(?:[ -]\w+)?$",
+    r"|^about:blank$|^(?:\w+[ -]){0,2}PowerPoint(?:[ -]\w+)?$",
     re.I,
 )
 
 
 def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Document:
     deadline = time.monotonic() + ocr.SECONDS
-    with opened(data, MAX_PAGES_BY_DEADLINE if file.has_deadline else MAX_PAGES) as document:
+    with opened(data) as document:
+        count, indexes = len(document), _wanted(document, file, options)
         info = {name: tidy(value) for name, value in document.get_metadata_dict().items()}
-        bookmarks = _bookmarks(document)
-        has_form = document.get_formtype() != raw.FORMTYPE_NONE
+        bookmarks = _bookmarks(document, indexes)
+        findings = inspect(data, is_encrypted=raw.FPDF_GetSecurityHandlerRevision(document) >= 0)
+        is_damaged = findings.is_damaged or not raw.FPDF_DocumentHasValidCrossReferenceTable(
+            document
+        )
         sheets = [
-            read_sheet(document, i, link_urls=options.link_urls) for i in range(len(document))
+            read_sheet(document, index, link_urls=options.link_urls, layered=findings.hides_layers)
+            for index in indexes
         ]
-        links = [link for sheet in sheets for link in sheet.links]
-        if content:
-            drop_running_heads(sheets)
-            lay_out(data, sheets, has_form=has_form)
-    warnings = (
-        read_pictures(data, sheets, options, deadline) + _doubts(data, sheets) if content else []
-    )
-    blocks = flow(sheets, bookmarks) if content else []
-    headings = [block for block in blocks[:_OPENING_BLOCKS] if isinstance(block, Heading)]
+    links = [link for sheet in sheets for link in sheet.links]
+    warnings, blocks = [], []
+    if content:
+        if is_damaged and not any(sheet.lines or sheet.is_picture for sheet in sheets):
+            raise damaged(data)
+        warnings = read_pictures(data, sheets, options, file.ocr_languages, deadline)
+        clear_margins(sheets, body_size(sheets))
+        for sheet in sheets:
+            lay_out(sheet)
+        if options.main:
+            fold_contents(sheets)
+        warnings += _doubts(sheets, is_damaged=is_damaged)
+        blocks = flow(sheets, bookmarks, is_paged=count > 1)
+    opening = blocks[:_OPENING_BLOCKS] if indexes[:1] == [0] else []
+    headings = [block for block in opening if isinstance(block, Heading)]
     stated = info.get("Title", "")
     title = stated if stated and not _NO_TITLE.search(stated) else None
     title = title or (span_text(headings[0].spans) if headings else None)
@@ -68,25 +85,55 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
     )
 
 
-def _bookmarks(document: pypdfium2.PdfDocument) -> list[Bookmark]:
-    found = []
+def _wanted(document: pypdfium2.PdfDocument, file: File, options: Options) -> list[int]:
+    count, most = len(document), MAX_PAGES_BY_DEADLINE if file.has_deadline else MAX_PAGES
+    indexes = (
+        pick_pages(options.pages, count, lambda: _labels(document))
+        if options.pages
+        else range(count)
+    )
+    if len(indexes) > most:
+        message = f"The PDF has {count:,} pages, and at most {most:,} pages are read at once."
+        raise Error(Code.RESPONSE_TOO_LARGE, f"{message} Choose some, as with pages=1-{most}.")
+    return list(indexes)
+
+
+def _labels(document: pypdfium2.PdfDocument) -> list[str]:
+    """As the file states them, or else counted from the numbers printed on a few middle pages."""
+    count = len(document)
+    stated = [document.get_page_label(index) for index in range(count)]
+    if any(label not in ("", str(number)) for number, label in enumerate(stated, 1)):
+        return stated
+    start = max(count // 2 - _SAMPLED_PAGES // 2, 0)
+    sheets = [read_sheet(document, index) for index in range(count)[start : start + _SAMPLED_PAGES]]
+    clear_margins(sheets, body_size(sheets))
+    first = next((int(it.printed) - it.index for it in sheets if it.printed.isdecimal()), 1)
+    return [str(number) if number > 0 else "" for number in range(first, first + count)]
+
+
+def _bookmarks(document: pypdfium2.PdfDocument, indexes: list[int]) -> list[Bookmark]:
+    found, places = [], {index: at for at, index in enumerate(indexes)}
     for entry in document.get_toc():
         destination = entry.get_dest()
-        if destination and (index := destination.get_index()) is not None:
-            found.append(Bookmark(index, entry.level, tidy(entry.get_title())))
+        if destination and (place := places.get(destination.get_index())) is not None:
+            found.append(Bookmark(place, entry.level, tidy(entry.get_title())))
     return found
 
 
-def _doubts(data: bytes, sheets: list[Sheet]) -> list[str]:
+def _doubts(sheets: list[Sheet], *, is_damaged: bool) -> list[Notice]:
     doubts = []
-    if has_broken_stream(data):
-        doubts.append("A part of the PDF is damaged, so text may be missing.")
-    if as_drawn := [at for at, sheet in enumerate(sheets) if sheet.lines and not sheet.is_laid_out]:
-        doubts.append(f"Columns and tables could not be looked for on {name_pages(as_drawn)}.")
-    if holed := [at for at, sheet in enumerate(sheets) if sheet.has_drawn_words]:
+    if is_damaged:
         doubts.append(
+            Notice("PDF_DAMAGED", "A part of the PDF is damaged, so text may be missing.")
+        )
+    if as_drawn := [sheet for sheet in sheets if not sheet.is_laid_out]:
+        message = f"Columns and tables could not be looked for on {name_pages(as_drawn)}."
+        doubts.append(Notice("PDF_LAYOUT_SKIPPED", message))
+    if holed := [sheet for sheet in sheets if sheet.has_drawn_words]:
+        message = (
             f"Sentences on {name_pages(holed)} lack formulas or symbols that are only pictures."
         )
+        doubts.append(Notice("PDF_DRAWN_SYMBOLS", message))
     return doubts
 
 

@@ -1,106 +1,94 @@
-"""Checks and repairs of the tables that the layout proposes."""
+"""What tables with and without rules share: their rows."""
 
 import re
+from dataclasses import dataclass
+from itertools import chain, pairwise
 
-from plainpage.formats.pdf.lines import Line
-from plainpage.formats.pdf.prose import BULLETS, LEADER
-from plainpage.formats.pdf.sheets import Grid, Row
-from plainpage.formats.pdf.words import is_next_word
+from plainpage.formats.pdf.lines import Line, in_rows, joined
 from plainpage.model import tree
 
-LABEL = re.compile(rf"[{BULLETS}]|\d+[.)]|\d+(?:\.\d+)+\.?")
-"""A bullet, or the number of an item or a section."""
+FIGURE = re.compile(r"\W{0,3}\d[\d\W]*[a-zA-Z]?|[-–—]")
+Row = list[list[Line]]
+"""The lines of each cell. A merged cell is the same list in each place that it covers."""
 
 
-def grid_of(rows: list[Row], *, is_ruled: bool = False) -> Grid | None:
-    """Without empty rows and columns, and with a wrapped header as one row. None if no table."""
-    used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
-    rows = [[row[at] if at < len(row) else [] for at in used] for row in rows if any(row)]
-    split = [sum(map(bool, row)) > 1 for row in rows]
-    # A table that is there to be filled in has only its header and its first column.
-    has_columns = sum(split) > 1 or (rows[2:] and (split[0] or is_ruled))
-    if not has_columns or not (is_ruled or _is_table(rows)):
-        return None
-    while rows[2:] and is_bold(rows[0]) and is_bold(rows[1]) and _wraps(rows[0], rows[1]):
-        rows[:2] = [[upper + lower for upper, lower in zip(rows[0], rows[1], strict=True)]]
-    return Grid(rows)
+@dataclass(eq=False)
+class Grid:
+    rows: list[Row]
+    columns: list[tuple[float, float]]
+    """Where each begins and ends."""
+
+    def __post_init__(self) -> None:
+        self.lines = list(dict.fromkeys(chain(*chain(*self.rows))))
+        self.words = {word for line in self.lines for word in line.words}
 
 
 def is_bold(row: Row) -> bool:
-    return all(line.is_all(tree.BOLD) for cell in row for line in cell)
+    return all(line.marks & tree.BOLD for cell in row for line in cell)
 
 
-def take_header(grid: Grid, line: Line) -> bool:
-    """Make a bold line right above a table its header, if it has a label over each column."""
-    first = next(filter(None, grid.rows[0]))[0]
-    if not 0 < line.baseline - first.baseline < 2.5 * line.size or is_bold(grid.rows[0]):
-        return False
-    columns = grid.columns
-    header: Row = [[] for _ in columns]
-    for label in line.split(lambda a, b: b.left - a.right > 0.7 * a.size):
-        under = [at for at, (a, b) in enumerate(columns) if label.left < b and a < label.right]
-        if len(under) == 1 and label.is_all(tree.BOLD):
-            header[under[0]].append(label)
+def stacked(rows: list[Row]) -> Row:
+    return [list(chain(*cells)) for cells in zip(*rows, strict=True)]
+
+
+def records(band: Row, *, is_parted: bool) -> list[Row]:
+    """The rows in a band of lines. If the table `is_parted` into rows, a band is usually one."""
+    if is_parted and all(len(cell) < 2 for cell in band):
+        return [band]
+    column = {line: at for at, cell in reversed(list(enumerate(band))) for line in cell}
+    levels: list[Row] = []
+    for lines in in_rows(column):
+        levels.append(level := [[] for _ in band])
+        for line in lines:
+            level[column[line]] = [joined([*level[column[line]], line])]
+    # Most programs draw cell by cell, and then a row begins where the pen returns to the left.
+    moves = list(pairwise(sorted(column, key=lambda line: line.order)))
+    returns = {b.order for a, b in moves if column[b] < column[a]}
+    firsts = [min(line.order for line in chain(*level)) for level in levels]
+    wraps = any(column[a] == column[b] > 0 and b.baseline < a.baseline for a, b in moves)
+    is_cellwise = returns and (wraps or firsts != sorted(firsts))
+    # A figure in brackets below another is its error or its share.
+    full = pairwise(level for level in levels if sum(map(bool, level)) > 1)
+    has_figures = any(_figures(a, b) > (not b[0] or b[0][0].text[0] == "(") for a, b in full)
+    if is_parted and not has_figures and not returns:
+        return [band]
+    rows = levels[:1]
+    for at, (last, level) in enumerate(pairwise(levels), 1):
+        row = rows[-1]
+        if is_cellwise and any(row[1:]):
+            first = min(firsts[at:])
+            begins = first in returns and all(line.order < first for line in chain(*row))
+            begins |= bool(level[0] and _figures(row, level))
+        elif is_parted and not has_figures:
+            begins = all(level) and not any(map(_goes_on, row, level))
         else:
-            return False
-    if is_header := all(header[1:]) and sum(map(bool, header)) > 1:
-        grid.rows.insert(0, header)
-    return is_header
+            begins = _begins_row(row, last, level)
+        rows[-1:] = [row, level] if begins else [stacked([row, level])]
+    return rows
 
 
-def take_row(grid: Grid, line: Line) -> bool:
-    """Put a line that lies within a table, but in none of its cells, into a row of its own."""
-    columns = grid.columns
-    tops = [next(filter(None, row))[0] for row in (grid.rows[0], grid.rows[-1])]
-    if not (
-        tops[1].baseline < line.baseline < tops[0].baseline
-        and columns[0][0] - line.size < line.left
-        and line.right < columns[-1][1] + 5 * line.size
-        and line.left < columns[-1][1]
-        and line.direction == tops[0].direction
-    ):
+def _figures(upper: Row, lower: Row) -> int:
+    """How many figures stand below figures. A figure does not wrap, so that is two rows."""
+    pairs = [(a[-1], b[0]) for a, b in zip(upper[1:], lower[1:], strict=True) if a and b]
+    return sum(all(FIGURE.fullmatch(line.text) for line in pair) for pair in pairs)
+
+
+def _goes_on(upper: list[Line], lower: list[Line]) -> bool:
+    if not upper or not lower or upper[-1].marks != lower[0].marks or lower[0].marks & tree.CODE:
         return False
-    row: Row = [[] for _ in columns]
-    for piece in line.split(lambda last, word: not is_next_word(last, word)):
-        shared = [min(right, piece.right) - max(left, piece.left) for left, right in columns]
-        row[shared.index(max(shared))].append(piece)
-    above = sum(next(filter(None, other))[0].baseline > line.baseline for other in grid.rows)
-    if sum(map(bool, row)) == 1 and _wraps(upper := grid.rows[above - 1], row):
-        grid.rows[above - 1] = [a + b for a, b in zip(upper, row, strict=True)]
-    else:
-        grid.rows.insert(above, row)
-    return True
+    is_lower = lower[0].text[0].islower() and not upper[0].text[0].islower()
+    return is_lower or lower[0].text[0] == "(" or upper[-1].text[-1] in ",-&/"
 
 
-def _wraps(upper: Row, lower: Row) -> bool:
-    pairs = [(a[-1], b[0]) for a, b in zip(upper, lower, strict=True) if a and b]
-    is_data = any(line.text.replace(",", "").isdigit() for cell in lower for line in cell)
-    return not is_data and any(a.baseline - b.baseline < 1.35 * b.size for a, b in pairs)
-
-
-def _is_table(rows: list[Row]) -> bool:
-    """Code, lists, justified prose and tables of contents also line up in columns."""
-    is_code = [word.marks & tree.CODE > 0 for word in Grid(rows[1:]).words]
-    if sum(is_code) > 0.8 * len(is_code) and not is_bold(rows[0]):
-        return False
-    texts = [[" ".join(line.text for line in cell) for cell in row] for row in rows]
-    is_list = len(rows[0]) == 2 and LABEL.fullmatch(texts[0][0]) and texts[0][1][:1].isalpha()
-    return not (is_list or _is_contents(texts) or _is_justified(rows, texts))
-
-
-def _is_contents(texts: list[list[str]]) -> bool:
-    entries = [" ".join(row) for row in texts]
-    # Leaders also guide the eye to the figures of a real table, but those have several columns.
-    led = [LEADER.split(entry)[-1].split() for entry in entries if LEADER.search(entry)]
-    if sum(len(after) == 1 for after in led) * 2 >= len(texts):
+def _begins_row(row: Row, last: Row, level: Row) -> bool:
+    above, line = next(chain(*last)), next(chain(*level))
+    step, clashes = (
+        (above.baseline - line.baseline) / line.size,
+        any(map(min, map(len, row), map(len, level))),
+    )
+    if _figures(row, level) or step > 2.3:
         return True
-    pages = [int(row[-1]) for row in texts if row[-1].isdecimal() and len(row[-1]) < 4]
-    is_titled = len(texts[0]) <= 3 and all(any(map(str.isalpha, entry)) for entry in entries)
-    return is_titled and len(pages) == len(texts) > 3 and pages == sorted(pages)
-
-
-def _is_justified(rows: list[Row], texts: list[list[str]]) -> bool:
-    ends = [max(line.right for cell in row for line in cell) for row in rows]
-    cells = [text for row in texts for text in row if text]
-    is_worded = sum(text[0].islower() for text in cells) > 0.6 * len(cells)
-    return is_worded and max(ends) - min(ends) < 1 and len(rows[0]) > 2
+    if step < 0.85 or not level[0]:  # a cell is centred beside taller ones, or goes on
+        return step > 1.7 and clashes
+    is_whole = all(row + level) and not any(cell[0].text[0].islower() for cell in level[1:])
+    return clashes and (is_whole or not _goes_on(row[0], level[0]))

@@ -1,35 +1,27 @@
-"""The words of one page as PDFium has them: exact text, place, style and link."""
+"""Glyphs become words."""
 
-import ctypes
-import math
 import re
-from collections.abc import Iterator
+import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
 
-from pypdfium2 import raw
+import numpy as np
 
+from plainpage.formats.pdf.calls import Array
+from plainpage.formats.pdf.drawing import View
+from plainpage.formats.pdf.glyphs import Glyphs
+from plainpage.formats.pdf.paint import BLACKED_OUT, HIDDEN
 from plainpage.model import tree
-from plainpage.model.words import strip_invisible
-
-# PDFium writes U+FFFE or U+0002 for a hyphen that ends a line, and joins the lines.
-_WORD = re.compile(r"[^\s\ufffe\x02]*[\ufffe\x02]|[^\s\ufffe\x02]+")
-_MONOSPACED = re.compile(
-    r"mono(?!type)|courier|consol|menlo|cmtt|sftt|typewriter|(?<!uni)code|nimbusmon", re.I
-)
-_BOLD = re.compile(r"bold|black|heavy|demi|cmbx|sfbx|medi\b|-bd", re.I)
-_ITALIC = re.compile(r"ital|obli|cmti|cmsl|-it\b", re.I)
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
-# The same function, but its result is a number that can be compared and looked up.
-_text_object = ctypes.CFUNCTYPE(ctypes.c_void_p, raw.FPDF_TEXTPAGE, ctypes.c_int)(
-    ctypes.cast(raw.FPDFText_GetTextObject, ctypes.c_void_p).value or 0
-)
-
-_FontName = ctypes.c_char * 128
+from plainpage.model.words import UNSPACED, strip_invisible
 
 UPRIGHT = 1 + 0j
-_Style = tuple[float, int, bytes, complex]
+# PDFium writes one of these for a hyphen that ends a line, and joins the lines.
+_END_HYPHEN = re.compile("[\ufffe\x02\xad]")
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+_UNSPACED = re.compile(f"[{UNSPACED}]{{2,}}")
+# groff draws the hyphens of an option as minus signs.
+_OPTION = re.compile(r"^\W*−−|^[\[(|]*−(?=[A-Za-z])")
+_CLOSES = np.array([chr(point) in ".,;:)]" for point in range(128)])
+_BAR = "███"
 
 
 @dataclass(slots=True, eq=False)
@@ -41,149 +33,101 @@ class Word:
     right: float
     baseline: float
     size: float
-    x: float
-    y: float
-    """Its middle, from the top left corner of the page as shown."""
     marks: int = 0
     font: bytes = b""
     direction: complex = UPRIGHT
     """In which it is written on the page as shown."""
     joins: bool = False
     """No space parts it from the word before: only its style differs."""
-    hyphenated: bool = False
     spaced: bool = False
     """A space follows it, even if it ends a line."""
+    order: int = 0
+    """In which it was drawn."""
     link: str | None = None
 
-
-class View(NamedTuple):
-    """A page as it is shown: cropped and turned. Points are complex, so turning is a product."""
-
-    corner: complex
-    turn: complex
-    width: float
-    height: float
-
-    @classmethod
-    def of(cls, page: Any) -> "View":
-        left, bottom, right, top = page.get_bbox()
-        quarters = page.get_rotation() // 90 % 4
-        corner = [(left, top), (left, bottom), (right, bottom), (right, top)][quarters]
-        return cls(complex(*corner), (-1j) ** quarters, *page.get_size())
-
-    def box(self, left: float, bottom: float, right: float, top: float) -> "Box":
-        a, b = ((complex(*p) - self.corner) * self.turn for p in ((left, bottom), (right, top)))
-        return Box(
-            min(a.real, b.real), -max(a.imag, b.imag), max(a.real, b.real), -min(a.imag, b.imag)
-        )
-
-
-class Box(NamedTuple):
-    """From the top left corner of the page as shown."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
     @property
-    def area(self) -> float:
-        return (self.right - self.left) * (self.bottom - self.top)
+    def middle(self) -> complex:
+        """From the top left corner of the page as shown."""
+        upright = complex((self.left + self.right) / 2, self.baseline + 0.3 * self.size)
+        return (upright * self.direction).conjugate()
 
 
-def read_words(handle: Any, view: View) -> list[Word]:
-    """In drawing order. Calls into PDFium are slow, so only a word's two ends are looked up."""
-    text = _characters(handle)
-    styles: dict[int | None, _Style] = {}
-    box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-    corner, turn, width, height = view
+def read_words(glyphs: Glyphs, view: View, visibility: Array, struck: Array) -> list[Word]:
+    """In drawing order. A word is cut where its style changes."""
+    text, size, left, right = glyphs.text, glyphs.size, glyphs.left, glyphs.right
+    styles = {font: at for at, font in enumerate(dict.fromkeys(glyphs.fonts))}
+    font = np.array([styles[font] for font in glyphs.fonts])[glyphs.stretch]
+    marks = np.array([marks for _, marks in styles])[font] | struck * tree.STRIKE
+    rise = np.abs(np.diff(glyphs.baseline)) / np.maximum(size[1:], size[:-1])
+    is_apart = np.append(True, _spaces(glyphs) | (rise > 0.7) | (np.diff(glyphs.direction) != 0))
+    is_apart[1:] |= np.diff(visibility) != 0
+    is_first = is_apart.copy()
+    is_first[1:] |= (rise > 0.1) | np.diff([font, marks, size]).any(0)
+    starts = np.flatnonzero(is_first)
+    ends = np.append(starts[1:], len(text))
 
-    def style(index: int, source: int | None) -> _Style:
-        return styles.get(source) or styles.setdefault(source, _style(handle, index, turn))
-
-    def pieces() -> Iterator[tuple[int, int, _Style, bool]]:
-        """Each word, cut where its style changes."""
-        for match in _WORD.finditer(text):
-            first, end = match.span()
-            current, joins = style(first, source := _text_object(handle, first)), False
-            if end - first > 1 and source != _text_object(handle, end - 1):
-                for index in range(first + 1, end):
-                    if (other := style(index, _text_object(handle, index))) != current:
-                        yield first, index, current, joins
-                        first, current, joins = index, other, True
-            yield first, end, current, joins
-
-    words: list[Word] = []
-    for first, end, (size, marks, font, direction), joins in pieces():
-        raw.FPDFText_GetCharOrigin(handle, first, x, y)
-        raw.FPDFText_GetLooseCharBox(handle, end - 1, box)
-        upright = turn / direction
-        origin = (complex(x.value, y.value) - corner) * upright
-        left, _, right = sorted((
-            origin.real,
-            ((complex(box.left, box.bottom) - corner) * upright).real,
-            ((complex(box.right, box.top) - corner) * upright).real,
-        ))  # fmt: skip
-        middle = complex((left + right) / 2, origin.imag + 0.3 * size) * direction
-        shown = text[first:end]
-        if hyphenated := shown[-1] in "\ufffe\x02":
-            shown = shown[:-1] + "-"
-        word = Word(
-            shown if shown.isascii() and shown.isprintable() else _cleaned(shown),
-            left, right, origin.imag, size, middle.real, -middle.imag,
-            marks, font, direction, joins, hyphenated, text[end : end + 1] == " ",
-        )  # fmt: skip
-        is_shown = 0 <= word.x <= width and 0 <= word.y <= height
+    text = _END_HYPHEN.sub("-", text)
+    texts = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    if not (text.isascii() and text.isprintable()):
+        texts = [it if it.isascii() and it.isprintable() else _cleaned(it) for it in texts]
+    names, directions = [name for name, _ in styles], glyphs.direction[starts]
+    words = list(map(
+        Word, texts,
+        np.minimum.reduceat(left, starts).tolist(), np.maximum.reduceat(right, starts).tolist(),
+        glyphs.baseline[starts].tolist(), size[starts].tolist(), marks[starts].tolist(),
+        map(names.__getitem__, font[starts].tolist()),
+        [UPRIGHT] * len(texts) if (directions == UPRIGHT).all() else directions.tolist(),
+        (~is_apart[starts]).tolist(), glyphs.has_space[ends - 1].tolist(), range(len(texts)),
+    ))  # fmt: skip
+    middle = (glyphs.middle[starts] + glyphs.middle[ends - 1]) / 2
+    is_on_page = (abs(middle.real - view.width / 2) <= view.width / 2) & (
+        abs(middle.imag + view.height / 2) <= view.height / 2
+    )
+    if is_on_page.all() and not visibility.any() and all(texts):
+        return words
+    shown: list[Word] = []
+    for word, is_on, state in zip(words, is_on_page, visibility[starts], strict=True):
+        is_next = bool(shown) and is_next_word(shown[-1], word)
+        if state == BLACKED_OUT and is_next and shown[-1].text == _BAR:
+            shown[-1].right = word.right
         # A line that runs off the page is kept whole: half a command would mislead.
-        if word.text and (is_shown or (words and is_next_word(words[-1], word))):
-            words.append(word)
-    return words
+        elif word.text and state != HIDDEN and (is_on or is_next):
+            word.text = _BAR if state == BLACKED_OUT else word.text
+            shown.append(word)
+    return shown
+
+
+def _spaces(glyphs: Glyphs) -> Array:
+    """Whether a space stands between each glyph and the next. PDFium misses some, and adds some."""
+    left, right = glyphs.left, glyphs.right
+    gap = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:]) / glyphs.size[1:]
+    spaced = glyphs.spaced[:-1].copy()
+    if not len(gap):
+        return spaced
+    # Letters may be spaced out, so a gap is compared with the narrowest one of its word.
+    narrowest = np.minimum.reduceat(
+        np.where(spaced, 1, gap), np.flatnonzero(np.append(True, spaced[1:]))
+    )
+    spaced |= gap > 0.16 + narrowest.clip(0, 0.5)[np.cumsum(np.append(False, spaced[1:]))]
+    # A slanted letter leaves a little room before a full stop, which PDFium takes for a space.
+    spaced &= ~(
+        (gap < 0.12) & _CLOSES[np.frombuffer(glyphs.text.encode("ascii", "replace"), "u1")[1:]]
+    )
+    for run in _UNSPACED.finditer(glyphs.text):
+        seams = slice(run.start(), run.end() - 1)
+        spaced[seams] = gap[seams] > np.where(glyphs.spaced[seams], 0.2, 0.8)
+    return spaced
 
 
 def is_next_word(last: Word, word: Word) -> bool:
     """Whether no more than a space lies between them."""
-    space = 0.62 if (last.marks | word.marks) & tree.CODE else 0.45
+    space = 0.72 if (last.marks | word.marks) & tree.CODE else 0.45
     gap = abs(word.left - last.right)
     return gap < space * word.size and abs(word.baseline - last.baseline) < word.size / 2
-
-
-def _characters(handle: Any) -> str:
-    """One for each of PDFium's indexes."""
-    count = max(raw.FPDFText_CountChars(handle), 0)
-    units = (ctypes.c_ushort * (2 * count + 1))()
-    raw.FPDFText_GetText(handle, 0, count, units)
-    text = bytes(units).decode("utf-16-le", "replace").rstrip("\0")
-    if len(text) == count and "\ufffd" not in text:
-        return text
-    # The quick way leaves some characters out, which would shift all later places.
-    points = [raw.FPDFText_GetUnicode(handle, index) for index in range(count)]
-    return "".join([chr(point) if 0 < point < 0x110000 else " " for point in points])
 
 
 def _cleaned(text: str) -> str:
     # PDFium may give a character beyond U+FFFF as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    return strip_invisible(text).translate(_LIGATURES)
-
-
-def _style(handle: Any, index: int, turn: complex) -> _Style:
-    """Size, marks, font and direction, which are the same throughout a text object."""
-    name, matrix = _FontName(), raw.FS_MATRIX()
-    raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
-    raw.FPDFText_GetMatrix(handle, index, matrix)
-    stated = raw.FPDFText_GetFontSize(handle, index)
-    size = abs(stated) * math.hypot(matrix.c, matrix.d)
-    heading = complex(matrix.a, matrix.b) * turn * math.copysign(1, stated)
-    # The lines of a slightly skewed scan count as level.
-    if abs(heading.imag) < 0.1 * abs(heading.real) or abs(heading.real) < 0.1 * abs(heading.imag):
-        heading = complex(round(heading.real / abs(heading)), round(heading.imag / abs(heading)))
-    direction = heading / abs(heading) if heading else UPRIGHT
-    return round(size, 1) or 10, _marks(name.value), name.value, direction
-
-
-@lru_cache(256)
-def _marks(font_name: bytes) -> int:
-    font = font_name.decode("latin-1")
-    if _MONOSPACED.search(font):
-        return tree.CODE
-    return tree.BOLD * bool(_BOLD.search(font)) | tree.ITALIC * bool(_ITALIC.search(font))
+    text = text.replace("−", "-") if _OPTION.match(text) else text
+    return unicodedata.normalize("NFC", strip_invisible(text).translate(_LIGATURES))

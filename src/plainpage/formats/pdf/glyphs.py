@@ -1,0 +1,186 @@
+"""The characters of a page as PDFium has them, in arrays: their text, place and style."""
+
+import ctypes
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
+
+import numpy as np
+from pypdfium2 import raw
+
+from plainpage.formats.pdf.calls import Array, address, each, fill, quick
+from plainpage.formats.pdf.drawing import View
+from plainpage.model import tree
+from plainpage.model.words import UNSPACED
+
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")
+_UNSPACED = re.compile(f"[{UNSPACED}]+")
+_BLANKS = np.array([chr(point).isspace() or not point for point in range(0x3002)])
+# Each accent that is drawn on its own, and the mark that combines with a letter.
+_ACCENTS = {"`": "\u0300", "^": "\u0302", "ˆ": "\u0302", "~": "\u0303", "ˇ": "\u030c"} | {
+    accent: unicodedata.normalize("NFKD", accent)[1] for accent in "´¨¯˘˙˚˜˝¸˛"
+}
+_ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
+_MONOSPACED = re.compile(
+    r"mono(?!type)|courier|consol|menlo|cm(?:sl|i)?tt|sftt|t1?xb?tt|typewriter|(?<!uni)code"
+    r"|nimbusmon",
+    re.I,
+)
+_BOLD = re.compile(
+    r"(?i:bold|black|heavy|demi|(?:cm|sf)(?:ss)?(?:bx|b\d|sx)|medi(?!um)|-bd)|[a-z][TO]BI?$"
+)
+_ITALIC = re.compile(r"(?i:ital|-ita|obli|cm(?:bx)?(?:ti|sl)|sfti|-it\b)|[a-z][TO]B?I$")
+
+
+@dataclass
+class Glyphs:
+    """All but white space, in drawing order. Each array has an entry for each glyph."""
+
+    text: str
+    spaced: Array
+    """White space follows it."""
+    has_space: Array
+    """That is a space, and not only the end of a line."""
+    objects: Array
+    """Each stretch of glyphs that one text object draws has an entry here..."""
+    fonts: list[tuple[bytes, int]]
+    """...and here, with the font's name and marks."""
+    stretch: Array
+    """Which of those it is in."""
+    middle: Array
+    """As the real and imaginary parts of a point on the page as shown, whose y rises."""
+    direction: Array
+    size: Array
+    left: Array
+    right: Array
+    baseline: Array
+    """These three are as a reader sees them after turning the glyph upright."""
+
+
+def read_glyphs(text_page: object, view: View) -> Glyphs | None:
+    handle = address(text_page)
+    points = _code_points(text_page)
+    indexes = np.flatnonzero(~_BLANKS.take(points, mode="clip"))
+    if not len(indexes):
+        return None
+    text = points[indexes].tobytes().decode("utf-32-le", "surrogatepass")
+    spaced = np.append(np.diff(indexes) > 1, indexes[-1] + 1 < len(points))
+    left, top, right, bottom = fill("FPDFText_GetLooseCharBox", 4, indexes.tolist(), handle).T
+    middle = ((left + right) / 2 + 0.5j * (top + bottom) - view.corner) * view.turn
+    owners = _owners(handle, indexes)
+    is_first = np.append(True, owners[1:] != owners[:-1])
+    stretch, objects, firsts = np.cumsum(is_first) - 1, owners[is_first], indexes[is_first].tolist()
+
+    a, b, c, d, e, f = fill("FPDFText_GetMatrix", 6, firsts, handle).T
+    stated = np.array(each("FPDFText_GetFontSize", repeat(handle), firsts))
+    font_handles = each("FPDFTextObj_GetFont", objects.tolist())
+    known = {font: _font(font) for font in set(font_handles)}
+    size = (np.abs(stated) * np.hypot(c, d)).round(1)[stretch]
+    angle = np.angle((a + 1j * b) * view.turn * np.sign(stated)) / (np.pi / 2)
+    # The lines of a slightly skewed scan count as level.
+    angle = np.where(np.abs(angle - angle.round()) < 0.064, angle.round(), angle.round(2))
+    direction = np.exp(0.5j * np.pi * angle).round(9)[stretch]
+    for font in (font for font, (name, _) in known.items() if not name):
+        # A bitmap font has no name, and its size may be in any unit.
+        own = np.equal(font_handles, font)[stretch]
+        if (seen := np.quantile((top - bottom)[own], 0.9)) > 2 * size[own].max():
+            size[own] = round(seen * 1.3)
+    size[size == 0] = 10
+
+    origin = ((e + 1j * f - view.corner) * view.turn)[stretch]
+    if not text.isascii() and (down := _runs_down(text, middle, size)).any():
+        direction[down], origin[down] = -1j, (middle - 0.3 * size)[down]
+    heading = direction / view.turn
+    half = (np.abs((right - left) * heading.real) + np.abs((top - bottom) * heading.imag)) / 2
+    along = (middle / direction).real
+    glyphs = Glyphs(
+        text, spaced, np.append(points, 0)[indexes + 1] == 32, objects, [known[font] for font in font_handles], stretch, middle, direction,
+        size, along - half, along + half, (origin / direction).imag,
+    )  # fmt: skip
+    _mend_letters(glyphs)
+    return glyphs
+
+
+def _code_points(text_page: object) -> Array:
+    """One for each of PDFium's indexes."""
+    count = max(raw.FPDFText_CountChars(text_page), 0)
+    units = (ctypes.c_ushort * (2 * count + 1))()
+    if raw.FPDFText_GetText(text_page, 0, count, units) == count + 1:
+        return np.frombuffer(units, "u2", count).astype("<u4")
+    # The quick way leaves some characters out, which would shift all later places.
+    points = np.array(each("FPDFText_GetUnicode", repeat(address(text_page)), range(count)), "<u4")
+    return np.where(points < 0x110000, points, 0)
+
+
+def _owners(handle: int, indexes: Array) -> Array:
+    """The text object of each glyph. Those between two glyphs of one object need no asking."""
+
+    def ask(asked: Array) -> list[int]:
+        return [it or 0 for it in each("FPDFText_GetTextObject", repeat(handle), asked.tolist())]
+
+    samples = np.array([*ask(indexes[::6]), 0], np.uint64)
+    owners = np.repeat(samples[:-1], 6)[: len(indexes)]
+    is_open = np.repeat(samples[:-1] != samples[1:], 6)[: len(indexes)]
+    is_open[::6] = False
+    owners[is_open] = ask(indexes[is_open])
+    return owners
+
+
+def _font(font: int) -> tuple[bytes, int]:
+    name = ctypes.create_string_buffer(128)
+    quick("FPDFFont_GetBaseFontName")(font, name, len(name))
+    plain = name.value.rpartition(b"+")[2]  # each subset of a font has its own prefix
+    return plain, _marks(plain.decode("latin-1"))
+
+
+@lru_cache(256)
+def _marks(font: str) -> int:
+    if _MONOSPACED.search(font):
+        return tree.CODE
+    return tree.BOLD * bool(_BOLD.search(font)) | tree.ITALIC * bool(_ITALIC.search(font))
+
+
+def _runs_down(text: str, middle: Array, size: Array) -> Array:
+    """Which glyphs are in a column of Chinese or Japanese."""
+    down = np.zeros(len(text), bool)
+    if _UNSPACED.search(text):
+        step = np.diff(middle) / size[1:]
+        is_below = (np.abs(step.real) < 0.4) & (step.imag < -0.4) & (step.imag > -1.5)
+        is_level = np.abs(step.imag) < 0.4
+        # A short last column counts if the page is mostly columns.
+        least = 1 if is_below.sum() > is_level.sum() else 3
+        for run in re.finditer(b"\1{%d,}" % least, is_below.tobytes()):
+            first, last = run.span()
+            down[first : last + 1] = bool(_UNSPACED.search(text, first, last + 1))
+    return down
+
+
+def _mend_letters(glyphs: Glyphs) -> None:
+    """Put accents on their letters, and the letters of a right-to-left ligature in order."""
+    letters, left, right = list(glyphs.text), glyphs.left, glyphs.right
+    for at in (match.start() for match in _ACCENT.finditer(glyphs.text)):
+        middle, size = (left[at] + right[at]) / 2, glyphs.size[at]
+        for base in (at + 1, at - 1):
+            if (
+                0 <= base < len(letters)
+                and letters[base].isalpha()
+                and left[base] < middle < right[base]
+                and abs(glyphs.baseline[at] - glyphs.baseline[base]) < 0.6 * size
+            ):
+                first = min(at, base)
+                letters[first : first + 2] = letters[base].replace("ı", "i"), _ACCENTS[letters[at]]
+                for values in (left, right, glyphs.baseline, glyphs.size, glyphs.stretch):
+                    values[at] = values[base]
+                for seam in range(max(first - 1, 0), min(first + 2, len(letters) - 1)):
+                    glyphs.spaced[seam] &= abs(left[seam + 1] - right[seam]) > 0.15 * size
+                glyphs.spaced[first] = False
+                break
+    for run in RIGHT_TO_LEFT.finditer(glyphs.text):
+        start, end = run.span()
+        is_shared = (np.diff(left[start:end]) == 0) & (np.diff(glyphs.baseline[start:end]) == 0)
+        for ligature in re.finditer(b"\1+", is_shared.tobytes()):
+            part = slice(start + ligature.start(), start + ligature.end() + 1)
+            letters[part] = letters[part][::-1]
+    glyphs.text = "".join(letters)
