@@ -191,11 +191,9 @@ def _is_table(rows: list[Row], *, is_ruled: bool) -> bool:
         return filled > 0.35
     pages = [int(line.text) for line in columns[-1] if line.text.isdecimal() and len(line.text) < 4]
     is_contents = len(columns) <= 3 and len(pages) >= max(0.7 * split, 4) and pages == sorted(pages)
-    is_math = (
-        sum("=" in it.text or it.font.startswith(_MATH_FONTS) for it in lines) > len(lines) / 5
-    )
+    math = sum("=" in line.text or line.font.startswith(_MATH_FONTS) for line in lines)
     is_ragged = filled < 0.55 or sum(map(_is_aligned, columns)) < 0.7 * len(columns)
-    if (is_contents and not has_header) or is_math or is_ragged:
+    if (is_contents and not has_header) or math > len(lines) / 5 or is_ragged:
         return False
     if len(columns) > 2:
         return split > 2 or filled == 1

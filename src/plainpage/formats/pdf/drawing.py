@@ -1,7 +1,7 @@
 """What a page paints, in order: its text objects, filled shapes, pictures and straight lines."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from pypdfium2 import PdfMatrix, raw
 
 from plainpage.formats.pdf.calls import Array, address, each, fill, quick
 
+_TEXT = raw.FPDF_PAGEOBJ_TEXT
 _THICKEST_RULE = 3
 _MAX_SEGMENTS = 4000
 """Of a page. More make a map or a chart, and no table."""
@@ -25,6 +26,10 @@ class Box(NamedTuple):
     @property
     def area(self) -> float:
         return (self.right - self.left) * (self.bottom - self.top)
+
+    def holds(self, x: Any, y: Any) -> Any:
+        """For one point, or for arrays of them."""
+        return (self.left <= x) & (x <= self.right) & (self.top <= y) & (y <= self.bottom)
 
 
 class View(NamedTuple):
@@ -85,15 +90,15 @@ class Drawing:
         kinds = each("FPDFPageObj_GetType", objects)
         clips = each("FPDFPageObj_GetClipPath", objects)
         rows = zip(objects, kinds, clips, each("FPDFClipPath_CountPaths", clips), strict=True)
-        boxes = _moved(bounds, matrix).tolist()
+        boxes = iter(_moved(bounds[np.not_equal(kinds, _TEXT)], matrix).tolist())
         for at in np.flatnonzero(bounds[:, 0] == bounds[:, 2]).tolist():
             _give_width(objects[at])
-        for (drawn, kind, own_clip, clip_count), box in zip(rows, boxes, strict=True):
+        for drawn, kind, own_clip, clip_count in rows:
             self._count += 1
-            inner = clip
+            inner, box = clip, () if kind == _TEXT else next(boxes)
             if clip_count > 0 and kind != raw.FPDF_PAGEOBJ_PATH:
                 inner = _clipped(clip, own_clip, clip_count, matrix)
-            if kind == raw.FPDF_PAGEOBJ_TEXT:
+            if kind == _TEXT:
                 self.texts[drawn] = self._count
                 if inner:
                     self.clips[drawn] = inner
@@ -130,7 +135,7 @@ class Drawing:
         if is_stroked or raw.FPDF_SEGMENT_BEZIERTO not in kinds:
             points = fill("FPDFPathSegment_GetPoint", 2, segments)
             sides = _moved(np.hstack([points[:-1], points[1:]]), _matrix_of(path).multiply(matrix))
-            for (_, kind), side in zip(pairwise(kinds), sides.tolist(), strict=True):
+            for kind, side in zip(kinds[1:], sides.tolist(), strict=True):
                 thickness, length = sorted((side[2] - side[0], side[3] - side[1]))
                 if kind == raw.FPDF_SEGMENT_LINETO and thickness < 1 and length > _THICKEST_RULE:
                     self.rules.append(Box(*side))
@@ -155,7 +160,7 @@ def _moved(bounds: Array, matrix: PdfMatrix) -> Array:
     a, b, c, d, e, f = matrix.get()
     x, y = bounds[:, [0, 2, 0, 2]], bounds[:, [1, 3, 3, 1]]
     points = np.array([a * x + c * y + e, b * x + d * y + f])
-    return np.nan_to_num(np.concatenate([points.min(2), points.max(2)]).T)
+    return np.concatenate([points.min(2), points.max(2)]).T
 
 
 def _shared(box: Box, other: Box | None) -> Box:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median_low
 
 from plainpage.formats.pdf.headings import Bookmark, Title, find_titles, name_of
@@ -29,17 +29,13 @@ def flow(sheets: list[Sheet], bookmarks: list[Bookmark], *, is_paged: bool) -> l
     titles = find_titles(sheets, bookmarks, leading)
     stream = _Flow(titles, set(map(bare, texts)), leading)
     # A running header is given once, or not at all if it only names the section.
-    said = {name_of(" ".join(line.text for line in title.lines)) for title in titles.values()} - {
-        ""
-    }
+    said = {name_of(" ".join(line.text for line in title.lines)) for title in titles.values()}
     for sheet in sheets:
         if is_paged:
             label = sheet.printed or sheet.label
             label = label if _PLAIN_LABEL.fullmatch(label) and label != str(sheet.index + 1) else ""
             stream.blocks.append(tree.PageMarker(sheet.index + 1, label=label))
-        notes = [
-            it for it in dict.fromkeys(sheet.notes) if it not in said and name_of(it) not in said
-        ]
+        notes = [it for it in dict.fromkeys(sheet.notes) if not said & {it, name_of(it) or it}]
         said.update(notes)
         stream.add_sheet(sheet, notes)
     return stream.blocks
@@ -49,12 +45,11 @@ def _usual_leading(sheets: list[Sheet]) -> float:
     """The distance between the lines of a paragraph, in font sizes."""
     steps = [
         step
-        for sheet in sheets
-        for above, below in pairwise(sheet.lines)
-        if above.width > max(12 * above.size, 0.8 * below.width) and above.words[-1].text[-1].isalpha()
-        and above.size == below.size and not above.phrases[1:]
-        and 0.9 < (step := (above.baseline - below.baseline) / below.size) < 2.6
-    ]  # fmt: skip
+        for above, below in chain(*(pairwise(sheet.lines) for sheet in sheets))
+        if above.width > max(12 * above.size, 0.8 * below.width) and above.size == below.size
+        if above.words[-1].text[-1].isalpha() and above.widest_gap < 1.5 * above.size
+        if 0.9 < (step := (above.baseline - below.baseline) / below.size) < 2.6
+    ]
     return median_low(steps) if steps else 1.2
 
 
@@ -133,10 +128,9 @@ def _cells(grid: Grid, known: set[str]) -> list[list[Cell]]:
 
 def _lines_up(above: Grid, below: Grid) -> bool:
     """Whether two tables have the same columns."""
-    upper, lower = above.columns, below.columns
-    return len(upper) == len(lower) and all(
-        a[0] < b[1] and b[0] < a[1] for a, b in zip(upper, lower, strict=True)
-    )
+    pairs = list(zip(above.columns, below.columns, strict=False))
+    overlap = all(a < d and c < b for (a, b), (c, d) in pairs)
+    return overlap and len(above.columns) == len(below.columns)
 
 
 class _Flow:
@@ -166,9 +160,8 @@ class _Flow:
         for index, (last, line) in enumerate(pairwise([None, *sheet.lines, None])):
             grids, title = sheet.grids.get(last, []), line and self._titles.get(line)
             near = sheet.lines[max(index - 6, 0) : index + 5]
-            if group and (
-                not line or grids or title or not _continues(group, line, near, self._leading)
-            ):
+            goes_on = group and line and _continues(group, line, near, self._leading)
+            if group and (grids or title or not goes_on):
                 self._add(group)
                 group = []
             for grid in grids:
@@ -225,9 +218,7 @@ class _Flow:
         first, marker = lines[0], _marker(lines[0])
         self._table = None
         if self._paragraph and _runs_on(last := self._paragraph[1], first):
-            is_beside = (
-                first.baseline > last.baseline and abs(first.left - last.left) > 8 * last.size
-            )
+            is_beside = first.baseline > last.baseline and first.left > last.right
             if self._marker or is_beside:
                 self._carry_on(*self._paragraph, lines)
                 return

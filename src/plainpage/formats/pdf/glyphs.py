@@ -8,9 +8,8 @@ from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
-from pypdfium2 import raw
 
-from plainpage.formats.pdf.calls import Array, address, each, fill, quick
+from plainpage.formats.pdf.calls import Array, each, fill, quick
 from plainpage.formats.pdf.drawing import View
 from plainpage.model import tree
 from plainpage.model.words import UNSPACED
@@ -19,18 +18,13 @@ RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")
 _UNSPACED = re.compile(f"[{UNSPACED}]+")
 _BLANKS = np.array([chr(point).isspace() or not point for point in range(0x3002)])
 # Each accent that is drawn on its own, and the mark that combines with a letter.
-_ACCENTS = {"`": "\u0300", "^": "\u0302", "ˆ": "\u0302", "~": "\u0303", "ˇ": "\u030c"} | {
-    accent: unicodedata.normalize("NFKD", accent)[1] for accent in "´¨¯˘˙˚˜˝¸˛"
-}
+_ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[1] for accent in "´¨¯˘˙˚˜˝¸˛"}
+_ACCENTS |= {"`": "\u0300", "^": "\u0302", "ˆ": "\u0302", "~": "\u0303", "ˇ": "\u030c"}
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
 _MONOSPACED = re.compile(
-    r"mono(?!type)|courier|consol|menlo|cm(?:sl|i)?tt|sftt|t1?xb?tt|typewriter|(?<!uni)code"
-    r"|nimbusmon",
-    re.I,
+    r"(?i)mono(?!type)|courier|consol|menlo|(?:cm|sf|tx)[sli]*tt|typewriter|(?<!uni)code|nimbusmon"
 )
-_BOLD = re.compile(
-    r"(?i:bold|black|heavy|demi|(?:cm|sf)(?:ss)?(?:bx|b\d|sx)|medi(?!um)|-bd)|[a-z][TO]BI?$"
-)
+_BOLD = re.compile(r"(?i:bold|black|heavy|demi|(?:cm|sf)s*(?:bx|b\d)|medi(?!um)|-bd)|[a-z][TO]BI?$")
 _ITALIC = re.compile(r"(?i:ital|-ita|obli|cm(?:bx)?(?:ti|sl)|sfti|-it\b)|[a-z][TO]B?I$")
 
 
@@ -59,9 +53,9 @@ class Glyphs:
     """These three are as a reader sees them after turning the glyph upright."""
 
 
-def read_glyphs(text_page: object, view: View) -> Glyphs | None:
-    handle = address(text_page)
-    points = _code_points(text_page)
+def read_glyphs(handle: int, view: View) -> Glyphs | None:
+    """Of a text page."""
+    points = _code_points(handle)
     indexes = np.flatnonzero(~_BLANKS.take(points, mode="clip"))
     if not len(indexes):
         return None
@@ -95,22 +89,21 @@ def read_glyphs(text_page: object, view: View) -> Glyphs | None:
     heading = direction / view.turn
     half = (np.abs((right - left) * heading.real) + np.abs((top - bottom) * heading.imag)) / 2
     along = (middle / direction).real
-    glyphs = Glyphs(
-        text, spaced, np.append(points, 0)[indexes + 1] == 32, objects, [known[font] for font in font_handles], stretch, middle, direction,
-        size, along - half, along + half, (origin / direction).imag,
-    )  # fmt: skip
+    has_space, fonts = np.append(points, 0)[indexes + 1] == 32, [known[it] for it in font_handles]
+    place = middle, direction, size, along - half, along + half, (origin / direction).imag
+    glyphs = Glyphs(text, spaced, has_space, objects, fonts, stretch, *place)
     _mend_letters(glyphs)
     return glyphs
 
 
-def _code_points(text_page: object) -> Array:
+def _code_points(handle: int) -> Array:
     """One for each of PDFium's indexes."""
-    count = max(raw.FPDFText_CountChars(text_page), 0)
-    units = (ctypes.c_ushort * (2 * count + 1))()
-    if raw.FPDFText_GetText(text_page, 0, count, units) == count + 1:
-        return np.frombuffer(units, "u2", count).astype("<u4")
+    count = max(quick("FPDFText_CountChars")(handle), 0)
+    units = np.zeros(2 * count + 1, "u2")
+    if quick("FPDFText_GetText")(handle, 0, count, units.ctypes.data) == count + 1:
+        return units[:count].astype("<u4")
     # The quick way leaves some characters out, which would shift all later places.
-    points = np.array(each("FPDFText_GetUnicode", repeat(address(text_page)), range(count)), "<u4")
+    points = np.array(each("FPDFText_GetUnicode", repeat(handle), range(count)), "<u4")
     return np.where(points < 0x110000, points, 0)
 
 
@@ -162,13 +155,9 @@ def _mend_letters(glyphs: Glyphs) -> None:
     letters, left, right = list(glyphs.text), glyphs.left, glyphs.right
     for at in (match.start() for match in _ACCENT.finditer(glyphs.text)):
         middle, size = (left[at] + right[at]) / 2, glyphs.size[at]
-        for base in (at + 1, at - 1):
-            if (
-                0 <= base < len(letters)
-                and letters[base].isalpha()
-                and left[base] < middle < right[base]
-                and abs(glyphs.baseline[at] - glyphs.baseline[base]) < 0.6 * size
-            ):
+        for base in (min(at + 1, len(letters) - 1), max(at - 1, 0)):
+            is_level = base != at and abs(glyphs.baseline[at] - glyphs.baseline[base]) < 0.6 * size
+            if letters[base].isalpha() and is_level and left[base] < middle < right[base]:
                 first = min(at, base)
                 letters[first : first + 2] = letters[base].replace("ı", "i"), _ACCENTS[letters[at]]
                 for values in (left, right, glyphs.baseline, glyphs.size, glyphs.stretch):

@@ -58,12 +58,10 @@ def body_size(sheets: list[Sheet]) -> float:
     return max((size for size, count in sizes.items() if count >= least), default=10)
 
 
-def find_titles(
-    sheets: list[Sheet], bookmarks: list[Bookmark], leading: float
-) -> dict[Line, Title]:
+def find_titles(sheets: list[Sheet], outline: list[Bookmark], leading: float) -> dict[Line, Title]:
     """By each heading's first line. Level 1 is left for the document's title."""
     titles: dict[Line, Title] = {}
-    for bookmark in bookmarks:
+    for bookmark in outline:
         own, *later = (sheet.lines for sheet in sheets[bookmark.page : bookmark.page + 2])
         if group := _locate(bookmark.title, own + (later[0][:_MAX_LINES] if later else []), titles):
             titles[group[0]] = Title(min(bookmark.level + 2, 6), group)
@@ -87,9 +85,9 @@ def find_titles(
         by_rank = max(larger, default=1) + 1 if levels else max(rank, 2)
         titles[group[0]] = Title(min(levels.get(size, by_rank), 6), group)
     for above, line in pairwise(lines):  # "Chapter 2" belongs to the heading below it
-        if line in titles and above.size > 1.1 * usual.size and _LABEL.fullmatch(above.text):
-            if 0 < above.baseline - line.baseline < 4 * max(line.size, above.size):
-                titles[above] = Title(titles[line].level, [above, *titles.pop(line).lines])
+        is_label = line in titles and above.size > 1.1 * usual.size and _LABEL.fullmatch(above.text)
+        if is_label and 0 < above.baseline - line.baseline < 4 * max(line.size, above.size):
+            titles[above] = Title(titles[line].level, [above, *titles.pop(line).lines])
     return titles
 
 
@@ -128,11 +126,8 @@ def _may_be_heading(first: Line, text: str) -> bool:
     if len(text) > _MAX_CHARS * (2 if _NUMBERED.match(text) else 1) or _NO_HEADING.search(text):
         return False
     # Wide gaps make a row, or a running header.
-    gaps, label = (
-        [(b.left - a.right) / a.size for a, b in pairwise(first.words)],
-        _LABEL.match(text),
-    )
-    inner = gaps[len(label[0].split()) if label else 0 :]
+    gaps = [(b.left - a.right) / a.size for a, b in pairwise(first.words)]
+    inner = gaps[len(label[0].split()) if (label := _LABEL.match(text)) else 0 :]
     return max(gaps, default=0) < 6 and max(inner, default=0) < 2 and bool(_WORDED.search(text))
 
 
@@ -158,16 +153,13 @@ def _is_heading(
     is_apart = not before or not is_next_line(before, first, usual.leading + 0.15)
     is_inline = before and not is_apart and before.marks == first.marks
     # A term stands at the margin of the text, and all its description further in.
-    below = after[: 2 if after[1:] and is_next_line(*after[:2]) and not after[1].marks else 1]
+    below = after[
+        : 2 if after[1:] and is_next_line(after[0], after[1]) and not after[1].marks else 1
+    ]
     is_hung = close and all(1.5 < (it.left - first.left) / first.size < 8 for it in below)
     is_term = is_hung and first.left > usual.margin - 2
-    if (
-        is_inline
-        or is_term
-        or text[0].islower()
-        or not text[0].isalnum()
-        or first.marks & tree.CODE
-    ):
+    is_phrase = text[0].isalnum() and not text[0].islower() and not first.marks & tree.CODE
+    if is_inline or is_term or not is_phrase:
         return False
     prose = [it for it in after[:3] if it.width > 12 * it.size and it.widest_gap < 5 * it.size]
     opens_text = any(not it.marks & tree.BOLD or it.width > 2 * last.width for it in prose)
@@ -176,16 +168,9 @@ def _is_heading(
         opens_text |= is_short and not after[0].marks & tree.BOLD
         return is_numbered or (opens_text and text[-1] not in ".,;")
     stands_out = text.isupper() or is_numbered or scale > 1.15 or not first.marks & tree.ITALIC
-    is_title = (
-        text[-1] not in ".,;:" and len(group) < 3 and -first.baseline > 0.08 * sheet.view.height
-    )
-    return (
-        is_apart
-        and opens_text
-        and stands_out
-        and is_title
-        and (is_numbered or not set("=,@") & set(text))
-    )
+    is_title = text[-1] not in ".,;:" and (is_numbered or set("=,@").isdisjoint(text))
+    is_header = -first.baseline < 0.08 * sheet.view.height
+    return is_apart and opens_text and stands_out and is_title and not (is_header or group[2:])
 
 
 def _without_lists(groups: list[list[Line]], lines: list[Line]) -> list[list[Line]]:

@@ -75,9 +75,7 @@ def _with_tables(lines: list[Line], sheet: Sheet) -> list[Line | Grid]:
     for line in lines:
         for piece in line.split(lambda a, b: homes.get(a) is not homes.get(b)) if homes else [line]:
             home = homes.get(piece.words[0])
-            items |= (
-                dict.fromkeys(home.lines) if home and not home.rows[1:] else {home or piece: None}
-            )
+            items |= dict.fromkeys(home.lines if home and not home.rows[1:] else [home or piece])
     return list(items)
 
 

@@ -15,7 +15,6 @@ LABEL = re.compile(rf"[{BULLETS}]|\(?(?:\d+|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+\.|\[
 LEADER = re.compile(r"(?:[.·] ?){5,}|…{2,}\.*")
 CAPTION = re.compile(r"(?:fig(?:ure)?|table|chart|source|photo)\b\W*(?:\d|:|[IVX]+\b)", re.I)
 SENTENCE_END = re.compile(r"""[.!?:。！？][”’"')\]\d」]*$""")
-_CURRENCIES = frozenset("$€£¥")
 
 
 class Line:
@@ -45,27 +44,23 @@ class Line:
     def width(self) -> float:
         return self.right - self.left
 
-    @lazy
+    @property
     def phrases(self) -> list["Line"]:
         """Its parts between gaps that are wider than a space, as those between cells are."""
-        if self.widest_gap < 0.45 * self.size:
-            return [self]
+        return [self] if self.widest_gap < 0.65 * self.size else self._phrases
+
+    @lazy
+    def _phrases(self) -> list["Line"]:
         gaps = sorted(b.left - a.right for a, b in pairwise(self.words) if not b.joins)
         # All the spaces of a stretched line are wide.
-        space = min(gaps[len(gaps) // 4], self.size) if gaps[2:] else 0
+        space = min(gaps[len(gaps) // 4] / self.size, 1) if gaps[2:] else 0
 
         def is_cut(last: Word, word: Word) -> bool:
-            gap = word.left - last.right
-            if gap < 0.45 * self.size or last.text in _CURRENCIES:
-                return False
-            if last.text[-1].isdigit() and word.text[-1].isdigit() and gap > 0.65 * self.size:
-                return True
-            least = 1 if (last.marks | word.marks) & tree.CODE else 0.72
-            return (
-                gap > least * self.size
-                and (gap > 1.4 * space or not word.text.islower())
-                and not (gap < 1.2 * self.size and last.text[-1] in ".,:;")
-            )
+            gap, end = (word.left - last.right) / self.size, last.text[-1]
+            least = 1.2 if end in ".,:;" else 1 if (last.marks | word.marks) & tree.CODE else 0.72
+            if end.isdigit() and word.text[-1].isdigit():
+                return gap > 0.65
+            return gap > max(least, 1.4 * space * word.text.islower()) and last.text not in "$€£¥"
 
         return self.split(is_cut)
 
@@ -77,12 +72,9 @@ class Line:
 
 
 def is_next_line(above: Line, below: Line, leading: float = 1.7) -> bool:
-    return (
-        0 < above.baseline - below.baseline < leading * below.size
-        and below.left < above.right
-        and above.left < below.right
-        and above.direction == below.direction
-    )
+    overlaps = below.left < above.right and above.left < below.right
+    is_below = 0 < above.baseline - below.baseline < leading * below.size
+    return overlaps and is_below and above.direction == below.direction
 
 
 def without(lines: list[Line], taken: set[Word]) -> list[Line]:
@@ -107,7 +99,7 @@ def as_drawn(words: list[Word]) -> list[Line]:
             last.baseline, last.size, last.marks = word.baseline, word.size, word.marks
             last.left = word.left - word.size
             rows[-1].append(word)
-        elif _goes_on(last, word) or _goes_on(rows[-1][0], word) and word.right > last.left:
+        elif _goes_on(last, word) or (_goes_on(rows[-1][0], word) and word.right > last.left):
             rows[-1].append(word)
         else:
             rows.append([word])
@@ -124,24 +116,16 @@ def as_drawn(words: list[Word]) -> list[Line]:
 
 def _goes_on(last: Word, word: Word) -> bool:
     small, large = sorted((word.size, last.size))
-    return (
-        word.direction == last.direction
-        and abs(word.baseline - last.baseline)
-        < min((0.62 if small > 0.85 * large else 0.72) * large, 1.1 * small)
-        and (
-            word.right > last.left - word.size or bool(RIGHT_TO_LEFT.search(last.text + word.text))
-        )
-    )
+    reach = min((0.62 if small > 0.85 * large else 0.72) * large, 1.1 * small)
+    if word.direction != last.direction or abs(word.baseline - last.baseline) >= reach:
+        return False
+    return word.right > last.left - word.size or bool(RIGHT_TO_LEFT.search(last.text + word.text))
 
 
 def _is_drop_cap(letter: Word, word: Word) -> bool:
-    return (
-        letter.size > 2 * word.size
-        and len(letter.text) == 1
-        and letter.text.isupper()
-        and abs(word.left - letter.right) < word.size
-        and 0 < word.baseline - letter.baseline < letter.size
-    )
+    is_capital = letter.size > 2 * word.size and len(letter.text) == 1 and letter.text.isupper()
+    is_next = abs(word.left - letter.right) < word.size
+    return is_capital and is_next and 0 < word.baseline - letter.baseline < letter.size
 
 
 def _join_letters(words: list[Word]) -> None:

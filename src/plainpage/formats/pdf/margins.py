@@ -72,8 +72,10 @@ def _outer_rows(sheet: Sheet, body: float) -> list[list[Line]]:
         for count, (row, inner) in enumerate(pairwise([*inward, []][: _MAX_ROWS + 1]), 1):
             if _MARGIN < -row[0].baseline / max(sheet.view.height, 1) < 1 - _MARGIN:
                 break
-            if not inner or abs(row[0].baseline - inner[0].baseline) > 1.8 * row[0].size:
-                outer += [it for it in inward[:count] if it not in outer]
+            step = abs(row[0].baseline - inner[0].baseline) / row[0].size if inner else 9
+            is_row = step < 3 and len(_texts(row)) == len(_texts(inner)) > 1
+            if step > 1.8 and (inner or count == 1):
+                outer += [it for it in inward[:count] if it not in outer and not is_row]
                 break
     # More phrases than a left, a middle and a right one are a row of a table.
     return [row for row in outer if row[0].size <= 1.4 * body and len(_texts(row)) < 4]
@@ -83,12 +85,11 @@ def _stamps(lines: list[Line], body: float) -> list[Line]:
     """Large words that lie aslant, or across the text."""
 
     def crosses(line: Line) -> bool:
+        origin = complex(line.left, line.baseline)
         small = (word for other in lines if other.size < line.size / 2 for word in other.words)
-        places = (it.middle.conjugate() / line.direction - 1j * line.baseline for it in small)
-        return (
-            sum(line.left < p.real < line.right and 0 < p.imag < 0.7 * line.size for p in places)
-            > 2
-        )
+        places = (it.middle.conjugate() / line.direction - origin for it in small)
+        under = [p for p in places if 0 < p.real < line.width and 0 < p.imag < 0.7 * line.size]
+        return len(under) > 2
 
     large = [line for line in lines if line.size > 1.4 * body][:_MAX_STAMPS]
     aslant = [line for line in large if line.direction.real * line.direction.imag]

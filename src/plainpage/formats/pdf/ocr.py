@@ -25,7 +25,7 @@ def languages(setting: str | None) -> list[str]:
 
 def installed_languages() -> list[str]:
     command = ["tesseract", "--list-langs"]
-    listed = subprocess.run(command, capture_output=True, check=True, timeout=SECONDS).stdout
+    listed = subprocess.run(command, capture_output=True, check=True, timeout=10).stdout
     return listed.decode(errors="replace").splitlines()[1:]
 
 
@@ -49,13 +49,9 @@ def recognise(picture: bytes, dots: int, languages: list[str], seconds: float) -
         command = ["tesseract", "stdin", str(result), "--dpi", str(dots), "--psm", "1"]
         # As variables, since the files that name these outputs may not be beside the languages.
         outputs = ("tessedit_create_pdf", "tessedit_create_tsv", "textonly_pdf")
+        command += [part for name in outputs for part in ("-c", f"{name}=1")]
         subprocess.run(
-            [
-                *command,
-                "-l",
-                "+".join(languages),
-                *(it for name in outputs for it in ("-c", f"{name}=1")),
-            ],
+            [*command, "-l", "+".join(languages)],
             input=picture,
             capture_output=True,
             check=True,

@@ -1,16 +1,31 @@
-"""Open a PDF in PDFium, or say why it cannot be read."""
+"""Open a PDF in PDFium, and find what is wrong with it."""
 
+import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import pypdfium2
 from pypdfium2 import raw
 
 from plainpage.concurrency.locks import fork_safe_lock
-from plainpage.formats.pdf.damage import is_truncated
 from plainpage.model.errors import Code, Error
 
 _PDFIUM = fork_safe_lock()  # it is not thread-safe
+_STREAM = re.compile(rb"stream(?<!endstream)(?:\r\n|\n|\r)")
+_FILTER = re.compile(rb"/(\w+)Decode\b")
+_IMAGE = re.compile(rb"/Subtype\s*/Image\b")
+_DRAWS_TEXT = re.compile(rb"[)>\]]\s*T[jJ]\b|beginbf")
+_INLINE_IMAGE = re.compile(rb"\sID\s")
+_STRING = rb"\((?:[^()\\]++|\\.%b)*+\)"
+# Strings, to three levels of brackets, and comments may hold any byte.
+_FREE = re.compile(_STRING % (b"|" + _STRING % (b"|" + _STRING % b"")) + rb"|%[^\r\n]*+", re.S)
+_ORDINARY = bytes(range(32, 255)) + b"\t\n\f\r"
+_ZEROS = bytes(48)
+_HIDDEN_LAYER = re.compile(rb"/OFF\s*\[?\s*\d|/(?:Base|View)State\s*/OFF")
+_CHUNK = 1 << 14
+_MAX_UNPACKED = 200_000_000
 
 
 @contextmanager
@@ -33,7 +48,7 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
             raise Error(Code.UNREADABLE_PDF, "The PDF is encrypted and needs a password.") from None
         raise damaged(data) from None
     # PDFium would rebuild what it can of a cut file, and we would pass a part off as the whole.
-    if is_truncated(data):
+    if _is_truncated(data):
         document.close()
         raise damaged(data)
     document.init_forms()
@@ -41,5 +56,84 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
 
 
 def damaged(data: bytes) -> Error:
-    problem = "truncated: its end is missing" if is_truncated(data) else "damaged"
+    problem = "truncated: its end is missing" if _is_truncated(data) else "damaged"
     return Error(Code.UNREADABLE_PDF, f"The PDF is {problem}.")
+
+
+def _is_truncated(data: bytes) -> bool:
+    end = data.rfind(b"%%EOF")
+    return end < 0 or b" obj" in data[end:]
+
+
+def inspect(document: pypdfium2.PdfDocument, data: bytes) -> tuple[bool, bool]:
+    """Whether it is damaged, and whether it has a layer that is switched off.
+
+    PDFium tells neither. All between the streams must be syntax, and each stream must unpack.
+    """
+    is_damaged, hides_layers = not raw.FPDF_DocumentHasValidCrossReferenceTable(document), False
+    is_encrypted = raw.FPDF_GetSecurityHandlerRevision(document) >= 0
+    room = _MAX_UNPACKED
+    for syntax, stream in _parts(data[data.find(b"%PDF-") : data.rfind(b"%%EOF")]):
+        entries = syntax.rpartition(b" obj")[2]
+        is_damaged |= _is_noise(syntax) or b"endstream" in syntax
+        hides_layers |= bool(_HIDDEN_LAYER.search(syntax))
+        if is_encrypted:
+            is_damaged |= _ZEROS in stream
+        elif stream.strip(b"\r\n") and not _IMAGE.search(entries):
+            try:
+                for chunk in _unpacked(stream, _FILTER.findall(entries)):
+                    hides_layers |= b"/ObjStm" in entries and bool(_HIDDEN_LAYER.search(chunk))
+                    if (room := room - len(chunk)) < 0:
+                        return is_damaged, hides_layers
+            except (zlib.error, ValueError):
+                is_damaged = True
+    return is_damaged, hides_layers
+
+
+def _parts(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each stream, with what stands before it."""
+    at = 0
+    for match in _STREAM.finditer(data):
+        start = match.start()
+        if start >= at and data[max(start - 20, 0) : start].rstrip().endswith(b">>"):
+            end = data.find(b"endstream", start) % (len(data) + 1)
+            is_attachment = b"/EmbeddedFile" in data[max(at, start - 500) : start]
+            if is_attachment and b"%PDF-" in data[start : start + 20]:  # its streams end first
+                return
+            yield data[at:start], data[match.end() : end]
+            at = end + len(b"endstream")
+    yield data[at:], b""
+
+
+def _is_noise(syntax: bytes) -> bool:
+    if len(syntax.translate(None, _ORDINARY)) < 4:
+        return False
+    return _ZEROS in syntax or len(_FREE.sub(b"", syntax).translate(None, _ORDINARY)) >= 4
+
+
+def _unpacked(stream: bytes, filters: list[bytes]) -> Iterator[bytes]:
+    """Raises ValueError or zlib.error if it is damaged."""
+    match filters:
+        case [b"ASCII85", *rest]:
+            yield from _unpacked(_from_base85(stream), rest)
+        case [b"Flate", *_]:
+            unpacker = zlib.decompressobj()
+            for at in range(0, len(stream), _CHUNK):
+                yield unpacker.decompress(stream[at : at + _CHUNK])
+                if unpacker.eof:
+                    return
+            raise ValueError("it has no end")
+        case [] if _DRAWS_TEXT.search(stream) and not _INLINE_IMAGE.search(stream):
+            if _is_noise(stream):
+                raise ValueError("it is no text")
+        case [_, *_] if _ZEROS in stream:
+            raise ValueError("no compression leaves so many zeros")
+
+
+def _from_base85(stream: bytes) -> bytes:
+    """The standard library's decoder would take longer than reading a few pages."""
+    digits = b"".join(stream.partition(b"~>")[0].split()).replace(b"z", b"!!!!!") + b"uuuu"
+    groups = np.frombuffer(digits, "u1", len(digits) // 5 * 5).reshape(-1, 5) - 33
+    if (groups > 84).any():
+        raise ValueError("it is not base 85")
+    return bytes((groups @ 85 ** np.arange(4, -1, -1)).astype(">u4"))

@@ -4,14 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from pypdfium2 import raw
 
 from plainpage.formats.pdf.calls import Array, each, fill, quick
 from plainpage.formats.pdf.drawing import Box, Drawing, View
 from plainpage.formats.pdf.glyphs import Glyphs
 
 SHOWN, HIDDEN, BLACKED_OUT = range(3)
-_UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _FAINTEST = 12
 """The least difference in a colour, of 255, that a person can read."""
 _MAX_SHAPES = 500
@@ -46,26 +44,20 @@ def visibility(page: Any, view: View, glyphs: Glyphs, drawing: Drawing, *, layer
     objects, stretch = glyphs.objects.tolist(), glyphs.stretch
     colour = fill("FPDFPageObj_GetFillColor", 4, objects, kind="u4")
     mode = np.array(each("FPDFTextObj_GetTextRenderMode", objects))
-    is_unpainted = (mode == _UNPAINTED[0]) | (mode == _UNPAINTED[1]) | (colour[:, 3] + mode == 0)
-    unpainted = is_unpainted[stretch]
+    # Modes 3 and 7 paint nothing, and 0 only fills.
+    unpainted = ((mode % 4 == 3) | (colour[:, 3] + mode == 0))[stretch]
     order = np.array([drawing.texts.get(drawn, 0) for drawn in objects])[stretch]
     x, y = glyphs.middle.real, -glyphs.middle.imag
-
-    def inside(box: Box) -> Array:
-        return (box.left < x) & (x < box.right) & (box.top < y) & (y < box.bottom)
-
     behind = np.full((len(x), 3), 255.0)
     doubted, is_layer, is_barred = np.full(len(x), layered), *np.zeros((2, len(x)), bool)
     for shape in sorted(sorted(drawing.shapes, key=lambda shape: -shape.box.area)[:_MAX_SHAPES]):
-        if not (within := inside(shape.box)).any():
+        if not (within := shape.box.holds(x, y)).any():
             continue
         covered = within & (order < shape.order)
         behind[within & ~covered] = shape.colour[:3] if shape.colour else np.nan
         if not shape.colour:
             # The text layer of a scan lies unpainted on its picture, or under it.
-            layer = (
-                unpainted | covered if shape.box.area > view.width * view.height / 2 else unpainted
-            )
+            layer = unpainted | (covered & (shape.box.area > view.width * view.height / 2))
             if layer[within].mean() > 0.5:
                 is_layer |= within & layer
         elif max(shape.colour[:3]) < 64:
@@ -75,31 +67,23 @@ def visibility(page: Any, view: View, glyphs: Glyphs, drawing: Drawing, *, layer
     doubted |= (contrast < _FAINTEST) | (glyphs.size < 1)
     if drawing.clips:
         whole = Box(-math.inf, -math.inf, math.inf, math.inf)
-        doubted |= ~inside(
-            Box(*np.array([drawing.clips.get(it, whole) for it in objects])[stretch].T)
-        )
+        clips = np.array([drawing.clips.get(drawn, whole) for drawn in objects])
+        doubted |= ~Box(*clips[stretch].T).holds(x, y)
     if unpainted.mean() > 0.9 and drawing.paths + len(drawing.shapes) > len(x) / 100:
         is_layer |= unpainted  # over letters that are drawn as shapes, or a scan in strips
     hidden = unpainted & ~is_layer
-    doubted &= ~unpainted & ~is_layer & inside(Box(0, 0, view.width, view.height))
+    doubted &= ~unpainted & ~is_layer & Box(0, 0, view.width, view.height).holds(x, y)
     if doubted.any():
         hidden |= _leave_no_trace(page, view, glyphs, doubted)
-    return hidden * (HIDDEN + (is_barred & ~unpainted))
+    return np.where(hidden, np.where(is_barred & ~unpainted, BLACKED_OUT, HIDDEN), SHOWN)
 
 
 def _leave_no_trace(page: Any, view: View, glyphs: Glyphs, doubted: Array) -> Array:
     """Which of the doubted glyphs are in words without which the page looks the same."""
     scale = min(1.5, math.sqrt(_MAX_PIXELS / max(view.width * view.height, 1)))
-    x, y, size = glyphs.middle.real, -glyphs.middle.imag, glyphs.size
-    sides = (
-        x[doubted].min(),
-        view.height - y[doubted].max(),
-        view.width - x[doubted].max(),
-        y[doubted].min(),
-    )
-    crop = np.maximum(np.array(sides) - size[doubted].max() - 2, 0)
-    x, y, size = (x - crop[0]) * scale, (y - crop[3]) * scale, size * scale
-    pictures = []
+    x, y = glyphs.middle.real[doubted], -glyphs.middle.imag[doubted]
+    room = np.array([x.min(), view.height - y.max(), view.width - x.max(), y.min()])
+    crop, pictures = np.maximum(room - glyphs.size[doubted].max() - 2, 0), []
     for is_active in (False, True):
         for drawn in set(glyphs.objects[glyphs.stretch[doubted]].tolist()):
             quick("FPDFPageObj_SetIsActive")(drawn, is_active)
@@ -107,18 +91,14 @@ def _leave_no_trace(page: Any, view: View, glyphs: Glyphs, doubted: Array) -> Ar
         pictures.append(bitmap.to_numpy()[..., :3].astype("i2"))
         bitmap.close()
     changed = np.abs(pictures[0] - pictures[1]) >= _FAINTEST
-    is_first = np.append(
-        True, glyphs.spaced[:-1] | np.diff(doubted) | (np.diff(glyphs.stretch) != 0)
-    )
-    starts = np.flatnonzero(is_first)
-    # Narrowed along the line, so that no neighbour reaches in.
-    reach = np.where(glyphs.direction.imag == 0, 0.15 + 0.5j, 0.5 + 0.15j) * size
-    sides = np.array([
-        np.minimum.reduceat(x - reach.real, starts), np.minimum.reduceat(y - reach.imag, starts),
-        np.maximum.reduceat(x + reach.real, starts) + 1, np.maximum.reduceat(y + reach.imag, starts) + 1,
-    ]).T.clip(0, _MAX_PIXELS).astype(int)  # fmt: skip
-    is_unseen = [
-        doubted[start] and (glyphs.size[start] < 1 or not changed[top:bottom, left:right].any())
-        for start, (left, top, right, bottom) in zip(starts, sides.tolist(), strict=True)
-    ]
-    return np.array(is_unseen)[np.cumsum(is_first) - 1]
+    places = np.array([y - crop[3], x - crop[0]]).T * scale
+    unseen, indexes = np.zeros(len(doubted), bool), np.flatnonzero(doubted)
+    ends = glyphs.spaced[indexes[:-1]] | (np.diff(indexes + glyphs.stretch[indexes]) > 1)
+    for word in np.split(np.arange(len(indexes)), np.flatnonzero(ends) + 1):
+        size, direction = glyphs.size[first := indexes[word[0]]], glyphs.direction[first]
+        # Narrowed along the line, so that no neighbour reaches in.
+        reach = np.array([0.15, 0.5] if direction.imag else [0.5, 0.15]) * size * scale
+        top, left = np.maximum(places[word].min(0) - reach, 0).astype(int)
+        bottom, right = (places[word].max(0) + reach + 1).astype(int)
+        unseen[indexes[word]] = size < 1 or not changed[top:bottom, left:right].any()
+    return unseen

@@ -13,9 +13,7 @@ from plainpage.model.words import UNSPACED
 _DOTS = re.compile(rf" ?(?:{LEADER.pattern}) ?")
 _BLANK = re.compile("_{5,}")
 _BOTH_HANGUL = re.compile("[가-힣]{2}")
-_BOTH_UNSPACED = re.compile(
-    f"[{UNSPACED}\u0e00-\u0eff]{{2}}|[{UNSPACED}][^A-Za-z가-힣]|\\d[{UNSPACED}]"
-)
+_BOTH_UNSPACED = re.compile(f"[{UNSPACED}\u0e00-\u0eff][^A-Za-z가-힣]|\\d[{UNSPACED}]")
 _OWN_HYPHEN = re.compile(r"(?:^\W*(?:\w|self|well|non|cross|half|[A-Z]{2,}s?)|\d\w*)$")
 _CONJUNCTIONS = frozenset(["and", "or", "und", "oder"])
 _MAX_SPACES = 200
@@ -56,9 +54,7 @@ def spans_of(lines: Iterable[Line], known: Container[str]) -> list[Span]:
 
 def _shortened(text: str, marks: int) -> str:
     """Rows of dots and lines to write on say no more for being long."""
-    if marks & tree.CODE or not (
-        ". ." in text or ".." in text or "··" in text or "……" in text or "__" in text
-    ):
+    if marks & tree.CODE or not (". ." in text or ".." in text or "……" in text or "__" in text):
         return text
     return _BLANK.sub("____", _DOTS.sub(" … ", text))
 
@@ -69,9 +65,7 @@ def _wraps_at_space(last: Word, word: Word, known: Container[str]) -> bool:
         return last.spaced or (bare(last.text) in known and bare(word.text) in known)
     if seam[0] in "-‐–—/" and (last.text[:-1].strip("-") or last.joins):
         return word.text in _CONJUNCTIONS and seam[0] == "-"  # as in "pre- and post-war"
-    is_cut_url = (
-        word.link and word.link == last.link and bare(last.text + word.text) in word.link.lower()
-    )
+    is_cut_url = word.link and bare(last.text + word.text) in word.link.lower() and last.link
     return not (is_cut_url or _BOTH_UNSPACED.match(seam))
 
 
@@ -86,9 +80,8 @@ def _is_broken(last: Word, word: Word, known: Container[str]) -> bool:
         return False
     if bare(start + end) in known:
         return True
-    is_compound = bare(f"{start}-{end}") in known or (
-        bare(start) in known and bare(end) in known and len(start) > 3
-    )
+    are_words = bare(start) in known and bare(end) in known and len(start) > 3
+    is_compound = are_words or bare(f"{start}-{end}") in known
     is_own = is_compound or "-" in start or _OWN_HYPHEN.search(start) or end in _CONJUNCTIONS
     return end[0].islower() and not is_own
 

@@ -5,19 +5,17 @@ import time
 from datetime import date
 
 import pypdfium2
-from pypdfium2 import raw
 
 from plainpage.formats.file import File
 from plainpage.formats.pdf import ocr
 from plainpage.formats.pdf.contents import fold_contents
-from plainpage.formats.pdf.damage import inspect
 from plainpage.formats.pdf.flow import flow
 from plainpage.formats.pdf.headings import Bookmark, body_size
 from plainpage.formats.pdf.layout import lay_out
 from plainpage.formats.pdf.margins import clear_margins
-from plainpage.formats.pdf.opening import damaged, opened
+from plainpage.formats.pdf.opening import damaged, inspect, opened
 from plainpage.formats.pdf.scans import name_pages, read_pictures
-from plainpage.formats.pdf.sheets import Sheet, read_sheet
+from plainpage.formats.pdf.sheets import Reading, Sheet, read_sheet
 from plainpage.model import media
 from plainpage.model.document import Anchors, Document
 from plainpage.model.errors import Code, Error
@@ -47,14 +45,9 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
         count, indexes = len(document), _wanted(document, file, options)
         info = {name: tidy(value) for name, value in document.get_metadata_dict().items()}
         bookmarks = _bookmarks(document, indexes)
-        findings = inspect(data, is_encrypted=raw.FPDF_GetSecurityHandlerRevision(document) >= 0)
-        is_damaged = findings.is_damaged or not raw.FPDF_DocumentHasValidCrossReferenceTable(
-            document
-        )
-        sheets = [
-            read_sheet(document, index, link_urls=options.link_urls, layered=findings.hides_layers)
-            for index in indexes
-        ]
+        is_damaged, hides_layers = inspect(document, data)
+        how = Reading(options.link_urls, hides_layers)
+        sheets = [read_sheet(document, index, how) for index in indexes]
     links = [link for sheet in sheets for link in sheet.links]
     warnings, blocks = [], []
     if content:
@@ -87,15 +80,11 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
 
 def _wanted(document: pypdfium2.PdfDocument, file: File, options: Options) -> list[int]:
     count, most = len(document), MAX_PAGES_BY_DEADLINE if file.has_deadline else MAX_PAGES
-    indexes = (
-        pick_pages(options.pages, count, lambda: _labels(document))
-        if options.pages
-        else range(count)
-    )
+    indexes = pick_pages(options.pages or "1-", count, lambda: _labels(document))
     if len(indexes) > most:
         message = f"The PDF has {count:,} pages, and at most {most:,} pages are read at once."
         raise Error(Code.RESPONSE_TOO_LARGE, f"{message} Choose some, as with pages=1-{most}.")
-    return list(indexes)
+    return indexes
 
 
 def _labels(document: pypdfium2.PdfDocument) -> list[str]:
@@ -104,8 +93,8 @@ def _labels(document: pypdfium2.PdfDocument) -> list[str]:
     stated = [document.get_page_label(index) for index in range(count)]
     if any(label not in ("", str(number)) for number, label in enumerate(stated, 1)):
         return stated
-    start = max(count // 2 - _SAMPLED_PAGES // 2, 0)
-    sheets = [read_sheet(document, index) for index in range(count)[start : start + _SAMPLED_PAGES]]
+    middle = range(count)[max(count - _SAMPLED_PAGES, 0) // 2 :][:_SAMPLED_PAGES]
+    sheets = [read_sheet(document, index, Reading()) for index in middle]
     clear_margins(sheets, body_size(sheets))
     first = next((int(it.printed) - it.index for it in sheets if it.printed.isdecimal()), 1)
     return [str(number) if number > 0 else "" for number in range(first, first + count)]

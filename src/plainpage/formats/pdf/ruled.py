@@ -136,18 +136,14 @@ def _checked(bands: list[Row], xs: list[float]) -> Grid | None:
     used_rows, used = (sorted({place[axis] for place in starts}) for axis in (0, 1))
     kept = [[bands[y][x] for x in used] for y in used_rows]
     is_list = len(xs) == 2 and len(kept) > 3
-    if not (is_list or (used[1:] and kept[1:])) or len(used) * len(kept) < 0.3 * len(bands) * len(
-        xs[1:]
-    ):
+    is_empty = len(used) * len(kept) < 0.3 * len(bands) * len(bands[0])
+    if is_empty or not (is_list or (used[1:] and kept[1:])):
         return None
     # Several figures in a line are columns without rules between them.
-    parts = [
-        [it for it in line.phrases if not LABEL.fullmatch(it.text)] for line in Grid(kept, []).lines
-    ]
+    lines = Grid(kept, []).lines
+    parts = [[it for it in line.phrases if not LABEL.fullmatch(it.text)] for line in lines]
     crowded = sum(bool(it[1:] and (is_list or FIGURE.fullmatch(it[-1].text))) for it in parts)
-    tall = {
-        id(a) for upper, lower in pairwise(kept) for a in upper if a and any(a is b for b in lower)
-    }
+    tall = {id(a) for pair in pairwise(kept) for a, b in zip(*pair, strict=True) if a and a is b}
     rows = kept[:1]
     for band in kept[1:]:
         rows += records(band, is_parted=True) if tall.isdisjoint(map(id, band)) else [band]

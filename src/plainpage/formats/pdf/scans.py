@@ -8,7 +8,7 @@ from itertools import groupby
 
 from plainpage.formats.pdf import ocr
 from plainpage.formats.pdf.opening import opened
-from plainpage.formats.pdf.sheets import Sheet, has_text, read_sheet
+from plainpage.formats.pdf.sheets import Reading, Sheet, has_text, read_sheet
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.warnings import Notice
@@ -27,14 +27,12 @@ def read_pictures(
     unread: dict[str, list[Sheet]] = defaultdict(list)
     for count, at in enumerate(pictures):
         if obstacle or count >= ocr.MAX_PAGES:
-            problem = (
-                obstacle or f"OCR reads at most {ocr.MAX_PAGES} pages. Choose others with pages."
-            )
+            problem = obstacle or f"OCR reads at most {ocr.MAX_PAGES} pages at once."
         else:
             try:
                 sheet = _recognised(data, sheets[at], named, deadline)
             except (TimeoutError, subprocess.TimeoutExpired):
-                problem = f"OCR stops after {ocr.SECONDS} seconds. Choose others with pages."
+                problem = f"OCR stops after {ocr.SECONDS} seconds."
             except (subprocess.CalledProcessError, OSError):
                 problem = "OCR failed. Check that tesseract runs."
             else:
@@ -71,8 +69,8 @@ def _obstacle(options: Options, languages: list[str]) -> str | None:
     except (subprocess.SubprocessError, OSError):
         return "OCR needs the tesseract program, which is not on PATH or does not run."
     if missing := [name for name in languages if name not in installed]:
-        choice = f"PLAINPAGE_OCR_LANGUAGES may name {', '.join(installed) or 'none'}"
-        return f"OCR needs tesseract's data for {', '.join(missing)}. Of those installed, {choice}."
+        has = ", ".join(installed) or "none"
+        return f"OCR needs tesseract's language data for {', '.join(missing)}. It has {has}."
     return None
 
 
@@ -85,7 +83,7 @@ def _recognised(data: bytes, scan: Sheet, languages: list[str], deadline: float)
     if not (text := ocr.recognise(picture, dots, languages, deadline - time.monotonic())):
         return None
     with opened(text) as document:
-        sheet = read_sheet(document, 0, is_ocr=True)
+        sheet = read_sheet(document, 0, Reading(is_ocr=True))
     sheet.index, sheet.label, sheet.links = scan.index, scan.label, scan.links
     sheet.is_recognised = True
     return sheet

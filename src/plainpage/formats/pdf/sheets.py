@@ -1,13 +1,15 @@
 """One page of a PDF: what PDFium reads from it, and later what the layout makes of that."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from pypdfium2 import PdfDocument
 
 from plainpage.formats.pdf.annotations import read_annotations
+from plainpage.formats.pdf.calls import address
 from plainpage.formats.pdf.drawing import Box, Drawing, View
 from plainpage.formats.pdf.glyphs import read_glyphs
 from plainpage.formats.pdf.lines import Line, as_drawn, joined
@@ -55,14 +57,14 @@ class Sheet:
         return sum([len(line.words) for line in self.lines + tabled]) + len(self.notes)
 
 
-def read_sheet(
-    document: PdfDocument,
-    index: int,
-    *,
-    link_urls: bool = False,
-    layered: bool = False,
-    is_ocr: bool = False,
-) -> Sheet:
+class Reading(NamedTuple):
+    link_urls: bool = False
+    hides_layers: bool = False
+    is_ocr: bool = False
+    """The file is tesseract's, in which no word is painted."""
+
+
+def read_sheet(document: PdfDocument, index: int, how: Reading) -> Sheet:
     page = document[index]
     try:
         view = View.of(page)
@@ -72,56 +74,36 @@ def read_sheet(
             page = document[index]
         drawing, words = Drawing.of(page, view), []
         text_page = page.get_textpage()  # its handle is valid only while this lives
-        glyphs = read_glyphs(text_page.raw, view)
-        # Its fonts may not say which letters they draw.
-        is_garbled = glyphs and len(_UNMAPPED.findall(glyphs.text)) > max(
-            len(glyphs.text) / 2, _FEW_WORDS
-        )
-        if glyphs and not is_garbled:
+        if glyphs := read_glyphs(address(text_page.raw), view):
+            unseen = np.zeros(len(glyphs.text))
+            if not how.is_ocr:
+                unseen = visibility(page, view, glyphs, drawing, layered=how.hides_layers)
             struck = struck_out(glyphs, drawing.rules + annotations.strikes)
-            unseen = (
-                np.zeros(len(struck))
-                if is_ocr
-                else visibility(page, view, glyphs, drawing, layered=layered)
-            )
             words = read_words(glyphs, view, unseen, struck)
     finally:
         page.close()
-    links = _link(words, annotations.links, link_urls=link_urls)
-    is_picture = bool(is_garbled) or (
-        len(words) <= _FEW_WORDS and _is_picture(drawing, view, words, index)
-    )
-    lines = _with_answers(as_drawn(words), annotations.answers)
-    lines = _with_bullets(lines, drawing.dots) if 0 < len(drawing.dots) < _MAX_BULLETS else lines
-    label = document.get_page_label(index)
-    return Sheet(
-        index,
-        view,
-        lines,
-        drawing.rules,
-        links,
-        is_picture,
-        _has_drawn_words(drawing, words),
-        label,
-    )
+    # Its fonts may not say which letters they draw.
+    text = glyphs.text if glyphs else ""
+    is_garbled = len(_UNMAPPED.findall(text)) > max(len(text) / 2, _FEW_WORDS)
+    words = [] if is_garbled else words
+    links = _link(words, annotations.links, how)
+    is_picture = is_garbled or _is_picture(drawing, view, words, index)
+    lines = _with_bullets(_with_answers(as_drawn(words), annotations.answers), drawing.dots)
+    label, has_holes = document.get_page_label(index), _has_drawn_words(drawing, words)
+    return Sheet(index, view, lines, drawing.rules, links, is_picture, has_holes, label)
 
 
 def has_text(sheets: list[Sheet]) -> bool:
     return any(it.word_count > _STAMP_WORDS * (it.is_picture and it.index > 0) for it in sheets)
 
 
-def _link(
-    words: list[Word], links: list[tuple[Box, str]], *, link_urls: bool
-) -> list[tuple[str, str]]:
+def _link(words: list[Word], links: list[tuple[Box, str]], how: Reading) -> list[tuple[str, str]]:
     linked: dict[str, list[Word]] = {url: [] for _, url in links}
     middles = np.array([word.middle for word in words] if links else [], complex)
-    x, y = middles.real, middles.imag
-    for (left, top, right, bottom), url in links:
-        for at in np.flatnonzero(
-            (left - 1 <= x) & (x <= right + 1) & (top - 1 <= y) & (y <= bottom + 1)
-        ):
+    for box, url in links:
+        for at in np.flatnonzero(box.holds(middles.real, middles.imag)):
             linked[url].append(words[at])
-            words[at].link = url if link_urls else None
+            words[at].link = url if how.link_urls else None
     return [(url, Line(covered).text if covered else "") for url, covered in linked.items()]
 
 
@@ -144,17 +126,11 @@ def _with_answers(lines: list[Line], answers: list[Word]) -> list[Line]:
 
 def _with_bullets(lines: list[Line], dots: list[Box]) -> list[Line]:
     """Browsers draw them as shapes."""
-    for at, line in enumerate(lines):
-        for left, top, right, bottom in dots:
+    for left, top, right, bottom in dots if len(dots) < _MAX_BULLETS else ():
+        for at, line in enumerate(lines):
             is_level = abs((top + bottom) / 2 + line.baseline + 0.3 * line.size) < 0.2 * line.size
-            if (
-                is_level
-                and 0.3 < (line.left - right) / line.size < 1.5
-                and right - left < line.size / 2
-            ):
-                bullet = replace(
-                    line.words[0], text="•", left=left, right=right, marks=0, link=None
-                )
+            if is_level and 0.3 < (line.left - right) / line.size < 1.5:
+                bullet = Word("•", left, right, line.baseline, line.size, order=line.order)
                 lines[at] = Line([bullet, *line.words])
     return lines
 
@@ -162,33 +138,18 @@ def _with_bullets(lines: list[Line], dots: list[Box]) -> list[Line]:
 def _has_drawn_words(drawing: Drawing, words: list[Word]) -> bool:
     """Whether a picture stands in a sentence. Punctuation that has lost its word gives that away."""
     holes = [
-        Box(
-            word.right,
-            -word.baseline - 1.8 * word.size,
-            mark.left + 1,
-            1.2 * word.size - word.baseline,
-        )
-        for word, mark in pairwise(words if drawing.shapes else ())
-        if mark.text in _PUNCTUATION
-        and word.text[-1:].isalpha()
-        and word.direction == UPRIGHT
-        and abs(mark.baseline - word.baseline) < 1
-        and mark.left - word.right > 0.6 * word.size
+        Box(a.right, -a.baseline - 1.8 * a.size, b.left + 1, 1.2 * a.size - a.baseline)
+        for a, b in pairwise(words if drawing.shapes else ())
+        if b.text in _PUNCTUATION and a.text[-1].isalpha() and a.direction == UPRIGHT
+        if abs(b.baseline - a.baseline) < 1 and b.left - a.right > 0.6 * a.size
     ][:_MAX_HOLES]
-    return any(
-        hole.left <= box.left < box.right <= hole.right
-        and hole.top <= box.top < box.bottom <= hole.bottom
-        for hole in holes
-        for _, box, _ in drawing.shapes
-    )
+    boxes = [shape.box for shape in drawing.shapes]
+    return any(hole.holds(*box[:2]) and hole.holds(*box[2:]) for hole in holes for box in boxes)
 
 
 def _is_picture(drawing: Drawing, view: View, words: list[Word], index: int) -> bool:
     if len(words) <= _STAMP_WORDS and drawing.paths > _OUTLINED_LETTERS:
         return True
-    covered = sum(it.box.area for it in drawing.shapes if not it.colour) / max(
-        view.width * view.height, 1
-    )
-    if not words:
-        return covered > 0
-    return covered > (0.1 if len(words) <= _STAMP_WORDS and index else 0.4)  # a cover has a logo
+    covered = sum(shape.box.area for shape in drawing.shapes if not shape.colour)
+    least = 0.1 if len(words) <= _STAMP_WORDS and index else 0.4  # a cover has a logo
+    return len(words) <= _FEW_WORDS and covered > least * view.width * view.height * bool(words)

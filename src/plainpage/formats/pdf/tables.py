@@ -38,9 +38,8 @@ def records(band: Row, *, is_parted: bool) -> list[Row]:
     column = {line: at for at, cell in reversed(list(enumerate(band))) for line in cell}
     levels: list[Row] = []
     for lines in in_rows(column):
-        levels.append(level := [[] for _ in band])
-        for line in lines:
-            level[column[line]] = [joined([*level[column[line]], line])]
+        cells = ([line for line in lines if column[line] == at] for at in range(len(band)))
+        levels.append([cell and [joined(cell)] for cell in cells])
     # Most programs draw cell by cell, and then a row begins where the pen returns to the left.
     moves = list(pairwise(sorted(column, key=lambda line: line.order)))
     returns = {b.order for a, b in moves if column[b] < column[a]}
@@ -82,10 +81,8 @@ def _goes_on(upper: list[Line], lower: list[Line]) -> bool:
 
 def _begins_row(row: Row, last: Row, level: Row) -> bool:
     above, line = next(chain(*last)), next(chain(*level))
-    step, clashes = (
-        (above.baseline - line.baseline) / line.size,
-        any(map(min, map(len, row), map(len, level))),
-    )
+    step = (above.baseline - line.baseline) / line.size
+    clashes = any(a and b for a, b in zip(row, level, strict=True))
     if _figures(row, level) or step > 2.3:
         return True
     if step < 0.85 or not level[0]:  # a cell is centred beside taller ones, or goes on

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plainpage.formats.pdf.calls import Array
-from plainpage.formats.pdf.drawing import View
+from plainpage.formats.pdf.drawing import Box, View
 from plainpage.formats.pdf.glyphs import Glyphs
 from plainpage.formats.pdf.paint import BLACKED_OUT, HIDDEN
 from plainpage.model import tree
@@ -80,9 +80,7 @@ def read_words(glyphs: Glyphs, view: View, visibility: Array, struck: Array) -> 
         (~is_apart[starts]).tolist(), glyphs.has_space[ends - 1].tolist(), range(len(texts)),
     ))  # fmt: skip
     middle = (glyphs.middle[starts] + glyphs.middle[ends - 1]) / 2
-    is_on_page = (abs(middle.real - view.width / 2) <= view.width / 2) & (
-        abs(middle.imag + view.height / 2) <= view.height / 2
-    )
+    is_on_page = Box(0, 0, view.width, view.height).holds(middle.real, -middle.imag)
     if is_on_page.all() and not visibility.any() and all(texts):
         return words
     shown: list[Word] = []
@@ -105,14 +103,12 @@ def _spaces(glyphs: Glyphs) -> Array:
     if not len(gap):
         return spaced
     # Letters may be spaced out, so a gap is compared with the narrowest one of its word.
-    narrowest = np.minimum.reduceat(
-        np.where(spaced, 1, gap), np.flatnonzero(np.append(True, spaced[1:]))
-    )
+    firsts = np.flatnonzero(np.append(True, spaced[1:]))
+    narrowest = np.minimum.reduceat(np.where(spaced, 1, gap), firsts)
     spaced |= gap > 0.16 + narrowest.clip(0, 0.5)[np.cumsum(np.append(False, spaced[1:]))]
     # A slanted letter leaves a little room before a full stop, which PDFium takes for a space.
-    spaced &= ~(
-        (gap < 0.12) & _CLOSES[np.frombuffer(glyphs.text.encode("ascii", "replace"), "u1")[1:]]
-    )
+    following = np.frombuffer(glyphs.text[1:].encode("ascii", "replace"), "u1")
+    spaced &= (gap > 0.12) | ~_CLOSES[following]
     for run in _UNSPACED.finditer(glyphs.text):
         seams = slice(run.start(), run.end() - 1)
         spaced[seams] = gap[seams] > np.where(glyphs.spaced[seams], 0.2, 0.8)
