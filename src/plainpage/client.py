@@ -7,17 +7,17 @@ from plainpage.engine.core import Engine
 from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
 from plainpage.engine.crawl.results import Crawl, Links
+from plainpage.engine.cursor_store import CursorMemory
 from plainpage.engine.search.query import Found, Hit, make_query
-from plainpage.engine.shelves import MemoryShelf
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
-from plainpage.model.options import OptionArguments, read_options
+from plainpage.model.options import OptionArguments, Options, lists_options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.page import Page
 
 # One for the process, so that a cursor from one `plainpage.fetch` continues in the next.
-_SHELF = MemoryShelf()
+_CURSORS = CursorMemory()
 
 
 class Client:
@@ -25,10 +25,10 @@ class Client:
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._settings = settings or Settings()
-        self._engine: Engine | None = Engine.in_process(self._settings, _SHELF)
+        self._engine: Engine | None = Engine(self._settings, _CURSORS)
 
     async def __aenter__(self) -> Self:
-        self._engine = self._engine or Engine.in_process(self._settings, _SHELF)
+        self._engine = self._engine or Engine(self._settings, _CURSORS)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -44,6 +44,7 @@ class Client:
             raise Error(Code.INVALID_PARAM, "The Client is closed. Use it inside its `async with`.")
         return self._engine
 
+    @lists_options()
     async def fetch(
         self,
         url: str,
@@ -55,7 +56,7 @@ class Client:
 
         `headers`, such as a cookie, go to the URL's origin and to no other.
         """
-        page = (await self._open_engine().fetch(_request(url, headers, options))).page
+        page = (await self._open_engine().fetch(_request(url, headers, **options))).page
         assert page  # a conversion in this process keeps it
         return page
 
@@ -70,9 +71,10 @@ class Client:
     ) -> Links:
         """The links of a page, and with `sitemap` those of the site's sitemaps."""
         plan = map_plan(limit, same_host, sitemap)
-        page, site = await self._open_engine().map(_request(url, headers, {}), plan)
+        page, site = await self._open_engine().map(_request(url, headers), plan)
         return Links(site.links, [*page.warnings, *site.warnings], site.truncated)
 
+    @lists_options(without=("cursor",))
     def crawl(
         self,
         url: str,
@@ -87,16 +89,18 @@ class Client:
         headers: Mapping[str, str] | None = None,
         **options: Unpack[OptionArguments],
     ) -> Crawl:
-        """Read a site breadth-first, at most `limit` pages. The paths are regular expressions."""
+        """Read a site breadth-first, with `async for`. The arguments are those of `plainpage.crawl`."""
         plan = crawl_plan(
             url, limit, depth, include_paths, exclude_paths, same_host, sitemap, delay
         )
-        return Crawl(self._open_engine().crawler(plan, _request(url, headers, options)))
+        return Crawl(self._open_engine().crawler(plan, _request(url, headers, **options)))
 
+    @lists_options(without=("cursor",))
     async def search(
         self,
         query: str,
         *,
+        news: bool = False,
         country: str = "US",
         lang: str | None = None,
         when: str | None = None,
@@ -106,15 +110,15 @@ class Client:
         exclude_domains: str | Sequence[str] = (),
         **options: Unpack[OptionArguments],
     ) -> Found[Hit]:
-        """Search the web. With `fetch`, each hit has its page, focused on the query."""
+        """Search the web. The arguments are those of `plainpage.search`."""
         asked = make_query(
-            query, is_news=False, country=country, lang=lang, when=when, limit=limit,
+            query, is_news=news, country=country, lang=lang, when=when, limit=limit,
             include_domains=include_domains, exclude_domains=exclude_domains,
         )  # fmt: skip
-        return await self._open_engine().search(
-            asked, _request("", None, options) if fetch else None
-        )
+        request = _request("", None, **options)
+        return await self._open_engine().search(asked, request if fetch else None)
 
+    @lists_options(without=("cursor",))
     async def news(
         self,
         query: str,
@@ -129,14 +133,11 @@ class Client:
         **options: Unpack[OptionArguments],
     ) -> Found[Hit]:
         """As `search`, for news articles."""
-        asked = make_query(
-            query, is_news=True, country=country, lang=lang, when=when, limit=limit,
-            include_domains=include_domains, exclude_domains=exclude_domains,
+        return await self.search(
+            query, news=True, country=country, lang=lang, when=when, limit=limit, fetch=fetch,
+            include_domains=include_domains, exclude_domains=exclude_domains, **options,
         )  # fmt: skip
-        return await self._open_engine().search(
-            asked, _request("", None, options) if fetch else None
-        )
 
 
-def _request(url: str, headers: object, options: Mapping[str, object]) -> Request:
-    return Request(url, read_options(options), headers=private_headers(headers, ""))
+def _request(url: str, headers: object, **options: object) -> Request:
+    return Request(url, Options.checked(**options), headers=private_headers(headers, ""))

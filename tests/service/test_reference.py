@@ -28,7 +28,7 @@ from tests.server import Server, wait_for
 TOKEN = "a-token-for-the-reference-0123456789"
 SITE, SERVER = "https://example.com", "http://127.0.0.1:8000"
 JOB = "3f2b8c1e-7a54-4d09-9c36-5e81b0a4d7f2"
-GUIDE = "src/plainpage/http/reference/guide.toml"
+GUIDE = "src/plainpage/server/http/reference/guide.toml"
 SAMPLES = Path(str(files("plainpage.server.http.reference") / "samples.json"))
 RECORD = "Run `RECORD_SAMPLES=1 pytest tests/service/test_reference.py -k examples`."
 TIDES = article(
@@ -255,7 +255,7 @@ def test_starting_reads_none_of_it():
         "print(*(name for name in sys.modules if '.http.reference.' in name))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert loaded.split() == ["plainpage.server.http.reference.fates"]
+    assert loaded.split() == []
 
 
 def test_on_a_phone_with_nothing_from_elsewhere(served, chromium):
