@@ -99,7 +99,7 @@ def test_notes_between_rules_are_not_tables():
     assert TABLE in markdown and "|" not in markdown.replace(TABLE, "")
 
 
-def test_the_outline_names_headings_and_running_heads_go():
+def test_the_outline_names_headings_and_a_running_head_is_given_once():
     def decorate(canvas, document):
         canvas.drawString(70, 800, f"Harbour Office, page {document.page}")
         canvas.bookmarkPage(name := f"Quay {'ABCD'[document.page - 1]}")
@@ -111,7 +111,7 @@ def test_the_outline_names_headings_and_running_heads_go():
         for p in (text(f"{n}.1 Quay {name}"), text(PROSE), platypus.PageBreak())
     ]
     page = convert(make_pdf(*story, decorate=decorate))
-    assert "## 3.1 Quay C\n" in page.markdown and "Harbour Office" not in page.markdown
+    assert "## 3.1 Quay C\n" in page.markdown and page.markdown.count("Harbour Office") == 1
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,8 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfgen.canvas import Canvas
 
-from plainpage import convert, formats
-from plainpage.formats.file import File
-from plainpage.formats.pdf.reader import MAX_PAGES_BY_DEADLINE
-from plainpage.model.options import Options
+from plainpage import convert
 from tests.formats.test_pdf import ROWS, TABLE, make_pdf, report, text
-from tests.helpers import fails
 from tests.origin import PROSE
 
 LEFT = [
@@ -164,17 +160,18 @@ def test_a_table_goes_on_over_pages(repeated):
     assert lines.count("| --- | --- | --- |") == 1
 
 
-def test_running_heads_go_though_they_change_and_figures_at_the_edge_stay():
+def test_running_heads_are_given_once_each_and_figures_at_the_edge_stay():
     def page(number):
         def draw(canvas):
-            write(canvas, [f"{'Tides' if number < 3 else 'Winds'} {number + 10}"], y=800)
+            write(canvas, ["Tides" if number < 3 else "Winds"], y=800)
+            write(canvas, [str(number + 10)], 500, 800)
             write(canvas, LEFT)
             write(canvas, [f"Total {number * 37}"], y=60)
 
         return draw
 
     markdown = convert(drawn(*map(page, range(1, 5)))).markdown
-    assert "Tides" not in markdown and "Winds" not in markdown and markdown.count("Total") == 4
+    assert [markdown.count(word) for word in ("Tides", "Winds", "Total")] == [1, 1, 4]
 
 
 def test_text_outside_the_crop_box_is_left_out():
@@ -262,14 +259,108 @@ def test_a_ruled_table_that_is_still_to_be_filled_in():
     assert convert(make_pdf(table)).markdown.endswith("| North Quay |  |\n| Kelp Bay |  |")
 
 
-def test_the_page_limit():
-    def read(*pages):
-        return formats.read(File(drawn(*pages), None, has_deadline=True), Options())
+def tabled(rows, *style, **keywords):
+    markdown = convert(make_pdf(platypus.Table(rows, style=style, **keywords))).markdown
+    lines = [line for line in markdown.splitlines() if line[:1] == "|" and "---" not in line]
+    return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines]
 
-    pages = [lambda canvas: write(canvas, ["Ebb"], y=400)] * MAX_PAGES_BY_DEADLINE
-    assert convert(drawn(*pages, pages[0])).markdown.count("Ebb") == MAX_PAGES_BY_DEADLINE + 1
-    with fails("RESPONSE_TOO_LARGE", "1,000 pages"):
-        read(*pages, pages[0])
+
+FERRIES = [
+    ["Month", "Boat", "Fares", "Refunds"],
+    *([f"Month {n}", "Gull" if n % 2 else "Tern", f"{n},250", ""] for n in range(1, 7)),
+]
+ALL = (0, 0), (-1, -1)
+COLUMNS = [("BOX", *ALL, 1, "black"), ("LINEBEFORE", *ALL, 1, "black")]
+GROUPS = [("LINEBELOW", (0, y), (-1, y), 1, "black") for y in (0, 3, 6)]
+
+
+@pytest.mark.parametrize("style", [[], GROUPS, COLUMNS, COLUMNS + GROUPS, COLUMNS[:1] + GROUPS])
+@pytest.mark.parametrize("align", ["LEFT", "RIGHT", "CENTER"])
+def test_rows_and_an_empty_column_however_few_rules_there_are(style, align):
+    assert tabled(FERRIES, ("ALIGN", *ALL, align), *style, colWidths=90) == FERRIES
+
+
+def test_rows_that_are_lines_of_one_cell():
+    groups = [["\n".join(it) for it in zip(*FERRIES[at : at + 3], strict=True)] for at in (1, 4)]
+    assert tabled([FERRIES[0], *groups], ("GRID", *ALL, 1, "black")) == FERRIES
+
+
+@pytest.mark.parametrize("style", [[], COLUMNS + GROUPS[:1], [("GRID", *ALL, 1, "black")]])
+@pytest.mark.parametrize("align", ["TOP", "MIDDLE", "BOTTOM"])
+def test_cells_that_wrap(style, align):
+    rows = [["Port", "Approach", "Depth"]]
+    rows += [[f"North Quay and Kelp Bay {n}", " ".join(LEFT[:2]), f"{n}.5"] for n in range(3)]
+    cells = [list(map(text, row)) for row in rows]
+    assert tabled(cells, ("VALIGN", *ALL, align), *style, colWidths=[100, 150, 60]) == rows
+
+
+def test_a_merged_cell_stands_in_each_of_its_places():
+    rows = [["Plan", "Pro", "Team"], ["Backups", "Yes", ""], ["Seats", "1", "9"], ["", "2", "18"]]
+    spans = ("SPAN", (1, 1), (2, 1)), ("SPAN", (0, 2), (0, 3)), ("GRID", *ALL, 1, "black")
+    found = tabled(rows, *spans, colWidths=90)
+    assert found[1::2] == [["Backups", "Yes", "Yes"], ["Seats", "2", "18"]]
+
+
+def test_code_in_a_box_stays_code():
+    lines = [f"export(f{n},   g{n})      # number {n}" for n in range(4)]
+
+    def draw(canvas):
+        write(canvas, lines, font="Courier")
+        canvas.rect(60, 640, 400, 80)
+
+    assert blocks(draw) == ["```\n" + "\n".join(lines) + "\n```"]
+
+
+def test_the_terms_of_a_manual_page():
+    def draw(canvas):
+        write(canvas, ["OPTIONS"], 40, 740, "Helvetica-Bold", 13)
+        write(canvas, [f"{LEFT[0]} {RIGHT[0]}"], y=725)
+        for at, term in enumerate(["\N{MINUS SIGN}" * 2 + "noprofile", "HISTSIZE"]):
+            write(canvas, [term], y=690 - 28.8 * at, font="Helvetica-Bold")
+            write(canvas, [f"{RIGHT[0]} {LEFT[2]}"], 110, 675.6 - 28.8 * at)
+
+    assert convert(drawn(draw)).text.split("\n\n")[2::2] == ["--noprofile", "HISTSIZE"]
+    assert convert(drawn(draw)).markdown.count("#") == 1
+
+
+@pytest.mark.parametrize(
+    ("end", "start", "whole"),
+    [
+        ("an X-", "ray", "an X-ray"),
+        ("pages 10\N{EN DASH}", "15", "pages 10\N{EN DASH}15"),
+        ("a 32-", "bit", "a 32-bit"),
+        ("the pre-", "1990", "the pre-1990"),
+        ("a DNA-", "based", "a DNA-based"),
+        ("both pre-", "and post", "both pre- and post"),
+        ("the har-", "bour", "the harbour"),
+    ],
+)
+def test_a_hyphen_at_the_end_of_a_line(end, start, whole):
+    lines = [f"{LEFT[0]} {end}", f"{start} {LEFT[1]}"]
+    assert blocks(lambda canvas: write(canvas, lines)) == [f"{LEFT[0]} {whole} {LEFT[1]}"]
+
+
+@pytest.mark.parametrize("note", ["1. See the almanac.", "* See the almanac.", "See the almanac"])
+def test_a_paragraph_goes_on_past_the_footnote_of_its_column(note):
+    def draw(canvas):
+        write(canvas, [*LEFT * 3, LEFT[0]])
+        write(canvas, [note], y=540, size=8)
+        write(canvas, LEFT[1:] + LEFT * 2, x=330)
+
+    paragraph, footnote = blocks(draw)
+    assert paragraph == " ".join(LEFT * 6) and footnote.endswith(note[3:])
+
+
+@pytest.mark.parametrize("leading", [1.2, 1.8, 2.2])
+def test_chinese_lines_join_at_any_spacing(leading):
+    registerFont(UnicodeCIDFont(font := "STSong-Light"))
+    said = "潮水每天涨落两次，港务处把潮高印在码头旁边的表上。吃水超过两米的船要在沙洲外面等候，直到涨潮才可以进港。"
+
+    def draw(canvas):
+        for at in range(3):
+            write(canvas, [said[25 * at : 25 * at + 25]], y=700 - 12 * leading * at, font=font)
+
+    assert blocks(draw) == [said]
 
 
 def test_a_pdf_that_only_forbids_copying_or_has_bytes_before_it_is_read():

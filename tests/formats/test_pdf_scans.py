@@ -3,6 +3,8 @@
 import os
 import random
 import shutil
+import subprocess
+from pathlib import Path
 
 import pypdfium2
 import pytest
@@ -77,9 +79,22 @@ def test_pages_past_the_time_are_named(monkeypatch):
 @needs_tesseract
 def test_tesseract_without_its_data(monkeypatch, tmp_path):
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
-    with fails("UNREADABLE_PDF", "English data"):
+    with fails("UNREADABLE_PDF", "language data for eng"):
         read(scanned(), ocr="auto")
-    assert "English data" in read(typed, scanned(), ocr="auto").warnings[0]
+    assert "language data for eng" in read(typed, scanned(), ocr="auto").warnings[0]
+
+
+@needs_tesseract
+def test_languages_are_a_setting_and_need_no_other_files(monkeypatch, tmp_path, origin, settings):
+    listed = subprocess.check_output(["tesseract", "--list-langs"], text=True)
+    shutil.copy(Path(listed.split('"')[1], "eng.traineddata"), tmp_path / "sco.traineddata")
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    url = origin.add("/a.pdf", drawn(scanned(), pagesize=SIZE), content_type="application/pdf")
+    page = fetch(url, settings=settings.model_copy(update={"ocr": "auto", "ocr_languages": "sco"}))
+    assert page.text == " ".join(LEFT * 3) and "OCR read page 1 as sco" in page.warnings[0]
+    monkeypatch.setenv("PLAINPAGE_OCR_LANGUAGES", "sco+gla")
+    with fails("UNREADABLE_PDF", "language data for gla. It has sco."):
+        read(scanned(), ocr="auto")
 
 
 def test_without_ocr_the_error_says_how_to_turn_it_on():

@@ -11,6 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 import plainpage
 from tests.formats.test_pdf import make_pdf, text
+from tests.formats.test_pdf_pages import labelled
 from tests.origin import PROSE, article, linking, long_article
 from tests.server import wait_for
 
@@ -137,3 +138,21 @@ def test_chunks_over_http(account, origin):
     assert len(account.fetch(url, format="chunks").json()["chunks"]) < len(expected)
     assert account.fetch(url, format="chunks", max=1000).json()["next_cursor"]
     assert "needs format=chunks" in account.fetch(url, chunk_size=700).json()["error"]
+
+
+def test_pages_of_a_pdf_over_http_and_mcp(origin, account, call):
+    url = origin.add("/book.pdf", labelled(), content_type="application/pdf")
+    assert account.fetch(url).json()["content"].count("<!-- page") == 12  # and it is cached
+    for pages in ("4-5", "printed 2-3"):
+        posted = account.post("/v1/convert/html", params={"pages": pages}, content=labelled())
+        for content in (
+            account.fetch(url, pages=pages).json()["content"],
+            call(url=url, pages=pages),
+            posted.text,
+        ):
+            assert re.findall(r"<!-- page (\d+)", content) == ["4", "5"]
+    used = account.used
+    assert (
+        account.fetch(url, pages="5-4").json()["code"] == "INVALID_PARAM" and account.used == used
+    )
+    assert "no page 40" in call(url=url, pages="40")

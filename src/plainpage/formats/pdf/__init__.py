@@ -1,13 +1,8 @@
 """PDFs."""
 
 from plainpage.formats.file import Extent, File
-from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.options import Options, invalid
-
-
-def accepts(file: File) -> str | None:
-    return media.PDF if file.sniffed == media.PDF else None
 
 
 def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:

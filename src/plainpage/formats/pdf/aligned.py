@@ -65,8 +65,9 @@ def _end(levels: list[Level], start: int, rules: list[Rule]) -> int:
                 break
         elif is_open and any(0 < first.baseline - rule.at < 1.2 * size for rule in rules):
             end = at + 1
-        elif at == end and step < 1.45 and not is_ruled:
-            end += first.left > model[0].right or not first.text[0].isupper()  # a cell goes on
+        elif at == end and step < 1.45 and not is_ruled:  # a cell may go on
+            is_earlier = any(first.order < it[-1].order for it in levels[at - 2 : at])
+            end += first.left > model[0].right or is_earlier or not first.text[0].isupper()
         elif at > end + (2 if step > 2.5 else 12):
             break
     return end

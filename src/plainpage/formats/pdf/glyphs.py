@@ -3,7 +3,7 @@
 import ctypes
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from itertools import repeat
 
@@ -21,6 +21,8 @@ _BLANKS = np.array([chr(point).isspace() or not point for point in range(0x3002)
 _ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[1] for accent in "´¨¯˘˙˚˜˝¸˛"}
 _ACCENTS |= {"`": "\u0300", "^": "\u0302", "ˆ": "\u0302", "~": "\u0303", "ˇ": "\u030c"}
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
+_IN_ORDER = re.compile("ل[اأإآ]|الله")
+"""Ligatures that are one character, which PDFium spells out the right way round."""
 _MONOSPACED = re.compile(
     r"(?i)mono(?!type)|courier|consol|menlo|(?:cm|sf|tx)[sli]*tt|typewriter|(?<!uni)code|nimbusmon"
 )
@@ -30,19 +32,17 @@ _ITALIC = re.compile(r"(?i:ital|-ita|obli|cm(?:bx)?(?:ti|sl)|sfti|-it\b)|[a-z][T
 
 @dataclass
 class Glyphs:
-    """All but white space, in drawing order. Each array has an entry for each glyph."""
+    """All but white space, in drawing order."""
 
     text: str
-    spaced: Array
-    """White space follows it."""
-    has_space: Array
-    """That is a space, and not only the end of a line."""
     objects: Array
-    """Each stretch of glyphs that one text object draws has an entry here..."""
     fonts: list[tuple[bytes, int]]
-    """...and here, with the font's name and marks."""
+    """The text object, and the font's name and marks, of each stretch that one object draws."""
     stretch: Array
-    """Which of those it is in."""
+    """Of each glyph, as are all that follow."""
+    spaced: Array
+    has_space: Array
+    """White space follows it, and whether that is a space, not only the end of a line."""
     middle: Array
     """As the real and imaginary parts of a point on the page as shown, whose y rises."""
     direction: Array
@@ -51,6 +51,9 @@ class Glyphs:
     right: Array
     baseline: Array
     """These three are as a reader sees them after turning the glyph upright."""
+
+
+_OF_EACH = [field.name for field in fields(Glyphs)[3:]]
 
 
 def read_glyphs(handle: int, view: View) -> Glyphs | None:
@@ -84,16 +87,16 @@ def read_glyphs(handle: int, view: View) -> Glyphs | None:
     size[size == 0] = 10
 
     origin = ((e + 1j * f - view.corner) * view.turn)[stretch]
-    if not text.isascii() and (down := _runs_down(text, middle, size)).any():
-        direction[down], origin[down] = -1j, (middle - 0.3 * size)[down]
+    corner = (right + 1j * top - view.corner) * view.turn
+    for column in _columns(text, corner, size) if _UNSPACED.search(text) else ():
+        direction[column], origin[column] = -1j, corner[column.start] - 0.8 * size[column.start]
     heading = direction / view.turn
     half = (np.abs((right - left) * heading.real) + np.abs((top - bottom) * heading.imag)) / 2
     along = (middle / direction).real
     has_space, fonts = np.append(points, 0)[indexes + 1] == 32, [known[it] for it in font_handles]
     place = middle, direction, size, along - half, along + half, (origin / direction).imag
-    glyphs = Glyphs(text, spaced, has_space, objects, fonts, stretch, *place)
-    _mend_letters(glyphs)
-    return glyphs
+    glyphs = Glyphs(text, objects, fonts, stretch, spaced, has_space, *place)
+    return _mended(glyphs) if _ACCENT.search(text) or RIGHT_TO_LEFT.search(text) else glyphs
 
 
 def _code_points(handle: int) -> Array:
@@ -135,41 +138,33 @@ def _marks(font: str) -> int:
     return tree.BOLD * bool(_BOLD.search(font)) | tree.ITALIC * bool(_ITALIC.search(font))
 
 
-def _runs_down(text: str, middle: Array, size: Array) -> Array:
-    """Which glyphs are in a column of Chinese or Japanese."""
-    down = np.zeros(len(text), bool)
-    if _UNSPACED.search(text):
-        step = np.diff(middle) / size[1:]
-        is_below = (np.abs(step.real) < 0.4) & (step.imag < -0.4) & (step.imag > -1.5)
-        is_level = np.abs(step.imag) < 0.4
-        # A short last column counts if the page is mostly columns.
-        least = 1 if is_below.sum() > is_level.sum() else 3
-        for run in re.finditer(b"\1{%d,}" % least, is_below.tobytes()):
-            first, last = run.span()
-            down[first : last + 1] = bool(_UNSPACED.search(text, first, last + 1))
-    return down
+def _columns(text: str, corner: Array, size: Array) -> list[slice]:
+    """The runs of Chinese or Japanese that go down the page."""
+    step = np.diff(corner) / size[1:]
+    is_below = (np.abs(step.real) < 0.7) & (step.imag < -0.3) & (step.imag > -1.7)
+    # A short last column counts if the page is mostly columns.
+    least = 1 if is_below.sum() > (np.abs(step.imag) < 0.3).sum() else 3
+    runs = re.finditer(b"\1{%d,}" % least, is_below.tobytes())
+    return [slice(a, b + 1) for a, b in (it.span() for it in runs) if _UNSPACED.search(text, a, b)]
 
 
-def _mend_letters(glyphs: Glyphs) -> None:
-    """Put accents on their letters, and the letters of a right-to-left ligature in order."""
-    letters, left, right = list(glyphs.text), glyphs.left, glyphs.right
-    for at in (match.start() for match in _ACCENT.finditer(glyphs.text)):
-        middle, size = (left[at] + right[at]) / 2, glyphs.size[at]
-        for base in (min(at + 1, len(letters) - 1), max(at - 1, 0)):
-            is_level = base != at and abs(glyphs.baseline[at] - glyphs.baseline[base]) < 0.6 * size
-            if letters[base].isalpha() and is_level and left[base] < middle < right[base]:
-                first = min(at, base)
-                letters[first : first + 2] = letters[base].replace("ı", "i"), _ACCENTS[letters[at]]
-                for values in (left, right, glyphs.baseline, glyphs.size, glyphs.stretch):
-                    values[at] = values[base]
-                for seam in range(max(first - 1, 0), min(first + 2, len(letters) - 1)):
-                    glyphs.spaced[seam] &= abs(left[seam + 1] - right[seam]) > 0.15 * size
-                glyphs.spaced[first] = False
-                break
+def _mended(glyphs: Glyphs) -> Glyphs:
+    """With accents on their letters, and the letters of a right-to-left ligature in order."""
+    letters, left, right, accents = list(glyphs.text), glyphs.left, glyphs.right, []
     for run in RIGHT_TO_LEFT.finditer(glyphs.text):
-        start, end = run.span()
-        is_shared = (np.diff(left[start:end]) == 0) & (np.diff(glyphs.baseline[start:end]) == 0)
+        is_shared = np.diff(glyphs.middle[run.start() : run.end()]) == 0
         for ligature in re.finditer(b"\1+", is_shared.tobytes()):
-            part = slice(start + ligature.start(), start + ligature.end() + 1)
-            letters[part] = letters[part][::-1]
-    glyphs.text = "".join(letters)
+            part = slice(run.start() + ligature.start(), run.start() + ligature.end() + 1)
+            letters[part] = letters[part][:: 1 if _IN_ORDER.fullmatch(glyphs.text[part]) else -1]
+    for at in (match.start() for match in _ACCENT.finditer(glyphs.text)):
+        near, x = slice(max(at - 100, 0), at + 100), (left[at] + right[at]) / 2
+        is_level = np.abs(glyphs.baseline[near] - glyphs.baseline[at]) < 0.6 * glyphs.size[at]
+        for base in near.start + np.flatnonzero(is_level & (left[near] < x) & (x < right[near])):
+            letter = letters[base].replace("ı", "i") + _ACCENTS[glyphs.text[at]]
+            if base != at and len(letter := unicodedata.normalize("NFC", letter)) == 1:
+                letters[base], letters[at] = letter, ""
+                accents.append(at)
+                gap = abs(left[(at + 1) % len(left)] - right[at - 1])
+                glyphs.spaced[at - 1] = gap > 0.15 * glyphs.size[at]
+    kept = {name: np.delete(getattr(glyphs, name), accents) for name in _OF_EACH if accents}
+    return replace(glyphs, text="".join(letters), **kept)

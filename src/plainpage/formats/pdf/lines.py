@@ -104,8 +104,7 @@ def as_drawn(words: list[Word]) -> list[Line]:
         else:
             rows.append([word])
     for row in rows:
-        # PDFium lists the words of upside-down text from the end.
-        if row[0].left > row[-1].right and row[0].direction != 1:
+        if row[0].direction == -1:
             row.sort(key=lambda word: word.left)
         if len({word.baseline for word in row}) > 1:
             _mark_scripts(row)
@@ -119,7 +118,9 @@ def _goes_on(last: Word, word: Word) -> bool:
     reach = min((0.62 if small > 0.85 * large else 0.72) * large, 1.1 * small)
     if word.direction != last.direction or abs(word.baseline - last.baseline) >= reach:
         return False
-    return word.right > last.left - word.size or bool(RIGHT_TO_LEFT.search(last.text + word.text))
+    # PDFium lists the words of upside-down text from the end.
+    slack = word.size if word.direction == -1 else 0
+    return word.right + slack > last.left or bool(RIGHT_TO_LEFT.search(last.text + word.text))
 
 
 def _is_drop_cap(letter: Word, word: Word) -> bool:

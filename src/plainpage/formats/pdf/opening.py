@@ -1,5 +1,6 @@
 """Open a PDF in PDFium, and find what is wrong with it."""
 
+import io
 import re
 import zlib
 from collections.abc import Iterator
@@ -14,15 +15,17 @@ from plainpage.model.errors import Code, Error
 
 _PDFIUM = fork_safe_lock()  # it is not thread-safe
 _STREAM = re.compile(rb"stream(?<!endstream)(?:\r\n|\n|\r)")
+_OPENS_STREAM = re.compile(rb">>\s*stream[\r\n]")
 _FILTER = re.compile(rb"/(\w+)Decode\b")
 _IMAGE = re.compile(rb"/Subtype\s*/Image\b")
 _DRAWS_TEXT = re.compile(rb"[)>\]]\s*T[jJ]\b|beginbf")
 _INLINE_IMAGE = re.compile(rb"\sID\s")
 _STRING = rb"\((?:[^()\\]++|\\.%b)*+\)"
-# Strings, to three levels of brackets, and comments may hold any byte.
-_FREE = re.compile(_STRING % (b"|" + _STRING % (b"|" + _STRING % b"")) + rb"|%[^\r\n]*+", re.S)
-_ORDINARY = bytes(range(32, 255)) + b"\t\n\f\r"
-_ZEROS = bytes(48)
+# Strings, to three levels of brackets, comments and names may hold other bytes.
+_NESTED = _STRING % (b"|" + _STRING % (b"|" + _STRING % b""))
+_FREE = re.compile(_NESTED + rb"|%[^\r\n]*+|/[^\0- /<>\[\]()]*+", re.S)
+_ORDINARY = bytes(range(32, 127)) + b"\t\n\f\r"
+_WIPED = re.compile(rb"\0{20}|\xff{20}")
 _HIDDEN_LAYER = re.compile(rb"/OFF\s*\[?\s*\d|/(?:Base|View)State\s*/OFF")
 _CHUNK = 1 << 14
 _MAX_UNPACKED = 200_000_000
@@ -71,44 +74,48 @@ def inspect(document: pypdfium2.PdfDocument, data: bytes) -> tuple[bool, bool]:
     PDFium tells neither. All between the streams must be syntax, and each stream must unpack.
     """
     is_damaged, hides_layers = not raw.FPDF_DocumentHasValidCrossReferenceTable(document), False
-    is_encrypted = raw.FPDF_GetSecurityHandlerRevision(document) >= 0
+    if raw.FPDF_GetSecurityHandlerRevision(document) >= 0:
+        is_damaged |= any(_is_noise(syntax) for syntax, _ in _parts(data))
+        document.save(decrypted := io.BytesIO(), flags=raw.FPDF_REMOVE_SECURITY)
+        data = decrypted.getvalue()
     room = _MAX_UNPACKED
-    for syntax, stream in _parts(data[data.find(b"%PDF-") : data.rfind(b"%%EOF")]):
+    for syntax, stream in _parts(data):
         entries = syntax.rpartition(b" obj")[2]
-        is_damaged |= _is_noise(syntax) or b"endstream" in syntax
+        is_damaged |= _is_noise(syntax)
         hides_layers |= bool(_HIDDEN_LAYER.search(syntax))
-        if is_encrypted:
-            is_damaged |= _ZEROS in stream
-        elif stream.strip(b"\r\n") and not _IMAGE.search(entries):
-            try:
-                for chunk in _unpacked(stream, _FILTER.findall(entries)):
-                    hides_layers |= b"/ObjStm" in entries and bool(_HIDDEN_LAYER.search(chunk))
-                    if (room := room - len(chunk)) < 0:
-                        return is_damaged, hides_layers
-            except (zlib.error, ValueError):
-                is_damaged = True
+        is_checked = room > 0 and stream.strip(b"\r\n") and not _IMAGE.search(entries)
+        try:
+            for chunk in _unpacked(stream, _FILTER.findall(entries)) if is_checked else ():
+                hides_layers |= b"/ObjStm" in entries and bool(_HIDDEN_LAYER.search(chunk))
+                if (room := room - len(chunk)) < 0:
+                    break
+        except (zlib.error, ValueError):
+            is_damaged = True
     return is_damaged, hides_layers
 
 
 def _parts(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Each stream, with what stands before it."""
-    at = 0
-    for match in _STREAM.finditer(data):
-        start = match.start()
-        if start >= at and data[max(start - 20, 0) : start].rstrip().endswith(b">>"):
-            end = data.find(b"endstream", start) % (len(data) + 1)
-            is_attachment = b"/EmbeddedFile" in data[max(at, start - 500) : start]
-            if is_attachment and b"%PDF-" in data[start : start + 20]:  # its streams end first
-                return
-            yield data[at:start], data[match.end() : end]
+    at, last = data.find(b"%PDF-"), data.rfind(b"%%EOF")
+    for match in _STREAM.finditer(data, at, last):
+        if (start := match.start()) >= at and data[start - 9 : start].rstrip().endswith(b">>"):
+            # It may hold a whole PDF, with streams of its own.
+            inner = data.find(b"%%EOF", start) if data.startswith(b"%PDF-", match.end()) else start
+            end = data.find(b"endstream", inner) % (len(data) + 1)
+            if inner == start and _OPENS_STREAM.search(data, match.end(), end):
+                start = end + len(b"endstream")
+            yield data[at:start], b"" if inner != start else data[match.end() : end]
             at = end + len(b"endstream")
-    yield data[at:], b""
+    yield data[at:last], b""
 
 
 def _is_noise(syntax: bytes) -> bool:
-    if len(syntax.translate(None, _ORDINARY)) < 4:
+    if b"endstream" in syntax:  # a stream has lost its beginning or its end
+        return True
+    if not syntax.translate(None, _ORDINARY):
         return False
-    return _ZEROS in syntax or len(_FREE.sub(b"", syntax).translate(None, _ORDINARY)) >= 4
+    is_wiped = _WIPED.search(syntax) and b"/Indexed" not in syntax  # which lists colours
+    return bool(is_wiped) or len(_FREE.sub(b"", syntax).translate(None, _ORDINARY)) > 2
 
 
 def _unpacked(stream: bytes, filters: list[bytes]) -> Iterator[bytes]:
@@ -126,8 +133,8 @@ def _unpacked(stream: bytes, filters: list[bytes]) -> Iterator[bytes]:
         case [] if _DRAWS_TEXT.search(stream) and not _INLINE_IMAGE.search(stream):
             if _is_noise(stream):
                 raise ValueError("it is no text")
-        case [_, *_] if _ZEROS in stream:
-            raise ValueError("no compression leaves so many zeros")
+        case [b"LZW" | b"ASCIIHex", *_] if _WIPED.search(stream):
+            raise ValueError("no compression leaves such a run")
 
 
 def _from_base85(stream: bytes) -> bytes:
