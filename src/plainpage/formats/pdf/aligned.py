@@ -1,5 +1,6 @@
 """Tables that are held together by white space: rows of phrases with gutters between them."""
 
+import re
 from itertools import chain, pairwise
 from statistics import median
 
@@ -10,6 +11,8 @@ from plainpage.formats.pdf.words import Word
 from plainpage.model import tree
 
 _MAX_COLUMNS = 60
+_PAGE = re.compile("[0-9]{1,3}|[ivx]+")
+_LED_TO_ONE = re.compile(rf"(?:{LEADER.pattern}) ?\S*$")
 _MATH_FONTS = (b"CMMI", b"CMSY", b"CMEX", b"LMMath")
 Level = list[Line]
 """The phrases on one baseline."""
@@ -33,9 +36,14 @@ def aligned_grids(lines: list[Line], rules: list[Rule]) -> list[Grid]:
 
 
 def _is_split(level: Level) -> bool:
-    if not 1 < len(level) < _MAX_COLUMNS or CAPTION.match(level[0].text):
-        return False
-    return len(level) > 2 or not LABEL.fullmatch(level[0].text)
+    is_item = len(level) == 2 and LABEL.fullmatch(level[0].text)
+    return 1 < len(level) < _MAX_COLUMNS and not is_item and not _is_foreign(level)
+
+
+def _is_foreign(level: Level) -> bool:
+    """A caption, or an entry of printed contents. In a table, leaders lead to several figures."""
+    end = " ".join([phrase.text[-30:] for phrase in level[-2:]])
+    return bool(CAPTION.match(level[0].text) or _LED_TO_ONE.search(end))
 
 
 def _step(upper: Level, lower: Level) -> float:
@@ -53,7 +61,7 @@ def _end(levels: list[Level], start: int, rules: list[Rule]) -> int:
         is_ruled = any(0 < rule.at - first.baseline < step * first.size for rule in rules)
         is_title = first.size > size * (1.04 if first.marks & tree.BOLD and not level[1:] else 1.25)
         was_margin = at == start + 1 and step > 2.2 and first.size < size - 1
-        if step > (5 if is_ruled else 3.1) or is_title or was_margin or CAPTION.match(first.text):
+        if step > (5 if is_ruled else 3.1) or is_title or was_margin or _is_foreign(level):
             break
         gutters = [(a.right + 1, b.left) for a, b in pairwise(model)]
         crossed = sum(any(it.left < a and b < it.right for it in level) for a, b in gutters)
@@ -76,7 +84,7 @@ def _end(levels: list[Level], start: int, rules: list[Rule]) -> int:
 def _heads(level: Level, table: list[Level]) -> bool:
     """Whether what stands right above a table is a part of its header."""
     first, top = level[0], table[0]
-    if _step(level, top) > 1.75 or first.size > top[0].size + 0.3 or CAPTION.match(first.text):
+    if _step(level, top) > 1.75 or first.size > top[0].size + 0.3 or _is_foreign(level):
         return False
     if first.marks & tree.BOLD and not is_bold([top]) and level[-1].right > top[-1].left:
         return len(top) > 2 and len(first.words) < 3 * len(top)
@@ -138,8 +146,11 @@ def _grid(levels: list[Level], rules: list[Rule]) -> Grid | None:
     wide = [it.at for it in rules if min(it.end, right) - max(it.start, left) > (right - left) / 2]
     wide = [at for at in wide if heights[-1] - 2 * size < at < heights[0] + 2.5 * size]
     cuts = [at for at, (a, b) in enumerate(pairwise(heights), 1) if any(b < it < a for it in wide)]
-    if not cuts and all(map(_is_prose, stacked(rows))):
+    if not cuts and _are_texts(stacked(rows)):
         return Grid([stacked(rows)], columns)
+    torn = sum(bool(_under(it, columns)[1:]) and len(it.words) > 4 for it in chain(*levels[2:]))
+    if torn > len(levels) / 5 and not cuts:
+        return None
     head = cuts[0] if cuts and cuts[0] < 5 else 0
     while not cuts and rows[head + 1 :] and is_bold(rows[head]) and levels[head][1:] and head < 3:
         head += 1
@@ -156,6 +167,14 @@ def _grid(levels: list[Level], rules: list[Rule]) -> Grid | None:
     for start, end in pairwise([head, *(cut for cut in cuts if cut > head), len(rows)]):
         table += records(stacked(rows[start:end]), is_parted=max(2, len(rows) / 6) < len(cuts))
     return Grid(table, columns) if _is_table(table, is_ruled=bool(head and wide[1:])) else None
+
+
+def _are_texts(columns: Row) -> bool:
+    """Whether they are prose, or at least boxes of words that were drawn one after the other."""
+    lines = list(chain(*columns))
+    is_worded = not any(FIGURE.fullmatch(line.text) for line in lines)
+    is_serial = all(a.order < b.order for a, b in pairwise(lines)) and min(map(len, columns)) > 1
+    return (is_worded and is_serial) or all(map(_is_prose, columns))
 
 
 def _is_prose(lines: list[Line]) -> bool:
@@ -181,20 +200,22 @@ def _is_table(rows: list[Row], *, is_ruled: bool) -> bool:
     # A chart's labels are not drawn from the top down.
     is_down = [a.order < b.order for column in columns for a, b in pairwise(column)]
     is_chart = filled < 0.85 and sum(is_down) < 0.85 * len(is_down)
-    figures = sum(bool(FIGURE.fullmatch(line.text)) for line in chain(*columns[1:]))
-    is_led = sum(bool(LEADER.search(line.text)) for line in lines) * 2 >= len(rows) >= figures
-    if is_chart or is_led or split < (1 if is_ruled and rows[3:] else 2):
+    if is_chart or split < (1 if is_ruled and rows[3:] else 2):
         return False
-    has_header = is_bold(rows[0])
+    has_header = is_bold(rows[0]) and all(rows[0][1:])
     if sum(bool(line.marks & tree.CODE) for line in lines) > 0.8 * len(lines) and not has_header:
         return False
     if is_ruled:
         return filled > 0.35
-    pages = [int(line.text) for line in columns[-1] if line.text.isdecimal() and len(line.text) < 4]
+    pages = [int(it.text.strip("ivx") or 0) for it in columns[-1] if _PAGE.fullmatch(it.text)]
     is_contents = len(columns) <= 3 and len(pages) >= max(0.7 * split, 4) and pages == sorted(pages)
     math = sum("=" in line.text or line.font.startswith(_MATH_FONTS) for line in lines)
     is_ragged = filled < 0.55 or sum(map(_is_aligned, columns)) < 0.7 * len(columns)
-    if (is_contents and not has_header) or math > len(lines) / 5 or is_ragged:
+    if (
+        (is_contents and not (has_header and len(pages) < len(rows)))
+        or math > len(lines) / 5
+        or is_ragged
+    ):
         return False
     if len(columns) > 2:
         return split > 2 or filled == 1

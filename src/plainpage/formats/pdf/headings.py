@@ -78,11 +78,13 @@ def find_titles(sheets: list[Sheet], outline: list[Bookmark], leading: float) ->
     pages = Counter(size for page in found for size in {group[0].size for group in page})
     opening = {group[0].size for page in found[:1] for group in page}
     ranked = {size for size, count in pages.items() if count > 1 or len(sheets) < 4} | opening
+    sizes = sorted(group[0].size for page in found for group in page)
+    shift = sizes[-2:-1] == sizes[-1:]  # no title has the largest size to itself
     for group in (group for page in found for group in page):
         size = group[0].size
         larger = [level for known, level in levels.items() if known > size]
         rank = 1 + sum(other > size + 0.3 for other in ranked)
-        by_rank = max(larger, default=1) + 1 if levels else max(rank, 2)
+        by_rank = max(larger, default=1) + 1 if levels else max(rank + shift, 2)
         titles[group[0]] = Title(min(levels.get(size, by_rank), 6), group)
     for above, line in pairwise(lines):  # "Chapter 2" belongs to the heading below it
         is_label = line in titles and above.size > 1.1 * usual.size and _LABEL.fullmatch(above.text)
@@ -122,6 +124,12 @@ def _prominent(sheet: Sheet, usual: _Usual, listed: set[Line]) -> list[list[Line
     return _without_lists(found, sheet.lines)
 
 
+def _is_close(above: Line, below: Line, usual: _Usual) -> bool:
+    return (
+        0 < above.baseline - below.baseline < (usual.leading + 0.15) * max(above.size, below.size)
+    )
+
+
 def _may_be_heading(first: Line, text: str) -> bool:
     if len(text) > _MAX_CHARS * (2 if _NUMBERED.match(text) else 1) or _NO_HEADING.search(text):
         return False
@@ -141,16 +149,22 @@ def _is_heading(
     is_plain = scale < 1.05 and any(word.font == usual.font for word in first.words)
     if (is_plain and not is_bold and not text.isupper()) or not _may_be_heading(first, text):
         return False
-    close = after[0] if after and is_next_line(last, after[0], usual.leading + 0.1) else None
+    close = after[0] if after and _is_close(last, after[0], usual) else None
     is_cut_off = close and _GOES_ON.match(close.text) and abs(close.size - last.size) < 1
-    if is_cut_off or first.direction != sheet.lines[0].direction:
+    if (
+        is_cut_off and close and close.left < last.left + 2 * last.size
+    ) or first.direction != sheet.lines[0].direction:
         return False
+    prose = [it for it in after[:3] if it.width > 12 * it.size and it.widest_gap < 5 * it.size]
+    opens_text = any(not it.marks & tree.BOLD or it.width > 2 * last.width for it in prose)
+    opens_text |= any(it.marks & tree.CODE or it.text[0] in BULLETS for it in after[:1])
     if scale > (1.4 if sheet.is_recognised else 1.15 if is_bold else 1.3):  # OCR's sizes are rough
-        return True
+        # An author's name or a date stands below a title, and has no text of its own.
+        return is_bold or is_numbered or opens_text or not before or before.size < first.size
     least = 0.85 if is_numbered or (is_bold and text.isupper()) else 0.95
     if scale < (1.15 if usual.has_outline and not is_numbered else least) or sheet.is_recognised:
         return False
-    is_apart = not before or not is_next_line(before, first, usual.leading + 0.15)
+    is_apart = not before or not _is_close(before, first, usual)
     is_inline = before and not is_apart and before.marks == first.marks
     # A term stands at the margin of the text, and all its description further in.
     below = after[
@@ -161,8 +175,6 @@ def _is_heading(
     is_phrase = text[0].isalnum() and not text[0].islower() and not first.marks & tree.CODE
     if is_inline or is_term or not is_phrase:
         return False
-    prose = [it for it in after[:3] if it.width > 12 * it.size and it.widest_gap < 5 * it.size]
-    opens_text = any(not it.marks & tree.BOLD or it.width > 2 * last.width for it in prose)
     if is_bold:
         is_short = is_apart and len(first.words) < 8 and scale > 0.99 and bool(after)
         opens_text |= is_short and not after[0].marks & tree.BOLD
@@ -186,6 +198,11 @@ def _without_lists(groups: list[list[Line]], lines: list[Line]) -> list[list[Lin
     return [group for run in runs if len(run) <= 3 for group in run]
 
 
+def _is_flush(above: Line, line: Line) -> bool:
+    left, right = line.left - above.left, line.right - above.right
+    return min(abs(left), abs(right), abs(left + right)) < line.size or left < 0
+
+
 def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
     """Runs of lines that stand close together in one type."""
     groups: list[list[Line]] = []
@@ -197,6 +214,7 @@ def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
             and abs((above := groups[-1][-1]).size - line.size) < 0.3
             and is_next_line(above, line, 2.1 if above.text[-1] == "-" else 1.7)
             and not _NUMBERED.match(line.text)
+            and (_LABEL.match(above.text) or _is_flush(above, line))
         ):
             groups[-1].append(line)
         else:

@@ -53,14 +53,17 @@ class Line:
     def _phrases(self) -> list["Line"]:
         gaps = sorted(b.left - a.right for a, b in pairwise(self.words) if not b.joins)
         # All the spaces of a stretched line are wide.
-        space = min(gaps[len(gaps) // 4] / self.size, 1) if gaps[2:] else 0
+        space = min(gaps[len(gaps) // 4] / self.size, 2) if gaps[2:] else 0
+        is_stretched = gaps[3:] and gaps[len(gaps) * 3 // 4] < 1.1 * space * self.size
+        is_stretched = is_stretched and any(word.text.islower() for word in self.words)
 
         def is_cut(last: Word, word: Word) -> bool:
             gap, end = (word.left - last.right) / self.size, last.text[-1]
             least = 1.2 if end in ".,:;" else 1 if (last.marks | word.marks) & tree.CODE else 0.72
             if end.isdigit() and word.text[-1].isdigit():
                 return gap > 0.65
-            return gap > max(least, 1.4 * space * word.text.islower()) and last.text not in "$€£¥"
+            is_space = gap < 1.4 * space and (is_stretched or (word.text.islower() and space < 1))
+            return gap > least and not is_space and last.text not in "$€£¥"
 
         return self.split(is_cut)
 

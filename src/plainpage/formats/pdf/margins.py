@@ -74,6 +74,7 @@ def _outer_rows(sheet: Sheet, body: float) -> list[list[Line]]:
                 break
             step = abs(row[0].baseline - inner[0].baseline) / row[0].size if inner else 9
             is_row = step < 3 and len(_texts(row)) == len(_texts(inner)) > 1
+            is_row &= not _PAGE_NUMBER.search(row[-1].words[-1].text)
             if step > 1.8 and (inner or count == 1):
                 outer += [it for it in inward[:count] if it not in outer and not is_row]
                 break

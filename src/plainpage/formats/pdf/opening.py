@@ -98,7 +98,9 @@ def _parts(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Each stream, with what stands before it."""
     at, last = data.find(b"%PDF-"), data.rfind(b"%%EOF")
     for match in _STREAM.finditer(data, at, last):
-        if (start := match.start()) >= at and data[start - 9 : start].rstrip().endswith(b">>"):
+        if (start := match.start()) >= at and data[max(start - 99, 0) : start].rstrip().endswith(
+            b">>"
+        ):
             # It may hold a whole PDF, with streams of its own.
             inner = data.find(b"%%EOF", start) if data.startswith(b"%PDF-", match.end()) else start
             end = data.find(b"endstream", inner) % (len(data) + 1)

@@ -10,6 +10,8 @@ from plainpage.formats.pdf.drawing import Box, Drawing, View
 from plainpage.formats.pdf.glyphs import Glyphs
 
 SHOWN, HIDDEN, BLACKED_OUT = range(3)
+_LINE_FONTS = (b"LCIRCLE", b"LINE10", b"LINEW10")
+"""With which TeX draws corners and arrows."""
 _FAINTEST = 12
 """The least difference in a colour, of 255, that a person can read."""
 _MAX_SHAPES = 500
@@ -45,7 +47,8 @@ def visibility(page: Any, view: View, glyphs: Glyphs, drawing: Drawing, *, layer
     colour = fill("FPDFPageObj_GetFillColor", 4, objects, kind="u4")
     mode = np.array(each("FPDFTextObj_GetTextRenderMode", objects))
     # Modes 3 and 7 paint nothing, and 0 only fills.
-    unpainted = ((mode % 4 == 3) | (colour[:, 3] + mode == 0))[stretch]
+    is_art = [name.upper().startswith(_LINE_FONTS) for name, _ in glyphs.fonts]
+    unpainted = ((mode % 4 == 3) | (colour[:, 3] + mode == 0) | is_art)[stretch]
     order = np.array([drawing.texts.get(drawn, 0) for drawn in objects])[stretch]
     x, y = glyphs.middle.real, -glyphs.middle.imag
     behind = np.full((len(x), 3), 255.0)

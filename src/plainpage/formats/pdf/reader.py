@@ -10,7 +10,7 @@ from plainpage.formats.file import File
 from plainpage.formats.pdf import ocr
 from plainpage.formats.pdf.contents import fold_contents
 from plainpage.formats.pdf.flow import flow
-from plainpage.formats.pdf.headings import Bookmark, body_size
+from plainpage.formats.pdf.headings import Bookmark, body_size, name_of
 from plainpage.formats.pdf.layout import lay_out
 from plainpage.formats.pdf.margins import clear_margins
 from plainpage.formats.pdf.opening import damaged, inspect, opened
@@ -131,7 +131,7 @@ def _headed(blocks: list[Block], title: str | None) -> list[Block]:
     if not title:
         return blocks
     for index, block in enumerate(blocks[:_OPENING_BLOCKS]):
-        if isinstance(block, Heading) and span_text(block.spans).casefold() == title.casefold():
+        if isinstance(block, Heading) and name_of(span_text(block.spans)) == name_of(title):
             block.level = 1
             if index == 1 and isinstance(blocks[0], PageMarker):
                 blocks[:2] = block, blocks[0]

@@ -110,7 +110,7 @@ def _band(lines: list[Line], xs: list[float], shut: list[int]) -> Row:
     """The cells between two rules across. `shut` are the columns that have a rule on their left."""
 
     def column(it: Word | Line) -> int:
-        return bisect_left(xs, it.left + 1) - 1
+        return bisect_left(xs, min(it.left + 0.6 * it.size, (it.left + it.right) / 2)) - 1
 
     def is_cut(a: Word, b: Word) -> bool:
         is_walled = not b.joins and any(column(a) < x <= column(b) for x in shut)
@@ -119,7 +119,7 @@ def _band(lines: list[Line], xs: list[float], shut: list[int]) -> Row:
     band: Row = [[] for _ in xs[1:]]
     for piece in (piece for line in lines for piece in line.split(is_cut)):
         if xs[0] - _SLACK < piece.left < xs[-1] - 1:
-            band[max(column(piece), 0)].append(piece)
+            band[min(max(column(piece), 0), len(band) - 1)].append(piece)
     for start, end in pairwise([0, *shut, len(band)]):
         crosses = any(it.right > xs[x + 1] + 1 for x in range(start, end - 1) for it in band[x])
         if crosses or sum(map(bool, band[start:end])) < 2:

@@ -76,7 +76,7 @@ def _goes_on(upper: list[Line], lower: list[Line]) -> bool:
     if not upper or not lower or upper[-1].marks != lower[0].marks or lower[0].marks & tree.CODE:
         return False
     is_lower = lower[0].text[0].islower() and not upper[0].text[0].islower()
-    return is_lower or lower[0].text[0] == "(" or upper[-1].text[-1] in ",-&/"
+    return is_lower or lower[0].text[0] == "(" or upper[-1].text[5:].endswith(tuple(",-&/"))
 
 
 def _begins_row(row: Row, last: Row, level: Row) -> bool:

@@ -18,8 +18,8 @@ UPRIGHT = 1 + 0j
 _END_HYPHEN = re.compile("[\ufffe\x02\xad]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _UNSPACED = re.compile(f"[{UNSPACED}]{{2,}}")
-# groff draws the hyphens of an option as minus signs.
-_OPTION = re.compile(r"^\W*−−|^[\[(|]*−(?=[A-Za-z])")
+# groff draws the hyphens of options and names as minus signs.
+_OPTION = re.compile("−−|−[A-Za-z]|[A-Za-z]−")
 _CLOSES = np.array([chr(point) in ".,;:)]" for point in range(128)])
 _BAR = "███"
 
@@ -125,5 +125,5 @@ def is_next_word(last: Word, word: Word) -> bool:
 def _cleaned(text: str) -> str:
     # PDFium may give a character beyond U+FFFF as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    text = text.replace("−", "-") if _OPTION.match(text) else text
+    text = text.replace("−", "-") if _OPTION.search(text) else text
     return unicodedata.normalize("NFC", strip_invisible(text).translate(_LIGATURES))
