@@ -1,11 +1,11 @@
 """How a glyph is painted decides what it says. The files are written operator by operator."""
 
+import random
 import re
-import zlib
 
 import pytest
 
-from plainpage import convert
+from plainpage import Error, convert
 
 FONTS = {
     "F": "/Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding",
@@ -19,11 +19,10 @@ PICTURE = "BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID {}> EI"
 
 
 def stream(content, entries=""):
-    data = content if isinstance(content, bytes) else content.encode("latin-1")
-    return f"<< {entries} /Length {len(data)} >>\nstream\n{data.decode('latin-1')}\nendstream"
+    return f"<< {entries} /Length {len(content)} >>\nstream\n{content}\nendstream"
 
 
-def handmade(content, *more, page="", resources="", catalog="", packed=False):
+def handmade(content, *more, page="", resources="", catalog=""):
     """One page. The objects in `more` are numbered from 5."""
     fonts = "".join(f"/{name} << /Type /Font {font} >>" for name, font in FONTS.items())
     objects = [
@@ -32,9 +31,7 @@ def handmade(content, *more, page="", resources="", catalog="", packed=False):
         f"""<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Contents 4 0 R {page}
         /Resources << /Font << {fonts} >> /ExtGState << /Clear << /ca 0 >> /Half << /ca 0.4 >> >>
         {resources} >> >>""",
-        stream(zlib.compress(content.encode()), "/Filter /FlateDecode")
-        if packed
-        else stream(content),
+        stream(content),
         *more,
     ]
     body, entries = "%PDF-1.7\n", ""
@@ -272,3 +269,22 @@ def test_a_drop_cap_and_bullets_that_are_shapes():
     assert (
         markdown(content + items) == "The tide is out, and the harbour is dry.\n\n- ropes\n- oars"
     )
+
+
+def test_any_drawing_is_read_or_refused():
+    rng, words = random.Random(1), ["1", "-", "\\264", "`", "e", "The", "word-", "......", "iv", " "]
+
+    def number():
+        return rng.choice([0, -1, 12, 72, 72, 150, 150, 300, 688, 700, 700, 0.001, 99999999999])
+
+    def operators():
+        a, b, c, d = (number() for _ in range(4))
+        others = [f"{a} {b} {c} {d} re {it} " for it in ("S", "f", "W n")]
+        others += [f"{a} {b} {c} {d} 0 0 cm ", "1 g ", "0 g ", "3 Tr ", "0 Tr ", "4 Ts "]
+        return rng.choice(others + [say(rng.choice(words), a, b, size=rng.choice([10, c]))] * 30)
+
+    for _ in range(60):
+        try:
+            assert convert(handmade("".join(operators() for _ in range(40)))).markdown
+        except Error as error:
+            assert error.code == "UNREADABLE_PDF"

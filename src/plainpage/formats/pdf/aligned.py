@@ -208,14 +208,11 @@ def _is_table(rows: list[Row], *, is_ruled: bool) -> bool:
     if is_ruled:
         return filled > 0.35
     pages = [int(it.text.strip("ivx") or 0) for it in columns[-1] if _PAGE.fullmatch(it.text)]
-    is_contents = len(columns) <= 3 and len(pages) >= max(0.7 * split, 4) and pages == sorted(pages)
+    is_paged = len(pages) >= (len(rows) if has_header else max(0.7 * split, 4))
+    is_contents = len(columns) <= 3 and is_paged and pages == sorted(pages)
     math = sum("=" in line.text or line.font.startswith(_MATH_FONTS) for line in lines)
     is_ragged = filled < 0.55 or sum(map(_is_aligned, columns)) < 0.7 * len(columns)
-    if (
-        (is_contents and not (has_header and len(pages) < len(rows)))
-        or math > len(lines) / 5
-        or is_ragged
-    ):
+    if is_ragged or math > len(lines) / 5 or is_contents:
         return False
     if len(columns) > 2:
         return split > 2 or filled == 1

@@ -40,7 +40,7 @@ def fill(name: str, width: int, items: Sequence[int], owner: int = 0, kind: str 
     given = [repeat(owner), items] if owner else [items]
     outputs = len(quick(name).argtypes) - len(given)
     each(name, *given, *(range(start + 4 * at, end, 4 * width) for at in range(outputs)))
-    return rows.astype(float)
+    return np.fmin(np.fmax(rows, -1e6, dtype=float), 1e6)  # a file may state any number
 
 
 def wide_text(function: Any, *arguments: Any) -> str:

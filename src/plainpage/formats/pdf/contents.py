@@ -3,9 +3,8 @@
 import re
 from itertools import pairwise
 
-from plainpage.formats.pdf.lines import LEADER, Line
-from plainpage.formats.pdf.scans import name_pages
-from plainpage.formats.pdf.sheets import Sheet
+from plainpage.formats.pdf.lines import LEADER, Line, split
+from plainpage.formats.pdf.sheets import Sheet, name_pages
 from plainpage.formats.pdf.words import Word
 
 _PAGE = re.compile(r"(?:^|(?<=[.…\s-]))(\d{1,4}|[ivxl]+)$")
@@ -18,14 +17,11 @@ _MOST_BETWEEN = 3
 def fold_contents(sheets: list[Sheet]) -> None:
     """Replace them by a note. Their numbers rise, unlike an index's, and their titles recur."""
     lines = [line for sheet in sheets for line in sheet.lines]
-    runs: list[dict[int, str]] = []
-    for at, line in enumerate(lines):
-        page = _PAGE.search(line.words[-1].text[-8:])
-        if page and (line.phrases[1:] or LEADER.search(line.text)):
-            if not runs or at - next(reversed(runs[-1])) > _MOST_BETWEEN + 1:
-                runs.append({})
-            runs[-1][at] = page[0]
-    for run in runs:
+    led = (
+        (at, it) for at, it in enumerate(lines) if it.phrases[1:] or LEADER.search(it.text[-30:])
+    )
+    entries = [(at, page[0]) for at, it in led if (page := _PAGE.search(it.words[-1].text[-8:]))]
+    for run in map(dict, split(entries, lambda a, b: b[0] - a[0] > _MOST_BETWEEN + 1)):
         pages = [int(page) for page in run.values() if page.isdecimal()]
         if len(pages) < _LEAST_ENTRIES or sum(a > b for a, b in pairwise(pages)) > len(pages) / 10:
             continue

@@ -1,6 +1,5 @@
 """What a page paints, in order: its text objects, filled shapes, pictures and straight lines."""
 
-from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -64,26 +63,16 @@ class Shape(NamedTuple):
     """Red, green, blue and opacity, or None for a picture."""
 
 
-@dataclass
 class Drawing:
-    texts: dict[int, int] = field(default_factory=dict)
-    """Each text object, and its place in the order of painting."""
-    clips: dict[int, Box] = field(default_factory=dict)
-    """Of the text objects that may be cut off."""
-    shapes: list[Shape] = field(default_factory=list)
-    rules: list[Box] = field(default_factory=list)
-    dots: list[Box] = field(default_factory=list)
-    """Small shapes, which may be bullets."""
-    paths: int = 0
-    _count: int = 0
-    _segments: int = 0
-
-    @classmethod
-    def of(cls, page: Any, view: View) -> "Drawing":
-        drawing, count = cls(), raw.FPDFPage_CountObjects(page)
-        objects = each("FPDFPage_GetObject", repeat(address(page.raw)), range(count))
-        drawing._add(objects, view.matrix, None)
-        return drawing
+    def __init__(self, page: Any, view: View) -> None:
+        self.texts: dict[int, int] = {}  # each text object, and its place in the order of painting
+        self.clips: dict[int, Box] = {}  # of the text objects that may be cut off
+        self.shapes: list[Shape] = []
+        self.rules: list[Box] = []
+        self.dots: list[Box] = []  # small shapes, which may be bullets
+        self.paths = self._count = self._segments = 0
+        indexes = range(raw.FPDFPage_CountObjects(page))
+        self._add(each("FPDFPage_GetObject", repeat(address(page.raw)), indexes), view.matrix, None)
 
     def _add(self, objects: list[int], matrix: PdfMatrix, clip: Box | None) -> None:
         bounds = fill("FPDFPageObj_GetBounds", 4, objects)

@@ -29,13 +29,15 @@ def flow(sheets: list[Sheet], bookmarks: list[Bookmark], *, is_paged: bool) -> l
     titles = find_titles(sheets, bookmarks, leading)
     stream = _Flow(titles, set(map(bare, texts)), leading)
     # A running header is given once, or not at all if it only names the section.
-    said = {name_of(" ".join(line.text for line in title.lines)) for title in titles.values()}
+    names = {name_of(" ".join(line.text for line in title.lines)) for title in titles.values()}
+    said = {""}
     for sheet in sheets:
         if is_paged:
             label = sheet.printed or sheet.label
             label = label if _PLAIN_LABEL.fullmatch(label) and label != str(sheet.index + 1) else ""
             stream.blocks.append(tree.PageMarker(sheet.index + 1, label=label))
-        notes = [it for it in dict.fromkeys(sheet.notes) if not said & {it, name_of(it) or it}]
+        parts = ([it for it in note if (name_of(it) or it) not in names] for note in sheet.notes)
+        notes = [note for note in dict.fromkeys(map(" ".join, parts)) if note not in said]
         said.update(notes)
         stream.add_sheet(sheet, notes)
     return stream.blocks
@@ -63,7 +65,7 @@ def _runs_on(last: Line, line: Line) -> bool:
     """Whether a sentence goes on in the next column or on the next page."""
     if abs(line.size - last.size) > 0.5 or _marker(line) or line.marks & tree.CODE:
         return False
-    if SENTENCE_END.search(last.text) or LEADER.search(last.text):
+    if SENTENCE_END.search(last.text[-8:]) or LEADER.search(last.text):
         return False
     is_prose = line.width > 15 * line.size and abs(last.width - line.width) < line.size
     is_prose = is_prose and not (last.phrases[1:] or line.phrases[1:] or CAPTION.match(line.text))
@@ -95,10 +97,10 @@ def _continues(group: list[Line], line: Line, near: list[Line], leading: float) 
         margin = max([it.right for it in near if abs(it.left - last.left) < 5 * size])
         had_room = end + 8 * size * is_open < margin
     is_full = is_open and not had_room and last.width > 12 * size
-    if marker := _marker(line):  # unless a number or a dash only happens to begin a line
-        is_flush = is_full and abs(shift) < 1 and not _marker(first)
-        if not (is_flush and marker[0] in "23456789–" and line.words[1].text.islower()):
-            return False
+    # A number or a dash may only happen to begin a line.
+    is_flush = is_full and abs(shift) < 1 and line.text[0] in "23456789–" and not _marker(first)
+    if _marker(line) and not (is_flush and line.words[1].text.islower()):
+        return False
     is_entry = line.widest_gap > 1.5 * size and (first.widest_gap > 1.5 * size or not is_open)
     if is_entry or (last.text[-1].isdigit() and LEADER.search(last.text)):
         return False
@@ -107,10 +109,6 @@ def _continues(group: list[Line], line: Line, near: list[Line], leading: float) 
         return runs_on and is_full and step < 2.3 and not line.marks & tree.CODE
     is_shifted = abs(shift) > 0.8 * size and abs(shift + line.right - last.right) > 2
     return runs_on or not (had_room or (is_shifted and (len(group) > 1 or shift < -2.5 * size)))
-
-
-def _without_bold(spans: list[Span]) -> list[Span]:
-    return tree.merge(span._replace(marks=span.marks & ~tree.BOLD) for span in spans)
 
 
 def _cells(grid: Grid, known: set[str]) -> list[list[Cell]]:
@@ -194,7 +192,8 @@ class _Flow:
                 table.rows += rows[first == header :]
                 self._table, self._is_page_top = (table, grid) if is_cut else None, False
                 return
-        rows[0] = [cell._replace(spans=_without_bold(cell.spans)) for cell in rows[0]]
+        for spans in (cell.spans for cell in rows[0]):  # a header is shown in bold anyway
+            spans[:] = tree.merge([it._replace(marks=it.marks & ~tree.BOLD) for it in spans])
         self._add_block(table := tree.Table(rows, has_header=True))
         self._table = (table, grid) if is_cut else None
 

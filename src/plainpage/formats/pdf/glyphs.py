@@ -2,10 +2,10 @@
 
 import ctypes
 import re
-import unicodedata
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from itertools import repeat
+from unicodedata import normalize
 
 import numpy as np
 
@@ -18,7 +18,7 @@ RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")
 _UNSPACED = re.compile(f"[{UNSPACED}]+")
 _BLANKS = np.array([chr(point).isspace() or not point for point in range(0x3002)])
 # Each accent that is drawn on its own, and the mark that combines with a letter.
-_ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[1] for accent in "´¨¯˘˙˚˜˝¸˛"}
+_ACCENTS = {accent: normalize("NFKD", accent)[1] for accent in "´¨¯˘˙˚˜˝¸˛"}
 _ACCENTS |= {"`": "\u0300", "^": "\u0302", "ˆ": "\u0302", "~": "\u0303", "ˇ": "\u030c"}
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
 _IN_ORDER = re.compile("ل[اأإآ]|الله")
@@ -160,8 +160,8 @@ def _mended(glyphs: Glyphs) -> Glyphs:
         near, x = slice(max(at - 100, 0), at + 100), (left[at] + right[at]) / 2
         is_level = np.abs(glyphs.baseline[near] - glyphs.baseline[at]) < 0.6 * glyphs.size[at]
         for base in near.start + np.flatnonzero(is_level & (left[near] < x) & (x < right[near])):
-            letter = letters[base].replace("ı", "i") + _ACCENTS[glyphs.text[at]]
-            if base != at and len(letter := unicodedata.normalize("NFC", letter)) == 1:
+            letter = normalize("NFC", letters[base].replace("ı", "i") + _ACCENTS[glyphs.text[at]])
+            if letters[at] and base != at and len(letter) == 1 and letter.isalpha():
                 letters[base], letters[at] = letter, ""
                 accents.append(at)
                 gap = abs(left[(at + 1) % len(left)] - right[at - 1])

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from plainpage.formats.pdf.lines import BULLETS, CAPTION, LEADER, Line, is_next_line
+from plainpage.formats.pdf.lines import BULLETS, CAPTION, LEADER, Line, is_next_line, split
 from plainpage.formats.pdf.sheets import Sheet
 from plainpage.model import tree
 
@@ -125,9 +125,8 @@ def _prominent(sheet: Sheet, usual: _Usual, listed: set[Line]) -> list[list[Line
 
 
 def _is_close(above: Line, below: Line, usual: _Usual) -> bool:
-    return (
-        0 < above.baseline - below.baseline < (usual.leading + 0.15) * max(above.size, below.size)
-    )
+    step = (above.baseline - below.baseline) / min(above.size, below.size)
+    return 0 < step < usual.leading + 0.15
 
 
 def _may_be_heading(first: Line, text: str) -> bool:
@@ -151,9 +150,8 @@ def _is_heading(
         return False
     close = after[0] if after and _is_close(last, after[0], usual) else None
     is_cut_off = close and _GOES_ON.match(close.text) and abs(close.size - last.size) < 1
-    if (
-        is_cut_off and close and close.left < last.left + 2 * last.size
-    ) or first.direction != sheet.lines[0].direction:
+    is_cut_off = is_cut_off and after[0].left < last.left + 2 * last.size
+    if is_cut_off or first.direction != sheet.lines[0].direction:
         return False
     prose = [it for it in after[:3] if it.width > 12 * it.size and it.widest_gap < 5 * it.size]
     opens_text = any(not it.marks & tree.BOLD or it.width > 2 * last.width for it in prose)
@@ -167,9 +165,7 @@ def _is_heading(
     is_apart = not before or not _is_close(before, first, usual)
     is_inline = before and not is_apart and before.marks == first.marks
     # A term stands at the margin of the text, and all its description further in.
-    below = after[
-        : 2 if after[1:] and is_next_line(after[0], after[1]) and not after[1].marks else 1
-    ]
+    below = after[:1] + [it for it in after[1:2] if is_next_line(after[0], it) and not it.marks]
     is_hung = close and all(1.5 < (it.left - first.left) / first.size < 8 for it in below)
     is_term = is_hung and first.left > usual.margin - 2
     is_phrase = text[0].isalnum() and not text[0].islower() and not first.marks & tree.CODE
@@ -188,36 +184,22 @@ def _is_heading(
 def _without_lists(groups: list[list[Line]], lines: list[Line]) -> list[list[Line]]:
     """Many in one size with nothing between them are a list in a large type."""
     following = dict(pairwise(lines))
-    runs: list[list[list[Line]]] = []
-    for group in groups:
-        last = runs[-1][-1][-1] if runs else None
-        if last and following.get(last) is group[0] and last.size == group[0].size:
-            runs[-1].append(group)
-        else:
-            runs.append([group])
+    runs = split(groups, lambda a, b: following.get(a[-1]) is not b[0] or a[-1].size != b[0].size)
     return [group for run in runs if len(run) <= 3 for group in run]
-
-
-def _is_flush(above: Line, line: Line) -> bool:
-    left, right = line.left - above.left, line.right - above.right
-    return min(abs(left), abs(right), abs(left + right)) < line.size or left < 0
 
 
 def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
     """Runs of lines that stand close together in one type."""
-    groups: list[list[Line]] = []
-    last = None
-    for line in lines:
-        style = line.marks & tree.BOLD, any(word.font == font for word in line.words)
-        if (
-            style == last
-            and abs((above := groups[-1][-1]).size - line.size) < 0.3
-            and is_next_line(above, line, 2.1 if above.text[-1] == "-" else 1.7)
-            and not _NUMBERED.match(line.text)
-            and (_LABEL.match(above.text) or _is_flush(above, line))
-        ):
-            groups[-1].append(line)
-        else:
-            groups.append([line])
-        last = style
-    return groups
+
+    def style(line: Line) -> tuple[int, bool]:
+        return line.marks & tree.BOLD, line.font == font or font in [it.font for it in line.words]
+
+    def is_cut(above: Line, line: Line) -> bool:
+        left, right = line.left - above.left, line.right - above.right
+        is_indented = min(left, abs(right), abs(left + right)) > line.size
+        if not is_next_line(above, line, 2.1 if above.text[-1] == "-" else 1.7):
+            return True
+        is_new = _NUMBERED.match(line.text) or (is_indented and not _LABEL.match(above.text))
+        return bool(is_new) or abs(above.size - line.size) >= 0.3 or style(above) != style(line)
+
+    return split(lines, is_cut)

@@ -3,12 +3,12 @@
 Most programs draw a page in reading order, so that order stands wherever the page allows it.
 """
 
-from itertools import compress, count, pairwise
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 from plainpage.formats.pdf.aligned import aligned_grids
 from plainpage.formats.pdf.glyphs import RIGHT_TO_LEFT
-from plainpage.formats.pdf.lines import LABEL, Line, in_rows, is_next_line, joined, without
+from plainpage.formats.pdf.lines import LABEL, Line, in_rows, is_next_line, joined, split, without
 from plainpage.formats.pdf.ruled import ruled_grids, rules_of
 from plainpage.formats.pdf.sheets import Sheet
 from plainpage.formats.pdf.tables import Grid
@@ -81,28 +81,26 @@ def _with_tables(lines: list[Line], sheet: Sheet) -> list[Line | Grid]:
 
 def _panels(lines: list[Line]) -> list[list[Line]]:
     """The page's columns. A table is also drawn with jumps upwards, but not from or to prose."""
-    jumps = [b.baseline - a.baseline > 7 * a.size for a, b in pairwise(lines)]
     panels: list[list[Line]] = []
     was_prose = True
-    for start, end in pairwise([0, *compress(count(1), jumps), len(lines)]):
-        wide = sum([line.width > 12 * line.size for line in lines[start:end]])
-        if (is_prose := wide > max((end - start) / 2, 3)) or was_prose:
+    for stretch in split(lines, lambda a, b: b.baseline - a.baseline > 7 * a.size):
+        wide = sum([line.width > 12 * line.size for line in stretch])
+        if (is_prose := wide > max(len(stretch) / 2, 3)) or was_prose:
             panels.append([])
-        panels[-1] += lines[start:end]
+        panels[-1] += stretch
         was_prose = is_prose
     return panels
 
 
 def _parts(items: list[Line | Grid]) -> list[_Part]:
     """Each table, and each run of lines that were drawn one right below the other."""
-    runs: list[list[Line] | Grid] = []
-    for last, item in pairwise([None, *items]):
-        if isinstance(last, Line) and isinstance(item, Line) and is_next_line(last, item):
-            cast(list[Line], runs[-1]).append(item)
-        elif item:
-            runs.append(item if isinstance(item, Grid) else [item])
+
+    def is_cut(a: Line | Grid, b: Line | Grid) -> bool:
+        return isinstance(a, Grid) or isinstance(b, Grid) or not is_next_line(a, b)
+
     parts = []
-    for content in runs:
+    for run in split(items, is_cut):
+        content = run[0] if isinstance(run[0], Grid) else cast(list[Line], run)
         first, *_ = lines = content.lines if isinstance(content, Grid) else content
         # Text that flows around a box is wider below it.
         right = sorted([line.right for line in lines])[len(lines) * 4 // 5]

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from typing import TypeVar
 
 from plainpage.formats.pdf.glyphs import RIGHT_TO_LEFT
 from plainpage.formats.pdf.words import Word
 from plainpage.model import tree
 from plainpage.model.lazy import lazy
 
+T = TypeVar("T")
 BULLETS = "-•◦▪▫■□●○‣⁃·∙–*∗▶►➢\uf0b7\uf0a7\uf0d8"
 LABEL = re.compile(rf"[{BULLETS}]|\(?(?:\d+|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+\.|\[\d+\]")
 """A bullet, or the number of an item."""
@@ -54,7 +56,7 @@ class Line:
         gaps = sorted(b.left - a.right for a, b in pairwise(self.words) if not b.joins)
         # All the spaces of a stretched line are wide.
         space = min(gaps[len(gaps) // 4] / self.size, 2) if gaps[2:] else 0
-        is_stretched = gaps[3:] and gaps[len(gaps) * 3 // 4] < 1.1 * space * self.size
+        is_stretched = gaps[2:] and gaps[len(gaps) * 3 // 4] < 1.1 * space * self.size
         is_stretched = is_stretched and any(word.text.islower() for word in self.words)
 
         def is_cut(last: Word, word: Word) -> bool:
@@ -68,10 +70,13 @@ class Line:
         return self.split(is_cut)
 
     def split(self, is_cut: Callable[[Word, Word], bool]) -> list["Line"]:
-        cuts = [at for at, pair in enumerate(pairwise(self.words), 1) if is_cut(*pair)]
-        if not cuts:
-            return [self]
-        return [Line(self.words[a:b]) for a, b in pairwise([0, *cuts, len(self.words)])]
+        runs = split(self.words, is_cut)
+        return list(map(Line, runs)) if runs[1:] else [self]
+
+
+def split(items: list[T], is_cut: Callable[[T, T], object]) -> list[list[T]]:
+    cuts = compress(count(1), map(is_cut, items, items[1:]))
+    return [items[a:b] for a, b in pairwise([0, *cuts, len(items)]) if items]
 
 
 def is_next_line(above: Line, below: Line, leading: float = 1.7) -> bool:
@@ -81,14 +86,8 @@ def is_next_line(above: Line, below: Line, leading: float = 1.7) -> bool:
 
 
 def without(lines: list[Line], taken: set[Word]) -> list[Line]:
-    kept = []
-    for line in lines:
-        if taken.isdisjoint(line.words):
-            kept.append(line)
-        else:
-            pieces = line.split(lambda last, word: (last in taken) != (word in taken))
-            kept += [piece for piece in pieces if piece.words[0] not in taken]
-    return kept
+    pieces = (it for line in lines for it in line.split(lambda a, b: (a in taken) != (b in taken)))
+    return [piece for piece in pieces if piece.words[0] not in taken]
 
 
 def as_drawn(words: list[Word]) -> list[Line]:
@@ -145,7 +144,7 @@ def _mark_scripts(words: list[Word]) -> None:
     for last, word in zip([None, *words], words, strict=False):
         gap = (word.left - last.right) / base.size if last else 0
         rise, scale = (word.baseline - base.baseline) / base.size, word.size / base.size
-        if last and word.baseline != last.baseline:
+        if last and abs(word.baseline - last.baseline) > 0.1 * base.size:
             word.joins = -0.6 < gap < 0.12 or (word.joins and gap > 0)
         is_script = gap < 0.6 and 0.4 < scale < (1.05 if word.joins and abs(rise) > 0.24 else 0.92)
         if is_script and rise > 0.15 and (gap > -0.2 or not word.text.isupper()):  # not LaTeX's A
@@ -174,6 +173,7 @@ def joined(pieces: list[Line]) -> Line:
     is_backwards = any(RIGHT_TO_LEFT.search(piece.text) for piece in pieces)
     words.sort(key=lambda word: word.left, reverse=is_backwards)
     for before, word in pairwise(words):
-        word.joins = not is_backwards and abs(word.left - before.right) < 0.1 * word.size
+        if word.order != before.order + 1:
+            word.joins = not is_backwards and abs(word.left - before.right) < 0.1 * word.size
     _mark_scripts(words)
     return Line(words)

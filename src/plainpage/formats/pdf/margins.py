@@ -20,6 +20,7 @@ _MAX_STAMPS = 50
 _MAX_ROWS = 3
 _MARGIN = 0.15
 _LEAST_PAGES = 3
+_Forms = dict[tuple[object, ...], re.Match[str] | None]
 
 
 def clear_margins(sheets: list[Sheet], body: float) -> None:
@@ -27,22 +28,23 @@ def clear_margins(sheets: list[Sheet], body: float) -> None:
     found = []
     for sheet in sheets:
         stamps = _stamps(sheet.lines, body)
-        sheet.notes = [" ".join(line.text for line in stamps)] if stamps else []
+        sheet.notes = [[line.text for line in stamps]] if stamps else []
         sheet.lines = _without_line_numbers([line for line in sheet.lines if line not in stamps])
         found += [(sheet, row, _forms(row, sheet.index)) for row in _outer_rows(sheet, body)]
     counts = Counter(form for _, _, forms in found for form in forms)
+    heights = Counter(next(iter(forms))[0] for _, _, forms in found)
     least = max(min(_LEAST_PAGES, len(sheets)), 2)
     for sheet, row, forms in found:
         texts, is_running = _texts(row), False
         for form, match in forms.items():
             if not match:
-                is_running |= counts[form] >= max(least, len(sheets) // 3)
+                is_running |= counts[form] >= least and heights[form[0]] >= len(sheets) / 3
             elif counts[form] >= least or (_number(match) == sheet.label and sheets[1:]):
                 rest = match.string.replace(match[0], " ").strip(" ,|•·–—-")
                 texts = [rest if text == match.string else text for text in texts]
                 sheet.printed, is_running = _number(match), True
         if is_running:
-            sheet.notes += filter(None, texts)
+            sheet.notes.append(list(filter(None, texts)))
             sheet.lines = [line for line in sheet.lines if line not in row]
 
 
@@ -54,10 +56,12 @@ def _texts(row: list[Line]) -> list[str]:
     return [phrase.text for line in row for phrase in line.phrases]
 
 
-def _forms(row: list[Line], index: int) -> dict[object, re.Match[str] | None]:
+def _forms(row: list[Line], index: int) -> _Forms:
     """What would be the same on other pages: its words, or how far a number is from the page's."""
     texts, height = _texts(row), round(row[0].baseline / 3)
-    forms: dict[object, re.Match[str] | None] = {(height, *texts): None}
+    forms: _Forms = {(height, *texts): None}
+    if -row[0].baseline < 100 and not texts[0].endswith(":"):  # the section's name may change
+        forms |= {(height, text): None for text in texts if len(text) > 12}
     for before, text in pairwise(["", *texts]):
         if (match := _PAGE_NUMBER.search(text)) and not before.lower().endswith(_ASKS_FOR_VALUE):
             forms[height, int(it) - index if (it := _number(match)).isdecimal() else None] = match

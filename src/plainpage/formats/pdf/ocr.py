@@ -1,13 +1,21 @@
-"""Pictures of text, read by the `tesseract` program."""
+"""Pages that are pictures of text. The `tesseract` program reads them, or a warning says why it did not."""
 
 import math
 import os
 import re
 import subprocess
 import tempfile
+import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+
+from plainpage.formats.pdf.opening import opened
+from plainpage.formats.pdf.sheets import Reading, Sheet, has_text, name_pages, read_sheet
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import Options
+from plainpage.model.warnings import Notice
 
 MAX_PAGES = 10
 SECONDS = 20
@@ -18,18 +26,82 @@ _LEAST_CONFIDENCE = 60
 """Of 100. Photographs, handwriting and other scripts give nonsense, which scores less."""
 
 
-def languages(setting: str | None) -> list[str]:
-    """Of "deu+eng" or "deu, eng"."""
-    return re.findall(r"[^+,\s]+", setting or "") or ["eng"]
+def read_pictures(
+    data: bytes, sheets: list[Sheet], options: Options, languages: str | None, deadline: float
+) -> list[Notice]:
+    """Replace pictures of text by what OCR reads in them, if it may."""
+    pictures = [at for at, sheet in enumerate(sheets) if sheet.is_picture]
+    setting = languages or os.environ.get("PLAINPAGE_OCR_LANGUAGES", "")
+    named = re.findall(r"[^+,\s]+", setting) or ["eng"]
+    language = "English" if named == ["eng"] else "+".join(named)
+    obstacle = _obstacle(options, named) if pictures else None
+    unread: dict[str, list[Sheet]] = defaultdict(list)
+    for count, at in enumerate(pictures):
+        if obstacle or count >= MAX_PAGES:
+            problem = obstacle or f"OCR reads at most {MAX_PAGES} pages at once."
+        else:
+            try:
+                sheet = _recognised(data, sheets[at], named, deadline)
+            except (TimeoutError, subprocess.TimeoutExpired):
+                problem = f"OCR stops after {SECONDS} seconds."
+            except (subprocess.CalledProcessError, OSError):
+                problem = "OCR failed. Check that tesseract runs."
+            else:
+                # Stored text is exact, so it gives way only to much more text.
+                if sheet and sheet.word_count > 1.5 * sheets[at].word_count:
+                    sheets[at] = sheet
+                    continue
+                problem = f"OCR found no legible {language} text in them."
+        unread[problem].append(sheets[at])
+    if not has_text(sheets):
+        subject = f"The PDF, on {name_pages(sheets)}," if options.pages else "The PDF"
+        scan = f"is a scan: it has pictures but no text. {next(iter(unread), '')}"
+        raise Error(Code.UNREADABLE_PDF, f"{subject} {scan if unread else 'has no text.'}")
+    warnings = [
+        Notice("PDF_PICTURES_UNREAD", f"Text in pictures was not read: {name_pages(left)}. {why}")
+        for why, left in unread.items()
+    ]
+    if read := [sheet for sheet in sheets if sheet.is_recognised]:
+        message = f"OCR read {name_pages(read)} as {language}, and may have made mistakes."
+        warnings.insert(0, Notice("PDF_OCR_USED", message))
+    return warnings
 
 
-def installed_languages() -> list[str]:
-    command = ["tesseract", "--list-langs"]
-    listed = subprocess.run(command, capture_output=True, check=True, timeout=10).stdout
-    return listed.decode(errors="replace").splitlines()[1:]
+def _obstacle(options: Options, languages: list[str]) -> str | None:
+    if options.ocr == "never":
+        return "OCR was declined with ocr=never."
+    if options.ocr != "auto":
+        return (
+            "To read them with OCR, install tesseract, and set PLAINPAGE_OCR=auto "
+            "or, for a file, pass ocr=auto (--ocr auto)."
+        )
+    try:
+        listed = subprocess.check_output(["tesseract", "--list-langs"], timeout=10)
+    except (subprocess.SubprocessError, OSError):
+        return "OCR needs the tesseract program, which is not on PATH or does not run."
+    installed = listed.decode(errors="replace").splitlines()[1:]
+    if missing := [name for name in languages if name not in installed]:
+        has = ", ".join(installed) or "none"
+        return f"OCR needs tesseract's language data for {', '.join(missing)}. It has {has}."
+    return None
 
 
-def picture_of(page: Any) -> tuple[bytes, int]:
+def _recognised(data: bytes, scan: Sheet, languages: list[str], deadline: float) -> Sheet | None:
+    if time.monotonic() >= deadline:
+        raise TimeoutError
+    with opened(data) as document:
+        picture, dots = _picture_of(document[scan.index])
+    # Other threads may read their PDFs meanwhile.
+    if not (text := _recognise(picture, dots, languages, deadline - time.monotonic())):
+        return None
+    with opened(text) as document:
+        sheet = read_sheet(document, 0, Reading(is_ocr=True))
+    sheet.index, sheet.label, sheet.links = scan.index, scan.label, scan.links
+    sheet.is_recognised = True
+    return sheet
+
+
+def _picture_of(page: Any) -> tuple[bytes, int]:
     """A page in grey as a PGM file, and its dots an inch."""
     scale = min(_DOTS_AN_INCH / 72, math.sqrt(_MAX_PIXELS / max(math.prod(page.get_size()), 1)))
     bitmap = page.render(scale, grayscale=True)
@@ -41,7 +113,7 @@ def picture_of(page: Any) -> tuple[bytes, int]:
         page.close()
 
 
-def recognise(picture: bytes, dots: int, languages: list[str], seconds: float) -> bytes | None:
+def _recognise(picture: bytes, dots: int, languages: list[str], seconds: float) -> bytes | None:
     """A PDF that holds only the picture's text, or None if there is no legible text."""
     with tempfile.TemporaryDirectory(prefix="plainpage-") as folder:
         result = Path(folder, "page")

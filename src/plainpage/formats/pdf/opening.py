@@ -98,10 +98,8 @@ def _parts(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Each stream, with what stands before it."""
     at, last = data.find(b"%PDF-"), data.rfind(b"%%EOF")
     for match in _STREAM.finditer(data, at, last):
-        if (start := match.start()) >= at and data[max(start - 99, 0) : start].rstrip().endswith(
-            b">>"
-        ):
-            # It may hold a whole PDF, with streams of its own.
+        start = match.start()
+        if start >= at and data[max(start - 99, 0) : start].rstrip().endswith(b">>"):
             inner = data.find(b"%%EOF", start) if data.startswith(b"%PDF-", match.end()) else start
             end = data.find(b"endstream", inner) % (len(data) + 1)
             if inner == start and _OPENS_STREAM.search(data, match.end(), end):

@@ -14,8 +14,7 @@ from plainpage.formats.pdf.headings import Bookmark, body_size, name_of
 from plainpage.formats.pdf.layout import lay_out
 from plainpage.formats.pdf.margins import clear_margins
 from plainpage.formats.pdf.opening import damaged, inspect, opened
-from plainpage.formats.pdf.scans import name_pages, read_pictures
-from plainpage.formats.pdf.sheets import Reading, Sheet, read_sheet
+from plainpage.formats.pdf.sheets import Reading, Sheet, name_pages, read_sheet
 from plainpage.model import media
 from plainpage.model.document import Anchors, Document
 from plainpage.model.errors import Code, Error
@@ -53,7 +52,7 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
     if content:
         if is_damaged and not any(sheet.lines or sheet.is_picture for sheet in sheets):
             raise damaged(data)
-        warnings = read_pictures(data, sheets, options, file.ocr_languages, deadline)
+        warnings = ocr.read_pictures(data, sheets, options, file.ocr_languages, deadline)
         clear_margins(sheets, body_size(sheets))
         for sheet in sheets:
             lay_out(sheet)

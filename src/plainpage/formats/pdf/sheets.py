@@ -12,7 +12,7 @@ from plainpage.formats.pdf.annotations import read_annotations
 from plainpage.formats.pdf.calls import address
 from plainpage.formats.pdf.drawing import Box, Drawing, View
 from plainpage.formats.pdf.glyphs import read_glyphs
-from plainpage.formats.pdf.lines import Line, as_drawn, joined
+from plainpage.formats.pdf.lines import Line, as_drawn, joined, split
 from plainpage.formats.pdf.paint import struck_out, visibility
 from plainpage.formats.pdf.tables import Grid
 from plainpage.formats.pdf.words import UPRIGHT, Word, read_words
@@ -24,6 +24,7 @@ _OUTLINED_LETTERS = 200
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
 _PUNCTUATION = frozenset(".,;:?")
 _MAX_HOLES = 20
+_MAX_RANGES = 20
 _MAX_BULLETS = 100
 
 
@@ -43,8 +44,8 @@ class Sheet:
     """Its number according to the file, if that says."""
     printed: str = ""
     """The number that was found in its margin."""
-    notes: list[str] = field(default_factory=list)
-    """Its running headers, footers and watermarks."""
+    notes: list[list[str]] = field(default_factory=list)
+    """The phrases of each running header, footer and watermark."""
     is_laid_out: bool = False
     is_recognised: bool = False
     """Its words come from OCR."""
@@ -72,7 +73,7 @@ def read_sheet(document: PdfDocument, index: int, how: Reading) -> Sheet:
         if annotations.is_flattened:
             page.close()
             page = document[index]
-        drawing, words = Drawing.of(page, view), []
+        drawing, words = Drawing(page, view), []
         text_page = page.get_textpage()  # its handle is valid only while this lives
         if glyphs := read_glyphs(address(text_page.raw), view):
             unseen = np.zeros(len(glyphs.text))
@@ -153,3 +154,11 @@ def _is_picture(drawing: Drawing, view: View, words: list[Word], index: int) -> 
     covered = sum(shape.box.area for shape in drawing.shapes if not shape.colour)
     least = 0.1 if len(words) <= _STAMP_WORDS and index else 0.4  # a cover has a logo
     return len(words) <= _FEW_WORDS and covered > least * view.width * view.height * bool(words)
+
+
+def name_pages(sheets: list[Sheet]) -> str:
+    """Such as "pages 2, 5-9"."""
+    runs = split([sheet.index + 1 for sheet in sheets], lambda a, b: b > a + 1)
+    ranges = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    more = f" and {sum(map(len, runs[_MAX_RANGES:]))} more" if runs[_MAX_RANGES:] else ""
+    return f"page{'s' if sheets[1:] else ''} {', '.join(ranges[:_MAX_RANGES])}{more}"
