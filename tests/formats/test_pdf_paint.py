@@ -272,7 +272,10 @@ def test_a_drop_cap_and_bullets_that_are_shapes():
 
 
 def test_any_drawing_is_read_or_refused():
-    rng, words = random.Random(1), ["1", "-", "\\264", "`", "e", "The", "word-", "......", "iv", " "]
+    rng, words = (
+        random.Random(1),
+        ["1", "-", "\\264", "`", "e", "The", "word-", "......", "iv", " "],
+    )
 
     def number():
         return rng.choice([0, -1, 12, 72, 72, 150, 150, 300, 688, 700, 700, 0.001, 99999999999])

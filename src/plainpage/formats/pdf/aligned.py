@@ -125,8 +125,9 @@ def _row(level: Level, columns: Columns) -> Row:
 
     def is_cut(a: Word, b: Word) -> bool:
         """For cells with little room between them."""
-        is_flush = not b.joins and any(abs(b.left - left) < 1 for left, _ in columns)
-        return is_flush or (b.left - a.right > 0.4 * a.size and nearest(a) != nearest(b))
+        is_flush = b.marks & tree.BOLD and any(abs(b.left - left) < 1 for left, _ in columns)
+        is_apart = b.left - a.right > 0.4 * a.size and nearest(a) != nearest(b)
+        return is_apart or bool(is_flush and not b.joins)
 
     row: Row = [[] for _ in columns]
     for phrase in level:
@@ -215,7 +216,8 @@ def _is_table(rows: list[Row], *, is_ruled: bool) -> bool:
     if is_ragged or math > len(lines) / 5 or is_contents:
         return False
     if len(columns) > 2:
-        return split > 2 or filled == 1
+        is_data = has_header or any(FIGURE.fullmatch(line.text) for line in chain(*rows[1]))
+        return split > 2 or (filled == 1 and is_data)
     is_list = sum(bool(LABEL.fullmatch(line.text)) for line in columns[0]) * 2 > len(columns[0])
     is_brief = sum(len(line.words) for line in columns[1]) < 8 * len(rows)
     return split > 2 and not is_list and (is_brief or has_header)

@@ -71,7 +71,7 @@ def read_glyphs(handle: int, view: View) -> Glyphs | None:
     stretch, objects, firsts = np.cumsum(is_first) - 1, owners[is_first], indexes[is_first].tolist()
 
     a, b, c, d, e, f = fill("FPDFText_GetMatrix", 6, firsts, handle).T
-    stated = np.array(each("FPDFText_GetFontSize", repeat(handle), firsts))
+    stated = np.array(each("FPDFText_GetFontSize", repeat(handle), firsts)).clip(-1e6, 1e6)
     font_handles = each("FPDFTextObj_GetFont", objects.tolist())
     known = {font: _font(font) for font in set(font_handles)}
     size = (np.abs(stated) * np.hypot(c, d)).round(1)[stretch]

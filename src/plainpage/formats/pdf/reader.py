@@ -29,10 +29,10 @@ MAX_PAGES = 5000
 MAX_PAGES_BY_DEADLINE = 1000
 _SAMPLED_PAGES = 5
 _OPENING_BLOCKS = 4
-# What programs write when the author gave no title.
-_NO_TITLE = re.compile(
+# What programs write when the author gave no title, subject or name.
+_DEFAULT = re.compile(
     r"^Microsoft \w+ - |\.(?:docx?|dvi|pdf|tex|od[tp]|indd|pptx?|xlsx?|rtf|qxd|cdr|ai)$"
-    r"|^\(?(?:untitled|anonymous|(?:\w+ )?(?:document|presentation)|slide|book|title)[ -]?\d*\)?$"
+    r"|^\(?(?:untitled|unspecified|anonymous|(?:\w+ )?(?:document|presentation)|slide|book|title)[ -]?\d*\)?$"
     r"|^about:blank$|^(?:\w+[ -]){0,2}PowerPoint(?:[ -]\w+)?$",
     re.I,
 )
@@ -62,14 +62,13 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
         blocks = flow(sheets, bookmarks, is_paged=count > 1)
     opening = blocks[:_OPENING_BLOCKS] if indexes[:1] == [0] else []
     headings = [block for block in opening if isinstance(block, Heading)]
-    stated = info.get("Title", "")
-    title = stated if stated and not _NO_TITLE.search(stated) else None
-    title = title or (span_text(headings[0].spans) if headings else None)
+    stated = {name: value for name, value in info.items() if value and not _DEFAULT.search(value)}
+    title = stated.get("Title") or (span_text(headings[0].spans) if headings else None)
     return file.document(
         media.PDF,
         title=title,
-        description=info.get("Subject") or None,
-        author=info.get("Author") or None,
+        description=stated.get("Subject"),
+        author=stated.get("Author"),
         published=_date(info.get("CreationDate", "")),
         warnings=warnings,
         blocks=_headed(blocks, title) if content else [],
