@@ -12,7 +12,7 @@ from plainpage.model import tree
 
 _MAX_COLUMNS = 60
 _PAGE = re.compile("[0-9]{1,3}|[ivx]+")
-_LED_TO_ONE = re.compile(rf"(?:{LEADER.pattern}) ?\S*$")
+_LED_TO_ONE = re.compile(rf"(?:{LEADER.pattern})\s?\S*$")
 _MATH_FONTS = (b"CMMI", b"CMSY", b"CMEX", b"LMMath")
 Level = list[Line]
 """The phrases on one baseline."""
@@ -42,7 +42,7 @@ def _is_split(level: Level) -> bool:
 
 def _is_foreign(level: Level) -> bool:
     """A caption, or an entry of printed contents. In a table, leaders lead to several figures."""
-    end = " ".join([phrase.text[-30:] for phrase in level[-2:]])
+    end = "\t".join([phrase.text[-30:] for phrase in level[-2:]])
     return bool(CAPTION.match(level[0].text) or _LED_TO_ONE.search(end))
 
 
@@ -59,17 +59,19 @@ def _end(levels: list[Level], start: int, rules: list[Rule]) -> int:
     for at in range(start + 1, len(levels)):
         level, first, step = levels[at], levels[at][0], _step(levels[at - 1], levels[at])
         is_ruled = any(0 < rule.at - first.baseline < step * first.size for rule in rules)
-        is_title = first.size > size * (1.04 if first.marks & tree.BOLD and not level[1:] else 1.25)
+        is_title = first.size > size * (1.04 if first.marks & tree.BOLD and not level[2:] else 1.25)
         was_margin = at == start + 1 and step > 2.2 and first.size < size - 1
         if step > (5 if is_ruled else 3.1) or is_title or was_margin or _is_foreign(level):
             break
         gutters = [(a.right + 1, b.left) for a, b in pairwise(model)]
         crossed = sum(any(it.left < a and b < it.right for it in level) for a, b in gutters)
+        if crossed and first.width > 0.7 * (right - left):
+            break
         if _is_split(level) and (crossed <= len(gutters) / 2 or at == start + 1):
             end, left, right = at + 1, min(left, first.left), max(right, level[-1].right)
             model = level if len(level) >= len(model) - crossed else model
-        elif crossed:  # only a short title of a group of rows may
-            if not start + 1 < at == end or level[-1].right - first.left > 0.7 * (right - left):
+        elif crossed:  # only the title of a group of rows may
+            if not start + 1 < at == end:
                 break
         elif is_open and any(0 < first.baseline - rule.at < 1.2 * size for rule in rules):
             end = at + 1

@@ -58,7 +58,8 @@ def _usual_leading(sheets: list[Sheet]) -> float:
 def _marker(line: Line) -> str | None:
     first = line.words[0].text
     is_marker = (len(first) == 1 and first in BULLETS) or _NUMBER.fullmatch(first)
-    return first if is_marker and len(line.words) > 1 and not line.marks & tree.CODE else None
+    is_apart = line.words[1:] and not line.words[1].joins and not line.marks & tree.CODE
+    return first if is_marker and is_apart else None
 
 
 def _runs_on(last: Line, line: Line) -> bool:
@@ -83,7 +84,7 @@ def _continues(group: list[Line], line: Line, near: list[Line], leading: float) 
     first, last, size = group[0], group[-1], line.size
     step, shift = (last.baseline - line.baseline) / size, line.left - last.left
     if first.marks & tree.CODE:
-        return bool(line.marks & tree.CODE) and 0 < step < 3.2
+        return bool(line.marks & tree.CODE) and 0 < step < 3.2 and line.left > first.left - 6 * size
     margin = max([above.right for above in group[-3:]])
     if -1.5 < step * size / last.size < 0.85 and first.left - size < line.left < margin + 2 * size:
         return True  # the parts of a formula

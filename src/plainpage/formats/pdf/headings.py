@@ -14,6 +14,7 @@ from plainpage.model import tree
 _LABEL = re.compile(r"(?:[^\W\d]{4,10} )?(?:\d+|[A-Z]|[IVXL]+)(?:\.\d+)*[.:]?(?: |$)")
 _NUMBERED = re.compile(r"(?:\d{1,2}(?:\.\d+)*\.?|[A-H](?:\.\d+)+\.?|[A-H]\.|[IVX]+\.) +[^\W\da-z]")
 _GOES_ON = re.compile(r"[a-z](?![.)])")
+_NAME = re.compile(r"\b[A-Z][a-z]|@")
 _WORDED = re.compile(r"[^\W\d_]{2}")
 # Captions, list items and the entries of a table of contents.
 _NO_HEADING = re.compile(rf"^{CAPTION.pattern}|^[{BULLETS}] |{LEADER.pattern}", re.I)
@@ -154,6 +155,7 @@ def _is_heading(
     if is_cut_off or first.direction != sheet.lines[0].direction:
         return False
     prose = [it for it in after[:3] if it.width > 12 * it.size and it.widest_gap < 5 * it.size]
+    prose = [it for it in prose if len(_NAME.findall(it.text)) < 0.7 * len(it.words)]
     opens_text = any(not it.marks & tree.BOLD or it.width > 2 * last.width for it in prose)
     opens_text |= any(it.marks & tree.CODE or it.text[0] in BULLETS for it in after[:1])
     if scale > (1.4 if sheet.is_recognised else 1.15 if is_bold else 1.3):  # OCR's sizes are rough
@@ -200,6 +202,7 @@ def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
         if not is_next_line(above, line, 2.1 if above.text[-1] == "-" else 1.7):
             return True
         is_new = _NUMBERED.match(line.text) or (is_indented and not _LABEL.match(above.text))
+        is_new = is_new or (above.text.isupper() and not line.text.isupper() and style(line)[1])
         return bool(is_new) or abs(above.size - line.size) >= 0.3 or style(above) != style(line)
 
     return split(lines, is_cut)
