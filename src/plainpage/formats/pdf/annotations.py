@@ -23,8 +23,7 @@ class Annotations(NamedTuple):
     links: list[tuple[Box, str]]
     answers: list[Word]
     strikes: list[Box]
-    is_flattened: bool = False
-    """Others were painted into the page, which must be loaded again to show them."""
+    is_flattened: bool = False  # others were painted into the page, which must be loaded again
 
 
 def read_annotations(document: PdfDocument, page: Any, view: View) -> Annotations:

@@ -17,10 +17,8 @@ _MOST_BETWEEN = 3
 def fold_contents(sheets: list[Sheet]) -> None:
     """Replace them by a note. Their numbers rise, unlike an index's, and their titles recur."""
     lines = [line for sheet in sheets for line in sheet.lines]
-    led = (
-        (at, it) for at, it in enumerate(lines) if it.phrases[1:] or LEADER.search(it.text[-30:])
-    )
-    entries = [(at, page[0]) for at, it in led if (page := _PAGE.search(it.words[-1].text[-8:]))]
+    led = (at for at, it in enumerate(lines) if it.phrases[1:] or LEADER.search(it.text[-30:]))
+    entries = [(at, page[0]) for at in led if (page := _PAGE.search(lines[at].words[-1].text[-8:]))]
     for run in map(dict, split(entries, lambda a, b: b[0] - a[0] > _MOST_BETWEEN + 1)):
         pages = [int(page) for page in run.values() if page.isdecimal()]
         if len(pages) < _LEAST_ENTRIES or sum(a > b for a, b in pairwise(pages)) > len(pages) / 10:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import chain, pairwise
+from itertools import chain, pairwise, zip_longest
 from statistics import median_low
 
 from plainpage.formats.pdf.headings import Bookmark, Title, find_titles, name_of
@@ -126,10 +126,8 @@ def _cells(grid: Grid, known: set[str]) -> list[list[Cell]]:
 
 
 def _lines_up(above: Grid, below: Grid) -> bool:
-    """Whether two tables have the same columns."""
-    pairs = list(zip(above.columns, below.columns, strict=False))
-    overlap = all(a < d and c < b for (a, b), (c, d) in pairs)
-    return overlap and len(above.columns) == len(below.columns)
+    pairs = zip_longest(above.columns, below.columns, fillvalue=(0, -1e9))
+    return all(a < d and c < b for (a, b), (c, d) in pairs)
 
 
 class _Flow:
@@ -145,8 +143,7 @@ class _Flow:
         self._table: tuple[tree.Table, Grid] | None = None
         self._is_page_top = True
         self._index = -1
-        self._marker: Block | None = None
-        """Of this page, if `_paragraph` or `_table` is from the page before."""
+        self._marker: Block | None = None  # of this page, if those two are from the page before
 
     def add_sheet(self, sheet: Sheet, notes: list[str]) -> None:
         if sheet.index != self._index + 1:
@@ -236,9 +233,8 @@ class _Flow:
             return
         number = int(marker[:-1]) if marker[0].isdigit() else None
         item = tree.Item(number, [self._prose([Line(first.words[1:]), *lines[1:]])])
-        is_sibling = self._lists and (
-            first.left < self._lists[-1][0] + 4 or len(self._lists) == _MAX_LIST_DEPTH
-        )
+        is_deepest = len(self._lists) == _MAX_LIST_DEPTH
+        is_sibling = self._lists and (first.left < self._lists[-1][0] + 4 or is_deepest)
         if is_sibling and (self._lists[-1][1].items[0].number is None) == (number is None):
             self._lists[-1][1].items.append(item)
             return

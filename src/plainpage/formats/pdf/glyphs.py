@@ -2,9 +2,8 @@
 
 import ctypes
 import re
-from dataclasses import dataclass, fields, replace
-from functools import lru_cache
 from itertools import repeat
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -30,8 +29,7 @@ _BOLD = re.compile(r"(?i:bold|black|heavy|demi|(?:cm|sf)s*(?:bx|b\d)|medi(?!um)|
 _ITALIC = re.compile(r"(?i:ital|-ita|obli|cm(?:bx)?(?:ti|sl)|sfti|-it\b)|[a-z][TO]B?I$")
 
 
-@dataclass
-class Glyphs:
+class Glyphs(NamedTuple):
     """All but white space, in drawing order."""
 
     text: str
@@ -51,9 +49,6 @@ class Glyphs:
     right: Array
     baseline: Array
     """These three are as a reader sees them after turning the glyph upright."""
-
-
-_OF_EACH = [field.name for field in fields(Glyphs)[3:]]
 
 
 def read_glyphs(handle: int, view: View) -> Glyphs | None:
@@ -128,14 +123,9 @@ def _font(font: int) -> tuple[bytes, int]:
     name = ctypes.create_string_buffer(128)
     quick("FPDFFont_GetBaseFontName")(font, name, len(name))
     plain = name.value.rpartition(b"+")[2]  # each subset of a font has its own prefix
-    return plain, _marks(plain.decode("latin-1"))
-
-
-@lru_cache(256)
-def _marks(font: str) -> int:
-    if _MONOSPACED.search(font):
-        return tree.CODE
-    return tree.BOLD * bool(_BOLD.search(font)) | tree.ITALIC * bool(_ITALIC.search(font))
+    text = plain.decode("latin-1")
+    marks = tree.BOLD * bool(_BOLD.search(text)) | tree.ITALIC * bool(_ITALIC.search(text))
+    return plain, tree.CODE if _MONOSPACED.search(text) else marks
 
 
 def _columns(text: str, corner: Array, size: Array) -> list[slice]:
@@ -166,5 +156,5 @@ def _mended(glyphs: Glyphs) -> Glyphs:
                 accents.append(at)
                 gap = abs(left[(at + 1) % len(left)] - right[at - 1])
                 glyphs.spaced[at - 1] = gap > 0.15 * glyphs.size[at]
-    kept = {name: np.delete(getattr(glyphs, name), accents) for name in _OF_EACH if accents}
-    return replace(glyphs, text="".join(letters), **kept)
+    kept = (np.delete(values, accents) for values in glyphs[3:])
+    return Glyphs("".join(letters), glyphs.objects, glyphs.fonts, *kept)

@@ -21,12 +21,8 @@ _NO_HEADING = re.compile(rf"^{CAPTION.pattern}|^[{BULLETS}] |{LEADER.pattern}", 
 _MAX_LINES = 4
 _MAX_CHARS = 150
 _PARAGRAPH_WORDS = 80
-
-
-class Bookmark(NamedTuple):
-    page: int
-    level: int
-    title: str
+Bookmark = tuple[int, int, str]
+"""Its page, level and title."""
 
 
 class Title(NamedTuple):
@@ -62,10 +58,10 @@ def body_size(sheets: list[Sheet]) -> float:
 def find_titles(sheets: list[Sheet], outline: list[Bookmark], leading: float) -> dict[Line, Title]:
     """By each heading's first line. Level 1 is left for the document's title."""
     titles: dict[Line, Title] = {}
-    for bookmark in outline:
-        own, *later = (sheet.lines for sheet in sheets[bookmark.page : bookmark.page + 2])
-        if group := _locate(bookmark.title, own + (later[0][:_MAX_LINES] if later else []), titles):
-            titles[group[0]] = Title(min(bookmark.level + 2, 6), group)
+    for page, level, name in outline:
+        own, *later = (sheet.lines for sheet in sheets[page : page + 2])
+        if group := _locate(name, own + (later[0][:_MAX_LINES] if later else []), titles):
+            titles[group[0]] = Title(min(level + 2, 6), group)
     # Unlisted headings take the level of listed ones in their size, or else their size's rank.
     listed = {line for title in titles.values() for line in title.lines}
     levels = {title.lines[-1].size: title.level for title in titles.values()}

@@ -31,8 +31,7 @@ class Line:
             if word.left - last.right > gap:
                 gap = word.left - last.right
             last = word
-        self.marks = marks
-        """Those that all its words have."""
+        self.marks = marks  # those that all its words have
         self.widest_gap = gap
         self.size, self.baseline, self.direction = main.size, main.baseline, main.direction
         self.font, self.order = main.font, words[0].order
@@ -111,7 +110,9 @@ def as_drawn(words: list[Word]) -> list[Line]:
         if len({word.baseline for word in row}) > 1:
             _mark_scripts(row)
         elif row[3:] and all(len(word.text) == 1 and word.text.isupper() for word in row[:4]):
-            _join_letters(row)
+            gaps = [word.left - last.right for last, word in pairwise(row)]  # it is spaced out
+            for word, gap in zip(row[1:], gaps, strict=True):
+                word.joins = gap < min(min(gaps) + 0.15 * word.size, 0.45 * word.size)
     return [Line(row) for row in rows]
 
 
@@ -129,13 +130,6 @@ def _is_drop_cap(letter: Word, word: Word) -> bool:
     is_capital = letter.size > 2 * word.size and len(letter.text) == 1 and letter.text.isupper()
     is_next = abs(word.left - letter.right) < word.size
     return is_capital and is_next and 0 < word.baseline - letter.baseline < letter.size
-
-
-def _join_letters(words: list[Word]) -> None:
-    """Of a title that is spaced out."""
-    gaps = [word.left - last.right for last, word in pairwise(words)]
-    for word, gap in zip(words[1:], gaps, strict=True):
-        word.joins = gap < min(min(gaps) + 0.15 * word.size, 0.45 * word.size)
 
 
 def _mark_scripts(words: list[Word]) -> None:

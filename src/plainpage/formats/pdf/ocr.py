@@ -9,10 +9,9 @@ import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from plainpage.formats.pdf.opening import opened
-from plainpage.formats.pdf.sheets import Reading, Sheet, has_text, name_pages, read_sheet
+from plainpage.formats.pdf.sheets import STAMP_WORDS, Reading, Sheet, name_pages, read_sheet
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.warnings import Notice
@@ -53,7 +52,7 @@ def read_pictures(
                     continue
                 problem = f"OCR found no legible {language} text in them."
         unread[problem].append(sheets[at])
-    if not has_text(sheets):
+    if all(it.word_count <= STAMP_WORDS * (it.is_picture and it.index > 0) for it in sheets):
         subject = f"The PDF, on {name_pages(sheets)}," if options.pages else "The PDF"
         scan = f"is a scan: it has pictures but no text. {next(iter(unread), '')}"
         raise Error(Code.UNREADABLE_PDF, f"{subject} {scan if unread else 'has no text.'}")
@@ -89,28 +88,20 @@ def _obstacle(options: Options, languages: list[str]) -> str | None:
 def _recognised(data: bytes, scan: Sheet, languages: list[str], deadline: float) -> Sheet | None:
     if time.monotonic() >= deadline:
         raise TimeoutError
+    area = max(scan.view.width * scan.view.height, 1)
+    dots = min(_DOTS_AN_INCH, 72 * math.sqrt(_MAX_PIXELS / area))
     with opened(data) as document:
-        picture, dots = _picture_of(document[scan.index])
+        bitmap = document[scan.index].render(dots / 72, grayscale=True)
+        picture = b"P5 %d %d 255\n" % (bitmap.width, bitmap.height) + bitmap.to_numpy().tobytes()
+        bitmap.close()
     # Other threads may read their PDFs meanwhile.
-    if not (text := _recognise(picture, dots, languages, deadline - time.monotonic())):
+    if not (text := _recognise(picture, round(dots), languages, deadline - time.monotonic())):
         return None
     with opened(text) as document:
         sheet = read_sheet(document, 0, Reading(is_ocr=True))
     sheet.index, sheet.label, sheet.links = scan.index, scan.label, scan.links
     sheet.is_recognised = True
     return sheet
-
-
-def _picture_of(page: Any) -> tuple[bytes, int]:
-    """A page in grey as a PGM file, and its dots an inch."""
-    scale = min(_DOTS_AN_INCH / 72, math.sqrt(_MAX_PIXELS / max(math.prod(page.get_size()), 1)))
-    bitmap = page.render(scale, grayscale=True)
-    try:
-        header = b"P5 %d %d 255\n" % (bitmap.width, bitmap.height)
-        return header + bitmap.to_numpy().tobytes(), round(scale * 72)
-    finally:
-        bitmap.close()
-        page.close()
 
 
 def _recognise(picture: bytes, dots: int, languages: list[str], seconds: float) -> bytes | None:

@@ -4,7 +4,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pypdfium2
@@ -34,28 +34,17 @@ _MAX_UNPACKED = 200_000_000
 @contextmanager
 def opened(data: bytes) -> Iterator[pypdfium2.PdfDocument]:
     with _PDFIUM:
-        document = _open(data)
         try:
-            yield document
-        except pypdfium2.PdfiumError:
-            raise damaged(data) from None
-        finally:
-            document.close()
-
-
-def _open(data: bytes) -> pypdfium2.PdfDocument:
-    try:
-        document = pypdfium2.PdfDocument(data)
-    except pypdfium2.PdfiumError as failure:
-        if failure.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            with closing(pypdfium2.PdfDocument(data)) as document:
+                # PDFium would rebuild a part of a cut file, which we would pass off as the whole.
+                if _is_truncated(data):
+                    raise damaged(data)
+                document.init_forms()
+                yield document
+        except pypdfium2.PdfiumError as failure:
+            if failure.err_code not in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+                raise damaged(data) from None
             raise Error(Code.UNREADABLE_PDF, "The PDF is encrypted and needs a password.") from None
-        raise damaged(data) from None
-    # PDFium would rebuild what it can of a cut file, and we would pass a part off as the whole.
-    if _is_truncated(data):
-        document.close()
-        raise damaged(data)
-    document.init_forms()
-    return document
 
 
 def damaged(data: bytes) -> Error:

@@ -103,7 +103,7 @@ def _bookmarks(document: pypdfium2.PdfDocument, indexes: list[int]) -> list[Book
     for entry in document.get_toc():
         destination = entry.get_dest()
         if destination and (place := places.get(destination.get_index())) is not None:
-            found.append(Bookmark(place, entry.level, tidy(entry.get_title())))
+            found.append((place, entry.level, tidy(entry.get_title())))
     return found
 
 

@@ -18,7 +18,7 @@ from plainpage.formats.pdf.tables import Grid
 from plainpage.formats.pdf.words import UPRIGHT, Word, read_words
 
 _FEW_WORDS = 40
-_STAMP_WORDS = 5
+STAMP_WORDS = 5
 """A page number or a scanner's stamp does not give a scan any text."""
 _OUTLINED_LETTERS = 200
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
@@ -54,8 +54,7 @@ class Sheet:
 
     @property
     def word_count(self) -> int:
-        tabled = [line for grids in self.grids.values() for grid in grids for line in grid.lines]
-        return sum([len(line.words) for line in self.lines + tabled]) + len(self.notes)
+        return sum([len(line.words) for line in self.lines])
 
 
 class Reading(NamedTuple):
@@ -92,10 +91,6 @@ def read_sheet(document: PdfDocument, index: int, how: Reading) -> Sheet:
     lines = _with_bullets(_with_answers(as_drawn(words), annotations.answers), drawing.dots)
     label, has_holes = document.get_page_label(index), _has_drawn_words(drawing, words)
     return Sheet(index, view, lines, drawing.rules, links, is_picture, has_holes, label)
-
-
-def has_text(sheets: list[Sheet]) -> bool:
-    return any(it.word_count > _STAMP_WORDS * (it.is_picture and it.index > 0) for it in sheets)
 
 
 def _link(words: list[Word], links: list[tuple[Box, str]], how: Reading) -> list[tuple[str, str]]:
@@ -149,10 +144,10 @@ def _has_drawn_words(drawing: Drawing, words: list[Word]) -> bool:
 
 
 def _is_picture(drawing: Drawing, view: View, words: list[Word], index: int) -> bool:
-    if len(words) <= _STAMP_WORDS and drawing.paths > _OUTLINED_LETTERS:
+    if len(words) <= STAMP_WORDS and drawing.paths > _OUTLINED_LETTERS:
         return True
     covered = sum(shape.box.area for shape in drawing.shapes if not shape.colour)
-    least = 0.1 if len(words) <= _STAMP_WORDS and index else 0.4  # a cover has a logo
+    least = 0.1 if len(words) <= STAMP_WORDS and index else 0.4  # a cover has a logo
     return len(words) <= _FEW_WORDS and covered > least * view.width * view.height * bool(words)
 
 
