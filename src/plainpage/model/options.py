@@ -1,7 +1,7 @@
 """What a caller may ask for. Each interface derives its spelling of an option from here."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, get_args
 
@@ -142,7 +142,7 @@ class OptionArguments(TypedDict, total=False):
     wait_for: str | Sequence[str] | None
     """Wait in the browser for this CSS to match."""
     pages: str | None
-    """Read only these pages of a PDF, such as 10-20."""
+    """Only these pages of a PDF: 10-20, or by their labels, printed iv-12."""
 
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
@@ -173,10 +173,6 @@ def for_many_pages(options: Options, focus: str | None = None) -> Options:
         raise invalid("cursor", "continues one page: pass it to fetch, with that page's URL")
     is_directed = options.focus or options.outline or options.section
     return options if is_directed else replace(options, focus=focus)
-
-
-def read_options(arguments: Mapping[str, object]) -> Options:
-    return Options.checked(**arguments)
 
 
 def invalid(name: str, problem: str) -> Error:
