@@ -29,7 +29,7 @@ def address(pointer: Any) -> int:
     return ctypes.cast(pointer, ctypes.c_void_p).value or 0
 
 
-def each(name: str, *arguments: Iterable[int]) -> list[Any]:
+def each(name: str, *arguments: Iterable[object]) -> list[Any]:
     return list(map(quick(name), *arguments))
 
 
@@ -37,7 +37,7 @@ def fill(name: str, width: int, items: Sequence[int], owner: int = 0, kind: str 
     """A row for each item, of the numbers that a function writes to its last arguments."""
     rows = np.zeros((len(items), width), kind)
     start, end = rows.ctypes.data, rows.ctypes.data + rows.nbytes
-    given = [repeat(owner), items] if owner else [items]
+    given: list[Iterable[object]] = [repeat(ctypes.c_void_p(owner)), items] if owner else [items]
     outputs = len(quick(name).argtypes) - len(given)
     each(name, *given, *(range(start + 4 * at, end, 4 * width) for at in range(outputs)))
     return np.fmin(np.fmax(rows, -1e6, dtype=float), 1e6)  # a file may state any number

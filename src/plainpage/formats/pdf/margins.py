@@ -30,16 +30,16 @@ def clear_margins(sheets: list[Sheet], body: float) -> None:
         stamps = _stamps(sheet.lines, body)
         sheet.notes = [[line.text for line in stamps]] if stamps else []
         sheet.lines = _without_line_numbers([line for line in sheet.lines if line not in stamps])
-        found += [(sheet, row, _forms(row, sheet.index)) for row in _outer_rows(sheet, body)]
+        rows = _outer_rows(sheet, body) if sheets[1:] else []
+        found += [(sheet, row, _forms(row, sheet.index)) for row in rows]
     counts = Counter(form for _, _, forms in found for form in forms)
     heights = Counter(next(iter(forms))[0] for _, _, forms in found)
-    least = max(min(_LEAST_PAGES, len(sheets)), 2)
     for sheet, row, forms in found:
-        texts, is_running = _texts(row), False
+        texts, is_running, least = _texts(row), False, min(_LEAST_PAGES, len(sheets))
         for form, match in forms.items():
             if not match:
                 is_running |= counts[form] >= least and heights[form[0]] >= len(sheets) / 3
-            elif counts[form] >= least or (_number(match) == sheet.label and sheets[1:]):
+            elif counts[form] >= least or _number(match) == sheet.label:
                 rest = match.string.replace(match[0], " ").strip(" ,|•·–—-")
                 texts = [rest if text == match.string else text for text in texts]
                 sheet.printed, is_running = _number(match), True

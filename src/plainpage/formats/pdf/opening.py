@@ -16,6 +16,7 @@ from plainpage.model.errors import Code, Error
 _PDFIUM = fork_safe_lock()  # it is not thread-safe
 _STREAM = re.compile(rb"stream(?<!endstream)(?:\r\n|\n|\r)")
 _OPENS_STREAM = re.compile(rb">>\s*stream[\r\n]")
+_LENGTH = re.compile(rb"/Length\s+([1-9]\d{0,9})\s*[/>]")
 _FILTER = re.compile(rb"/(\w+)Decode\b")
 _IMAGE = re.compile(rb"/Subtype\s*/Image\b")
 _DRAWS_TEXT = re.compile(rb"[)>\]]\s*T[jJ]\b|beginbf")
@@ -91,7 +92,9 @@ def _parts(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         if start >= at and data[max(start - 99, 0) : start].rstrip().endswith(b">>"):
             inner = data.find(b"%%EOF", start) if data.startswith(b"%PDF-", match.end()) else start
             end = data.find(b"endstream", inner) % (len(data) + 1)
-            if inner == start and _OPENS_STREAM.search(data, match.end(), end):
+            stated = _LENGTH.findall(data, max(at, start - 300), start)[-1:]
+            is_overlong = any(end - match.end() > int(length) + 20 for length in stated)
+            if inner == start and (is_overlong or _OPENS_STREAM.search(data, match.end(), end)):
                 start = end + len(b"endstream")
             yield data[at:start], b"" if inner != start else data[match.end() : end]
             at = end + len(b"endstream")

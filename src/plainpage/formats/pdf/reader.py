@@ -56,7 +56,7 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
         clear_margins(sheets, body_size(sheets))
         for sheet in sheets:
             lay_out(sheet)
-        if options.main:
+        if options.main and sheets[1:]:
             fold_contents(sheets)
         warnings += _doubts(sheets, is_damaged=is_damaged)
         blocks = flow(sheets, bookmarks, is_paged=count > 1)
