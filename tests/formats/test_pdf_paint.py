@@ -203,6 +203,12 @@ def test_a_ligature_in_arabic(ligature):
     assert markdown("BT /A 12 Tf 300 700 Td (abc) Tj ET", names) == "سلام"
 
 
+def test_arabic_whose_letters_are_named_one_by_one():
+    """As Chromium prints it."""
+    spans = (f"/Span << /ActualText <feff{ord(it):04x}> >> BDC (o) Tj EMC" for it in "تفتح"[::-1])
+    assert markdown(shown(" ".join(spans))) == "تفتح"
+
+
 def test_columns_in_a_vertical_font():
     said = "谷の水車は四十年ぶりに回り始めた。村の人々は三度の夏をかけて水路の泥をさらい、古い羽根を取り替えた。"
     columns = [column.encode("utf-16-be").hex() for column in re.findall(".{1,18}", said)]

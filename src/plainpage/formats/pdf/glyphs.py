@@ -2,7 +2,7 @@
 
 import ctypes
 import re
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -146,6 +146,10 @@ def _mended(glyphs: Glyphs) -> Glyphs:
         for ligature in re.finditer(b"\1+", is_shared.tobytes()):
             part = slice(run.start() + ligature.start(), run.start() + ligature.end() + 1)
             letters[part] = letters[part][:: 1 if _IN_ORDER.fullmatch(glyphs.text[part]) else -1]
+        ends = run.start() + 1 + np.flatnonzero(glyphs.spaced[run.start() : run.end() - 1])
+        for start, end in pairwise([run.start(), *ends, run.end()]):
+            if left[start] + glyphs.size[start] / 5 < left[end - 1]:  # PDFium left it as drawn
+                letters[start:end] = letters[start:end][::-1]
     for at in (match.start() for match in _ACCENT.finditer(glyphs.text)):
         near, x = slice(max(at - 100, 0), at + 100), (left[at] + right[at]) / 2
         is_level = np.abs(glyphs.baseline[near] - glyphs.baseline[at]) < 0.6 * glyphs.size[at]

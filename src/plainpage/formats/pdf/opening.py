@@ -59,10 +59,8 @@ def _is_truncated(data: bytes) -> bool:
 
 
 def inspect(document: pypdfium2.PdfDocument, data: bytes) -> tuple[bool, bool]:
-    """Whether it is damaged, and whether it has a layer that is switched off.
-
-    PDFium tells neither. All between the streams must be syntax, and each stream must unpack.
-    """
+    """Whether it is damaged, and whether it has a layer that is switched off."""
+    # PDFium tells neither. All between the streams must be syntax, and each stream must unpack.
     is_damaged, hides_layers = not raw.FPDF_DocumentHasValidCrossReferenceTable(document), False
     if raw.FPDF_GetSecurityHandlerRevision(document) >= 0:
         is_damaged |= any(_is_noise(syntax) for syntax, _ in _parts(data))

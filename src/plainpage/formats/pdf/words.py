@@ -8,7 +8,7 @@ import numpy as np
 
 from plainpage.formats.pdf.calls import Array
 from plainpage.formats.pdf.drawing import Box, View
-from plainpage.formats.pdf.glyphs import Glyphs
+from plainpage.formats.pdf.glyphs import RIGHT_TO_LEFT, Glyphs
 from plainpage.formats.pdf.paint import BLACKED_OUT, HIDDEN
 from plainpage.model import tree
 from plainpage.model.words import UNSPACED, strip_invisible
@@ -35,14 +35,10 @@ class Word:
     size: float
     marks: int = 0
     font: bytes = b""
-    direction: complex = UPRIGHT
-    """In which it is written on the page as shown."""
-    joins: bool = False
-    """No space parts it from the word before: only its style differs."""
-    spaced: bool = False
-    """A space follows it, even if it ends a line."""
-    order: int = 0
-    """In which it was drawn."""
+    direction: complex = UPRIGHT  # in which it is written on the page as shown
+    joins: bool = False  # no space parts it from the word before: only its style differs
+    spaced: bool = False  # a space follows it, even if it ends a line
+    order: int = 0  # in which it was drawn
     link: str | None = None
 
     @property
@@ -109,6 +105,8 @@ def _spaces(glyphs: Glyphs) -> Array:
     # A slanted letter leaves a little room before a full stop, which PDFium takes for a space.
     following = np.frombuffer(glyphs.text[1:].encode("ascii", "replace"), "u1")
     spaced &= (gap > 0.12) | ~_CLOSES[following]
+    for run in RIGHT_TO_LEFT.finditer(glyphs.text):  # its joined letters have loose boxes
+        spaced[run.start() : run.end() - 1] = glyphs.spaced[run.start() : run.end() - 1]
     for run in _UNSPACED.finditer(glyphs.text):
         seams = slice(run.start(), run.end() - 1)
         spaced[seams] = gap[seams] > np.where(glyphs.spaced[seams], 0.2, 0.8)
