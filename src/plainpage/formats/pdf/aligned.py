@@ -14,8 +14,7 @@ _MAX_COLUMNS = 60
 _PAGE = re.compile("[0-9]{1,3}|[ivx]+")
 _LED_TO_ONE = re.compile(rf"(?:{LEADER.pattern})\s?\S*$")
 _MATH_FONTS = (b"CMMI", b"CMSY", b"CMEX", b"LMMath")
-Level = list[Line]
-"""The phrases on one baseline."""
+Level = list[Line]  # the phrases on one baseline
 Columns = list[tuple[float, float]]
 
 

@@ -15,7 +15,7 @@ from plainpage.model.errors import Code, Error
 
 _PDFIUM = fork_safe_lock()  # it is not thread-safe
 _STREAM = re.compile(rb"stream(?<!endstream)(?:\r\n|\n|\r)")
-_OPENS_STREAM = re.compile(rb">>\s*stream[\r\n]")
+_HEAD = re.compile(rb">>\s*stream[\r\n]")
 _LENGTH = re.compile(rb"/Length\s+([1-9]\d{0,9})\s*[/>]")
 _FILTER = re.compile(rb"/(\w+)Decode\b")
 _IMAGE = re.compile(rb"/Subtype\s*/Image\b")
@@ -92,7 +92,7 @@ def _parts(data: bytes) -> Iterator[tuple[bytes, bytes]]:
             end = data.find(b"endstream", inner) % (len(data) + 1)
             stated = _LENGTH.findall(data, max(at, start - 300), start)[-1:]
             is_overlong = any(end - match.end() > int(length) + 20 for length in stated)
-            if inner == start and (is_overlong or _OPENS_STREAM.search(data, match.end(), end)):
+            if inner == start and (is_overlong if stated else _HEAD.search(data, match.end(), end)):
                 start = end + len(b"endstream")
             yield data[at:start], b"" if inner != start else data[match.end() : end]
             at = end + len(b"endstream")

@@ -28,6 +28,7 @@ from plainpage.model.writers.text import span_text
 MAX_PAGES = 5000
 MAX_PAGES_BY_DEADLINE = 1000
 _SAMPLED_PAGES = 5
+_FIELDS = ("Title", "Subject", "Author", "CreationDate")
 _OPENING_BLOCKS = 4
 # What programs write when the author gave no title, subject or name.
 _DEFAULT = re.compile(
@@ -42,7 +43,7 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
     deadline = time.monotonic() + ocr.SECONDS
     with opened(data) as document:
         count, indexes = len(document), _wanted(document, file, options)
-        info = {name: tidy(value) for name, value in document.get_metadata_dict().items()}
+        info = {name: tidy(document.get_metadata_value(name)) for name in _FIELDS}
         bookmarks = _bookmarks(document, indexes)
         is_damaged, hides_layers = inspect(document, data)
         how = Reading(options.link_urls, hides_layers)
