@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,22 +15,33 @@ import turbohtml
 FOLDS = 5
 KINDS = ("article", "documentation", "service", "forum", "listing", "collection", "product")
 WORD = re.compile(r"\w+")
+_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 
 
 @dataclass(frozen=True)
-class LabelledPage:
+class CorpusPage:
     name: str
     url: str
-    kind: str
     html: str
-    content: str
-    title: str | None
-    author: str | None
-    date: str | None
 
     @property
-    def host(self) -> str:
+    def site(self) -> str:
+        """Pages of one site are held out together."""
         return (urlsplit(self.url).hostname or self.name).removeprefix("www.")
+
+    @property
+    def fold(self) -> int:
+        return fold_of(self.site)
+
+
+@dataclass(frozen=True)
+class LabelledPage(CorpusPage):
+    kind: str
+    content: str
+    title: str | None = None
+    author: str | None = None
+    date: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,8 +52,26 @@ class SnippetPage:
     unwanted: list[str]
 
 
-def fold_of(host: str) -> int:
-    return zlib.crc32(host.encode()) % FOLDS
+def fold_of(site: str) -> int:
+    return zlib.crc32(site.encode()) % FOLDS
+
+
+def read_labelled(folder: Path) -> Iterator[tuple[str, str, dict]]:
+    """The name, HTML and label of each page of a corpus that has a `labels.json`."""
+    for name, label in json.loads((folder / "labels.json").read_bytes()).items():
+        packed = (folder / "html" / f"{name}.html.gz").read_bytes()
+        yield name, gzip.decompress(packed).decode(errors="replace"), label
+
+
+def load_mixed(folder: Path) -> list[LabelledPage]:
+    return [
+        LabelledPage(name, label["url"], html, label["type"], label["main_content"])
+        for name, html, label in read_labelled(folder)
+    ]
+
+
+def load_listings(folder: Path) -> list[CorpusPage]:
+    return [CorpusPage(name, label["url"], html) for name, html, label in read_labelled(folder)]
 
 
 def load_wcxb(folder: Path) -> list[LabelledPage]:
@@ -85,6 +115,11 @@ def words(text: str) -> list[str]:
     return WORD.findall(text.lower())
 
 
+def tokens(text: str) -> list[str]:
+    """Words, but each Chinese or Japanese character counts as one."""
+    return (WORD if text.isascii() else _TOKEN).findall(text.lower())
+
+
 def without_headline(output: str, html: str) -> str:
     """The labels keep the headline apart, so no system's first line is scored if it is one."""
     first, _, rest = output.strip().partition("\n")
@@ -96,9 +131,11 @@ def without_headline(output: str, html: str) -> str:
     return rest if opens_title or is_h1 else output
 
 
-def overlap(output: str, truth: str) -> tuple[float, float, float]:
+def overlap(
+    output: str, truth: str, split: Callable[[str], list[str]] = words
+) -> tuple[float, float, float]:
     """Precision, recall and F1 of the two bags of words."""
-    got, wanted = Counter(words(output)), Counter(words(truth))
+    got, wanted = Counter(split(output)), Counter(split(truth))
     if not got and not wanted:
         return 1.0, 1.0, 1.0
     shared = (got & wanted).total()

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from benchmarks.corpora import FOLDS
+from benchmarks.corpora import FOLDS, CorpusPage
 from plainpage.model import media
 
 PAGES_A_MANUAL = 40
@@ -29,18 +29,24 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 @dataclass(frozen=True)
-class ManualPage:
+class ManualPage(CorpusPage):
     package: str
-    name: str
-    fold: int
-    """Shared by all manuals of one generator."""
-    html: str
+    generator: int
+    """Its number. All manuals of one generator are held out together."""
     root: str
     """The selector of the content."""
     free: str
     """The selector of what may be kept or dropped."""
     chrome: str | None
     """The selector of what stands in the root, but is not content."""
+
+    @property
+    def site(self) -> str:
+        return self.package
+
+    @property
+    def fold(self) -> int:
+        return self.generator % FOLDS
 
     def content(self, tree: LexborHTMLParser) -> set[int]:
         """The keys of the content's text nodes."""
@@ -68,10 +74,10 @@ def listed_manuals(corpora: Path) -> dict[str, dict]:
 
 def load_manuals(corpora: Path, unpacked: Path) -> list[ManualPage]:
     """A seeded sample of each manual's pages."""
-    pages, folds = [], {}
+    pages, generators = [], {}
     for package, manual in listed_manuals(corpora).items():
         generator = package if "own" in manual["generator"] else manual["generator"]
-        fold = folds.setdefault(generator, len(folds) % FOLDS)
+        number = generators.setdefault(generator, len(generators))
         selectors = manual["root"], ", ".join(["h1", *manual.get("free", ())]), manual.get("chrome")
         paths = sorted((unpacked / package).glob(manual["files"]))
         random.Random(package).shuffle(paths)
@@ -80,7 +86,7 @@ def load_manuals(corpora: Path, unpacked: Path) -> list[ManualPage]:
             if path.is_file() and path.stat().st_size < _MAX_PAGE_BYTES:
                 html = media.decode(path.read_bytes(), None)
                 if LexborHTMLParser(html).css_first(manual["root"]):
-                    sample.append(ManualPage(package, path.name, fold, html, *selectors))
+                    sample.append(ManualPage(path.name, "", html, package, number, *selectors))
             if len(sample) == PAGES_A_MANUAL:
                 break
         if not sample:

@@ -1,42 +1,32 @@
 """News articles from many countries, and their score."""
 
-import gzip
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.corpora import CorpusPage, read_labelled
 from benchmarks.manuals import letters
 
 _SHINGLE = 8
 
 
 @dataclass(frozen=True)
-class NewsPage:
-    name: str
-    url: str
-    html: str
+class NewsPage(CorpusPage):
     title: str
     body: list[str]
     free: list[str]
     """Standfirsts, captions and quotations, which may be kept or dropped."""
 
     @property
-    def publisher(self) -> str:
+    def site(self) -> str:
+        """The publisher."""
         return self.name.partition("_")[0]
 
 
 def load_news(folder: Path) -> list[NewsPage]:
     return [
-        NewsPage(
-            name,
-            label["url"],
-            gzip.decompress((folder / "html" / f"{name}.html.gz").read_bytes()).decode(),
-            label["title"] or "",
-            label["body"],
-            label["free"],
-        )
-        for name, label in json.loads((folder / "labels.json").read_bytes()).items()
+        NewsPage(name, label["url"], html, label["title"] or "", label["body"], label["free"])
+        for name, html, label in read_labelled(folder)
     ]
 
 

@@ -7,28 +7,39 @@ import argparse
 import multiprocessing
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpora import FOLDS
+from benchmarks.corpora import FOLDS, CorpusPage
 from plainpage.formats.html.choose.network import SHIPPED
 from training.examples import Example, examples_of
 from training.fit import Recipe, fit
-from training.lessons import CorpusPage, lesson_of, load_pages
+from training.lessons import CORPORA, lesson_of, load_pages
 from training.titles import train_titles
 
-# Each page's fold, site and examples. Filled before the workers fork, which spares copying it.
-_pages: list[tuple[int, str, list[Example]]] = []
+
+class _Prepared(NamedTuple):
+    corpus: str
+    fold: int
+    site: str
+    examples: list[Example]
 
 
-def _prepare(number: int, page: CorpusPage, seed: int) -> tuple[int, str, list[Example]] | None:
+# Filled before the workers fork, which spares copying it.
+_pages: list[_Prepared] = []
+
+
+def _prepare(numbered: tuple[int, tuple[str, CorpusPage]], seed: int) -> _Prepared:
+    number, (corpus, page) = numbered
     lesson = lesson_of(page)
     examples = examples_of(lesson, [seed, number]) if lesson else []
-    return (lesson.fold, lesson.site, examples) if examples else None
+    return _Prepared(corpus, page.fold, page.site, examples)
 
 
-def _train(path: Path, held_out: int | None, seed: int) -> None:
-    pages = [(site, examples) for fold, site, examples in _pages if fold != held_out]
+def _train(path: Path, held_out: int | str | None, seed: int) -> None:
+    """Without the pages of one fold, or of one corpus."""
+    pages = [(p.site, p.examples) for p in _pages if held_out not in (p.fold, p.corpus)]
     np.savez_compressed(path, **fit(pages, Recipe(), seed))
     print(f"Wrote {path} ({path.stat().st_size:,} bytes).", flush=True)
 
@@ -39,19 +50,22 @@ def main() -> None:
     parser.add_argument("manuals", type=Path)
     parser.add_argument("--folds", type=Path, help="also write cross-validation models here")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, help="processes; one for each core by default")
     arguments = parser.parse_args()
     # The title is one of the network's inputs, so it goes first.
     train_titles(arguments.corpora)
-    pages = load_pages(arguments.corpora, arguments.manuals)
+    pages = enumerate(load_pages(arguments.corpora, arguments.manuals))
     forking = multiprocessing.get_context("fork")
-    with forking.Pool() as pool:
-        prepared = pool.starmap(partial(_prepare, seed=arguments.seed), enumerate(pages), 20)
-    _pages.extend(filter(None, prepared))
-    jobs: list[tuple[Path, int | None]] = [(SHIPPED, None)]
+    with forking.Pool(arguments.workers) as pool:
+        prepared = pool.imap(partial(_prepare, seed=arguments.seed), pages, 20)
+        _pages.extend(page for page in prepared if page.examples)
+    jobs: list[tuple[Path, int | str | None]] = [(SHIPPED, None)]
     if arguments.folds:
         arguments.folds.mkdir(parents=True, exist_ok=True)
-        jobs += [(arguments.folds / f"fold{fold}.npz", fold) for fold in range(FOLDS)]
-    with forking.Pool() as pool:
+        # The listings have no labels by which to score a model that never saw them.
+        parts = [*range(FOLDS), *(corpus for corpus in CORPORA if corpus != "listings")]
+        jobs += [(arguments.folds / f"without-{part}.npz", part) for part in parts]
+    with forking.Pool(arguments.workers) as pool:
         pool.starmap(partial(_train, seed=arguments.seed), jobs, chunksize=1)
 
 

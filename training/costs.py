@@ -8,10 +8,10 @@ from training.examples import Example
 # clear, and there a higher cost only lets teasers in.
 _LOSS_COSTS = {"article": 1.2, "news": 1.2, "manual": 2.0}
 _LOSS_COST = 2.5
-# Of a shop page, only the price is labelled.
-_PAGE_WEIGHTS = {"news": 1.5, "manual": 0.7, "shop": 0.1}
+PARTLY_LABELLED = ("shop", "recipe", "list")
+_PAGE_WEIGHTS = {"news": 1.5, "manual": 0.7, "shop": 0.1, "recipe": 0.4, "list": 0.4}
 # In the order of `Beliefs`.
-_QUESTION_WEIGHTS = np.array([1, 0.3, 0.3], np.float32)
+_QUESTION_WEIGHTS = np.array([1, 0.3, 0.2, 0.1, 0.1], np.float32)
 # A long run counts for more than a short one, but less than in proportion.
 _SIZE_POWER = 0.65
 
@@ -22,4 +22,6 @@ def weights_of(example: Example) -> np.ndarray:
     shares = _PAGE_WEIGHTS.get(example.kind, 1) * sizes / sizes.sum()
     weights = shares[:, None] * _QUESTION_WEIGHTS
     weights[:, 0] *= 1 + (_LOSS_COSTS.get(example.kind, _LOSS_COST) - 1) * example.targets[:, 0]
+    if example.kind == "list":
+        weights[:, 3] = 0  # some are threads, and nothing says which
     return weights

@@ -5,12 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.corpora import KINDS
+from plainpage.formats.html.choose.arrays import Columns, reduced
 from plainpage.formats.html.choose.features import Features, describe
+from plainpage.formats.html.choose.groups import Groups
 from plainpage.formats.html.choose.network import Beliefs
 from training.lessons import Lesson
 
-VARIANTS = 8
-_MAX_RUNS = 500
+VARIANTS = 6
+_MAX_RUNS = 400
+# In the order of `Beliefs`.
+_PAGE_KINDS = (("manual", "documentation"), ("forum",), ("article", "news"))
 
 
 class Example(NamedTuple):
@@ -23,25 +27,25 @@ class Example(NamedTuple):
 
 
 def examples_of(lesson: Lesson, seed: list[int] | int) -> list[Example]:
-    source, targets, counts = lesson.source, lesson.targets, lesson.words.copy()
-    runs = source.layout.runs
-    everything = np.arange(len(runs))
-    whole = describe(source, everything)
-    headline = [runs.index(run) for run in source.headline]
+    scan, targets, counts = lesson.scan, lesson.targets, lesson.words.copy()
+    runs = scan.layout.runs
+    whole, groups = describe(scan, Columns(scan.layout))
+    headline = scan.headline_indices
     counts[headline] = 0
     if lesson.kind in KINDS:
-        counts[_cut_off(whole, targets, counts, lesson.kind)] = 0
+        counts[_cut_off(groups, targets, counts, lesson.kind)] = 0
     random = np.random.default_rng(seed)
     examples = []
     for variant in range(VARIANTS):
         kept = np.ones(len(runs), bool)
         if variant >= VARIANTS // 2:
-            kept = _thin_out(whole, targets, counts, random, severely=variant == VARIANTS - 1)
+            kept = _thin_out(groups, targets, counts, random, severely=variant == VARIANTS - 1)
         if kept.sum() > _MAX_RUNS:
             kept &= _shorten(kept, random)
         kept[headline] = True
         if (targets * counts)[kept].sum() > 0:
-            features = whole if kept.all() else describe(source, everything[kept])
+            part = scan if kept.all() else reduced(scan, np.flatnonzero(kept))
+            features = whole if kept.all() else describe(part, Columns(part.layout))[0]
             examples.append(Example(lesson.kind, features, _answers(lesson, kept), counts[kept]))
     return examples
 
@@ -50,11 +54,11 @@ def _answers(lesson: Lesson, kept: np.ndarray) -> np.ndarray:
     content = lesson.targets[kept]
     is_content = (content > 0.5) & (lesson.words[kept] > 0)
     inside = is_content.cumsum() * is_content[::-1].cumsum()[::-1] > 0
-    manual = np.full(len(content), lesson.kind in ("manual", "documentation"))
-    return np.array(Beliefs(content, inside, manual), np.float32).T
+    kinds = (np.full(len(content), lesson.kind in names) for names in _PAGE_KINDS)
+    return np.array(Beliefs(content, inside, *kinds), np.float32).T
 
 
-def _cut_off(page: Features, targets: np.ndarray, counts: np.ndarray, kind: str) -> np.ndarray:
+def _cut_off(page: Groups, targets: np.ndarray, counts: np.ndarray, kind: str) -> np.ndarray:
     """Runs that carry on where the label stops. Many labels end early; readers want the rest."""
     content = np.flatnonzero((targets > 0.5) & (counts > 0))
     later = np.arange(len(targets)) > (content[-1] if len(content) else len(targets))
@@ -68,7 +72,7 @@ def _cut_off(page: Features, targets: np.ndarray, counts: np.ndarray, kind: str)
 
 
 def _thin_out(
-    page: Features,
+    page: Groups,
     targets: np.ndarray,
     counts: np.ndarray,
     random: np.random.Generator,
@@ -77,10 +81,10 @@ def _thin_out(
     """Drop whole groups, which makes other plausible pages; `severely`, a short and bare one."""
     kept = np.ones(len(targets), bool)
     content = np.concatenate([[0], np.cumsum(targets * counts)])
-    inside = content[page.group_ends] - content[page.group_starts]
+    inside = content[page.ends] - content[page.starts]
     rate = random.uniform(0.1, 0.5) if severely else random.uniform(0, 0.15)
     for group in np.flatnonzero((inside < 1) & (random.random(len(inside)) < rate)):
-        kept[page.group_starts[group] : page.group_ends[group]] = False
+        kept[page.starts[group] : page.ends[group]] = False
     wanted = np.flatnonzero((targets > 0.5) & (counts > 0))
     if len(wanted) > 4 and (severely or random.random() < 0.5):
         stay = random.integers(2, min(len(wanted), 12) if severely else len(wanted))

@@ -2,24 +2,36 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from plainpage.formats.html.choose.features import Features
-from plainpage.formats.html.choose.fingerprint import fingerprint
-from plainpage.formats.html.choose.groups import Bag
 from plainpage.formats.html.choose.network import (
-    BAGS,
     ROUNDS,
     Beliefs,
     Operations,
     Vocabulary,
     forward,
 )
-from training.costs import weights_of
+from plainpage.formats.html.choose.wording import Bag
+from training.costs import PARTLY_LABELLED, weights_of
 from training.examples import Example
+from training.fingerprint import fingerprint
+
+# For each array of indices, the part of the features whose rows it counts.
+# fmt: off
+_INDEXED = {
+    "run_words": "words", "run_names": "names", "run_chains": "chains", "group_chains": "chains",
+    "run_groups": "groups", "run_senders": "groups", "tour": "groups", "run_stops": "tour",
+    "run_neighbours": "runs", "group_openers": "runs", "order": "runs",
+    "run_starts": "order", "run_ends": "order", "group_starts": "order", "group_ends": "order",
+}
+# fmt: on
+# A feature that is nearly always zero would otherwise be enormous where it is not.
+_MIN_DEVIATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -31,11 +43,13 @@ class Recipe:
     averaging: float = 0.998
     width: int = 48
     message_width: int = 16
+    last_width: int = 32
     word_width: int = 8
     name_width: int = 16
-    min_hosts_for_word: int = 60
-    min_hosts_for_target: int = 25
+    min_hosts_for_word: int = 50
     min_hosts_for_name: int = 20
+    f1_weight: float = 2.0
+    recall_weight: float = 0.6
     dropout: float = 0.15
     token_dropout: float = 0.3
     pages_without_words: float = 0.5
@@ -53,10 +67,11 @@ class TorchOperations(Operations):
         return torch.from_numpy(np.ascontiguousarray(values, np.float32))
 
     def take(self, rows, index):
-        return rows.index_select(0, torch.from_numpy(index))
+        taken = rows.index_select(0, torch.from_numpy(index.ravel()))
+        return taken.view(*index.shape, -1)
 
     def join(self, parts):
-        return torch.cat(parts, dim=1)
+        return torch.cat([part.flatten(1) for part in parts], dim=1)
 
     def multiply(self, rows, matrix):
         return rows @ matrix
@@ -72,11 +87,31 @@ class TorchOperations(Operations):
     def running_sums(self, rows):
         return functional.pad(rows.cumsum(0), (0, 0, 1, 0))
 
-    def embed(self, table, rows, owners, count):
-        bounds = np.searchsorted(owners, np.arange(count + 1))
+    def embed(self, table, bag):
+        bounds = np.searchsorted(bag.owners, np.arange(bag.size + 1))
         offsets = torch.from_numpy(bounds[:-1])
-        sums = functional.embedding_bag(torch.from_numpy(rows), table, offsets, mode="sum")
+        sums = functional.embedding_bag(torch.from_numpy(bag.rows), table, offsets, mode="sum")
         return sums / self.constant(np.sqrt(np.diff(bounds) + 1)[:, None])
+
+
+class _Scale:
+    """Standardises the numbers of runs and groups. In the end the first layers take that over."""
+
+    def __init__(self, pages: list[Features]) -> None:
+        self._moments = {}
+        for layer, name in (("run", "runs"), ("group", "groups")):
+            rows = np.concatenate([getattr(page, name)[::5] for page in pages]).astype(float)
+            moments = rows.mean(0), np.maximum(rows.std(0), _MIN_DEVIATION) * 2
+            self._moments[layer, name] = np.array(moments, np.float32)
+
+    def apply(self, page: Features) -> Features:
+        items = self._moments.items()
+        return page._replace(**{n: (getattr(page, n) - m) / d for (_, n), (m, d) in items})
+
+    def fold_into(self, weights: dict[str, np.ndarray]) -> None:
+        for (layer, _), (mean, deviation) in self._moments.items():
+            weights[layer][: len(mean)] /= deviation[:, None]
+            weights[f"{layer}_bias"] -= mean @ weights[layer][: len(mean)]
 
 
 def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> dict[str, np.ndarray]:
@@ -92,6 +127,7 @@ def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> di
         for _, examples in pages
     ]
     weights = _initial_weights(variants[0][0].features, known, recipe)
+    scale = _Scale([own[0].features for own in variants])
     average = {name: weight.detach().clone() for name, weight in weights.items()}
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=recipe.weight_decay, fused=True)
     is_manual = np.array([own[0].kind == "manual" for own in variants])
@@ -107,15 +143,17 @@ def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> di
         epoch = np.concatenate([others, random.permutation(manuals)[:drawn]])
         for indices in np.array_split(random.permutation(epoch), batches):
             batch = [variants[i][random.integers(len(variants[i]))] for i in indices]
-            features, roots = _concatenate([_blur(e.features, recipe, random) for e in batch])
+            features = _concatenate([_blur(e.features, recipe, random) for e in batch])
             optimiser.zero_grad()
-            _loss(forward(features, weights, ops, roots), batch).backward()
-            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+            _loss(forward(scale.apply(features), weights, ops), batch, recipe).backward()
+            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
             optimiser.step()
             schedule.step()
-            for name, weight in weights.items():
-                average[name].lerp_(weight.detach(), 1 - recipe.averaging)
-    stored = {name: weight.numpy().astype(np.float16) for name, weight in average.items()}
+            with torch.no_grad():
+                torch._foreach_lerp_([*average.values()], [*weights.values()], 1 - recipe.averaging)
+    arrays = {name: weight.numpy() for name, weight in average.items()}
+    scale.fold_into(arrays)
+    stored = {name: array.astype(np.float16) for name, array in arrays.items()}
     return known | stored | {"fingerprint": fingerprint()}
 
 
@@ -123,15 +161,13 @@ def _known_hashes(pages: list[tuple[str, list[Example]]], recipe: Recipe) -> dic
     """Only what many hosts use, so that the network cannot learn a site by heart."""
     known = {}
     for table, least in (
-        ("word", recipe.min_hosts_for_word),
-        ("target", recipe.min_hosts_for_target),
-        ("name", recipe.min_hosts_for_name),
+        ("words", recipe.min_hosts_for_word),
+        ("names", recipe.min_hosts_for_name),
     ):
         by_host: dict[str, set[int]] = {}
         for host, examples in pages:
-            for bag in (name for name in BAGS if BAGS[name] == table):
-                hashes = getattr(examples[0].features, bag).hashes
-                by_host.setdefault(host, set()).update(hashes.tolist())
+            hashes = getattr(examples[0].features, table).rows
+            by_host.setdefault(host, set()).update(hashes.tolist())
         hosts = Counter(value for values in by_host.values() for value in values)
         known[f"{table}_hashes"] = np.array(sorted(v for v in hosts if hosts[v] >= least), np.int32)
     return known
@@ -147,67 +183,65 @@ def _initial_weights(
             width,
         ),
         "group": (sample.groups.shape[1] + recipe.name_width, width),
-        "last": (width, message),
-        "out": (message, len(Beliefs._fields)),
+        "last": (width, recipe.last_width),
+        "out": (recipe.last_width, len(Beliefs._fields)),
     }
     for step in range(ROUNDS):
         shapes[f"share{step}"] = shapes[f"down{step}"] = (width, message)
-        shapes[f"up{step}"] = (width + 2 * message, width)
-        shapes[f"mix{step}"] = (2 * width + 9 * message, width)
+        shapes[f"up{step}"] = (width + 3 * message, width)
+        shapes[f"mix{step}"] = (2 * width + 10 * message, width)
     weights = {name: torch.randn(shape) / shape[0] ** 0.5 for name, shape in shapes.items()}
     weights |= {f"{name}_bias": torch.zeros(shape[1]) for name, shape in shapes.items()}
-    for table, columns in (
-        ("word", recipe.word_width),
-        ("target", recipe.word_width),
-        ("name", recipe.name_width),
-    ):
+    for table, columns in (("words", recipe.word_width), ("names", recipe.name_width)):
         weights[table] = torch.randn(len(known[f"{table}_hashes"]), columns) * 0.02
     return {name: weight.requires_grad_() for name, weight in weights.items()}
 
 
 def _blur(page: Features, recipe: Recipe, random: np.random.Generator) -> Features:
     """Hide some words and names throughout the page, or all of them."""
-    hides = {
-        "word": 1 if random.random() < recipe.pages_without_words else recipe.token_dropout,
-        "target": recipe.token_dropout,
-        "name": 0.7 if random.random() < recipe.pages_without_names else recipe.token_dropout,
-    }
-    lots = random.random(1009)
-    bags = {}
-    for name, table in BAGS.items():
-        rows, owners = getattr(page, name)
-        shown = lots[rows % len(lots)] >= hides[table]
-        bags[name] = Bag(rows[shown], owners[shown])
-    return page._replace(**bags)
-
-
-def _concatenate(pages: list[Features]) -> tuple[Features, np.ndarray]:
-    """Several pages as one forest, and each run's root."""
-    run_counts = [len(page.runs) for page in pages]
-    runs = np.cumsum([0, *run_counts])
-    groups = np.cumsum([0, *(len(page.groups) for page in pages)])
-    paths = np.cumsum([0, *(page.run_paths.max() + 1 for page in pages)])
-    offsets = {
-        "words": runs, "inline_names": runs, "group_starts": runs, "group_ends": runs,
-        "run_headings": runs, "targets": runs, "box_names": runs,
-        "group_names": groups, "run_groups": groups, "group_parents": groups, "run_paths": paths,
-    }  # fmt: skip
-    joined = {}
-    for name, values in zip(Features._fields, zip(*pages, strict=True), strict=True):
-        if name in BAGS:
-            owners = [bag.owners + at for bag, at in zip(values, offsets[name], strict=False)]
-            joined[name] = Bag(np.concatenate([b.hashes for b in values]), np.concatenate(owners))
-        elif name in offsets:
-            shifted = [value + at for value, at in zip(values, offsets[name], strict=False)]
-            joined[name] = np.concatenate(shifted)
-        else:
-            joined[name] = np.concatenate(values)
-    return Features(**joined), np.repeat(groups[:-1], run_counts)
-
-
-def _loss(logits: torch.Tensor, batch: list[Example]) -> torch.Tensor:
-    targets = np.concatenate([example.targets for example in batch])
-    weights = np.concatenate([weights_of(example) for example in batch]) / len(batch)
-    return functional.binary_cross_entropy_with_logits(
-        logits, torch.from_numpy(targets), torch.from_numpy(weights), reduction="sum"
+    lots, words, names = random.random(1009), page.words, page.names
+    shown = lots[words.rows % len(lots)] >= recipe.token_dropout
+    if random.random() < recipe.pages_without_words:
+        shown &= words.owners >= len(page.runs)  # those of links stay
+    hidden = 0.7 if random.random() < recipe.pages_without_names else recipe.token_dropout
+    named = lots[names.rows % len(lots)] >= hidden
+    return page._replace(
+        words=Bag(words.rows[shown], words.owners[shown], words.size),
+        names=Bag(names.rows[named], names.owners[named], names.size),
     )
+
+
+def _concatenate(pages: list[Features]) -> Features:
+    """Several pages as one forest."""
+    parts = dict(zip(Features._fields, zip(*pages, strict=True), strict=True))
+
+    def joined(arrays, counted: str | None) -> np.ndarray:
+        if counted is None:
+            return np.concatenate(arrays)
+        sizes = [part.size if isinstance(part, Bag) else len(part) for part in parts[counted]]
+        offsets = accumulate(sizes, initial=0)
+        return np.concatenate([array + at for array, at in zip(arrays, offsets, strict=False)])
+
+    whole = {}
+    for name, values in parts.items():
+        if isinstance(values[0], Bag):
+            rows, owners, sizes = zip(*values, strict=True)
+            rows = joined(rows, "names" if name == "chains" else None)
+            whole[name] = Bag(rows, joined(owners, name), sum(sizes))
+        else:
+            whole[name] = joined(values, _INDEXED.get(name))
+    return Features(**whole)
+
+
+def _loss(logits: torch.Tensor, batch: list[Example], recipe: Recipe) -> torch.Tensor:
+    """Each run's cross-entropy, and what each wholly labelled page lacks of a perfect F1."""
+    targets = torch.from_numpy(np.concatenate([example.targets for example in batch]))
+    weights = torch.from_numpy(np.concatenate([weights_of(example) for example in batch]))
+    loss = functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+    # A row for each page, with the words of its own runs.
+    words = torch.block_diag(*(torch.from_numpy(example.words) for example in batch))
+    kept, wanted = logits[:, 0].sigmoid(), targets[:, 0]
+    recall = recipe.recall_weight
+    f1 = words @ (kept * wanted) / (words @ ((1 - recall) * kept + recall * wanted) + 1)
+    is_whole = torch.tensor([example.kind not in PARTLY_LABELLED for example in batch])
+    return (loss + recipe.f1_weight * ((1 - f1) * is_whole).sum()) / len(batch)

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from benchmarks.corpora import words
-from plainpage.formats.html.source import Source
+from benchmarks.corpora import tokens as split
+from plainpage.formats.html.scan import Scan
 
 _SHINGLE = 4
 
@@ -14,13 +14,13 @@ def _shingles(tokens: list[str], size: int = _SHINGLE) -> list[tuple[str, ...]]:
     return list(zip(*(tokens[offset:] for offset in range(size)), strict=False))
 
 
-def label_runs(source: Source, content: str) -> tuple[np.ndarray, np.ndarray]:
+def label_runs(scan: Scan, content: str) -> tuple[np.ndarray, np.ndarray]:
     """For each run, the share of its words that the labelled text has, and how many it has."""
-    wanted = words(content)
-    runs = [words(run.text) for run in source.layout.runs]
+    wanted = split(content)
+    runs = [split(run.text) for run in scan.layout.runs]
     counts = np.array([len(tokens) for tokens in runs])
     supply = {size: Counter(_shingles(wanted, size)) for size in range(1, _SHINGLE + 1)}
-    lines = {tuple(words(line)) for line in content.splitlines()}
+    lines = {tuple(split(line)) for line in content.splitlines()}
 
     # Shingles cross the runs' borders, so that table cells and short items match in context.
     page = [token for tokens in runs for token in tokens]

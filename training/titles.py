@@ -21,7 +21,7 @@ from plainpage.formats.html.metadata.election import (
     shipped_weights,
     winner,
 )
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 
 # The labels disagree among themselves, so the weights are held close to zero.
@@ -40,17 +40,17 @@ class Election(NamedTuple):
 
 
 def election_of(corpus: str, host: str, html: str, url: str | None, label: str) -> Election:
-    source = read_source(html, url, Options())
-    return Election(corpus, host, ballot(source.titles, source.headline, source.layout), label)
+    scan = scan_page(html, url, Options())
+    return Election(corpus, host, ballot(scan.titles, scan.headline, scan.layout), label)
 
 
 def load_elections(corpora: Path) -> Iterator[Election]:
     for page in load_wcxb(corpora / "wcxb"):
         if page.title:
-            yield election_of("wcxb", page.host, page.html, page.url or None, page.title)
+            yield election_of("wcxb", page.site, page.html, page.url or None, page.title)
     for story in load_news(corpora / "news"):
         if story.title:
-            yield election_of("news", story.publisher, story.html, story.url, story.title)
+            yield election_of("news", story.site, story.html, story.url, story.title)
 
 
 def fit(elections: list[Election]) -> Features:

@@ -12,7 +12,7 @@ import pytest
 from plainpage.formats.html import choose
 from plainpage.formats.html.choose.network import Beliefs
 from plainpage.formats.html.content import content_of
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from plainpage.model.writers.markdown import write_markdown
 from tests.origin import PROSE
@@ -28,15 +28,15 @@ TEASER = f"<p>Read also: <a href=/news/harbour-wall-to-be-rebuilt>{STORY}</a></p
 
 
 def chosen(html, is_manual=False):
-    source = read_source(html, "https://example.com/", Options())
+    scan = scan_page(html, "https://example.com/", Options())
 
     class Scripted:
         def beliefs(self, features):
-            texts = [run.text for run in source.layout.runs]
+            texts = [run.text for run in scan.layout.runs]
             scores = [0.06 if "?" in t or not t else 0.69 if "~" in t else 0.97 for t in texts]
             return Beliefs(*np.array([scores, scores, [is_manual] * len(texts)], np.float32))
 
-    return write_markdown(content_of(source, Options(), Scripted()))
+    return write_markdown(content_of(scan, Options(), Scripted()))
 
 
 class Case(NamedTuple):

@@ -6,7 +6,7 @@ import pytest
 
 from plainpage import convert
 from plainpage.formats.html.metadata.election import shipped_weights
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from tests.helpers import fails
 from tests.origin import PROSE, article
@@ -151,7 +151,7 @@ def test_a_title_keeps_its_parts(title, top, expected):
 
 
 def headline_of(html):
-    source = read_source(html, None, Options())
+    source = scan_page(html, None, Options())
     return [source.layout.runs.index(run) for run in source.headline]
 
 

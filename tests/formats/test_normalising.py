@@ -5,7 +5,7 @@ import random
 import pytest
 
 import plainpage
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.formats.html.tree import EMBED
 from plainpage.model.options import Options
 from tests.helpers import markdown
@@ -242,7 +242,7 @@ def test_a_control_is_no_part_of_the_title():
 
 @pytest.mark.parametrize("html", ["<p>a<video src=/v></video>", f"<p>a</p>{DIAGRAMS[0][0]}"])
 def test_what_stands_in_for_an_embed_is_a_marked_run_of_its_own(html):
-    runs = read_source(html, None, Options()).layout.runs
+    runs = scan_page(html, None, Options()).layout.runs
     assert [EMBED in run.hints for run in runs] == [False, True]
 
 

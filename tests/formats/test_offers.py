@@ -12,7 +12,7 @@ from plainpage.formats.html.choose import Choice
 from plainpage.formats.html.explain import explain
 from plainpage.formats.html.offer import find_offer
 from plainpage.formats.html.offer.money import amounts_in, stated_amount
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from tests.origin import PROSE
 
@@ -53,10 +53,10 @@ def meta(price):
 
 def found(html, **options):
     """What we would say in our own words, and the lines that we keep."""
-    source = read_source(html, None, Options(**options))
-    own = find_offer(source, Options(**options))
+    scan = scan_page(html, None, Options(**options))
+    own = find_offer(scan, Options(**options))
     said = ". ".join(fact.sentence for fact in own if fact.sentence)
-    return said, [source.layout.runs[index].text for index in own.runs]
+    return said, [scan.layout.runs[index].text for index in own.runs]
 
 
 OATS = ld(product(offer(stock="InStock")))
@@ -219,13 +219,13 @@ def test_a_kept_offer_is_not_said_to_be_left_out(monkeypatch):
     """Even beside a chooser that keeps nothing."""
     monkeypatch.setattr(
         "plainpage.formats.html.content.choose",
-        lambda source, _: Choice(np.zeros(n := len(source.layout.runs)), np.zeros(n, bool)),
+        lambda source, _: Choice(np.zeros(n := len(scan.layout.runs)), np.zeros(n, bool)),
     )
     html = page(OATS, "<p class=price>£2.35</p>")
     read = convert(html)
     (part,) = read.omitted
     assert "£2.35" in read.text and "£2.35" not in convert(html, section=part.id).text
-    view = explain(read_source(html, None, Options()), Options())
+    view = explain(scan_page(html, None, Options()), Options())
     assert '<td>kept<td>0.00<td dir="auto">£2.35' in view
 
 

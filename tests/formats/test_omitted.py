@@ -15,7 +15,7 @@ from plainpage import convert
 from plainpage.formats.html.choose import Choice
 from plainpage.formats.html.omitted import find_doubtful
 from plainpage.formats.html.omitted.parts import divide
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from plainpage.reading.cursors import freeze, thaw
 from tests.helpers import fails, run_cli
@@ -32,14 +32,14 @@ def ids(page):
 
 
 def keeping_marked(html):
-    """The source, and a choice of exactly the blocks that say so."""
-    source = read_source(html, None, Options())
-    return source, np.array([run.text.startswith("Kept") for run in source.layout.runs])
+    """The scan, and a choice of exactly the blocks that say so."""
+    scan = scan_page(html, None, Options())
+    return scan, np.array([run.text.startswith("Kept") for run in scan.layout.runs])
 
 
 def parts(html):
-    source, kept = keeping_marked(html)
-    return [(part.kind, len(part.runs)) for part in divide(source, kept)]
+    scan, kept = keeping_marked(html)
+    return [(part.kind, len(part.runs)) for part in divide(scan, kept)]
 
 
 def prose(name, count=2):
@@ -90,12 +90,12 @@ def test_any_page_has_few_parts_and_no_run_in_two():
             chance.choice([*pieces, prose(n, 1), f"<p>b {n}</p>"])
             for n in range(chance.randrange(600))
         )
-        source, kept = keeping_marked(KEPT + html)
-        found = divide(source, kept)
+        scan, kept = keeping_marked(KEPT + html)
+        found = divide(scan, kept)
         runs = [index for part in found for index in part.runs]
         assert len(found) <= 31 and len(runs) == len(set(runs)) and not kept[runs].any()
         long = [
-            n for n, run in enumerate(source.layout.runs) if len(run.text) > 150 and not kept[n]
+            n for n, run in enumerate(scan.layout.runs) if len(run.text) > 150 and not kept[n]
         ]
         assert set(long) <= set(runs)
 
@@ -112,8 +112,8 @@ def test_any_page_has_few_parts_and_no_run_in_two():
     ],
 )
 def test_only_prose_or_an_uncertain_part_is_doubtful(html, score, expected):
-    source, kept = keeping_marked(KEPT + html)
-    doubtful = find_doubtful(source, Choice(np.where(kept, 1, score), kept), Options())
+    scan, kept = keeping_marked(KEPT + html)
+    doubtful = find_doubtful(scan, Choice(np.where(kept, 1, score), kept), Options())
     assert [part.id for part in doubtful] == expected
 
 

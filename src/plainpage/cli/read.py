@@ -188,10 +188,10 @@ def convert(
         problem = "needs HTML, with main on and no select: only then are blocks chosen"
         raise invalid("explain", problem)
     from plainpage.formats.html.explain import explain as explained
-    from plainpage.formats.html.source import read_source
+    from plainpage.formats.html.scan import scan_page
 
     page = formats.html.as_html(document)
-    return emit(explained(read_source(page.text, page.final_url, options), options))
+    return emit(explained(scan_page(page.text, page.final_url, options), options))
 
 
 def _holds_many(path: Path) -> bool:

@@ -18,7 +18,7 @@ from plainpage.formats.file import Extent, File
 from plainpage.formats.html.content import read_content
 from plainpage.formats.html.continuation import link_to
 from plainpage.formats.html.metadata.dates import parse_date
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.formats.text import clean_text, source_blocks
 from plainpage.model.document import Anchors, Document
 from plainpage.model.options import Options
@@ -109,7 +109,7 @@ class _Writer:
             return _paragraphs(entry.body.value)
         # Without xml:base, the text was written for the entry's own page.
         base = self._base(entry.bases or ([link] if link else []))
-        source = read_source(f"<body>{entry.body.value}", base, self._options)
+        source = scan_page(f"<body>{entry.body.value}", base, self._options)
         for found in source.anchors.resolve():
             self._remember(found.url, found.text)
         blocks = read_content(source, self._options).blocks

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.choose.network import Network
 from plainpage.formats.html.compose import Composer
-from plainpage.formats.html.layout import Kind, Run, is_h1, prose_of, text_of
-from plainpage.formats.html.offer import Offer, find_offer
+from plainpage.formats.html.layout import Kind, Layout, Run, is_h1, prose_of, text_of
 from plainpage.formats.html.places import names_around
-from plainpage.formats.html.source import Source
+from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.building import heading
@@ -24,47 +23,52 @@ _LATE_CHARS = 600
 class Content(NamedTuple):
     blocks: list[Block]
     choice: Choice | None
-    """What was kept in the end. None if the caller asked for everything."""
+    """None if the caller asked for everything."""
     lost_urls: int
     """How many links and images were too long to write out once more."""
 
 
-def read_content(source: Source, options: Options, network: Network | None = None) -> Content:
-    spans = SpanMaker(source.layout, source.head.base, options)
+def read_content(scan: Scan, options: Options, network: Network | None = None) -> Content:
     if options.select or not options.main:
-        blocks, choice = Composer(source.layout, spans).compose(source.layout.runs), None
-    else:
-        choice, offer = choose_with_offer(source, options, network)
-        blocks = _main_blocks(source, choice, offer, spans)
-    return Content(blocks, choice, spans.lost_urls)
+        return whole_content(scan, options)
+    return main_content(scan, choose(scan, options, network), options)
 
 
-def content_of(source: Source, options: Options, network: Network | None = None) -> list[Block]:
-    return read_content(source, options, network).blocks
+def whole_content(scan: Scan, options: Options) -> Content:
+    """With any menus that were set aside, each in its place."""
+    layout, blocks, start = scan.layout, [], 0
+    spans = SpanMaker(layout, scan.head.base, options)
+    for menu in scan.menus.read(layout):
+        blocks += Composer(layout, spans).compose(layout.runs[start : menu.position])
+        blocks += compose(scan, menu.layout, menu.layout.runs, options)
+        start = menu.position
+    blocks += Composer(layout, spans).compose(layout.runs[start:])
+    return Content(blocks, None, spans.lost_urls)
 
 
-def choose_with_offer(
-    source: Source, options: Options, network: Network | None = None
-) -> tuple[Choice, Offer]:
-    """The final choice: the runs that show a shop's offer are kept whatever their score."""
-    offer, choice = find_offer(source, options), choose(source, network)
-    choice.kept[offer.runs] = True
-    return choice, offer
+def main_content(scan: Scan, choice: Choice, options: Options) -> Content:
+    spans = SpanMaker(scan.layout, scan.head.base, options)
+    return Content(_main_blocks(scan, choice, spans), choice, spans.lost_urls)
 
 
-def _main_blocks(source: Source, choice: Choice, offer: Offer, spans: SpanMaker) -> list[Block]:
-    composer = Composer(source.layout, spans)
-    body = list(compress(source.layout.runs, choice.kept.tolist()))
-    if not _is_late(source.headline, body):
-        body = [run for run in body if run not in source.headline]
-    title = text_of(source.headline) or source.title
+def compose(scan: Scan, layout: Layout, runs: list[Run], options: Options) -> list[Block]:
+    return Composer(layout, SpanMaker(layout, scan.head.base, options)).compose(runs)
+
+
+def _main_blocks(scan: Scan, choice: Choice, spans: SpanMaker) -> list[Block]:
+    composer = Composer(scan.layout, spans)
+    body = list(compress(scan.layout.runs, choice.kept.tolist()))
+    if not _is_late(scan.headline, body):
+        headline = set(scan.headline)
+        body = [run for run in body if run not in headline]
+    title = text_of(scan.headline) or scan.title
     if not title:
         return composer.compose(body)
-    body[:_OPENING_RUNS] = _without_title(body[:_OPENING_RUNS], title, source)
-    facts = [Paragraph([Span(line)])] if (line := offer.line(source, body)) else []
-    top = heading(1, _headline(source, spans) or [Span(title)])
-    if first := source.headline[:1] or body[:1]:
-        top.anchors = names_around(source.layout, first[0])
+    body[:_OPENING_RUNS] = _without_title(body[:_OPENING_RUNS], title, scan)
+    facts = [Paragraph([Span(line)])] if (line := choice.offer.line(scan, body)) else []
+    top = heading(1, _headline(scan, spans) or [Span(title)])
+    if first := scan.headline[:1] or body[:1]:
+        top.anchors = names_around(scan.layout, first[0])
     return [top, *facts, *composer.compose(body)]
 
 
@@ -74,16 +78,16 @@ def _is_late(headline: list[Run], kept: list[Run]) -> bool:
     return prose_of(above) > _LATE_CHARS
 
 
-def _without_title(opening: list[Run], title: str, source: Source) -> list[Run]:
+def _without_title(opening: list[Run], title: str, scan: Scan) -> list[Run]:
     """Right below another heading, the title's words are that section's text."""
     return [
         run
         for above, run in pairwise([None, *opening])
         if run
         and (
-            run in source.headline
-            or (above and above.frame and above.frame.tag in HEADINGS and run.frame is None)
-            or not (_repeats(run, title) or _is_logo(run, source))
+            run in scan.headline
+            or (above and above.tag in HEADINGS and run.frame is None)
+            or not (_repeats(run, title) or _is_logo(run, scan))
         )
     ]
 
@@ -92,13 +96,13 @@ def _repeats(run: Run, title: str) -> bool:
     return run.kind == Kind.TEXT and tidy(run.text).casefold() == title.casefold()
 
 
-def _is_logo(run: Run, source: Source) -> bool:
-    return is_h1(run) and source.titles.names_site(run.text)
+def _is_logo(run: Run, scan: Scan) -> bool:
+    return is_h1(run) and scan.titles.names_site(run.text)
 
 
-def _headline(source: Source, maker: SpanMaker) -> list[Span]:
+def _headline(scan: Scan, maker: SpanMaker) -> list[Span]:
     """The headline with its code and maths, unless it is in several parts or has an image."""
-    spans = maker.spans(source.headline[0]) if len(source.headline) == 1 else []
+    spans = maker.spans(scan.headline[0]) if len(scan.headline) == 1 else []
     if any(span.marks & IMAGE for span in spans):
         return []
     return [span._replace(link=None) for span in spans]

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node
 
-from plainpage.formats.html.source import Source
-from plainpage.formats.html.tree import ancestors, names
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role, plays
+from plainpage.formats.html.scan import Scan
+from plainpage.formats.html.tree import ancestors
 from plainpage.model.tree import Paragraph, Span
 from plainpage.model.urls import web_url
 
@@ -20,22 +22,23 @@ _NEXT = (
     r"next|continue|weiter|nächste|suivante?|siguiente|successiva|avanti|pr[oó]xima|volgende"
     r"|następna|nästa|sonraki|далее|следующая|下一[页頁]|次|다음"
 )
-_LABEL = re.compile(
+_LABEL = pattern(
     rf"\W*+(?:(?:(?:{_PAGE})\W*+)?(?P<number>[0-9]{{1,4}})\W*|(?:(?:{_PAGE}) )?(?:{_NEXT}).*)|\s*[›»>→❯〉]\s*",
     re.I | re.S,
 )
-_SAYS_PAGE = re.compile(rf"{_PAGE}|ページ|[页頁]|페이지", re.I)
-_PAGE_KEY = re.compile(rf"(?:current_?)?(?:{_PAGE}|pg)(?:d|_?(?:no|nr|num|number|index))?|pn", re.I)
+_SAYS_PAGE = pattern(rf"{_PAGE}|ページ|[页頁]|페이지", re.I)
+_PAGE_KEY = pattern(rf"(?:current_?)?(?:{_PAGE}|pg)(?:d|_?(?:no|nr|num|number|index))?|pn", re.I)
 _OFFSET_KEYS = ("start", "offset", "st", "limitstart", "skip")
-_IDLE_KEY = re.compile(r"utm_\w+|s?sid|phpsessid|sessionid|fbclid|gclid|srsltid|ref|lang", re.I)
-_NUMBER_IN_PATH = re.compile(
+_IDLE_KEY = pattern(r"utm_\w+|s?sid|phpsessid|sessionid|fbclid|gclid|srsltid|ref|lang", re.I)
+_NUMBER_IN_PATH = pattern(
     rf"(?:[/_,.-](?P<word>{_PAGE})[/_=-]?|[/_,-](?:p|index)?)(?P<number>[0-9]{{1,4}})(?=[/_,.-]|$)",
     re.I,
 )
-_NUMBER_AFTER_NAME = re.compile(rf"[_-](?:{_PAGE})/([0-9]{{1,4}})/?$", re.I)
-_ENDING = re.compile(r"(?:/index)?\.(?:s?html?|php|aspx?)$|/$")
-_NOT_A_NAME = re.compile(rf"{_PAGE}|p|index|s?html?|php|aspx?")
-_ABOUT_OTHER_TEXT = re.compile(r"comment|kommentar|review|related|carousel|slider")
+_NUMBER_AFTER_NAME = pattern(rf"[_-](?:{_PAGE})/([0-9]{{1,4}})/?$", re.I)
+_ENDING = pattern(r"(?:/index)?\.(?:s?html?|php|aspx?)$|/$")
+_NOT_A_NAME = pattern(rf"{_PAGE}|p|index|s?html?|php|aspx?")
+_DIGIT = pattern("[0-9]")
+_OTHER_TEXT = (Role.COMMENTS, Role.REVIEWS, Role.RELATED, Role.MEDIA)
 _MAX_LABEL_CHARS = 120
 _MAX_URL_CHARS = 1000
 _MAX_CANDIDATES = 60
@@ -53,13 +56,13 @@ class _Place(NamedTuple):
     number: int
 
 
-def find_next_page(source: Source, url: str | None) -> str | None:
-    base = source.head.base
+def find_next_page(scan: Scan, url: str | None) -> str | None:
+    base = scan.head.base
     if base and len(base) > _MAX_URL_CHARS:
         return None
-    addresses = list(filter(None, (url, source.head.canonical))) or [_NOWHERE]
+    addresses = list(filter(None, (url, scan.head.canonical))) or [_NOWHERE]
     own = [address[:_MAX_URL_CHARS].partition("#")[0] for address in addresses]
-    labels = _labels(source, own)
+    labels = _labels(scan, own)
     if not labels:
         return None
     # A later page often names the first as canonical, so the URL says which page this is.
@@ -78,7 +81,7 @@ def find_next_page(source: Source, url: str | None) -> str | None:
     if not found:
         return None
     _, href, target = min(found)
-    if _pages_something_else(source, href):
+    if _pages_something_else(scan, href):
         return None
     return target if base else href.partition("#")[0].replace(" ", "%20")
 
@@ -87,15 +90,16 @@ def link_to(next_page: str) -> Paragraph:
     return Paragraph([Span("Next page", link=next_page)])
 
 
-def _labels(source: Source, own: list[str]) -> dict[str, set[str]]:
+def _labels(scan: Scan, own: list[str]) -> dict[str, set[str]]:
     """For each link that may turn the page: its number, and whether it says `next` and `page`."""
     # Few links are relative or repeat this page's name, and the rest need no closer look.
-    name = "|".join(re.escape(_name_in(address)) for address in own)
-    is_near = re.compile(name).search
+    first, last = _name_in(own[0]), _name_in(own[-1])
     near = [
         (href, text)
-        for href, text in zip(source.anchors.hrefs, source.anchors.texts, strict=True)
-        if len(text) < _MAX_LABEL_CHARS and (not href.startswith(("/", "http")) or is_near(href))
+        for href, text in zip(scan.anchors.hrefs, scan.anchors.texts, strict=True)
+        if len(text) < _MAX_LABEL_CHARS
+        and (first in href or last in href or not href.startswith(("/", "http")))
+        and _DIGIT.search(href)
     ]
     labels: dict[str, set[str]] = {}
     for href, text in near:
@@ -104,7 +108,7 @@ def _labels(source: Source, own: list[str]) -> dict[str, set[str]]:
             said.add(label["number"] or "next")
             if _SAYS_PAGE.search(text):
                 said.add("page")
-    for link in source.root.select('[rel~="next" i]')[:_MAX_CANDIDATES]:
+    for link in scan.root.select('[rel~="next" i]')[:_MAX_CANDIDATES]:
         labels.setdefault(link.attr("href") or "", set()).update(("next", "rel"))
     # Counts of replies and days of a calendar are numbers too, so the likelier links go first.
     likely = sorted(labels, key=lambda href: labels[href].isdisjoint(("next", "2")))
@@ -165,10 +169,10 @@ def _follows(
     return str(place.number) in said or (current is None and "page" in said)
 
 
-def _pages_something_else(source: Source, href: str) -> bool:
+def _pages_something_else(scan: Scan, href: str) -> bool:
     """Whether the pager is that of the comments, or of a list of teasers under the content."""
-    links = [link for link in source.root.select("a[href]") if link.attr("href") == href]
-    is_stated = source.root.select_one('link[rel~="next" i]') is not None
+    links = [link for link in scan.root.select("a[href]") if link.attr("href") == href]
+    is_stated = scan.root.select_one('link[rel~="next" i]') is not None
     return bool(links) and all(
         _is_in_comments(link) or (not is_stated and _is_in_minor_list(link))
         for link in links[:_MAX_PAGERS]
@@ -184,7 +188,7 @@ def _boxes_around(link: Element) -> Iterator[Element]:
 
 
 def _is_in_comments(link: Element) -> bool:
-    return any(_ABOUT_OTHER_TEXT.search(names(box)) for box in islice(_boxes_around(link), 5))
+    return any(plays(box, *_OTHER_TEXT) for box in islice(_boxes_around(link), 5))
 
 
 def _is_in_minor_list(link: Element) -> bool:

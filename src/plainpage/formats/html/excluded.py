@@ -5,12 +5,13 @@ import re
 from turbohtml import Element, Text
 
 from plainpage.formats.html.layout import lay_out
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import text_nodes
 from plainpage.model.lazy import lazy
 from plainpage.model.words import UNSPACED
 
 # In scripts without spaces, each character stands for a word.
-WORD = re.compile(rf"(?=\w)[{UNSPACED}]|[^\W{UNSPACED}]+")
+WORD = pattern(rf"(?=\w)[{UNSPACED}]|[^\W{UNSPACED}]+")
 _PASSAGE_WORDS = 8
 
 

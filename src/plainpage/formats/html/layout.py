@@ -4,8 +4,10 @@ This is the one walk over every node. Choosing scores the runs, and composing bu
 document from those that are kept, so all formats agree.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
@@ -13,6 +15,7 @@ from turbohtml import Element, Node, Text
 from plainpage.formats.html import tree
 from plainpage.formats.html.tables import holds_data
 from plainpage.model import tree as model
+from plainpage.model.lazy import lazy
 from plainpage.model.words import collapse, tidy
 
 # Marks that exist only until runs become spans.
@@ -21,11 +24,11 @@ SEAM = 2048
 """Two sibling elements touch here, and a style sheet may have set them apart."""
 
 Style = tuple[int, Element | None, Element | None]
-"""Marks, the enclosing link, and the element of an image."""
+"""Marks, the enclosing link, and the element of an image, of a listing or after a seam."""
 
 _PLAIN: Style = (0, None, None)
-_NO_HINTS = "   "
 _MAX_FRAME_DEPTH = 32
+_MAX_BOX_DEPTH = 64
 _MAX_INLINE_HINTS = 3
 _MARKS = {
     **dict.fromkeys(("b", "strong"), model.BOLD),
@@ -45,9 +48,11 @@ _SILENT_TAGS = frozenset((
     "textarea", "rt", "rp", "noembed", "noframes", "template", "source", "link", "meta", "wbr",
 ))
 # fmt: on
-_LEAF_TAGS = frozenset(
-    ("br", "img", "pre", "hr", "input", "noscript", tree.MATH, tree.FORMULA, tree.NOTE_REFERENCE)
-)
+_LEAF_TAGS = frozenset(("br", "img", "hr", "input", "noscript", tree.MATH, tree.FORMULA))
+_LEAF_TAGS |= {tree.NOTE_REFERENCE, tree.MENU}
+_BOX_TAGS = frozenset((*tree.BLOCK_TAGS, "pre"))
+_MAY_BE_FRAMES = frozenset((*_FRAME_TAGS, *_TABLE_TAGS))
+_NAMING = "[id], [role], [itemprop], [data-testid], [slot]"
 
 
 class Kind:
@@ -76,9 +81,13 @@ class Run:
     """Its pieces are `Layout.texts[start:end]`."""
     box: int
     frame: Frame | None
+    tag: str = ""
+    """That of its frame."""
     linked: int = 0
     """Characters inside links."""
     links: int = 0
+    target: str = ""
+    """Where its first link leads."""
     hints: str = ""
     """Tags and classes of its first inline elements."""
 
@@ -97,7 +106,7 @@ class Place(NamedTuple):
     """Of an inline element: where it stands in `Layout.texts`."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Layout:
     runs: list[Run] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
@@ -111,6 +120,28 @@ class Layout:
     box_ends: list[int] = field(default_factory=lambda: [0])
     """A box holds `runs[start:end]`."""
     places: list[Place] = field(default_factory=list)
+    menus: dict[Element, int] = field(default_factory=dict)
+    """The mark of each large menu that is shown, and how many runs precede it."""
+
+    @lazy
+    def prose(self) -> int:
+        return prose_of(self.runs)
+
+    def index(self, run: Run) -> int:
+        return bisect_left(self.runs, run.start, key=attrgetter("start"))
+
+    def span(self, box: int) -> range:
+        """The indices of the box's runs."""
+        return range(self.box_starts[box], self.box_ends[box])
+
+    def boxes_around(self, run: Run) -> Iterator[int]:
+        """From the innermost outwards, without the page itself."""
+        box = run.box
+        for _ in range(_MAX_BOX_DEPTH):
+            if not box:
+                return
+            yield box
+            box = self.box_parents[box]
 
 
 def lay_out(root: Element, names: Mapping[Element, list[str]] | None = None) -> Layout:
@@ -127,102 +158,144 @@ def prose_of(runs: Iterable[Run]) -> int:
 
 
 def is_h1(run: Run) -> bool:
-    return run.frame is not None and run.frame.tag == "h1"
+    return run.tag == "h1"
 
 
 class _Flow:
+    __slots__ = ("box", "frame", "hints", "layout", "linked", "links", "names", "start", "target")
+
     def __init__(self, names: Mapping[Element, list[str]]) -> None:
         self.layout = Layout()
         self.names = names
         self.box = 0
         self.frame: Frame | None = None
         # Of the run that is still open:
-        self.start = 0
-        self.linked = 0
-        self.links = 0
+        self.start = self.linked = self.links = 0
+        self.target = ""
         self.hints: list[str] = []
 
     def walk(self, root: Element) -> Layout:
-        """A loop, not recursion: pages nest deeper than Python's stack."""
-        texts, styles = self.layout.texts, self.layout.styles
-        stack: list[tuple[Iterator[Node], Style, Element, bool]] = []
+        """A loop, not recursion: pages nest deeper than Python's stack.
+
+        Every element passes through here, so what most of them need is done in place.
+        """
+        layout, names = self.layout, self.names
+        runs, texts, styles = layout.runs, layout.texts, layout.styles
+        parents, tags, hints = layout.box_parents, layout.box_tags, layout.box_hints
+        starts, ends = layout.box_starts, layout.box_ends
+        named = {*root.select(_NAMING), *names}
+        stack: list[tuple[Iterator[Node], Style, Element, int]] = []
         nodes: Iterator[Node] = iter(root)
-        style, block_tags = _PLAIN, tree.BLOCK_TAGS
-        just_closed: Element | None = None
+        style, touches = _PLAIN, False
         while True:
             for node in nodes:
                 if type(node) is Text:
-                    text = node.data
-                    just_closed = None
+                    text, touches = node.data, False
                     if len(texts) > self.start or not text.isspace():
                         texts.append(text)
                         styles.append(style)
                         if style[1] is not None:
-                            self.linked += len(text.strip())
-                elif type(node) is Element:
-                    tag = node.tag
-                    if tag in block_tags or ("-" in tag and _wraps_blocks(node, tag)):
-                        if tag == "td" and self.add_plain_cell(node, style):
-                            continue
-                        # An empty block needs no box, unless it has a run to end.
-                        if not (len(node) or self.hints or len(texts) > self.start):
-                            just_closed = node
-                            if node in self.names:
-                                self.add_place(node, len(self.layout.runs))
-                            continue
-                        stack.append((nodes, style, node, True))
-                        self.open_box(node, tag)
-                    elif tag in _LEAF_TAGS:
-                        self.add_leaf(node, tag, style)
+                            self.add_linked(text, style[1])
+                    continue
+                if type(node) is not Element:
+                    continue
+                tag = node.tag
+                if tag in _BOX_TAGS or ("-" in tag and _wraps_blocks(node, tag)):
+                    if tag == "td" and self.add_plain_cell(node, style):
                         continue
-                    elif tag in _SILENT_TAGS:
-                        continue
-                    else:
-                        stack.append((nodes, style, node, False))
-                        style = self.open_inline(node, tag, style, just_closed)
-                    nodes, just_closed = iter(node), None
-                    break
+                    if len(texts) > self.start:
+                        self.end_run()
+                    parents.append(self.box)
+                    self.box = box = len(tags)
+                    tags.append(tag)
+                    hints.append("")
+                    starts.append(len(runs))
+                    ends.append(0)
+                    stack.append((nodes, style, node, box))
+                    if tag in _MAY_BE_FRAMES:
+                        self.open_frame(node, tag)
+                    nodes = self.add_listing(node) if tag == "pre" else iter(node)
+                elif tag in _LEAF_TAGS:
+                    self.add_leaf(node, tag, style)
+                    continue
+                elif tag in _SILENT_TAGS:
+                    continue
+                else:
+                    stack.append((nodes, style, node, -1 if tag == "q" else 0))
+                    nodes, style = iter(node), self.open_inline(node, tag, style, touches)
+                touches = False
+                break
             else:
                 if not stack:
                     self.end_run()
-                    self.layout.box_ends[0] = len(self.layout.runs)
-                    return self.layout
-                nodes, style, just_closed, is_box = stack.pop()
-                if is_box:
-                    self.close_box(just_closed)
-                elif just_closed.tag == "q":
-                    self.add("”", style)
+                    ends[0] = len(runs)
+                    return layout
+                nodes, style, element, box = stack.pop()
+                touches = True
+                if box <= 0:
+                    if box:
+                        self.add("”", style)
+                    continue
+                if len(texts) > self.start:
+                    self.end_run()
+                elif self.hints:
+                    self.hints, self.links = [], 0
+                if self.frame is not None and self.frame.element is element:
+                    self.frame = self.frame.parent
+                self.box, is_named = parents[box], element in named
+                if is_named and element in names:
+                    self.add_place(element, starts[box])
+                if starts[box] == len(runs):
+                    del parents[box], tags[box], hints[box], starts[box], ends[box]
+                else:
+                    ends[box] = len(runs)
+                    hints[box] = _hints(element) if is_named else element.attr("class") or ""
 
     def add(self, text: str, style: Style) -> None:
         self.layout.texts.append(text)
         self.layout.styles.append(style)
+
+    def add_linked(self, text: str, link: Element) -> None:
+        if not self.linked:
+            self.target = link.attr("href") or ""
+        self.linked += len(text.strip())
 
     def add_place(self, node: Element, start: int, piece: int = 0) -> None:
         layout = self.layout
         place = Place(self.names[node], node.tag, start, len(layout.runs), self.frame, piece)
         layout.places.append(place)
 
-    def open_inline(self, node: Element, tag: str, style: Style, touches: Element | None) -> Style:
+    def open_frame(self, node: Element, tag: str) -> None:
+        frame = self.frame
+        if tag in _FRAME_TAGS or _is_table_frame(node, tag, frame):
+            depth = frame.depth + 1 if frame else 1
+            if depth <= _MAX_FRAME_DEPTH or tag in ("td", "th"):
+                self.frame = Frame(tag, node, frame, depth)
+
+    def open_inline(self, node: Element, tag: str, style: Style, touches: bool) -> Style:
         marks, link, _ = style
         if node in self.names:
             self.add_place(node, len(self.layout.runs), len(self.layout.texts))
-        classes = node.attr("class")
-        if (classes or tag != "span") and len(self.hints) < _MAX_INLINE_HINTS:
-            self.hints.append(f"{tag} {classes}" if classes else tag)
-        if (
-            touches is not None
-            and len(self.layout.texts) > self.start
-            and (tag == "a" or tag != touches.tag or classes != touches.attr("class"))
-        ):
-            self.add("", (marks | SEAM, link, None))
+        if len(self.hints) < _MAX_INLINE_HINTS:
+            if classes := node.attr("class"):
+                self.hints.append(f"{tag} {classes}")
+            elif tag != "span":
+                self.hints.append(tag)
+        if touches and len(self.layout.texts) > self.start and not marks & model.CODE:
+            self.add("", (marks | SEAM, link, node))
         if tag == "a":
             self.links += 1
             return marks, node, None
         if tag == "q":
             self.add("“", style)
-        return (
-            (marks | _MARKS[tag], link, None) if tag in _MARKS and not marks & model.CODE else style
-        )
+        mark = _MARKS.get(tag, 0) & (~(model.BOLD | model.ITALIC) if marks & model.CODE else -1)
+        return (marks | mark, link, None) if mark else style
+
+    def add_listing(self, node: Element) -> Iterator[Node]:
+        """All its text at once, which leaves no nodes to visit."""
+        self.add(node.text, (0, None, node))
+        self.end_run(Kind.CODE)
+        return iter(())
 
     def add_leaf(self, node: Element, tag: str, style: Style) -> None:
         marks, link, _ = style
@@ -231,13 +304,13 @@ class _Flow:
                 if len(self.hints) < _MAX_INLINE_HINTS:
                     self.hints.append("img")
                 self.add(" ", (marks | model.IMAGE, link, node))
+                if link is not None:
+                    self.add_linked("", link)
         elif tag == "br":
             self.add_break(style)
-        elif tag == "pre":
-            self.open_box(node, tag)
-            self.add(node.text, (0, None, node))
-            self.end_run(Kind.CODE)
-            self.close_box(node)
+        elif tag == tree.MENU:
+            self.end_run()
+            self.layout.menus[node] = len(self.layout.runs)
         elif tag in (tree.FORMULA, "hr"):
             self.end_run()
             self.add(node.text, _PLAIN)
@@ -275,58 +348,27 @@ class _Flow:
         elif last >= self.start:
             self.add("\n", (style[0] | BREAK, style[1], None))
 
-    def open_box(self, node: Element, tag: str) -> None:
-        layout, frame = self.layout, self.frame
-        if len(layout.texts) > self.start:
-            self.end_run()
-        layout.box_parents.append(self.box)
-        self.box = len(layout.box_tags)
-        layout.box_tags.append(tag)
-        layout.box_starts.append(len(layout.runs))
-        layout.box_ends.append(0)
-        layout.box_hints.append(_NO_HINTS)
-        if tag in _FRAME_TAGS or (tag in _TABLE_TAGS and _is_table_frame(node, tag, frame)):
-            depth = frame.depth + 1 if frame else 1
-            if depth <= _MAX_FRAME_DEPTH or tag in ("td", "th"):
-                self.frame = Frame(tag, node, frame, depth)
-
-    def close_box(self, node: Element) -> None:
-        layout, box = self.layout, self.box
-        if len(layout.texts) > self.start:
-            self.end_run()
-        elif self.hints:
-            self.hints, self.links = [], 0
-        if self.frame is not None and self.frame.element is node:
-            self.frame = self.frame.parent
-        self.box = layout.box_parents[box]
-        end = layout.box_ends[box] = len(layout.runs)
-        if node in self.names:
-            self.add_place(node, layout.box_starts[box])
-        if layout.box_starts[box] == end:
-            del layout.box_parents[box], layout.box_tags[box], layout.box_hints[box]
-            del layout.box_starts[box], layout.box_ends[box]
-        elif count := len(node.attrs):
-            attribute = node.attr
-            classes = attribute("class")
-            # Most elements have a class and nothing else.
-            layout.box_hints[box] = (
-                f"{classes}   "
-                if count == 1 and classes
-                else f"{classes or ''} {attribute('id', '')} {attribute('role', '')} "
-                f"{attribute('itemprop') or attribute('data-testid', '')}"
-            )
-
     def end_run(self, kind: int = Kind.TEXT) -> None:
-        layout, start = self.layout, self.start
+        layout, start, frame = self.layout, self.start, self.frame
         self.start = end = len(layout.texts)
         raw = layout.texts[start] if end - start == 1 else "".join(layout.texts[start:end])
         text = collapse(raw)
-        if text or kind == Kind.RULE or any(style[2] for style in layout.styles[start:end]):
-            hints = " ".join(self.hints)
-            run = Run(kind, text, start, end, self.box, self.frame, self.linked, self.links, hints)
-            layout.runs.append(run)
+        if text or kind in (Kind.RULE, Kind.CODE) or _has_image(layout.styles[start:end]):
+            tag = "" if frame is None else frame.tag
+            inline = self.linked, self.links, self.target, " ".join(self.hints)
+            layout.runs.append(Run(kind, text, start, end, self.box, frame, tag, *inline))
         self.linked = self.links = 0
-        self.hints = []
+        self.target, self.hints = "", []
+
+
+def _has_image(styles: list[Style]) -> bool:
+    return any(marks & model.IMAGE for marks, _, _ in styles)
+
+
+def _hints(element: Element) -> str:
+    value = element.attr
+    name = value("itemprop") or value("data-testid") or value("slot") or ""
+    return f"{value('class') or ''} {value('id') or ''} {value('role') or ''} {name}".strip()
 
 
 def _wraps_blocks(custom: Element, tag: str) -> bool:

@@ -4,14 +4,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from html import escape, unescape
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from turbohtml import Element
 
-from plainpage.formats.html.excluded import ExcludedText
-from plainpage.formats.html.layout import Layout, prose_of
+from plainpage.formats.html.excluded import WORD, ExcludedText
+from plainpage.formats.html.layout import Layout, is_h1, text_of
 from plainpage.formats.html.metadata.jsonld import Graph, Thing, as_list, types_of
-from plainpage.formats.html.visible import shows_another_article
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import CHROME, Role, Roles
 from plainpage.model.words import UNSPACED
 
 _MIN_CHARS = 80
@@ -19,15 +21,18 @@ _MAX_NOTICE_CHARS = 600
 _MAX_BARE_PAGE_CHARS = 600
 _MAX_JSON_DEPTH = 40
 _MAX_NAME_CHARS = 100
+_PARAGRAPH_CHARS, _MIN_ARTICLE_CHARS, _MAX_STANDFIRST_CHARS = 60, 120, 600
+_BESIDE = (*CHROME, Role.COMMENTS, Role.RELATED, Role.AUTHOR, Role.MEDIA)
 _PROBES = 12
+_TEASER = 0.25
 _SHOWN = 0.4
 """A page that has this share of a text's phrases does not lack it."""
 _NOSCRIPT = "the copy embedded in its noscript element"
-_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.S | re.I)
-_HAS_BLOCKS = re.compile(r"<(?:p|br|div|li|h[1-6]|pre)[\s/>]")
-_PHRASE = re.compile(rf"[{UNSPACED}]{{8}}|(?<= )[^\W_]{{3,20}}(?: [^\W_]{{1,20}}){{2}}")
-_CONTENT_KEY = re.compile(r"cooked|(?:content|body|text|post)_?(?:html)?|html|rendered", re.I)
-_OTHER_PAGES_KEY = re.compile(
+_MARKUP = pattern(r"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.S | re.I)
+_HAS_BLOCKS = pattern(r"<(?:p|br|div|li|h[1-6]|pre)[\s/>]")
+_PHRASE = pattern(rf"[{UNSPACED}]{{8}}|(?<= )[^\W_]{{3,20}}(?: [^\W_]{{1,20}}){{2}}")
+_CONTENT_KEY = pattern(r"cooked|(?:content|body|text|post)_?(?:html)?|html|rendered", re.I)
+_OTHER_PAGES_KEY = pattern(
     r"related|suggest|recommend|setting|i18n|translat|messages|footer|menu", re.I
 )
 _REPLY_KEYS = ("comment", "acceptedAnswer", "suggestedAnswer")
@@ -71,13 +76,13 @@ def recover(
         if is_touched and (_share_found(text, f"{_shown(layout)} {excluded.text}") or 0) >= _SHOWN:
             continue
         # Data takes the place of all that is visible, so it must be the same article.
-        if not (is_data and shows_another_article(layout, text)):
+        if not (is_data and _shows_another_article(layout, text)):
             return Recovered(html, is_data, carrier, excluded)
     return None
 
 
 def _candidates(carriers: Carriers, graph: Graph, layout: Layout) -> Iterator[tuple[str, str]]:
-    prose = prose_of(layout.runs)
+    prose = layout.prose
     noscripts = (noscript.text for noscript in carriers.noscripts)
     if html := next((html for html in noscripts if _outweighs(html, prose)), ""):
         yield html, _NOSCRIPT
@@ -202,3 +207,30 @@ def _share_found(text: str, visible: str) -> float | None:
     starts = range(0, len(text), len(text) // _PROBES)
     phrases = [found[0] for start in starts if (found := _PHRASE.search(text, start, start + 200))]
     return sum(phrase in visible for phrase in phrases) / len(phrases) if phrases else None
+
+
+def _shows_another_article(layout: Layout, embedded: str) -> bool:
+    """False for an empty page, for a teaser of the text, and for a standfirst on its subject."""
+    headline = [run for run in layout.runs if is_h1(run)][:1]
+    roles = Roles(layout, headline)
+    # A page has its notices and captions even if its article is missing.
+    paragraphs = {
+        run.text: None
+        for run in layout.runs
+        if len(run.text) - run.linked > _PARAGRAPH_CHARS
+        if "javascript" not in run.text[:200].lower()
+        if run not in headline and not roles.is_inside(run, *_BESIDE)
+    }
+    shown = " ".join(paragraphs)
+    if len(shown) < _MIN_ARTICLE_CHARS or (_share_found(shown, embedded) or 0) > _TEASER:
+        return False
+    vocabulary, subjects = _terms(embedded), map(_terms, (shown, text_of(headline)))
+    is_on_subject = any(len(terms & vocabulary) > _SHOWN * len(terms) for terms in subjects)
+    return len(shown) > _MAX_STANDFIRST_CHARS or not is_on_subject
+
+
+def _terms(text: str) -> set[str]:
+    """The starts of the longer words, and pairs of characters in scripts without spaces."""
+    words = WORD.findall(text.casefold())
+    pairs = {a + b for a, b in pairwise(words) if len(a + b) == 2}
+    return {word[:5] for word in words if len(word) >= 5} | pairs

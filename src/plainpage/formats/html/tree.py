@@ -13,6 +13,8 @@ MATH = "plainpage-math"
 FORMULA = "plainpage-formula"
 NOTE = "plainpage-note"
 NOTE_REFERENCE = "plainpage-note-reference"
+# Marks the place of a large menu, which is laid out only if somebody asks for it.
+MENU = "plainpage-menu"
 # The class of what stands in for a video, a frame or a diagram. It goes with the text around it.
 EMBED = "plainpage-embed"
 

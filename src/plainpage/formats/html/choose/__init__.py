@@ -1,38 +1,40 @@
-"""Which runs are the main content: a network scores them, and structure has the last word."""
+"""Which runs are the main content: a network scores them, and a few rules have the last word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from plainpage.formats.html.choose import articles, cut, plain, repeats, structures, threads
-from plainpage.formats.html.choose.arrays import Flags, Floats
-from plainpage.formats.html.choose.draft import Draft
+from plainpage.formats.html.choose import articles, cut, plain, records, structures, threads
+from plainpage.formats.html.choose.arrays import Columns, Flags, Floats, reduced
+from plainpage.formats.html.choose.draft import Draft, Post
 from plainpage.formats.html.choose.features import describe
-from plainpage.formats.html.choose.network import Beliefs, Network, shipped
-from plainpage.formats.html.source import Source
+from plainpage.formats.html.choose.groups import Groups
+from plainpage.formats.html.choose.network import Network, shipped
+from plainpage.formats.html.offer import Offer, find_offer
+from plainpage.formats.html.scan import Scan
+from plainpage.model.options import Options
 
-# A longer page is scored on a sample: both its ends, and evenly in between.
+# A longer page is judged by a sample: both its ends, and evenly in between.
 _MAX_SCORED_RUNS = 12_000
 
-RULES: tuple[Callable[[Draft], None], ...] = (
-    cut.doubt_dialogs,
+Rule = Callable[[Draft], None]
+RULES: tuple[Rule, ...] = (
     cut.keep_likely,
+    cut.drop_dialogs,
     articles.keep_paragraphs,
     articles.trim_edges,
     articles.drop_comments,
     articles.drop_further_stories,
-    repeats.drop_copies,
-    threads.keep_every_post,
+    records.keep_like_records,
     structures.keep_whole,
-    structures.keep_large_tables,
-    repeats.drop_echoes,
+    records.drop_copies,
+    records.drop_echoes,
     articles.drop_teasers,
     articles.keep_lead_caption,
-    articles.keep_recipe_facts,
     plain.keep_contents,
     structures.keep_headings_with_sections,
-    threads.keep_signed_posts,
+    threads.keep_posts,
     plain.keep_page_without_chrome,
     structures.keep_images_and_rules,
     structures.keep_cited_notes,
@@ -41,27 +43,47 @@ RULES: tuple[Callable[[Draft], None], ...] = (
 
 
 class Choice(NamedTuple):
-    """One entry for each of the layout's runs."""
-
     scores: Floats
+    """For each of the layout's runs, the network's belief that it is content."""
     kept: Flags
+    offer: Offer = Offer()
+    steps: Sequence[tuple[str, Flags]] = ()
+    """Each rule's name, and what was kept after it."""
+    posts: Sequence[Post] = ()
+    groups: Groups | None = None
+    """`groups.records(kept)` gives the content's repeated records. A sampled page has none."""
 
 
-def choose(source: Source, network: Network | None = None) -> Choice:
-    count = len(source.layout.runs)
+def choose(scan: Scan, options: Options, network: Network | None = None) -> Choice:
+    count = len(scan.layout.runs)
     if not count:
         return Choice(np.zeros(0, np.float32), np.zeros(0, np.bool_))
-    everything = sample = np.arange(count)
-    if count > _MAX_SCORED_RUNS:
-        third = _MAX_SCORED_RUNS // 3
-        middle = np.linspace(third, count - third - 1, third).astype(np.intp)
-        sample = np.concatenate([everything[:third], middle, everything[-third:]])
-    features = describe(source, sample)
-    nearest = sample.searchsorted(everything)
-    beliefs = Beliefs(*(row[nearest] for row in (network or shipped()).beliefs(features)))
-    if source.embedded_from is not None:
-        return Choice(beliefs.content, everything >= source.embedded_from)
-    draft = Draft(source, beliefs, features.run_paths[nearest])
+    choice = (_judge if count <= _MAX_SCORED_RUNS else _judge_by_sample)(scan, network or shipped())
+    kept, steps = choice.kept, [*choice.steps]
+    if scan.embedded_from is not None:
+        kept[:] = np.arange(count) >= scan.embedded_from
+        steps.append(("keep_recovered", kept.copy()))
+    offer = find_offer(scan, options)
+    kept[offer.runs] = True
+    return choice._replace(offer=offer, steps=[*steps, ("keep_offer", kept)])
+
+
+def _judge(scan: Scan, network: Network) -> Choice:
+    page = Columns(scan.layout)
+    features, groups = describe(scan, page)
+    draft, steps = Draft(scan, page, groups, network.beliefs(features)), []
     for rule in RULES:
         rule(draft)
-    return Choice(draft.scores, draft.kept)
+        steps.append((rule.__name__, draft.kept.copy()))
+    return Choice(draft.scores, draft.kept, Offer(), steps, draft.posts, groups)
+
+
+def _judge_by_sample(scan: Scan, network: Network) -> Choice:
+    """A run that is not in the sample is kept if either of its neighbours there is."""
+    everything, third = np.arange(len(scan.layout.runs)), _MAX_SCORED_RUNS // 3
+    middle = np.linspace(third, len(everything) - third - 1, third).astype(np.intp)
+    sample = np.concatenate([everything[:third], middle, everything[-third:]])
+    choice = _judge(reduced(scan, sample), network)
+    before, after = sample.searchsorted(everything, "right") - 1, sample.searchsorted(everything)
+    steps = [(name, kept[before] | kept[after]) for name, kept in choice.steps]
+    return Choice(choice.scores[after], steps[-1][1].copy(), steps=steps)

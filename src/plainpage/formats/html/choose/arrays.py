@@ -1,9 +1,13 @@
-"""The array types of this package."""
+"""The layout as arrays, and the small steps on them that this package repeats."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+
+from plainpage.formats.html.layout import Layout
+from plainpage.formats.html.scan import Scan
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.intp]
@@ -27,10 +31,41 @@ def ranks(values: np.ndarray) -> Integers:
     return later.searchsorted(values, "right")
 
 
-def range_sums(
-    values: NDArray[np.generic], starts: Integers, ends: Integers
-) -> NDArray[np.float64]:
-    """The sum of `values[start:end]` for each pair."""
-    totals = np.zeros((len(values) + 1, *values.shape[1:]))
-    values.cumsum(axis=0, out=totals[1:])
-    return totals.take(ends, axis=0) - totals.take(starts, axis=0)
+def range_sums(values: np.ndarray, starts: Integers, ends: Integers) -> NDArray[np.float64]:
+    """The sum of `values[..., start:end]` for each pair."""
+    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    values.cumsum(axis=-1, out=totals[..., 1:])
+    return totals.take(ends, axis=-1) - totals.take(starts, axis=-1)
+
+
+class Columns:
+    """What both the network and the rules read of each run, and of each box."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.texts = [run.text for run in layout.runs]
+        self.lengths = integers(map(len, self.texts))
+        self.linked = np.minimum(integers([run.linked for run in layout.runs]), self.lengths)
+        self.boxes = integers([run.box for run in layout.runs])
+        self.starts, self.ends = integers(layout.box_starts), integers(layout.box_ends)
+        self.parents = integers(layout.box_parents)
+
+
+def reduced(scan: Scan, chosen: Integers) -> Scan:
+    """The page as if it had only the runs at these ascending indices."""
+    whole = scan.layout
+    starts = chosen.searchsorted(integers(whole.box_starts))
+    ends = chosen.searchsorted(integers(whole.box_ends))
+    boxes = indices(starts < ends).tolist()
+    numbers = dict(zip(boxes, range(len(boxes)), strict=True))
+    runs = [whole.runs[index] for index in chosen.tolist()]
+    layout = replace(
+        whole,
+        runs=[replace(run, box=numbers[run.box]) for run in runs],
+        box_parents=[numbers[whole.box_parents[box]] for box in boxes],
+        box_tags=[whole.box_tags[box] for box in boxes],
+        box_hints=[whole.box_hints[box] for box in boxes],
+        box_starts=starts[boxes].tolist(),
+        box_ends=ends[boxes].tolist(),
+        menus={mark: int(chosen.searchsorted(at)) for mark, at in whole.menus.items()},
+    )
+    return replace(scan, layout=layout)

@@ -1,6 +1,5 @@
 """Rules about what gathers in and around an article."""
 
-import re
 from collections import Counter
 
 from plainpage.formats.html.choose.arrays import indices
@@ -12,6 +11,9 @@ from plainpage.formats.html.choose.draft import (
     is_prose,
 )
 from plainpage.formats.html.layout import Kind, is_h1
+from plainpage.formats.html.metadata.jsonld import types_of
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role
 from plainpage.model import tree
 
 # The score from which a paragraph is kept, by how like the body's own its markup is.
@@ -22,13 +24,11 @@ _MAX_TEASER_SHARE = 0.15
 _MIN_TEASER_CHARS = 25
 _MAX_LEAD_IN = 30
 _MIN_CAPTION_CHARS = 15
-_STORY = re.compile(r"(?:[^-/]+-){4}|\d{6}")
-_HOST = re.compile(r"(?:https?:)?//(?:www\.)?([^/]*)")
+_STORY = pattern(r"(?:[^-/]+-){4}|\d{6}")
+_HOST = pattern(r"(?:https?:)?//(?:www\.)?([^/]*)")
 _MAX_STORIES = 40
 _STORY_CHARS = 2 * PARAGRAPH_CHARS
-_COMMENTS = ("comments-area", "comment-list", "commentlist", " comments ", "\ncomments ")
 _MIN_COMMENTED_CHARS = 5 * PARAGRAPH_CHARS
-_RECIPE_FACTS = ("yield", "Yield", "serving", "prep-time", "cook-time", "total-time")
 
 
 def trim_edges(draft: Draft) -> None:
@@ -37,7 +37,7 @@ def trim_edges(draft: Draft) -> None:
     core = indices((scores > 0.85) & (sizes > LINE_CHARS))
     if (
         len(core)
-        and draft.source.titles.is_article
+        and draft.scan.titles.is_article
         and not draft.is_manual
         and is_prose(sizes[draft.kept])
     ):
@@ -68,7 +68,13 @@ def keep_paragraphs(draft: Draft) -> None:
     markup, size = totals.most_common(1)[0]
     if size > 0.5 * sizes[kept].sum():
         top = draft.headline[0] if draft.headline else body[0]
-        alike = _SAME_NAMES if any(markup[1:]) else _SAME_TAG
+        alike = (
+            _SAME_NAMES
+            if draft.layout.box_hints[
+                draft.layout.box_parents[draft.runs[body[len(body) // 2]].box]
+            ]
+            else _SAME_TAG
+        )
         for index in doubted:
             if top < index < body[-1] + _MAX_RUNS_BELOW_BODY:
                 needed = alike if draft.markup(index) == markup else _UNLIKE
@@ -77,7 +83,7 @@ def keep_paragraphs(draft: Draft) -> None:
 
 def drop_teasers(draft: Draft) -> None:
     """Between a news story's paragraphs, a line that is all another story's linked headline."""
-    if not draft.states("newsarticle"):
+    if not any("newsarticle" in types_of(work) for work in draft.scan.graph.works):
         return
     sizes, linked = draft.sizes, draft.linked
     is_link = (linked > _MIN_TEASER_CHARS) & (sizes - linked < _MAX_LEAD_IN) & (2 * linked > sizes)
@@ -88,7 +94,7 @@ def drop_teasers(draft: Draft) -> None:
         if (run := draft.runs[index]).links <= 1
         and not run.text.endswith(".")
         and not (run.frame and run.frame.tag in ("td", "th", "blockquote"))
-        and _is_own_story(draft, draft.target(index))
+        and _is_own_story(draft, draft.runs[index].target)
     ]
     # Where they are much of the text, they are what the page is for.
     if sizes[teasers].sum() < _MAX_TEASER_SHARE * sizes[draft.kept].sum():
@@ -98,17 +104,21 @@ def drop_teasers(draft: Draft) -> None:
 def _is_own_story(draft: Draft, target: str) -> bool:
     """A link to another site is a source, which a reader may need."""
     host = _HOST.match(target)
-    own = _HOST.match(draft.source.head.base or "")
+    own = _HOST.match(draft.scan.head.base or "")
     return bool(_STORY.search(target[:300]) and (not host or (own and own[1] == host[1])))
 
 
 def drop_comments(draft: Draft) -> None:
     """Below an article, readers' comments are another text. On a forum, they are the text."""
-    if not draft.headline or draft.states("forum") or draft.states("qapage"):
+    if not draft.headline or draft.thread > 0.5:
         return
-    if not (draft.source.titles.is_article or _article_around(draft, draft.headline[0])):
+    if not (draft.scan.titles.is_article or _article_around(draft, draft.headline[0])):
         return
-    boxes = [box for box in draft.named(_COMMENTS) if draft.starts[box] > draft.headline[0]]
+    boxes = [
+        box
+        for box in draft.scan.roles.boxes(Role.COMMENTS)
+        if draft.starts[box] > draft.headline[0]
+    ]
     if boxes:
         is_comment = draft.covered(boxes)
         above = (draft.sizes * draft.kept)[: is_comment.argmax()]
@@ -122,7 +132,7 @@ def drop_further_stories(draft: Draft) -> None:
         return
     top, kept_sizes = draft.headline[0], draft.sizes * draft.kept
     # Where the headline is a link like the others, the page is a list of whole posts.
-    if draft.linked[top] and not draft.source.titles.is_article:
+    if draft.linked[top] and not draft.scan.titles.is_article:
         return
 
     def is_story(span: slice) -> bool:
@@ -133,9 +143,9 @@ def drop_further_stories(draft: Draft) -> None:
     own_article = _article_around(draft, top)
     for index in later[:_MAX_STORIES]:
         other = draft.widest_box(index, top + 1, len(draft.runs))
-        leads_away = draft.target(index).partition("#")[0] != ""
+        leads_away = draft.runs[index].target.partition("#")[0] != ""
         other_article = _article_around(draft, index)
-        is_apart = own_article and other_article and not draft.holds_headline(other_article)
+        is_apart = own_article and other_article and top not in draft.layout.span(other_article)
         if (
             (leads_away or is_apart)
             and kept_sizes[other.start : index].sum() < LINE_CHARS
@@ -147,7 +157,14 @@ def drop_further_stories(draft: Draft) -> None:
 
 def _article_around(draft: Draft, run: int) -> int:
     """The box, or else 0."""
-    return next((b for b in draft.boxes_around(run) if draft.layout.box_tags[b] == "article"), 0)
+    return next(
+        (
+            b
+            for b in draft.layout.boxes_around(draft.runs[run])
+            if draft.layout.box_tags[b] == "article"
+        ),
+        0,
+    )
 
 
 def keep_lead_caption(draft: Draft) -> None:
@@ -166,15 +183,3 @@ def keep_lead_caption(draft: Draft) -> None:
             if follows_image and len(run.text) > max(2 * run.linked, _MIN_CAPTION_CHARS):
                 draft.kept[index - 1 : index + 1] = True
             return
-
-
-def keep_recipe_facts(draft: Draft) -> None:
-    """How many a recipe serves and how long it takes look like a byline, but a cook needs them."""
-    kept = indices(draft.kept)
-    if len(kept) and (draft.named(("recipe", "Recipe")) or draft.states("recipe")):
-        facts = [box for box in draft.named(_RECIPE_FACTS) if draft.box_sizes[box] < LINE_CHARS]
-        is_fact = draft.covered(facts)
-        for index in range(kept[0], kept[-1]):
-            run = draft.runs[index]
-            is_named = is_fact[index] or any(name in run.hints for name in _RECIPE_FACTS)
-            draft.kept[index] |= is_named and len(run.text) < LINE_CHARS

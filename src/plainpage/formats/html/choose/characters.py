@@ -16,7 +16,8 @@ CLASSES = 16
     QUESTION, QUOTE, BRACKET, CURRENCY, DIVIDER, ONWARD, COPYRIGHT, OTHER,
 ) = range(CLASSES)  # fmt: skip
 HASH_BITS = 20
-_STEM = 5
+WORD_LETTERS = 8
+"""A word is known by this many letters, which fit into one integer."""
 _MEMBERS = {
     STOP: ".!。！।۔։።",
     COMMA: ",;，、；،؛",
@@ -31,13 +32,15 @@ _MEMBERS = {
 _CATEGORIES = {"Lu": UPPER, "Nd": DIGIT, "Zs": SPACE, "Sc": CURRENCY}
 # Above the alphabets, only punctuation and symbols differ from their block's default.
 _LOOKED_UP = (range(0x600), range(0x1E00, 0x2100), range(0xFF00, 0xFF66))
+_MASKS = np.array([256**size - 1 for size in range(WORD_LETTERS + 1)], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @cache
-def _tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
-    """For each code point up to U+FFFF: its class, and a random number that ignores case."""
+def _tables() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """For each code point up to U+FFFF: its class, and a byte that ignores case."""
     classes = np.full(0x10000, LOWER, np.uint8)
-    folded = np.arange(0x10000, dtype=np.uint32)
+    folded = np.arange(0x10000)
     classes[0x2100:0x3040] = classes[0xD800:0xF900] = classes[0xFE00:0xFE70] = OTHER
     for first, last in re.findall("(.)-(.)", UNSPACED):
         classes[max(ord(first), 0x3040) : ord(last) + 1] = IDEOGRAPH
@@ -50,74 +53,42 @@ def _tables() -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
         classes[[ord(member) for member in members]] = kind
     classes[0xFFFF] = OTHER
     folded[classes == DIGIT] = ord("0")
-    mixed = folded * np.uint32(0x9E3779B1)
-    return classes, (mixed ^ (mixed >> 15)) * np.uint32(0x85EBCA6B)
-
-
-def classes_of(text: str) -> NDArray[np.uint8]:
-    return _tables()[0].take(_code_points(text), mode="clip")
-
-
-def _code_points(text: str) -> Integers:
-    """Looked up with clipping: all past the tables, emoji mostly, share their last entry."""
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return points.astype(np.intp)
+    return classes, folded.astype(np.uint8)
 
 
 class Texts:
     """A list of texts as arrays. Each ideograph is a word; so is each hump of a camelCase name."""
 
     def __init__(self, texts: list[str]) -> None:
-        self.count = len(texts)
         self.lengths = integers(map(len, texts))
-        self._offsets = (self.lengths + 1).cumsum() - self.lengths
-        points = _code_points(f" {' '.join(texts)} ")
-        class_table, number_table = _tables()
-        classes: NDArray[np.uint8] = class_table.take(points, mode="clip")
-        self._classes = classes
+        self.offsets = np.concatenate([[1], self.lengths + 1]).cumsum()
+        """Where each text begins, and where one more would."""
+        joined = " ".join(["", *texts, " " * WORD_LETTERS]).encode("utf-32-le", "surrogatepass")
+        self._points = np.frombuffer(joined, np.uint32).astype(np.intp)
+        # Past the tables stand emoji, mostly. They all share the last entry.
+        classes, letters = (table.take(self._points, mode="clip") for table in _tables())
+        self.classes: NDArray[np.uint8] = classes
+        self._windows = np.ndarray(len(letters) - WORD_LETTERS, "<u8", letters.data, strides=1)
 
-        in_word = classes <= DIGIT
-        here, before = classes[1:], classes[:-1]
-        splits = ((here == UPPER) & (before == LOWER)) | (here == IDEOGRAPH) | (before == IDEOGRAPH)
-        joined = in_word[1:] & in_word[:-1] & ~splits
-        self._starts = indices(in_word[1:] & ~joined) + 1
-        self._ends = indices(in_word[:-1] & ~joined) + 1
-        self.first_words: Integers = self._starts.searchsorted(self._offsets)
-        self.word_counts: Integers = (
-            np.concatenate([self.first_words[1:], [len(self._starts)]]) - self.first_words
-        )
-        self.owners: Integers = np.arange(self.count).repeat(self.word_counts)
+        in_word, is_ideograph = classes <= DIGIT, classes == IDEOGRAPH
+        splits = (classes[1:] == UPPER) & (classes[:-1] == LOWER)
+        carries_on = in_word[1:] & in_word[:-1] & ~(splits | is_ideograph[1:] | is_ideograph[:-1])
+        self.starts = indices(in_word[1:] > carries_on) + 1
+        self.sizes = indices(in_word[:-1] > carries_on) + 1 - self.starts
+        self.first_words: Integers = self.starts.searchsorted(self.offsets)
+        self.word_counts: Integers = self.first_words[1:] - self.first_words[:-1]
+        self.owners: Integers = np.arange(len(texts)).repeat(self.word_counts)
+        self.words = self.hashes(self.starts, self.sizes)
 
-        # A word's hash sums its pairs of neighbours, so any part of it is one subtraction.
-        self._numbers = number_table.take(points, mode="clip")
-        pairs = self._numbers[:-1] >> 7
-        pairs |= 1
-        pairs *= self._numbers[1:]
-        self._sums = np.zeros(len(points), np.uint32)
-        pairs.cumsum(dtype=np.uint32, out=self._sums[1:])
-        self.words = self._hashes(self._starts, self._ends)
+    def hashes(self, starts: Integers, sizes: Integers | int) -> Integers:
+        """Of the letters at these places. A letter is one byte, so the first one's script is added."""
+        letters = self._windows[starts] & _MASKS.take(sizes, mode="clip")
+        letters += (self._points.take(starts) & ~0xFF).astype(np.uint64)
+        letters *= _MIXER
+        return (letters >> np.uint64(64 - HASH_BITS)).astype(np.intp)
 
-    def _hashes(self, starts: Integers, ends: Integers) -> Integers:
-        hashes = self._sums.take(ends - 1) - self._sums.take(starts) + self._numbers.take(starts)
-        return (hashes >> (32 - HASH_BITS)).astype(np.intp)
-
-    def with_stems(self) -> tuple[Integers, Integers]:
-        """The words and their owners, plus how the long ones begin and end.
-
-        That finds "relat" and "posts" in "relatedposts".
-        """
-        starts, ends = self._starts, self._ends
-        openings = self._hashes(starts, np.minimum(starts + _STEM, ends))
-        endings = self._hashes(np.maximum(ends - _STEM, starts), ends)
-        wanted = ((ends - starts)[:, None] > (0, _STEM, _STEM + 2)).ravel()
-        hashes = np.array([self.words, openings, endings]).T.ravel()
-        return hashes[wanted], self.owners.repeat(3)[wanted]
-
-    def class_counts(self) -> Integers:
-        owners = np.arange(0, self.count * CLASSES, CLASSES).repeat(self.lengths + 1)
-        counts = np.bincount(owners + self._classes[1:], minlength=self.count * CLASSES)
-        return counts.reshape(self.count, CLASSES)
-
-    def first_classes(self) -> NDArray[np.uint8]:
-        first: NDArray[np.uint8] = self._classes[self._offsets]
-        return first
+    def class_counts(self, count: int) -> Integers:
+        """A row for each class, and a column for each of the first `count` texts."""
+        owners = np.arange(0, count * CLASSES, CLASSES).repeat(self.lengths[:count] + 1)
+        owners += self.classes[1 : self.offsets[count]]
+        return np.bincount(owners, minlength=count * CLASSES).reshape(count, CLASSES).T

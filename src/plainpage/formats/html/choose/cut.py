@@ -3,12 +3,9 @@
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Flags, indices, integers
-from plainpage.formats.html.choose.draft import LINE_CHARS, Draft, is_prose
+from plainpage.formats.html.choose.draft import CERTAIN, LINE_CHARS, Draft, is_prose
+from plainpage.formats.html.roles import Role
 
-_DIALOGS = (" dialog ", " alertdialog ", "cookie-banner", "cookie-notice", "cookie-consent")
-_MENU_TAGS = ("nav", "aside")
-_MENU_NAMES = ("nav", "sidebar", "breadcrumb")
-_FOOTER_NAMES = ("\nfooter ", "\n footer ", " contentinfo ")
 _MIN_SITE_MAP_RUNS = 8
 # The mean length of a run, past which a box is no row of labels, and no menu at all.
 _LABEL, _ENTRY = 25, 60
@@ -21,12 +18,10 @@ _MENU_GAIN = -3.0
 _IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.3, 0.7
 
 
-def doubt_dialogs(draft: Draft) -> None:
+def drop_dialogs(draft: Draft) -> None:
     """However much prose a dialog has, it is the content only if nothing else is."""
-    for box in draft.named(_DIALOGS):
-        if not draft.holds_headline(box):
-            draft.scores[draft.span(box)] *= 1e-3
-            draft.inside[draft.span(box)] *= 1e-3
+    for box in draft.scan.roles.boxes(Role.DIALOG):
+        draft.kept[draft.span(box)] = False
 
 
 def keep_likely(draft: Draft) -> None:
@@ -96,9 +91,10 @@ def _menus(draft: Draft) -> Flags:
     is_links = (linked > 0.5 * draft.box_sizes) & (draft.box_sizes < _ENTRY * (ends - starts))
     is_labels = (linked > 0.15 * draft.box_sizes) & (draft.box_sizes < _LABEL * (ends - starts))
     is_menu = np.zeros_like(is_links)
-    is_menu[draft.tagged(_MENU_TAGS) + draft.named(_MENU_NAMES)] = True
+    is_menu[draft.scan.roles.boxes(Role.MENU, Role.SIDEBAR)] = True
     is_menu &= is_links | is_labels
-    is_menu[draft.tagged(("footer",)) + draft.named(_FOOTER_NAMES)] = True
+    footers = draft.scan.roles.boxes(Role.FOOTER)
+    is_menu[[box for box in footers if draft.scores[draft.span(box)].mean() < CERTAIN]] = True
     is_menu &= draft.box_sizes < 0.95 * draft.box_sizes[0]
     if not draft.headline:
         return draft.covered(indices(is_menu))
@@ -108,7 +104,11 @@ def _menus(draft: Draft) -> Flags:
     names_page = integers([run.linked > 0 and run.text.endswith(title) for run in draft.runs])
     is_map = (draft.sums(names_page) > 0) & (ends - starts >= _MIN_SITE_MAP_RUNS)
     # Nor does it stand outside the box in which the text starts.
-    around = (box for box in draft.boxes_around(top) if draft.box_sizes[box] > len(title) + _LABEL)
+    around = (
+        box
+        for box in draft.layout.boxes_around(draft.runs[top])
+        if draft.box_sizes[box] > len(title) + _LABEL
+    )
     is_doubted = draft.sums(draft.scores * draft.sizes) < _DOUBTED_LINKS * draft.box_sizes
     is_below = starts >= ends[next(around, 0)]
     is_menu |= is_links & ((ends <= top) | (is_below & (is_map | is_doubted)))

@@ -1,212 +1,261 @@
-"""What the network sees of a page. Training and serving both come through here."""
+"""What the network sees of a page. Training and serving both come through here.
 
-from itertools import pairwise
+Training standardises each feature, so none needs a scale of its own.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
 from plainpage.formats.html.choose import characters as chars
-from plainpage.formats.html.choose.arrays import Floats, Integers, integers, range_sums, ranks
-from plainpage.formats.html.choose.characters import Texts
-from plainpage.formats.html.choose.groups import Bag, Groups
-from plainpage.formats.html.choose.measures import Measures, link_targets
-from plainpage.formats.html.layout import Run
-from plainpage.formats.html.metadata.jsonld import types_of
-from plainpage.formats.html.source import Source
+from plainpage.formats.html.choose.arrays import (
+    Columns,
+    Floats,
+    Integers,
+    indices,
+    integers,
+    range_sums,
+)
+from plainpage.formats.html.choose.groups import Groups
+from plainpage.formats.html.choose.wording import Bag, Wording
+from plainpage.formats.html.layout import Kind
+from plainpage.formats.html.scan import Scan
+from plainpage.model import tree
 
-_TEXT_SAMPLE = 200
-_SUMMARY_SAMPLE = 1500
-_BODY_SAMPLE = 20_000
-_QUOTE = 24
-_LEADING_WORDS = 16
-_PAGE_TYPES = ("article", "blogposting", "forum", "question", "product", "collection", "itemlist")
+_IDEOGRAPH_WIDTH = 2.5
+_NEIGHBOURHOOD = 6
+_FRAME_TAGS = ("h1", "h2", "h3", "h4 h5 h6", "li", "td th table", "blockquote", "figure", "dt dd")
+_FRAMES = {tag: number for number, tags in enumerate(_FRAME_TAGS, 1) for tag in tags.split()}
+_FRAME_NUMBERS = np.arange(1, len(_FRAME_TAGS) + 1)[:, None]
+_LAST_CLASSES = np.array([[chars.DIGIT], *([kind] for kind in range(chars.STOP, chars.CLASSES))])
+_MARKS = np.array([[tree.BOLD], [tree.ITALIC], [tree.IMAGE]])
 
 
 class Features(NamedTuple):
+    """Numbers, words, and the routes along which the network passes its messages."""
+
     runs: Floats
     groups: Floats
+    weights: Floats
+    """How much each run counts in a mean."""
     words: Bag
-    targets: Bag
-    """The words of the address that a run links to."""
-    inline_names: Bag
-    box_names: Bag
-    group_names: Bag
-    sizes: Floats
-    """Each run's length, in Latin letters' worth."""
+    names: Bag
+    chains: Bag
+    """Its rows are the owners of `names`."""
+    run_words: Integers
+    """The owners in `words` of each run's text and link."""
+    run_names: Integers
+    run_chains: Integers
+    group_chains: Integers
     run_groups: Integers
-    """Each run's innermost group."""
-    run_headings: Integers
-    """The nearest heading at or before each run, else the first run."""
-    run_paths: Integers
-    """Equal for runs that sit under the same tags and classes: the posts of a thread."""
-    group_parents: Integers
+    run_senders: Integers
+    """The group around its own, its record, and the page."""
+    run_neighbours: Integers
+    """The run before, the run after, and the nearest heading above."""
+    group_openers: Integers
+    """A group's first words often say what it is: "Related products"."""
+    order: Integers
+    """The runs in page order, and again by their paths. A range is a stretch of this."""
+    run_starts: Integers
+    run_ends: Integers
+    """The ranges before a run, after it, and of its path."""
     group_starts: Integers
     group_ends: Integers
+    """The ranges of a group, and of its series."""
+    tour: Integers
+    """Each group, once where it opens and once where it closes."""
+    tour_signs: Floats
+    run_stops: Integers
+    """How much of the tour precedes each run."""
 
 
-def describe(source: Source, chosen: Integers) -> Features:
-    """The features of the page as if it had only the runs at the `chosen` indices."""
-    runs = all_runs = source.layout.runs
-    if len(chosen) < len(all_runs):
-        runs = [all_runs[index] for index in chosen.tolist()]
-    titles = " ".join([*source.titles.stated[:2], source.title or ""])
-    descriptions = (
-        source.head.first("description", "og:description"),
-        source.graph.first("description"),
-    )
-    summaries = [(text or "")[:_SUMMARY_SAMPLE] for text in descriptions]
-    texts = Texts([run.text[:_TEXT_SAMPLE] for run in runs] + [titles, *summaries])
-    targets = Texts(link_targets(source.layout, runs))
-    headline = -1
-    if source.headline:
-        headline = min(int(chosen.searchsorted(all_runs.index(source.headline[0]))), len(runs) - 1)
+class _Measures:
+    """What each run is like in itself: its length, letters, links and frame."""
 
-    measures = Measures(source.layout, runs, texts, targets)
-    groups = Groups(source.layout, chosen, runs)
-    rank = np.arange(len(texts.words)) - texts.first_words[texts.owners]
-    leading = (rank < _LEADING_WORDS) & (texts.owners < len(runs))
-    columns = [
-        *measures.columns,
-        *_vocabulary_columns(texts, len(runs)),
-        *_place_columns(measures, groups, headline),
-        _in_stated_body(source, runs),
-    ]
-    page_values = np.array([_page_values(source, measures, headline)], np.float32)
-    tables = [np.array(columns, np.float32).T, page_values.repeat(len(runs), 0), *measures.tables]
-    return Features(
-        runs=np.concatenate(tables, axis=1),
-        groups=np.array(_group_columns(measures, groups, headline), np.float32).T,
-        words=Bag(texts.words[leading], texts.owners[leading]),
-        targets=Bag(targets.words, targets.owners),
-        inline_names=groups.inline_names,
-        box_names=groups.box_names,
-        group_names=groups.names,
-        sizes=measures.sizes,
-        run_groups=groups.run_groups,
-        run_headings=np.maximum.accumulate(np.arange(len(runs)) * measures.is_heading),
-        run_paths=groups.run_paths,
-        group_parents=groups.parents,
-        group_starts=groups.starts,
-        group_ends=groups.ends,
-    )
+    def __init__(self, scan: Scan, page: Columns, wording: Wording) -> None:
+        runs, styles, texts = scan.layout.runs, scan.layout.styles, wording.texts
+        count = len(runs)
+        self.classes = texts.class_counts(count)
+        self.shares = self.classes[: chars.SPACE] / (texts.lengths[:count] + 1)
+        self.widths = 1 + (_IDEOGRAPH_WIDTH - 1) * self.shares[chars.IDEOGRAPH]
+        self.sizes = page.lengths * self.widths
+        self.link_share = page.linked / np.maximum(page.lengths, 1)
+        self.prose = self.sizes * (1 - self.link_share) * ((self.sizes - 30) / 70).clip(0, 1)
+        self.first = texts.classes[texts.offsets[:count]]
+        self.last = texts.classes[texts.offsets[1 : count + 1] - 2]
+        self.frames = integers([_FRAMES.get(run.tag, 0) for run in runs])
+        self.marks = integers([styles[run.start][0] for run in runs])
+        self.is_heading = (self.frames >= 1) & (self.frames <= 4)
+        self.is_code = integers([run.kind for run in runs]) == Kind.CODE
+        self.is_empty = page.lengths == 0
+        self.overlaps = wording.overlaps()
+        self.overlap_shares = self.overlaps / np.maximum(texts.word_counts[:count], 1)
+        first_seen: dict[str, int] = {}
+        self.firsts = integers(map(first_seen.setdefault, page.texts, range(count)))
+        """The first run that has the same text."""
 
 
-def _vocabulary_columns(texts: Texts, count: int) -> list[np.ndarray]:
-    """How a run's words relate to the title's, the description's and the page's own."""
-    slots = texts.words >> (chars.HASH_BITS - 14)
-    bounds = [0, *texts.first_words[count:].tolist(), len(slots)]
-    own, *stated = [slots[start:end] for start, end in pairwise(bounds)]
-    owners = texts.owners[: len(own)]
-    words = np.maximum(texts.word_counts[:count], 1)
-    frequency = np.bincount(own, minlength=1 << 14)[own]
-    columns = []
-    for part in stated:
-        present = np.zeros(1 << 14, np.bool_)
-        present[part] = True
-        found = present[own]
-        shared = np.bincount(owners, found, count)
-        in_a_row = np.bincount(owners[2:], found[2:] & found[1:-1] & found[:-2], count)
-        columns += [shared / words, np.minimum(shared / (len(part) + 1), 1), in_a_row / words]
-    # The page's commonest words are its language's function words, whatever the language.
-    for flags in (frequency > max(3, len(own) / 150), frequency == 1):
-        columns.append(np.bincount(owners, flags, count) / words)
-    return columns
-
-
-def _in_stated_body(source: Source, runs: list[Run]) -> np.ndarray:
-    """1 for a run that opens with words of the JSON-LD's article, -1 for one that does not."""
-    body = (source.graph.first("articleBody") or "")[:_BODY_SAMPLE]
-    if not body:
-        return np.zeros(len(runs))
-    return integers(
-        [0 if len(run.text) < _QUOTE else 1 if run.text[:_QUOTE] in body else -1 for run in runs]
-    )
-
-
-def _signed_log(values: np.ndarray) -> np.ndarray:
-    return np.sign(values) * np.log1p(np.abs(values))  # type: ignore[no-any-return]
-
-
-def _place_columns(measures: Measures, groups: Groups, headline: int) -> list[np.ndarray]:
-    count = len(measures.sizes)
+def describe(scan: Scan, page: Columns) -> tuple[Features, Groups]:
+    wording = Wording(scan, page)
+    names, box_kinds = wording.names()
+    groups, measures = Groups(page, box_kinds), _Measures(scan, page, wording)
+    count, size = len(page.texts), len(groups.starts)
     index = np.arange(count)
-    prose_before = measures.prose.cumsum() - measures.prose
-    total = measures.prose.sum() + 1
-    anchor = max(headline, 0)
+    headline = min(scan.headline_indices[0], count - 1) if scan.headline else -1
+    path_sizes = np.bincount(groups.run_paths)
+    path_ends = (path_sizes.cumsum() + count)[groups.run_paths]
+    path_starts = path_ends - path_sizes[groups.run_paths]
+    worded = np.concatenate([indices(page.lengths), [count]])
+    borders = np.concatenate([groups.starts, groups.ends])
+    tour = borders.argsort(kind="stable")
+    neighbours = [
+        np.maximum(index - 1, 0),
+        np.minimum(index + 1, count - 1),
+        np.maximum.accumulate(index * measures.is_heading),
+    ]
+    near_starts = np.maximum(index - _NEIGHBOURHOOD, 0)
+    near_ends = np.minimum(index + _NEIGHBOURHOOD + 1, count)
+    senders = [groups.parents[groups.run_groups], groups.run_records, index * 0]
+    chains = groups.box_chains
+    return Features(
+        runs=_table(_run_rows(scan, page, wording, measures, groups, headline)),
+        groups=_table(_group_rows(measures, groups, headline)),
+        weights=np.sqrt(measures.sizes + 1, dtype=np.float32)[:, None] / 8,
+        words=wording.words(),
+        names=names,
+        chains=Bag(wording.box_names.ravel(), chains.repeat(2), int(chains[-1]) + 1),
+        run_words=np.array([index, wording.run_targets + count]).T,
+        run_names=wording.run_names,
+        run_chains=groups.run_chains,
+        group_chains=chains[groups.boxes],
+        run_groups=groups.run_groups,
+        run_senders=np.array(senders).T,
+        run_neighbours=np.array(neighbours).T,
+        group_openers=np.minimum(worded[worded.searchsorted(groups.starts)], groups.ends - 1),
+        order=np.concatenate([index, groups.run_paths.argsort(kind="stable")]),
+        run_starts=np.array([near_starts, index, path_starts]).T,
+        run_ends=np.array([index + 1, near_ends, path_ends]).T,
+        group_starts=np.array([groups.starts, groups.series_starts]).T,
+        group_ends=np.array([groups.ends, groups.series_ends]).T,
+        tour=tour % size,
+        tour_signs=np.where(tour < size, np.float32(1), np.float32(-1))[:, None],
+        run_stops=borders[tour].searchsorted(index, "right"),
+    ), groups
+
+
+def _table(blocks: list[np.ndarray]) -> Floats:
+    """A column for each row of the blocks."""
+    return np.concatenate(blocks, dtype=np.float32).T
+
+
+def _run_rows(
+    scan: Scan, page: Columns, wording: Wording, own: _Measures, groups: Groups, headline: int
+) -> list[np.ndarray]:
+    count, runs, texts = len(page.texts), scan.layout.runs, wording.texts
+    index, anchor = np.arange(count), max(headline, 0)
+    links = integers([run.links for run in runs])
+    targets, paths, records = wording.run_targets, groups.run_paths, groups.run_records
+    target_words = texts.word_counts[targets + count]
+    prose_before = own.prose.cumsum() - own.prose
+    total, path_prose = own.prose.sum() + 1, np.bincount(paths, own.prose)
+    depths = groups.down(np.ones(len(groups.starts)))
     shared_depth = groups.down((groups.starts <= anchor) & (anchor < groups.ends))
-    path_prose = np.bincount(groups.run_paths, measures.prose)
-    h1s = measures.is_h1.cumsum()
-    return [
+    h1s = (own.frames == 1).cumsum()
+    menus = integers(scan.layout.menus.values()).searchsorted(index, "right")
+    is_later = (own.firsts < index) > own.is_empty
+    amounts = [
+        own.sizes,
+        links,
+        page.linked * own.widths / np.maximum(links, 1),
+        integers([run.end - run.start for run in runs]),
+        target_words,
+        np.bincount(targets)[targets] * (target_words > 0),
+        np.bincount(own.firsts)[own.firsts] * ~own.is_empty,
+        np.bincount(paths)[paths],
+        depths[anchor] - shared_depth,
+        depths - shared_depth,
+        index - anchor,
+        anchor - index,
+        (prose_before - prose_before[anchor]) / 100,
+        (prose_before[anchor] - prose_before) / 100,
+        (index - groups.starts[records]) * (records > 0),
+        own.overlaps[0],
+        own.overlaps[4],
+    ]
+    plain = [
+        np.minimum(own.sizes, 400) / 100,
+        np.minimum(own.sizes, 40) / 10,
+        own.sizes / total,
+        own.link_share,
+        own.link_share > 0.9,
+        # A place on this page: "#" is of no other class.
+        texts.classes[texts.offsets[targets + count]] == chars.OTHER,
+        own.is_code,
+        own.is_empty,
+        is_later,
+        is_later & (own.firsts >= groups.starts[records]) & (records > 0),
+        # Capitals and spaces would teach the network English; letters are letters.
+        own.shares[: chars.DIGIT].sum(axis=0),
+        own.shares[chars.UPPER] > 0.5,
+        own.shares[chars.UPPER],
+        own.shares[chars.DIGIT],
+        own.first == chars.DIGIT,
+        own.first > chars.SPACE,
         index / count,
         prose_before / total,
         index == headline,
-        index > headline,
         h1s > h1s[anchor],
-        _signed_log(index - anchor) / 3,
-        _signed_log((prose_before - prose_before[anchor]) / 100) / 3,
-        np.log1p(groups.depths[anchor] - shared_depth),
-        np.log1p(groups.depths - shared_depth),
-        np.log(np.bincount(groups.run_paths))[groups.run_paths] / 2,
-        (path_prose / total)[groups.run_paths] * 2,
-        (path_prose / (path_prose.max() + 1))[groups.run_paths],
+        menus > menus[anchor],
+        menus < menus[anchor],
+        path_prose[paths] / total,
+        path_prose[paths] / (path_prose.max() + 1),
         index == groups.starts[groups.run_groups],
         index == groups.ends[groups.run_groups] - 1,
-        measures.sizes / total,
+        records > 0,
     ]
-
-
-def _page_values(source: Source, measures: Measures, headline: int) -> list[float]:
-    stated = " ".join([*map(types_of, source.graph.things), source.head.first("og:type") or ""])
+    of_page = [headline >= 0, np.log1p(total), np.log1p(count), np.log1p(texts.word_counts[-2])]
     return [
-        headline >= 0,
-        np.log1p(measures.prose.sum()) / 5,
-        np.log1p(len(measures.sizes)) / 3,
-        *[name in stated for name in _PAGE_TYPES],
+        np.log1p(np.maximum(np.array(amounts, np.float32), 0)),
+        np.log1p(own.classes[chars.STOP :], dtype=np.float32),
+        np.array(plain, np.float32),
+        own.overlap_shares,
+        own.last == _LAST_CLASSES,
+        own.frames == _FRAME_NUMBERS,
+        own.marks & _MARKS > 0,
+        np.array(of_page)[:, None].repeat(count, 1),
     ]
 
 
-def _group_columns(measures: Measures, groups: Groups, headline: int) -> list[np.ndarray]:
-    sizes, starts, ends = measures.sizes, groups.starts, groups.ends
-    per_run = [
-        sizes,
-        measures.prose,
-        sizes * measures.link_share,
-        measures.is_heading,
-        measures.is_empty,
-        measures.ends_sentence,
-        measures.is_code,
+def _group_rows(own: _Measures, groups: Groups, headline: int) -> list[np.ndarray]:
+    starts, ends, parents = groups.starts, groups.ends, groups.parents
+    declared = own.sizes * own.overlap_shares[4]
+    by_size = [own.sizes, own.prose, own.sizes * own.link_share, declared]
+    by_count = [own.is_heading, own.is_empty, own.last == chars.STOP, own.is_code]
+    sums = range_sums(np.array(by_size + by_count), starts, ends)
+    size, prose, runs = sums[0] + 1, sums[1] + 1, ends - starts
+    own_prose = np.bincount(groups.run_groups, own.prose, len(parents))
+    amounts = [
+        size,
+        runs,
+        size / runs,
+        np.bincount(parents[1:], minlength=len(parents)),
+        np.bincount(groups.run_groups, minlength=len(parents)),
+        groups.series_sizes,
+        np.bincount(groups.series, size)[groups.series] / size,
     ]
-    size, prose, linked, headings, images, sentences, code = range_sums(
-        np.array(per_run).T, starts, ends
-    ).T
-    parents, runs = groups.parents, ends - starts
-    kin = ranks(groups.kinds * len(parents) + parents)
-    children = np.bincount(parents[1:], minlength=len(parents))
-    own_runs = np.bincount(groups.run_groups, minlength=len(parents))
-    own_prose = np.bincount(groups.run_groups, measures.prose, len(parents))
-    return [
-        np.log1p(size) / 4,
-        size / (size[0] + 1),
-        prose / (prose[0] + 1),
-        prose / (size + 1),
-        linked / (size + 1),
-        size / (size[parents] + 1),
-        prose / (prose[parents] + 1),
+    plain = [
+        size / size[0],
+        prose / prose[0],
+        size / size[parents],
+        prose / prose[parents],
         own_prose / (own_prose.max() + 1),
-        own_prose / (size + 1),
-        np.log(runs) / 2,
-        np.log1p(size / runs) / 3,
-        headings / runs,
-        images / runs,
-        sentences / runs,
-        code > 0,
-        np.log1p(children) / 2,
-        np.log1p(own_runs) / 2,
-        np.log(np.bincount(kin))[kin] / 2,
+        own_prose / size,
         starts == starts[parents],
         ends == ends[parents],
-        measures.is_heading[starts],
-        measures.is_empty[starts],
+        own.is_heading[starts],
+        own.is_empty[starts],
         (starts <= headline) & (headline < ends),
         ends <= headline,
+        groups.is_record,
     ]
+    return [np.log1p(amounts), np.array(plain, np.float32), sums[1:4] / size, sums[4:] / runs]

@@ -1,93 +1,75 @@
-"""The page as a tree of groups over a sequence of runs.
+"""The page as a tree of groups over a sequence of runs, and the records that repeat in it.
 
-A group is a box of several runs, or a chain of boxes that hold the same ones, so that the number
-of wrappers makes no difference. The boxes around a single run only lend it their names.
+A chain is a box with those inside it that hold the same runs, so that the number of wrappers makes
+no difference. A group is a chain of several runs. Three or more sibling groups of one kind are a
+series, and each of them is a record: a post, a card, a teaser, a row.
 """
 
-from typing import NamedTuple
+from collections import defaultdict
 
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import Integers, indices, integers, ranks
-from plainpage.formats.html.choose.characters import Texts
-from plainpage.formats.html.layout import Layout, Run
+from plainpage.formats.html.choose.arrays import (
+    Columns,
+    Flags,
+    Integers,
+    indices,
+    range_sums,
+    ranks,
+)
 
-_HINT_SAMPLE = 100
-
-
-class Bag(NamedTuple):
-    """Hashed words, and the index of the run or group that each belongs to, ascending."""
-
-    hashes: Integers
-    owners: Integers
+MIN_RECORDS = 3
+_DOUBLINGS = 4
 
 
 class Groups:
-    """In page order. Group 0 is the page."""
+    """In page order. Group 0 is the page, and stands for "none" where a record is asked for."""
 
-    def __init__(self, layout: Layout, chosen: Integers, runs: list[Run]) -> None:
-        starts = chosen.searchsorted(integers(layout.box_starts))
-        ends = chosen.searchsorted(integers(layout.box_ends))
-        parents = integers(layout.box_parents)
-        is_shared = ends - starts > 1
-        opens = (starts != starts[parents]) | (ends != ends[parents])
-        is_shared[0] = opens[0] = True
-        shared, single = indices(is_shared), indices(~is_shared & (starts < ends))
-        outermost_single = single[is_shared[parents[single]]]
-        heads = indices(opens & is_shared)
-        group_of = heads.searchsorted(np.arange(len(starts)), "right") - 1
-        self.starts, self.ends, self.parents = starts[heads], ends[heads], group_of[parents[heads]]
-        holders = integers([run.box for run in runs])
-        holders[starts[outermost_single]] = parents[outermost_single]
-        self.run_groups = group_of[holders]
+    def __init__(self, page: Columns, box_kinds: Integers) -> None:
+        opens = (page.starts != page.starts[page.parents]) | (page.ends != page.ends[page.parents])
+        is_shared = page.ends - page.starts > 1
+        opens[0] = is_shared[0] = True
+        self.box_chains = opens.cumsum() - 1
+        self.run_chains = self.box_chains[page.boxes]
+        self.boxes = indices(opens & is_shared)
+        """The outermost box of each group."""
+        # For a box of several runs, the group that it is part of.
+        group_of = (opens & is_shared).cumsum() - 1
+        self.starts, self.ends = page.starts[self.boxes], page.ends[self.boxes]
+        self.parents = group_of[page.parents[self.boxes]]
+        outermost = indices(opens)[self.run_chains]
+        is_alone = ~is_shared[outermost] | (self.run_chains == 0)
+        self.run_groups = group_of[np.where(is_alone, page.parents[outermost], outermost)]
+        self.box_kinds, self.kinds = box_kinds, box_kinds[self.boxes]
+        self.run_paths = ranks(self.down(self.kinds) + box_kinds[outermost] * is_alone * 3)
+        """Equal for runs under the same tags and classes: the like parts of records."""
 
-        # A body's classes describe the template, and name every feature that it has.
-        names = _Names(
-            [
-                "body" if tag == "body" else f"{tag} {hints}"
-                for tag, hints in zip(layout.box_tags, layout.box_hints, strict=True)
-            ]
-            + [run.hints for run in runs]
-        )
-        self.names = names.bag(shared, group_of[shared])
-        self.box_names = names.bag(single, starts[single])
-        self.inline_names = names.bag(len(starts) + np.arange(len(runs)), np.arange(len(runs)))
-        # The kind of a group or a run is its outer box's tag and first name.
-        self.kinds = names.first_two_words(heads)
-        self.run_kinds = np.zeros(len(runs), np.intp)
-        self.run_kinds[starts[outermost_single]] = names.first_two_words(outermost_single)
-        self.depths = self.down(np.ones(len(heads)))
-        self.run_paths = ranks(self.down(_scramble(self.kinds)) + _scramble(self.run_kinds))
+        count = len(self.boxes)
+        index, siblings = np.arange(count), self.kinds * count + self.parents
+        siblings[0] = -1
+        self.series = ranks(siblings)
+        self.series_sizes = np.bincount(self.series)[self.series]
+        # Of several writes to one place, the last one stays.
+        firsts, lasts = np.empty((2, count), np.intp)
+        firsts[self.series[::-1]], lasts[self.series] = self.starts[::-1], self.ends
+        self.series_starts, self.series_ends = firsts[self.series], lasts[self.series]
+        self.is_record = self.series_sizes >= MIN_RECORDS
+        nearest = np.where(self.is_record, index, self.parents)
+        for _ in range(_DOUBLINGS):
+            nearest = nearest[nearest]
+        self.run_records = (nearest * self.is_record[nearest])[self.run_groups]
+        """The innermost record around each run."""
+
+    def records(self, kept: Flags) -> list[list[range]]:
+        """The runs of each record of which something is kept, series by series."""
+        series = defaultdict(list)
+        is_shown = self.is_record & (range_sums(kept, self.starts, self.ends) > 0)
+        for group in indices(is_shown).tolist():
+            series[self.series[group]].append(range(self.starts[group], self.ends[group]))
+        return [records for records in series.values() if len(records) >= MIN_RECORDS]
 
     def down(self, values: np.ndarray) -> np.ndarray:
         """For each run, the sum of `values` over the groups around it."""
         size = self.ends[0] + 1
         steps = np.bincount(self.starts, values, size) - np.bincount(self.ends, values, size)
         return steps[:-1].cumsum()
-
-
-def _scramble(kinds: Integers) -> Integers:
-    return (kinds * 2654435761 >> 8) % 1000003
-
-
-class _Names:
-    """The words of tags and classes. Most names recur, so each is hashed once."""
-
-    def __init__(self, names: list[str]) -> None:
-        places = {name: place for place, name in enumerate(dict.fromkeys(names))}
-        self._which = integers(map(places.__getitem__, names))
-        self._texts = Texts([name[:_HINT_SAMPLE] for name in places])
-        self._hashes, sources = self._texts.with_stems()
-        bounds = sources.searchsorted(np.arange(len(places) + 1))
-        self._firsts, self._counts = bounds[:-1], bounds[1:] - bounds[:-1]
-
-    def bag(self, names: Integers, owners: Integers) -> Bag:
-        which = self._which[names]
-        counts = self._counts[which]
-        shifts = (self._firsts[which] - counts.cumsum() + counts).repeat(counts)
-        return Bag(self._hashes[np.arange(len(shifts)) + shifts], owners.repeat(counts))
-
-    def first_two_words(self, names: Integers) -> Integers:
-        texts, which = self._texts, self._which[names]
-        first = texts.first_words[which]
-        return texts.words[first] * 31 + texts.words[first + (texts.word_counts[which] > 1)]

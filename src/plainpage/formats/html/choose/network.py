@@ -11,25 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import Floats, Integers, indices, range_sums
+from plainpage.formats.html.choose.arrays import Floats, Integers, range_sums
 from plainpage.formats.html.choose.characters import HASH_BITS
 from plainpage.formats.html.choose.features import Features
-from plainpage.formats.html.choose.fingerprint import fingerprint
-from plainpage.formats.html.choose.groups import Bag
+from plainpage.formats.html.choose.wording import Bag
 
 Array = Any
 """A numpy array, or the training library's tensor."""
 
 SHIPPED = Path(__file__).with_name("model.npz")
 ROUNDS = 2
-# Each bag of a page's features, and the table that holds its words.
-BAGS = {
-    "words": "word",
-    "targets": "target",
-    "inline_names": "name",
-    "box_names": "name",
-    "group_names": "name",
-}
+TABLES = ("words", "names")
+"""The bags of a page's features that hold hashes. Each has a table of weights."""
 # OpenBLAS starts its threads for larger products, and they then spin on every core.
 _MAX_PRODUCTS = 1 << 18
 
@@ -42,6 +35,8 @@ class Beliefs(NamedTuple):
     """That it stands between the content's first and last run."""
     manual: Floats
     """That it is on a page of a manual."""
+    thread: Floats
+    article: Floats
 
 
 class Operations:
@@ -52,10 +47,13 @@ class Operations:
         return rows.take(index, axis=0)
 
     def join(self, parts: list[Array]) -> Array:
-        return np.concatenate(parts, axis=1)
+        """Side by side, each flattened to one row for each of its first dimension."""
+        return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
 
     def multiply(self, rows: Array, matrix: Array) -> Array:
         step = _MAX_PRODUCTS // matrix.size
+        if len(rows) <= step:
+            return rows.dot(matrix)
         product = np.empty((len(rows), matrix.shape[1]), np.float32)
         for at in range(0, len(rows), step):
             rows[at : at + step].dot(matrix, out=product[at : at + step])
@@ -70,101 +68,56 @@ class Operations:
     def running_sums(self, rows: Array) -> Array:
         """Row i is the sum of the rows before i; there is one more than came in."""
         sums = np.zeros((len(rows) + 1, rows.shape[1]), np.float32)
-        rows.cumsum(axis=0, out=sums[1:])
+        # As complex numbers, two columns are summed in the time of one.
+        rows.view(np.complex64).cumsum(axis=0, out=sums[1:].view(np.complex64))
         return sums
 
-    def embed(self, table: Array, rows: Integers, owners: Integers, count: int) -> Array:
-        bounds = owners.searchsorted(np.arange(count + 1))
-        sums = self.running_sums(table.take(rows, axis=0)).take(bounds, axis=0)
+    def embed(self, table: Array, bag: Bag) -> Array:
+        bounds = bag.owners.searchsorted(np.arange(bag.size + 1))
+        sums = self.running_sums(table.take(bag.rows, axis=0)).take(bounds, axis=0)
         scale = np.sqrt(bounds[1:] - bounds[:-1] + 1, dtype=np.float32)
         return (sums[1:] - sums[:-1]) / scale[:, None]
 
 
-class _Mean:
-    """The weighted mean of each range of rows, from the running sums of the weighted rows."""
-
-    def __init__(
-        self, ops: Operations, weight: np.ndarray, starts: Integers, ends: Integers
-    ) -> None:
-        self._take, self._starts, self._ends = ops.take, starts, ends
-        self._scale = ops.constant(1 / range_sums(weight, starts, ends)[:, None])
-
-    def __call__(self, sums: Array) -> Array:
-        return (self._take(sums, self._ends) - self._take(sums, self._starts)) * self._scale
-
-
-def forward(
-    page: Features, weights: Mapping[str, Array], ops: Operations, page_groups: Integers
-) -> Array:
-    """Each run's logits, in the order of `Beliefs`.
-
-    The bags hold rows of the tables; `page_groups` is each run's root.
-    """
+def forward(page: Features, weights: Mapping[str, Array], ops: Operations) -> Array:
+    """Each run's logits, in the order of `Beliefs`. The bags hold rows of the tables."""
+    take = ops.take
 
     def layer(name: str, *inputs: Array) -> Array:
-        joined = ops.join(list(inputs)) if len(inputs) > 1 else inputs[0]
-        rows = ops.multiply(joined, weights[name])
+        rows = ops.multiply(ops.join(list(inputs)) if len(inputs) > 1 else inputs[0], weights[name])
         rows += weights[f"{name}_bias"]
         return ops.activate(rows)
 
-    def embed(table: str, bag: Bag, count: int) -> Array:
-        return ops.embed(weights[table], bag.hashes, bag.owners, count)
-
-    count, starts, ends = len(page.runs), page.group_starts, page.group_ends
-    index = np.arange(count)
-    weight = np.sqrt(page.sizes + 1) / 8
-    column = ops.constant(weight[:, None])
-    first, last = starts[page_groups], ends[page_groups]
-    by_path = page.run_paths.argsort(kind="stable")
-    path_sizes = np.bincount(page.run_paths)
-    path_ends = path_sizes.cumsum()
-    path_mean = _Mean(
-        ops, weight[by_path], (path_ends - path_sizes)[page.run_paths], path_ends[page.run_paths]
-    )
-    group_mean = _Mean(ops, weight, starts, ends)
-    before_mean = _Mean(ops, weight, np.maximum(index - 6, first), index + 1)
-    after_mean = _Mean(ops, weight, index, np.minimum(index + 7, last))
-    previous, following = np.maximum(index - 1, first), np.minimum(index + 1, last - 1)
-    by_end = ends.argsort(kind="stable")
-    opened = starts.searchsorted(index, "right")
-    closed = ends[by_end].searchsorted(index, "right")
-    parents = page.group_parents[page.run_groups]
-    # A group's first words often say what it is: "Related products".
-    worded = np.concatenate([indices(page.sizes), [count]])
-    openers = np.minimum(worded[worded.searchsorted(starts)], ends - 1)
-
+    ordered = page.weights[page.order, 0]
+    run_totals = ops.constant(range_sums(ordered, page.run_starts, page.run_ends)[..., None])
+    group_totals = ops.constant(range_sums(ordered, page.group_starts, page.group_ends)[..., None])
+    run_weights, signs = ops.constant(page.weights), ops.constant(page.tour_signs)
+    words, names = (ops.embed(weights[table], getattr(page, table)) for table in TABLES)
+    chains = ops.embed(names, page.chains)
     runs = layer(
         "run",
         ops.constant(page.runs),
-        embed("word", page.words, count),
-        embed("target", page.targets, count),
-        embed("name", page.inline_names, count),
-        embed("name", page.box_names, count),
+        take(words, page.run_words),
+        take(names, page.run_names),
+        take(chains, page.run_chains),
     )
-    groups = layer("group", ops.constant(page.groups), embed("name", page.group_names, len(starts)))
+    groups = layer("group", ops.constant(page.groups), take(chains, page.group_chains))
     for step in range(ROUNDS):
         shared = layer(f"share{step}", runs)
-        weighted = shared * column
-        sums = ops.running_sums(weighted)
-        groups = groups + layer(f"up{step}", groups, group_mean(sums), ops.take(shared, openers))
+        sums = ops.running_sums(take(shared * run_weights, page.order))
+        group_means = (take(sums, page.group_ends) - take(sums, page.group_starts)) / group_totals
+        groups = groups + layer(f"up{step}", groups, group_means, take(shared, page.group_openers))
         sent = layer(f"down{step}", groups)
         # What all the groups around a run say: those that have opened, less those that closed.
-        around = ops.take(ops.running_sums(sent), opened) - ops.take(
-            ops.running_sums(ops.take(sent, by_end)), closed
-        )
+        around = take(ops.running_sums(take(sent, page.tour) * signs), page.run_stops)
         runs = runs + layer(
             f"mix{step}",
             runs,
-            ops.take(groups, page.run_groups),
-            ops.take(sent, parents),
-            ops.take(sent, page_groups),
+            take(groups, page.run_groups),
+            take(sent, page.run_senders),
             ops.log1p(around),
-            path_mean(ops.running_sums(ops.take(weighted, by_path))),
-            ops.take(shared, previous),
-            ops.take(shared, following),
-            ops.take(shared, page.run_headings),
-            before_mean(sums),
-            after_mean(sums),
+            take(shared, page.run_neighbours),
+            (take(sums, page.run_ends) - take(sums, page.run_starts)) / run_totals,
         )
     return ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"]
 
@@ -173,19 +126,17 @@ class Vocabulary:
     """Turns hashes into rows of the tables, and drops those that training never saw."""
 
     def __init__(self, known: Mapping[str, Integers]) -> None:
-        self._rows = {}
-        for table in set(BAGS.values()):
-            hashes = known[f"{table}_hashes"]
-            self._rows[table] = np.full(1 << HASH_BITS, -1, np.int16)
-            self._rows[table][hashes] = np.arange(len(hashes))
+        self._rows = {table: np.full(1 << HASH_BITS, -1, np.int16) for table in TABLES}
+        for table, rows in self._rows.items():
+            rows[known[f"{table}_hashes"]] = np.arange(len(known[f"{table}_hashes"]))
 
     def look_up(self, page: Features) -> Features:
         bags: dict[str, Any] = {}
-        for name, table in BAGS.items():
-            hashes, owners = getattr(page, name)
+        for table in TABLES:
+            hashes, owners, size = getattr(page, table)
             rows = self._rows[table].take(hashes)
             known = rows >= 0
-            bags[name] = Bag(rows[known].astype(np.intp), owners[known])
+            bags[table] = Bag(rows[known].astype(np.intp), owners[known], size)
         return page._replace(**bags)
 
 
@@ -193,15 +144,11 @@ class Network:
     def __init__(self, path: Path) -> None:
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
-        trained_on, own = arrays.pop("fingerprint", np.zeros(0)), fingerprint()
-        if trained_on.shape != own.shape or not np.allclose(trained_on, own, 1e-4, 1e-4):
-            raise ValueError(f"{path} was trained on other features than these: retrain it.")
         self._vocabulary = Vocabulary(arrays)
         self._weights = {name: array.astype(np.float32) for name, array in arrays.items()}
 
     def beliefs(self, page: Features) -> Beliefs:
-        root = np.zeros(len(page.runs), np.intp)
-        logits = forward(self._vocabulary.look_up(page), self._weights, Operations(), root)
+        logits = forward(self._vocabulary.look_up(page), self._weights, Operations())
         return Beliefs(*1 / (1 + np.exp(-np.maximum(logits.T, -30))))
 
 

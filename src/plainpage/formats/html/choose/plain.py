@@ -2,15 +2,8 @@
 
 from plainpage.formats.html.choose.arrays import indices
 from plainpage.formats.html.choose.draft import PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.roles import CHROME, EXTRAS, Role
 
-_CHROME_TAGS = ("nav", "aside", "footer", "form", "dialog")
-# fmt: off
-_CHROME_NAMES = (
-    "nav", "menu", "foot", "side", "banner", "crumb", "cookie", "comment", "share", "social",
-    "related", "widget", "dialog", "advert", "promo", "subscri", "newsletter", "contentinfo",
-)
-# fmt: on
-_NOT_CONTENTS = ("nav", "footer", "sidebar", "crumb", "share", "social", "related", "tags")
 _MIN_CONTENTS_LINKS = 2
 _INTRODUCTION_CHARS = 3 * PARAGRAPH_CHARS
 
@@ -33,14 +26,10 @@ def keep_contents(draft: Draft) -> None:
     if not draft.linked[first_link] or sizes[kept][first:].sum() > _INTRODUCTION_CHARS:
         return
     is_chrome = draft.covered(
-        [
-            box
-            for box in draft.tagged(("aside", "footer")) + draft.named(_NOT_CONTENTS)
-            if not draft.holds_headline(box)
-        ]
+        draft.scan.roles.boxes(Role.FOOTER, Role.SIDEBAR, *EXTRAS) + draft.tagged(("nav",))
     )
     home = _box_around(draft, top, int(draft.neighbours[0][first]))
-    entries = draft.paths == draft.paths[first_link]
+    entries = draft.groups.run_paths == draft.groups.run_paths[first_link]
     span = draft.widest_box(first_link, top + 1, len(sizes))
     if span.stop - span.start == 1:
         span = slice(first_link, indices(entries)[-1] + 1)
@@ -52,19 +41,21 @@ def keep_contents(draft: Draft) -> None:
 
 def _box_around(draft: Draft, first: int, last: int) -> slice:
     """The smallest box that holds both runs, and is more than the headline's own."""
-    boxes = (draft.span(box) for box in draft.boxes_around(first))
+    boxes = (draft.span(box) for box in draft.layout.boxes_around(draft.runs[first]))
     return next((span for span in boxes if span.stop > max(last, first + 1)), draft.span(0))
 
 
 def keep_page_without_chrome(draft: Draft) -> None:
     """With no menu above the content, and nothing named as chrome, there is nothing to remove."""
     is_dropped = ~draft.kept & (draft.sizes > 0)
-    if not is_dropped.any() or draft.source.had_menus:
+    if not is_dropped.any() or draft.layout.menus:
         return
     first = draft.headline[0] if draft.headline else int(draft.kept.argmax())
     if draft.linked[:first].any():
         return
-    if draft.covered(draft.tagged(_CHROME_TAGS) + draft.named(_CHROME_NAMES))[is_dropped].any():
+    if draft.covered(draft.tagged(("form",)) + draft.scan.roles.boxes(*CHROME, *EXTRAS))[
+        is_dropped
+    ].any():
         return
     if not any("©" in draft.runs[index].text for index in indices(is_dropped).tolist()):
         draft.kept[:] = True

@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import date, datetime
 
 from plainpage.formats.html.layout import Run
-from plainpage.formats.html.source import Source
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.scan import Scan
 
 # fmt: off
 _PUBLISHED_TAGS = (
@@ -37,7 +38,7 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er)?"
 _NAME = r"(?P<month>[^\W\d](?-i:[^\W\dA-Z]{2,11}|[A-Z]{2,11}))"
 _FORMS = [
-    re.compile(rf"(?<!\d){form}(?!\d)", re.I)
+    pattern(rf"(?<!\d){form}(?!\d)", re.I)
     for form in (
         rf"{_YEAR}\s?[-/.年년]\s?(?P<month>[01]?\d)\s?[-/.月월]\s?{_DAY}",
         rf"{_NAME}\.? {_DAY}[,.]? ?{_YEAR}",
@@ -45,24 +46,24 @@ _FORMS = [
         rf"{_DAY}\. ?(?P<month>[01]?\d)\. ?{_YEAR}",
     )
 ]
-_SLASHED = re.compile(rf"(?<!\d)(\d\d?)[/-](\d\d?)[/-]{_YEAR}(?!\d)")
-_HAS_YEAR = re.compile(r"(?:19|20)\d\d")
-_PUBLISHED = re.compile(r"(?:Published|Posted|Date|Veröffentlicht|Publié|Publicado)\b.{,60}$")
-_OTHER_DATE = re.compile(
+_SLASHED = pattern(rf"(?<!\d)(\d\d?)[/-](\d\d?)[/-]{_YEAR}(?!\d)")
+_HAS_YEAR = pattern(r"(?:19|20)\d\d")
+_PUBLISHED = pattern(r"(?:Published|Posted|Date|Veröffentlicht|Publié|Publicado)\b.{,60}$")
+_OTHER_DATE = pattern(
     r"\D*(?:updat|modif|edit|review|joined|registered|aktualis|geändert|mis à jour|actualiz)", re.I
 )
 _ELSEWHERE = "aside, footer, nav, [class*=comment i]:not(body, article, main), [class*=related i]"
 _EARLIEST_YEAR = 1900
 
 
-def find_published(source: Source, byline: list[Run]) -> str | None:
+def find_published(scan: Scan, byline: list[Run]) -> str | None:
     """ISO 8601: the day, and the time too if the page states it in that form."""
-    candidates = filter(None, _candidates(source, [run.text for run in byline]))
-    return next(filter(None, (parse_date(text, source.head.lang) for text in candidates)), None)
+    candidates = filter(None, _candidates(scan, [run.text for run in byline]))
+    return next(filter(None, (parse_date(text, scan.head.lang) for text in candidates)), None)
 
 
-def _candidates(source: Source, byline: list[str]) -> Iterator[str | None]:
-    head, graph, root, classes = source.head, source.graph, source.root, source.classes
+def _candidates(scan: Scan, byline: list[str]) -> Iterator[str | None]:
+    head, graph, root, classes = scan.head, scan.graph, scan.root, scan.classes
     yield graph.first("datePublished")
     yield from head.all(*_PUBLISHED_TAGS)
     yield graph.first("dateCreated")
@@ -77,7 +78,7 @@ def _candidates(source: Source, byline: list[str]) -> Iterator[str | None]:
     for element in classes.containing("date", "publish", "posted")[:10]:
         if len(text := element.text.strip()) < 100 and not element.closest(_ELSEWHERE):
             yield text
-    yield from (run.text for run in source.layout.runs if _PUBLISHED.match(run.text))
+    yield from (run.text for run in scan.layout.runs if _PUBLISHED.match(run.text))
     yield from (day for thing in graph.things if isinstance(day := thing.get("datePublished"), str))
     yield graph.first("dateModified")
     yield from head.all("article:modified_time", "og:updated_time", "datemodified")

@@ -1,15 +1,14 @@
 """The heading that shows the page's title, and at which its content starts."""
 
-import re
-
 from plainpage.formats.html.layout import Frame, Kind, Layout, Run, text_of
 from plainpage.formats.html.metadata.title import Titles, Words, likeness, tokens
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import HEADINGS
 
 _HEADINGS = frozenset(HEADINGS)
 _MAX_CHARS = 300
 _MAX_CANDIDATES = 40
-_MAX_DEPTH = 40
 # Words in common, by Dice's coefficient, from which two texts count as one title.
 _SAME = 0.75
 # An h1 that shares no word with the titles still counts this much.
@@ -18,12 +17,9 @@ _H1_CREDIT = 0.6
 _CHROME_DOUBT = 0.1
 # This many characters outside links are more than a tagline or a menu's labels.
 _PROSE = 200
-_HOME = re.compile(r"(?:https?://[^/]+)?/?|(?:[./]*|https?://[^/]+/)index\.html?")
-_NUMBERING = re.compile(r"(?:[A-Z]|\d+)(?:\.\d+)+\.? |\d+\. ")
+_HOME = pattern(r"(?:https?://[^/]+)?/?|(?:[./]*|https?://[^/]+/)index\.html?")
+_NUMBERING = pattern(r"(?:[A-Z]|\d+)(?:\.\d+)+\.? |\d+\. ")
 _CHROME_TAGS = frozenset(("nav", "aside", "footer", "dialog"))
-_LOGO_NAME = re.compile(r"logo|masthead|(?:site|project|menu|book)[-_]?(?:title|name)", re.I)
-_MENU_NAME = re.compile(r"\b(?:navigation|navbar|sidebar)(?![-\w])", re.I)
-_TITLE_NAME = re.compile(r"title|headline|heading|\bh1\b", re.I)
 
 
 def find_headline(layout: Layout, titles: Titles) -> list[Run]:
@@ -76,7 +72,7 @@ def _headings(layout: Layout) -> tuple[list[list[Run]], list[list[Run]]]:
     found: dict[Frame, list[Run]] = {}
     firsts: list[list[Run]] = []
     lesser: list[list[Run]] = []
-    for run in [run for run in layout.runs if run.frame and run.frame.tag in _HEADINGS]:
+    for run in [run for run in layout.runs if run.tag in _HEADINGS]:
         frame = run.frame
         if frame is None or not 0 < len(run.text) <= _MAX_CHARS:
             continue
@@ -125,7 +121,7 @@ def _heading_below_site_name(
 
 
 def _prose_between(layout: Layout, first: Run, last: Run) -> int:
-    between = layout.runs[layout.runs.index(first) + 1 : layout.runs.index(last)]
+    between = layout.runs[layout.index(first) + 1 : layout.index(last)]
     return sum(len(run.text) for run in between if not run.links)
 
 
@@ -154,27 +150,22 @@ def _logo_score(titles: Titles, runs: list[Run]) -> float:
 
 
 def _is_banner(layout: Layout, run: Run) -> bool:
-    return bool(_LOGO_NAME.search(layout.box_hints[run.box])) or _is_in_chrome(layout, run)
+    return says(layout.box_hints[run.box], Role.LOGO) or _is_in_chrome(layout, run)
 
 
 def _is_in_chrome(layout: Layout, run: Run) -> bool:
-    box, in_header = run.box, False
-    for _ in range(_MAX_DEPTH):
+    in_header = False
+    for box in layout.boxes_around(run):
         tag = layout.box_tags[box]
-        if tag in _CHROME_TAGS:
-            return True
-        if tag in ("main", "article", "section"):
-            return False
-        if not box:
-            break
-        in_header = in_header or tag == "header" or " header " in layout.box_hints[box]
-        box = layout.box_parents[box]
+        if tag in _CHROME_TAGS or tag in ("main", "article", "section"):
+            return tag in _CHROME_TAGS
+        in_header = in_header or tag == "header" or "header" in layout.box_hints[box].split()
     return in_header
 
 
 def _is_in_menu(layout: Layout, run: Run) -> bool:
     box = layout.box_parents[run.box]
-    return layout.box_tags[box] == "nav" or bool(_MENU_NAME.search(layout.box_hints[box]))
+    return layout.box_tags[box] == "nav" or says(layout.box_hints[box], Role.MENU, Role.SIDEBAR)
 
 
 def _title_lines(layout: Layout, titles: Titles) -> list[Run]:
@@ -195,7 +186,7 @@ def _title_lines(layout: Layout, titles: Titles) -> list[Run]:
 def _styled_title(layout: Layout, titles: Titles) -> list[Run]:
     """A line that repeats the title, and that only its class makes a heading."""
     lines = _title_lines(layout, titles)
-    return [r for r in lines if _TITLE_NAME.search(f"{layout.box_hints[r.box]} {r.hints}")][:1]
+    return [r for r in lines if says(f"{layout.box_hints[r.box]} {r.hints}", Role.TITLE)][:1]
 
 
 def _lone_heading(
@@ -205,7 +196,7 @@ def _lone_heading(
     if len(firsts) != 1 or titles.parts:
         return []
     h1 = firsts[0]
-    seconds = [runs for runs in lesser if runs[0].frame and runs[0].frame.tag == "h2"]
+    seconds = [runs for runs in lesser if runs[0].tag == "h2"]
     seconds = [runs for runs in seconds if not _is_in_chrome(layout, runs[0])]
     if len(seconds) != 1 or seconds[0][0].start < h1[0].start:
         return []
@@ -214,5 +205,4 @@ def _lone_heading(
 
 
 def _links_home(layout: Layout, run: Run) -> bool:
-    link = layout.styles[run.start][1]
-    return link is not None and bool(_HOME.fullmatch(link.attr("href") or "#"))
+    return layout.styles[run.start][1] is not None and bool(_HOME.fullmatch(run.target or "#"))

@@ -4,20 +4,32 @@ import html
 import json
 import math
 import re
+from itertools import islice
 from typing import Any
 
 from turbohtml import Element
 
+from plainpage.formats.html.patterns import pattern
+
 Thing = dict[str, Any]
 
 _MAX_DEPTH = 64
+_MAX_PROSE_VALUES = 600
+_BESIDE_KEYS = ("review", "comment", "author")
+# fmt: off
+_PROSE_KEYS = (
+    *_BESIDE_KEYS, "@graph", "mainEntity", "name", "description", "text", "articleBody", "reviewBody",
+    "recipeIngredient", "recipeInstructions", "step", "itemListElement", "item", "acceptedAnswer",
+    "suggestedAnswer", "additionalProperty", "value",
+)
+# fmt: on
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_SLIP = re.compile(
+_SLIP = pattern(
     rf'({_STRING})|".*|/\*.*?(?:\*/|\Z)|//[^\n]*|<!--|-->|<!\[CDATA\[|\]\]>|,(?=\s*+[,\]}}])', re.S
 )
-_ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\(\')|\\')
-_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
-_BETWEEN_VALUES = re.compile(r"[\s;,\ufeff]*")
+_ESCAPE = pattern(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\(\')|\\')
+_SURROGATE = pattern(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
+_BETWEEN_VALUES = pattern(r"[\s;,\ufeff]*")
 
 
 def _finite(number: str) -> float | None:
@@ -95,7 +107,7 @@ class Graph:
     _RANKS = ("article", "posting", "question", "recipe", "report", "review", "product", "page")
 
     def __init__(self, things: list[Thing]) -> None:
-        self.things = list(things)
+        self._tops, self.things = things, list(things)
         for key in ("@graph", "mainEntity"):
             nested = [item for thing in self.things for item in as_list(thing.get(key))]
             self.things += [item for item in nested if isinstance(item, dict)]
@@ -117,6 +129,24 @@ class Graph:
 
     def first(self, key: str, inner: str = "name") -> str | None:
         return next(iter(self.strings(key, inner)), None)
+
+    def prose(self) -> tuple[str, str]:
+        """The strings that the page declares: of its own subject, and of what stands beside it."""
+        own: list[str] = []
+        beside: list[str] = []
+        pending: list[tuple[Any, list[str]]] = [(self._tops, own)]
+        for value, found in islice(pending, _MAX_PROSE_VALUES):
+            if type(value) is list:
+                pending += [(item, found) for item in value[:_MAX_PROSE_VALUES]]
+            elif type(value) is str:
+                found.append(value)
+            elif type(value) is dict and value.get("@type") != "BreadcrumbList":
+                pending += [
+                    (value[key], beside if key in _BESIDE_KEYS else found)
+                    for key in _PROSE_KEYS
+                    if key in value
+                ]
+        return " ".join(own), " ".join(beside)
 
     def resolve(self, value: Any) -> Thing:
         """The object itself, or the one that it refers to."""

@@ -1,18 +1,18 @@
 """The titles that a page states for itself in its head and its structured data."""
 
-import re
 from functools import lru_cache
 from html import unescape
 
 from plainpage.formats.html.metadata.head import Head
 from plainpage.formats.html.metadata.jsonld import Graph
+from plainpage.formats.html.patterns import pattern
 from plainpage.model.words import UNSPACED, tidy
 
-_SEPARATOR = re.compile(r" (?:[-–—|·•»«›~/>]+|::?) | ?[|｜] ?")
+_SEPARATOR = pattern(r" (?:[-–—|·•»«›~/>]+|::?) | ?[|｜] ?")
 # For titles in which ">" closes a bracket, as in "Matrix< T > Class".
-_PIPE = re.compile(r" (?:[-–—|·•»«›]+) | ?[|｜] ?")
-_TOKEN = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
-_WORD = re.compile(r"\w+")
+_PIPE = pattern(r" (?:[-–—|·•»«›]+) | ?[|｜] ?")
+_TOKEN = pattern(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
+_WORD = pattern(r"\w+")
 _MAX_CHARS = 500
 
 Words = frozenset[str]

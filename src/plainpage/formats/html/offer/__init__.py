@@ -10,17 +10,20 @@ from plainpage.formats.html.offer.facts import Fact, confirmed, price_fact, show
 from plainpage.formats.html.offer.microdata import read_items
 from plainpage.formats.html.offer.shown import Surroundings
 from plainpage.formats.html.offer.stated import Statement
-from plainpage.formats.html.source import Source
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.scan import Scan
 from plainpage.model.options import Options
 
 # How much kept text may stand between the headline and a fact that is "near the top".
 _TOP_CHARS = 400
 _CART_CLASSES = ("to-cart", "tocart", "to_cart", "to-bag", "basket", "buy", "product-form")
 _PRICE_TAGS = ("price", "lowprice", "product:price:amount", "og:price:amount")
-_ARTICLE = re.compile(r"article|posting")
-_REVIEW = re.compile(r"\w review(?:$|:| [-–—(])|^review(?::| of )|\bim test\b|\btestbericht", re.I)
-_ITEM_PAGE = re.compile(r"itempage")
-_COLLECTION = re.compile(r"collectionpage|searchresultspage")
+_ARTICLE = pattern(r"article|posting")
+_REVIEW = pattern(
+    r"\w review(?:ed)?(?:$|:| [-–—(])|^review(?::| of )|\bim test\b|\btestbericht", re.I
+)
+_ITEM_PAGE = pattern(r"itempage")
+_COLLECTION = pattern(r"collectionpage|searchresultspage")
 
 
 class Offer(NamedTuple):
@@ -32,17 +35,17 @@ class Offer(NamedTuple):
         """The indices of the runs that show the offer, which are content whatever their score."""
         return sorted({*self.price.runs, *self.stock.runs})
 
-    def line(self, source: Source, body: list[Run]) -> str:
+    def line(self, scan: Scan, body: list[Run]) -> str:
         """What to put below the headline: the facts that the top of the kept `body` lacks."""
         if not (self.price.sentence or self.stock.sentence):
             return ""
-        top, chars = set(source.headline), 0
+        top, chars = set(scan.headline), 0
         for run in body:
             if chars > _TOP_CHARS:
                 break
             top.add(run)
             chars += len(run.text)
-        runs = source.layout.runs
+        runs = scan.layout.runs
         return " ".join(
             f"{fact.sentence}."
             for fact in self
@@ -50,22 +53,22 @@ class Offer(NamedTuple):
         )
 
 
-def find_offer(source: Source, options: Options) -> Offer:
+def find_offer(scan: Scan, options: Options) -> Offer:
     """Empty unless the page sells one product."""
     if options.select or not options.main:
         return Offer()
-    around = Surroundings(source.layout, _headline_index(source))
-    page_type = (source.head.first("og:type") or "").lower()
-    is_product = page_type.endswith(("product", "item")) or _has_type(source, _ITEM_PAGE)
-    has_data = is_product or source.head.first(*_PRICE_TAGS) or stated.products_in(source.graph)
-    is_article = not is_product and (page_type == "article" or _has_type(source, _ARTICLE))
+    around = Surroundings(scan.layout, _headline_index(scan))
+    page_type = (scan.head.first("og:type") or "").lower()
+    is_product = page_type.endswith(("product", "item")) or _has_type(scan, _ITEM_PAGE)
+    has_data = is_product or scan.head.first(*_PRICE_TAGS) or stated.products_in(scan.graph)
+    is_article = not is_product and (page_type == "article" or _has_type(scan, _ARTICLE))
     if not has_data and (is_article or not around.has_likely_price()):
         return Offer()
-    has_cart = bool(source.classes.containing(*_CART_CLASSES))
+    has_cart = bool(scan.classes.containing(*_CART_CLASSES))
     # Some shops call every page an article, but an article on a product has no cart.
-    if (is_article and not has_cart) or _is_about_products(source):
+    if (is_article and not has_cart) or _is_about_products(scan):
         return Offer()
-    prices, statements = around.prices(), _statements(source)
+    prices, statements = around.prices(), _statements(scan)
     shown = confirmed(statements, prices)
     named = [statement for statement in statements if statement.is_named]
     if is_article and not any(showing(s, prices)[0].is_likely for s in shown):
@@ -84,28 +87,26 @@ def find_offer(source: Source, options: Options) -> Offer:
     return Offer(price, stock_fact(own, notes)) if own or price.runs else Offer()
 
 
-def _headline_index(source: Source) -> int | None:
+def _headline_index(scan: Scan) -> int | None:
     """Without a heading, the first line that is the title."""
-    runs = source.layout.runs
-    if source.headline:
-        return runs.index(source.headline[0])
-    return next(
-        (i for i, run in enumerate(runs) if run.text == source.title and not run.links), None
-    )
+    runs = scan.layout.runs
+    if scan.headline:
+        return scan.headline_indices[0]
+    return next((i for i, run in enumerate(runs) if run.text == scan.title and not run.links), None)
 
 
-def _is_about_products(source: Source) -> bool:
+def _is_about_products(scan: Scan) -> bool:
     """A category, or a review: its data may hold an offer, but not its own."""
-    headline = text_of(source.headline)
-    return _has_type(source, _COLLECTION) or bool(_REVIEW.search(headline))
+    headline = text_of(scan.headline)
+    return _has_type(scan, _COLLECTION) or bool(_REVIEW.search(headline))
 
 
-def _has_type(source: Source, pattern: re.Pattern[str]) -> bool:
-    return any(pattern.search(types_of(work)) for work in source.graph.works)
+def _has_type(scan: Scan, types: re.Pattern[str]) -> bool:
+    return any(types.search(types_of(work)) for work in scan.graph.works)
 
 
-def _statements(source: Source) -> list[Statement]:
-    headline = text_of(source.headline)
-    graphs = (source.graph, Graph(read_items(source.root)))
-    found = [s for graph in graphs for s in stated.from_graph(graph, source.titles, headline)]
-    return found + stated.from_meta(source.head)
+def _statements(scan: Scan) -> list[Statement]:
+    headline = text_of(scan.headline)
+    graphs = (scan.graph, Graph(read_items(scan.root)))
+    found = [s for graph in graphs for s in stated.from_graph(graph, scan.titles, headline)]
+    return found + stated.from_meta(scan.head)

@@ -1,10 +1,10 @@
 """Amounts of money, as data states them and as pages show them."""
 
-import re
 from decimal import Decimal
 from typing import NamedTuple
 
 from plainpage.formats.html.layout import SEAM, Layout, Run
+from plainpage.formats.html.patterns import pattern
 from plainpage.model.tree import STRIKE, SUPERSCRIPT
 from plainpage.model.words import tidy
 
@@ -16,17 +16,17 @@ _NAMES = (
 )
 _CURRENCY = rf"(?:(?:[A-Z]{{1,2}} ?)?\$|[{_SIGNS}]|(?<![^\W\d])(?:{_NAMES})(?![^\W\d])\.?)"
 _NUMBER = r"(?:\d{1,3}(?:[., '’]\d{3}|,\d\d(?=,\d{3})){1,4}|\d{1,9})(?:[.,]\d\d?)?(?![.,]?\d)"
-_AMOUNT = re.compile(
+_AMOUNT = pattern(
     rf"{_CURRENCY} ?(?P<after>{_NUMBER})|(?<![\d.,])(?P<before>{_NUMBER})(?:[.,][-–])? ?{_CURRENCY}"
 )
-_MENTION = re.compile(rf"[{_SIGNS}]|\d ?(?:{_NAMES})\b|\b(?:{_NAMES})\.? ?\d")
-_CODE = re.compile("[A-Z]{3}")
+_MENTION = pattern(rf"[{_SIGNS}]|\d ?(?:{_NAMES})\b|\b(?:{_NAMES})\.? ?\d")
+_CODE = pattern("[A-Z]{3}")
 _CODES = {"€": "EUR", "£": "GBP EGP", "$": "USD CAD AUD NZD SGD HKD TWD MXN BRL ARS CLP COP"}
-_BARE = re.compile(_NUMBER)
-_MACHINE = re.compile(r"\d{1,12}(?:\.\d{1,20})?")
-_THREE_PLACES = re.compile(r"[1-9]\d{0,2}\.\d{3}")
-_CENTS = re.compile(r"(.*)[.,](\d\d?)")
-_CENT_DIGITS = re.compile(r"\d\d")
+_BARE = pattern(_NUMBER)
+_MACHINE = pattern(r"\d{1,12}(?:\.\d{1,20})?")
+_THREE_PLACES = pattern(r"[1-9]\d{0,2}\.\d{3}")
+_CENTS = pattern(r"(.*)[.,](\d\d?)")
+_CENT_DIGITS = pattern(r"\d\d")
 _CENT = Decimal("0.01")
 
 

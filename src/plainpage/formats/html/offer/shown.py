@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from plainpage.formats.html.layout import Kind, Layout, Run
 from plainpage.formats.html.offer import money
 from plainpage.formats.html.offer.stock import shown_stock
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.lazy import lazy
 
@@ -18,33 +20,28 @@ from plainpage.model.lazy import lazy
 _BEFORE, _NEAR, _FAR = 6, 30, 150
 _MAX_CHARS = 160
 _MAX_LABEL_CHARS = 30
-_MAX_DEPTH = 30
 _CARD_RUNS = 25
-_PRICE_NAME = re.compile(r"price|preis|prix|prezzo|precio|preco|prijs|pris\b|cena|fiyat", re.I)
-_STOCK_NAME = re.compile(r"stock|availab|inventory", re.I)
-_FORMER_NAME = re.compile(
+_PRICE_NAME = pattern(r"price|preis|prix|prezzo|precio|preco|prijs|pris\b|cena|fiyat", re.I)
+_STOCK_NAME = pattern(r"stock|availab|inventory", re.I)
+_FORMER_NAME = pattern(
     r"(?<![a-z])(?:old|was|rrp|msrp|uvp|list|before|previous|original|unit)(?![a-z])"
     r"|(?:old|was|list|unit)price|strike|through|crossed|compare|saving|shipping|instal+ment",
     re.I,
 )
-_PRESENT_NAME = re.compile(r"(?<!\S)(?:sale|current|final|special)[-_]?price(?!\S)", re.I)
-_ELSEWHERE_NAME = re.compile(
-    r"related|similar|recommend|up-?sell|cross-?sell|also-|recently|accessor|mini-?(?:cart|basket)"
-    r"|cart-?(?:total|drawer)|subtotal|facet|filter|<nav>|<footer>",
-    re.I,
-)
+_PRESENT_NAME = pattern(r"(?<!\S)(?:sale|current|final|special)[-_]?price(?!\S)", re.I)
+_ELSEWHERE = (Role.RELATED, Role.FILTER, Role.BASKET)
 # Above the headline stands the site's header, with its basket.
-_ABOVE_NAME = re.compile(rf"{_ELSEWHERE_NAME.pattern}|header|cart|basket|warenkorb|panier", re.I)
+_ABOVE = (*_ELSEWHERE, Role.HEADER, Role.CART)
 _FORMER_OR_EXTRA = (
     r"was|rrp|msrp|uvp|statt|list price|compare at|original price|sav(?:e|ings?)|sparen|économisez"
     r"|ahorra|risparmi|shipping|delivery|postage|versand\w*|livraison|env[ií]o|spedizione|доставка"
     r"|(?:sub)?total|basket|cart|warenkorb|panier|over|above|under|spend|orders?|dès|up to|worth"
     r"|payments? of|instal+ments?|deposit|estimate|approx\w*|gift card|voucher|coupon|warranty"
 )
-_NOT_PRICE_BEFORE = re.compile(
+_NOT_PRICE_BEFORE = pattern(
     rf"(?:\b(?:{_FORMER_OR_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I
 )
-_NOT_PRICE_AFTER = re.compile(
+_NOT_PRICE_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
     r"|(?:off|shipping|delivery|postage|monthly|mtl|discount|gift|million|billion|[mbk])\b)",
     re.I,
@@ -164,18 +161,14 @@ class Surroundings:
     def _boxes(self, index: int) -> Iterator[int]:
         """Those around a run that do not hold the headline, from the inside out."""
         layout = self._layout
-        box = layout.runs[index].box
-        for _ in range(_MAX_DEPTH):
-            if layout.box_starts[box] <= self._headline < layout.box_ends[box]:
-                return
-            yield box
-            box = layout.box_parents[box]
+        around = layout.boxes_around(layout.runs[index])
+        return takewhile(lambda box: self._headline not in layout.span(box), around)
 
     def _is_elsewhere(self, index: int) -> bool:
-        layout = self._layout
-        names = _ABOVE_NAME if index < self._headline else _ELSEWHERE_NAME
+        roles, tags = _ABOVE if index < self._headline else _ELSEWHERE, self._layout.box_tags
         return self._is_card(index) or any(
-            names.search(f"<{layout.box_tags[box]}> {layout.box_hints[box]}")
+            tags[box] in ("nav", "footer")
+            or says(f"{tags[box]} {self._layout.box_hints[box]}", *roles)
             for box in self._boxes(index)
         )
 
@@ -228,4 +221,4 @@ def _is_link(run: Run) -> bool:
 
 
 def _is_heading(run: Run) -> bool:
-    return run.frame is not None and run.frame.tag in HEADINGS
+    return run.tag in HEADINGS

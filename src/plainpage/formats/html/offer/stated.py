@@ -13,11 +13,12 @@ from plainpage.formats.html.metadata.jsonld import Graph, Thing, as_list, types_
 from plainpage.formats.html.metadata.title import Titles, forms, likeness, tokens
 from plainpage.formats.html.offer.money import stated_amount
 from plainpage.formats.html.offer.stock import stated_stock
+from plainpage.formats.html.patterns import pattern
 
-_PRODUCT = re.compile(r"\b(?:(?:individual)?product(?:group|model)?|book|vehicle|car)\b")
-_NOT_TODAYS_PRICE = re.compile(r"list|strike|msrp|srp|regular|minimum|invoice", re.I)
-_CURRENCY = re.compile(r"[A-Za-z]{3}|[^\w\s]")
-_PLACEHOLDER = re.compile(r"0[0.,]*")
+_PRODUCT = pattern(r"\b(?:(?:individual)?product(?:group|model)?|book|vehicle|car)\b")
+_NOT_TODAYS_PRICE = pattern(r"list|strike|msrp|srp|regular|minimum|invoice", re.I)
+_CURRENCY = pattern(r"[A-Za-z]{3}|[^\w\s]")
+_PLACEHOLDER = pattern(r"0[0.,]*")
 _MAX_OFFERS = 1000
 _MAX_NESTING = 4
 # By Dice's coefficient. Among several products a name must fit better than when it stands alone.

@@ -2,6 +2,8 @@
 
 import re
 
+from plainpage.formats.html.patterns import pattern
+
 IN_STOCK, OUT_OF_STOCK = "In stock", "Out of stock"
 _SOME_IN_STOCK = "Some variants in stock"
 _STATED = {
@@ -13,18 +15,18 @@ _STATED = {
     "instoreonly": "In stores only",
     "discontinued": "Discontinued",
 }
-_OUT = re.compile(
+_OUT = pattern(
     r"out of stock|not in stock|sold out|(?:currently|temporarily) unavailable|no longer available"
     r"|ausverkauft|nicht (?:mehr )?(?:auf lager|lieferbar|verfügbar|vorrätig)|rupture de stock|épuisé"
     r"|indisponible|agotado|sin stock|esgotado|indisponível|esaurito|non disponibile|uitverkocht"
     r"|niet op voorraad|niedostępny|stoc epuizat|нет в наличии|slut i lager|在庫切れ|在庫なし|缺货|품절"
 )
-_IN = re.compile(
+_IN = pattern(
     r"\b(?:in stock|auf lager|sofort lieferbar|vorrätig|en stock|em stock|em estoque|op voorraad"
     r"|disponibilità immediata|w magazynie|[iî]n stoc|skladem|в наличии|[ip]å? lager)\b|在庫あり|有货"
 )
 # An offer to write when it is back, a question, a filter or a negation is no statement.
-_UNSURE = re.compile(r"\b(?:when|if|back|notify|e-?mail|check|wenn|not|no|non|pas|plus|не)\b|\?")
+_UNSURE = pattern(r"\b(?:when|if|back|notify|e-?mail|check|wenn|not|no|non|pas|plus|не)\b|\?")
 
 
 def stated_stock(values: list[str]) -> str | None:

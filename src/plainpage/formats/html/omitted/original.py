@@ -1,52 +1,70 @@
-"""The HTML that a Document was read from, kept so that what was left out can be found later."""
+"""The HTML that a Page was read from, kept so that what was left out can be found later."""
 
 import weakref
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from plainpage.formats.html.content import content_of
+from plainpage.formats.html.choose import Choice, choose
+from plainpage.formats.html.content import main_content, whole_content
 from plainpage.formats.html.omitted import find_omitted
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import Scan, scan_page
 from plainpage.model.options import Options
 from plainpage.model.tree import Block
 from plainpage.model.zstandard import zstd
 
+_MAX_HELD_RUNS = 20_000
 _newest: deque["weakref.ref[Original]"] = deque(maxlen=2)
 
 
 @dataclass
 class Original:
+    """The two that were used last hold their scans, and so need not parse their pages again.
+
+    The others hold only their HTML, packed. That costs a twentieth of a conversion, which most
+    pages are spared, since they are let go at once. A race between threads at worst leaves one
+    page unpacked.
+    """
+
     html: str | bytes
     """Bytes once it is packed."""
     url: str | None
     options: Options
+    _read: tuple[Scan, Choice] | None = field(default=None, init=False, compare=False)
 
-    def __post_init__(self) -> None:
-        # Packing costs a twentieth of a conversion and saves four fifths of the memory. Most
-        # pages are let go at once, so only those that outlive the next two are packed.
-        # A race between threads at worst leaves one page unpacked.
+    def hold(self, scan: Scan, choice: Choice | None) -> None:
         older = _newest[0]() if len(_newest) == _newest.maxlen else None
         _newest.append(weakref.ref(self))
-        if older:
+        if older is not None:
             older._pack()
+        # The tree of a huge page must be gone before its Markdown is written.
+        if choice and len(choice.kept) <= _MAX_HELD_RUNS:
+            self._read = scan, choice
 
     def __getstate__(self) -> dict[str, Any]:
         self._pack()
         return vars(self)
 
     def _pack(self) -> None:
+        self._read = None
         if isinstance(html := self.html, str):
             self.html = zstd.compress(html.encode(errors="surrogatepass"), 1)
 
-    def _unpacked(self) -> str:
+    def _scanned(self) -> tuple[Scan, Choice]:
+        if read := self._read:
+            return read
         if isinstance(html := self.html, bytes):
             html = zstd.decompress(html).decode(errors="surrogatepass")
-        return html
+        scan = scan_page(html, self.url, self.options)
+        choice = choose(scan, self.options)
+        self.hold(scan, choice)
+        return scan, choice
 
     def omitted(self) -> dict[str, list[Block]]:
-        return find_omitted(self._unpacked(), self.url, self.options)
+        return find_omitted(*self._scanned(), self.options)
 
     def content(self, *, main: bool) -> list[Block]:
-        options = replace(self.options, main=main)
-        return content_of(read_source(self._unpacked(), self.url, options), options)
+        scan, choice = self._scanned()
+        if main:
+            return main_content(scan, choice, self.options).blocks
+        return whole_content(scan, self.options).blocks

@@ -1,36 +1,29 @@
 """Group the dropped runs into what a person would call one thing: the comments, a sidebar."""
 
-import re
 from collections import Counter, defaultdict
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from plainpage.formats.html.choose.arrays import Flags
-from plainpage.formats.html.layout import Layout
-from plainpage.formats.html.source import Source
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role
+from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.tree import HEADINGS
 
 _MIN_CHARS = 150
 _MAX_PARTS = 30
 _MIN_ROW = 3
-_KINDS_BY_TAG = {
-    "nav": "menu",
-    "header": "header",
-    "footer": "footer",
-    "aside": "sidebar",
-    "dialog": "notice",
-}
 # In this order: a box named "sidebar-comments" is a sidebar.
-_KINDS_BY_NAME = {
-    "notice": re.compile(r"cookie|consent|dialog|modal|popup|newsletter"),
-    "footer": re.compile(r"footer|contentinfo|colophon"),
-    "sidebar": re.compile(r"(?<!with-)(?<!has-)(?<!no-)side-?bar|complementary"),
-    "related": re.compile(r"related|recommend|more-?stories|trending|popular"),
-    "comments": re.compile(r"comment(?!ary)|kommentar|disqus|replies"),
-    "menu": re.compile(r"menu|navigation|navbar|breadcrumb|(?<![a-z])(?:nav|toc)(?![a-z])"),
+_KINDS = {
+    "notice": (Role.DIALOG, Role.NOTICE),
+    "footer": (Role.FOOTER,),
+    "related": (Role.RELATED,),
+    "sidebar": (Role.SIDEBAR,),
+    "comments": (Role.COMMENTS,),
+    "menu": (Role.MENU,),
 }
 _UNDIVIDED_TAGS = ("ul", "ol", "dl", "table", "figure", "blockquote", "form")
-_DIGITS = re.compile(r"\d+")
+_DIGITS = pattern(r"\d+")
 
 
 class Part(NamedTuple):
@@ -40,17 +33,20 @@ class Part(NamedTuple):
     """Alike for the parts that one template made."""
 
 
-def divide(source: Source, kept: Flags) -> list[Part]:
+def divide(scan: Scan, kept: Flags) -> list[Part]:
     """The sizeable parts, in page order."""
-    return _Division(source, kept.tolist()).parts()
+    return _Division(scan, kept.tolist()).parts()
 
 
 class _Division:
-    def __init__(self, source: Source, kept: list[bool]) -> None:
-        self.layout = layout = source.layout
+    def __init__(self, scan: Scan, kept: list[bool]) -> None:
+        self.layout = layout = scan.layout
         runs = layout.runs
+        self.kinds = {
+            box: kind for kind in reversed(_KINDS) for box in scan.roles.boxes(*_KINDS[kind])
+        }
         self.body = [index for index, is_kept in enumerate(kept) if is_kept]
-        headline = set(source.headline)
+        headline = set(scan.headline)
         self.dropped = [not (k or run in headline) for run, k in zip(runs, kept, strict=True)]
         self.said = {run.text for run, out in zip(runs, self.dropped, strict=True) if not out}
         # Running totals, from which any box's figures follow.
@@ -107,7 +103,7 @@ class _Division:
             if start < undivided_until or tag == "body" or not lost or lost < 0.8 * size:
                 continue
             is_in_row = alike[layout.box_parents[box], shapes[box]] >= _MIN_ROW
-            if kind := _kind_by_name(layout, box):
+            if kind := "header" if tag == "header" else self.kinds.get(box):
                 named[start], undivided_until = (kind, end), end
             elif tag in _UNDIVIDED_TAGS or (is_in_row and end - start > 1):
                 undivided_until = end
@@ -178,8 +174,7 @@ class _Division:
         return not second.kind and size < _MIN_CHARS and not self._opens_with_heading(second)
 
     def _opens_with_heading(self, part: Part) -> bool:
-        frame = self.layout.runs[part.runs[0]].frame
-        return frame is not None and frame.tag in HEADINGS
+        return self.layout.runs[part.runs[0]].tag in HEADINGS
 
     def _gather_rows(self, pieces: list[Part]) -> list[Part]:
         """What a template repeats, such as the signature under each post, is one thing."""
@@ -193,11 +188,3 @@ class _Division:
             else:
                 gathered += row
         return sorted(gathered, key=lambda part: part.runs[0])
-
-
-def _kind_by_name(layout: Layout, box: int) -> str:
-    tag, hints = layout.box_tags[box], layout.box_hints[box].lower()
-    by_tag = _KINDS_BY_TAG.get(tag, "")
-    if (by_tag and tag != "aside") or hints.isspace():
-        return by_tag
-    return next((kind for kind, names in _KINDS_BY_NAME.items() if names.search(hints)), by_tag)

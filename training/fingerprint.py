@@ -4,11 +4,13 @@ A model file holds the fingerprint of the code that trained it. Other code would
 numbers that mean something else, and choose wrongly without any sign.
 """
 
+from pathlib import Path
+
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import Floats
+from plainpage.formats.html.choose.arrays import Columns, Floats
 from plainpage.formats.html.choose.features import describe
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 
 _PAGE = """<title>Spring tides | Harbour</title>
@@ -29,9 +31,15 @@ twice a day, and the <a href=/tide-tables/2>tables</a> give the height of the wa
 
 def fingerprint() -> Floats:
     """One number for each column and array, which depends on every entry and on their order."""
-    source = read_source(_PAGE, None, Options())
+    scan = scan_page(_PAGE, None, Options())
     sums = []
-    for part in describe(source, np.arange(len(source.layout.runs))):
-        for array in part if isinstance(part, tuple) else [part]:
+    for part in describe(scan, Columns(scan.layout))[0]:
+        for array in part[:2] if isinstance(part, tuple) else [part]:
             sums.append(np.atleast_1d(np.sqrt(np.arange(len(array)) + 1) @ array))
     return np.concatenate(sums, dtype=np.float32)
+
+
+def fits_the_features(model: Path) -> bool:
+    with np.load(model) as stored:
+        trained_on, own = stored["fingerprint"], fingerprint()
+    return trained_on.shape == own.shape and np.allclose(trained_on, own, 1e-4, 1e-4)

@@ -10,9 +10,18 @@ from plainpage.formats.html.layout import Kind, Run
 from plainpage.formats.html.offer.money import mentions_money
 from plainpage.formats.html.tree import HEADINGS
 
+_MOST, _HOPELESS = 0.6, 0.02
 _MIN_COPY_CHARS = 80
 _MIN_DISTANT_COPY_CHARS = 500
 _PARTS_OF_A_WHOLE = frozenset(("li", "dt", "dd", *HEADINGS))
+
+
+def keep_like_records(draft: Draft) -> None:
+    """What is kept of most records is kept of all."""
+    paths, is_listed = draft.groups.run_paths, draft.groups.run_records > 0
+    sizes = np.sqrt(draft.sizes)
+    is_wanted = np.bincount(paths, sizes * draft.kept) > _MOST * np.bincount(paths, sizes)
+    draft.kept |= is_wanted[paths] & is_listed & (draft.sizes > 0) & (draft.scores > _HOPELESS)
 
 
 def drop_echoes(draft: Draft) -> None:
@@ -32,10 +41,10 @@ def drop_echoes(draft: Draft) -> None:
 
 def _is_echo(run: Run, is_doubtful: bool) -> bool:
     tag = run.frame.tag if run.frame else ""
-    if run.kind != Kind.TEXT or tag in ("td", "th"):
+    if run.kind != Kind.TEXT or tag in ("td", "th", "blockquote"):
         return False
     if len(run.text) > LINE_CHARS:
-        return is_doubtful or tag == "blockquote"
+        return is_doubtful
     is_fact = not run.linked and (tag in _PARTS_OF_A_WHOLE or ": " in run.text)
     return is_doubtful and not is_fact and not mentions_money(run.text)
 

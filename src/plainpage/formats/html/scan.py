@@ -1,6 +1,5 @@
 """An HTML page, parsed, normalised and laid out: all that the later steps look at."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import turbohtml
@@ -8,6 +7,7 @@ from turbohtml import Element, Text
 
 from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.layout import Layout, Run, lay_out
+from plainpage.formats.html.menus import Menus, take_out_menus
 from plainpage.formats.html.metadata.election import elect_title
 from plainpage.formats.html.metadata.head import Head
 from plainpage.formats.html.metadata.headline import find_headline
@@ -17,6 +17,7 @@ from plainpage.formats.html.normalise import normalise, remove_hidden
 from plainpage.formats.html.normalise.assemble import assemble
 from plainpage.formats.html.places import find_names
 from plainpage.formats.html.recovery import Recovered, find_carriers, recover
+from plainpage.formats.html.roles import Roles
 from plainpage.formats.html.tree import BLOCK_TAGS
 from plainpage.model.document import Anchors
 from plainpage.model.errors import Code, Error
@@ -24,11 +25,10 @@ from plainpage.model.options import Options
 from plainpage.model.urls import parse_target, web_url
 
 MAX_ELEMENTS = 1_200_000
-_MENU_LINKS = 12
 
 
 @dataclass(slots=True)
-class Source:
+class Scan:
     root: Element
     classes: ClassIndex
     layout: Layout
@@ -36,29 +36,34 @@ class Source:
     """The first run that was recovered from embedded data, if any was."""
     recovered_from: str | None
     """What carried the content, if the visible page lacked it."""
-    had_menus: bool
-    """Whether large menus were taken out before the layout."""
+    menus: Menus
     head: Head
     jsonld: list[Thing]
     broken_jsonld: int
     graph: Graph
     titles: Titles
     headline: list[Run]
+    roles: Roles
     anchors: Anchors
     scripts: list[Element]
     title: str | None
 
+    @property
+    def headline_indices(self) -> list[int]:
+        return [self.layout.index(run) for run in self.headline]
 
-def read_source(html: str, url: str | None, options: Options) -> Source:
+
+def scan_page(html: str, url: str | None, options: Options) -> Scan:
     root = _parse(html)
     head = Head(root, url)
     scripts, links = root.select("script"), _links(root, url or head.base, head.base)
     jsonld, broken = read_jsonld(scripts)
     graph = Graph(jsonld)
     names = find_names(root)
+    sheets = root.select("style")
     hidden = _hidden_as_written(root, html, options)
     excluded = _apply_selectors(root, options)
-    had_menus = options.main and not options.select and _remove_large_menus(root)
+    menus = Menus(sheets, take_out_menus(root) if options.main and not options.select else {})
     carriers = None if options.select else find_carriers(root)
     unexcluded = Graph(read_jsonld(root.select("script"))[0]) if excluded else graph
     classes = ClassIndex(root)
@@ -71,33 +76,24 @@ def read_source(html: str, url: str | None, options: Options) -> Source:
         classes, layout = ClassIndex(root), lay_out(root, names)
     titles = Titles(head, graph)
     headline = find_headline(layout, titles)
-    return Source(
+    return Scan(
         root=root,
         classes=classes,
         layout=layout,
         embedded_from=embedded_from,
         recovered_from=recovered.carrier if recovered else None,
-        had_menus=had_menus,
+        menus=menus,
         head=head,
         jsonld=jsonld,
         broken_jsonld=broken,
         graph=graph,
         titles=titles,
         headline=headline,
+        roles=Roles(layout, headline),
         title=elect_title(titles, headline, layout),
         anchors=Anchors(head.base, [a.attr("href") or "" for a in links], [a.text for a in links]),
         scripts=scripts,
     )
-
-
-def read_with_menus(html: str, options: Options) -> tuple[Element, list[Element]]:
-    """The normalised page, and the menus that `read_source` takes out of it."""
-    root = _parse(html)
-    hidden = _hidden_as_written(root, html, options)
-    _apply_selectors(root, options)
-    menus = list(_large_menus(root))
-    normalise(root, ClassIndex(root), hidden)
-    return root, menus
 
 
 def _hidden_as_written(root: Element, html: str, options: Options) -> list[Element]:
@@ -110,28 +106,9 @@ def _hidden_as_written(root: Element, html: str, options: Options) -> list[Eleme
     twin = _parse(html)
     originals = dict(zip(twin.iter_elements(), root.iter_elements(), strict=True))
     if options.main:
-        _remove_large_menus(twin)
+        take_out_menus(twin)
     hidden = remove_hidden(twin, ClassIndex(twin))
     return [originals[element] for element in hidden if element in originals]
-
-
-def _remove_large_menus(root: Element) -> bool:
-    """Whether there were any."""
-    return bool([menu.extract() for menu in _large_menus(root)])
-
-
-def _large_menus(root: Element) -> Iterator[Element]:
-    """They are a quarter of the average page's elements, and never its content."""
-    landmarks = "h1, main, article, pre, table"
-    menus = [
-        nav for nav in root.select("nav, header, footer") if len(nav.select("a")) > _MENU_LINKS
-    ]
-    if menus and root.select_one("p:not(nav p, header p, footer p)"):
-        for menu in menus:
-            if menu.closest("main, article, [role=main]") or menu.select_one(landmarks):
-                continue
-            if menu.tag == "nav" or len(menu.select("li, a")) > len(menu.text.split()) / 8:
-                yield menu
 
 
 def _add_recovered(root: Element, recovered: Recovered, options: Options) -> list[Element]:

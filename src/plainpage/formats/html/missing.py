@@ -1,0 +1,241 @@
+"""Whether a page lacks content that its scripts are to bring: all of it, or a part."""
+
+import re
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from itertools import accumulate, islice
+
+from turbohtml import Element, Node, Text
+
+from plainpage.formats.html.layout import Kind, Run, prose_of
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import CHROME, EXTRAS, Role, plays, says
+from plainpage.formats.html.scan import Scan
+from plainpage.formats.html.tables import cells_of, rows_of
+from plainpage.formats.html.tree import HEADINGS, ancestors, names, text_nodes
+from plainpage.model.lazy import lazy
+from plainpage.model.tree import CODE
+from plainpage.model.words import collapse
+
+_MAX_SHELL_CHARS = 200
+_MAX_NOTICE_CHARS = 60
+_MAX_LABEL_CHARS = 30
+_MAX_EMPTY_ROWS = 12
+# Beside more prose than this, a spinner or an empty box stands for something minor.
+_MAX_PROSE_BESIDE_A_HINT = 1000
+_MAX_SCRIPT_CHARS = 20_000
+_MAX_SIGNS = 200
+_MAX_STEPS = 300
+_NEIGHBOURS = 3
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
+_LOADING = (
+    r"loading|fetching|please wait|one moment|wird geladen|werden geladen|lädt|laden|bitte warten"
+    r"|chargement|veuillez patienter|cargando|carregando|a carregar|aguarde|caricamento|laddar"
+    r"|laster|indlæser|ladataan|ładowanie|wczytywanie|načítání|načítám|betöltés|se încarcă"
+    r"|yükleniyor|memuat|đang tải|загрузка|загружается|завантаження|зареждане|φόρτωση|טוען"
+    r"|جار[يٍ]? (?:ال)?تحميل|در حال بارگذاری|लोड हो रहा है|กำลังโหลด"
+    r"|読み込み中|読込中|ロード中|加[载載]中|正在加[载載]|載入中|로딩 ?중|불러오는 중"
+)
+_ONLY_LOADING = pattern(rf"\W*(?:(?:{_LOADING})(?: data| content| en cours| in corso)?\W*)+")
+_SAYS_LOADING = pattern(rf"(?<![a-z])(?:{_LOADING})(?![a-z])")
+_ELLIPSES = ("...", "…")
+_BUSY_WORDS = ("spinner", "skeleton", "shimmer", "loading", "loader", "placeholder-glow")
+_BUSY_NAME = pattern(rf"(?<!up|wn|re)(?:{'|'.join(_BUSY_WORDS)})(?![a-z])")
+_BUSY = '[aria-busy="true"], [role="progressbar"]:not([aria-valuenow])'
+_EMPTY_BOXES = ":is(div, section, main, article, ul, ol, dl)[id]:not(:has(> *))"
+_LOOKED_UP = pattern(r"""(?:ById\(["'`]|["'`]#)([\w-]{1,100})""")
+_DOWNLOADS = ("fetch(", "XMLHttpRequest", ".ajax(", ".getJSON(", "axios")
+_MINOR = (*CHROME, *EXTRAS, Role.HEADER, Role.REVIEWS, Role.CONTROL, Role.CART, Role.MEDIA)
+
+
+class Lack(Enum):
+    ALL = auto()
+    """It is a shell."""
+    PART = auto()
+    """Its main content has a placeholder."""
+
+
+def find_lack(
+    scan: Scan, content: Callable[[], list[Run]], *, is_rendered: bool, is_selected: bool
+) -> Lack | None:
+    """`content` may be slow, so it is called only for a page that shows a sign."""
+    has_scripts = any("json" not in (script.attr("type") or "") for script in scan.scripts)
+    if (is_rendered or has_scripts) and _is_shell(scan, is_rendered):
+        return Lack.ALL
+    return Lack.PART if has_scripts and _Signs(scan, content, is_selected).any() else None
+
+
+def _is_shell(scan: Scan, is_rendered: bool) -> bool:
+    """Next to no prose, and some sign that scripts were to bring it."""
+    runs, root = scan.layout.runs, scan.root
+    if scan.layout.prose > _MAX_SHELL_CHARS:
+        return False
+    mounted = [len(mount.text.strip()) for mount in root.select(_MOUNT_POINTS)]
+    if is_rendered:
+        # Once the scripts have run, a page may well be short, or speak of JavaScript.
+        return 0 in mounted or all(not run.text or _is_loading_notice(run.text) for run in runs)
+    shown = " ".join([run.text for run in runs]).lower()
+    if not shown.strip() or "javascript" in shown or any(size < 30 for size in mounted):
+        return True
+    is_needed = any("javascript" in notice.text.lower() for notice in root.select("noscript"))
+    has_text = root.select_one("h1 ~ p, article p, main p") is not None
+    return (is_needed and not has_text) or (scan.layout.prose < 40 and "loading" in shown)
+
+
+def _is_loading_notice(text: str) -> bool:
+    text = text.lower()
+    if len(text) > _MAX_NOTICE_CHARS or not text.endswith(_ELLIPSES):
+        return len(text) <= _MAX_NOTICE_CHARS and bool(_ONLY_LOADING.fullmatch(text))
+    return bool(_SAYS_LOADING.search(text)) and not says(text.rstrip(".…"), *_MINOR)
+
+
+class _Signs:
+    """What stands in the place of something that a script brings."""
+
+    def __init__(self, scan: Scan, content: Callable[[], list[Run]], is_selected: bool) -> None:
+        self._scan, self._root, self._read = scan, scan.root, content
+        self._is_selected = is_selected
+
+    def any(self) -> bool:
+        if any(map(self._is_major, self._empty_tables())):
+            return True
+        busy = self._busy_elements()
+        notices = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices()
+        if any(map(self._is_in_content, notices)):
+            return True
+        is_short = self._scan.layout.prose <= 2 * _MAX_PROSE_BESIDE_A_HINT
+        hints = busy + (self._empty_targets() if is_short else [])
+        if not hints or prose_of(self._content) > _MAX_PROSE_BESIDE_A_HINT:
+            return False
+        return any(map(self._is_in_content, hints))
+
+    @lazy
+    def _content(self) -> list[Run]:
+        return [*self._scan.headline, *self._read()]
+
+    @lazy
+    def _content_texts(self) -> set[str]:
+        texts = self._scan.layout.texts
+        return {text for run in self._content for text in texts[run.start : run.end]}
+
+    @lazy
+    def _scripts(self) -> str:
+        """The page's own. Longer ones are libraries or data, and slow to search."""
+        texts = [script.text for script in self._scan.scripts]
+        return "\n".join([text for text in texts if len(text) <= _MAX_SCRIPT_CHARS])
+
+    @lazy
+    def _scripted_ids(self) -> set[str]:
+        return set(_LOOKED_UP.findall(self._scripts))
+
+    def _is_scripted(self, element: Element) -> bool:
+        return bool(name := element.attr("id")) and name in self._scripted_ids
+
+    def _empty_tables(self) -> Iterator[Element]:
+        """With the names of their columns, and at most a notice in the place of data."""
+        for table in self._root.select("table")[:_MAX_SIGNS]:
+            first = list(islice(rows_of(table), _MAX_EMPTY_ROWS + 1))
+            rows = list(filter(None, map(cells_of, first[:1])))
+            if not first and self._is_scripted(table):
+                yield table
+            elif rows and len(first) <= _MAX_EMPTY_ROWS and _is_head(rows[0]):
+                body = [c for row in first[1:] if not row.closest("thead") for c in cells_of(row)]
+                said = " ".join([cell.text for cell in body]).strip()
+                is_notice = len(body) == 1 and (
+                    said.endswith(_ELLIPSES) or _is_loading_notice(said)
+                )
+                if (is_notice or not said) and not table.select_one("td img, td input, td a"):
+                    yield table
+
+    def _notices(self) -> list[Element]:
+        """Short lines that trail off and say "loading". In other languages, their markup tells."""
+        layout, notices = self._scan.layout, []
+        lines = {
+            layout.texts[run.start]: run.text
+            for run in layout.runs
+            if run.text.endswith(_ELLIPSES) and len(run.text) <= _MAX_NOTICE_CHARS
+            if not (run.linked or run.tag in HEADINGS[1:] or layout.styles[run.start][0] & CODE)
+            if run.kind == Kind.TEXT and not says(run.text.lower().rstrip(".…"), *_MINOR)
+        }
+        for node in text_nodes(self._root) if lines else ():
+            if line := lines.get(node.data):
+                holders = list(ancestors(node, 2))
+                if _is_loading_notice(line) or any(self._is_live(e, line) for e in holders):
+                    notices.append(holders[0])
+        return notices[:_MAX_SIGNS]
+
+    def _is_live(self, holder: Element, line: str) -> bool:
+        """Whether it holds only that line, and is marked as something that a script will change."""
+        is_marked = holder.matches(f'{_BUSY}, [aria-live], [role="status"]')
+        is_marked = is_marked or bool(_BUSY_NAME.search(names(holder))) or self._is_scripted(holder)
+        return is_marked and _is_short(holder) and collapse(holder.text) == line
+
+    def _busy_elements(self) -> list[Element]:
+        named = self._scan.classes.containing(*_BUSY_WORDS)[:_MAX_SIGNS]
+        marked = self._root.select(_BUSY)[:_MAX_SIGNS]
+        # Sites leave such names on what has long been filled, such as a price.
+        return [
+            element
+            for element in marked + [e for e in named if _BUSY_NAME.search(names(e))]
+            if element.tag != "img" and _is_short(element) and not re.search(r"\d", element.text)
+        ]
+
+    def _empty_targets(self) -> list[Element]:
+        """Empty boxes that a script looks up, on a page whose scripts download something."""
+        if not any(call in self._scripts for call in _DOWNLOADS):
+            return []
+        boxes = filter(self._is_scripted, self._root.select(_EMPTY_BOXES))
+        return [box for box in boxes if not box.text.strip()][:_MAX_SIGNS]
+
+    def _is_in_content(self, sign: Element) -> bool:
+        if not self._is_major(sign):
+            return False
+        before = islice(_texts_before(sign), _NEIGHBOURS)
+        is_bare = self._is_selected or prose_of(self._content) <= _MAX_SHELL_CHARS
+        return is_bare or not self._content_texts.isdisjoint(before)
+
+    @lazy
+    def _wrappers(self) -> set[Element]:
+        headline = self._root.select_one("h1")
+        around = ancestors(headline, _MAX_STEPS) if headline else ()
+        return {element for element in around if element.tag not in ("header", "a")}
+
+    def _is_major(self, sign: Element) -> bool:
+        """By what holds it, and by the heading above it."""
+        if self._is_selected:
+            return True
+        label = next(_texts_before(sign), "").strip().lower()
+        if len(label) <= _MAX_LABEL_CHARS and says(label, *EXTRAS, Role.NOTICE):
+            return False
+        minor_tags = ("a", "label") if sign.tag == "table" else ("a", "label", "form")
+        for element in (sign, *ancestors(sign, _MAX_STEPS)):
+            if element.tag in ("main", "body") or element in self._wrappers:
+                return True
+            if element.tag in minor_tags or plays(element, *_MINOR):
+                break
+        return False
+
+
+def _is_head(cells: list[Element]) -> bool:
+    is_named = bool(cells[0].closest("thead")) or all(cell.tag == "th" for cell in cells)
+    return len(cells) > 1 and is_named
+
+
+def _is_short(element: Element) -> bool:
+    chars = accumulate(len(node.data.strip()) for node in text_nodes(element))
+    return all(count <= _MAX_NOTICE_CHARS for count in chars)
+
+
+def _texts_before(element: Element) -> Iterator[str]:
+    node: Node | None = element
+    for _ in range(_MAX_STEPS):
+        if node is None:
+            return
+        if node.previous_sibling is None:
+            node = node.parent
+            continue
+        node = node.previous_sibling
+        while type(node) is Element and len(node):
+            node = node[-1]
+        if type(node) is Text and node.data.strip():
+            yield node.data

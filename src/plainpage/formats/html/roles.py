@@ -1,0 +1,135 @@
+"""What the parts of a page are for, by the names that their authors gave them.
+
+This is the one vocabulary of such names. The network learns its own; rules, metadata, offers,
+placeholders, the next page and the omitted parts all ask here.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from enum import Enum
+from itertools import accumulate
+
+from turbohtml import Element
+
+from plainpage.formats.html.layout import Layout, Run
+from plainpage.model.lazy import lazy
+
+_SEPARATORS = bytes.maketrans(b"-_:./0123456789\t\n\r", b" " * 18)
+_MAX_NAME_CHARS = 300
+
+
+class Role(Enum):
+    """Each has parts of tags, classes, ids and ARIA roles. A space stands for a word's edge."""
+
+    MENU = (" nav", "nav ", "menu", "crumb", " toc ")
+    HEADER = (" header ", "masthead", " banner ")
+    FOOTER = ("footer", "contentinfo", "colophon")
+    SIDEBAR = (" aside ", "sidebar", "side bar", "complementary")
+    DIALOG = ("dialog", "modal", "popup", "drawer", "dropdown", "tooltip")
+    NOTICE = ("cookie", "consent", "newsletter", "subscri", "paywall")
+    COMMENTS = (
+        *("comment ", "comments", "commentlist", "commentaire", "comentario", "kommentar"),
+        *("disqus", "replies", "коммент", "コメント", "评论", "댓글"),
+    )
+    REVIEWS = (" review", "rating", "testimonial")
+    RELATED = (
+        *("related", "recommend", "similar", "trending", "popular", "recent", "more stories"),
+        *("upsell", "up sell", "crosssell", "cross sell", " also ", "accessor"),
+    )
+    ADVERT = (
+        *(" ad ", " ads", "advert", "sponsor", "promo"),
+        *("werbung", "anzeige", "publici", "реклама"),
+    )
+    SHARING = ("share", "sharing", "social", " like ", " likes ", " tags ")
+    CONTROL = ("button", " btn", "pagina", "pager", " more ", "search", " chat")
+    FILTER = ("filter", "facet")
+    BASKET = (
+        *("minicart", "mini cart", "minibasket", "mini basket"),
+        *("cart total", "carttotal", "cart drawer", "subtotal"),
+    )
+    CART = ("cart", "basket", "warenkorb", "panier", "payment")
+    MEDIA = (
+        *("figure", "caption", "image", " img", "photo", "gallery", "video", "player", "lazy"),
+        *("carousel", "slider"),
+    )
+    DECORATION = ("avatar", "icon", "logo", "badge", "sprite")
+    LOGO = (
+        *("logo", "masthead", "site title", "site name", "sitetitle", "sitename"),
+        *("project name", "projectname", "menu title", "book title"),
+    )
+    TITLE = ("title", "headline", "heading", " h ")
+    AUTHOR = ("author", "byline", " user ", "username", "userlink", "nick", "poster ", "creator")
+    DATE = (" time ", " date", "date ", "timestamp", "publish", "posted", "created")
+    QUOTATION = ("quote",)
+    WARNING = (" alert ", "deprecat", "outdated", "version banner", "version warning")
+
+
+CHROME = (Role.MENU, Role.FOOTER, Role.SIDEBAR, Role.DIALOG, Role.NOTICE)
+"""What a site puts around every page."""
+EXTRAS = (Role.COMMENTS, Role.RELATED, Role.ADVERT, Role.SHARING)
+"""What gathers beside the content."""
+
+
+def _words(names: str) -> bytes:
+    return f" {names} ".encode(errors="replace").lower().translate(_SEPARATORS)
+
+
+_PARTS = {role: [part.encode() for part in role.value] for role in Role}
+
+
+def says(names: str, *roles: Role) -> bool:
+    """Whether these names give any of the roles."""
+    words = _words(names[:_MAX_NAME_CHARS])
+    return any(part in words for role in roles for part in _PARTS[role])
+
+
+def plays(element: Element, *roles: Role) -> bool:
+    value = element.attr
+    return says(f"{element.tag} {value('class', '')} {value('id', '')} {value('role', '')}", *roles)
+
+
+class Roles:
+    """The roles of a page's boxes.
+
+    A wrapper of the content is often named for what it has beside it, as "with-sidebar". So the
+    boxes around the headline, and the body, have none.
+    """
+
+    def __init__(self, layout: Layout, headline: list[Run]) -> None:
+        self._layout = layout
+        self._wrappers = {0, *(layout.boxes_around(headline[0]) if headline else ())}
+        if layout.box_tags[1:2] == ["body"]:
+            self._wrappers.add(1)
+        self._boxes: dict[Role, set[int]] = {}
+
+    @lazy
+    def _index(self) -> tuple[bytes, list[int]]:
+        """All names in one text, and where each box's end."""
+        layout = self._layout
+        names = list(map(" ".join, zip(layout.box_tags, layout.box_hints, strict=True)))
+        text = _words(" ".join(names).encode("ascii", "replace").decode())
+        return text, list(accumulate(len(name) + 1 for name in names))
+
+    def boxes(self, *roles: Role) -> list[int]:
+        """Those with any of the roles, in page order."""
+        text, ends = self._index
+        for role in roles:
+            if role not in self._boxes:
+                found = self._boxes[role] = set()
+                for part in filter(bytes.isascii, _PARTS[role]):
+                    at = text.find(part)
+                    while at >= 0:
+                        found.add(bisect_right(ends, at + 1))
+                        at = text.find(part, at + 2)
+        return sorted(set().union(*map(self._boxes.__getitem__, roles)) - self._wrappers)
+
+    def has(self, box: int, *roles: Role) -> bool:
+        names = f"{self._layout.box_tags[box]} {self._layout.box_hints[box]}"
+        return box not in self._wrappers and says(names, *roles)
+
+    def any_has(self, boxes: Iterable[int], *roles: Role) -> bool:
+        return any(self.has(box, *roles) for box in boxes)
+
+    def is_inside(self, run: Run, *roles: Role) -> bool:
+        """Whether any box around the run has one of the roles."""
+        return self.any_has(self._layout.boxes_around(run), *roles)
