@@ -11,7 +11,7 @@ _LOSS_COST = 2.5
 PARTLY_LABELLED = ("shop", "recipe", "list")
 _PAGE_WEIGHTS = {"news": 1.5, "manual": 0.7, "shop": 0.1, "recipe": 0.4, "list": 0.4}
 # In the order of `Beliefs`.
-_QUESTION_WEIGHTS = np.array([1, 0.3, 0.2, 0.1, 0.1], np.float32)
+_QUESTION_WEIGHTS = np.array([1, 0.3, 0.3, 0.5, 0.2], np.float32)
 # A long run counts for more than a short one, but less than in proportion.
 _SIZE_POWER = 0.65
 

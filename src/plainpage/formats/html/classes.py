@@ -1,30 +1,34 @@
-"""Elements by class. One pass builds this; a CSS selector would walk the page for each name."""
+"""Elements by class. The page is searched only for names that it is known to have."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+from typing import cast
 
 from turbohtml import Element
+
+from plainpage.formats.html.patterns import pattern
+
+_PLAIN_NAME = pattern(r"[a-z_][a-z0-9_-]*")
+_MAX_NAMES = 50
 
 
 class ClassIndex:
     def __init__(self, root: Element) -> None:
-        self._elements: dict[str, list[Element]] = defaultdict(list)
-        elements, values = self._elements, defaultdict(list)
-        for element in root.select("[class]"):
-            elements[element.attr("class") or ""].append(element)
-        for value in elements:
-            for name in value.lower().split():
-                values[name].append(value)
-        self._values: dict[str, list[str]] = values
-        self.names = values.keys()
-        self._all_names = " ".join(values)
+        self._root = root
+        self._all_names = " ".join(set(cast("list[str]", root.xpath(".//@class")))).lower()
+        self.names = set(self._all_names.split())
+        """In lower case."""
 
     def named(self, names: Iterable[str]) -> list[Element]:
-        """The elements that have one of these lower-case class names, once each."""
-        values = {value: 0 for name in names for value in self._values.get(name, ())}
-        return [element for value in values for element in self._elements[value]]
+        """The elements that have one of these lower-case class names, in page order."""
+        present = [name for name in names if name in self.names and _PLAIN_NAME.fullmatch(name)]
+        return self._select([f'[class~="{name}" i]' for name in present[:_MAX_NAMES]])
 
     def containing(self, *parts: str) -> list[Element]:
         """The elements with a class name that contains one of these lower-case parts."""
-        present = [part for part in parts if part in self._all_names]
-        return self.named([name for part in present for name in self._values if part in name])
+        return self._select([f'[class*="{part}" i]' for part in parts if self.has_part(part)])
+
+    def has_part(self, part: str) -> bool:
+        return part in self._all_names
+
+    def _select(self, selectors: list[str]) -> list[Element]:
+        return self._root.select(",".join(selectors)) if selectors else []

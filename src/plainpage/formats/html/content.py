@@ -8,7 +8,7 @@ from plainpage.formats.html.choose.network import Network
 from plainpage.formats.html.compose import Composer
 from plainpage.formats.html.layout import Kind, Layout, Run, is_h1, prose_of, text_of
 from plainpage.formats.html.places import names_around
-from plainpage.formats.html.scan import Scan
+from plainpage.formats.html.scan import Scan, site_of
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.building import heading
@@ -105,4 +105,10 @@ def _headline(scan: Scan, maker: SpanMaker) -> list[Span]:
     spans = maker.spans(scan.headline[0]) if len(scan.headline) == 1 else []
     if any(span.marks & IMAGE for span in spans):
         return []
-    return [span._replace(link=None) for span in spans]
+    return [span if _leads_away(scan, span.link) else span._replace(link=None) for span in spans]
+
+
+def _leads_away(scan: Scan, link: str | None) -> bool:
+    """A headline mostly links to its own page. One that links to another site is a page about that."""
+    sites = [site_of(url) for url in (link, scan.head.base, scan.head.canonical)] if link else []
+    return bool(link and sites[0] and sites[1]) and sites[0] not in sites[1:]

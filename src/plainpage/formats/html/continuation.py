@@ -94,16 +94,15 @@ def _labels(scan: Scan, own: list[str]) -> dict[str, set[str]]:
     """For each link that may turn the page: its number, and whether it says `next` and `page`."""
     # Few links are relative or repeat this page's name, and the rest need no closer look.
     first, last = _name_in(own[0]), _name_in(own[-1])
-    near = [
-        (href, text)
-        for href, text in zip(scan.anchors.hrefs, scan.anchors.texts, strict=True)
-        if len(text) < _MAX_LABEL_CHARS
-        and (first in href or last in href or not href.startswith(("/", "http")))
-        and _DIGIT.search(href)
-    ]
     labels: dict[str, set[str]] = {}
-    for href, text in near:
-        if href[:1] != "#" and (label := _LABEL.fullmatch(text)):
+    for href, text in zip(scan.anchors.hrefs, scan.anchors.texts, strict=True):
+        if (
+            len(text) < _MAX_LABEL_CHARS
+            and (first in href or last in href or not href.startswith(("/", "http")))
+            and href[:1] != "#"
+            and _DIGIT.search(href)
+            and (label := _LABEL.fullmatch(text))
+        ):
             said = labels.setdefault(href, set())
             said.add(label["number"] or "next")
             if _SAYS_PAGE.search(text):

@@ -162,8 +162,6 @@ def is_h1(run: Run) -> bool:
 
 
 class _Flow:
-    __slots__ = ("box", "frame", "hints", "layout", "linked", "links", "names", "start", "target")
-
     def __init__(self, names: Mapping[Element, list[str]]) -> None:
         self.layout = Layout()
         self.names = names
@@ -171,7 +169,8 @@ class _Flow:
         self.frame: Frame | None = None
         # Of the run that is still open:
         self.start = self.linked = self.links = 0
-        self.target = ""
+        self.is_open = self.has_image = False
+        self.link: Element | None = None
         self.hints: list[str] = []
 
     def walk(self, root: Element) -> Layout:
@@ -191,20 +190,27 @@ class _Flow:
             for node in nodes:
                 if type(node) is Text:
                     text, touches = node.data, False
-                    if len(texts) > self.start or not text.isspace():
+                    if self.is_open or not text.isspace():
+                        self.is_open = True
                         texts.append(text)
                         styles.append(style)
-                        if style[1] is not None:
-                            self.add_linked(text, style[1])
+                        if (link := style[1]) is not None:
+                            if not self.linked:
+                                self.link = link
+                            self.linked += len(text.strip())
                     continue
                 if type(node) is not Element:
                     continue
                 tag = node.tag
                 if tag in _BOX_TAGS or ("-" in tag and _wraps_blocks(node, tag)):
-                    if tag == "td" and self.add_plain_cell(node, style):
-                        continue
-                    if len(texts) > self.start:
+                    if self.is_open:
                         self.end_run()
+                    elif not (len(node) or self.hints or node in names):
+                        continue
+                    if tag in _MAY_BE_FRAMES:
+                        if tag == "td" and self.add_plain_cell(node, style):
+                            continue
+                        self.open_frame(node, tag)
                     parents.append(self.box)
                     self.box = box = len(tags)
                     tags.append(tag)
@@ -212,8 +218,6 @@ class _Flow:
                     starts.append(len(runs))
                     ends.append(0)
                     stack.append((nodes, style, node, box))
-                    if tag in _MAY_BE_FRAMES:
-                        self.open_frame(node, tag)
                     nodes = self.add_listing(node) if tag == "pre" else iter(node)
                 elif tag in _LEAF_TAGS:
                     self.add_leaf(node, tag, style)
@@ -236,29 +240,25 @@ class _Flow:
                     if box:
                         self.add("”", style)
                     continue
-                if len(texts) > self.start:
+                if self.is_open:
                     self.end_run()
                 elif self.hints:
                     self.hints, self.links = [], 0
-                if self.frame is not None and self.frame.element is element:
-                    self.frame = self.frame.parent
+                if (frame := self.frame) is not None and frame.element is element:
+                    self.frame = frame.parent
                 self.box, is_named = parents[box], element in named
                 if is_named and element in names:
                     self.add_place(element, starts[box])
-                if starts[box] == len(runs):
-                    del parents[box], tags[box], hints[box], starts[box], ends[box]
-                else:
-                    ends[box] = len(runs)
+                if starts[box] < (end := len(runs)):
+                    ends[box] = end
                     hints[box] = _hints(element) if is_named else element.attr("class") or ""
+                else:
+                    del parents[box], tags[box], hints[box], starts[box], ends[box]
 
     def add(self, text: str, style: Style) -> None:
+        self.is_open = True
         self.layout.texts.append(text)
         self.layout.styles.append(style)
-
-    def add_linked(self, text: str, link: Element) -> None:
-        if not self.linked:
-            self.target = link.attr("href") or ""
-        self.linked += len(text.strip())
 
     def add_place(self, node: Element, start: int, piece: int = 0) -> None:
         layout = self.layout
@@ -281,7 +281,7 @@ class _Flow:
                 self.hints.append(f"{tag} {classes}")
             elif tag != "span":
                 self.hints.append(tag)
-        if touches and len(self.layout.texts) > self.start and not marks & model.CODE:
+        if touches and self.is_open and not marks & model.CODE:
             self.add("", (marks | SEAM, link, node))
         if tag == "a":
             self.links += 1
@@ -304,8 +304,9 @@ class _Flow:
                 if len(self.hints) < _MAX_INLINE_HINTS:
                     self.hints.append("img")
                 self.add(" ", (marks | model.IMAGE, link, node))
-                if link is not None:
-                    self.add_linked("", link)
+                self.has_image = True
+                if not self.linked:
+                    self.link = link
         elif tag == "br":
             self.add_break(style)
         elif tag == tree.MENU:
@@ -327,7 +328,7 @@ class _Flow:
         table = self.frame
         if table is None or table.tag != "table" or len(cell) != 1 or type(cell[0]) is not Text:
             return False
-        if table.element is not cell.closest("table") or len(self.layout.texts) > self.start:
+        if table.element is not cell.closest("table"):
             return False
         if cell in self.names:
             self.add_place(cell, len(self.layout.runs))
@@ -349,20 +350,21 @@ class _Flow:
             self.add("\n", (style[0] | BREAK, style[1], None))
 
     def end_run(self, kind: int = Kind.TEXT) -> None:
-        layout, start, frame = self.layout, self.start, self.frame
-        self.start = end = len(layout.texts)
-        raw = layout.texts[start] if end - start == 1 else "".join(layout.texts[start:end])
-        text = collapse(raw)
-        if text or kind in (Kind.RULE, Kind.CODE) or _has_image(layout.styles[start:end]):
+        layout, start, frame, link = self.layout, self.start, self.frame, self.link
+        texts = layout.texts
+        self.start = end = len(texts)
+        text = collapse(texts[start] if end - start == 1 else "".join(texts[start:end]))
+        if text or self.has_image or kind in (Kind.RULE, Kind.CODE):
             tag = "" if frame is None else frame.tag
-            inline = self.linked, self.links, self.target, " ".join(self.hints)
-            layout.runs.append(Run(kind, text, start, end, self.box, frame, tag, *inline))
+            target = "" if link is None else link.attr("href") or ""
+            hints = " ".join(self.hints)
+            box, linked, links = self.box, self.linked, self.links
+            layout.runs.append(
+                Run(kind, text, start, end, box, frame, tag, linked, links, target, hints)
+            )
         self.linked = self.links = 0
-        self.target, self.hints = "", []
-
-
-def _has_image(styles: list[Style]) -> bool:
-    return any(marks & model.IMAGE for marks, _, _ in styles)
+        self.is_open = self.has_image = False
+        self.link, self.hints = None, []
 
 
 def _hints(element: Element) -> str:

@@ -50,7 +50,7 @@ def take_out_menus(root: Element) -> dict[Element, Element]:
     taken: dict[Element, Element] = {}
     if root.select_one("p:not(nav p, header p, footer p)") is None:
         return taken
-    for menu in root.select("nav, header, footer"):
+    for menu in list(root.iter_elements(("nav", "header", "footer"))):
         if (
             len(menu.select("a")) >= _MIN_LINKS
             and menu.closest("main, article, [role=main], html") == root

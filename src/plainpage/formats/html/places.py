@@ -43,7 +43,7 @@ def find_names(root: Element) -> dict[Element, list[str]]:
 def anchors_of(layout: Layout, kept: Sequence[Run]) -> dict[Run | Frame, tuple[str, ...]]:
     """For each place, the first thing in it that was kept, as the largest whole that it holds."""
     anchors: dict[Run | Frame, list[str]] = {}
-    for place, first, last in _ranges(layout):
+    for place, first, last in _ranges(layout, layout.places):
         index = bisect_left(kept, first.start, key=_START)
         if index < len(kept) and kept[index].start <= last.start:
             holder: Run | Frame = kept[index]
@@ -56,9 +56,14 @@ def anchors_of(layout: Layout, kept: Sequence[Run]) -> dict[Run | Frame, tuple[s
 
 def names_around(layout: Layout, run: Run) -> tuple[str, ...]:
     """Of the places that hold a run, the nearest first."""
+    at = layout.index(run)
+    # An anchor may also announce the run from the end of the one before it.
+    near = [
+        place for place in layout.places if place.start <= at <= max(place.end, place.start + 1)
+    ]
     around = [
         (first is not run, _names(layout, place, run) if first is run else _loose(place))
-        for place, first, last in _ranges(layout)
+        for place, first, last in _ranges(layout, near)
         if first.start <= run.start <= last.start
     ]
     return tuple([name for _, names in sorted(around, key=lambda p: p[0]) for name in names])
@@ -67,7 +72,7 @@ def names_around(layout: Layout, run: Run) -> tuple[str, ...]:
 def _names(layout: Layout, place: Place, run: Run) -> list[str]:
     """As anchors of the first run that is kept of the place."""
     if place.tag not in _CITED_TAGS:
-        opens_title = run is layout.runs[place.start] and run.frame and run.frame.tag in _TITLES
+        opens_title = run is layout.runs[place.start] and run.tag in _TITLES
         return place.names if opens_title and place.end > place.start else _loose(place)
     before = layout.texts[run.start : min(place.piece, run.start + _OPENING_CHARS)]
     return _loose(place) if sum(map(len, before)) > _OPENING_CHARS else place.names
@@ -77,10 +82,10 @@ def _loose(place: Place) -> list[str]:
     return [*map(LooseAnchor, place.names)]
 
 
-def _ranges(layout: Layout) -> Iterator[tuple[Place, Run, Run]]:
+def _ranges(layout: Layout, places: list[Place]) -> Iterator[tuple[Place, Run, Run]]:
     """Each place with its first and last run. An element's own name comes before any other."""
     runs = layout.runs
-    for place in sorted(layout.places, key=lambda place: place.end <= place.start):
+    for place in sorted(places, key=lambda place: place.end <= place.start):
         start = place.start
         if place.piece and start + 1 < len(runs) and _announces_next(layout, place):
             start += 1
@@ -93,7 +98,6 @@ def _announces_next(layout: Layout, place: Place) -> bool:
     run, following = layout.runs[place.start : place.start + 2]
     return (
         run.start < place.piece > run.end - _PIECES_AHEAD
-        and following.frame is not None
-        and following.frame.tag in _TITLES
+        and following.tag in _TITLES
         and not "".join(layout.texts[place.piece : run.end]).strip()
     )

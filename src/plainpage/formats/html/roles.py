@@ -4,9 +4,11 @@ This is the one vocabulary of such names. The network learns its own; rules, met
 placeholders, the next page and the omitted parts all ask here.
 """
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum
+from functools import cache
 from itertools import accumulate
 
 from turbohtml import Element
@@ -59,9 +61,17 @@ class Role(Enum):
     )
     TITLE = ("title", "headline", "heading", " h ")
     AUTHOR = ("author", "byline", " user ", "username", "userlink", "nick", "poster ", "creator")
-    DATE = (" time ", " date", "date ", "timestamp", "publish", "posted", "created")
     QUOTATION = ("quote",)
-    WARNING = (" alert ", "deprecat", "outdated", "version banner", "version warning")
+    WARNING = (
+        " alert ",
+        "deprecat",
+        "outdated",
+        "version",
+        "warning",
+        "admonition",
+        " notice ",
+        " banner ",
+    )
 
 
 CHROME = (Role.MENU, Role.FOOTER, Role.SIDEBAR, Role.DIALOG, Role.NOTICE)
@@ -74,13 +84,14 @@ def _words(names: str) -> bytes:
     return f" {names} ".encode(errors="replace").lower().translate(_SEPARATORS)
 
 
-_PARTS = {role: [part.encode() for part in role.value] for role in Role}
+@cache
+def _searcher(roles: tuple[Role, ...]) -> Callable[[bytes], object]:
+    return re.compile("|".join([part for role in roles for part in role.value]).encode()).search
 
 
 def says(names: str, *roles: Role) -> bool:
     """Whether these names give any of the roles."""
-    words = _words(names[:_MAX_NAME_CHARS])
-    return any(part in words for role in roles for part in _PARTS[role])
+    return _searcher(roles)(_words(names[:_MAX_NAME_CHARS])) is not None
 
 
 def plays(element: Element, *roles: Role) -> bool:
@@ -116,7 +127,7 @@ class Roles:
         for role in roles:
             if role not in self._boxes:
                 found = self._boxes[role] = set()
-                for part in filter(bytes.isascii, _PARTS[role]):
+                for part in map(str.encode, filter(str.isascii, role.value)):
                     at = text.find(part)
                     while at >= 0:
                         found.add(bisect_right(ends, at + 1))

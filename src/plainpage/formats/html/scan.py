@@ -59,11 +59,11 @@ def scan_page(html: str, url: str | None, options: Options) -> Scan:
     scripts, links = root.select("script"), _links(root, url or head.base, head.base)
     jsonld, broken = read_jsonld(scripts)
     graph = Graph(jsonld)
-    names = find_names(root)
     sheets = root.select("style")
     hidden = _hidden_as_written(root, html, options)
     excluded = _apply_selectors(root, options)
     menus = Menus(sheets, take_out_menus(root) if options.main and not options.select else {})
+    names = find_names(root)
     carriers = None if options.select else find_carriers(root)
     unexcluded = Graph(read_jsonld(root.select("script"))[0]) if excluded else graph
     classes = ClassIndex(root)
@@ -156,13 +156,13 @@ def _links(root: Element, url: str | None, base: str | None) -> list[Element]:
     for element in root.select("a[href], iframe[src]:not([srcdoc])"):
         if element.tag == "a":
             links.append(element)
-        elif (site := _site(web_url(base, element.attr("src")))) and site == _site(url):
+        elif (site := site_of(web_url(base, element.attr("src")))) and site == site_of(url):
             # With no words, a frame is never taken for a link to the next page.
             links.append(Element("a", {"href": element.attr("src") or ""}))
     return links
 
 
-def _site(url: str | None) -> str | None:
+def site_of(url: str | None) -> str | None:
     try:
         return parse_target(url or "").origin.partition("://")[2].removeprefix("www.")
     except Error:

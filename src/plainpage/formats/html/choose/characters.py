@@ -61,8 +61,9 @@ class Texts:
 
     def __init__(self, texts: list[str]) -> None:
         self.lengths = integers(map(len, texts))
-        self.offsets = np.concatenate([[1], self.lengths + 1]).cumsum()
+        self.offsets = np.ones(len(texts) + 1, np.intp)
         """Where each text begins, and where one more would."""
+        self.offsets[1:] += (self.lengths + 1).cumsum()
         joined = " ".join(["", *texts, " " * WORD_LETTERS]).encode("utf-32-le", "surrogatepass")
         self._points = np.frombuffer(joined, np.uint32).astype(np.intp)
         # Past the tables stand emoji, mostly. They all share the last entry.

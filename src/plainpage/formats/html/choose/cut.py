@@ -3,25 +3,19 @@
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Flags, indices, integers
-from plainpage.formats.html.choose.draft import CERTAIN, LINE_CHARS, Draft, is_prose
+from plainpage.formats.html.choose.draft import LINE_CHARS, Draft
 from plainpage.formats.html.roles import Role
 
 _MIN_SITE_MAP_RUNS = 8
 # The mean length of a run, past which a box is no row of labels, and no menu at all.
 _LABEL, _ENTRY = 25, 60
 # These were all chosen by cross-validation.
-_THRESHOLD, _LINE_THRESHOLD = 0.6, 0.7
-_CAUTION, _PROSE_CAUTION = 4.0, 2.0
+_ARTICLE, _ARTICLE_LINE, _THREAD, _OTHER = 0.7, 0.8, 0.45, 0.17
+_CAUTION = 3
 _MANUAL_BIAS = 3.0
-_DOUBTED_LINKS = 0.2
+_DOUBTED_LINKS, _SURE = 0.2, 0.97
 _MENU_GAIN = -3.0
 _IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.3, 0.7
-
-
-def drop_dialogs(draft: Draft) -> None:
-    """However much prose a dialog has, it is the content only if nothing else is."""
-    for box in draft.scan.roles.boxes(Role.DIALOG):
-        draft.kept[draft.span(box)] = False
 
 
 def keep_likely(draft: Draft) -> None:
@@ -52,11 +46,10 @@ def _likely(draft: Draft) -> Flags:
     order = np.argsort(-scores)
     hits = (scores * sizes)[order].cumsum()
     expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
-    likely: Flags = scores >= _THRESHOLD * expected.max() ** _CAUTION
-    if is_prose(sizes[likely]):
-        # Around paragraphs, what is doubtful is seldom content, least of all a single line.
-        highest = np.where(sizes > LINE_CHARS, _THRESHOLD, _LINE_THRESHOLD)
-        likely = scores >= highest * expected.max() ** _PROSE_CAUTION
+    # Around an article's paragraphs, what is doubtful is seldom content, least of all one line.
+    highest = draft.article * np.where(sizes > LINE_CHARS, _ARTICLE, _ARTICLE_LINE)
+    highest += draft.thread * _THREAD + max(1 - draft.article - draft.thread, 0) * _OTHER
+    likely: Flags = scores >= highest * expected.max() ** _CAUTION
     return likely
 
 
@@ -93,9 +86,10 @@ def _menus(draft: Draft) -> Flags:
     is_menu = np.zeros_like(is_links)
     is_menu[draft.scan.roles.boxes(Role.MENU, Role.SIDEBAR)] = True
     is_menu &= is_links | is_labels
-    footers = draft.scan.roles.boxes(Role.FOOTER)
-    is_menu[[box for box in footers if draft.scores[draft.span(box)].mean() < CERTAIN]] = True
-    is_menu &= draft.box_sizes < 0.95 * draft.box_sizes[0]
+    is_menu[draft.scan.roles.boxes(Role.FOOTER)] = True
+    belief = draft.sums(draft.scores * draft.sizes) / np.maximum(draft.box_sizes, 1)
+    may_be_menu = (draft.box_sizes < 0.95 * draft.box_sizes[0]) & (belief < _SURE)
+    is_menu, is_links = is_menu & may_be_menu, is_links & may_be_menu
     if not draft.headline:
         return draft.covered(indices(is_menu))
     top = draft.headline[0]
@@ -109,7 +103,7 @@ def _menus(draft: Draft) -> Flags:
         for box in draft.layout.boxes_around(draft.runs[top])
         if draft.box_sizes[box] > len(title) + _LABEL
     )
-    is_doubted = draft.sums(draft.scores * draft.sizes) < _DOUBTED_LINKS * draft.box_sizes
+    is_doubted = belief < _DOUBTED_LINKS
     is_below = starts >= ends[next(around, 0)]
     is_menu |= is_links & ((ends <= top) | (is_below & (is_map | is_doubted)))
     menus = draft.covered(indices(is_menu & ((starts > top) | (ends <= top))))

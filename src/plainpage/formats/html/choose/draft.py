@@ -16,6 +16,8 @@ CERTAIN = 0.7
 """From this score, no rule about stray lines overrules the network."""
 LINE_CHARS = 100
 PARAGRAPH_CHARS = 200
+FEW_RUNS = 50
+"""The network has seen few pages as small as this, so there the names of boxes count for more."""
 _HEADINGS = frozenset(HEADINGS)
 
 
@@ -37,6 +39,7 @@ class Draft:
 
     def __init__(self, scan: Scan, page: Columns, groups: Groups, beliefs: Beliefs) -> None:
         self.scan, self.layout, self.runs = scan, scan.layout, scan.layout.runs
+        self._page = page
         self.groups, self.starts, self.ends = groups, page.starts, page.ends
         self.scores, self.inside = beliefs.content, beliefs.inside
         self.headline = [at for at in scan.headline_indices if at < len(self.runs)]
@@ -66,6 +69,13 @@ class Draft:
             texts.take(texts.searchsorted(index, "right"), mode="clip"),
         )
 
+    @lazy
+    def markups(self) -> list[int]:
+        """For each run. Equal for like parts of posts, however deep they nest."""
+        kinds, boxes = self.groups.box_kinds, self._page.boxes
+        markups: list[int] = (kinds[boxes] * 31 + kinds[self._page.parents[boxes]]).tolist()
+        return markups
+
     def span(self, box: int) -> slice:
         """The box's runs."""
         return slice(self.layout.box_starts[box], self.layout.box_ends[box])
@@ -89,11 +99,6 @@ class Draft:
                 break
             found = span
         return found
-
-    def markup(self, run: int) -> tuple[int, int]:
-        """Equal for like parts of posts or sections, however deep they nest."""
-        box, kinds = self.runs[run].box, self.groups.box_kinds
-        return kinds[box], kinds[self.layout.box_parents[box]]
 
     def tagged(self, tags: Container[str]) -> list[int]:
         return [box for box, tag in enumerate(self.layout.box_tags) if tag in tags]

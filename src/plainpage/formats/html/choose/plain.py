@@ -1,9 +1,16 @@
 """Rules for pages that the network misjudges because there is so little on them."""
 
 from plainpage.formats.html.choose.arrays import indices
-from plainpage.formats.html.choose.draft import PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.choose.draft import FEW_RUNS, PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import CHROME, EXTRAS, Role
 
+_SURE = 0.9
+_BELOW_HEADLINE, _MIN_WARNING_CHARS = 3, 20
+_OUT_OF_DATE = pattern(
+    r"\A(?!.*(?:browser|javascript))"
+    r".*(?:versi[oó]|versão|wersj|верси|版本|バージョン|버전|deprecat|no longer|out.?dated|obsolet|archiv)"
+)
 _MIN_CONTENTS_LINKS = 2
 _INTRODUCTION_CHARS = 3 * PARAGRAPH_CHARS
 
@@ -47,15 +54,38 @@ def _box_around(draft: Draft, first: int, last: int) -> slice:
 
 def keep_page_without_chrome(draft: Draft) -> None:
     """With no menu above the content, and nothing named as chrome, there is nothing to remove."""
-    is_dropped = ~draft.kept & (draft.sizes > 0)
-    if not is_dropped.any() or draft.layout.menus:
-        return
     first = draft.headline[0] if draft.headline else int(draft.kept.argmax())
-    if draft.linked[:first].any():
+    is_dropped = ~draft.kept & (draft.sizes > 0)
+    if draft.layout.menus or draft.linked[:first].any() or not is_dropped.any():
         return
-    if draft.covered(draft.tagged(("form",)) + draft.scan.roles.boxes(*CHROME, *EXTRAS))[
-        is_dropped
-    ].any():
-        return
-    if not any("©" in draft.runs[index].text for index in indices(is_dropped).tolist()):
+    is_chrome = draft.covered(draft.tagged(("form",)) + draft.scan.roles.boxes(*CHROME, *EXTRAS))
+    dropped = indices(is_dropped).tolist()
+    if not any(is_chrome[index] or "©" in draft.runs[index].text for index in dropped):
         draft.kept[:] = True
+
+
+def drop_named_chrome(draft: Draft) -> None:
+    """On a small page, a menu, footer, sidebar or dialog needs a sure score, or to be all there is."""
+    if len(draft.runs) <= FEW_RUNS and not draft.is_manual:
+        for box in draft.scan.roles.boxes(*CHROME):
+            span = draft.span(box)
+            is_dialog = draft.scan.roles.has(box, Role.DIALOG, Role.NOTICE)
+            is_minor = 2 * draft.box_sizes[box] < draft.sizes @ draft.kept
+            if (is_dialog and is_minor) or draft.scores[span].max() < _SURE:
+                draft.kept[span] = False
+
+
+def keep_version_warning(draft: Draft) -> None:
+    """A notice that the page is out of date changes what all the rest of it means."""
+    if not draft.headline:
+        return
+    top = slice(draft.headline[0] + _BELOW_HEADLINE)
+    for index in indices((draft.sizes - draft.linked)[top] > _MIN_WARNING_CHARS).tolist():
+        run = draft.runs[index]
+        if not draft.kept[index] and _OUT_OF_DATE.search(run.text[:PARAGRAPH_CHARS].lower()):
+            for box in draft.layout.boxes_around(run):
+                if (
+                    draft.scan.roles.has(box, Role.WARNING)
+                    and draft.box_sizes[box] < _INTRODUCTION_CHARS
+                ):
+                    draft.kept[draft.span(box)] = True

@@ -1,85 +1,82 @@
-"""Rules about text that a page has more than once."""
-
-from collections import defaultdict
+"""Rules about what a page repeats: the like parts of its records, and the same text."""
 
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import indices
-from plainpage.formats.html.choose.draft import CERTAIN, LINE_CHARS, Draft
+from plainpage.formats.html.choose.arrays import Flags, Integers, indices, range_sums
+from plainpage.formats.html.choose.draft import LINE_CHARS, Draft
 from plainpage.formats.html.layout import Kind, Run
 from plainpage.formats.html.offer.money import mentions_money
 from plainpage.formats.html.tree import HEADINGS
 
-_MOST, _HOPELESS = 0.6, 0.02
-_MIN_COPY_CHARS = 80
-_MIN_DISTANT_COPY_CHARS = 500
+_MOST = 0.6
+_HOPELESS, _SURE = 0.08, 0.85
+_MIN_COPY_CHARS, _MIN_DISTANT_COPY_CHARS = 80, 500
 _PARTS_OF_A_WHOLE = frozenset(("li", "dt", "dd", *HEADINGS))
+_MAY_REPEAT = frozenset(("td", "th", "blockquote"))
 
 
-def keep_like_records(draft: Draft) -> None:
-    """What is kept of most records is kept of all."""
-    paths, is_listed = draft.groups.run_paths, draft.groups.run_records > 0
-    sizes = np.sqrt(draft.sizes)
-    is_wanted = np.bincount(paths, sizes * draft.kept) > _MOST * np.bincount(paths, sizes)
-    draft.kept |= is_wanted[paths] & is_listed & (draft.sizes > 0) & (draft.scores > _HOPELESS)
+def keep_like_parts(draft: Draft) -> None:
+    """Where most text under the same tags and classes is kept, the rest of it needs little score.
+
+    That keeps a listing's last cards, a thread's short replies and an article's last paragraphs.
+    """
+    paths, sizes = draft.groups.run_paths, draft.sizes
+    weights = np.sqrt(sizes)
+    is_wanted = np.bincount(paths, weights * draft.kept) > _MOST * np.bincount(paths, weights)
+    is_paragraph = (sizes > LINE_CHARS) & (2 * draft.linked < sizes)
+    is_part = is_paragraph | ((draft.groups.run_records > 0) & (sizes > 0))
+    draft.kept |= is_wanted[paths] & is_part & (draft.scores > _HOPELESS)
 
 
-def drop_echoes(draft: Draft) -> None:
-    """Doubtful text that was already said: signatures, quoted posts, each card's button.
+def drop_repeats(draft: Draft) -> None:
+    """A copy for another screen or a carousel goes, and so does each card's button.
 
-    A manual repeats itself on purpose, and so does a fact: a price, or "Default: false".
+    A manual repeats itself on purpose, and so do a table, a quotation, and a fact such as a price.
     """
     if draft.is_manual:
         return
-    said: set[str] = set()
-    for index in indices(draft.kept).tolist():
+    said: dict[str, int] = {}
+    earlier = np.full(len(draft.runs), -1)
+    for index in indices(draft.kept & (draft.sizes > 0)).tolist():
         run = draft.runs[index]
-        if run.text in said and _is_echo(run, draft.scores[index] < CERTAIN):
-            draft.kept[index] = index in draft.headline
-        said.add(run.text)
-
-
-def _is_echo(run: Run, is_doubtful: bool) -> bool:
-    tag = run.frame.tag if run.frame else ""
-    if run.kind != Kind.TEXT or tag in ("td", "th", "blockquote"):
-        return False
-    if len(run.text) > LINE_CHARS:
-        return is_doubtful
-    is_fact = not run.linked and (tag in _PARTS_OF_A_WHOLE or ": " in run.text)
-    return is_doubtful and not is_fact and not mentions_money(run.text)
-
-
-def drop_copies(draft: Draft) -> None:
-    """Responsive pages hold a section once for each screen width, and show one."""
-    if draft.is_manual:
+        if run.text in said and run.kind == Kind.TEXT:
+            earlier[index] = said[run.text]
+        said[run.text] = index
+    earlier[draft.headline] = -1
+    repeats = indices(earlier >= 0)
+    if not len(repeats):
         return
-    kept_sizes = draft.sums(draft.sizes * draft.kept)
-    is_candidate = kept_sizes > _MIN_COPY_CHARS
-    # Of boxes that only wrap each other, the outermost stands for all.
-    is_candidate[1:] &= (np.diff(draft.starts) != 0) | (np.diff(draft.ends) != 0)
-    candidates = indices(is_candidate)
-    by_size: dict[float, list[int]] = defaultdict(list)
-    for box, size in zip(candidates.tolist(), draft.box_sizes[candidates].tolist(), strict=True):
-        by_size[size].append(box)
-    starts, ends = draft.layout.box_starts, draft.layout.box_ends
-    for alike in by_size.values():
-        for at in range(1, len(alike)):
-            box, opener = alike[at], draft.runs[starts[alike[at]]]
-            if opener.kind != Kind.TEXT or (opener.frame and opener.frame.tag not in HEADINGS):
-                continue
-            is_large = kept_sizes[box] > max(_MIN_DISTANT_COPY_CHARS, 0.1 * kept_sizes[0])
-            for twin in alike[max(at - 3, 0) : at]:
-                gap = starts[box] - ends[twin]
-                if (gap == 0 or (gap > 0 and is_large)) and _is_kept_copy(draft, twin, box):
-                    draft.kept[draft.span(box)] = False
+    records = draft.groups.run_records
+    is_twice = (records == records[earlier]) & (records > 0)
+    is_twice &= draft.groups.run_paths != draft.groups.run_paths[earlier]
+    is_doubtful = draft.scores < _SURE
+    is_copy = _copies(draft, earlier)
+    for index in repeats.tolist():
+        run = draft.runs[index]
+        if run.tag not in _MAY_REPEAT and (
+            is_twice[index] or (is_doubtful[index] and not _is_fact(run))
+        ):
+            is_copy[index] = True
+    draft.kept &= ~is_copy
 
 
-def _is_kept_copy(draft: Draft, twin: int, box: int) -> bool:
-    pairs = zip(draft.runs[draft.span(twin)], draft.runs[draft.span(box)], strict=False)
-    if not all(this.text == that.text for this, that in pairs):
-        return False
-    # Whatever was wanted of the later copy must survive in the earlier one.
-    wanted = draft.kept[draft.span(box)]
-    first = draft.kept[draft.span(twin)][: len(wanted)]
-    first |= wanted[: len(first)]
-    return True
+def _copies(draft: Draft, earlier: Integers) -> Flags:
+    """The runs of the groups that say nothing new: beside their twins, large, or linked items."""
+    groups, sizes = draft.groups, draft.sizes * draft.kept
+    per_run = np.array([sizes, sizes * (earlier < 0), draft.linked * draft.kept])
+    size, new, linked = range_sums(per_run, groups.starts, groups.ends)
+    is_copy = np.zeros_like(draft.kept)
+    for group in indices((size > 0) & (new == 0)).tolist():
+        start, end = int(groups.starts[group]), int(groups.ends[group])
+        first = start + int(sizes[start:end].nonzero()[0][0])
+        is_beside = first - earlier[first] == end - start and size[group] > _MIN_COPY_CHARS
+        is_large = size[group] > max(_MIN_DISTANT_COPY_CHARS, 0.1 * size[0])
+        is_item = groups.is_record[group] and linked[group] > 0
+        if (is_beside or is_large or is_item) and draft.runs[first].tag not in _MAY_REPEAT:
+            is_copy[start:end] = True
+    return is_copy
+
+
+def _is_fact(run: Run) -> bool:
+    is_entry = not run.linked and (run.tag in _PARTS_OF_A_WHOLE or ": " in run.text)
+    return len(run.text) <= LINE_CHARS and (is_entry or mentions_money(run.text))

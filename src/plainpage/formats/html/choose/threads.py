@@ -1,55 +1,61 @@
 """Discussions: each post keeps its text, its author, its date and what it quotes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import Flags, indices, range_sums
-from plainpage.formats.html.choose.draft import CERTAIN, LINE_CHARS, Draft, Post
+from plainpage.formats.html.choose.arrays import indices, range_sums
+from plainpage.formats.html.choose.draft import FEW_RUNS, LINE_CHARS, Draft, Post
 from plainpage.formats.html.layout import Run
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, says
 
 _PROFILE = pattern(
-    r"/(?:(?:u|users?|memb(?:er|re)s?|profiles?|people|memberlist|author)(?:[/?\d]|\.php)|[@~][^/]+/?$)"
-    r"|[=_]profile|[-&?]uid[-=]"
+    r"/(?:(?:u|users?|memb(?:er|re)s?|profiles?|people|author)(?:[/?\d]|\.php)|[@~][^/]+/?$)"
+    r"|(?:[=_]|view)profile|[-&?]uid[-=]"
 )
 _ACCOUNT = pattern(r"sign[-_]?(?:in|up)|log[-_]?in|register")
 _LETTERS = pattern(r"[^\W\d]{2}")
+_NAME = pattern(r"(?!\w+: \d).*[^\W\d]{2}")
 _CLOCK = pattern(r"\d:\d\d")
 _DAY = pattern(
-    r"\d[-/.]\d\d?[-/.]\d|\b(?:19|20)\d\d\b|\d ?[年月]|\d \w+ ago|\d[a-z]{1,2} ago|(?:vor|hace|il y a) \d"
+    r"\d[-/.]\d\d?[-/.]\d|\b(?:19|20)\d\d\b|\d ?[年月]|\d \w+ (?:ago|her)|\d[a-z]{1,2} ago|(?:vor|hace|il y a) \d"
     r"|\d ?\w{1,2}前|\d \w+ назад|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"
 )
-_OTHER_DAY = pattern(r"join|regist|since|edit|seit|dabei|inscri|bearbeit|注册|регистр")
+_OTHER_DAY = pattern(r"(?:join|regist|since|edit|seit|dabei|inscri|bearbeit|注册|регистр)")
 _MAX_BYLINE_CHARS = 1.5 * LINE_CHARS
 _MAX_FIELDS = 12
-_REACH = 20
-# The network has seen few pages as small as this, so it is not asked whether they are threads.
-_FEW_RUNS = 60
-_MAY_BE_THREAD = 0.1
+_LINKED = 1
+_REACH, _ABOVE_HEADLINE = 20, 4
+_LABEL_CHARS, _SURE = 50, 0.93
+_MAY_BE_THREAD, _IS_THREAD = 0.1, 0.4
 
 
 def keep_posts(draft: Draft) -> None:
     """Where like bylines divide the content into posts, each keeps its text, author and date."""
-    if draft.thread < _MAY_BE_THREAD and (draft.is_manual or len(draft.runs) > _FEW_RUNS):
+    if draft.thread < _MAY_BE_THREAD and (draft.is_manual or len(draft.runs) > FEW_RUNS):
         return
     lines = _short_lines(draft)
-    fields = _author_fields(draft, lines)
-    is_text = draft.sizes > 0
-    is_text[draft.headline + [at for field in fields for at in field]] = False
-    signed = _signed_posts(draft, fields, is_text)
+    authors = _author_lines(draft, lines)
+    signed = _signed_posts(draft, authors)
+    if signed and draft.thread > _IS_THREAD:
+        _drop_furniture(draft, list(signed.values()))
+    signed = signed or _signed_posts(draft, dict.fromkeys(_openers(draft, lines), 0))
     if not signed:
         return
-    is_posted = np.zeros_like(is_text)
+    is_posted = np.zeros_like(draft.kept)
     for span in signed.values():
         is_posted[span] = True
     quotations = draft.covered(draft.scan.roles.boxes(Role.QUOTATION))
     is_quoted = quotations & is_posted & (draft.linked < draft.sizes)
     draft.kept |= is_quoted
     dates = _dates(draft, [at for at in lines if not quotations[at]], signed)
-    draft.kept[[*signed, *dates.values()]] = True
+    # A reply that is nested deeper stands within its parent's post, under a like line.
+    kinds = draft.groups.box_kinds
+    bylines = {(kinds[draft.runs[at].box], draft.runs[at].hints) for at in signed}
+    nested = [at for at in authors if (kinds[draft.runs[at].box], draft.runs[at].hints) in bylines]
+    draft.kept[[*signed, *dates.values(), *(at for at in nested if is_posted[at])]] = True
     draft.posts = [Post(range(s.start, s.stop), at, dates.get(at)) for at, s in signed.items()]
 
 
@@ -67,39 +73,38 @@ def _fields(draft: Draft, ranked: dict[int, int]) -> list[list[int]]:
     """Lines of like rank and markup: the best rank first, and then the commonest."""
     fields = defaultdict(list)
     for index, rank in ranked.items():
-        fields[rank, draft.markup(index)].append(index)
+        fields[rank, draft.markups[index]].append(index)
     order = sorted(fields, key=lambda key: (-key[0], -len(fields[key])))
     return [fields[key] for key in order[:_MAX_FIELDS]]
 
 
-def _author_fields(draft: Draft, lines: list[int]) -> list[list[int]]:
-    """Lines that lead to a profile, that are named as authors, or that open a record with a link."""
-    runs, hints = draft.runs, draft.layout.box_hints
-    ranked = dict.fromkeys(_openers(draft, lines), 1)
+def _author_lines(draft: Draft, lines: list[int]) -> dict[int, int]:
+    """Those that lead to a profile, or else are named as authors, each with its rank."""
+    runs, hints, ranked = draft.runs, draft.layout.box_hints, {}
     named = {names for at in lines for names in (runs[at].hints, hints[runs[at].box])}
     named = {names for names in named if says(names, Role.AUTHOR)}
     for index in lines:
         run = runs[index]
         if run.linked and _is_profile(run.target):
-            ranked[index] = 3
-        elif (run.hints in named or hints[run.box] in named) and _LETTERS.search(run.text):
-            ranked[index] = 2
-    # A label that never varies, such as a badge, names nobody.
-    return [
-        field
-        for field in _fields(draft, dict(sorted(ranked.items())))
-        if ranked[field[0]] == 3 or len(field) == 1 or len({runs[at].text for at in field}) > 1
-    ]
+            ranked[index] = _LINKED
+        elif (run.hints in named or hints[run.box] in named) and _NAME.match(run.text):
+            ranked[index] = 0
+    return ranked
 
 
 def _openers(draft: Draft, lines: list[int]) -> Iterator[int]:
-    records, seen = draft.groups.run_records.tolist(), {0}
-    for index in lines:
-        run = draft.runs[index]
-        if run.linked and records[index] not in seen and "#" not in run.target:
-            seen.add(records[index])
-            if _LETTERS.search(run.text) and (draft.thread > 0.5 or _is_dated(run)):
-                yield index
+    """The first words of each record. Unless the page is surely a thread, they must be dated."""
+    groups, short = draft.groups, set(lines)
+    for start, end in zip(
+        groups.starts[groups.is_record], groups.ends[groups.is_record], strict=True
+    ):
+        first = next((at for at in range(start, end) if _LETTERS.search(draft.runs[at].text)), -1)
+        if first in short and (
+            draft.scores[first] < _SURE
+            if draft.thread > _IS_THREAD
+            else _is_dated(draft.runs[first])
+        ):
+            yield first
 
 
 def _is_profile(target: str) -> bool:
@@ -107,8 +112,17 @@ def _is_profile(target: str) -> bool:
     return bool(_PROFILE.search(path) and not _ACCOUNT.search(path))
 
 
-def _signed_posts(draft: Draft, fields: list[list[int]], is_text: Flags) -> dict[int, slice]:
+def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
     """Each post's runs, by its author's line. Later fields sign what the first one left unsigned."""
+    # A label that never varies, such as a badge, names nobody.
+    fields = [
+        field
+        for field in _fields(draft, authors)
+        if authors[field[0]] == _LINKED
+        or len({draft.runs[at].text for at in field}) > (len(field) > 1)
+    ]
+    is_text = draft.sizes > 0
+    is_text[[*draft.headline, *authors]] = False
     signed: dict[int, slice] = {}
     is_signed = np.zeros_like(is_text)
     for field in fields:
@@ -119,7 +133,7 @@ def _signed_posts(draft: Draft, fields: list[list[int]], is_text: Flags) -> dict
             # An article with a byline above and below it is one post, not two.
             if sizes.sum() < 0.3 * kept_sizes.sum() or sizes.max() >= 0.95 * sizes.sum():
                 continue
-            _even_out(draft, posts, is_text)
+            _keep_alike(draft, posts)
         is_wanted = draft.kept & is_text
         for author, post in zip(field, posts, strict=True):
             if is_wanted[post].any() and not is_signed[post].any():
@@ -127,7 +141,8 @@ def _signed_posts(draft: Draft, fields: list[list[int]], is_text: Flags) -> dict
     # The opening post is often built differently, with its byline outside it.
     first = int(is_signed.argmax())
     opening = indices((draft.kept & is_text)[:first])
-    above = [at for field in fields for at in field if at < first]
+    top = draft.headline[0] - _ABOVE_HEADLINE if draft.headline else first - _REACH
+    above = [at for field in fields for at in field if top <= at < first]
     if len(opening) and above:
         author = min(above, key=lambda at: abs(at - opening[0]))
         signed[author] = slice(min(author, int(opening[0])), first)
@@ -147,28 +162,42 @@ def _posts(draft: Draft, authors: list[int]) -> list[slice]:
     return [slice(b.start, min(b.stop, limit)) for b, limit in zip(boxes, limits, strict=True)]
 
 
-def _even_out(draft: Draft, posts: list[slice], is_text: Flags) -> None:
-    """What is kept of most posts is kept of all, but for links that most have in the same words."""
-    parts, links = defaultdict(list), defaultdict(list)
-    is_link = (is_text & (draft.linked == draft.sizes) & (draft.scores < CERTAIN)).tolist()
+def _parts(draft: Draft, posts: list[slice]) -> Iterable[list[int]]:
+    """The runs of the posts, by their markup."""
+    parts = defaultdict(list)
     for index in (index for post in posts for index in range(post.start, post.stop)):
-        parts[draft.markup(index)].append(index)
-        if is_link[index]:
-            links[draft.runs[index].text].append(index)
-    for alike in parts.values():
+        parts[draft.markups[index]].append(index)
+    return parts.values()
+
+
+def _keep_alike(draft: Draft, posts: list[slice]) -> None:
+    """What is kept of most posts is kept of all, however deep their replies nest."""
+    for alike in _parts(draft, posts):
         sizes = draft.sizes[alike]
-        if sizes.max() > LINE_CHARS / 2 and sizes @ draft.kept[alike] > 0.6 * sizes.sum():
+        if sizes.max() > _LABEL_CHARS and sizes @ draft.kept[alike] > 0.6 * sizes.sum():
             draft.kept[alike] = True
-    for same in links.values():
-        if len(same) > max(1, len(posts) / 2):
-            draft.kept[same] = False
+
+
+def _drop_furniture(draft: Draft, posts: list[slice]) -> None:
+    """Short lines that most posts have, such as ranks, counters and buttons."""
+    starts = np.array([post.start for post in posts])
+    parts = sorted(_parts(draft, posts), key=lambda runs: draft.sizes[runs] @ draft.kept[runs])
+    for alike in parts[:-1]:
+        is_everywhere = len(set(starts.searchsorted(alike, "right"))) > max(1, len(posts) / 2)
+        if (
+            is_everywhere
+            and draft.sizes[alike].max() < LINE_CHARS
+            and draft.scores[alike].mean() < _SURE
+        ):
+            draft.kept[alike] = False
+    draft.kept[draft.headline] = True
 
 
 def _is_dated(run: Run) -> int:
     """Zero if it is not, and else the higher the surer."""
-    text = run.text.lower()
-    rank = 2 * bool(_CLOCK.search(text) or "time" in run.hints) + bool(_DAY.search(text))
-    return 0 if rank and _OTHER_DAY.search(text) else rank
+    text = _OTHER_DAY.split(run.text.lower(), 1)[0]
+    is_marked = "time" in run.hints and text and "time" in run.hints.replace("-", " ").split()
+    return 2 * bool(is_marked or _CLOCK.search(text)) + bool(_DAY.search(text))
 
 
 def _dates(draft: Draft, lines: list[int], signed: dict[int, slice]) -> dict[int, int]:
@@ -182,7 +211,12 @@ def _dates(draft: Draft, lines: list[int], signed: dict[int, slice]) -> dict[int
     authors = list(signed)
     starts = np.array([post.start for post in signed.values()])
     dates: dict[int, int] = {}
-    for field in _fields(draft, ranked):
+
+    def doubt(field: list[int]) -> tuple[bool, int]:
+        """The day on which an author joined has no hour, and comes again with each of their posts."""
+        return ranked[field[0]] < 2, -len({draft.runs[at].text for at in field})
+
+    for field in sorted(_fields(draft, ranked), key=doubt):
         if len(field) >= len(signed) / 2 or dates:
             for index, post in zip(
                 field, starts.searchsorted(field, "right").tolist(), strict=True

@@ -31,9 +31,9 @@ class Bag(NamedTuple):
 
 def _distinct(texts: list[str]) -> tuple[list[str], Integers]:
     """Each text once, and for each of `texts` its place among those."""
-    distinct = list(dict.fromkeys(texts))
-    places = dict(zip(distinct, range(len(distinct)), strict=True))
-    return distinct, integers(map(places.__getitem__, texts))
+    firsts: dict[str, int] = {}
+    first_of = integers(map(firsts.setdefault, texts, range(len(texts))))
+    return list(firsts), (first_of == np.arange(len(texts))).cumsum()[first_of] - 1
 
 
 class Wording:

@@ -45,7 +45,10 @@ class Head:
         return self._values.get(name, [])
 
     def first(self, *names: str) -> str | None:
-        return next(filter(None, self.all(*names)), None)
+        for name in names:
+            if name in self._values and (value := tidy(self._values[name][0])):
+                return value
+        return None
 
 
 def _is_affordable(base: str, root: Element) -> bool:

@@ -64,7 +64,7 @@ def find_offer(scan: Scan, options: Options) -> Offer:
     is_article = not is_product and (page_type == "article" or _has_type(scan, _ARTICLE))
     if not has_data and (is_article or not around.has_likely_price()):
         return Offer()
-    has_cart = bool(scan.classes.containing(*_CART_CLASSES))
+    has_cart = any(map(scan.classes.has_part, _CART_CLASSES))
     # Some shops call every page an article, but an article on a product has no cart.
     if (is_article and not has_cart) or _is_about_products(scan):
         return Offer()
