@@ -2,10 +2,12 @@
 
 import asyncio
 import time
+from dataclasses import replace
 
 import pytest
 
 from plainpage import Settings
+from plainpage.engine.conversion import perform
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.server.core import open_service
@@ -19,19 +21,21 @@ def with_services(settings, work, count=1):
     """Runs `work(fetchers, conversions)` on services that share a store, as workers do."""
     conversions = []
 
-    def fetcher(service, caller):
-        run = service.converters.run
-        service.converters.run = lambda task: conversions.append(task) or run(task)
-        return lambda url, max_age=None, **options: service.fetch(
-            caller, Request(url, Options(**options), max_age=max_age)
-        )
+    def fetcher(service):
+        convert = service.converters.convert
+        service.converters.convert = lambda task: conversions.append(task) or convert(task)
+
+        async def fetch(url, max_age=None, **options):
+            caller = await service.billing.identify(None, "/fetch")
+            return await service.fetch(caller, Request(url, Options(**options), max_age=max_age))
+
+        return fetch
 
     async def nest(fetchers):
         if len(fetchers) == count:
             return await work(fetchers, conversions)
         async with open_service(Settings(**settings), may_be_keyless=True) as service:
-            caller = await service.admission.identify(None, "/fetch")
-            return await nest([*fetchers, fetcher(service, caller)])
+            return await nest([*fetchers, fetcher(service)])
 
     return at_once(1, lambda _: asyncio.run(nest([])))[0]
 
@@ -48,6 +52,22 @@ def test_concurrent_identical_requests_share_one_conversion(new_store, usual, or
     with_services(new_store() | usual, work, count=2)
 
 
+def test_a_question_about_a_cached_document_does_not_parse_it_again(new_store, usual, origin):
+    url = origin.add(
+        "/", "# Tides\n\nHigh at six.\n\n# Winds\n\nWest.", content_type="text/markdown"
+    )
+
+    async def work(fetchers, conversions):
+        await fetchers[0](url)
+        answer = await fetchers[0](url, section="Winds")
+        assert answer.content == "# Winds\n\nWest." and origin.paths == ["/"]
+        # Without its body, the second task still gives the answer.
+        task = conversions[1]._replace(subject=replace(conversions[1].subject, body=b"gone"))
+        assert perform(task).content == answer.content
+
+    with_services(new_store() | usual, work)
+
+
 @pytest.mark.parametrize(
     ("validator", "condition", "value"),
     [("etag", "If-None-Match", '"first"'), ("last_modified", "If-Modified-Since", MODIFIED)],
@@ -55,7 +75,7 @@ def test_concurrent_identical_requests_share_one_conversion(new_store, usual, or
 def test_an_unchanged_page_is_renewed(new_store, usual, origin, validator, condition, value):
     def reply(handler):
         if handler.headers[condition] == value:
-            handler.send(status=304, content_type=None)
+            handler.send(status=304, content_type=None, **{validator: value})
         else:
             handler.send(long_article(), **{validator: value})
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from plainpage.formats.office import marks
 from plainpage.formats.office.problems import MAX_CHARS, Budget
+from plainpage.model.building import lowered
 from plainpage.model.document import Anchors
 from plainpage.model.options import Options
 from plainpage.model.tree import (
@@ -12,19 +13,20 @@ from plainpage.model.tree import (
     EMPHASIS,
     IMAGE,
     NOTE,
+    STRIKE,
     SUBSCRIPT,
     SUPERSCRIPT,
+    Block,
+    Paragraph,
     Span,
     merge,
 )
 from plainpage.model.urls import LINK_SCHEMES, MAX_URL_BYTES, absolute, web_url
 from plainpage.model.words import strip_invisible, tidy
 
-_SHIFTS = {marks.RAISED: SUPERSCRIPT, marks.LOWERED: SUBSCRIPT, marks.LEVEL: 0}
+_STYLES = {marks.RAISED: SUPERSCRIPT, marks.LOWERED: SUBSCRIPT, marks.STRUCK: STRIKE}
 _SPACES = re.compile(r"[^\S\n]+")
 _LINE_END = re.compile(r" ?\n[ \n]*")
-# Raised, these still read right on the line.
-_ORDINAL = re.compile(r"st|nd|rd|th|[®™©*†‡]+|TM")
 
 
 def _is_tidy(text: str) -> bool:
@@ -40,7 +42,7 @@ class SpanMaker:
         self.chars = Budget(MAX_CHARS, "characters")
         self._labels: dict[str | int, str] = {}
         self._base = base
-        self._options = options
+        self.options = options
 
     def link(self, address: str, text: str) -> str | None:
         """List a link, and return the URL to write, if any."""
@@ -53,12 +55,12 @@ class SpanMaker:
             return None
         self.anchors.hrefs.append(url)
         self.anchors.texts.append(marks.MARK.sub("", text))
-        return url if self._options.link_urls else None
+        return url if self.options.link_urls else None
 
     def image(self, description: str, address: str | None, link: str | None) -> list[Span]:
         """A picture inside the file has no address, so only its description can be given."""
         description, source = tidy(description), web_url(None, address) or ""
-        is_wanted = self._options.images and (description or source)
+        is_wanted = self.options.images and (description or source)
         return [Span(description, IMAGE, link, source)] if is_wanted else []
 
     def note(self, key: str | int) -> Span:
@@ -73,6 +75,9 @@ class SpanMaker:
             self.chars.spend(len(text))
             return [Span(text)]
         return self.finish([Span(text)])
+
+    def paragraphs(self, texts: Iterable[str]) -> list[Block]:
+        return [Paragraph(spans) for spans in map(self.plain, texts) if spans]
 
     def finish(self, raw: list[Span]) -> list[Span]:
         """Read the marks, and leave single spaces, none at either end and none in a style."""
@@ -90,14 +95,13 @@ class SpanMaker:
                 gap = text[0]
             if not words and not span.marks & ATOMIC:
                 continue
-            style = span.marks
-            if style & SUPERSCRIPT and _ORDINAL.fullmatch(words):
-                style &= ~SUPERSCRIPT
             if gap and spans:
                 link = span.link if spans[-1].link == span.link else None
-                spans.append(Span(gap, spans[-1].marks & style & EMPHASIS, link))
-            spans.append(Span(words, style, span.link, span.source))
+                spans.append(Span(gap, spans[-1].marks & span.marks & EMPHASIS, link))
+            spans.append(Span(words, span.marks, span.link, span.source))
             gap = text[-1] if text[-1:].isspace() else ""
+        if any(span.marks & SUPERSCRIPT for span in spans):
+            return lowered(merge(spans))
         return merge(spans) if len(spans) > 1 else spans
 
     def _unmarked(self, raw: list[Span]) -> Iterable[Span]:
@@ -113,4 +117,4 @@ class SpanMaker:
                 elif len(piece) > 1:
                     yield self.note(int(piece[1:-1]))
                 else:
-                    shift = _SHIFTS.get(piece, shift)
+                    shift = shift | _STYLES[piece] if piece in _STYLES else 0
