@@ -184,7 +184,8 @@ MEASURES = {
 
 def _add_overlap(scores: dict[str, list], label: str, system: System, page: LabelledPage) -> None:
     output = without_headline(system.text(page), page.html)
-    _, recall, f1 = overlap(output, page.content, tokens)
+    # Unlike WCXB's, many of these labels open with the headline.
+    _, recall, f1 = overlap(output, without_headline(page.content, page.html), tokens)
     scores[f"{label}, F1"].append(f1)
     scores[f"{label} that lose over 10%"].append(recall < 0.9)
 

@@ -1,4 +1,4 @@
-"""Training learns, is repeatable, and writes a file that only its own feature code will load."""
+"""Training learns, is repeatable, and made the shipped model."""
 
 import importlib.util
 
@@ -9,12 +9,16 @@ from benchmarks.corpora import LabelledPage
 from benchmarks.manuals import ManualPage, count_letters, manual_scores
 from benchmarks.news import NewsPage
 from benchmarks.products import ProductPage
-from plainpage.formats.html.choose import choose, features, measures
+from benchmarks.recipes import RecipePage
+from benchmarks.threads import Post, ThreadPage
+from plainpage.formats.html.choose import choose, features, wording
 from plainpage.formats.html.choose.network import SHIPPED, Network
+from plainpage.model.options import Options
 from tests.conftest import require
 from tests.origin import PROSE
 from training.examples import examples_of
-from training.lessons import lesson_of
+from training.fingerprint import fits_the_features
+from training.lessons import SitePage, lesson_of
 
 
 def html(number):
@@ -24,18 +28,20 @@ def html(number):
 
 
 def manual(number):
-    return ManualPage(f"manual{number}", "a.html", 0, html(number), "main", "h1", None)
+    return ManualPage("a.html", "", html(number), f"manual{number}", 0, "main", "h1", None)
 
 
 def wanted(lesson):
-    pairs = zip(lesson.source.layout.runs, lesson.targets * lesson.words, strict=True)
+    pairs = zip(lesson.scan.layout.runs, lesson.targets * lesson.words, strict=True)
     return [run.text for run, words in pairs if words]
 
 
 def test_each_corpus_labels_its_runs():
     notes = [f"Note 0 {n}. {PROSE}" for n in range(3)]
-    article = LabelledPage("1", "", "article", html(0), "\n".join(notes), None, None, None)
-    for page in (manual(0), article, NewsPage("Paper_1", "", html(0), "Tides", notes, [])):
+    article = LabelledPage("1", "", html(0), "article", "\n".join(notes))
+    thread = ThreadPage("1", "", html(0), [Post(note, "", "") for note in notes])
+    recipe = RecipePage("1", "", html(0), "\n".join(notes))
+    for page in (manual(0), article, thread, recipe, NewsPage("Paper_1", "", html(0), "Tides", notes, [])):
         assert wanted(lesson_of(page)) == notes
     assert wanted(lesson_of(ProductPage("1", "", html(0), ["4.5"]))) == ["Costs £4.50"]
 
@@ -56,21 +62,21 @@ def test_a_tiny_run(tmp_path):
 
     recipe = Recipe(epochs=20, share_of_manuals=1, min_hosts_for_name=2, averaging=0.8)
     lessons = [lesson_of(manual(number)) for number in range(16)]
-    pages = [(lesson.site, examples_of(lesson, [0, n])) for n, lesson in enumerate(lessons)]
+    pages = [(str(n), examples_of(lesson, [0, n])) for n, lesson in enumerate(lessons)]
     arrays, again = fit(pages, recipe, 1), fit(pages, recipe, 1)
     assert all(np.array_equal(arrays[name], again[name]) for name in arrays)
 
     np.savez(tmp_path / "model.npz", **arrays)
     unseen = lesson_of(manual(23))
-    scores = choose(unseen.source, Network(tmp_path / "model.npz")).scores
+    scores = choose(unseen.scan, Options(), Network(tmp_path / "model.npz")).scores
     known = unseen.words > 0
     assert ((scores > 0.5) == (unseen.targets > 0.5))[known].all()
 
 
 def _swap_two_columns(monkeypatch):
-    columns = features._group_columns
+    columns = features._group_rows
     monkeypatch.setattr(
-        features, "_group_columns", lambda *a: [*columns(*a)[1::-1], *columns(*a)[2:]]
+        features, "_group_rows", lambda *a: [*columns(*a)[1::-1], *columns(*a)[2:]]
     )
 
 
@@ -78,13 +84,21 @@ def _swap_two_columns(monkeypatch):
     "change",
     [
         _swap_two_columns,
-        lambda patch: patch.setattr(features, "_LEADING_WORDS", 8),
-        lambda patch: patch.setattr(features, "_PAGE_TYPES", ("article",)),
-        lambda patch: patch.setattr(measures, "_IDEOGRAPH_WIDTH", 2),
+        lambda patch: patch.setattr(wording, "_LEADING_WORDS", 8),
+        lambda patch: patch.setattr(features, "_IDEOGRAPH_WIDTH", 2),
     ],
 )
-def test_a_model_for_other_features_is_refused(change, monkeypatch):
-    Network(SHIPPED)
+def test_the_shipped_model_was_trained_on_these_features_and_no_others(change, monkeypatch):
+    assert fits_the_features(SHIPPED)
     change(monkeypatch)
-    with pytest.raises(ValueError, match="trained on other features"):
-        Network(SHIPPED)
+    assert not fits_the_features(SHIPPED)
+
+
+def test_what_all_pages_of_a_site_say_is_chrome():
+    def listing(start):
+        cards = (f"<li><h3>Item {n}</h3><p>Note {n}. {PROSE}</p>" for n in range(start, start + 3))
+        return f"<p>Free delivery</p><ul>{''.join(cards)}</ul><p>Page {start}</p>"
+
+    lesson = lesson_of(SitePage("1", "", listing(0), [listing(3)]))
+    assert wanted(lesson) == [f"Note {n}. {PROSE}" for n in range(3)]
+    assert (lesson.targets[0], lesson.words[0], lesson.words[-1]) == (0, 2, 0)

@@ -36,11 +36,11 @@ _MIN_DEVIATION = 0.3
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 20
+    epochs: int = 40
     batch_pages: int = 8
     learning_rate: float = 6e-3
-    weight_decay: float = 0.4
-    averaging: float = 0.998
+    weight_decay: float = 0.3
+    averaging: float = 0.9993
     width: int = 48
     message_width: int = 16
     last_width: int = 32
@@ -50,8 +50,8 @@ class Recipe:
     min_hosts_for_name: int = 20
     f1_weight: float = 2.0
     recall_weight: float = 0.6
-    dropout: float = 0.15
-    token_dropout: float = 0.3
+    dropout: float = 0.25
+    token_dropout: float = 0.4
     pages_without_words: float = 0.5
     """So that the network works in languages that it has not seen."""
     pages_without_names: float = 0.2

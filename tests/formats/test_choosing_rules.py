@@ -11,7 +11,8 @@ import pytest
 
 from plainpage.formats.html import choose
 from plainpage.formats.html.choose.network import Beliefs
-from plainpage.formats.html.content import content_of
+from plainpage.formats.html.content import read_content
+from plainpage.formats.html.explain import explain
 from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from plainpage.model.writers.markdown import write_markdown
@@ -22,21 +23,28 @@ ONE, TWO, THREE, FOUR = (f"<p>{text}</p>" for text in TEXTS)
 MENU = "<nav><a href=/>Home?</a></nav>"
 TOP = f"<title>Tides</title>{MENU}<h1>Tides</h1>"
 NEWS = '<script type=application/ld+json>{"@type": "NewsArticle"}</script>'
-ARTICLE = "<meta property=og:type content=article>"
+QUOTING = f"<div class=quote><div>ann said?</div><blockquote>Is it so?</blockquote></div>{TWO}"
 STORY = "Harbour wall to be rebuilt before the winter storms"
 TEASER = f"<p>Read also: <a href=/news/harbour-wall-to-be-rebuilt>{STORY}</a></p>"
 
 
-def chosen(html, is_manual=False):
+class Scripted:
+    def __init__(self, scan, kind):
+        self._texts, self._kind = [run.text for run in scan.layout.runs], kind
+
+    def beliefs(self, features):
+        scores = [0.09 if "?" in t or not t else 0.69 if "~" in t else 0.99 for t in self._texts]
+        kinds = [[self._kind == kind] * len(scores) for kind in ("manual", "thread", "article")]
+        return Beliefs(*np.array([scores, scores, *kinds], np.float32))
+
+
+def read(html, kind="article"):
     scan = scan_page(html, "https://example.com/", Options())
+    return scan, read_content(scan, Options(), Scripted(scan, kind))
 
-    class Scripted:
-        def beliefs(self, features):
-            texts = [run.text for run in scan.layout.runs]
-            scores = [0.06 if "?" in t or not t else 0.69 if "~" in t else 0.97 for t in texts]
-            return Beliefs(*np.array([scores, scores, [is_manual] * len(texts)], np.float32))
 
-    return write_markdown(content_of(scan, Options(), Scripted()))
+def chosen(html, kind="article"):
+    return write_markdown(read(html, kind)[1].blocks)
 
 
 class Case(NamedTuple):
@@ -44,16 +52,29 @@ class Case(NamedTuple):
     html: str
     kept: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
-    is_manual: bool = False
+    kind: str = "article"
 
     def faults(self):
-        text = chosen(self.html, self.is_manual)
+        text = chosen(self.html, self.kind)
         lost = [part for part in self.kept if part not in text]
         return lost + [part for part in self.dropped if part in text]
 
 
 def post(name, body):
     return f"<div class=entry><div><a href=/user/{name}>{name}?</a></div>{body}<div class=actions>Like?</div></div>"
+
+
+def dated_post(name, body, day):
+    return (
+        f"<div class=entry><div class=who><a href=/u/{name}>{name}?</a></div>"
+        f"<div class=since>Joined: 1 June 2019~</div><div class=count>Posts: {day}~</div>"
+        f"<div class=when>{day} May 2024, 10:0{day}?</div><div class=text>{body}</div></div>"
+    )
+
+
+def cards(*names):
+    card = "<div class=card><h3><a href=/{0}>{0}</a></h3><div class=hover>{0}</div><p>£4</p></div>"
+    return f"<div>{''.join(map(card.format, names))}</div>"
 
 
 def links(*names):
@@ -65,38 +86,51 @@ def between(inner):
 
 
 CASES = [
-    Case("doubt_dialogs", f"{TOP}{ONE}<div role=dialog>{TWO}</div>", ("one",), ("two",)),
+    Case("drop_named_chrome", f"{TOP}{ONE}{THREE}<div role=dialog>{TWO}</div>", ("one",), ("two",)),
+    Case("drop_named_chrome", f"{TOP}{ONE}<aside><p>Be kind~</p></aside>", ("one",), ("kind",), "other"),
+    Case(
+        "keep_version_warning",
+        f"<title>Tides</title>{MENU}<div role=alert><p>Is this old version still what you need?</p></div>"
+        f"<div role=alert><p>Have you seen our sale of charts?</p></div><h1>Tides</h1>{ONE}",
+        ("old version",),
+        ("sale",),
+    ),
     Case("keep_likely", between(""), ("one", "two"), ("Home", "Share")),
     Case(
         "keep_likely",
         f"{TOP}<div>{ONE}<p>Since 2.1?</p>{TWO}</div><div class=footer>{links('a', 'b')}</div>",
         ("Since 2.1?",),
         ("a?", "Home"),
-        is_manual=True,
+        kind="manual",
     ),
     Case(
         "keep_likely",
         f"<title>Tides</title><div><h1>Tides</h1>{ONE}{TWO}</div><div><ul>"
-        + "".join(f"<li><a href={n}.html>{n} {t}</a>" for n, t in enumerate(["Winds"] * 9))
+        + "".join(f"<li><a href={n}.html>{n} {t}~</a>" for n, t in enumerate(["Winds"] * 9))
         + "<li><a href=9.html>9 Tides</a></ul></div><footer>©?</footer>",
         ("one", "two"),
         ("Winds",),
-        is_manual=True,
+        kind="manual",
     ),
     Case(
-        "keep_paragraphs",
-        f"{TOP}<div class=text>{ONE}{TWO}</div><div class=text><p>Why? {PROSE}</p></div>"
+        "keep_like_parts",
+        f"{TOP}<div class=text>{ONE}{TWO}{THREE}<p>Why? {PROSE}</p></div>"
         f"<div class=about><p>Who? {PROSE}</p></div>",
         ("Why?",),
         ("Who?",),
     ),
     Case(
         "drop_comments",
-        f"{ARTICLE}{TOP}{ONE}{TWO}{THREE}<div id=comments>{FOUR}</div>",
+        f"{MENU}<article><h1>Tides</h1>{ONE}{TWO}{THREE}</article><div id=comments>{FOUR}</div>",
         ("three",),
         ("four",),
     ),
-    Case("trim_edges", f"{ARTICLE}{TOP}{ONE}<p>Aside~</p>{TWO}<p>Tags~</p>", ("Aside",), ("Tags",)),
+    Case(
+        "keep_own_sentences",
+        f"{MENU}<main><h1>Tides</h1>{ONE}<div><p>Was it? Yes.</p></div><p>Print?</p></main><p>Us? No.",
+        ("Yes.",),
+        ("Print", "No."),
+    ),
     Case("drop_teasers", NEWS + between(TEASER), ("one", "two"), (STORY,)),
     Case(
         "drop_further_stories",
@@ -106,16 +140,16 @@ CASES = [
         ("Winds", "three"),
     ),
     Case(
-        "drop_copies",
+        "drop_repeats",
         f"{MENU}<div>{ONE}{TWO}</div><div>{ONE}{TWO}</div>",
         (f"{TEXTS[0]}\n\n{TEXTS[1]}",),
         (f"{TEXTS[1]}\n\n{TEXTS[0]}",),
     ),
     Case(
-        "keep_every_post",
+        "keep_like_parts",
         MENU
         + "".join(
-            f"<div><p>Joined?</p><div class=post-body>{body}</div></div>"
+            f"<div><p>Joined?</p><div class=text>{body}</div></div>"
             for body in (ONE, TWO, THREE, "<p>Ok?</p>")
         ),
         ("Ok?",),
@@ -135,7 +169,7 @@ CASES = [
         ("The pilot?",),
     ),
     Case(
-        "keep_large_tables",
+        "keep_whole",
         f"{TOP}{ONE}<table><tr><th>Year?<th>Port?"
         + "".join(
             f"<tr><td><a href=/{n}>{n}?</a><td><a href=/p>Hull?</a>" for n in range(1950, 1975)
@@ -144,20 +178,37 @@ CASES = [
         ("1974?",),
         ("Share",),
     ),
-    Case("drop_echoes", between(f"<blockquote>{ONE}</blockquote>"), ("one",), ("> Part one",)),
+    Case("drop_repeats", TOP + cards("Mug", "Jug", "Pot"), ("Jug", "£4"), ("Jug)\n\nJug",), "shop"),
     Case(
-        "keep_signed_posts",
+        "keep_posts",
+        TOP + "".join(map(dated_post, ("ann", "bob", "cy"), (ONE, QUOTING, THREE), (1, 2, 3))),
+        ("ann?", "2 May 2024, 10:02?", "ann said?", "> Is it so?"),
+        ("2019", "Posts"),
+        "thread",
+    ),
+    Case(
+        "keep_posts",
+        TOP
+        + "".join(
+            f"<div><p><b>{name}?</b></p><div>{body}</div></div>"
+            for name, body in (("ann", ONE), ("bob", TWO), ("cy", THREE))
+        ),
+        ("ann?", "bob?", "cy?"),
+        kind="thread",
+    ),
+    Case(
+        "keep_posts",
         TOP + post("ann", ONE) + post("bob", TWO) + post("ann", "<p>Thanks, all?</p>"),
         (f"/user/bob)\n\n{TEXTS[1]}", "/user/ann)\n\nThanks, all?"),
         ("Like",),
     ),
     Case(
-        "keep_signed_posts",
+        "keep_posts",
         f"{TOP}<div><span class=author>cy?</span>{FOUR}</div>{post('ann', ONE)}{post('bob', TWO)}",
         ("cy?", "ann?", "bob?"),
     ),
     Case(
-        "keep_signed_posts",
+        "keep_posts",
         TOP
         + "".join(
             f"<div><h4><a href=/u/{name}>{name}?</a></h4>{links(*'abcdef')}{body}</div>"
@@ -165,18 +216,6 @@ CASES = [
         ),
         ("ann?", "bob?"),
         ("f?",),
-    ),
-    Case(
-        "keep_lead_caption",
-        f"{TOP}<p>By us?</p><figure><img src=i><figcaption>The harbour at dawn?</figure>{ONE}{TWO}",
-        ("/i)\n\nThe harbour at dawn?",),
-        ("By us",),
-    ),
-    Case(
-        "keep_recipe_facts",
-        between("<p>Print?</p><div class=recipe-yield>Serves 4?</div><p>Pin?</p>"),
-        ("Serves 4?",),
-        ("Print", "Pin"),
     ),
     Case(
         "keep_contents",
@@ -189,6 +228,7 @@ CASES = [
         f"{TOP}{ONE}<h2>Why?</h2>{TWO}<p>Share?</p><h2>Related~</h2>{links(*'abcdef')}{THREE}",
         ("## Why?",),
         ("Related",),
+        "other",
     ),
     Case("keep_page_without_chrome", f"<h1>Tides</h1>{ONE}{TWO}<p>The end?</p>", ("The end?",)),
     Case("keep_images_and_rules", between("<img src=i><img src=j><hr>"), ("/i)", "---"), ("/ad",)),
@@ -243,7 +283,7 @@ def test_repeated_facts_stay():
 
 def test_a_manual_keeps_what_it_repeats():
     warning = f"<blockquote>{THREE}</blockquote>"
-    assert chosen(TOP + ONE + warning + TWO + warning * 2, is_manual=True).count("three") == 3
+    assert chosen(TOP + ONE + warning + TWO + warning * 2, kind="manual").count("three") == 3
 
 
 def test_an_article_with_two_bylines_is_no_thread():
@@ -257,7 +297,7 @@ def test_a_heading_that_stands_late_keeps_its_place():
 
 
 def test_the_comments_of_a_short_post_are_its_thread():
-    assert "four" in chosen(f"{ARTICLE}{TOP}{ONE}<div id=comments>{THREE}{FOUR}</div>")
+    assert "four" in chosen(f"{MENU}<article><h1>Tides</h1>{ONE}</article><div id=comments>{THREE}{FOUR}")
 
 
 def test_the_title_is_not_said_twice_unless_a_section_needs_it():
@@ -270,3 +310,37 @@ def test_a_banner_that_names_the_site_without_its_version_is_no_headline():
         f"<title>Port 3 (3.1.2) - Tides</title><header><h1>Port 3</h1></header><h2>Tides</h2>{ONE}"
     )
     assert chosen(html).startswith("# Tides")
+
+
+def test_a_listing_gives_each_item_once_with_its_price():
+    text = chosen(TOP + cards("Mug", "Jug", "Pot", "Mug"), "shop")
+    assert (text.count("Mug]"), text.count("£4")) == (1, 3)
+
+
+def test_a_quotation_is_no_repeat():
+    assert chosen(TOP + ONE + f"<blockquote>{ONE}</blockquote>" + TWO).count("Part one") == 2
+
+
+def test_records_and_posts_can_be_read_from_a_choice():
+    scan, content = read(TOP + cards("Mug", "Jug", "Pot"), "shop")
+    (series,) = content.choice.groups.records(content.choice.kept)
+    assert [scan.layout.runs[record[0]].text for record in series] == ["Mug", "Jug", "Pot"]
+    thread = TOP + "".join(map(dated_post, ("ann", "bob"), (ONE, TWO), (1, 2)))
+    scan, content = read(thread, "thread")
+    texts = [run.text for run in scan.layout.runs]
+    assert [(texts[p.author], texts[p.date], texts[p.span[-1]]) for p in content.choice.posts] == [
+        ("ann?", "1 May 2024, 10:01?", TEXTS[0]),
+        ("bob?", "2 May 2024, 10:02?", TEXTS[1]),
+    ]
+
+
+def test_the_explanation_names_the_rule_that_overruled_a_score():
+    scan = scan_page(between("<pre>x?</pre>"), None, Options())
+    view = explain(scan, Options(), Scripted(scan, "article"))
+    assert '<td>kept<td>0.09<td>keep whole<td dir="auto">x?' in view
+    assert '<td>kept<td>0.99<td><td dir="auto">Part one' in view
+
+
+def test_a_headline_keeps_a_link_only_to_another_site():
+    for href, is_kept in (("https://example.org/a", True), ("https://www.example.com/a", False)):
+        assert (href in chosen(f"<h1><a href={href}>Tides</a></h1>{ONE}")) == is_kept

@@ -172,3 +172,9 @@ def test_title_weights_are_fitted_and_match_the_features():
     assert cross_validate(elections) == {"tiny": 1}
     contrary = [e._replace(label=list(e.candidates)[1]) for e in elections]
     assert fit(elections)["headline"] > 0 > fit(contrary)["headline"]
+
+
+def test_a_query_is_written_in_the_page_s_encoding():
+    html = '<meta charset=windows-1251><p><a href="/s?q=я">a</a>'.encode("cp1251")
+    page = convert(html, "https://example.com/")
+    assert "?q=%FF" in page.markdown and page.links[0].url.endswith("?q=%FF")

@@ -4,11 +4,9 @@ import json
 import random
 from decimal import Decimal
 
-import numpy as np
 import pytest
 
 from plainpage import convert
-from plainpage.formats.html.choose import Choice
 from plainpage.formats.html.explain import explain
 from plainpage.formats.html.offer import find_offer
 from plainpage.formats.html.offer.money import amounts_in, stated_amount
@@ -217,18 +215,20 @@ def test_odd_data_gives_no_price(junk):
 
 def test_a_kept_offer_is_not_said_to_be_left_out(monkeypatch):
     """Even beside a chooser that keeps nothing."""
-    monkeypatch.setattr(
-        "plainpage.formats.html.content.choose",
-        lambda source, _: Choice(np.zeros(n := len(scan.layout.runs)), np.zeros(n, bool)),
-    )
+    monkeypatch.setattr("plainpage.formats.html.choose.RULES", [lambda draft: None])
     html = page(OATS, "<p class=price>£2.35</p>")
     read = convert(html)
     (part,) = read.omitted
     assert "£2.35" in read.text and "£2.35" not in convert(html, section=part.id).text
     view = explain(scan_page(html, None, Options()), Options())
-    assert '<td>kept<td>0.00<td dir="auto">£2.35' in view
+    assert '<td>keep offer<td dir="auto">£2.35' in view
 
 
 def test_cents_that_only_a_style_sets_apart_do_not_overrule_the_data():
     html = page(ld(product(offer("249.99"))), "<p class=price>£249<span>99</span></p>")
     assert found(html)[0] == "Price: 249.99 GBP"
+
+
+def test_a_review_states_no_price_of_its_own():
+    html = page(ld(product(offer("249.99"))), "").replace("</h1>", " reviewed</h1>")
+    assert found(html) == ("", [])

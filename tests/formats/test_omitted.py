@@ -8,6 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import turbohtml
 
 import plainpage
 from plainpage import convert
@@ -215,3 +216,14 @@ def test_the_command_line():
     assert REMARK in run_cli("convert", "-", "--section", IDS[1], stdin=PAGE).stdout
     fields = json.loads(run_cli("convert", "-", "--format", "json", stdin=PAGE).stdout)
     assert [part["id"] for part in fields["omitted"]] == IDS
+
+
+def test_a_page_is_parsed_once_however_much_is_asked_of_it(monkeypatch):
+    parsed, parse = [], turbohtml.parse
+    monkeypatch.setattr(turbohtml, "parse", lambda *a, **k: parsed.append(a) or parse(*a, **k))
+    page = convert(PAGE)
+    assert [part["id"] for part in page.to_dict()["omitted"]] == IDS
+    assert page.find_quote("Menu link").match == "exact" and len(parsed) == 1
+    older, *_ = [convert(PAGE) for _ in range(3)]
+    assert ids(older) == IDS and older.find_quote("Menu link").match == "exact"
+    assert len(parsed) == 5

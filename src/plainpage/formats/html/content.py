@@ -64,9 +64,10 @@ def _main_blocks(scan: Scan, choice: Choice, spans: SpanMaker) -> list[Block]:
     title = text_of(scan.headline) or scan.title
     if not title:
         return composer.compose(body)
+    shown = scan.headline or [run for run in body[:_OPENING_RUNS] if _repeats(run, title)][:1]
     body[:_OPENING_RUNS] = _without_title(body[:_OPENING_RUNS], title, scan)
     facts = [Paragraph([Span(line)])] if (line := choice.offer.line(scan, body)) else []
-    top = heading(1, _headline(scan, spans) or [Span(title)])
+    top = heading(1, _headline(scan, shown, spans) or [Span(title)])
     if first := scan.headline[:1] or body[:1]:
         top.anchors = names_around(scan.layout, first[0])
     return [top, *facts, *composer.compose(body)]
@@ -100,9 +101,9 @@ def _is_logo(run: Run, scan: Scan) -> bool:
     return is_h1(run) and scan.titles.names_site(run.text)
 
 
-def _headline(scan: Scan, maker: SpanMaker) -> list[Span]:
+def _headline(scan: Scan, runs: list[Run], maker: SpanMaker) -> list[Span]:
     """The headline with its code and maths, unless it is in several parts or has an image."""
-    spans = maker.spans(scan.headline[0]) if len(scan.headline) == 1 else []
+    spans = maker.spans(runs[0]) if len(runs) == 1 else []
     if any(span.marks & IMAGE for span in spans):
         return []
     return [span if _leads_away(scan, span.link) else span._replace(link=None) for span in spans]

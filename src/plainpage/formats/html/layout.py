@@ -29,6 +29,7 @@ Style = tuple[int, Element | None, Element | None]
 _PLAIN: Style = (0, None, None)
 _MAX_FRAME_DEPTH = 32
 _MAX_BOX_DEPTH = 64
+_MAX_BOXES = 100_000
 _MAX_INLINE_HINTS = 3
 _MARKS = {
     **dict.fromkeys(("b", "strong"), model.BOLD),
@@ -249,7 +250,10 @@ class _Flow:
                 self.box, is_named = parents[box], element in named
                 if is_named and element in names:
                     self.add_place(element, starts[box])
-                if starts[box] < (end := len(runs)):
+                end = len(runs)
+                if box > _MAX_BOXES and box == len(tags) - 1 and end - starts[box] == 1:
+                    runs[-1].box, end = self.box, 0  # a box would add half to the run's memory
+                if starts[box] < end:
                     ends[box] = end
                     hints[box] = _hints(element) if is_named else element.attr("class") or ""
                 else:

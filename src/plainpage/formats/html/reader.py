@@ -20,14 +20,14 @@ from plainpage.model.options import Options
 
 def read_html(file: File, options: Options, extent: Extent) -> Document:
     url = file.final_url
-    scan = scan_page(file.text, url, options)
+    scan = scan_page(file.text, url, options, file.encoding)
     is_chosen = options.main and not options.select
     blocks, choice, lost_urls = read_content(scan, options) if extent else Content([], None, 0)
     next_page = None if options.select else find_next_page(scan, url)
     if next_page and choice and options.link_urls:
         blocks.append(link_to(next_page))
     lack = _lack(file, scan, options, choice)
-    original = Original(file.text, url, options) if is_chosen else None
+    original = Original(file.text, url, options, file.encoding) if is_chosen else None
     if original:
         original.hold(scan, choice)
     has_doubts = extent == Extent.DOUBTS

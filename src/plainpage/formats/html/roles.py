@@ -5,11 +5,9 @@ placeholders, the next page and the omitted parts all ask here.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import Enum
 from functools import cache
-from itertools import accumulate
 
 from turbohtml import Element
 
@@ -111,36 +109,30 @@ class Roles:
         self._wrappers = {0, *(layout.boxes_around(headline[0]) if headline else ())}
         if layout.box_tags[1:2] == ["body"]:
             self._wrappers.add(1)
-        self._boxes: dict[Role, set[int]] = {}
 
     @lazy
-    def _index(self) -> tuple[bytes, list[int]]:
-        """All names in one text, and where each box's end."""
-        layout = self._layout
-        names = list(map(" ".join, zip(layout.box_tags, layout.box_hints, strict=True)))
-        text = _words(" ".join(names).encode("ascii", "replace").decode())
-        return text, list(accumulate(len(name) + 1 for name in names))
+    def _names(self) -> bytes:
+        """Those of all boxes, parted by a character that the parser lets no page have."""
+        return _words(" \0 ".join(self._layout.box_hints))
 
     def boxes(self, *roles: Role) -> list[int]:
         """Those with any of the roles, in page order."""
-        text, ends = self._index
-        for role in roles:
-            if role not in self._boxes:
-                found = self._boxes[role] = set()
-                for part in map(str.encode, filter(str.isascii, role.value)):
-                    at = text.find(part)
-                    while at >= 0:
-                        found.add(bisect_right(ends, at + 1))
-                        at = text.find(part, at + 2)
-        return sorted(set().union(*map(self._boxes.__getitem__, roles)) - self._wrappers)
+        names, tags = self._names, self._layout.box_tags
+        found: set[int] = set()
+        for part in (part.encode() for role in roles for part in role.value):
+            box, passed, at = 0, 0, names.find(part)
+            while at >= 0:
+                box += names.count(0, passed, at)
+                found.add(box)
+                passed, at = at, names.find(part, at + 1)
+        if telling := {tag for tag in set(tags) if says(tag, *roles)}:
+            found.update([box for box, tag in enumerate(tags) if tag in telling])
+        return sorted(found - self._wrappers)
 
     def has(self, box: int, *roles: Role) -> bool:
         names = f"{self._layout.box_tags[box]} {self._layout.box_hints[box]}"
         return box not in self._wrappers and says(names, *roles)
 
-    def any_has(self, boxes: Iterable[int], *roles: Role) -> bool:
-        return any(self.has(box, *roles) for box in boxes)
-
     def is_inside(self, run: Run, *roles: Role) -> bool:
         """Whether any box around the run has one of the roles."""
-        return self.any_has(self._layout.boxes_around(run), *roles)
+        return any(self.has(box, *roles) for box in self._layout.boxes_around(run))

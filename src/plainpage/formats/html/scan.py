@@ -14,7 +14,7 @@ from plainpage.formats.html.metadata.headline import find_headline
 from plainpage.formats.html.metadata.jsonld import Graph, Thing, read_jsonld
 from plainpage.formats.html.metadata.title import Titles
 from plainpage.formats.html.normalise import normalise, remove_hidden
-from plainpage.formats.html.normalise.assemble import assemble
+from plainpage.formats.html.normalise.assemble import assemble, encode_queries
 from plainpage.formats.html.places import find_names
 from plainpage.formats.html.recovery import Recovered, find_carriers, recover
 from plainpage.formats.html.roles import Roles
@@ -53,8 +53,10 @@ class Scan:
         return [self.layout.index(run) for run in self.headline]
 
 
-def scan_page(html: str, url: str | None, options: Options) -> Scan:
+def scan_page(html: str, url: str | None, options: Options, encoding: str = "utf-8") -> Scan:
+    """`encoding` is the one that the page was written in."""
     root = _parse(html)
+    encode_queries(root, encoding)
     head = Head(root, url)
     scripts, links = root.select("script"), _links(root, url or head.base, head.base)
     jsonld, broken = read_jsonld(scripts)

@@ -22,7 +22,9 @@ Rule = Callable[[Draft], None]
 RULES: tuple[Rule, ...] = (
     cut.keep_likely,
     records.keep_like_parts,
+    plain.keep_own_sentences,
     plain.drop_named_chrome,
+    articles.drop_comments,
     articles.drop_further_stories,
     structures.keep_whole,
     records.drop_repeats,

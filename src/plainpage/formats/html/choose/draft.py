@@ -16,7 +16,7 @@ CERTAIN = 0.7
 """From this score, no rule about stray lines overrules the network."""
 LINE_CHARS = 100
 PARAGRAPH_CHARS = 200
-FEW_RUNS = 50
+FEW_RUNS = 40
 """The network has seen few pages as small as this, so there the names of boxes count for more."""
 _HEADINGS = frozenset(HEADINGS)
 

@@ -6,6 +6,8 @@ from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import CHROME, EXTRAS, Role
 
 _SURE = 0.9
+_NOT_OWN = (*CHROME, Role.RELATED, Role.ADVERT, Role.SHARING, Role.AUTHOR, Role.MEDIA)
+_SENTENCE_ENDS = (".", "!", "。", "！")
 _BELOW_HEADLINE, _MIN_WARNING_CHARS = 3, 20
 _OUT_OF_DATE = pattern(
     r"\A(?!.*(?:browser|javascript))"
@@ -73,6 +75,17 @@ def drop_named_chrome(draft: Draft) -> None:
             is_minor = 2 * draft.box_sizes[box] < draft.sizes @ draft.kept
             if (is_dialog and is_minor) or draft.scores[span].max() < _SURE:
                 draft.kept[span] = False
+
+
+def keep_own_sentences(draft: Draft) -> None:
+    """On a small page, a sentence below the headline in its `main` or `article` is content."""
+    if len(draft.runs) <= FEW_RUNS and draft.headline:
+        tags, around = draft.layout.box_tags, draft.layout.boxes_around(draft.scan.headline[0])
+        is_own = draft.covered([box for box in around if tags[box] in ("main", "article")][:1])
+        is_own &= ~draft.covered(draft.scan.roles.boxes(*_NOT_OWN))
+        for index in indices(is_own & (2 * draft.linked < draft.sizes)).tolist():
+            is_sentence = draft.runs[index].text.endswith(_SENTENCE_ENDS)
+            draft.kept[index] |= is_sentence and index > draft.headline[0]
 
 
 def keep_version_warning(draft: Draft) -> None:

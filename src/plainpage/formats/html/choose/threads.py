@@ -12,7 +12,7 @@ from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, says
 
 _PROFILE = pattern(
-    r"/(?:(?:u|users?|memb(?:er|re)s?|profiles?|people|author)(?:[/?\d]|\.php)|[@~][^/]+/?$)"
+    r"/(?:(?:u|users?|memb(?:er|re)s?|profiles?|people|author)(?:/[^/]|[?\d]|\.php)|[@~][^/]+/?$)"
     r"|(?:[=_]|view)profile|[-&?]uid[-=]"
 )
 _ACCOUNT = pattern(r"sign[-_]?(?:in|up)|log[-_]?in|register")

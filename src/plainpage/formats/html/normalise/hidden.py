@@ -22,6 +22,7 @@ SPOKEN = (
     "screen-reader-only", "screenreader-only", "screenreader", "assistive-text", "a-offscreen",
     "element-invisible", "show-for-sr", "hidden-visually", "skip-link", "mw-jump-link",
     "sr-only-focusable", "visually-hidden-focusable", "u-visually-hidden", "u-sr-only",
+    "v-visible-sr",
 )
 # fmt: on
 _HIDING_CLASSES = ("hidden", "d-none", "hide", "is-hidden", "u-hidden")

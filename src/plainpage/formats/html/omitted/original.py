@@ -30,6 +30,7 @@ class Original:
     """Bytes once it is packed."""
     url: str | None
     options: Options
+    encoding: str
     _read: tuple[Scan, Choice] | None = field(default=None, init=False, compare=False)
 
     def hold(self, scan: Scan, choice: Choice | None) -> None:
@@ -55,7 +56,7 @@ class Original:
             return read
         if isinstance(html := self.html, bytes):
             html = zstd.decompress(html).decode(errors="surrogatepass")
-        scan = scan_page(html, self.url, self.options)
+        scan = scan_page(html, self.url, self.options, self.encoding)
         choice = choose(scan, self.options)
         self.hold(scan, choice)
         return scan, choice
