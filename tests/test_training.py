@@ -41,7 +41,13 @@ def test_each_corpus_labels_its_runs():
     article = LabelledPage("1", "", html(0), "article", "\n".join(notes))
     thread = ThreadPage("1", "", html(0), [Post(note, "", "") for note in notes])
     recipe = RecipePage("1", "", html(0), "\n".join(notes))
-    for page in (manual(0), article, thread, recipe, NewsPage("Paper_1", "", html(0), "Tides", notes, [])):
+    for page in (
+        manual(0),
+        article,
+        thread,
+        recipe,
+        NewsPage("Paper_1", "", html(0), "Tides", notes, []),
+    ):
         assert wanted(lesson_of(page)) == notes
     assert wanted(lesson_of(ProductPage("1", "", html(0), ["4.5"]))) == ["Costs £4.50"]
 
@@ -75,9 +81,7 @@ def test_a_tiny_run(tmp_path):
 
 def _swap_two_columns(monkeypatch):
     columns = features._group_rows
-    monkeypatch.setattr(
-        features, "_group_rows", lambda *a: [*columns(*a)[1::-1], *columns(*a)[2:]]
-    )
+    monkeypatch.setattr(features, "_group_rows", lambda *a: [*columns(*a)[1::-1], *columns(*a)[2:]])
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,13 @@ def between(inner):
 
 CASES = [
     Case("drop_named_chrome", f"{TOP}{ONE}{THREE}<div role=dialog>{TWO}</div>", ("one",), ("two",)),
-    Case("drop_named_chrome", f"{TOP}{ONE}<aside><p>Be kind~</p></aside>", ("one",), ("kind",), "other"),
+    Case(
+        "drop_named_chrome",
+        f"{TOP}{ONE}<aside><p>Be kind~</p></aside>",
+        ("one",),
+        ("kind",),
+        "other",
+    ),
     Case(
         "keep_version_warning",
         f"<title>Tides</title>{MENU}<div role=alert><p>Is this old version still what you need?</p></div>"
@@ -297,7 +303,9 @@ def test_a_heading_that_stands_late_keeps_its_place():
 
 
 def test_the_comments_of_a_short_post_are_its_thread():
-    assert "four" in chosen(f"{MENU}<article><h1>Tides</h1>{ONE}</article><div id=comments>{THREE}{FOUR}")
+    assert "four" in chosen(
+        f"{MENU}<article><h1>Tides</h1>{ONE}</article><div id=comments>{THREE}{FOUR}"
+    )
 
 
 def test_the_title_is_not_said_twice_unless_a_section_needs_it():

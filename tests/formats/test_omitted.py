@@ -94,9 +94,7 @@ def test_any_page_has_few_parts_and_no_run_in_two():
         found = divide(scan, kept)
         runs = [index for part in found for index in part.runs]
         assert len(found) <= 31 and len(runs) == len(set(runs)) and not kept[runs].any()
-        long = [
-            n for n, run in enumerate(scan.layout.runs) if len(run.text) > 150 and not kept[n]
-        ]
+        long = [n for n, run in enumerate(scan.layout.runs) if len(run.text) > 150 and not kept[n]]
         assert set(long) <= set(runs)
 
 

@@ -45,7 +45,16 @@ _BUSY = '[aria-busy="true"], [role="progressbar"]:not([aria-valuenow])'
 _EMPTY_BOXES = ":is(div, section, main, article, ul, ol, dl)[id]:not(:has(> *))"
 _LOOKED_UP = pattern(r"""(?:ById\(["'`]|["'`]#)([\w-]{1,100})""")
 _DOWNLOADS = ("fetch(", "XMLHttpRequest", ".ajax(", ".getJSON(", "axios")
-_MINOR = (*CHROME, *EXTRAS, Role.HEADER, Role.REVIEWS, Role.CONTROL, Role.CART, Role.MEDIA)
+_MINOR = (
+    *CHROME,
+    *EXTRAS,
+    Role.HEADER,
+    Role.REVIEWS,
+    Role.CONTROL,
+    Role.SEARCH,
+    Role.CART,
+    Role.MEDIA,
+)
 
 
 class Lack(Enum):
@@ -205,7 +214,7 @@ class _Signs:
         if self._is_selected:
             return True
         label = next(_texts_before(sign), "").strip().lower()
-        if len(label) <= _MAX_LABEL_CHARS and says(label, *EXTRAS, Role.NOTICE):
+        if len(label) <= _MAX_LABEL_CHARS and says(label, *EXTRAS, Role.SUBSCRIPTION):
             return False
         minor_tags = ("a", "label") if sign.tag == "table" else ("a", "label", "form")
         for element in (sign, *ancestors(sign, _MAX_STEPS)):

@@ -21,12 +21,20 @@ _MAX_NAME_CHARS = 300
 class Role(Enum):
     """Each has parts of tags, classes, ids and ARIA roles. A space stands for a word's edge."""
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and slow
+
     MENU = (" nav", "nav ", "menu", "crumb", " toc ")
     HEADER = (" header ", "masthead", " banner ")
     FOOTER = ("footer", "contentinfo", "colophon")
     SIDEBAR = (" aside ", "sidebar", "side bar", "complementary")
     DIALOG = ("dialog", "modal", "popup", "drawer", "dropdown", "tooltip")
-    NOTICE = ("cookie", "consent", "newsletter", "subscri", "paywall")
+    CONSENT = ("cookie", "consent")
+    SUBSCRIPTION = ("newsletter", "subscri", "paywall")
+    STATUS = (
+        *("loader", "spinner", "error", "success", "unsupported", "offline", "newsletter"),
+        *("nojs", "no js", "noscript", "no script"),
+    )
+    SEARCH = ("search",)
     COMMENTS = (
         *("comment ", "comments", "commentlist", "commentaire", "comentario", "kommentar"),
         *("disqus", "replies", "коммент", "コメント", "评论", "댓글"),
@@ -41,7 +49,7 @@ class Role(Enum):
         *("werbung", "anzeige", "publici", "реклама"),
     )
     SHARING = ("share", "sharing", "social", " like ", " likes ", " tags ")
-    CONTROL = ("button", " btn", "pagina", "pager", " more ", "search", " chat")
+    CONTROL = ("button", " btn", "pagina", "pager", " more ", " chat")
     FILTER = ("filter", "facet")
     BASKET = (
         *("minicart", "mini cart", "minibasket", "mini basket"),
@@ -72,7 +80,7 @@ class Role(Enum):
     )
 
 
-CHROME = (Role.MENU, Role.FOOTER, Role.SIDEBAR, Role.DIALOG, Role.NOTICE)
+CHROME = (Role.MENU, Role.FOOTER, Role.SIDEBAR, Role.DIALOG, Role.CONSENT, Role.SUBSCRIPTION)
 """What a site puts around every page."""
 EXTRAS = (Role.COMMENTS, Role.RELATED, Role.ADVERT, Role.SHARING)
 """What gathers beside the content."""

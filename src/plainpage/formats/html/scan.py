@@ -154,6 +154,8 @@ def _open_frameset(root: Element) -> None:
 
 def _links(root: Element, url: str | None, base: str | None) -> list[Element]:
     """Frames of the page's own site are links too. Those of others are mostly advertisements."""
+    if root.select_one("iframe[src]") is None:
+        return root.select("a[href]")
     links = []
     for element in root.select("a[href], iframe[src]:not([srcdoc])"):
         if element.tag == "a":

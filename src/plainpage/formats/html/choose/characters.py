@@ -86,7 +86,8 @@ class Texts:
         letters = self._windows[starts] & _MASKS.take(sizes, mode="clip")
         letters += (self._points.take(starts) & ~0xFF).astype(np.uint64)
         letters *= _MIXER
-        return (letters >> np.uint64(64 - HASH_BITS)).astype(np.intp)
+        hashes: Integers = (letters >> np.uint64(64 - HASH_BITS)).view(np.int64)
+        return hashes
 
     def class_counts(self, count: int) -> Integers:
         """A row for each class, and a column for each of the first `count` texts."""

@@ -71,7 +71,7 @@ def drop_named_chrome(draft: Draft) -> None:
     if len(draft.runs) <= FEW_RUNS and not draft.is_manual:
         for box in draft.scan.roles.boxes(*CHROME):
             span = draft.span(box)
-            is_dialog = draft.scan.roles.has(box, Role.DIALOG, Role.NOTICE)
+            is_dialog = draft.scan.roles.has(box, Role.DIALOG, Role.CONSENT)
             is_minor = 2 * draft.box_sizes[box] < draft.sizes @ draft.kept
             if (is_dialog and is_minor) or draft.scores[span].max() < _SURE:
                 draft.kept[span] = False

@@ -40,6 +40,7 @@ def keep_whole(draft: Draft) -> None:
         if span.start >= settled and _is_one_thing(draft, boxes[at]):
             kept[span] = keep[at] or (is_long[at] and _is_headed_table(draft, span))
             settled = span.stop
+    kept[draft.headline] = True
 
 
 def _is_one_thing(draft: Draft, box: int) -> bool:
@@ -55,9 +56,8 @@ def _is_one_thing(draft: Draft, box: int) -> bool:
 def _is_headed_table(draft: Draft, span: slice) -> bool:
     """In or right after the content, that is data, even if each of its cells is a link."""
     has_header = sum(run.tag == "th" for run in draft.runs[span][:_NEAR]) > 1
-    return has_header and bool(
-        draft.kept[max(span.start - _NEAR, 0) :].any() and draft.kept[: span.start].any()
-    )
+    kept = indices(draft.kept)
+    return has_header and len(kept) > 0 and bool(kept[0] < span.start <= kept[-1] + _NEAR)
 
 
 def keep_headings_with_sections(draft: Draft) -> None:
@@ -77,10 +77,10 @@ def keep_headings_with_sections(draft: Draft) -> None:
 def keep_images_and_rules(draft: Draft) -> None:
     """These, and embeds, have no words to score, so they go with the text around them."""
     kept, layout, box_sizes = draft.kept, draft.layout, draft.box_sizes
-    kept_sizes = draft.sums(draft.sizes * kept)
     before, after = (kept[side] for side in draft.neighbours)
-    is_near = before | after | (box_sizes[0] == 0)
-    for index in indices((draft.sizes == 0) & is_near & ~kept).tolist():
+    near = indices((draft.sizes == 0) & (before | after | (box_sizes[0] == 0)) & ~kept).tolist()
+    kept_sizes = draft.sums(draft.sizes * kept) if near else box_sizes
+    for index in near:
         box, hints = draft.runs[index].box, draft.runs[index].hints
         while box and not box_sizes[box]:
             hints, box = f"{hints} {layout.box_hints[box]}", layout.box_parents[box]

@@ -66,7 +66,8 @@ def _short_lines(draft: Draft) -> list[int]:
         return []
     first = max(near[0] - _REACH, 0)
     sizes = draft.sizes[first : near[-1] + _REACH]
-    return (indices((sizes > 1) & (sizes < _MAX_BYLINE_CHARS)) + first).tolist()
+    lines: list[int] = (indices((sizes > 1) & (sizes < _MAX_BYLINE_CHARS)) + first).tolist()
+    return lines
 
 
 def _fields(draft: Draft, ranked: dict[int, int]) -> list[list[int]]:
@@ -95,16 +96,13 @@ def _author_lines(draft: Draft, lines: list[int]) -> dict[int, int]:
 def _openers(draft: Draft, lines: list[int]) -> Iterator[int]:
     """The first words of each record. Unless the page is surely a thread, they must be dated."""
     groups, short = draft.groups, set(lines)
-    for start, end in zip(
-        groups.starts[groups.is_record], groups.ends[groups.is_record], strict=True
-    ):
-        first = next((at for at in range(start, end) if _LETTERS.search(draft.runs[at].text)), -1)
-        if first in short and (
-            draft.scores[first] < _SURE
-            if draft.thread > _IS_THREAD
-            else _is_dated(draft.runs[first])
-        ):
-            yield first
+    for record in indices(groups.is_record).tolist():
+        runs = range(groups.starts[record], groups.ends[record])
+        first = next((at for at in runs if _LETTERS.search(draft.runs[at].text)), -1)
+        if first in short:
+            is_beside_text = draft.thread > _IS_THREAD and draft.scores[first] < _SURE
+            if is_beside_text or _date_rank(draft.runs[first]):
+                yield first
 
 
 def _is_profile(target: str) -> bool:
@@ -184,17 +182,14 @@ def _drop_furniture(draft: Draft, posts: list[slice]) -> None:
     parts = sorted(_parts(draft, posts), key=lambda runs: draft.sizes[runs] @ draft.kept[runs])
     for alike in parts[:-1]:
         is_everywhere = len(set(starts.searchsorted(alike, "right"))) > max(1, len(posts) / 2)
-        if (
-            is_everywhere
-            and draft.sizes[alike].max() < LINE_CHARS
-            and draft.scores[alike].mean() < _SURE
-        ):
+        is_short = draft.sizes[alike].max() < LINE_CHARS
+        if is_everywhere and is_short and draft.scores[alike].mean() < _SURE:
             draft.kept[alike] = False
     draft.kept[draft.headline] = True
 
 
-def _is_dated(run: Run) -> int:
-    """Zero if it is not, and else the higher the surer."""
+def _date_rank(run: Run) -> int:
+    """Zero for a line without a date, and else the higher the surer."""
     text = _OTHER_DAY.split(run.text.lower(), 1)[0]
     is_marked = "time" in run.hints and text and "time" in run.hints.replace("-", " ").split()
     return 2 * bool(is_marked or _CLOCK.search(text)) + bool(_DAY.search(text))
@@ -206,7 +201,7 @@ def _dates(draft: Draft, lines: list[int], signed: dict[int, slice]) -> dict[int
     for index in lines:
         run = draft.runs[index]
         label = draft.runs[index - 1].text.lower() if run.tag == "dd" else ""
-        if (rank := _is_dated(run)) and not _OTHER_DAY.search(label):
+        if (rank := _date_rank(run)) and not _OTHER_DAY.search(label):
             ranked[index] = rank
     authors = list(signed)
     starts = np.array([post.start for post in signed.values()])
@@ -218,9 +213,8 @@ def _dates(draft: Draft, lines: list[int], signed: dict[int, slice]) -> dict[int
 
     for field in sorted(_fields(draft, ranked), key=doubt):
         if len(field) >= len(signed) / 2 or dates:
-            for index, post in zip(
-                field, starts.searchsorted(field, "right").tolist(), strict=True
-            ):
+            posts = starts.searchsorted(field, "right").tolist()
+            for index, post in zip(field, posts, strict=True):
                 if post and index < signed[authors[post - 1]].stop:
                     dates.setdefault(authors[post - 1], index)
     return dates

@@ -36,6 +36,7 @@ _TAIL = pattern(
 _NOT_A_NAME = pattern(r"https?:|www\.|@|[{}<>!?]|^\W*$")
 _ELSEWHERE = (Role.COMMENTS, Role.RELATED, Role.SIDEBAR, Role.REVIEWS, Role.QUOTATION)
 _MAX_NAME_WORDS = 12
+_MAX_DEPTH = 5
 
 
 def find_author(scan: Scan, byline: list[Run]) -> str | None:
@@ -65,7 +66,7 @@ def _candidates(scan: Scan, byline: list[Run]) -> Iterator[str]:
     marked += scan.classes.containing("byline", "author")[:10]
     marked += scan.classes.named(["username"])[:1]
     for element in marked:
-        if element.tag != "body" and not any(_is_elsewhere(e) for e in ancestors(element, 5)):
+        if element.tag != "body" and not is_elsewhere(element):
             inner = element.select_one('[itemprop="name"], .fn, [class*="name"], a') or element
             text = inner.attr("content") or " ".join(inner.stripped_strings)
             if len(text) < 150:
@@ -75,8 +76,10 @@ def _candidates(scan: Scan, byline: list[Run]) -> Iterator[str]:
             yield _TAIL.sub("", said[1])
 
 
-def _is_elsewhere(element: Element) -> bool:
-    return element.tag not in ("body", "article") and plays(element, *_ELSEWHERE)
+def is_elsewhere(element: Element) -> bool:
+    """Whether it belongs to another text than the page's own."""
+    around = ancestors(element, _MAX_DEPTH)
+    return any(plays(e, *_ELSEWHERE) for e in around if e.tag not in ("body", "main", "article"))
 
 
 def _name(text: str) -> str | None:

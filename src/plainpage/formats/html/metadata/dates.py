@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime
 
 from plainpage.formats.html.layout import Run
+from plainpage.formats.html.metadata.author import is_elsewhere
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 
@@ -52,7 +53,6 @@ _PUBLISHED = pattern(r"(?:Published|Posted|Date|Veröffentlicht|Publié|Publicad
 _OTHER_DATE = pattern(
     r"\D*(?:updat|modif|edit|review|joined|registered|aktualis|geändert|mis à jour|actualiz)", re.I
 )
-_ELSEWHERE = "aside, footer, nav, [class*=comment i]:not(body, article, main), [class*=related i]"
 _EARLIEST_YEAR = 1900
 
 
@@ -72,11 +72,11 @@ def _candidates(scan: Scan, byline: list[str]) -> Iterator[str | None]:
     yield from (line for line in byline if not _OTHER_DATE.match(line))
     yield (head.canonical or head.base or "").partition("?")[0]
     for element in root.select("time")[:5]:
-        if not element.closest(_ELSEWHERE):
+        if not is_elsewhere(element):
             yield element.attr("datetime") or element.text
     yield from byline
     for element in classes.containing("date", "publish", "posted")[:10]:
-        if len(text := element.text.strip()) < 100 and not element.closest(_ELSEWHERE):
+        if len(text := element.text.strip()) < 100 and not is_elsewhere(element):
             yield text
     yield from (run.text for run in scan.layout.runs if _PUBLISHED.match(run.text))
     yield from (day for thing in graph.things if isinstance(day := thing.get("datePublished"), str))

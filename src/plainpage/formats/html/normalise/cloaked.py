@@ -6,6 +6,8 @@ from itertools import islice
 
 from turbohtml import Element, Node, Text
 
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role, plays
 from plainpage.formats.html.tree import HEADINGS, ancestors, names
 
 # fmt: off
@@ -15,12 +17,9 @@ _CHROME_TAGS = frozenset((
 ))
 # fmt: on
 _NOT_PROSE = frozenset((*HEADINGS, "a"))
-_CHROME = re.compile(
-    r"menu|(?<![a-z])nav|modal|dialog|popup|dropdown|tooltip|cookie|consent|footer|loader|spinner"
-    r"|error|unsupported|no-?(?:js|script)|offline|success|newsletter"
-)
-_BODY_NAME = re.compile(r"content|article|post|entry|story|body|main|page|app|root|cloak")
-_NOTICE = re.compile(r"javascript|cookies|loading|please wait", re.I)
+_CHROME = (Role.MENU, Role.FOOTER, Role.DIALOG, Role.CONSENT, Role.STATUS)
+_BODY_NAME = pattern(r"content|article|post|entry|story|body|main|page|app|root|cloak")
+_NOTICE = pattern(r"javascript|cookies|loading|please wait", re.I)
 _SENTENCE_ENDS = tuple(".!?。！？।؟")
 _SENTENCE = 20
 _PARAGRAPH = 100
@@ -105,6 +104,6 @@ def _is_chrome(element: Element) -> bool:
     # The page's wrappers are named after all that they hold, as in "has-menu".
     return (
         element.tag not in ("html", "body", "main", "article")
-        and _CHROME.search(names(element)) is not None
+        and plays(element, *_CHROME)
         and element.select_one("h1, main, article") is None
     )

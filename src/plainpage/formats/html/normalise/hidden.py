@@ -11,6 +11,8 @@ from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.normalise.cloaked import waiting_body
 from plainpage.formats.html.normalise.rules import Styled
 from plainpage.formats.html.normalise.styles import AT_RULE, Concealed, concealment
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role, plays, says
 from plainpage.formats.html.tree import ancestors, child_elements, first_element, names
 
 KEYS = ("style", "dialog", "h1", "[hidden]", "[aria-controls]")
@@ -26,15 +28,15 @@ SPOKEN = (
 )
 # fmt: on
 _HIDING_CLASSES = ("hidden", "d-none", "hide", "is-hidden", "u-hidden")
-_SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl|xxl)[:-](?:block|flex|grid|inline|table|contents)")
-_OPENABLE = re.compile(
+_SHOWN_WHEN_WIDE = pattern(r"(?:sm|md|lg|xl|xxl)[:-](?:block|flex|grid|inline|table|contents)")
+_OPENABLE = pattern(
     r"(?<![a-z])tab(?:s|bed|panel?|content|item)?(?![a-z])|accordion|collaps|faq|spoiler|answer"
     r"|toggle|expand|disclosure|(?:read|show)[-_]?more|more[-_]?(?:text|content)|transcript"
 )
-_NOT_CONTENT = re.compile(r"menu|nav|modal|dialog|popup|dropdown|tooltip|search|cookie|consent")
+_NOT_CONTENT = (Role.MENU, Role.DIALOG, Role.SEARCH, Role.CONSENT)
 _PAGE_ELEMENTS = 200
 _MAX_STYLE_SHEET = 20_000
-_SIMPLE_SELECTOR = re.compile(r"[.#][a-z_][\w-]*", re.I)
+_SIMPLE_SELECTOR = pattern(r"[.#][a-z_][\w-]*", re.I)
 
 
 def remove(
@@ -167,7 +169,7 @@ def _is_the_page(element: Element, page_words: Callable[[], int]) -> bool:
     """Most of a page's text and a good part of its markup, waiting for a script to show it."""
     if next(islice(element.iter_elements(), _PAGE_ELEMENTS - 1, None), None) is None:
         return False
-    if _NOT_CONTENT.search(names(element)) or element.closest("nav, header, footer"):
+    if plays(element, *_NOT_CONTENT) or element.closest("nav, header, footer"):
         return False
     return len(element.text.split()) > 0.6 * page_words()
 
@@ -177,7 +179,7 @@ def _can_be_opened(element: Element, controlled: set[str]) -> bool:
     if role in ("tabpanel", "region"):
         return True
     own = f"{names(element)} {role or ''} {element.tag}"
-    if _NOT_CONTENT.search(own):
+    if says(own, *_NOT_CONTENT):
         return False
     if element.attr("id") in controlled or element.attr("data-state") in ("closed", "inactive"):
         return True

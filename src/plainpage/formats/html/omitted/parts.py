@@ -15,7 +15,7 @@ _MAX_PARTS = 30
 _MIN_ROW = 3
 # In this order: a box named "sidebar-comments" is a sidebar.
 _KINDS = {
-    "notice": (Role.DIALOG, Role.NOTICE),
+    "notice": (Role.DIALOG, Role.CONSENT, Role.SUBSCRIPTION),
     "footer": (Role.FOOTER,),
     "related": (Role.RELATED,),
     "sidebar": (Role.SIDEBAR,),
