@@ -132,7 +132,7 @@ CASES = [
         ("four",),
     ),
     Case(
-        "keep_own_sentences",
+        "keep_own_text",
         f"{MENU}<main><h1>Tides</h1>{ONE}<div><p>Was it? Yes.</p></div><p>Print?</p></main><p>Us? No.",
         ("Yes.",),
         ("Print", "No."),
@@ -284,7 +284,7 @@ def test_sections_under_h1s_are_no_further_stories():
 
 def test_repeated_facts_stay():
     options = "".join(f"{text}<p>Default: false~</p>" for text in (ONE, TWO, THREE))
-    assert chosen(TOP + options + FOUR).count("Default: false") == 3
+    assert chosen(TOP + options + FOUR, "other").count("Default: false") == 3
 
 
 def test_a_manual_keeps_what_it_repeats():
@@ -352,3 +352,8 @@ def test_the_explanation_names_the_rule_that_overruled_a_score():
 def test_a_headline_keeps_a_link_only_to_another_site():
     for href, is_kept in (("https://example.org/a", True), ("https://www.example.com/a", False)):
         assert (href in chosen(f"<h1><a href={href}>Tides</a></h1>{ONE}")) == is_kept
+
+
+def test_equal_values_in_a_row_of_boxes_all_stay():
+    row = "<div class=row><div>{}</div><div class=pro>Included</div><div class=team>Included</div></div>"
+    assert chosen(TOP + "".join(map(row.format, "ABC")), "shop").count("Included") == 6

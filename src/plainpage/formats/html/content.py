@@ -98,7 +98,8 @@ def _repeats(run: Run, title: str) -> bool:
 
 
 def _is_logo(run: Run, scan: Scan) -> bool:
-    return is_h1(run) and scan.titles.names_site(run.text)
+    is_beside_the_text = bool(scan.headline or run.linked)
+    return is_h1(run) and is_beside_the_text and scan.titles.names_site(run.text)
 
 
 def _headline(scan: Scan, runs: list[Run], maker: SpanMaker) -> list[Span]:

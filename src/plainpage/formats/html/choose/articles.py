@@ -1,11 +1,7 @@
 """Rules about what gathers in and around an article."""
 
 from plainpage.formats.html.choose.arrays import indices
-from plainpage.formats.html.choose.draft import (
-    LINE_CHARS,
-    PARAGRAPH_CHARS,
-    Draft,
-)
+from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.layout import is_h1
 from plainpage.formats.html.metadata.jsonld import types_of
 from plainpage.formats.html.patterns import pattern
@@ -16,6 +12,7 @@ _MIN_TEASER_CHARS = 25
 _MAX_LEAD_IN = 30
 _STORY = pattern(r"(?:[^-/]+-){4}|\d{6}")
 _HOST = pattern(r"(?:https?:)?//(?:www\.)?([^/]*)")
+_ARTICLE = ("article",)
 _THREAD = pattern("forum|qapage|question")
 _MIN_COMMENTED_CHARS = 5 * PARAGRAPH_CHARS
 _IS_THREAD = 0.5
@@ -36,7 +33,7 @@ def drop_teasers(draft: Draft) -> None:
         if (run := draft.runs[index]).links <= 1
         and not run.text.endswith(".")
         and run.tag not in ("td", "th", "blockquote")
-        and _is_own_story(draft, draft.runs[index].target)
+        and _is_own_story(draft, run.target)
     ]
     # Where they are much of the text, they are what the page is for.
     if sizes[teasers].sum() < _MAX_TEASER_SHARE * sizes[draft.kept].sum():
@@ -55,7 +52,7 @@ def drop_comments(draft: Draft) -> None:
     scan = draft.scan
     if not draft.headline or any(_THREAD.search(types_of(work)) for work in scan.graph.works):
         return
-    is_article = scan.titles.is_article or _article_around(draft, draft.headline[0])
+    is_article = scan.titles.is_article or draft.box_around(draft.headline[0], _ARTICLE)
     if is_article and draft.thread < _IS_THREAD:
         boxes = [b for b in scan.roles.boxes(Role.COMMENTS) if draft.starts[b] > draft.headline[0]]
         if boxes := [box for box in boxes if draft.box_sizes[box] > LINE_CHARS]:
@@ -78,11 +75,11 @@ def drop_further_stories(draft: Draft) -> None:
         return bool(sizes[sizes > LINE_CHARS].sum() > max(_STORY_CHARS, 0.6 * sizes.sum()))
 
     later = [at for at in draft.headings if at > draft.headline[-1] and is_h1(draft.runs[at])]
-    own_article = _article_around(draft, top)
+    own_article = draft.box_around(top, _ARTICLE)
     for index in later[:_MAX_STORIES]:
         other = draft.widest_box(index, top + 1, len(draft.runs))
         leads_away = draft.runs[index].target.partition("#")[0] != ""
-        other_article = _article_around(draft, index)
+        other_article = draft.box_around(index, _ARTICLE)
         is_apart = own_article and other_article and top not in draft.layout.span(other_article)
         if (
             (leads_away or is_apart)
@@ -91,15 +88,3 @@ def drop_further_stories(draft: Draft) -> None:
             and is_story(draft.widest_box(top, 0, index))
         ):
             draft.kept[other] = False
-
-
-def _article_around(draft: Draft, run: int) -> int:
-    """The box, or else 0."""
-    return next(
-        (
-            b
-            for b in draft.layout.boxes_around(draft.runs[run])
-            if draft.layout.box_tags[b] == "article"
-        ),
-        0,
-    )

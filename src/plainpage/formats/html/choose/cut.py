@@ -98,11 +98,8 @@ def _menus(draft: Draft) -> Flags:
     names_page = integers([run.linked > 0 and run.text.endswith(title) for run in draft.runs])
     is_map = (draft.sums(names_page) > 0) & (ends - starts >= _MIN_SITE_MAP_RUNS)
     # Nor does it stand outside the box in which the text starts.
-    around = (
-        box
-        for box in draft.layout.boxes_around(draft.runs[top])
-        if draft.box_sizes[box] > len(title) + _LABEL
-    )
+    boxes = draft.layout.boxes_around(draft.runs[top])
+    around = (box for box in boxes if draft.box_sizes[box] > len(title) + _LABEL)
     is_doubted = belief < _DOUBTED_LINKS
     is_below = starts >= ends[next(around, 0)]
     is_menu |= is_links & ((ends <= top) | (is_below & (is_map | is_doubted)))

@@ -100,5 +100,10 @@ class Draft:
             found = span
         return found
 
+    def box_around(self, run: int, tags: Container[str]) -> int:
+        """The nearest with one of the tags, or else the page."""
+        around = self.layout.boxes_around(self.runs[run])
+        return next((box for box in around if self.layout.box_tags[box] in tags), 0)
+
     def tagged(self, tags: Container[str]) -> list[int]:
         return [box for box, tag in enumerate(self.layout.box_tags) if tag in tags]

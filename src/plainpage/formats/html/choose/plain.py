@@ -1,11 +1,13 @@
 """Rules for pages that the network misjudges because there is so little on them."""
 
+import numpy as np
+
 from plainpage.formats.html.choose.arrays import indices
 from plainpage.formats.html.choose.draft import FEW_RUNS, PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import CHROME, EXTRAS, Role
 
-_SURE = 0.9
+_SURE, _HOPELESS = 0.9, 0.1
 _NOT_OWN = (*CHROME, Role.RELATED, Role.ADVERT, Role.SHARING, Role.AUTHOR, Role.MEDIA)
 _SENTENCE_ENDS = (".", "!", "。", "！")
 _BELOW_HEADLINE, _MIN_WARNING_CHARS = 3, 20
@@ -77,15 +79,17 @@ def drop_named_chrome(draft: Draft) -> None:
                 draft.kept[span] = False
 
 
-def keep_own_sentences(draft: Draft) -> None:
-    """On a small page, a sentence below the headline in its `main` or `article` is content."""
+def keep_own_text(draft: Draft) -> None:
+    """On a small page, the text below the headline in its `main` or `article` needs little score."""
     if len(draft.runs) <= FEW_RUNS and draft.headline:
-        tags, around = draft.layout.box_tags, draft.layout.boxes_around(draft.scan.headline[0])
-        is_own = draft.covered([box for box in around if tags[box] in ("main", "article")][:1])
-        is_own &= ~draft.covered(draft.scan.roles.boxes(*_NOT_OWN))
-        for index in indices(is_own & (2 * draft.linked < draft.sizes)).tolist():
-            is_sentence = draft.runs[index].text.endswith(_SENTENCE_ENDS)
-            draft.kept[index] |= is_sentence and index > draft.headline[0]
+        box = draft.box_around(draft.headline[0], ("main", "article"))
+        is_own = draft.covered([box]) & (box > 0)
+        is_own &= ~draft.covered(draft.scan.roles.boxes(*_NOT_OWN)) & (
+            2 * draft.linked < draft.sizes
+        )
+        is_own[: draft.headline[0]] = False
+        is_sentence = np.array([run.text.endswith(_SENTENCE_ENDS) for run in draft.runs])
+        draft.kept |= is_own & (is_sentence | (draft.scores > _HOPELESS))
 
 
 def keep_version_warning(draft: Draft) -> None:
@@ -97,8 +101,6 @@ def keep_version_warning(draft: Draft) -> None:
         run = draft.runs[index]
         if not draft.kept[index] and _OUT_OF_DATE.search(run.text[:PARAGRAPH_CHARS].lower()):
             for box in draft.layout.boxes_around(run):
-                if (
-                    draft.scan.roles.has(box, Role.WARNING)
-                    and draft.box_sizes[box] < _INTRODUCTION_CHARS
-                ):
+                is_short = draft.box_sizes[box] < _INTRODUCTION_CHARS
+                if is_short and draft.scan.roles.has(box, Role.WARNING):
                     draft.kept[draft.span(box)] = True

@@ -3,12 +3,11 @@
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Flags, Integers, indices, range_sums
-from plainpage.formats.html.choose.draft import LINE_CHARS, Draft
+from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.layout import Kind, Run
-from plainpage.formats.html.offer.money import mentions_money
 from plainpage.formats.html.tree import HEADINGS
 
-_MOST = 0.6
+_MOST, _IS_THREAD = 0.6, 0.5
 _HOPELESS, _SURE = 0.08, 0.85
 _MIN_COPY_CHARS, _MIN_DISTANT_COPY_CHARS = 80, 500
 _PARTS_OF_A_WHOLE = frozenset(("li", "dt", "dd", *HEADINGS))
@@ -31,7 +30,7 @@ def keep_like_parts(draft: Draft) -> None:
 def drop_repeats(draft: Draft) -> None:
     """A copy for another screen or a carousel goes, and so does each card's button.
 
-    A manual repeats itself on purpose, and so do a table, a quotation, and a fact such as a price.
+    A manual repeats itself on purpose, and so do a table, a quotation, and a fact or a figure.
     """
     if draft.is_manual:
         return
@@ -46,18 +45,29 @@ def drop_repeats(draft: Draft) -> None:
     repeats = indices(earlier >= 0)
     if not len(repeats):
         return
-    records = draft.groups.run_records
-    is_twice = (records == records[earlier]) & (records > 0)
-    is_twice &= draft.groups.run_paths != draft.groups.run_paths[earlier]
-    is_doubtful = draft.scores < _SURE
-    is_copy = _copies(draft, earlier)
-    for index in repeats.tolist():
-        run = draft.runs[index]
-        if run.tag not in _MAY_REPEAT and (
-            is_twice[index] or (is_doubtful[index] and not _is_fact(run))
-        ):
-            is_copy[index] = True
+    is_copy, records, runs = _copies(draft, earlier), draft.groups.run_records, draft.runs
+    for index, before in zip(repeats.tolist(), earlier[repeats].tolist(), strict=True):
+        run = runs[index]
+        if run.tag in _MAY_REPEAT:
+            continue
+        if records[index] == records[before] > 0 and _is_said_twice(draft, runs[before], run):
+            is_copy[
+                before if run.tag in HEADINGS and runs[before].tag not in HEADINGS else index
+            ] = True
+        elif not _is_fact(run):
+            is_paragraph = len(run.text) > PARAGRAPH_CHARS and draft.thread < _IS_THREAD
+            is_copy[index] |= is_paragraph or draft.scores[index] < _SURE
     draft.kept &= ~is_copy
+    draft.kept[draft.headline] = True
+
+
+def _is_said_twice(draft: Draft, first: Run, second: Run) -> bool:
+    """An item's name or price in two boxes. Equal values side by side may be a row of a table."""
+    tags, hints = draft.layout.box_tags, draft.layout.box_hints
+    if (tags[first.box], hints[first.box]) == (tags[second.box], hints[second.box]):
+        return False
+    is_name = any(run.linked or run.tag in HEADINGS for run in (first, second))
+    return is_name or all("price" in hints[run.box].lower() for run in (first, second))
 
 
 def _copies(draft: Draft, earlier: Integers) -> Flags:
@@ -79,4 +89,4 @@ def _copies(draft: Draft, earlier: Integers) -> Flags:
 
 def _is_fact(run: Run) -> bool:
     is_entry = not run.linked and (run.tag in _PARTS_OF_A_WHOLE or ": " in run.text)
-    return len(run.text) <= LINE_CHARS and (is_entry or mentions_money(run.text))
+    return len(run.text) <= LINE_CHARS and (is_entry or any(map(str.isdigit, run.text)))

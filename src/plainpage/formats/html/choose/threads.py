@@ -28,7 +28,7 @@ _MAX_BYLINE_CHARS = 1.5 * LINE_CHARS
 _MAX_FIELDS = 12
 _LINKED = 1
 _REACH, _ABOVE_HEADLINE = 20, 4
-_LABEL_CHARS, _SURE = 50, 0.93
+_BUTTON_CHARS, _LABEL_CHARS, _SURE = 25, 50, 0.93
 _MAY_BE_THREAD, _IS_THREAD = 0.1, 0.4
 
 
@@ -48,8 +48,10 @@ def keep_posts(draft: Draft) -> None:
     for span in signed.values():
         is_posted[span] = True
     quotations = draft.covered(draft.scan.roles.boxes(Role.QUOTATION))
-    is_quoted = quotations & is_posted & (draft.linked < draft.sizes)
-    draft.kept |= is_quoted
+    for index in indices(quotations & is_posted & (draft.linked < draft.sizes)).tolist():
+        text = draft.runs[index].text
+        # "Click to expand..." is no part of the quotation.
+        draft.kept[index] |= len(text) > _BUTTON_CHARS or not text.endswith(("...", "…"))
     dates = _dates(draft, [at for at in lines if not quotations[at]], signed)
     # A reply that is nested deeper stands within its parent's post, under a like line.
     kinds = draft.groups.box_kinds
@@ -141,6 +143,9 @@ def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
     opening = indices((draft.kept & is_text)[:first])
     top = draft.headline[0] - _ABOVE_HEADLINE if draft.headline else first - _REACH
     above = [at for field in fields for at in field if top <= at < first]
+    if len(opening) and signed and not above:
+        above = [at for at in range(max(top, 0), opening[0]) if _date_rank(draft.runs[at])]
+        above = [at for at in above if draft.sizes[at] < _MAX_BYLINE_CHARS]
     if len(opening) and above:
         author = min(above, key=lambda at: abs(at - opening[0]))
         signed[author] = slice(min(author, int(opening[0])), first)
@@ -183,7 +188,8 @@ def _drop_furniture(draft: Draft, posts: list[slice]) -> None:
     for alike in parts[:-1]:
         is_everywhere = len(set(starts.searchsorted(alike, "right"))) > max(1, len(posts) / 2)
         is_short = draft.sizes[alike].max() < LINE_CHARS
-        if is_everywhere and is_short and draft.scores[alike].mean() < _SURE:
+        is_cell = draft.runs[alike[0]].tag in ("td", "th")
+        if is_everywhere and is_short and not is_cell and draft.scores[alike].mean() < _SURE:
             draft.kept[alike] = False
     draft.kept[draft.headline] = True
 

@@ -13,13 +13,13 @@ from plainpage.formats.html.tree import HEADINGS
 _MIN_CHARS = 150
 _MAX_PARTS = 30
 _MIN_ROW = 3
-# In this order: a box named "sidebar-comments" is a sidebar.
+# In this order: an `aside` named "comments" holds comments.
 _KINDS = {
     "notice": (Role.DIALOG, Role.CONSENT, Role.SUBSCRIPTION),
     "footer": (Role.FOOTER,),
+    "comments": (Role.COMMENTS,),
     "related": (Role.RELATED,),
     "sidebar": (Role.SIDEBAR,),
-    "comments": (Role.COMMENTS,),
     "menu": (Role.MENU,),
 }
 _UNDIVIDED_TAGS = ("ul", "ol", "dl", "table", "figure", "blockquote", "form")
