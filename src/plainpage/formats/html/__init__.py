@@ -9,10 +9,6 @@ from plainpage.model.document import Document
 from plainpage.model.options import Options
 
 
-def accepts(file: File) -> str | None:
-    return media.HTML if file.sniffed in (media.HTML, media.MHTML) else None
-
-
 def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
     from plainpage.formats.html.reader import read_html
 

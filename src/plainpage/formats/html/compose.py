@@ -8,6 +8,7 @@ from turbohtml import Element, Text
 from plainpage.formats.html.grid import build_table
 from plainpage.formats.html.layout import Frame, Kind, Layout, Run
 from plainpage.formats.html.lists import build_list, markers
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.places import anchors_of
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import HEADINGS, NOTE
@@ -17,7 +18,7 @@ from plainpage.model.tree import Block, Cell, Paragraph, Span
 from plainpage.model.words import strip_controls, tidy
 
 _MAX_HEADING_CHARS = 300
-_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
+_BLANK_LINES = pattern(r"\A(?:[ \t]*\n)+")
 
 
 class Composer:

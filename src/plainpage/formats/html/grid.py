@@ -6,6 +6,7 @@ from itertools import groupby, islice, zip_longest
 
 from turbohtml import Element
 
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tables import cells_of, rows_of
 from plainpage.model import tree
 from plainpage.model.building import emboldened, joined, labelled, repeat_of, size_of, walk
@@ -21,7 +22,7 @@ _MAX_SPAN = 1000
 # Spans may add empty cells, but only in proportion to the real ones.
 _PLACES_PER_CELL = 8
 _EMPTY = Cell([])
-_DIGITS = re.compile(r"\s*(\d{1,9})", re.A)
+_DIGITS = pattern(r"\s*(\d{1,9})", re.A)
 
 
 def build_table(

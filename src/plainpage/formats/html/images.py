@@ -8,6 +8,7 @@ from operator import attrgetter
 from turbohtml import Element, parse_fragment
 
 from plainpage.formats.html.layout import Layout, Run
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.targets import Targets
 from plainpage.formats.html.tree import first_element
 from plainpage.model.options import Options
@@ -15,14 +16,14 @@ from plainpage.model.tree import IMAGE, MATH
 from plainpage.model.words import tidy
 
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-url", "data-echo")
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = pattern(
     r"(?:.*[/_-])?(?:blank|spacer|placeholder|transparent|pixel|1x1|lazy|loading|gr[ae]y)"
     r"\.(?:gif|png|svg)"
 )
-_IMAGE_FILE = re.compile(r"[^\s{]+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.I)
-_AVATAR_NAME = re.compile("avatar|userpic|author-photo|profile-pic")
-_AVATAR_PATH = re.compile(r"avatars?/|avatars\d?\.|gravatar\.com")
-_TEX_SERVICE = re.compile(r"latex\.codecogs|/latex\.php|/equation\?tex=|m[ai]\w+tex\.cgi")
+_IMAGE_FILE = pattern(r"[^\s{]+\.(?:jpe?g|png|gif|webp|avif|svg)(?:\?\S*)?", re.I)
+_AVATAR_NAME = pattern("avatar|userpic|author-photo|profile-pic")
+_AVATAR_PATH = pattern(r"avatars?/|avatars\d?\.|gravatar\.com")
+_TEX_SERVICE = pattern(r"latex\.codecogs|/latex\.php|/equation\?tex=|m[ai]\w+tex\.cgi")
 _INLINE_DATA = '[src^="data:"]:not([class*="lazy"], :has(+ noscript))'
 # One that touches another image is its blurred stand-in.
 _PHOTO = ':is([src^="data:image/png"], [src^="data:image/j"]):not(img + *, :has(+ img, + picture))'
@@ -30,7 +31,7 @@ _NOTHING = ("", 0, "")
 _GALLERY = 6
 _LOOK_BACK = 50
 # A candidate's address runs to the next space, commas and all (HTML, "parse a srcset attribute").
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|\s+(\d+(?:\.\d+)?)?[^,]*|$)")
+_CANDIDATE = pattern(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|\s+(\d+(?:\.\d+)?)?[^,]*|$)")
 
 
 class Pictures:

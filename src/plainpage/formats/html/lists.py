@@ -5,12 +5,13 @@ from itertools import groupby
 
 from turbohtml import Element
 
+from plainpage.formats.html.patterns import pattern
 from plainpage.model.building import spelt
 from plainpage.model.tree import IMAGE, Block, Heading, Item, ItemList, Paragraph, Span, merge
 
-_NUMBER = re.compile(r"\s*([-+]?\d{1,10})(?!\d)", re.A)
-_STYLE = re.compile(r"(lower|upper)-?(?:alpha|latin|(roman))|list-(?:alpha|(roman))")
-_OWN_LABEL = re.compile(r"\s*\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{1,5})[.)]\s")
+_NUMBER = pattern(r"\s*([-+]?\d{1,10})(?!\d)", re.A)
+_STYLE = pattern(r"(lower|upper)-?(?:alpha|latin|(roman))|list-(?:alpha|(roman))")
+_OWN_LABEL = pattern(r"\s*\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{1,5})[.)]\s")
 
 
 def markers(listing: Element) -> dict[Element, tuple[int | None, str]]:

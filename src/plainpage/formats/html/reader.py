@@ -9,12 +9,11 @@ from plainpage.formats.html.continuation import find_next_page, link_to
 from plainpage.formats.html.layout import Run
 from plainpage.formats.html.metadata.fields import read_fields
 from plainpage.formats.html.missing import Lack, find_lack
-from plainpage.formats.html.omitted import find_doubtful
-from plainpage.formats.html.omitted.original import Original
+from plainpage.formats.html.original import Original
 from plainpage.formats.html.scan import Scan, scan_page
 from plainpage.formats.html.warnings import warnings_for
 from plainpage.model import media
-from plainpage.model.document import Document
+from plainpage.model.document import Document, Omitted
 from plainpage.model.options import Options
 
 
@@ -30,7 +29,11 @@ def read_html(file: File, options: Options, extent: Extent) -> Document:
     original = Original(file.text, url, options, file.encoding) if is_chosen else None
     if original:
         original.hold(scan, choice)
-    has_doubts = extent == Extent.DOUBTS
+    doubtful: tuple[Omitted, ...] = ()
+    if choice and extent == Extent.DOUBTS:
+        from plainpage.formats.html.omitted import find_doubtful
+
+        doubtful = find_doubtful(scan, choice, options)
     return file.document(
         media.HTML,
         **read_fields(scan),
@@ -41,7 +44,7 @@ def read_html(file: File, options: Options, extent: Extent) -> Document:
         blocks=blocks,
         anchors=scan.anchors,
         original=original,
-        doubtful=find_doubtful(scan, choice, options) if has_doubts and choice else (),
+        doubtful=doubtful,
     )
 
 

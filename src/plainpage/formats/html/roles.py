@@ -4,10 +4,8 @@ This is the one vocabulary of such names. The network learns its own; rules, met
 placeholders, the next page and the omitted parts all ask here.
 """
 
-import re
-from collections.abc import Callable
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 
 from turbohtml import Element
 
@@ -86,18 +84,25 @@ EXTRAS = (Role.COMMENTS, Role.RELATED, Role.ADVERT, Role.SHARING)
 """What gathers beside the content."""
 
 
-def _words(names: str) -> bytes:
-    return f" {names} ".encode(errors="replace").lower().translate(_SEPARATORS)
+def _words(names: str) -> str:
+    """Bytes are much quicker to translate than text is."""
+    return f" {names} ".encode(errors="replace").lower().translate(_SEPARATORS).decode()
 
 
 @cache
-def _searcher(roles: tuple[Role, ...]) -> Callable[[bytes], object]:
-    return re.compile("|".join([part for role in roles for part in role.value]).encode()).search
+def _parts(roles: tuple[Role, ...]) -> list[str]:
+    return [part for role in roles for part in role.value]
+
+
+# A page repeats its few names again and again.
+@lru_cache(maxsize=256)
+def _says(names: str, roles: tuple[Role, ...]) -> bool:
+    return any(map(_words(names).__contains__, _parts(roles)))
 
 
 def says(names: str, *roles: Role) -> bool:
     """Whether these names give any of the roles."""
-    return _searcher(roles)(_words(names[:_MAX_NAME_CHARS])) is not None
+    return _says(names[:_MAX_NAME_CHARS], roles)
 
 
 def plays(element: Element, *roles: Role) -> bool:
@@ -119,7 +124,7 @@ class Roles:
             self._wrappers.add(1)
 
     @lazy
-    def _names(self) -> bytes:
+    def _names(self) -> str:
         """Those of all boxes, parted by a character that the parser lets no page have."""
         return _words(" \0 ".join(self._layout.box_hints))
 
@@ -127,10 +132,10 @@ class Roles:
         """Those with any of the roles, in page order."""
         names, tags = self._names, self._layout.box_tags
         found: set[int] = set()
-        for part in (part.encode() for role in roles for part in role.value):
+        for part in _parts(roles):
             box, passed, at = 0, 0, names.find(part)
             while at >= 0:
-                box += names.count(0, passed, at)
+                box += names.count("\0", passed, at)
                 found.add(box)
                 passed, at = at, names.find(part, at + 1)
         if telling := {tag for tag in set(tags) if says(tag, *roles)}:

@@ -1,11 +1,10 @@
 """A run's raw pieces become spans: white space collapsed, links and images resolved."""
 
-import re
-
 from turbohtml import Element
 
 from plainpage.formats.html.images import Pictures
 from plainpage.formats.html.layout import BREAK, SEAM, Layout, Run
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.targets import Targets
 from plainpage.formats.html.tree import first_element, names
 from plainpage.model.building import lowered
@@ -15,13 +14,13 @@ from plainpage.model.words import UNSPACED, collapse, strip_invisible
 
 # A line end in the source is no space between Chinese or Japanese characters (CSS Text 3, 4.1.3).
 # The first pattern finds more than it must, but quickly.
-_UNSPACED_LINE_END = re.compile(f"\n(?<=[{UNSPACED} \t]\n)\\s*[{UNSPACED}]")
-_JOINED = re.compile(f"(?<=[{UNSPACED}])[ \t]*\n\\s*(?=[{UNSPACED}])")
-_NEW_WORD = re.compile(r"[\w.,:;!?)%][A-ZÀ-ÞА-Я]|[a-zß-ÿа-я:]\d|[\w:][$€£]")
-_TWO_WORDS = re.compile(f"(?:(?![{UNSPACED}])\\w){{2}}")
-_TWO_FACTS = re.compile(r"[\w)%+][\w$€£#(]|[.,:;!?][A-ZÀ-ÞА-Я]|:[\d$€£]")
-_LABEL = re.compile(r"[A-Z]\w{2,20}: ")
-_ROW_NAME = re.compile(r"flex|grid|gap|meta|item|tag|badge|chip|pill|label|fact|stat|\bm[rlxe]-\d")
+_UNSPACED_LINE_END = pattern(f"\n(?<=[{UNSPACED} \t]\n)\\s*[{UNSPACED}]")
+_JOINED = pattern(f"(?<=[{UNSPACED}])[ \t]*\n\\s*(?=[{UNSPACED}])")
+_NEW_WORD = pattern(r"[\w.,:;!?)%][A-ZÀ-ÞА-Я]|[a-zß-ÿа-я:]\d|[\w:][$€£]")
+_TWO_WORDS = pattern(f"(?:(?![{UNSPACED}])\\w){{2}}")
+_TWO_FACTS = pattern(r"[\w)%+][\w$€£#(]|[.,:;!?][A-ZÀ-ÞА-Я]|:[\d$€£]")
+_LABEL = pattern(r"[A-Z]\w{2,20}: ")
+_ROW_NAME = pattern(r"flex|grid|gap|meta|item|tag|badge|chip|pill|label|fact|stat|\bm[rlxe]-\d")
 _new = tuple.__new__  # three times as quick as calling Span
 
 

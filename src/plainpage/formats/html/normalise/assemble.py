@@ -7,9 +7,10 @@ from urllib.parse import quote
 from turbohtml import Comment, Element, Node, parse_fragment
 
 from plainpage.formats.html.normalise.embeds import is_machinery
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import replace
 
-_STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")
+_STREAMED_ID = pattern(r"(.*)S:([0-9a-f]+)")
 _BOUNDARY_STARTS = ("$", "$?", "$!", "$~")
 _MAX_FRAMED_TAGS = 100_000
 

@@ -8,6 +8,7 @@ from turbohtml import Element, Node, Text
 
 from plainpage.formats.html.normalise.languages import KNOWN, language_of
 from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import (
     ancestors,
     child_elements,
@@ -24,23 +25,23 @@ _EDITORS = (
 _DRAWN_LINE = "div.line, div.code-line"
 # A number that is set apart from its line by any of these is no part of the code.
 _SET_APART = '[style*="user-select"], span[style*="padding"], .select-none, [aria-hidden="true"]'
-_CHANGE = re.compile(
+_CHANGE = pattern(
     r"\b(ins|inserted|add|added|addition)\b|(=\+)|\b(?:del|delet\w+|removed?)\b|=-|^s "
 )
 # Characters that no text holds. They stand around each changed stretch of a line.
 _OLD, _NEW, _END = "\ufdd0", "\ufdd1", "\ufdd2"
 _UNMARKED = str.maketrans("", "", _OLD + _NEW + _END)
-_OLD_TEXT, _NEW_TEXT = (re.compile(f"{mark}[^{_END}]*") for mark in (_OLD, _NEW))
-_CODE_BOX_NAME = re.compile(r"code|highlight|^fragment ")
-_EDITOR_STYLE = re.compile(
+_OLD_TEXT, _NEW_TEXT = (pattern(f"{mark}[^{_END}]*") for mark in (_OLD, _NEW))
+_CODE_BOX_NAME = pattern(r"code|highlight|^fragment ")
+_EDITOR_STYLE = pattern(
     r"(?=.*white-?space(?:: ?|-)pre(?![\w-]))(?=.*(?:mono|consolas|courier))", re.S
 )
 _LINE_TAGS = "div, p, tr, li, pre"
 _LINE_SPANS = ".line, .code-line, .token-line, .cm-line, [data-line]"
 _MEDIA = "img, iframe, video, audio, object, embed"
-_NUMBERS = re.compile(r"[\d\s.:|]*")
-_PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre|display\s*:\s*(?:block|grid)")
-_LABEL = re.compile(r"([\w+#.-]*?)\s*(?:copy(?: code| to clipboard)?|copied!?)?")
+_NUMBERS = pattern(r"[\d\s.:|]*")
+_PRESERVING_STYLE = pattern(r"white-space\s*:\s*pre|display\s*:\s*(?:block|grid)")
+_LABEL = pattern(r"([\w+#.-]*?)\s*(?:copy(?: code| to clipboard)?|copied!?)?")
 _WRAPPER_DEPTH = 3
 _MOST_WRAPPED_NODES = 12
 

@@ -7,6 +7,7 @@ from itertools import islice
 from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.rules import each
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import (
     HEADINGS,
     ancestors,
@@ -26,8 +27,8 @@ _MAX_COMMAND_CHARS = 20
 _HEADING_PARTS = (
     'a, button, [role="button"], [aria-hidden="true"], [role="tooltip"], [class]:is(i, span)'
 )
-_MARK = re.compile(r"[#¶§◆◇♦∞⚓🔗⛓📋✎✏ⓘ↑↩\ue000-\uf8ff\ufe0e\ufe0f\u200b ]+")
-_PHRASE = re.compile(
+_MARK = pattern(r"[#¶§◆◇♦∞⚓🔗⛓📋✎✏ⓘ↑↩\ue000-\uf8ff\ufe0e\ufe0f\u200b ]+")
+_PHRASE = pattern(
     r"perma(?:nent )?link.*|(?:(?:direct|anchor) link|link) (?:to|for) (?:this|heading|section).*"
     r"|(?:direct|anchor) link.*|section titled .*|copy (?:link|url|anchor|permalink).*"
     r"|(?:link )?copied!?|(?:back to|go to) top|(?:edit|view) (?:source|this \w+|on github)"
@@ -35,7 +36,7 @@ _PHRASE = re.compile(
 )
 # These are also words that a heading may link, so they count only on something named a control.
 _WORDS = ("edit", "source", "src", "link", "anchor", "copy", "share", "top")
-_CONTROL_NAME = re.compile(r"anchor|permalink|icon|edit|src|source|copy|share|tooltip|header-?link")
+_CONTROL_NAME = pattern(r"anchor|permalink|icon|edit|src|source|copy|share|tooltip|header-?link")
 _MAX_HEADING_CHARS = 500
 _MAX_PARTS = 50
 

@@ -1,11 +1,10 @@
 """A diagram that is drawn in SVG leaves its labels. Icons, logos and a chart's axes do not."""
 
-import re
-
 from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.rules import Found, index_styles, rule
 from plainpage.formats.html.normalise.styles import Concealed, concealment
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import EMBED, ancestors, child_elements, names, text_element
 from plainpage.model.words import collapse
 
@@ -13,9 +12,9 @@ _NOT_LABELS = (
     'style, script, title, desc, defs, symbol, [hidden], [display="none"], [visibility="hidden"],'
     ' [opacity="0"], .tick, [class*="axis" i], [id*="axis" i], [class*="tooltip" i], .xtick, .ytick'
 )
-_DIAGRAM_NAME = re.compile(r"mermaid|graphviz|pikchr|diagram|flowchart|plantuml|drawio|mxgraph")
-_DECORATION_NAME = re.compile(r"logo|icon|brand|badge|avatar|mathjax")
-_WORD = re.compile(r"[^\W\d_]{2}")
+_DIAGRAM_NAME = pattern(r"mermaid|graphviz|pikchr|diagram|flowchart|plantuml|drawio|mxgraph")
+_DECORATION_NAME = pattern(r"logo|icon|brand|badge|avatar|mathjax")
+_WORD = pattern(r"[^\W\d_]{2}")
 _ENOUGH_TO_BE_SURE = 4
 
 

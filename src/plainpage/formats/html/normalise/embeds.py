@@ -7,6 +7,7 @@ from turbohtml import Element
 
 from plainpage.formats.html.normalise.rules import each
 from plainpage.formats.html.normalise.styles import lengths
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import EMBED, ancestors, names, replace, text_element
 from plainpage.model.words import collapse
 
@@ -21,40 +22,40 @@ _PLAYERS = {
     ".codepen": "https://codepen.io/pen/{}",
     ".flourish-embed": "https://public.flourish.studio/{}/",
 }
-_ID_ATTRIBUTE = re.compile(r"(?:data-)?(?:video|youtube|gist)-?id|data-(?:slug-hash|id|src)")
-_AD_SIZE = re.compile(
+_ID_ATTRIBUTE = pattern(r"(?:data-)?(?:video|youtube|gist)-?id|data-(?:slug-hash|id|src)")
+_AD_SIZE = pattern(
     r"300x(?:250|600)|336x280|728x90|970x(?:90|250)|320x(?:50|100)|468x60|1[26]0x600"
 )
-_ID = re.compile(r"\w[\w/-]{3,60}")
-_YOUTUBE_ID = re.compile(r"[\w-]{11}")
-_ADDRESS = re.compile(r"(?:https?:|[^:#]*(?:[/?]|$))(?<=.)", re.I)
-_BLANK = re.compile(r"(?:blank|empty|placeholder|spacer)\.\w+$")
-_IMAGE = re.compile(r"[^?#]*\.(?:svg|png|jpe?g|gif|webp)(?:[?#]|$)", re.I)
-_WRAPPED = re.compile(r"embedly\.com/.*?[?&]url=(http[^&]+)")
-_SCRIPT_EMBED = re.compile(
+_ID = pattern(r"\w[\w/-]{3,60}")
+_YOUTUBE_ID = pattern(r"[\w-]{11}")
+_ADDRESS = pattern(r"(?:https?:|[^:#]*(?:[/?]|$))(?<=.)", re.I)
+_BLANK = pattern(r"(?:blank|empty|placeholder|spacer)\.\w+$")
+_IMAGE = pattern(r"[^?#]*\.(?:svg|png|jpe?g|gif|webp)(?:[?#]|$)", re.I)
+_WRAPPED = pattern(r"embedly\.com/.*?[?&]url=(http[^&]+)")
+_SCRIPT_EMBED = pattern(
     r"((?:https?:)?//(?:gist\.github\.com/[\w/-]+|asciinema\.org/a/\w+|[\w./-]+/-/snippets/\d+))\.js"
     r"|((?:https?:)?//(?:pastebin\.com/embed_js/\w+|jsfiddle\.net/[\w/-]+/embed/))"
 )
 _WORDS = (
-    (re.compile(r"youtu|vimeo|dailymotion|wistia|loom\.com|twitch|bilibili|video|\.mp4"), "Video"),
-    (re.compile(r"spotify|soundcloud|bandcamp|podcast|acast|libsyn|audio|\.mp3"), "Audio"),
-    (re.compile(r"gist\.|/snippets/|codepen|jsfiddle|codesandbox|stackblitz|pastebin"), "Code"),
-    (re.compile(r"/maps|//maps\.|openstreetmap"), "Map"),
-    (re.compile(r"\.pdf"), "PDF"),
+    (pattern(r"youtu|vimeo|dailymotion|wistia|loom\.com|twitch|bilibili|video|\.mp4"), "Video"),
+    (pattern(r"spotify|soundcloud|bandcamp|podcast|acast|libsyn|audio|\.mp3"), "Audio"),
+    (pattern(r"gist\.|/snippets/|codepen|jsfiddle|codesandbox|stackblitz|pastebin"), "Code"),
+    (pattern(r"/maps|//maps\.|openstreetmap"), "Map"),
+    (pattern(r"\.pdf"), "PDF"),
 )
 # Frames that are the page's machinery, by their host and path, their names, or their title.
-_MACHINERY_ADDRESS = re.compile(
+_MACHINERY_ADDRESS = pattern(
     r"doubleclick|syndication|googletag|adsystem|adnxs|criteo|taboola|outbrain|captcha|consent"
     r"|privacy-mgmt|cookiebot|challenges\.cloudflare|js\.stripe|disqus|trustpilot|newsletter"
     r"|/plugins/(?:like|share|page|follow|comments)|(?:tweet|follow|share|like)[_-]?button|ghbtns"
     r"|widget_like|/likes/|jetpack-comment|subscribe|/(?:ns|search)\.html"
     r"|(?<![a-z])(?:ads?|adserver|cmp|pixel|beacon|(?:user)?sync|tracking|login|signin)[./]"
 )
-_MACHINERY_NAME = re.compile(
+_MACHINERY_NAME = pattern(
     r"(?<![a-z])(?:ads?|advert[a-z]*|sponsored|newsletters?|consent|cmp)(?![a-z])"
     r"|(?:like|share|follow)[_-](?:button|widget)"
 )
-_MACHINERY_TITLE = re.compile(
+_MACHINERY_TITLE = pattern(
     r"(?:\S+ ){0,3}(?:advertisement|ad|ad content|captcha|recaptcha|button|chat|widget)"
     r"|ads(?: by \w+)?|empty|blank"
 )
@@ -77,8 +78,8 @@ def _link_player(player: Element) -> None:
     kinds = (player.tag, *[f".{name}" for name in names(player).split()])
     template = next(filter(None, map(_PLAYERS.get, kinds)), "") if player.tag != "iframe" else ""
     values = [player.attr(name) or "" for name in player.attrs if _ID_ATTRIBUTE.fullmatch(name)]
-    pattern = _YOUTUBE_ID if template == _YOUTUBE else _ID
-    name = next(filter(pattern.fullmatch, [value.partition("?")[0] for value in values]), None)
+    shape = _YOUTUBE_ID if template == _YOUTUBE else _ID
+    name = next(filter(shape.fullmatch, [value.partition("?")[0] for value in values]), None)
     if template and (address := template.format(name) if name else _address(player, "iframe")):
         _leave_link(player, address)
 
@@ -148,7 +149,7 @@ def is_machinery(frame: Element, address: str) -> bool:
 
 
 def _word_for(address: str) -> str | None:
-    return next((word for pattern, word in _WORDS if pattern.search(address.lower())), None)
+    return next((word for hosts, word in _WORDS if hosts.search(address.lower())), None)
 
 
 def _title(element: Element) -> str:

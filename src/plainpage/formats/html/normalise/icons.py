@@ -7,6 +7,7 @@ from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.hidden import SPOKEN
 from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import ancestors, child_elements, replace, text_element
 
 # These draw a word such as "expand_more" as a picture.
@@ -30,10 +31,10 @@ _MEANINGS = (
     (" (?:red|danger) ", "✗"),
     (" (?:green|emerald|success) ", "✓"),
 )
-_WORDS = re.compile(r"[A-Z]?[a-z]+")
+_WORDS = pattern(r"[A-Z]?[a-z]+")
 # Classes for size and layout, such as "space-x-2" and "no-wrap", name no icon.
-_UTILITY = re.compile(r"\S*(?:\dx|x-\d|x-auto|\bno-\w)\S*")
-_NAMING = re.compile(r"class|name|(?:xlink:)?href|(?:data-)?(?:icon|lucide|testid)")
+_UTILITY = pattern(r"\S*(?:\dx|x-\d|x-auto|\bno-\w)\S*")
+_NAMING = pattern(r"class|name|(?:xlink:)?href|(?:data-)?(?:icon|lucide|testid)")
 _MAX_NAME_CHARS = 40
 
 

@@ -1,17 +1,16 @@
 """The language of a code block, from wherever its highlighter wrote it."""
 
-import re
-
 from turbohtml import Element
 
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import ancestors
 
-_ATTRIBUTE = re.compile(r"data-(?:code-|enlighter-|tagsearch-)?lang(?:uage)?")
-_PREFIXED = re.compile(
+_ATTRIBUTE = pattern(r"data-(?:code-|enlighter-|tagsearch-)?lang(?:uage)?")
+_PREFIXED = pattern(
     r"(?:^|\s)(?:language-|lang-|lang:|brush:\s*|sourcecode\s+|src-|syntax-"
     r"|(?:mw-)?highlight-(?:source-|text-|lang-)?)([\w+#.-]+)"
 )
-_NAME = re.compile(r"[^\W\d_][\w+#.-]{0,29}")
+_NAME = pattern(r"[^\W\d_][\w+#.-]{0,29}")
 _NO_LANGUAGE = ("none", "text", "plain", "plaintext", "txt", "undefined", "null", "auto", "generic")
 # Names that mean a language even as a bare class, as in <code class="hljs python">.
 # fmt: off
@@ -24,7 +23,7 @@ KNOWN = frozenset((
     "yaml", "yml", "zsh", "md", "rb", "rs", "kt", "vue",
 ))
 # fmt: on
-_WRAPPER_NOISE = re.compile(r"default|wrap|container|block|box|line|code|ltr|rtl|highlight|\w\w$")
+_WRAPPER_NOISE = pattern(r"default|wrap|container|block|box|line|code|ltr|rtl|highlight|\w\w$")
 _SPELLINGS = {"python3": "python", "ipython3": "python", "html-basic": "html"}
 
 

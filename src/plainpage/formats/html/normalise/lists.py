@@ -1,22 +1,22 @@
 """Lists that editors write in their own ways: task lists, and Word's paragraphs with a glyph."""
 
-import re
 from itertools import islice
 from typing import NamedTuple
 
 from turbohtml import Comment, Element, Text
 
 from plainpage.formats.html.normalise.rules import Found, rule
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import ancestors, first_element, names, text_nodes
 
 _STATE_ATTRIBUTES = ("data-checked", "aria-checked", "data-list", "data-task-state")
 _DONE = ("true", "checked", "done")
 _MOST_NODES_BEFORE_BOX = 12
-_TASK_NAME = re.compile(r"task|to-?do|checklist")
-_WORD_LEVEL = re.compile(r"mso-list:\s*l\d+\s+level(\d)")
+_TASK_NAME = pattern(r"task|to-?do|checklist")
+_WORD_LEVEL = pattern(r"mso-list:\s*l\d+\s+level(\d)")
 # Word pads its marker with no-break spaces, in place of a tab.
-_PADDED_MARKER = re.compile(r"\s*(?:[^\w\s]|[oünvlØq]|\(?\w{1,4}(?:\.\d+)*[.)]) ?\xa0\s")
-_COUNTER = re.compile(r"(\d{1,6})[.)]?")
+_PADDED_MARKER = pattern(r"\s*(?:[^\w\s]|[oünvlØq]|\(?\w{1,4}(?:\.\d+)*[.)]) ?\xa0\s")
+_COUNTER = pattern(r"(\d{1,6})[.)]?")
 
 
 class _Item(NamedTuple):

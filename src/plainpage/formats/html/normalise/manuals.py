@@ -1,14 +1,13 @@
 """The markup of manuals: signatures become code, and boxes for notes become quotations."""
 
-import re
-
 from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.rules import each
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import HEADINGS, child_elements, first_element, text_element
 from plainpage.model.words import collapse
 
-_LOOSE_SPACE = re.compile(r" (?=[,)])|(?<=\() ")
+_LOOSE_SPACE = pattern(r" (?=[,)])|(?<=\() ")
 _MAX_BOX_CHARS = 4000
 _MAX_TITLE_CHARS = 120
 

@@ -6,6 +6,7 @@ from unicodedata import normalize
 
 from turbohtml import Element
 
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import child_elements
 
 _MAX_DEPTH = 50
@@ -36,10 +37,10 @@ _SYMBOLS = str.maketrans(
     | {symbol: f"\\{symbol}" for symbol in "{}%#&$_"}
     | {"−": "-", "\u2061": "", "\u2062": "", "\u2063": "", "\u2064": ""}
 )
-_ONE_ATOM = re.compile(r"\\[A-Za-z]+ ?|\d+|.?")
+_ONE_ATOM = pattern(r"\\[A-Za-z]+ ?|\d+|.?")
 # Characters that no text holds stand around a fraction without a line.
-_BINOMIAL = re.compile("\\(\ufdd0([^\ufdd0\ufdd1]*)\ufdd1\\)")
-_GLYPH = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
+_BINOMIAL = pattern("\\(\ufdd0([^\ufdd0\ufdd1]*)\ufdd1\\)")
+_GLYPH = pattern(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")
 _FONTS = {"double-struck": "mathbb", "bold": "mathbf", "script": "mathcal", "fraktur": "mathfrak"}
 
 

@@ -6,6 +6,7 @@ from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.mathml import to_tex
 from plainpage.formats.html.normalise.rules import Found, each
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import (
     FORMULA,
     MATH,
@@ -23,19 +24,19 @@ _RENDERING = "mjx-container, .katex, .katex-display, .mwe-math-element"
 _MATHJAX_2 = '[class*="MathJax"], [class*="mathjax_" i], .MJXc-display'
 _SOURCE_ATTRIBUTES = ("data-latex", "data-tex", "data-math", "data-formula", "data-equation")
 _FORMULAS = f"{MATH}, {FORMULA}"
-_EQUATIONS_NAME = re.compile(r"equation|eqn|numblk|disp-formula")
-_NUMBER = re.compile(r"[(\[](?:Eq\.? ?)?[A-Z]?[.-]?\d[\w.′'-]{0,10}[)\]]")
+_EQUATIONS_NAME = pattern(r"equation|eqn|numblk|disp-formula")
+_NUMBER = pattern(r"[(\[](?:Eq\.? ?)?[A-Z]?[.-]?\d[\w.′'-]{0,10}[)\]]")
 _DELIMITERS = (("$$", "$$", True), ("\\[", "\\]", True), ("\\(", "\\)", False), ("$", "$", False))
 # A lone dollar opens maths only by Pandoc's rule, which spares "$5 or $10".
-_IN_PROSE = re.compile(
+_IN_PROSE = pattern(
     r"(\$\$[^$]{1,4000}+\$\$|\\\[(?:[^\\]|\\[^\[\]]){1,4000}+\\\]|\\\((?:[^\\]|\\[^()]){1,2000}+\\\)"
     r"|(?<![\w$\\])\$(?!\s)[^$\n]{1,500}+(?<!\s)\$(?![\w$]))"
 )
-_COMMAND = re.compile(
+_COMMAND = pattern(
     r"\\(?:frac|sum|int|sqrt|alpha|beta|pi|cdot|times|math[a-z]+|begin|left)(?![a-z])"
 )
-_STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)\}", re.S)
-_COMMENT = re.compile(r"(?<!\\)%.*\n")
+_STYLE_WRAPPER = pattern(r"\{\\(?:display|text)style\s(.*)\}", re.S)
+_COMMENT = pattern(r"(?<!\\)%.*\n")
 
 
 @each("script[type^='math/tex']", early=True)

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from turbohtml import Element, Node, Text
 
 from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import (
     BLOCK_TAGS,
     NOTE,
@@ -25,9 +26,9 @@ _LINKS = "a[href*='#']"
 _PERMALINK_GLYPHS = frozenset("¶§#◆🔗⚓∞\ufe0e\ufe0f\u200b")
 _BACKLINK_GLYPHS = frozenset("↩↑^⤴↵\ufe0e\ufe0f0123456789")
 _BETWEEN = frozenset("(),^↑ \n")
-_LABEL = re.compile(r"[\[(]?((?:note |nb |n )?(?:\d{1,4}|[a-z]{1,2})|[*†‡]{1,3})[\])]?", re.I)
-_NOTE_NAME = re.compile(r"note|fn|ftn|cite|ref")
-_NOTE_ATTRIBUTE = re.compile(r"title|data-[\w-]*(?:note|content|text|tooltip|title)")
+_LABEL = pattern(r"[\[(]?((?:note |nb |n )?(?:\d{1,4}|[a-z]{1,2})|[*†‡]{1,3})[\])]?", re.I)
+_NOTE_NAME = pattern(r"note|fn|ftn|cite|ref")
+_NOTE_ATTRIBUTE = pattern(r"title|data-[\w-]*(?:note|content|text|tooltip|title)")
 _POP_UP = "span[popover], span[role=tooltip]"
 _BLOCKS = ", ".join(BLOCK_TAGS)
 _OPENING_NODES = 20

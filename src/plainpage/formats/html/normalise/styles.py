@@ -7,27 +7,28 @@ from enum import Enum, auto
 from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.rules import Found, each, rule
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.tree import BLOCK_TAGS, child_elements, names, replace
 
-_UNDISPLAYED = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))")
-_CLIPPED = re.compile(
+_UNDISPLAYED = pattern(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))")
+_CLIPPED = pattern(
     r"clip\s*:\s*rect\(\s*[01](?:px)?[\s,]+[01](?![\d.])|clip-path\s*:\s*inset\(\s*(?:50|100)%\s*\)"
 )
-_INVISIBLE_INK = re.compile(r"(?<![\w-])(?:font-size|opacity)\s*:\s*0[a-z%]*\s*(?:[;!]|$)")
-_ANIMATED = re.compile(r"transform|transition|animation|filter|will-change")
-_MAY_BE_FAR = re.compile(r"[:\s](?:-\d\d|\d{4})")
-_LENGTH = re.compile(r"(-?\d{1,12}(?:\.\d+)?)([a-z%]*)")
+_INVISIBLE_INK = pattern(r"(?<![\w-])(?:font-size|opacity)\s*:\s*0[a-z%]*\s*(?:[;!]|$)")
+_ANIMATED = pattern(r"transform|transition|animation|filter|will-change")
+_MAY_BE_FAR = pattern(r"[:\s](?:-\d\d|\d{4})")
+_LENGTH = pattern(r"(-?\d{1,12}(?:\.\d+)?)([a-z%]*)")
 _PIXELS = {"em": 16, "rem": 16, "ex": 8, "ch": 8, "pt": 4 / 3, "in": 96, "cm": 38, "mm": 4}
 _PIXELS |= {"pc": 16, "vw": 5, "vh": 5}
 _OFFSETS = ("left", "right", "top", "text-indent", "margin-left", "margin-top", "margin", "inset")
 _OFF_SCREEN = 999
 _BEYOND_ANY_SLIDE = 9000
-_DISPLAY = re.compile(r"display\s*:\s*(block|flex|grid)")
-_WEIGHT = re.compile(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
-AT_RULE = re.compile(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
+_DISPLAY = pattern(r"display\s*:\s*(block|flex|grid)")
+_WEIGHT = pattern(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
+AT_RULE = pattern(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
 _MEANINGFUL = ("line-through", "align:su", "align: su", "er-alpha", "er-latin", "er-roman")
-_DECLARATION = re.compile(r"(?:text-decoration|vertical-align|list-style)[^;]{1,60}")
-_SHORT_SELECTOR = re.compile(r"""\s*+(?:[\w.#\[\]="'-]++[\s>]*+){1,3}""")
+_DECLARATION = pattern(r"(?:text-decoration|vertical-align|list-style)[^;]{1,60}")
+_SHORT_SELECTOR = pattern(r"""\s*+(?:[\w.#\[\]="'-]++[\s>]*+){1,3}""")
 _MAX_STYLE_SHEET = 30_000
 _MAX_SHEET_RULES = 8
 _MAX_SCRIPT_CHARS = 20

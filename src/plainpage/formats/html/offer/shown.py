@@ -48,7 +48,7 @@ _NOT_PRICE_AFTER = pattern(
 )
 _Look = tuple[int, str, str]
 """A box's parent, its first class, and that of the price in it."""
-_has_digit = re.compile(r"\d").search
+_DIGIT = pattern(r"\d")
 
 
 class Price(NamedTuple):
@@ -81,7 +81,7 @@ class Surroundings:
         return any(
             price.is_likely
             for index in self._lines(_NEAR)
-            if _has_digit(runs[index].text) and money.mentions_money(runs[index].text)
+            if _DIGIT.search(runs[index].text) and money.mentions_money(runs[index].text)
             for price in self._prices_in(index, is_near=True)
         )
 
@@ -91,7 +91,7 @@ class Surroundings:
         return [
             price
             for index in self._lines(_FAR)
-            if _has_digit(self._layout.runs[index].text)
+            if _DIGIT.search(self._layout.runs[index].text)
             for price in self._prices_in(index, index in near)
             if not self._is_elsewhere(index)
         ]
@@ -193,7 +193,7 @@ class Surroundings:
     @lazy
     def _priced(self) -> list[int]:
         runs = self._layout.runs
-        lines = [index for index in self._lines(_FAR) if _has_digit(runs[index].text)]
+        lines = [index for index in self._lines(_FAR) if _DIGIT.search(runs[index].text)]
         return [index for index in lines if money.mentions_money(runs[index].text)]
 
     @lazy

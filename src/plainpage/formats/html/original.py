@@ -7,7 +7,6 @@ from typing import Any
 
 from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.content import main_content, whole_content
-from plainpage.formats.html.omitted import find_omitted
 from plainpage.formats.html.scan import Scan, scan_page
 from plainpage.model.options import Options
 from plainpage.model.tree import Block
@@ -62,6 +61,8 @@ class Original:
         return scan, choice
 
     def omitted(self) -> dict[str, list[Block]]:
+        from plainpage.formats.html.omitted import find_omitted
+
         return find_omitted(*self._scanned(), self.options)
 
     def content(self, *, main: bool) -> list[Block]:
