@@ -119,8 +119,8 @@ CASES = [
         kind="manual",
     ),
     Case(
-        "keep_like_parts",
-        f"{TOP}<div class=text>{ONE}{TWO}{THREE}<p>Why? {PROSE}</p></div>"
+        "keep_paragraphs",
+        f"{TOP}<div class=text>{ONE}{TWO}</div><section><div class=text><p>Why? {PROSE}</p></div></section>"
         f"<div class=about><p>Who? {PROSE}</p></div>",
         ("Why?",),
         ("Who?",),

@@ -22,6 +22,7 @@ Rule = Callable[[Draft], None]
 RULES: tuple[Rule, ...] = (
     cut.keep_likely,
     records.keep_like_parts,
+    articles.keep_paragraphs,
     plain.keep_own_text,
     plain.drop_named_chrome,
     articles.drop_comments,

@@ -1,6 +1,8 @@
 """Rules about what gathers in and around an article."""
 
-from plainpage.formats.html.choose.arrays import indices
+import numpy as np
+
+from plainpage.formats.html.choose.arrays import indices, ranks
 from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.layout import is_h1
 from plainpage.formats.html.metadata.jsonld import types_of
@@ -16,8 +18,27 @@ _ARTICLE = ("article",)
 _THREAD = pattern("forum|qapage|question")
 _MIN_COMMENTED_CHARS = 5 * PARAGRAPH_CHARS
 _IS_THREAD = 0.5
+_QUOTE_CHARS, _MAX_DECLARED_CHARS = 40, 20_000
+_IS_ARTICLE, _REACH = 0.5, 30
+_HOPELESS = 0.05
 _MAX_STORIES = 40
 _STORY_CHARS = 2 * PARAGRAPH_CHARS
+
+
+def keep_paragraphs(draft: Draft) -> None:
+    """The network loses faith in parts of a long article. What is marked up like the rest stays."""
+    sizes, kept = draft.sizes, draft.kept
+    is_text = (2 * draft.linked < sizes) & (draft.article > _IS_ARTICLE)
+    body = indices(is_text & kept & (sizes > LINE_CHARS))
+    if len(body):
+        kinds = ranks(draft.markups[body])
+        usual = body[np.bincount(kinds, sizes[body])[kinds].argmax()]
+        is_alike = is_text & (draft.markups == draft.markups[usual])
+        first, last = indices(is_alike & kept)[[0, -1]]
+        is_alike[:first] = is_alike[last + _REACH :] = False
+        is_likely = draft.scores > _HOPELESS
+        is_likely[:last] |= sizes[:last] > LINE_CHARS
+        kept |= is_alike & is_likely
 
 
 def drop_teasers(draft: Draft) -> None:
@@ -53,12 +74,18 @@ def drop_comments(draft: Draft) -> None:
     if not draft.headline or any(_THREAD.search(types_of(work)) for work in scan.graph.works):
         return
     is_article = scan.titles.is_article or draft.box_around(draft.headline[0], _ARTICLE)
-    if is_article and draft.thread < _IS_THREAD:
-        boxes = [b for b in scan.roles.boxes(Role.COMMENTS) if draft.starts[b] > draft.headline[0]]
-        if boxes := [box for box in boxes if draft.box_sizes[box] > LINE_CHARS]:
-            above = (draft.sizes * draft.kept)[: draft.starts[boxes[0]]]
-            if above[above > LINE_CHARS].sum() > _MIN_COMMENTED_CHARS:
-                draft.kept[draft.covered(boxes)] = False
+    if not is_article or draft.thread > _IS_THREAD:
+        return
+    boxes = [b for b in scan.roles.boxes(Role.COMMENTS) if draft.starts[b] > draft.headline[0]]
+    if boxes := [box for box in boxes if draft.box_sizes[box] > LINE_CHARS]:
+        above = (draft.sizes * draft.kept)[: draft.starts[boxes[0]]]
+        if above[above > LINE_CHARS].sum() > _MIN_COMMENTED_CHARS:
+            # A recipe's steps may stand in a box that is named for the comments on them.
+            comments = indices(draft.covered(boxes) & draft.kept).tolist()
+            declared = scan.graph.prose()[0][:_MAX_DECLARED_CHARS] if comments else ""
+            texts = [draft.runs[at].text[:_QUOTE_CHARS] for at in comments]
+            if not any(len(text) == _QUOTE_CHARS and text in declared for text in texts):
+                draft.kept[comments] = False
 
 
 def drop_further_stories(draft: Draft) -> None:

@@ -10,12 +10,13 @@ _MIN_SITE_MAP_RUNS = 8
 # The mean length of a run, past which a box is no row of labels, and no menu at all.
 _LABEL, _ENTRY = 25, 60
 # These were all chosen by cross-validation.
-_ARTICLE, _ARTICLE_LINE, _THREAD, _OTHER = 0.7, 0.8, 0.45, 0.17
+_ARTICLE, _ARTICLE_LINE, _THREAD, _OTHER = 0.5, 0.8, 0.45, 0.1
+_OTHER_LINK, _ANY_LINK, _LINK_CHARS = 0.4, 0.1, 40
 _CAUTION = 3
 _MANUAL_BIAS = 3.0
 _DOUBTED_LINKS, _SURE = 0.2, 0.97
 _MENU_GAIN = -3.0
-_IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.3, 0.7
+_IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.1, 0.7
 
 
 def keep_likely(draft: Draft) -> None:
@@ -48,8 +49,11 @@ def _likely(draft: Draft) -> Flags:
     expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
     # Around an article's paragraphs, what is doubtful is seldom content, least of all one line.
     highest = draft.article * np.where(sizes > LINE_CHARS, _ARTICLE, _ARTICLE_LINE)
-    highest += draft.thread * _THREAD + max(1 - draft.article - draft.thread, 0) * _OTHER
-    likely: Flags = scores >= highest * expected.max() ** _CAUTION
+    is_link = (2 * draft.linked > sizes) & (sizes < _LINK_CHARS)
+    other = max(1 - draft.article - draft.thread, 0)
+    highest += draft.thread * _THREAD + other * np.where(is_link, _OTHER_LINK, _OTHER)
+    # However unsure the model is, that is no reason to keep all of a page's menus.
+    likely: Flags = scores >= np.maximum(highest * expected.max() ** _CAUTION, is_link * _ANY_LINK)
     return likely
 
 

@@ -18,6 +18,7 @@ LINE_CHARS = 100
 PARAGRAPH_CHARS = 200
 FEW_RUNS = 40
 """The network has seen few pages as small as this, so there the names of boxes count for more."""
+_MANUAL = 0.2
 _HEADINGS = frozenset(HEADINGS)
 
 
@@ -49,7 +50,7 @@ class Draft:
         self.linked = np.minimum(page.linked, self.sizes)
         self.kept: Flags = np.zeros(len(self.runs), np.bool_)
         weights = (self.sizes + 1) / (self.sizes + 1).sum()
-        self.is_manual = bool(beliefs.manual @ weights > 0.5)
+        self.is_manual = bool(beliefs.manual @ weights > _MANUAL)
         self.thread, self.article = beliefs.thread @ weights, beliefs.article @ weights
         """How likely it is that the page is one."""
         self.posts: list[Post] = []
@@ -70,10 +71,10 @@ class Draft:
         )
 
     @lazy
-    def markups(self) -> list[int]:
+    def markups(self) -> Integers:
         """For each run. Equal for like parts of posts, however deep they nest."""
         kinds, boxes = self.groups.box_kinds, self._page.boxes
-        markups: list[int] = (kinds[boxes] * 31 + kinds[self._page.parents[boxes]]).tolist()
+        markups: Integers = kinds[boxes] * 31 + kinds[self._page.parents[boxes]]
         return markups
 
     def span(self, box: int) -> slice:

@@ -74,9 +74,9 @@ def _short_lines(draft: Draft) -> list[int]:
 
 def _fields(draft: Draft, ranked: dict[int, int]) -> list[list[int]]:
     """Lines of like rank and markup: the best rank first, and then the commonest."""
-    fields = defaultdict(list)
+    fields, markups = defaultdict(list), draft.markups.tolist()
     for index, rank in ranked.items():
-        fields[rank, draft.markups[index]].append(index)
+        fields[rank, markups[index]].append(index)
     order = sorted(fields, key=lambda key: (-key[0], -len(fields[key])))
     return [fields[key] for key in order[:_MAX_FIELDS]]
 
@@ -167,9 +167,9 @@ def _posts(draft: Draft, authors: list[int]) -> list[slice]:
 
 def _parts(draft: Draft, posts: list[slice]) -> Iterable[list[int]]:
     """The runs of the posts, by their markup."""
-    parts = defaultdict(list)
+    parts, markups = defaultdict(list), draft.markups.tolist()
     for index in (index for post in posts for index in range(post.start, post.stop)):
-        parts[draft.markups[index]].append(index)
+        parts[markups[index]].append(index)
     return parts.values()
 
 
