@@ -133,7 +133,7 @@ CASES = [
     ),
     Case(
         "keep_own_text",
-        f"{MENU}<main><h1>Tides</h1>{ONE}<div><p>Was it? Yes.</p></div><p>Print?</p></main><p>Us? No.",
+        f"{MENU}<main><h1>Tides</h1>{ONE}<div><p>Was it? Yes.</p></div><div>Print?</div></main><p>Us? No.",
         ("Yes.",),
         ("Print", "No."),
     ),
@@ -160,6 +160,7 @@ CASES = [
         ),
         ("Ok?",),
         ("Joined",),
+        "other",
     ),
     Case("keep_whole", between("<pre>x?</pre>"), ("```\nx?\n```",)),
     Case("keep_whole", between("<ul><li>a long item<li>b?</ul>"), ("- a long item\n- b?",)),
@@ -236,7 +237,7 @@ CASES = [
         ("Related",),
         "other",
     ),
-    Case("keep_page_without_chrome", f"<h1>Tides</h1>{ONE}{TWO}<p>The end?</p>", ("The end?",)),
+    Case("keep_page_without_chrome", f"<h1>Tides</h1>{ONE}{TWO}<div>The end?</div>", ("The end?",)),
     Case("keep_images_and_rules", between("<img src=i><img src=j><hr>"), ("/i)", "---"), ("/ad",)),
     Case(
         "keep_images_and_rules",

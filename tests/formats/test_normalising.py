@@ -348,3 +348,11 @@ def test_a_selector_reveals_nothing_hidden(hidden, selector, main):
 def test_a_selector_keeps_a_body_that_waits_for_a_script(selector):
     html = f"<h1>Tides</h1><div class=content style='visibility:hidden'>{SECRET}</div>"
     assert "Secret" in plainpage.convert(html, **selector).text
+
+
+def test_a_style_sheet_may_hide_many_classes():
+    rules = "".join(f".h{n}{{display:none}}" for n in range(100, 200))
+    hidden = "".join(f"<p class=h{n}>Secret</p>" for n in range(100, 200))
+    assert convert(
+        f"<style>{rules}</style><p>It is shown to all.</p>{hidden}", main=False
+    ).text == ("It is shown to all.")

@@ -8,7 +8,8 @@ from turbohtml import Element
 from plainpage.formats.html.patterns import pattern
 
 _PLAIN_NAME = pattern(r"[a-z_][a-z0-9_-]*")
-_MAX_NAMES = 50
+# Each selector costs a fifth of what it costs to look at every element.
+_MAX_SELECTORS = 5
 
 
 class ClassIndex:
@@ -20,8 +21,11 @@ class ClassIndex:
 
     def named(self, names: Iterable[str]) -> list[Element]:
         """The elements that have one of these lower-case class names, in page order."""
-        present = [name for name in names if name in self.names and _PLAIN_NAME.fullmatch(name)]
-        return self._select([f'[class~="{name}" i]' for name in present[:_MAX_NAMES]])
+        present = self.names.intersection(names)
+        if len(present) <= _MAX_SELECTORS and all(map(_PLAIN_NAME.fullmatch, present)):
+            return self._select([f'[class~="{name}" i]' for name in present])
+        classed = self._root.select("[class]")
+        return [e for e in classed if present.intersection((e.attr("class") or "").lower().split())]
 
     def containing(self, *parts: str) -> list[Element]:
         """The elements with a class name that contains one of these lower-case parts."""
