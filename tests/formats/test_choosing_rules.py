@@ -358,3 +358,13 @@ def test_a_headline_keeps_a_link_only_to_another_site():
 def test_equal_values_in_a_row_of_boxes_all_stay():
     row = "<div class=row><div>{}</div><div class=pro>Included</div><div class=team>Included</div></div>"
     assert chosen(TOP + "".join(map(row.format, "ABC")), "shop").count("Included") == 6
+
+
+def test_signed_remarks_amid_a_thread_stay_and_teasers_below_it_go():
+    def remarks(word):
+        remark = "<li><p>{} {}? " + PROSE + "</p><div class={}><a href=/u/{}>{}?</a></div>"
+        return f"<ul>{''.join(remark.format(word, n, word, n, n) for n in ('cy', 'di'))}</ul>"
+
+    html = TOP + post("ann", ONE) + remarks("Remark") + post("bob", TWO) + remarks("Teaser")
+    text = chosen(html, "thread")
+    assert "Remark di?" in text and "Teaser" not in text

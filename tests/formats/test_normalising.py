@@ -353,6 +353,6 @@ def test_a_selector_keeps_a_body_that_waits_for_a_script(selector):
 def test_a_style_sheet_may_hide_many_classes():
     rules = "".join(f".h{n}{{display:none}}" for n in range(100, 200))
     hidden = "".join(f"<p class=h{n}>Secret</p>" for n in range(100, 200))
-    assert convert(
+    assert plainpage.convert(
         f"<style>{rules}</style><p>It is shown to all.</p>{hidden}", main=False
     ).text == ("It is shown to all.")

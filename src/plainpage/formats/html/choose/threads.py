@@ -1,7 +1,7 @@
 """Discussions: each post keeps its text, its author, its date and what it quotes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 
@@ -38,6 +38,10 @@ def keep_posts(draft: Draft) -> None:
         return
     lines = _short_lines(draft)
     authors = _author_lines(draft, lines)
+    if draft.thread > _IS_THREAD:
+        for field in _fields(draft, authors):
+            if authors[field[0]] == _LINKED and len(field) > 1:
+                _keep_bodies(draft, _posts(draft, field), authors)
     signed = _signed_posts(draft, authors)
     if signed and draft.thread > _IS_THREAD:
         _drop_furniture(draft, list(signed.values()))
@@ -171,6 +175,18 @@ def _parts(draft: Draft, posts: list[slice]) -> Iterable[list[int]]:
     for index in (index for post in posts for index in range(post.start, post.stop)):
         parts[markups[index]].append(index)
     return parts.values()
+
+
+def _keep_bodies(draft: Draft, posts: list[slice], authors: Container[int]) -> None:
+    """In a thread, what most posts write beside a link to a profile stays, whatever its score."""
+    prose, starts = draft.sizes - draft.linked, np.array([post.start for post in posts])
+    body = max(_parts(draft, posts), key=lambda runs: prose[runs].sum())
+    is_common = len(set(starts.searchsorted(body, "right"))) > len(posts) / 2
+    is_text = prose[body].max() > _LABEL_CHARS and 2 * prose[body].sum() > draft.sizes[body].sum()
+    # Below the thread's last text stand the teasers of other threads.
+    is_amid = (draft.kept & (draft.scores > _SURE))[body[0] :].any()
+    if is_common and is_text and is_amid and body[0] not in authors:
+        draft.kept[body] = True
 
 
 def _keep_alike(draft: Draft, posts: list[slice]) -> None:
