@@ -18,7 +18,7 @@ from plainpage.model.document import (
 )
 from plainpage.model.lazy import lazy
 from plainpage.model.options import DEFAULT_MAX, Format, Options
-from plainpage.model.warnings import PartNotice
+from plainpage.model.warnings import PartNotice, codes_of
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import Parts, excerpt
 
@@ -111,7 +111,7 @@ class Page(Metadata):
             page = self._of(self._parts.at_cursor(options))
             vars(page)["_parts"] = self._parts
         else:
-            page = self._of(excerpt(self._document.whole, options).page)
+            page = self._of(excerpt(self._document.whole, options))
         lasting = [warning for warning in self.warnings if not isinstance(warning, PartNotice)]
         vars(page)["warnings"] = list(dict.fromkeys([*lasting, *page.warnings]))
         return page
@@ -141,12 +141,13 @@ class Page(Metadata):
         content = {name: getattr(self, name) for name in ("markdown", "text", "html", "jsonld")}
         links = [{"url": link.url, "text": link.text} for link in self.links]
         omitted = [asdict(part) for part in self.omitted]
-        return metadata_of(self) | content | {"links": links, "omitted": omitted}
+        lists = {"links": links, "omitted": omitted, "warning_codes": codes_of(self.warnings)}
+        return metadata_of(self) | content | lists
 
     def _repr_markdown_(self) -> str:
         """What a notebook shows: the warnings, and as much content as a reader will scroll."""
         page = self._document
-        start = excerpt(page, Options(max=DEFAULT_MAX)).page
+        start = excerpt(page, Options(max=DEFAULT_MAX))
         notes: list[str] = [*self.warnings]
         if start.next_cursor:
             notes.append(f"Only the start of {len(page.markdown):,} characters is shown.")

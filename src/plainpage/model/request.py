@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-from plainpage._version import VERSION
 from plainpage.model.headers import PrivateHeaders
 from plainpage.model.options import Options
 from plainpage.model.rules import Domains
 from plainpage.model.urls import Target
+from plainpage.model.version import VERSION
 from plainpage.model.warnings import Notice, codes_of, with_codes
 
 Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail", "controls"]
@@ -65,7 +65,7 @@ class Request:
     may_download: bool = True
     """False answers from the cache or fails."""
     is_background: bool = False
-    """It is part of a crawl or a job, so it waits for what is busy, where others are refused."""
+    """It waits for whatever is busy, as a job's page does, and is never refused for load."""
     warnings: tuple[Notice, ...] = ()
     """About the request itself. Each of its results repeats them."""
     quote: str = ""
@@ -76,6 +76,8 @@ class Request:
         headers = self.headers
         if headers and not headers.origin:
             headers = replace(headers, origin=target.origin)
+        elif target.url == self.url:
+            return self
         return replace(self, url=target.url, headers=headers)
 
     def for_file(self, target: Target, max_bytes: int | None) -> Self:
