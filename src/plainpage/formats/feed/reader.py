@@ -16,7 +16,7 @@ from plainpage.formats.feed.xml_feeds import parse_xml_feed
 from plainpage.formats.file import Extent, File
 from plainpage.formats.html.content import read_content
 from plainpage.formats.html.continuation import link_to
-from plainpage.formats.html.metadata.dates import parse_date
+from plainpage.formats.html.fields.dates import parse_date
 from plainpage.formats.html.scan import scan_page
 from plainpage.formats.text import clean_text, source_blocks
 from plainpage.model import media

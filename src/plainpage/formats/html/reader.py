@@ -6,8 +6,8 @@ from plainpage.formats.file import Extent, File
 from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.content import Content, read_content
 from plainpage.formats.html.continuation import find_next_page, link_to
+from plainpage.formats.html.fields import read_fields
 from plainpage.formats.html.layout import Run
-from plainpage.formats.html.metadata.fields import read_fields
 from plainpage.formats.html.missing import Lack, find_lack
 from plainpage.formats.html.original import Original
 from plainpage.formats.html.scan import Scan, scan_page

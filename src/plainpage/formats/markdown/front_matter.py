@@ -2,7 +2,7 @@
 
 import re
 
-from plainpage.formats.html.metadata.dates import parse_date
+from plainpage.formats.html.fields.dates import parse_date
 from plainpage.model.words import tidy
 
 # Its first line is a key or a comment, which tells it from prose between two rules.

@@ -1,1 +1,1 @@
-"""What a page says about itself: in its head, in JSON-LD, and in its byline."""
+"""What a page states about itself: its head, its JSON-LD, its titles and its headline."""

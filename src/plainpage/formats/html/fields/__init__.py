@@ -3,9 +3,9 @@
 from html import unescape
 from typing import TypedDict
 
+from plainpage.formats.html.fields.author import find_author
+from plainpage.formats.html.fields.dates import find_published
 from plainpage.formats.html.layout import Run
-from plainpage.formats.html.metadata.author import find_author
-from plainpage.formats.html.metadata.dates import find_published
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 from plainpage.model.urls import web_url

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
+from plainpage.formats.html.fields.author import is_elsewhere
 from plainpage.formats.html.layout import Run
-from plainpage.formats.html.metadata.author import is_elsewhere
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 
