@@ -5,7 +5,7 @@ import random
 import pytest
 
 import plainpage
-from plainpage.formats.html.source import read_source
+from plainpage.formats.html.scan import scan_page
 from plainpage.formats.html.tree import EMBED
 from plainpage.model.options import Options
 from tests.helpers import markdown
@@ -242,7 +242,7 @@ def test_a_control_is_no_part_of_the_title():
 
 @pytest.mark.parametrize("html", ["<p>a<video src=/v></video>", f"<p>a</p>{DIAGRAMS[0][0]}"])
 def test_what_stands_in_for_an_embed_is_a_marked_run_of_its_own(html):
-    runs = read_source(html, None, Options()).layout.runs
+    runs = scan_page(html, None, Options()).layout.runs
     assert [EMBED in run.hints for run in runs] == [False, True]
 
 
@@ -348,3 +348,11 @@ def test_a_selector_reveals_nothing_hidden(hidden, selector, main):
 def test_a_selector_keeps_a_body_that_waits_for_a_script(selector):
     html = f"<h1>Tides</h1><div class=content style='visibility:hidden'>{SECRET}</div>"
     assert "Secret" in plainpage.convert(html, **selector).text
+
+
+def test_a_style_sheet_may_hide_many_classes():
+    rules = "".join(f".h{n}{{display:none}}" for n in range(100, 200))
+    hidden = "".join(f"<p class=h{n}>Secret</p>" for n in range(100, 200))
+    assert plainpage.convert(
+        f"<style>{rules}</style><p>It is shown to all.</p>{hidden}", main=False
+    ).text == ("It is shown to all.")

@@ -201,14 +201,14 @@ def _explained(body: bytes, name: str, url: str | None, max_bytes: int, options:
     from plainpage.formats.file import File
     from plainpage.formats.html import as_html
     from plainpage.formats.html.explain import explain
-    from plainpage.formats.html.source import read_source
+    from plainpage.formats.html.scan import scan_page
 
     file = replace(File.given(body, None, url, max_bytes, options), name=name)
     if formats.identify(file)[1] != media.HTML or options.select or not options.main:
         problem = "needs HTML, with main on and no select: only then are blocks chosen"
         raise invalid("explain", problem)
     page = as_html(file)
-    return explain(read_source(page.text, page.final_url, options), options)
+    return explain(scan_page(page.text, page.final_url, options), options)
 
 
 def _holds_many(path: Path) -> bool:

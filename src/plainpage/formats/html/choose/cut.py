@@ -3,30 +3,20 @@
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Flags, indices, integers
-from plainpage.formats.html.choose.draft import LINE_CHARS, Draft, is_prose
+from plainpage.formats.html.choose.draft import LINE_CHARS, Draft
+from plainpage.formats.html.roles import Role
 
-_DIALOGS = (" dialog ", " alertdialog ", "cookie-banner", "cookie-notice", "cookie-consent")
-_MENU_TAGS = ("nav", "aside")
-_MENU_NAMES = ("nav", "sidebar", "breadcrumb")
-_FOOTER_NAMES = ("\nfooter ", "\n footer ", " contentinfo ")
 _MIN_SITE_MAP_RUNS = 8
 # The mean length of a run, past which a box is no row of labels, and no menu at all.
 _LABEL, _ENTRY = 25, 60
 # These were all chosen by cross-validation.
-_THRESHOLD, _LINE_THRESHOLD = 0.6, 0.7
-_CAUTION, _PROSE_CAUTION = 4.0, 2.0
+_ARTICLE, _ARTICLE_LINE, _THREAD, _OTHER = 0.5, 0.8, 0.45, 0.1
+_OTHER_LINK, _ANY_LINK, _LINK_CHARS = 0.4, 0.1, 40
+_CAUTION = 3
 _MANUAL_BIAS = 3.0
-_DOUBTED_LINKS = 0.2
+_DOUBTED_LINKS, _SURE = 0.2, 0.97
 _MENU_GAIN = -3.0
-_IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.3, 0.7
-
-
-def doubt_dialogs(draft: Draft) -> None:
-    """However much prose a dialog has, it is the content only if nothing else is."""
-    for box in draft.named(_DIALOGS):
-        if not draft.holds_headline(box):
-            draft.scores[draft.span(box)] *= 1e-3
-            draft.inside[draft.span(box)] *= 1e-3
+_IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.1, 0.7
 
 
 def keep_likely(draft: Draft) -> None:
@@ -57,11 +47,13 @@ def _likely(draft: Draft) -> Flags:
     order = np.argsort(-scores)
     hits = (scores * sizes)[order].cumsum()
     expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
-    likely: Flags = scores >= _THRESHOLD * expected.max() ** _CAUTION
-    if is_prose(sizes[likely]):
-        # Around paragraphs, what is doubtful is seldom content, least of all a single line.
-        highest = np.where(sizes > LINE_CHARS, _THRESHOLD, _LINE_THRESHOLD)
-        likely = scores >= highest * expected.max() ** _PROSE_CAUTION
+    # Around an article's paragraphs, what is doubtful is seldom content, least of all one line.
+    highest = draft.article * np.where(sizes > LINE_CHARS, _ARTICLE, _ARTICLE_LINE)
+    is_link = (2 * draft.linked > sizes) & (sizes < _LINK_CHARS)
+    other = max(1 - draft.article - draft.thread, 0)
+    highest += draft.thread * _THREAD + other * np.where(is_link, _OTHER_LINK, _OTHER)
+    # However unsure the model is, that is no reason to keep all of a page's menus.
+    likely: Flags = scores >= np.maximum(highest * expected.max() ** _CAUTION, is_link * _ANY_LINK)
     return likely
 
 
@@ -96,10 +88,12 @@ def _menus(draft: Draft) -> Flags:
     is_links = (linked > 0.5 * draft.box_sizes) & (draft.box_sizes < _ENTRY * (ends - starts))
     is_labels = (linked > 0.15 * draft.box_sizes) & (draft.box_sizes < _LABEL * (ends - starts))
     is_menu = np.zeros_like(is_links)
-    is_menu[draft.tagged(_MENU_TAGS) + draft.named(_MENU_NAMES)] = True
+    is_menu[draft.scan.roles.boxes(Role.MENU, Role.SIDEBAR)] = True
     is_menu &= is_links | is_labels
-    is_menu[draft.tagged(("footer",)) + draft.named(_FOOTER_NAMES)] = True
-    is_menu &= draft.box_sizes < 0.95 * draft.box_sizes[0]
+    is_menu[draft.scan.roles.boxes(Role.FOOTER)] = True
+    belief = draft.sums(draft.scores * draft.sizes) / np.maximum(draft.box_sizes, 1)
+    may_be_menu = (draft.box_sizes < 0.95 * draft.box_sizes[0]) & (belief < _SURE)
+    is_menu, is_links = is_menu & may_be_menu, is_links & may_be_menu
     if not draft.headline:
         return draft.covered(indices(is_menu))
     top = draft.headline[0]
@@ -108,8 +102,9 @@ def _menus(draft: Draft) -> Flags:
     names_page = integers([run.linked > 0 and run.text.endswith(title) for run in draft.runs])
     is_map = (draft.sums(names_page) > 0) & (ends - starts >= _MIN_SITE_MAP_RUNS)
     # Nor does it stand outside the box in which the text starts.
-    around = (box for box in draft.boxes_around(top) if draft.box_sizes[box] > len(title) + _LABEL)
-    is_doubted = draft.sums(draft.scores * draft.sizes) < _DOUBTED_LINKS * draft.box_sizes
+    boxes = draft.layout.boxes_around(draft.runs[top])
+    around = (box for box in boxes if draft.box_sizes[box] > len(title) + _LABEL)
+    is_doubted = belief < _DOUBTED_LINKS
     is_below = starts >= ends[next(around, 0)]
     is_menu |= is_links & ((ends <= top) | (is_below & (is_map | is_doubted)))
     menus = draft.covered(indices(is_menu & ((starts > top) | (ends <= top))))

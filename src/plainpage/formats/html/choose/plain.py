@@ -1,16 +1,20 @@
 """Rules for pages that the network misjudges because there is so little on them."""
 
-from plainpage.formats.html.choose.arrays import indices
-from plainpage.formats.html.choose.draft import PARAGRAPH_CHARS, Draft
+import numpy as np
 
-_CHROME_TAGS = ("nav", "aside", "footer", "form", "dialog")
-# fmt: off
-_CHROME_NAMES = (
-    "nav", "menu", "foot", "side", "banner", "crumb", "cookie", "comment", "share", "social",
-    "related", "widget", "dialog", "advert", "promo", "subscri", "newsletter", "contentinfo",
+from plainpage.formats.html.choose.arrays import indices
+from plainpage.formats.html.choose.draft import FEW_RUNS, PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import CHROME, EXTRAS, Role
+
+_SURE, _HOPELESS = 0.9, 0.1
+_NOT_OWN = (*CHROME, Role.RELATED, Role.ADVERT, Role.SHARING, Role.AUTHOR, Role.MEDIA)
+_SENTENCE_ENDS = (".", "!", "。", "！")
+_BELOW_HEADLINE, _MIN_WARNING_CHARS = 3, 20
+_OUT_OF_DATE = pattern(
+    r"\A(?!.*(?:browser|javascript))"
+    r".*(?:versi[oó]|versão|wersj|верси|版本|バージョン|버전|deprecat|no longer|out.?dated|obsolet|archiv)"
 )
-# fmt: on
-_NOT_CONTENTS = ("nav", "footer", "sidebar", "crumb", "share", "social", "related", "tags")
 _MIN_CONTENTS_LINKS = 2
 _INTRODUCTION_CHARS = 3 * PARAGRAPH_CHARS
 
@@ -33,14 +37,10 @@ def keep_contents(draft: Draft) -> None:
     if not draft.linked[first_link] or sizes[kept][first:].sum() > _INTRODUCTION_CHARS:
         return
     is_chrome = draft.covered(
-        [
-            box
-            for box in draft.tagged(("aside", "footer")) + draft.named(_NOT_CONTENTS)
-            if not draft.holds_headline(box)
-        ]
+        draft.scan.roles.boxes(Role.FOOTER, Role.SIDEBAR, *EXTRAS) + draft.tagged(("nav",))
     )
     home = _box_around(draft, top, int(draft.neighbours[0][first]))
-    entries = draft.paths == draft.paths[first_link]
+    entries = draft.groups.run_paths == draft.groups.run_paths[first_link]
     span = draft.widest_box(first_link, top + 1, len(sizes))
     if span.stop - span.start == 1:
         span = slice(first_link, indices(entries)[-1] + 1)
@@ -52,19 +52,55 @@ def keep_contents(draft: Draft) -> None:
 
 def _box_around(draft: Draft, first: int, last: int) -> slice:
     """The smallest box that holds both runs, and is more than the headline's own."""
-    boxes = (draft.span(box) for box in draft.boxes_around(first))
+    boxes = (draft.span(box) for box in draft.layout.boxes_around(draft.runs[first]))
     return next((span for span in boxes if span.stop > max(last, first + 1)), draft.span(0))
 
 
 def keep_page_without_chrome(draft: Draft) -> None:
     """With no menu above the content, and nothing named as chrome, there is nothing to remove."""
-    is_dropped = ~draft.kept & (draft.sizes > 0)
-    if not is_dropped.any() or draft.source.had_menus:
-        return
     first = draft.headline[0] if draft.headline else int(draft.kept.argmax())
-    if draft.linked[:first].any():
+    is_dropped = ~draft.kept & (draft.sizes > 0)
+    if draft.layout.menus or draft.linked[:first].any() or not is_dropped.any():
         return
-    if draft.covered(draft.tagged(_CHROME_TAGS) + draft.named(_CHROME_NAMES))[is_dropped].any():
-        return
-    if not any("©" in draft.runs[index].text for index in indices(is_dropped).tolist()):
+    is_chrome = draft.covered(draft.tagged(("form",)) + draft.scan.roles.boxes(*CHROME, *EXTRAS))
+    dropped = indices(is_dropped).tolist()
+    if not any(is_chrome[index] or "©" in draft.runs[index].text for index in dropped):
         draft.kept[:] = True
+
+
+def drop_named_chrome(draft: Draft) -> None:
+    """On a small page, a menu, footer, sidebar or dialog needs a sure score, or to be all there is."""
+    if len(draft.runs) <= FEW_RUNS and not draft.is_manual:
+        for box in draft.scan.roles.boxes(*CHROME):
+            span = draft.span(box)
+            is_dialog = draft.scan.roles.has(box, Role.DIALOG, Role.CONSENT)
+            is_minor = 2 * draft.box_sizes[box] < draft.sizes @ draft.kept
+            if (is_dialog and is_minor) or draft.scores[span].max() < _SURE:
+                draft.kept[span] = False
+
+
+def keep_own_text(draft: Draft) -> None:
+    """On a small page, the text below the headline in its `main` or `article` needs little score."""
+    if len(draft.runs) <= FEW_RUNS and draft.headline:
+        box = draft.box_around(draft.headline[0], ("main", "article"))
+        is_own = draft.covered([box]) & (box > 0)
+        is_own &= ~draft.covered(draft.scan.roles.boxes(*_NOT_OWN)) & (
+            2 * draft.linked < draft.sizes
+        )
+        is_own[: draft.headline[0]] = False
+        is_sentence = np.array([run.text.endswith(_SENTENCE_ENDS) for run in draft.runs])
+        draft.kept |= is_own & (is_sentence | (draft.scores > _HOPELESS))
+
+
+def keep_version_warning(draft: Draft) -> None:
+    """A notice that the page is out of date changes what all the rest of it means."""
+    if not draft.headline:
+        return
+    top = slice(draft.headline[0] + _BELOW_HEADLINE)
+    for index in indices((draft.sizes - draft.linked)[top] > _MIN_WARNING_CHARS).tolist():
+        run = draft.runs[index]
+        if not draft.kept[index] and _OUT_OF_DATE.search(run.text[:PARAGRAPH_CHARS].lower()):
+            for box in draft.layout.boxes_around(run):
+                is_short = draft.box_sizes[box] < _INTRODUCTION_CHARS
+                if is_short and draft.scan.roles.has(box, Role.WARNING):
+                    draft.kept[draft.span(box)] = True
