@@ -229,6 +229,13 @@ def test_error_codes():
     )
 
 
+def test_warning_codes():
+    listed = set(re.findall(r"^\| `(\w+)` ", PAGES["errors"].partition("## Warnings")[2], re.M))
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("src/plainpage/**/*.py"))
+    assert set(re.findall(r'Notice\(\s*"(\w+)"', source)) <= listed
+    assert [code for code in listed if f'"{code}"' not in source] == []
+
+
 def test_names_options_and_flags():
     fields = plainpage.convert("<p>a").to_dict()
     assert [
