@@ -196,7 +196,7 @@ class Document(Metadata):
 
     @lazy
     def omitted(self) -> list[Omitted]:
-        """The sizeable parts that choosing left out, in page order. It reads the HTML again."""
+        """The sizeable parts that choosing left out, in page order."""
         if self.original is None:
             return []
         format_name = self.original.options.format
