@@ -250,7 +250,7 @@ def test_an_odd_address_stays_text_in_the_page_and_in_the_shell(schema):
 
 def test_starting_reads_none_of_it():
     code = (
-        "import sys, plainpage, plainpage.http.app as http;"
+        "import sys, plainpage, plainpage.server.http.app as http;"
         "http.create_app(plainpage.Settings(), may_be_keyless=True);"
         "print(*(name for name in sys.modules if '.http.reference.' in name))"
     )

@@ -28,11 +28,12 @@ def argument(name: str, metavar: str, help: str, **more: Any) -> Decorator:
 
 
 def option(names: str, metavar: str | None, help: str, **more: Any) -> Decorator:
-    """Without a `metavar` or a type, it takes no value."""
-    if not (metavar or "type" in more):
+    """Without a `metavar` or choices, it takes no value."""
+    if not metavar and isinstance(more.get("type"), click.Choice):
+        metavar = "|".join(more["type"].choices)
+    more["show_default"] = more.get("default") is not None and more["default"] is not False
+    if not metavar:
         more["is_flag"] = True
-    elif more.get("default"):
-        more["show_default"] = True
     return click.option(*names.split(), cls=Option, metavar=metavar, help=help, **more)
 
 

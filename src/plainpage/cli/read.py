@@ -58,7 +58,12 @@ _convert_timeout = option(
     group=MANY,
 )
 @option(
-    "--delay", "SECONDS", "The least time between two requests to a host.", default=0.0, group=MANY
+    "--delay",
+    "SECONDS",
+    "The least time between two requests to a host.",
+    type=float,
+    default=0,
+    group=MANY,
 )
 @flags.out
 @flags.save_as

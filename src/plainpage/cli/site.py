@@ -85,7 +85,7 @@ def map_links(
 )
 @option("--same-host/--no-same-host", None, flags.SAME_HOST_HELP, default=True, group=SCOPE)
 @option("--sitemap/--no-sitemap", None, flags.SITEMAP_HELP, group=SCOPE)
-@option("--delay", "SECONDS", "The least time between two requests.", type=float)
+@option("--delay", "SECONDS", "The least time between two requests.", type=float, default=0)
 @flags.with_session
 @flags.with_options(flags.FOR_WHOLE_PAGES)
 def crawl(
