@@ -24,7 +24,8 @@ def test_a_store_is_whole(release, kind, request, site, tmp_path):
         url = request.getfixturevalue("postgres").new_database()
         store = stored.restore_postgres(release, url, made["time"])
     for job in map(recording["seen"].get, made["jobs"]):
-        job["total"] += len(job["failed"])  # neither release counted its failed pages
+        if release == "ceac667":  # it gave no document for a 404, and did not count the page
+            job["total"] += len(job["failed"])
         job.pop("warning", None)  # only wording
     lost = losses(recording["seen"], stored.open_store(usual(site) | store, site, made))
     assert not lost, "\n".join(lost)

@@ -63,11 +63,11 @@ def released(new_store):
     """The store's settings, and the secrets of its keys."""
     store = new_store()
     if "data_dir" in store:
-        stored.restore_sqlite(store["data_dir"], time.time())
+        stored.restore_sqlite("ceac667", store["data_dir"], time.time())
     else:
-        stored.restore_postgres(store["database_url"], time.time())
+        stored.restore_postgres("ceac667", store["database_url"], time.time())
     name = "sqlite" if "data_dir" in store else "postgres"
-    return store, recorded(f"{name}.json")["made"]["keys"]
+    return store, recorded(f"stores/ceac667/{name}.json")["made"]["keys"]
 
 
 def test_a_migration_that_is_killed_at_any_step_loses_nothing(released):

@@ -19,7 +19,7 @@ class Notice(str):
 
 
 def codes_of(warnings: Iterable[Notice]) -> list[str]:
-    return [getattr(warning, "code", "UNSPECIFIED") for warning in warnings]
+    return [warning.code for warning in warnings]
 
 
 def with_codes(sentences: Sequence[str], codes: Sequence[str] | None) -> list[Notice]:
