@@ -25,7 +25,9 @@ _DETOUR = "It redirects to {}, which is not the same page, as it would to a sign
 _WORD = re.compile(rf"[{UNSPACED}](?<=\w)|[^\W_{UNSPACED}]+")
 _NUMBER = re.compile(r"\b[a-z]*\d[\da-z]*(?:[-:.,/][\da-f]+\b)*")
 # The shares of a page's text that must be gone: for one page, and for pages that now agree.
-_MOST, _MUCH = 0.6, 0.2
+_MOST, _MUCH = 0.6, 0.4
+# A cut joins what was apart, which makes this many new phrases.
+_SEAM = 5
 _SENTENCE, _SHORT_PAGE = 20, 150
 _PEERS = 12
 _MANY_LOST = 5
@@ -167,9 +169,11 @@ class _Evidence:
         unshared = [(came - self._new(other)).total() for other in others if other in self._marks]
         own_came = min(unshared, default=came.total())
         gone = (own - new).total()
-        agrees = came.total() > 2 * own_came + 2  # a cut alone joins its ends into two new phrases
+        agrees = came.total() > 2 * own_came + 2
         is_replaced = gone >= _MUCH * own.total() and _is_little(own_came, gone)
-        return _ALIKE if agrees and is_replaced else None
+        end = [*own][-len(own) // 5 :]  # a paywall takes this, while an edit takes here and there
+        is_cut = 10 * sum(phrase in new for phrase in end) <= len(end) and own_came <= _SEAM
+        return _ALIKE if agrees and (is_replaced or is_cut) else None
 
     def against_move(self, url: str, redirect: Redirect) -> str | None:
         old, new = self._old(url), _phrases(self._new_text(redirect.to), url)
@@ -229,7 +233,8 @@ def _is_little(came: int, gone: int) -> bool:
 
 
 def _without(text: Phrases, others: list[Phrases]) -> Phrases:
-    return Counter({phrase: text[phrase] for phrase in set(text).difference(*others)})
+    left = set(text).difference(*others)
+    return Counter({phrase: count for phrase, count in text.items() if phrase in left})
 
 
 def _phrases(text: str, url: str = "") -> Phrases:

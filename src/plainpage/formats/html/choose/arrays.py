@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainpage.formats.html.layout import Layout
+from plainpage.formats.html.roles import Roles
 from plainpage.formats.html.scan import Scan
 
 Floats = NDArray[np.float32]
@@ -70,4 +71,5 @@ def reduced(scan: Scan, chosen: Integers) -> Scan:
         box_ends=ends[boxes].tolist(),
         menus={mark: int(chosen.searchsorted(at)) for mark, at in whole.menus.items()},
     )
-    return replace(scan, layout=layout)
+    headline = [layout.runs[layout.index(run)] for run in scan.headline]
+    return replace(scan, layout=layout, headline=headline, roles=Roles(layout, headline))
