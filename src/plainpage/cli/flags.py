@@ -11,6 +11,7 @@ from plainpage.cli.help import BROWSER, CONTENT, FOLDER, OUTPUT, PART, Argument,
 from plainpage.cli.session import Session
 from plainpage.model.document import CHUNK_SIZE, SaveAs
 from plainpage.model.headers import PrivateHeaders, private_headers
+from plainpage.model.limits import DEFAULT_MAX_BYTES
 from plainpage.model.options import DECLARED, MAX_CHARS, MIN_CHUNK_CHARS, Options, invalid
 
 Function = Callable[..., None]
@@ -77,6 +78,14 @@ out = option(
     type=PATH,
     callback=_folder,
     group=FOLDER,
+)
+max_bytes = option(
+    "--max-bytes",
+    "BYTES",
+    "Refuse a larger document.",
+    type=click.IntRange(1),
+    default=DEFAULT_MAX_BYTES,
+    envvar="PLAINPAGE_MAX_BYTES",
 )
 trust_site = option("--trust-site", None, "Accept changes that look like an outage.", group=FOLDER)
 

@@ -2,21 +2,17 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from click.exceptions import Exit
 
 from plainpage.cli import flags
 from plainpage.cli.flags import argument, option
 from plainpage.cli.output import emit, emit_json, warn
+from plainpage.cli.read import read_page
 from plainpage.cli.session import Session
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
 from plainpage.model.warnings import codes_of
-
-if TYPE_CHECKING:
-    from plainpage.engine.core import Engine
-    from plainpage.engine.result import Result
 
 # 1 and 2 are taken: a failure must not pass for a verdict.
 _EXIT_STATUS = {"exact": 0, "near": 3, "absent": 4}
@@ -27,6 +23,7 @@ _EXIT_STATUS = {"exact": 0, "near": 3, "absent": 4}
 @option("--cursor", "TEXT", "Check the stored version that this cursor from fetch continues.")
 @option("--file", "FILE", "Check this saved copy of URL, or stdin if it is -.", type=flags.PATH)
 @flags.listing
+@flags.max_bytes
 @flags.with_session
 @flags.with_options(("render", "wait", "wait_for", "ocr"))
 def quote(
@@ -35,6 +32,7 @@ def quote(
     cursor: str | None,
     file: Path | None,
     listing: str,
+    max_bytes: int,
     session: Session,
     options: Options,
 ) -> None:
@@ -43,29 +41,19 @@ def quote(
     The exit status is 0 if the quote is exact, 3 if the page has a similar passage, and 4 if it
     has none.
     """
-    from plainpage.engine.conversion import read_file
-    from plainpage.formats.file import File
     from plainpage.reading.quotes import checked_quote
 
+    text = checked_quote(text)
     if file and cursor:
         raise invalid("--file", "cannot be combined with --cursor")
-    request = Request(
-        url,
-        replace(options, cursor=cursor),
-        omit_content=True,
-        headers=session.headers,
-        quote=checked_quote(text),
-    )
-
-    async def check(engine: "Engine") -> "Result":
-        if file is None:
-            return await engine.fetch(request)
-        most = engine.settings.max_bytes
-        saved = File.given(read_file(str(file), most + 1), None, url, most, options)
-        return await engine.convert(replace(saved, name=file.name), request)
-
-    found = session.run(options, check).quote
-    assert found  # the request has one
+    if file:
+        found = read_page(file, url, max_bytes, options).find_quote(text)
+    else:
+        options = replace(options, cursor=cursor)
+        request = Request(url, options, omit_content=True, headers=session.headers, quote=text)
+        checked = session.run(options, lambda engine: engine.fetch(request)).quote
+        assert checked  # the request has one
+        found = checked
     if listing == "json":
         emit_json(asdict(found) | {"warning_codes": codes_of(found.warnings)}, indent=2)
     else:

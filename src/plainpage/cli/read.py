@@ -16,10 +16,10 @@ from plainpage.cli.flags import argument, option
 from plainpage.cli.help import MANY, OUTPUT
 from plainpage.cli.output import emit, say, warn
 from plainpage.cli.session import Session
+from plainpage.engine.conversion import read_file
 from plainpage.model import media
 from plainpage.model.document import chunk_lines, size_of_chunks
 from plainpage.model.errors import Code, Error
-from plainpage.model.limits import DEFAULT_MAX_BYTES
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
 from plainpage.model.words import as_json
@@ -128,14 +128,7 @@ def fetch(
     required=True,
 )
 @option("--url", "URL", "The address that it came from, for its relative links.")
-@option(
-    "--max-bytes",
-    "BYTES",
-    "Refuse a larger document.",
-    type=click.IntRange(1),
-    default=DEFAULT_MAX_BYTES,
-    envvar="PLAINPAGE_MAX_BYTES",
-)
+@flags.max_bytes
 @flags.out
 @flags.save_as
 @flags.chunk_size
@@ -173,11 +166,6 @@ def convert(
     Example:
       plainpage convert page.html --url https://example.com/guide
     """
-    from plainpage.converting import convert as converted
-    from plainpage.engine.conversion import read_file
-
-    if options.ocr is None and os.environ.get("PLAINPAGE_OCR") == "auto":
-        options = replace(options, ocr="auto")
     chunk_size = size_of_chunks(save_as, chunk_size)
     file, *others = paths
     if others or out or workers or convert_timeout or _holds_many(file):
@@ -186,6 +174,7 @@ def convert(
         from plainpage.engine.batch.run import Run
 
         _refuse_for_many({"--explain": explain, "--omitted": omitted, "-o": to_file})
+        options = _with_ocr_setting(options)
         run = Run(options, save_as, chunk_size, out, workers, convert_timeout, is_printed=True)
         return follow_batch(run, Files(run, [*paths], url, max_bytes).convert)
     if str(file).startswith(("http:", "https:")) and not file.exists():
@@ -194,21 +183,34 @@ def convert(
         )
     if to_file and to_file.exists() and file.exists() and to_file.samefile(file):
         raise invalid("-o", "names the document itself, which would be lost")
-    body = read_file(str(file), max_bytes + 1)
     if explain:
-        return _deliver(_explained(body, file.name, url, max_bytes, options) + "\n", to_file)
-    page = converted(body, url, name=str(file), max_bytes=max_bytes, **asdict(options))
+        return _deliver(_explained(file, url, max_bytes, options) + "\n", to_file)
+    page = read_page(file, url, max_bytes, options)
     return _print(page, save_as, chunk_size, omitted, to_file)
 
 
-def _explained(body: bytes, name: str, url: str | None, max_bytes: int, options: Options) -> str:
+def read_page(file: Path, url: str | None, max_bytes: int, options: Options) -> Page:
+    from plainpage.converting import convert
+
+    body, given = read_file(str(file), max_bytes + 1), asdict(_with_ocr_setting(options))
+    return convert(body, url, name=str(file), max_bytes=max_bytes, **given)
+
+
+def _with_ocr_setting(options: Options) -> Options:
+    """Loading all the settings would double the time of a short run."""
+    is_on = options.ocr is None and os.environ.get("PLAINPAGE_OCR") == "auto"
+    return replace(options, ocr="auto") if is_on else options
+
+
+def _explained(path: Path, url: str | None, max_bytes: int, options: Options) -> str:
     from plainpage import formats
     from plainpage.formats.file import File
     from plainpage.formats.html import as_html
     from plainpage.formats.html.explain import explain
     from plainpage.formats.html.scan import scan_page
 
-    file = replace(File.given(body, None, url, max_bytes, options), name=name)
+    body = read_file(str(path), max_bytes + 1)
+    file = replace(File.given(body, None, url, max_bytes, options), name=path.name)
     if formats.identify(file)[1] != media.HTML or options.select or not options.main:
         problem = "needs HTML, with main on and no select: only then are blocks chosen"
         raise invalid("explain", problem)

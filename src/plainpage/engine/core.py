@@ -14,7 +14,6 @@ from plainpage.engine.result import Result
 from plainpage.engine.robots_fetcher import fetcher_for
 from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.engine.search.searcher import for_hits, search_and_read
-from plainpage.formats.file import File
 from plainpage.model.download import Version
 from plainpage.model.errors import Error
 from plainpage.model.request import BeforeHop, Request, at_once
@@ -57,10 +56,6 @@ class Engine:
         result = await self.read(request, None, before_hop)
         assert isinstance(result, Result)  # there was no previous version
         return result
-
-    async def convert(self, file: File, request: Request) -> Result:
-        result = await self._convert(Task(file, permit(request, self.settings)))
-        return await self._keep_rest(request, result)
 
     async def map(self, request: Request, plan: MapPlan) -> tuple[Result, SiteMap]:
         return await sites.map_from(request, plan, self.fetch, self._fetcher.download)

@@ -1,6 +1,6 @@
 """What a crawl reports: each visit, and why it stopped."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
 
@@ -73,7 +73,8 @@ class Step:
     """The site said that there is no such page."""
 
     def dump(self) -> dict[str, Any]:
-        return asdict(self) | {"warning_codes": codes_of(self.warnings)}
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return fields | {"warning_codes": codes_of(self.warnings)}
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:

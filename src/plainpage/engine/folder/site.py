@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from plainpage.engine.core import Engine
 from plainpage.engine.crawl.crawler import Crawler
@@ -21,6 +22,7 @@ from plainpage.model.warnings import Notice
 from plainpage.page import Page
 
 
+@lru_cache(4096)
 def key_of(url: str) -> str:
     return clean(parse_target(url))
 
