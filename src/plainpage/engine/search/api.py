@@ -42,18 +42,25 @@ class Api:
         self._network = Network()
 
     async def get(self, url: str, parameters: dict[str, str], **headers: str) -> Reply:
-        headers |= {"Accept": "application/json", "Accept-Encoding": "gzip"}
+        return await self._ask("GET", url, headers, params=parameters)
+
+    async def post(self, url: str, body: object, **headers: str) -> Reply:
+        return await self._ask("POST", url, headers, json=body)
+
+    async def _ask(self, method: str, url: str, headers: dict[str, str], **sent: Any) -> Reply:
+        headers = {"Accept": "application/json", "Accept-Encoding": "gzip"} | headers
         for route in await self._routes(url):
             dialler = Dialler(_Unguarded(self._settings), self._network, route)
             try:
                 async with (
                     open_session(dialler, user_agent(self._settings)) as session,
-                    session.get(
+                    session.request(
+                        method,
                         url,
-                        params=parameters,
                         headers=headers,
                         allow_redirects=False,
                         auto_decompress=True,
+                        **sent,
                     ) as response,
                 ):
                     return Reply(response.status, response.headers, await _json(response))
