@@ -54,6 +54,13 @@ class Settings(BaseSettings):
     brave_api_key: SecretStr | None = None
     brave_url: str = "https://api.search.brave.com"
 
+    model_url: str | None = Field(None, repr=False)
+    model: str | None = None
+    model_api_key: SecretStr | None = None
+    model_context: int = Field(4096, ge=1024)
+    model_timeout: _Seconds = 120
+    model_concurrency: int = Field(4, gt=0)
+
     render: Literal["never", "auto"] = "never"
     ocr: Literal["never", "auto"] = "never"
     ocr_languages: str | None = None
@@ -119,7 +126,7 @@ class Settings(BaseSettings):
             raise ValueError("it must start with postgresql://")
         return url
 
-    @field_validator("searxng_url", "brave_url")
+    @field_validator("searxng_url", "brave_url", "model_url")
     @classmethod
     def _check_provider(cls, url: str | None) -> str | None:
         if url and not url.startswith(("http://", "https://")):
