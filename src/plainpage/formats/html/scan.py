@@ -55,7 +55,7 @@ class Scan:
 
 def scan_page(html: str, url: str | None, options: Options, encoding: str = "utf-8") -> Scan:
     """`encoding` is the one that the page was written in."""
-    root = _parse(html)
+    root = parse(html)
     encode_queries(root, encoding)
     head = Head(root, url)
     scripts, links = root.select("script"), _links(root, url or head.base, head.base)
@@ -105,7 +105,7 @@ def _hidden_as_written(root: Element, html: str, options: Options) -> list[Eleme
     """
     if not (options.select or options.exclude):
         return []
-    twin = _parse(html)
+    twin = parse(html)
     originals = dict(zip(twin.iter_elements(), root.iter_elements(), strict=True))
     if options.main:
         take_out_menus(twin)
@@ -115,7 +115,7 @@ def _hidden_as_written(root: Element, html: str, options: Options) -> list[Eleme
 
 def _add_recovered(root: Element, recovered: Recovered, options: Options) -> list[Element]:
     """Append the content to the page, and return its links."""
-    content = _parse(recovered.html).select_one("body") or Element("body")
+    content = parse(recovered.html).select_one("body") or Element("body")
     content.tag = "div"
     root.append(content)
     links = content.select("a[href]")
@@ -126,7 +126,7 @@ def _add_recovered(root: Element, recovered: Recovered, options: Options) -> lis
     return links
 
 
-def _parse(html: str) -> Element:
+def parse(html: str) -> Element:
     could_exceed = len(html) > MAX_ELEMENTS * len("<p>")
     if could_exceed and html.count("<") - html.count("</") > MAX_ELEMENTS:
         raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_ELEMENTS:,} elements.")

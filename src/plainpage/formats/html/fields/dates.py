@@ -91,14 +91,14 @@ def parse_date(text: str, lang: str | None = None) -> str | None:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        day = next(_days(text, (lang or "").lower()), None)
+        day = next(days_in(text, (lang or "").lower()), None)
         return day.isoformat() if day else None
     if moment.year < _EARLIEST_YEAR or moment.date() == date(1970, 1, 1):
         return None
     return moment.isoformat(timespec="seconds") if ":" in text else moment.date().isoformat()
 
 
-def _days(text: str, lang: str) -> Iterator[date]:
+def days_in(text: str, lang: str) -> Iterator[date]:
     found = [
         (
             match.start(),
