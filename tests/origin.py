@@ -37,6 +37,9 @@ class _Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(OSError):
             (reply or origin.fallback)(self)
 
+    def do_POST(self):
+        self.do_GET()
+
     def send(self, body="", status=200, content_type="text/html", **headers):
         body = body.encode() if isinstance(body, str) else body
         self.send_response(status)
