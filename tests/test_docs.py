@@ -18,9 +18,8 @@ from markdown_it import MarkdownIt
 
 import plainpage
 from benchmarks.servers import free_port
+from docs import generate
 from plainpage.cli import app
-from plainpage.model.errors import Code
-from plainpage.model.options import OptionArguments
 from plainpage.server.http.app import create_app
 from plainpage.server.mcp import tools
 from tests.origin import Origin
@@ -43,25 +42,17 @@ ILLUSTRATIONS = ("text", "markdown", "html", "diff")
 # What a `console` block may do: install, deploy, or work on a clone.
 NOT_RUN = re.compile(
     r"python3 -m venv |pip install |apt install |docker |export PLAINPAGE_|plainpage (serve|keys create)\b"
-    r"|python -m (benchmarks\.|training )|\. \.venv/|(\w+=\w+ )?(pytest|ruff|mypy|lint-imports)\b"
+    r"|python -m (benchmarks\.|docs\.|training )|\. \.venv/|(\w+=\w+ )?(pytest|ruff|mypy|lint-imports)\b"
 )
 # tests/bulk/test_archives.py runs this recipe, on archives of its own.
 RUN_ELSEWHERE = "dask.distributed"
 VARYING_FIELDS = ("took_ms", "created")
 ADMIN_TOKEN = "a-token-for-the-examples"
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-
-
-def commands(command=None, words=()):
-    """Each command of the command line, with the words that call it."""
-    command = command or app
-    yield words, command
-    for name, below in getattr(command, "commands", {}).items():
-        yield from commands(below, (*words, name))
-
-
 BLOCKS["--help"] = [
-    ("sh", line) for _, c in commands() for line in re.findall(r"^ +plainpage .*", c.help, re.M)
+    ("sh", line)
+    for _, c in generate.every_command()
+    for line in re.findall(r"^ +plainpage .*", c.help, re.M)
 ]
 
 
@@ -213,48 +204,22 @@ def test_tools():
     assert sorted(re.findall(r"\w+", " ".join(rows))) == sorted(tools._TOOLS)
 
 
-def test_settings_and_their_defaults():
-    rows = dict(re.findall(r"\| `PLAINPAGE_(\w+)` \| ?(.*?) ?\|", PAGES["settings"]))
-    fields = plainpage.Settings.model_fields
-    assert rows.keys() == {name.upper() for name in fields}
-    for name, field in fields.items():
-        if isinstance(field.default, int | float):
-            assert rows[name.upper()] == str(field.default)
+@pytest.mark.parametrize("name", [name for name, text in PAGES.items() if "<!-- gen" in text])
+def test_the_generated_tables_are_current(name):
+    assert PAGES[name] == generate.regenerated(PAGES[name]), "Run: python -m docs.generate"
 
 
-def test_error_codes():
-    rows = re.findall(r"\| `(\w+)` \| (\d+) \| (yes|no) \|", PAGES["errors"])
-    assert sorted(rows) == sorted(
-        (code, str(code.status), "yes" if code.billed else "no") for code in Code
-    )
-
-
-def test_warning_codes():
-    listed = set(re.findall(r"^\| `(\w+)` ", PAGES["errors"].partition("## Warnings")[2], re.M))
+def test_every_warning_code_has_its_meaning():
+    listed = generate.MEANINGS["warnings"].keys()
     source = "".join(file.read_text("utf-8") for file in ROOT.glob("src/plainpage/**/*.py"))
     assert set(re.findall(r'Notice\(\s*"(\w+)"', source)) <= listed
     assert [code for code in listed if f'"{code}"' not in source] == []
 
 
-def test_names_options_and_flags():
-    fields = plainpage.convert("<p>a").to_dict()
-    assert [
-        name for name in [*plainpage.__all__, *fields] if f"`{name}`" not in PAGES["library"]
-    ] == []
-    assert [
-        name for name in OptionArguments.__annotations__ if f"`{name}`" not in PAGES["reading"]
-    ] == []
-    for _, command in commands():
-        flags = [(option.secondary_opts or option.opts)[0] for option in command.params]
-        assert [
-            flag for flag in flags if flag.startswith("--") and f"`{flag}" not in PAGES["cli"]
-        ] == []
-
-
 def test_help_explains_every_flag_and_shows_no_python_types():
-    for words, command in commands():
+    for words, command in generate.every_command():
         assert [parameter.name for parameter in command.params if not parameter.help] == []
-        text = CliRunner().invoke(app, [*words, "--help"], terminal_width=80).output
+        text = CliRunner().invoke(app, [*words.split(), "--help"], terminal_width=80).output
         assert text.startswith("Usage: ")
         assert not re.search(r"[<>{}]|\[[;\]]|\b(str|int|float|bool)\b|[a-z]\.\.\.$", text, re.M)
         assert max(map(len, text.splitlines())) <= 80
