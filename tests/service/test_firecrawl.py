@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from firecrawl import Firecrawl
-from firecrawl.v2.types import ScrapeOptions
+from firecrawl.v2.types import ParseOptions, ScrapeOptions
 from langchain_firecrawl import FirecrawlLoader
 
 from plainpage import Error, Settings
@@ -322,3 +322,56 @@ def test_kill_9_in_mid_crawl_loses_no_page_or_warning_and_bills_once(new_store, 
             )
             assert (job["status"], job["creditsUsed"], account.balance) == ("completed", 200, 800)
             assert "sitemap.xml was not read" in job["warning"]
+
+
+def test_parse(sdk, account, server):
+    page = sdk.parse(b"# Tides\n\nHigh at six.", filename="tides.md")
+    assert (page.markdown, page.metadata.title) == ("# Tides\n\nHigh at six.", "Tides")
+    options = ParseOptions(formats=["html", "links"], include_tags=["h1"])
+    page = sdk.parse(linking("Tides", "https://a.example/").encode(), options=options)
+    assert (page.markdown, page.html, page.links) == (
+        None,
+        "<h1>Tides</h1>",
+        ["https://a.example/"],
+    )
+    assert sdk.parse(rb"{\rtf1 High at six.\par}").markdown == "High at six."
+    assert account.used == 3
+    for form, said in [
+        ({"options": "["}, "options must"),
+        ({"options": '{"waitFor": "a"}'}, "waitFor"),
+    ]:
+        refused = account.post("/v2/parse", files={"file": b"<p>a"}, data=form).json()
+        assert refused["error"].startswith(said) and account.used == 3
+    assert "file is missing" in account.post("/v2/parse", files={"other": b"a"}).json()["error"]
+    too_large = account.post("/v2/parse", files={"file": bytes(600_000)})
+    assert too_large.json()["code"] == "RESPONSE_TOO_LARGE"
+    assert server.new_account(0).post("/v2/parse", files={"file": b"a"}).status_code == 402
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_site_is_not_mistaken_for_us_and_says_how_long(account, origin, status):
+    url = origin.add("/", status=status, retry_after="120")
+    for reply, ours in [
+        (account.post("/v2/scrape", json={"url": url}), 424),
+        (account.get(f"/{url}"), 422),
+    ]:
+        assert (reply.status_code, reply.headers["Retry-After"]) == (ours, "120")
+
+
+def test_what_other_clients_send(sdk, account, origin, site, provider):
+    job = sdk.crawl(f"{site}*", sitemap="skip", poll_interval=0.1)
+    assert [page.metadata.title for page in job.data][:2] == ["home", "a"]
+    page = sdk.scrape(site, headers={"User-Agent": "Mozilla/5.0"})
+    assert page.warning.startswith("User-Agent was ignored") and page.metadata.title == "home"
+    provider([site])
+    assert sdk.search("tides", enterprise=["default"]).web[0].url == site
+    nulls = dict.fromkeys(["formats", "onlyMainContent", "headers", "actions", "timeout"])
+    assert account.post("/v2/scrape", json={"url": site, **nulls}).json()["success"]
+
+
+@pytest.mark.parametrize(
+    "route", ["POST /v1/scrape", "POST /v1/crawl", "GET /v1/crawl/a", "POST /v0/scrape"]
+)
+def test_the_older_versions_point_to_this_one(account, route):
+    reply = account.request(*route.split(), json={"url": "a.example"}).json()
+    assert reply["success"] is False and "/v2/" in reply["error"]

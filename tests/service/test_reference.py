@@ -231,7 +231,7 @@ def test_what_the_page_says(schema):
     assert (scrape["mobile"], scrape["redactPII"]) == ("warned", "refused")
     # It is honoured within scrapeOptions, and refused at the top.
     lockdowns = [t.text() for t in routes["POST /v2/search"].css("dt") if "lockdown" in t.text()]
-    assert lockdowns == ["lockdown boolean · honoured", "lockdown refused"]
+    assert lockdowns == ["lockdown boolean · honoured · default false", "lockdown refused"]
     assert facts(routes["POST /v2/crawl"])["X-Idempotency-Key"] == "warned"
     assert facts(routes["POST /extract"])["extract_depth"] == "warned"
     assert facts(routes["GET /{url}"])["X-Robots-Txt"] == "refused"

@@ -14,7 +14,8 @@ from plainpage.model.settings import Settings
 from plainpage.model.version import VERSION
 from plainpage.server.core import open_service
 from plainpage.server.http.dialects import DIALECTS, admin, dialect_of
-from plainpage.server.http.failures import from_problem
+from plainpage.server.http.dialects.firecrawl.routes import OLDER
+from plainpage.server.http.fields import from_problem
 from plainpage.server.http.gate import Gate, respond
 from plainpage.server.http.mcp import McpEndpoint
 
@@ -62,12 +63,15 @@ async def _translate(request: Request, failure: Exception) -> Response:
         problem = failure.errors()[0]
         return respond(request.scope, from_problem(problem, problem["loc"][1:]))
     assert isinstance(failure, HTTPException)
+    advice = " Of Firecrawl's API, only /v2/ is served." * request.scope["path"].startswith(OLDER)
     if isinstance(failure.__cause__, Error):
         error = failure.__cause__
     elif failure.status_code == 404:
-        error = Error(Code.NOT_FOUND, "There is no such route. /docs lists them.")
+        error = Error(Code.NOT_FOUND, f"There is no such route. /docs lists them.{advice}")
     elif failure.status_code == 405:
-        error = Error(Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}.")
+        error = Error(
+            Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}.{advice}"
+        )
     else:
         error = Error(Code.INVALID_PARAM, f"The request body is malformed: {failure.detail}")
     return respond(request.scope, error, dict(failure.headers or {}))

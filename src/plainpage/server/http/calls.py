@@ -1,11 +1,15 @@
 """The service and the caller behind a request."""
 
 import json
+import re
+import secrets
 import time
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NamedTuple
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Response
+from pydantic import SecretStr
+from starlette.requests import HTTPConnection
 from starlette.types import Scope
 
 from plainpage.concurrency.timeslice import Timeslice
@@ -25,10 +29,22 @@ class Call(NamedTuple):
         return round((time.perf_counter() - self.started) * 1000)
 
 
-def secret_of(headers: Mapping[bytes, bytes]) -> str:
+def _credentials(headers: Mapping[bytes, bytes]) -> list[bytes]:
     scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-    secret = headers.get(b"x-api-key") or (token if scheme.lower() == b"bearer" else b"")
-    return secret.strip().decode("latin-1")
+    # A WebSocket in JavaScript can set no header but the last.
+    given = [headers.get(b"x-api-key"), token * (scheme.lower() == b"bearer")]
+    given.append(headers.get(b"sec-websocket-protocol"))
+    return [secret.strip() for secret in given if secret and secret.strip()]
+
+
+def secret_of(headers: Mapping[bytes, bytes]) -> str:
+    return next(iter(_credentials(headers)), b"").decode("latin-1")
+
+
+def has_token(scope: Scope, token: SecretStr) -> bool:
+    expected = token.get_secret_value().encode(errors="surrogateescape").strip()
+    given = _credentials(scope["state"]["headers"])
+    return any(secrets.compare_digest(secret, expected) for secret in given)
 
 
 async def identify(scope: Scope, route: str) -> Call:
@@ -39,13 +55,21 @@ async def identify(scope: Scope, route: str) -> Call:
     return Call(service, caller, state["started"])
 
 
+def base_url(http: HTTPConnection) -> str:
+    """This server's address for the caller. A proxy that ends TLS says so in a header."""
+    forwarded = http.headers.get("x-forwarded-proto") or http.headers.get("forwarded", "")
+    is_secure = re.search(r'(^|proto="?)(https|wss)', forwarded, re.I)
+    own = http.base_url.replace(scheme="https" if is_secure else "http")
+    return http.state.service.settings.public_url or str(own).rstrip("/")
+
+
 def route_name(scope: Scope) -> str:
     """It never holds a target's URL or a job's id."""
     pattern: str = getattr(scope.get("route"), "path", scope["state"].get("route", "unknown"))
     return pattern.partition("/{")[0] or "/{url}"
 
 
-async def _call(request: Request) -> Call:
+async def _call(request: HTTPConnection) -> Call:
     """Usage is kept by route, without its parameters; a /v1 alias counts as what it stands for."""
     route = route_name(request.scope)
     return await identify(request.scope, route if "convert" in route else route.removeprefix("/v1"))
@@ -53,6 +77,10 @@ async def _call(request: Request) -> Call:
 
 Keyed = Annotated[Call, Depends(_call)]
 """Runs before parameters are checked, so a bad key is reported first."""
+
+
+def present(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def json_reply(value: Any) -> Response:

@@ -8,14 +8,14 @@ import time
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketDisconnect
 
 from plainpage.model.errors import Code, Error
 from plainpage.model.urls import is_loopback
 from plainpage.server.core import Service
 from plainpage.server.http import metrics
-from plainpage.server.http.calls import route_name
+from plainpage.server.http.calls import has_token, route_name
 from plainpage.server.http.dialects import dialect_of
-from plainpage.server.http.dialects.admin import is_admin
 from plainpage.server.http.inbound import Inbound
 
 _log = logging.getLogger("plainpage")
@@ -28,20 +28,37 @@ _FORWARDING = {
     b"via",
 }
 _HUNG_UP = 499
+_SOCKET_STATUSES = {"websocket.accept": 101, "websocket.close": 403}
+_STOPPING = "The server is stopping. Try again."
 _METHODS = ("GET", "POST", "PATCH", "DELETE")
 
 
-def foreign_sign(headers: dict[bytes, bytes]) -> str | None:
+def foreign_sign(scope: Scope) -> str | None:
     """What shows that a web page or a proxy, not a program on this machine, sent the request."""
+    headers = scope["state"]["headers"]
     host = headers.get(b"host", b"").decode("latin-1")
     name, colon, port = host.rpartition(":")
     if not is_loopback(name if colon and port.isdigit() else host):
         return "its Host is not a loopback name"
     if headers.get(b"origin", own := b"http://" + headers[b"host"]) != own:
         return "it comes from another origin"
-    if headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin"):
+    is_linked = headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin")
+    if is_linked and scope["path"] != "/docs":  # which does nothing, so any site may link to it
         return "it comes from another site"
     return "it was forwarded by a proxy" if not _FORWARDING.isdisjoint(headers) else None
+
+
+async def _admit(scope: Scope, service: Service) -> None:
+    token = service.settings.admin_token if scope["path"].startswith("/admin/") else None
+    # The first key may be created from anywhere, with the admin token.
+    if token and has_token(scope, token):
+        scope["state"]["is_admin"] = True
+    elif (sign := foreign_sign(scope)) and await service.billing.is_keyless():
+        message = f"A server without keys refuses this request, since {sign}."
+        raise Error(Code.FORBIDDEN, f"{message} Create a key: plainpage keys create NAME")
+    elif token:
+        scope["state"]["route"] = "/admin"
+        raise Error(Code.UNAUTHORIZED, "Send the admin token as a bearer token.")
 
 
 class Gate:
@@ -49,51 +66,48 @@ class Gate:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         state = scope["state"]
-        service: Service = state["service"]
         state["started"] = time.perf_counter()
-        state["headers"] = headers = dict(scope["headers"])
+        state["headers"] = dict(scope["headers"])
+        scope.setdefault("method", "GET")  # a WebSocket's
         status, inbound = 0, Inbound(scope, receive)
 
         async def send_marked(message: Message) -> None:
             nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
+            if not status:
+                status = message.get("status") or _SOCKET_STATUSES[message["type"]]
                 inbound.end_watch()
                 added = [(b"x-content-type-options", b"nosniff")]
                 if caller := state.get("caller"):
                     left = "unlimited" if caller.bill.balance is None else str(caller.bill.balance)
-                    added += [
-                        (b"x-credits-remaining", left.encode()),
-                        (b"cache-control", b"no-store"),
-                    ]
+                    added.append((b"x-credits-remaining", left.encode()))
+                if caller or "is_admin" in state:
+                    added.append((b"cache-control", b"no-store"))
                 message["headers"] = [*message.get("headers", ()), *added]
             await send(message)
 
+        async def fail(error: Error) -> None:
+            if not status:
+                await respond(scope, error)(scope, receive, send_marked)
+
         try:
-            sign = foreign_sign(headers)
-            # The first key may be created from anywhere, with the admin token.
-            if sign and await service.billing.is_keyless() and not is_admin(scope):
-                message = f"A server without keys refuses this request, since {sign}."
-                raise Error(Code.FORBIDDEN, f"{message} Create a key: plainpage keys create NAME")
-            inbound.open()
-            await self._app(scope, inbound, send_marked)
-        except ClientDisconnect:
+            await _admit(scope, state["service"])
+            await self._app(scope, inbound.open(), send_marked)
+        except (ClientDisconnect, WebSocketDisconnect):
             status = _HUNG_UP
         except asyncio.CancelledError:
-            if not inbound.is_gone:
-                raise
-            status = _HUNG_UP
-        except Exception as failure:
-            if not isinstance(failure, Error):
-                _log.exception("Unexpected failure.")
-                failure = Error(Code.INTERNAL_ERROR, "Something unexpected went wrong.")
-                if caller := state.get("caller"):
-                    await caller.bill.refund()
-            if not status:
-                await respond(scope, failure)(scope, receive, send_marked)
+            if inbound.is_gone:
+                status = _HUNG_UP
+            await fail(Error(Code.SERVICE_UNAVAILABLE, _STOPPING, retry_after=1))
+        except Error as error:
+            await fail(error)
+        except Exception:
+            _log.exception("Unexpected failure.")
+            if caller := state.get("caller"):
+                await caller.bill.refund()
+            await fail(Error(Code.INTERNAL_ERROR, "Something unexpected went wrong."))
         finally:
             inbound.close()
             _report(scope, status)
@@ -103,13 +117,14 @@ def respond(scope: Scope, error: Error, headers: dict[str, str] | None = None) -
     """The error, in the dialect of the route that was asked for."""
     dialect, headers = dialect_of(scope), dict(headers or {})
     scope["state"]["error"] = error
-    if error.code.status in (429, 503):
+    if error.code.status in (429, 503) or error.retry_after:
         headers["Retry-After"] = str(max(1, math.ceil(error.retry_after or 5)))
     if error.code == Code.REQUEST_TIMEOUT:
         headers["Connection"] = "close"
     if error.code.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    return JSONResponse(dialect.failure(error), dialect.status(error), headers)
+    status = dialect.statuses.get(error.code, error.code.status)
+    return JSONResponse(dialect.failure(error), status, headers)
 
 
 def _report(scope: Scope, status: int) -> None:

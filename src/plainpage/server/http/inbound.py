@@ -11,6 +11,7 @@ from plainpage.server.core import Service
 from plainpage.server.http.calls import secret_of
 from plainpage.server.http.dialects import dialect_of
 
+_MAX_JSON_BYTES = 1 << 20
 _MULTIPART_OVERHEAD = 64 * 1024
 # The web server holds this much of any request, whether we read it or not.
 _SMALL_BYTES = 64 * 1024
@@ -33,17 +34,20 @@ class Inbound:
         self._is_read = False
         self.is_gone = False
 
-    def open(self) -> None:
+    def open(self) -> Receive:
         """Refuses a body that is said to be too large."""
+        if self._scope["type"] == "websocket":
+            return self._receive
         headers = self._scope["state"]["headers"]
         declared = headers.get(b"content-length", b"")
         self._declared = int(declared) if declared.isdigit() else 0
         if self._declared or b"transfer-encoding" in headers:
-            path = self._scope["path"]
-            self._limit = dialect_of(self._scope).body_limit(path, self._service.settings)
+            is_upload = self._scope["path"] == dialect_of(self._scope).uploads
+            self._limit = self._service.settings.max_bytes if is_upload else _MAX_JSON_BYTES
             self._check_size(self._declared)
         else:
             self._begin_watch()
+        return self
 
     def close(self) -> None:
         self.end_watch()

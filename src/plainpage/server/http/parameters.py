@@ -1,86 +1,101 @@
 """The parameters of our own dialects, as query parameters, JSON fields and headers."""
 
 from collections.abc import Container, Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import fastapi
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from plainpage.engine.search.query import MAX_HITS, MAX_QUERY_CHARS, Query, make_query
 from plainpage.model.document import CHUNK_SIZE
-from plainpage.model.headers import PrivateHeaders, private_headers
+from plainpage.model.headers import private_headers
 from plainpage.model.options import (
     DECLARED,
     MAX_CHARS,
     MAX_WAIT,
     MIN_CHARS,
     MIN_CHUNK_CHARS,
-    Declaration,
-    Options,
     invalid,
 )
 from plainpage.model.request import Extra, Request
 from plainpage.model.warnings import Notice
 from plainpage.reading.quotes import MAX_QUOTE_CHARS
-from plainpage.server.http.unmet import ignored
+from plainpage.server.http.fields import OPTIONS, Asked, about, nearest
+from plainpage.server.http.unmet import Unmet, ignored
 
 _MAX_PATTERNS = 50
-_SITE_PREFIX = b"x-site-"
+_MAX_UNKNOWN = 10
 FETCHING = ("render", "wait", "wait_for", "fresh")
 """The parameters that apply even where no content is chosen."""
-# Each dialect has formats of its own.
-_OPTIONS = {name: option for name, option in DECLARED.items() if name != "format"}
 
-Url = Annotated[
-    str, Field(min_length=1, description="The page's URL. A bare host gains `https://`.")
-]
-SiteHeaders = Annotated[
-    dict[str, str] | None,
-    Field(
-        description="Headers such as a cookie, for the URL's origin. The operator must allow them."
-    ),
-]
-Included = Annotated[
-    list[str] | None, Field(description="Only hits from these domains and their subdomains.")
-]
-Excluded = Annotated[
-    list[str] | None, Field(description="No hits from these domains or their subdomains.")
-]
-_MAX = "The most characters of content to return."
-Max = Annotated[int, Field(ge=MIN_CHARS, le=MAX_CHARS, description=_MAX)]
+Url = Annotated[str, about("The page's URL. A bare host gains `https://`.")]
+Max = Annotated[int, about("The most characters of content to return.", ge=MIN_CHARS, le=MAX_CHARS)]
 # The reference has room for more than an option's own line of help.
 _FULLER = {
-    "max": _MAX,
-    "cursor": "Continue a cut reply for free, with the same URL. Of the options, only the size and format may change.",
-    "render": f"{DECLARED['render'].help} The operator must allow it, and sets the default.",
-    "ocr": f"{DECLARED['ocr'].help} The operator must allow it, and sets the default.",
-    "wait": f"{DECLARED['wait'].help} At most {MAX_WAIT}, or the operator's lower limit.",
+    "cursor": " It is free, and needs the same URL. Of the options, only the size and format may change.",
+    **dict.fromkeys(("render", "ocr"), " The operator must allow it, and sets the default."),
+    "wait": f" At most {MAX_WAIT}, or the operator's lower limit.",
 }
 
 
-def _field(name: str, option: Declaration) -> Any:
-    types: dict[str, Any] = {"flag": bool, "chars": Max | None, "seconds": float | None}
-    choices: Any = option.choices and Literal[option.choices] | None
-    kind = choices or types.get(option.kind, str | None)
-    return kind, Field(option.default, description=_FULLER.get(name, option.help))
+def own_headers(http: fastapi.Request) -> dict[str, str]:
+    """Without the standard ones, since a client's own Referer is no option. Clients send UTF-8."""
+    given: dict[str, list[str]] = {}
+    for name, value in http.scope["headers"]:
+        if name.startswith(b"x-") or name == b"dnt":
+            given.setdefault(name.decode("latin-1"), []).append(value.decode(errors="replace"))
+    return {name: ", ".join(dict.fromkeys(values)) for name, values in given.items()}
+
+
+class Own(Asked):
+    @classmethod
+    def in_query(cls, http: fastapi.Request) -> Self:
+        query = http.query_params
+        return cls.of({k: query.getlist(k) if k.endswith("_domains") else query[k] for k in query})
+
+    def ignored(self) -> list[Notice]:
+        return self.misplaced(self.model_extra or (), "")
+
+    def misplaced(self, names: Iterable[str], advice: str) -> list[Notice]:
+        """A warning for each name. `advice` is for those that it would have taken elsewhere."""
+        warnings = []
+        for name in islice(names, _MAX_UNKNOWN):
+            reason = "this route does not take it"
+            if meant := nearest(name[:100], self.names().values()):
+                reason = advice if meant == name else f"{reason}, but it takes {meant}"
+            if "?" in (vars(self).get("url") or "") and meant != name:
+                reason += ". If it is a part of url, percent-encode that"
+            warnings.append(ignored(ascii(name[:100])[1:-1], reason))
+        return warnings
+
+
+class _Reading(Own):
+    fresh: bool = about("Download the page again, even if it is in the cache.", False)
+
+    def request(self, http: fastapi.Request, url: str, **fields: Any) -> Request:
+        """`X-Site-Cookie` is the `Cookie` for the site. In a URL, a secret would end up in logs."""
+        given, site = own_headers(http), "x-site-"
+        headers = {k.removeprefix(site).title(): v for k, v in given.items() if k.startswith(site)}
+        patterns = tuple(filter(None, map(str.strip, given.get("x-block-patterns", "").split(","))))
+        if len(patterns) > _MAX_PATTERNS:
+            raise invalid("X-Block-Patterns", f"has more than {_MAX_PATTERNS} patterns")
+        fields["options"] = fields.get("options") or self.options()
+        fields["warnings"] = (*self.ignored(), *fields.get("warnings", ()))
+        fields["headers"] = private_headers(headers | (fields.get("headers") or {}), "")
+        return Request(url, max_age=0 if self.fresh else None, block_patterns=patterns, **fields)
 
 
 def _taking(*names: str) -> Any:
     """A base for a model that takes just these reading options, and `fresh`."""
-    fields: dict[str, Any] = {name: _field(name, DECLARED[name]) for name in names}
+    types: dict[str, Any] = {"flag": bool, "chars": Max | None, "seconds": float | None}
+    fields: dict[str, Any] = {}
+    for name in names:
+        option = DECLARED[name]
+        choices: Any = option.choices and Literal[option.choices] | None
+        meaning = about(option.help + _FULLER.get(name, ""), option.default)
+        fields[name] = choices or types.get(option.kind, str | None), meaning
     return create_model("Reading", __base__=_Reading, **fields)
-
-
-class _Reading(BaseModel):
-    fresh: bool = Field(False, description="Download the page again, even if it is in the cache.")
-
-    def options(self, **overrides: Any) -> Options:
-        given = (self.model_fields_set | {"max"}) & _OPTIONS.keys() & vars(self).keys()
-        return Options.checked(**{name: getattr(self, name) for name in given} | overrides)
-
-    @property
-    def max_age(self) -> float | None:
-        return 0 if self.fresh else None
 
 
 if TYPE_CHECKING:
@@ -88,29 +103,24 @@ if TYPE_CHECKING:
     _Rendering = _Reading
     _Fetching = _Reading
 else:
-    _Every, _Rendering, _Fetching = (
-        _taking(*_OPTIONS),
-        _taking("render"),
-        _taking("render", "ocr", "wait", "wait_for"),
-    )
+    _Every, _Rendering = _taking(*OPTIONS), _taking("render")
+    _Fetching = _taking("render", "ocr", "wait", "wait_for")
 
 
 class MapParameters(_Rendering):
     url: Url
-    limit: int = Field(100, ge=1, le=500, description="The most links to return.")
-    same_host: bool = Field(True, description="False also lists links to other sites.")
-    sitemap: bool = Field(False, description="Add the URLs of the site's sitemaps.")
+    limit: int = about("The most links to return.", 100, ge=1, le=500)
+    same_host: bool = about("False also lists links to other sites.", True)
+    sitemap: bool = about("Add the URLs of the site's sitemaps.", False)
 
 
 class QuoteParameters(_Fetching):
     url: Url
-    text: str = Field(description=f"The quote, of at most {MAX_QUOTE_CHARS:,} characters.")
+    text: str = about(f"The quote, of at most {MAX_QUOTE_CHARS:,} characters.")
 
 
 class ReadingParameters(_Every):
-    omitted: bool = Field(
-        False, description="List the parts that were left out, for `section` to read."
-    )
+    omitted: bool = about("List the parts that were left out, for `section` to read.", False)
 
     def unused(self, used: Container[str], reason: str) -> tuple[Notice, ...]:
         """A warning for each reading parameter that was changed from its default in vain."""
@@ -133,140 +143,74 @@ class ReadingHeaders(ReadingParameters):
 
     model_config = ConfigDict(alias_generator=lambda name: f"x-{name.replace('_', '-')}")
 
-    block_patterns: str = Field(
-        "", description="Comma-separated phrases that mark a block page, in any letter case."
-    )
+    block_patterns: str = about("Comma-separated phrases that mark a block page, in any case.", "")
 
-    def options(self, **overrides: Any) -> Options:
-        values = {name: getattr(self, name) for name in self.model_fields_set & _OPTIONS.keys()}
-        texts = {name: _utf8(value) for name, value in values.items() if isinstance(value, str)}
-        return super().options(**texts | overrides)
+    def ignored(self) -> list[Notice]:
+        """Proxies add headers of their own, so only those that look like ours are named."""
+        given, ours = self.model_extra or {}, self.names().values()
+        absent = [name for name in ("x-format", "x-links", "x-include-html") if name in given]
+        misspelt = (name for name in given if name not in absent and nearest(name, ours, 0.75))
+        reason = "the route decides what a reply holds"
+        return [*(ignored(name, reason) for name in absent), *self.misplaced(misspelt, "")]
 
 
 class Output(ReadingParameters):
-    format: Literal["markdown", "text", "html", "json", "chunks"] = Field(
+    format: Literal["markdown", "text", "html", "json", "chunks"] = about(
+        "The format of `content`. `json` gives metadata only. `chunks` gives a list in place of the"
+        " content, and then `max` has no default.",
         "markdown",
-        description="The format of `content`. `json` gives metadata only. `chunks` gives a list in"
-        " place of the content, and then `max` has no default.",
     )
-    chunk_size: int = Field(
-        CHUNK_SIZE,
-        ge=MIN_CHUNK_CHARS,
-        le=MAX_CHARS,
-        description="The most characters in a chunk. It needs the format `chunks`.",
+    chunk_size: Annotated[int, Field(ge=MIN_CHUNK_CHARS, le=MAX_CHARS)] = about(
+        "The most characters in a chunk. It needs the format `chunks`.", CHUNK_SIZE
     )
-    links: bool = Field(False, description="Add every link of the page.")
-    include_html: bool = Field(False, description="Add the content as HTML too.")
+    links: bool = about("Add every link of the page.", False)
+    include_html: bool = about("Add the content as HTML too.", False)
 
-    def request(self, url: str, **fetching: Any) -> Request:
+    def request(self, http: fastapi.Request, url: str, **fields: Any) -> Request:
         extras: tuple[Extra, ...] = (*self.extras, "links") if self.links else self.extras
         if self.format != "chunks" and self.chunk_size != CHUNK_SIZE:
             raise invalid("chunk_size", "needs format=chunks")
         if self.format == "json":
             # A select that matches nothing is still an error.
             unused = self.unused((*FETCHING, "cursor", "select"), "format=json gives metadata only")
-            fetching["warnings"] = (*fetching.get("warnings", ()), *unused)
-            return Request(url, self.options(), "none", extras, max_age=self.max_age, **fetching)
-        extras = (*extras, "html") if self.include_html else extras
-        if self.format == "chunks":
+            fields |= {"content": "none", "warnings": (*fields.get("warnings", ()), *unused)}
+        elif self.format == "chunks":
             # Whoever indexes a page wants all of it, so a route's default for max does not apply.
             options = self.options(**{} if "max" in self.model_fields_set else {"max": None})
-            fetching |= {"chunk_size": self.chunk_size, "omit_content": True}
+            fields |= {"options": options, "chunk_size": self.chunk_size, "omit_content": True}
         else:
-            options = self.options(format=self.format)
-        return Request(url, options, "page", extras, max_age=self.max_age, **fetching)
+            fields["options"] = self.options(format=self.format)
+        extras = (*extras, "html") if self.include_html and self.format != "json" else extras
+        return super().request(http, url, extras=extras, **fields)
 
 
-class WebParameters(BaseModel):
-    q: str = Field(
-        min_length=1, description=f"The words to search for, in up to {MAX_QUERY_CHARS} characters."
+class UrlRequest(Output):
+    url: Url
+    headers: dict[str, str] | None = about(
+        "Headers such as a cookie, for the URL's origin. The operator must allow them.", None
     )
-    country: str = Field(
-        "US", description="The country to search from, as an ISO 3166-1 code of two letters."
-    )
-    lang: str | None = Field(
-        None, description="The language, as an ISO 639-1 code. By default it is the country's."
-    )
-    when: str | None = Field(
-        None,
-        description="Only hits from the last day, week, month or year (`d`, `w`, `m`, `y`), or from the"
+
+
+class WebParameters(Own):
+    q: str = about(f"The words to search for, in up to {MAX_QUERY_CHARS} characters.")
+    country: str = about("The country to search from, as an ISO 3166-1 code of two letters.", "US")
+    lang: str | None = about("The language, as an ISO 639-1 code, if not the country's.", None)
+    when: str | None = about(
+        "Only hits from the last day, week, month or year (`d`, `w`, `m`, `y`), or from the"
         " last so many days (`1d`, `7d`, `30d`, `180d`).",
+        None,
     )
-    limit: int = Field(10, ge=1, le=MAX_HITS, description="The most hits to return.")
-    include_domains: list[str] = Field(
-        [], description="Only hits from these domains and their subdomains, separated by commas."
-    )
-    exclude_domains: list[str] = Field(
-        [], description="No hits from these domains or their subdomains, separated by commas."
-    )
-
-    def query(self, *, is_news: bool) -> Query:
-        filters = {name: getattr(self, name) for name in WebParameters.model_fields if name != "q"}
-        return make_query(self.q, is_news=is_news, **filters)
+    limit: int = about("The most hits to return.", 10, ge=1, le=MAX_HITS)
+    include_domains: list[str] = about("Only hits from these domains and their subdomains.", [])
+    exclude_domains: list[str] = about("No hits from these domains or their subdomains.", [])
 
 
-_ANYWHERE = {"news", "fetch"}.union(
-    *(model.model_fields for model in (Output, WebParameters, MapParameters))
-)
+def query_of(asked: Asked, **overrides: Any) -> Query:
+    """The search of any dialect."""
+    given = asked.among([*WebParameters.model_fields, "since", "until"]) | overrides
+    return make_query(given.pop("q"), **given)
 
 
-def misplaced(
-    given: Iterable[str],
-    taken: BaseModel | None = None,
-    reason: str = "this route does not take it",
-) -> tuple[Notice, ...]:
-    """A warning for each name that some route of ours takes, but that is no field of `taken`."""
-    fields = vars(taken) if taken else ()
-    return tuple(
-        ignored(name, reason) for name in given if name in _ANYWHERE and name not in fields
-    )
-
-
-def declared(model: type[BaseModel], place: Literal["query", "header"]) -> dict[str, Any]:
-    """The `openapi_extra` of a route that validates `model` itself.
-
-    The routes that the cache mostly answers do, since FastAPI's way adds an eighth to a hit.
-    """
-    schema = model.model_json_schema()
-    required = schema.get("required", ())
-    parameters = [
-        {
-            "name": n,
-            "in": place,
-            "required": n in required,
-            "description": f["description"],
-            "schema": f,
-        }
-        for n, f in schema["properties"].items()
-    ]
-    return {"parameters": parameters} | {k: v for k, v in schema.items() if k.startswith("x-")}
-
-
-def for_the_site(http: fastapi.Request, in_body: Mapping[str, str] | None = None) -> dict[str, Any]:
-    """The fields of a `Request` that every route of ours takes from headers."""
-    patterns = _split_patterns(http.headers.get("x-block-patterns", ""))
-    return {"headers": _site_headers(http.scope, in_body), "block_patterns": patterns}
-
-
-def _site_headers(
-    scope: Mapping[str, Any], in_body: Mapping[str, str] | None
-) -> PrivateHeaders | None:
-    """`X-Site-Cookie` is the `Cookie` for the site. In a URL, a secret would end up in logs."""
-    given = {
-        name.removeprefix(_SITE_PREFIX).decode("latin-1").title(): value.decode(errors="replace")
-        for name, value in scope["headers"]
-        if name.startswith(_SITE_PREFIX)
-    }
-    return private_headers({**given, **(in_body or {})} or None, "")
-
-
-def _utf8(header: str) -> str:
-    """Starlette reads headers as Latin-1, and clients send UTF-8."""
-    return header.encode("latin-1").decode(errors="replace")
-
-
-def _split_patterns(header: str) -> tuple[str, ...]:
-    patterns = tuple(filter(None, map(str.strip, _utf8(header).split(","))))
-    if len(patterns) > _MAX_PATTERNS:
-        raise invalid("X-Block-Patterns", f"has more than {_MAX_PATTERNS} patterns")
-    return patterns
+class Foreign(Asked):
+    LIKE = (UrlRequest, WebParameters)
+    UNMET: ClassVar[Mapping[str, Unmet]] = {}

@@ -1,6 +1,6 @@
 """What a caller asked for and does not get. Every dialect says so, in the caller's own words."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ class Unmet(NamedTuple):
     """A known field that we do not honour."""
 
     reason: str
-    harmless: tuple[object, ...] = (False, "", [], {})
+    harmless: tuple[object, ...] = (False, [], {})
     """The values that ask for what we do anyway."""
     is_refused: bool = False
     """It is a safeguard, so a warning would come too late."""
@@ -38,10 +38,10 @@ def ignored(name: str, reason: str) -> Notice:
 
 def unmet(given: Mapping[str, Any] | None, known: Mapping[str, Unmet]) -> list[Notice]:
     """A warning for each given field that `known` lists. No value is shown: it may be a secret."""
-    by_spelling = {_spelling(name): (name, field) for name, field in known.items()}
+    by_spelling = {spelling(name): (name, field) for name, field in known.items()}
     warnings = []
     for spelt, value in (given or {}).items():
-        listed, field = by_spelling.pop(_spelling(spelt), (spelt, None))
+        listed, field = by_spelling.pop(spelling(spelt), (spelt, None))
         if field is None or value is None or value in field.harmless:
             continue
         name = listed if spelt == listed.lower() else spelt  # headers arrive in lower case
@@ -51,7 +51,7 @@ def unmet(given: Mapping[str, Any] | None, known: Mapping[str, Unmet]) -> list[N
     return warnings
 
 
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     """The same for `X-With-Iframe`, `withIframe` and `with_iframe`."""
     return name.lower().removeprefix("x-").replace("-", "").replace("_", "")
 
@@ -63,16 +63,6 @@ def in_schema(known: Mapping[str, Unmet]) -> dict[str, Any]:
         for name, (reason, ok, is_refused) in known.items()
     }
     return {"x-unmet": fields}
-
-
-def listing(known: Mapping[str, Unmet]) -> Callable[[dict[str, Any]], None]:
-    """A request model's `json_schema_extra`. Its properties are then the honoured fields."""
-
-    def add(schema: dict[str, Any]) -> None:
-        honoured = {k: v for k, v in schema["properties"].items() if k not in known}
-        schema.update(in_schema(known), properties=honoured)
-
-    return add
 
 
 def lowered(name: str, asked: float | None, most: float, unit: str = "seconds") -> list[Notice]:
@@ -112,3 +102,8 @@ def renamed(said: Error | str, names: Mapping[str, str]) -> str:
     text, option = (said.message, said.option) if isinstance(said, Error) else (said, None)
     option = option or _OPTION_OF.get(getattr(said, "code", ""))
     return text.replace(option, names[option], 1) if option and option in names else text
+
+
+def worded(sentences: Iterable[Error | str | None], names: Mapping[str, str]) -> str | None:
+    """As one text, in the dialect's words."""
+    return " ".join(renamed(each, names) for each in dict.fromkeys(sentences) if each) or None

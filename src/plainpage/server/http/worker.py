@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI
-from starlette.middleware import Middleware
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
@@ -41,8 +39,6 @@ def create_worker(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
         kill_descendants()
 
     app.router.lifespan_context = lifespan
-    # Inside the gate, which writes the error in the route's dialect and logs it.
-    app.user_middleware.append(Middleware(_explain_cancelling, stopping))
     on_stop(begin_stopping)
     _stop_with_supervisor()
     _keep_descriptors_to_ourselves()
@@ -63,19 +59,6 @@ async def _keep_trying(start: Callable[[], Awaitable[Any]], stopping: threading.
         else:
             records.recover()
             return state
-
-
-def _explain_cancelling(app: ASGIApp, stopping: threading.Event) -> ASGIApp:
-    async def explain(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await app(scope, receive, send)
-        except asyncio.CancelledError:
-            if scope["type"] != "http" or not stopping.is_set():
-                raise
-            message = "The server is stopping. Try again."
-            raise Error(Code.SERVICE_UNAVAILABLE, message, retry_after=1) from None
-
-    return explain
 
 
 def _keep_descriptors_to_ourselves() -> None:

@@ -1,55 +1,21 @@
 """The admin API: keys, their policies and their usage. It exists only with an admin token."""
 
-import secrets
-from collections.abc import Callable, Coroutine
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
-from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field
-from starlette.types import Scope
+from pydantic import ConfigDict
 
-from plainpage.model.errors import Code, Error
 from plainpage.server.http.calls import json_reply
 from plainpage.server.http.failures import NestedFailure, documented
+from plainpage.server.http.fields import Described, about
 from plainpage.server.store import credits, keys
 from plainpage.server.store.database import Database
 from plainpage.server.store.key_fields import MAX_CREDITS, KeyChanges, NewKey
 
 _MAX_ID = 2**53
-
-
-def is_admin(scope: Scope) -> bool:
-    """Whether this is a request to the admin API that has its token."""
-    state = scope["state"]
-    token = state["service"].settings.admin_token
-    scheme, _, given = state["headers"].get(b"authorization", b"").partition(b" ")
-    if not (token and given.strip() and scheme.lower() == b"bearer"):
-        return False
-    expected = token.get_secret_value().encode(errors="surrogateescape").strip()
-    return scope["path"].startswith("/admin/") and secrets.compare_digest(given.strip(), expected)
-
-
-class _AdminRoute(APIRoute):
-    """Checks the token before the body is read, which a dependency would not."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_for_admin(request: Request) -> Response:
-            if not is_admin(request.scope):
-                raise Error(Code.UNAUTHORIZED, "Send the admin token as a bearer token.")
-            response = await handle(request)
-            response.headers["Cache-Control"] = "no-store"
-            return response
-
-        return handle_for_admin
-
-
-router = APIRouter(
-    prefix="/admin", tags=["admin"], responses=documented(NestedFailure), route_class=_AdminRoute
-)
+router = APIRouter(prefix="/admin", tags=["admin"], responses=documented(NestedFailure))
+"""The gate checks the token, since a dependency would do so only after the body was read."""
 
 
 async def _records(request: Request) -> Database:
@@ -61,64 +27,60 @@ _Records = Annotated[Database, Depends(_records)]
 _Id = Annotated[int, Path(ge=0, le=_MAX_ID, description="The key's id.")]
 
 
-class KeyReply(BaseModel):
-    id: int = Field(description="The number that names the key in these routes.")
-    prefix: str = Field(description="The first characters of its secret.")
-    name: str = Field(description="The name that you gave it.")
-    state: Literal["active", "expired", "revoked"] = Field(
-        description="Only an active key is accepted."
+class KeyReply(Described):
+    LIKE = (NewKey,)
+
+    id: int = about("The number that names the key in these routes.")
+    prefix: str = about("The first characters of its secret.")
+    name: str = about("The name that you gave it.")
+    state: Literal["active", "expired", "revoked"] = about("Only an active key is accepted.")
+    granted: int | None = about(
+        "Its balance plus all that it has used, in credits. Null is unlimited."
     )
-    granted: int | None = Field(
-        description="Its balance plus all that it has used, in credits. Null is unlimited."
-    )
-    balance: int | None = Field(description="The credits that it has left. Null is unlimited.")
-    used_this_month: int = Field(description="The credits that it has used in this UTC month.")
-    created: int = Field(description="When it was created, in Unix seconds.")
-    revoked: int | None = Field(description="When it was revoked, in Unix seconds, or null.")
-    domains: list[str] | None = Field(description="The only sites that it may read. Null is any.")
-    rate_second: int | None = Field(description="Requests a second. Null is the server's rate.")
-    rate_minute: int | None = Field(description="Requests a minute. Null is the server's rate.")
-    expires: int | None = Field(
-        description="When it stops working, in Unix seconds. Null is never."
-    )
-    monthly_credits: int | None = Field(
-        description="The most that it may spend in a UTC month. Null is no limit."
-    )
+    balance: int | None = about("The credits that it has left. Null is unlimited.")
+    used_this_month: int = about("The credits that it has used in this UTC month.")
+    created: int = about("When it was created, in Unix seconds.")
+    revoked: int | None = about("When it was revoked, in Unix seconds, or null.")
+    domains: list[str] | None
+    rate_second: int | None
+    rate_minute: int | None
+    expires: int | None = about("When it stops working, in Unix seconds. Null is never.")
+    monthly_credits: int | None
 
 
 class NewKeyReply(KeyReply):
-    key: str = Field(description="The secret. It is never shown again.")
+    key: str = about("The secret. It is never shown again.")
 
 
-class KeysReply(BaseModel):
-    keys: list[KeyReply] = Field(description="Every key.")
+class KeysReply(Described):
+    keys: list[KeyReply] = about("Every key.")
 
 
-class TopUp(BaseModel):
+class TopUp(Described):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    credits: int = Field(ge=1, le=MAX_CREDITS, description="How many credits to add.")
+    credits: int = about("How many credits to add.", ge=1, le=MAX_CREDITS)
 
 
-class UsageParameters(BaseModel):
+class UsageParameters(Described):
     model_config = ConfigDict(extra="forbid")
 
-    key_id: int | None = Field(None, ge=0, le=_MAX_ID, description="Only this key.")
-    since: date | None = Field(None, description="The first UTC day.")
-    until: date | None = Field(None, description="The last UTC day.")
+    key_id: int | None = about("Only this key.", None, ge=0, le=_MAX_ID)
+    since: date | None = about("The first UTC day.", None)
+    until: date | None = about("The last UTC day.", None)
 
 
-class UsageRow(BaseModel):
-    key_id: int = Field(description="The key's id.")
-    name: str = Field(description="The key's name.")
-    day: str = Field(description="The UTC day, as YYYY-MM-DD.")
-    route: str = Field(description="The route, without its parameters.")
-    credits: int = Field(description="The credits used.")
+class UsageRow(Described):
+    key_id: int = about("The key's id.")
+    name: str = about("The key's name.")
+    day: str = about("The UTC day, as YYYY-MM-DD.")
+    route: str = about("The route, without its parameters.")
+    credits: int = about("The credits used.")
 
 
-class UsageReply(BaseModel):
-    usage: list[UsageRow] = Field(description="One entry for each key, day and route.")
-    total: int = Field(description="The sum of their credits.")
+class UsageReply(Described):
+    usage: list[UsageRow] = about("One entry for each key, day and route.")
+    total: int = about("The sum of their credits.")
 
 
 @router.post("/keys", response_model=NewKeyReply)

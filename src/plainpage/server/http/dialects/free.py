@@ -1,6 +1,5 @@
 """The routes that need no key."""
 
-import secrets
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -9,14 +8,14 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel, Field
 
 from plainpage.model.errors import Code, Error
 from plainpage.server.core import Service
 from plainpage.server.http import metrics
-from plainpage.server.http.calls import json_reply, secret_of
+from plainpage.server.http.calls import base_url, has_token, json_reply
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.failures import NestedFailure, documented, nested
+from plainpage.server.http.fields import Described, about
 from plainpage.web.fetcher import AGENT_NAME, user_agent
 
 router = APIRouter(tags=["free"], responses=documented(NestedFailure))
@@ -38,27 +37,25 @@ _OWN_PAGE = {
 }
 
 
-class Health(BaseModel):
-    status: Literal["ok", "degraded", "down"] = Field(
-        description="With `degraded`, a part has failed, but the server still serves."
+class Health(Described):
+    status: Literal["ok", "degraded", "down"] = about(
+        "With `degraded`, a part has failed, but the server still serves."
     )
-    problems: dict[str, str] = Field({}, description="What is wrong, by the name of the part.")
+    problems: dict[str, str] = about("What is wrong, by the name of the part.", {})
 
 
-class Limits(BaseModel):
-    needs_key: bool = Field(description="Whether callers must send a key.")
-    render: str = Field(description="When the browser is used: `never`, `auto` or `always`.")
-    ocr: str = Field(description="Whether scanned PDF pages are read: `never` or `auto`.")
-    forwards_headers: bool = Field(description="Whether your own headers are sent on to a site.")
-    credits: dict[str, int] = Field(
-        description="The credits for a request, a crawled page and a cursor."
+class Limits(Described):
+    needs_key: bool = about("Whether callers must send a key.")
+    render: str = about("When the browser is used: `never`, `auto` or `always`.")
+    ocr: str = about("Whether scanned PDF pages are read: `never` or `auto`.")
+    forwards_headers: bool = about("Whether your own headers are sent on to a site.")
+    credits: dict[str, int] = about("The credits for a request, a crawled page and a cursor.")
+    billed_errors: list[Code] = about("The error codes that cost a credit.")
+    rate_limits: dict[str, dict[str, float]] = about(
+        "Requests that a key may make and that a site may get, and the penalty in seconds."
     )
-    billed_errors: list[Code] = Field(description="The error codes that cost a credit.")
-    rate_limits: dict[str, dict[str, float]] = Field(
-        description="Requests that a key may make and that a site may get, and the penalty in seconds."
-    )
-    fetch: dict[str, float | list[int]] = Field(
-        description="Limits of a download: `timeout` and `cache_seconds` in seconds, `max_bytes`,"
+    fetch: dict[str, float | list[int]] = about(
+        "Limits of a download: `timeout` and `cache_seconds` in seconds, `max_bytes`,"
         " `max_redirects`, `ports`, and `crawl_limit` in pages."
     )
 
@@ -149,8 +146,7 @@ async def reference(request: Request) -> Response:
     """This reference."""
     from plainpage.server.http.reference.page import describe_api
 
-    base = request.state.service.settings.public_url or str(request.base_url).rstrip("/")
-    return _page("docs.html", api=describe_api(request.app.openapi(), base))
+    return _page("docs.html", api=describe_api(request.app.openapi(), base_url(request)))
 
 
 @router.get("/", response_class=HTMLResponse)
@@ -171,7 +167,6 @@ async def prometheus(request: Request) -> Response:
     token = request.state.service.settings.metrics_token
     if token is None:
         raise Error(Code.NOT_FOUND, "Metrics are off. PLAINPAGE_METRICS_TOKEN turns them on.")
-    given = secret_of(request.scope["state"]["headers"])
-    if not secrets.compare_digest(given.encode(), token.get_secret_value().encode()):
+    if not has_token(request.scope, token):
         raise Error(Code.UNAUTHORIZED, "Send the metrics token as a bearer token.")
     return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)

@@ -2,37 +2,35 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
 import fastapi
-from fastapi import APIRouter, Path, Query, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Path, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Scope
 
 from plainpage.engine.result import Result
-from plainpage.engine.search.query import MAX_HITS
+from plainpage.engine.search.query import MAX_HITS, Hit
 from plainpage.model import media
 from plainpage.model.document import Omitted
 from plainpage.model.options import DECLARED, Options
-from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import codes_of
 from plainpage.server.http.calls import Call, Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import NestedFailure, documented, nested, validated
+from plainpage.server.http.failures import NestedFailure, documented, nested
+from plainpage.server.http.fields import Described, about, spelt
 from plainpage.server.http.parameters import (
     FETCHING,
     ReadingHeaders,
     WebParameters,
-    declared,
-    for_the_site,
-    misplaced,
+    own_headers,
+    query_of,
 )
-from plainpage.server.http.replies import Answer, WebHit, answer, hit_fields
-from plainpage.server.http.unmet import ignored
+from plainpage.server.http.replies import Answer, HitReply, WebHit, answer, hit_fields
 
 
 class _Anything(PathConvertor):
@@ -42,7 +40,7 @@ class _Anything(PathConvertor):
 register_url_convertor("anything", _Anything())
 router = APIRouter(tags=["path"], responses=documented(NestedFailure))
 DIALECT = Dialect(router, nested)
-_HEADERS = declared(ReadingHeaders, "header")
+_HEADERS = ReadingHeaders.declared("header")
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
 _OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
 _MAX_OMITTED_HEADER = 3000
@@ -58,45 +56,41 @@ class Html(Response):
     media_type = media.HTML
 
 
-class Usage(BaseModel):
-    key: str = Field(
-        description="The first characters of your key. Empty on a server without keys."
+class Usage(Described):
+    key: str = about("The first characters of your key. Empty on a server without keys.")
+    credits_remaining: int | None = about(
+        "The credits that the key may spend now. Null if it is unlimited."
     )
-    credits_remaining: int | None = Field(
-        description="The credits that the key may spend now. Null if it is unlimited."
-    )
-    usage: dict[str, dict[str, int]] = Field(
-        description="The credits used, by UTC day and then by route."
-    )
-    policy: dict[str, int | list[str]] = Field(
-        {},
-        description="The key's own limits, if it has any: `domains`, `rate_second`, `rate_minute`,"
+    usage: dict[str, dict[str, int]] = about("The credits used, by UTC day and then by route.")
+    policy: dict[str, int | list[str]] = about(
+        "The key's own limits, if it has any: `domains`, `rate_second`, `rate_minute`,"
         " `monthly_credits`, and `expires` in Unix seconds.",
+        {},
     )
 
 
 class NewsParameters(WebParameters):
-    limit: int = Field(MAX_HITS, ge=1, le=MAX_HITS, description="The most articles to return.")
+    limit: int = about("The most articles to return.", MAX_HITS, ge=1, le=MAX_HITS)
 
 
-class Source(BaseModel):
-    name: str = Field(description="The publisher's name, or else the host.")
-    url: str = Field(description="The origin of the article's URL.")
+class Source(Described):
+    name: str = about("The publisher's name, or else the host.")
+    url: str = about("The origin of the article's URL.")
 
 
 class Article(WebHit):
-    source: Source = Field(description="The publisher.")
-    published_at: str | None = Field(
-        alias="publishedAt", description="Its date in ISO 8601 and UTC, if the provider gives one."
-    )
+    LIKE = (HitReply,)
+
+    source: Source = about("The publisher.")
+    published: str | None = spelt("publishedAt", ...)
 
 
 class WebReply(Answer):
-    results: list[WebHit] = Field(description="The hits, the best first.")
+    results: list[WebHit] = about("The hits, the best first.")
 
 
 class NewsReply(Answer):
-    articles: list[Article] = Field(description="The articles, the best match first.")
+    articles: list[Article] = about("The articles, the best match first.")
 
 
 def target_of(scope: Scope, below: int) -> str:
@@ -117,15 +111,7 @@ def _only(asked: ReadingHeaders, used: tuple[str, ...], reason: str) -> dict[str
 
 
 async def _read(call: Call, http: fastapi.Request, asked: ReadingHeaders, **reading: Any) -> Result:
-    absent = [name for name in ("x-format", "x-links", "x-include-html") if name in http.headers]
-    warnings = [ignored(name, "the route decides what a reply holds") for name in absent]
-    request = Request(
-        target_of(http.scope, below=1),
-        warnings=(*reading.pop("warnings", ()), *warnings),
-        max_age=asked.max_age,
-        **for_the_site(http),
-        **reading,
-    )
+    request = asked.request(http, target_of(http.scope, below=1), **reading)
     return await call.service.fetch(call.caller, request, needs_scheme=True)
 
 
@@ -160,8 +146,8 @@ def _omitted_header(parts: list[Omitted]) -> str:
 @router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
 async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page as bare Markdown. The query string belongs to the target."""
-    headers = validated(ReadingHeaders, http.headers)
-    result = await _read(call, http, headers, options=headers.options(), extras=headers.extras)
+    headers = ReadingHeaders.of(own_headers(http))
+    result = await _read(call, http, headers, extras=headers.extras)
     return Markdown(result.content, headers=described(result))
 
 
@@ -170,7 +156,7 @@ async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
 )
 async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page's HTML as the site sent it, in UTF-8."""
-    headers = validated(ReadingHeaders, http.headers)
+    headers = ReadingHeaders.of(own_headers(http))
     reading = _only(headers, (*FETCHING, "max", "cursor"), "/html gives the site's own HTML")
     result = await _read(call, http, headers, content="source", **reading)
     media_type = media.HTML if result.content_type == media.HTML else media.PLAIN
@@ -180,7 +166,7 @@ async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
 @router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
 async def structured_data(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page's JSON-LD objects."""
-    headers = validated(ReadingHeaders, http.headers)
+    headers = ReadingHeaders.of(own_headers(http))
     reading = _only(headers, FETCHING, "/ld+json gives all of a page's JSON-LD")
     result = await _read(call, http, headers, content="jsonld", **reading)
     return Response(result.content, headers=described(result), media_type=media.JSON)
@@ -192,32 +178,27 @@ async def usage(call: Keyed) -> Response:
     return json_reply(await call.service.usage(call.caller))
 
 
-@router.get("/s/web", response_model=WebReply)
-async def search_web(
-    call: Keyed, asked: Annotated[WebParameters, Query()], http: fastapi.Request
-) -> Response:
+@router.get("/s/web", response_model=WebReply, openapi_extra=WebParameters.declared("query"))
+async def search_web(call: Keyed, http: fastapi.Request) -> Response:
     """Search the web."""
-    query = asked.query(is_news=False)
-    found = await call.service.search(call.caller, query)
-    hits = [hit_fields(hit) for hit, _ in found]
-    warnings = [*misplaced(http.query_params, asked), *found.warnings]
-    return json_reply(answer(query, "results", hits, warnings))
+    return await _search(call, WebParameters.in_query(http), "results", hit_fields)
 
 
-@router.get("/s/news", response_model=NewsReply)
-async def search_news(
-    call: Keyed, asked: Annotated[NewsParameters, Query()], http: fastapi.Request
-) -> Response:
+@router.get("/s/news", response_model=NewsReply, openapi_extra=NewsParameters.declared("query"))
+async def search_news(call: Keyed, http: fastapi.Request) -> Response:
     """Search news articles."""
-    query = asked.query(is_news=True)
+    return await _search(call, NewsParameters.in_query(http), "articles", _article)
+
+
+async def _search(
+    call: Call, asked: WebParameters, key: str, shown: Callable[..., Any]
+) -> Response:
+    query = query_of(asked, is_news=isinstance(asked, NewsParameters))
     found = await call.service.search(call.caller, query)
-    articles = [
-        hit_fields(hit)
-        | {
-            "source": {"name": hit.source, "url": parse_target(hit.url).origin},
-            "publishedAt": hit.published,
-        }
-        for hit, _ in found
-    ]
-    warnings = [*misplaced(http.query_params, asked), *found.warnings]
-    return json_reply(answer(query, "articles", articles, warnings))
+    hits = [shown(hit) for hit, _ in found]
+    return json_reply(answer(query, key, hits, [*asked.ignored(), *found.warnings]))
+
+
+def _article(hit: Hit) -> dict[str, Any]:
+    source = {"name": hit.source, "url": parse_target(hit.url).origin}
+    return hit_fields(hit) | {"source": source, "publishedAt": hit.published}

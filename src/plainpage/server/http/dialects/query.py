@@ -2,34 +2,21 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 import fastapi
-from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Response
 
 from plainpage.engine.crawl.mapping import map_plan
 from plainpage.engine.result import Result, fields_of
 from plainpage.model.errors import Error
 from plainpage.model.options import DEFAULT_MAX
-from plainpage.model.request import Request
 from plainpage.reading.quotes import checked_quote
-from plainpage.server.http import replies
+from plainpage.server.http import parameters, replies
 from plainpage.server.http.calls import Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import Failure, documented, flat, validated
-from plainpage.server.http.parameters import (
-    MapParameters,
-    Max,
-    Output,
-    QuoteParameters,
-    ReadingParameters,
-    Url,
-    WebParameters,
-    declared,
-    for_the_site,
-    misplaced,
-)
+from plainpage.server.http.failures import Failure, documented, flat
+from plainpage.server.http.fields import Asked, Described, about
 from plainpage.server.http.unmet import ignored
 
 router = APIRouter(tags=["query"], responses=documented(Failure))
@@ -37,56 +24,47 @@ DIALECT = Dialect(router, flat)
 Route = Callable[..., Awaitable[Response]]
 
 
-class FetchParameters(Output):
-    url: Url
-    max: Max = DEFAULT_MAX
+class FetchParameters(parameters.Output):
+    url: parameters.Url
+    max: parameters.Max = DEFAULT_MAX
 
 
 class CrawlParameters(FetchParameters):
-    limit: int = Field(5, ge=1, le=10, description="How many of its links to follow.")
-    same_host: bool = Field(True, description="False also follows links to other sites.")
+    limit: int = about("How many of its links to follow.", 5, ge=1, le=10)
+    same_host: bool = about("False also follows links to other sites.", True)
 
 
-class SearchParameters(WebParameters, ReadingParameters):
-    news: bool = Field(False, description="Search news in place of the web.")
-    fetch: bool = Field(
-        False,
-        description="Read each hit too, at one credit a page. The reading options then apply.",
-    )
-    max: Max = 4000
+class SearchParameters(parameters.WebParameters, parameters.ReadingParameters):
+    news: bool = about("Search news in place of the web.", False)
+    fetch: bool = about("Read each hit too, with the reading options, at one credit a page.", False)
+    max: parameters.Max = 4000
 
 
-def _get(path: str, reply: type[BaseModel], **more: Any) -> Callable[[Route], Route]:
+def _get(path: str, asked: type[Asked], reply: type[Described]) -> Callable[[Route], Route]:
     """Each route also answers below /v1."""
 
     def add(route: Route) -> Route:
+        declared = asked.declared("query")
         for prefix in ("", "/v1"):
-            router.get(prefix + path, response_model=reply, **more)(route)
+            router.get(prefix + path, response_model=reply, openapi_extra=declared)(route)
         return route
 
     return add
 
 
-def _fetching(http: fastapi.Request, asked: BaseModel) -> dict[str, Any]:
-    """The fields of a `Request` that come from outside the route's own parameters."""
-    return for_the_site(http) | {"warnings": misplaced(http.query_params, asked)}
-
-
-@_get("/fetch", replies.PageReply, openapi_extra=declared(FetchParameters, "query"))
+@_get("/fetch", FetchParameters, replies.PageReply)
 async def fetch(call: Keyed, http: fastapi.Request) -> Response:
     """Read one page."""
-    asked = validated(FetchParameters, http.query_params)
-    request = asked.request(asked.url, **_fetching(http, asked))
-    result = await call.service.fetch(call.caller, request)
+    asked = FetchParameters.in_query(http)
+    result = await call.service.fetch(call.caller, asked.request(http, asked.url))
     return json_reply(replies.page_reply(result, asked.format, call.took_ms))
 
 
-@_get("/crawl", replies.CrawlReply)
-async def crawl(
-    call: Keyed, asked: Annotated[CrawlParameters, Query()], http: fastapi.Request
-) -> Response:
+@_get("/crawl", CrawlParameters, replies.CrawlReply)
+async def crawl(call: Keyed, http: fastapi.Request) -> Response:
     """Read a page and those that it links to, at one credit a page."""
-    request = asked.request(asked.url, **_fetching(http, asked))
+    asked = CrawlParameters.in_query(http)
+    request = asked.request(http, asked.url)
     site = await call.service.crawl(
         call.caller, request, more=asked.limit, same_host=asked.same_host
     )
@@ -102,50 +80,41 @@ async def crawl(
     return json_reply(root | {"pages": pages, "skipped": skipped, "stopped": site.stopped})
 
 
-@_get("/map", replies.MapReply)
-async def map_links(
-    call: Keyed, asked: Annotated[MapParameters, Query()], http: fastapi.Request
-) -> Response:
+@_get("/map", parameters.MapParameters, replies.MapReply)
+async def map_links(call: Keyed, http: fastapi.Request) -> Response:
     """List a page's links without reading them."""
-    request = Request(asked.url, asked.options(), max_age=asked.max_age, **_fetching(http, asked))
+    asked = parameters.MapParameters.in_query(http)
     plan = map_plan(asked.limit, asked.same_host, asked.sitemap)
-    page, site = await call.service.map(call.caller, request, plan)
+    page, site = await call.service.map(call.caller, asked.request(http, asked.url), plan)
     links = {"count": len(site.links), "links": site.links, "truncated": site.truncated}
     reply = replies.of_page(page, [*page.warnings, *site.warnings], call.took_ms)
     return json_reply(reply | {"url": page.url} | links)
 
 
-@_get("/quote", replies.QuoteReply)
-async def quote(
-    call: Keyed, asked: Annotated[QuoteParameters, Query()], http: fastapi.Request
-) -> Response:
+@_get("/quote", parameters.QuoteParameters, replies.QuoteReply)
+async def quote(call: Keyed, http: fastapi.Request) -> Response:
     """Check that a page says what it is quoted as saying, and get a link to the passage."""
-    request = Request(asked.url, asked.options(), max_age=asked.max_age, **_fetching(http, asked))
-    request = replace(request, quote=checked_quote(asked.text), omit_content=True)
+    asked = parameters.QuoteParameters.in_query(http)
+    request = asked.request(http, asked.url, quote=checked_quote(asked.text), omit_content=True)
     result = await call.service.fetch(call.caller, request)
     assert result.quote  # the request has one
     reply = replies.of_page(result, result.quote.warnings, call.took_ms)
     return json_reply(reply | fields_of(result.quote))
 
 
-@_get("/search", replies.SearchReply)
-async def search(
-    call: Keyed, asked: Annotated[SearchParameters, Query()], http: fastapi.Request
-) -> Response:
+@_get("/search", SearchParameters, replies.SearchReply)
+async def search(call: Keyed, http: fastapi.Request) -> Response:
     """Search the web, and optionally read each hit."""
-    query, request = asked.query(is_news=asked.news), None
-    fetching = _fetching(http, asked)
-    warnings = fetching.pop("warnings")
-    if asked.fetch:
-        request = Request(
-            "", asked.options(), extras=asked.extras, max_age=asked.max_age, **fetching
-        )
-    else:
+    asked = SearchParameters.in_query(http)
+    query = parameters.query_of(asked, is_news=asked.news)
+    request = asked.request(http, "", extras=asked.extras)
+    warnings, request = request.warnings, replace(request, warnings=())
+    if not asked.fetch:
         reason = "no page is read without fetch=1"
-        names = {"headers": "X-Site-*", "block_patterns": "X-Block-Patterns"}
+        headers = {"X-Site-*": request.headers, "X-Block-Patterns": request.block_patterns}
         warnings += asked.unused(("fresh",), reason)
-        warnings += tuple(ignored(names[name], reason) for name in names if fetching[name])
-    found = await call.service.search(call.caller, query, request)
+        warnings += tuple(ignored(name, reason) for name in headers if headers[name])
+    found = await call.service.search(call.caller, query, request if asked.fetch else None)
     hits = [replies.hit_fields(hit, "published", "source") | _hit_page(read) for hit, read in found]
     reply = replies.answer(query, "results", hits, [*warnings, *found.warnings])
     return json_reply({"success": True, **reply, "took_ms": call.took_ms})

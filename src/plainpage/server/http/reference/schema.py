@@ -143,6 +143,5 @@ def _add_failures(operation: Json, dialect: Dialect, meanings: dict[str, str]) -
         failure["headers"] = {
             "Retry-After": {"description": meanings["Retry-After"], "schema": _TEXT}
         }
-    statuses = {code: dialect.status(Error(code, "")) for code in Code}
-    if others := {code.value: n for code, n in statuses.items() if n != code.status}:
-        operation["x-statuses"] = others
+    if dialect.statuses:
+        operation["x-statuses"] = dialect.statuses

@@ -1,19 +1,6 @@
-"""Firecrawl's names for our options, and its fields that we do not honour."""
+"""Firecrawl's fields that we do not honour."""
 
 from plainpage.server.http.unmet import NO_MODEL, NO_PROXY, Unmet
-
-NAMES = {
-    "select": "includeTags",
-    "exclude": "excludeTags",
-    "wait": "waitFor",
-    "wait_for": "actions",
-    "timeout": "timeout",
-    "q": "query",
-    "include_paths": "includePaths",
-    "exclude_paths": "excludePaths",
-    "include_domains": "includeDomains",
-    "exclude_domains": "excludeDomains",
-}
 
 _WEBHOOK = Unmet("this server makes no calls back, so ask for the job's status")
 _TOOLS = Unmet("this server has no catalogue of tools")
@@ -64,9 +51,10 @@ SEARCH = ANYWHERE | {
     ),
     "enterprise": Unmet(
         "only anon can be promised, since the search provider may keep the query",
-        ([], ["anon"]),
+        ([], ["default"], ["anon"]),
         is_refused=True,
     ),
 }
 SOURCE = dict.fromkeys(["tbs", "location"], Unmet("a source takes no options of its own"))
 JOB_HEADERS = {"X-Idempotency-Key": Unmet("every request starts a new job")}
+SITE_HEADERS = {"User-Agent": Unmet("this server always gives its own name")}

@@ -1,161 +1,130 @@
 """Firecrawl's replies. Its SDK rejects some nulls, so what is absent is left out."""
 
-from collections.abc import Iterable
+from functools import partial
 from http.client import responses
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
 from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error, NotCachedError
-from plainpage.server.http.dialects.firecrawl.fields import NAMES
+from plainpage.server.http import replies, unmet
+from plainpage.server.http.calls import present
+from plainpage.server.http.dialects.firecrawl.requests import NAMES
 from plainpage.server.http.failures import Failure, flat
+from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.replies import NamedHit, Success, WarnedInOneText
-from plainpage.server.http.unmet import renamed
 from plainpage.server.missing_pages import MISSING
 from plainpage.server.store.jobs import Status
 
-_METADATA = {
-    "title": "title",
-    "description": "description",
-    "language": "lang",
-    "sourceURL": "url",
-    "url": "final_url",
-    "statusCode": "status_code",
-    "contentType": "content_type",
-    "publishedTime": "published",
-    "ogImage": "image",
-    "ogSiteName": "site_name",
-    "author": "author",
-}
+worded = partial(unmet.worded, names=NAMES)
 
 
-class _Camel(BaseModel):
+class _Camel(replies.Foreign):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
 class FirecrawlFailure(Failure):
-    code: Code | Literal["SCRAPE_LOCKDOWN_CACHE_MISS"] = Field(  # type: ignore[assignment]
-        description="The error code. Branch on this. `SCRAPE_LOCKDOWN_CACHE_MISS` is a free 404 under `lockdown`."
+    code: Code | Literal["SCRAPE_LOCKDOWN_CACHE_MISS"] = about(  # type: ignore[assignment]
+        "The error code. Branch on this. `SCRAPE_LOCKDOWN_CACHE_MISS` is a free 404 under `lockdown`."
     )
 
 
-class Metadata(_Camel):
-    title: str | None = Field(None, description="The page's title.")
-    description: str | None = Field(None, description="The page's own summary.")
-    language: str | None = Field(None, description="The language that the page declares.")
-    source_url: str | None = Field(
-        None, alias="sourceURL", description="The URL that was asked for."
-    )
-    url: str | None = Field(None, description="The URL after redirects.")
-    status_code: int | None = Field(None, description="The site's HTTP status.")
-    content_type: str | None = Field(None, description="The media type that it was read as.")
-    published_time: str | None = Field(None, description="The date of publication in ISO 8601.")
-    og_image: str | None = Field(None, description="The URL of the page's preview image.")
-    og_site_name: str | None = Field(None, description="The site's name.")
-    author: str | None = Field(None, description="The author that the page names.")
-    cache_state: Literal["hit", "miss"] | None = Field(None, description="Whether it was cached.")
-    error: str | None = Field(None, description="Why there is no content, as after a 404.")
-    warning: str | None = Field(None, description="The document's warning, for LangChain.")
+class _OfResult(_Camel):
+    title: str | None = None
+    description: str | None = None
+    lang: str | None = spelt("language")
+    url: str | None = spelt("sourceURL")
+    final_url: str | None = spelt("url")
+    status_code: int | None = None
+    content_type: str | None = None
+    published: str | None = spelt("publishedTime")
+    image: str | None = spelt("ogImage")
+    site_name: str | None = spelt("ogSiteName")
+    author: str | None = None
+
+
+class Metadata(_OfResult):
+    cache_state: Literal["hit", "miss"] | None = about("Whether it was cached.", None)
+    error: str | None = about("Why there is no content, as after a 404.", None)
+    warning: str | None = about("The document's warning, for LangChain.", None)
 
 
 class Document(WarnedInOneText, _Camel):
-    markdown: str | None = Field(None, description="With that format, the content as Markdown.")
-    html: str | None = Field(None, description="With that format, the content as safe HTML.")
-    raw_html: str | None = Field(None, description="With that format, the site's own HTML.")
-    links: list[str] | None = Field(
-        None, description="With that format, the URL of every link of the page."
-    )
-    metadata: Metadata | None = Field(None, description="What is known about the page.")
+    markdown: str | None = about("With that format, the content as Markdown.", None)
+    html: str | None = about("With that format, the content as safe HTML.", None)
+    raw_html: str | None = about("With that format, the site's own HTML.", None)
+    links: list[str] | None = about("With that format, the URL of every link of the page.", None)
+    metadata: Metadata | None = about("What is known about the page.", None)
 
 
 class ScrapeReply(Success):
-    data: Document = Field(description="The page.")
+    data: Document = about("The page.")
 
 
 class MappedLink(_Camel):
-    url: str = Field(description="The absolute URL.")
-    title: str | None = Field(None, description="The link's words, if it has any.")
+    url: str = about("The absolute URL.")
+    title: str | None = about("The link's words, if it has any.", None)
 
 
 class MapReply(WarnedInOneText, Success):
-    links: list[MappedLink] = Field(description="The URLs, once each.")
-    agent_hints: list[str] | None = Field(
-        None, description="The same sentences as a list, which the SDK keeps."
-    )
+    links: list[MappedLink] = about("The URLs, once each.")
+    agent_hints: list[str] | None = about("The same sentences as a list, for the SDK.", None)
 
 
 class JobStarted(WarnedInOneText, Success):
-    id: str = Field(description="The job's id.")
-    url: str = Field(description="Where to ask for its state and documents.")
-    invalid_urls: list[str] | None = Field(
-        None, alias="invalidURLs", description="For a batch, the malformed URLs that were left out."
+    id: str = about("The job's id.")
+    url: str = about("Where to ask for its state and documents.")
+    invalid: list[str] = about(
+        "A batch's malformed URLs, which it left out.", [], alias="invalidURLs"
     )
 
 
-class JobCancelled(Success):
-    status: Status = Field(description="The job's state now.")
+class JobState(Success):
+    status: Status = about("The job's state. It has not ended while this is `scraping`.")
 
 
-class JobReply(Success, _Camel):
-    status: Status = Field(description="The job's state. Ask again while it is `scraping`.")
-    total: int = Field(
-        description="The pages that have been read, have failed or are waiting. It changes while a job runs."
-    )
-    completed: int = Field(description="The pages that have been read.")
-    failed: int = Field(description="The pages that could not be read. The job's errors say why.")
-    credits_used: int = Field(description="The credits that the job has cost so far.")
-    expires_at: str = Field(description="When the job will be deleted, in ISO 8601 and UTC.")
-    next: str | None = Field(
-        description="The URL of further documents, if this reply could not hold them all."
-    )
-    warning: str | None = Field(description="What was ignored or failed, and why the job stopped.")
-    error: str | None = Field(None, description="Why the job failed.")
-    data: list[Document] = Field(description="The pages that have been read.")
+class JobReply(JobState, _Camel):
+    total: int = about("The pages that are read, failed or waiting. It changes while a job runs.")
+    completed: int = about("The pages that have been read.")
+    failed: int = about("The pages that could not be read. The job's errors say why.")
+    credits_used: int = about("The credits that the job has cost so far.")
+    expires_at: str = about("When the job will be deleted, in ISO 8601 and UTC.")
+    next: str | None = about("The URL of further documents, if this reply could not hold them all.")
+    warning: str | None = about("What was ignored or failed, and why the job stopped.")
+    error: str | None = about("Why the job failed.", None)
+    data: list[Document] = about("The pages that have been read.")
 
 
 class PageError(_Camel):
-    id: str = Field(description="The page's number within the job.")
-    url: str = Field(description="The page's URL.")
-    error: str = Field(description="Why there is no content for it.")
+    id: str = about("The page's number within the job.")
+    url: str = about("The page's URL.")
+    error: str = about("Why there is no content for it.")
 
 
 class JobErrors(Success, _Camel):
-    errors: list[PageError] = Field(description="The pages that could not be read.")
-    robots_blocked: list[str] = Field(description="The URLs that robots.txt forbids.")
-    skipped: list[PageError] = Field(description="The pages that were passed over, such as copies.")
+    errors: list[PageError] = about("The pages that could not be read.")
+    robots_blocked: list[str] = about("The URLs that robots.txt forbids.")
+    skipped: list[PageError] = about("The pages that were passed over, such as copies.")
 
 
 class SearchHit(Document, NamedHit):
-    description: str | None = Field(None, description="For the web, the search provider's excerpt.")
-    snippet: str | None = Field(None, description="For news, the search provider's excerpt.")
-    date: str | None = Field(None, description="For news, its date in ISO 8601 and UTC, if known.")
+    description: str | None = about("For the web, the search provider's excerpt.", None)
+    snippet: str | None = about("For news, the search provider's excerpt.", None)
+    date: str | None = about("For news, its date in ISO 8601 and UTC, if known.", None)
 
 
 class SearchReply(WarnedInOneText, Success):
-    data: dict[Literal["web", "news"], list[SearchHit]] = Field(
-        description="A list of hits under the name of each source, `web` or `news`."
-    )
+    data: dict[Literal["web", "news"], list[SearchHit]] = about("The hits of `web` and `news`.")
 
 
 class Credits(_Camel):
-    remaining_credits: int = Field(
-        description="The credits that the key may spend now, or 2,147,483,647 if it is unlimited."
-    )
+    remaining_credits: int = about("What the key may spend now, or 2,147,483,647 if unlimited.")
 
 
 class CreditsReply(Success):
-    data: Credits = Field(description="The key's balance.")
-
-
-def present(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def worded(sentences: Iterable[Error | str | None]) -> str | None:
-    """As one text, with Firecrawl's names for the options."""
-    return " ".join(renamed(each, NAMES) for each in dict.fromkeys(sentences) if each) or None
+    data: Credits = about("The key's balance.")
 
 
 def failure(error: Error) -> dict[str, Any]:
@@ -164,7 +133,7 @@ def failure(error: Error) -> dict[str, Any]:
 
 
 def document(result: Result) -> dict[str, Any]:
-    metadata = {theirs: getattr(result, ours) or None for theirs, ours in _METADATA.items()}
+    metadata = {theirs: getattr(result, ours) or None for ours, theirs in _OfResult.names().items()}
     metadata["cacheState"] = "hit" if result.cached else "miss"
     if result.status_code in MISSING:
         metadata["error"] = responses[result.status_code]

@@ -17,25 +17,26 @@ from plainpage.engine.search.query import Hit
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.warnings import Notice
-from plainpage.server.http.calls import Call, Keyed, json_reply, long_json_reply
-from plainpage.server.http.dialect import Dialect
+from plainpage.server.http.calls import Call, Keyed, base_url, json_reply, long_json_reply, present
+from plainpage.server.http.dialect import SITE_FAILURES, Dialect
 from plainpage.server.http.dialects.firecrawl import replies, requests
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.dialects.firecrawl.fields import JOB_HEADERS
-from plainpage.server.http.dialects.firecrawl.replies import document, present, worded
+from plainpage.server.http.dialects.firecrawl.replies import document, worded
 from plainpage.server.http.failures import documented
+from plainpage.server.http.fields import json_object
 from plainpage.server.http.unmet import in_schema, unmet, with_warnings
+from plainpage.server.http.uploads import upload_body, uploaded
 from plainpage.server.missing_pages import missing_page
 from plainpage.server.store import jobs
 
 router = APIRouter(tags=["firecrawl"], responses=documented(replies.FirecrawlFailure))
-# The SDK tries a 502 three times, which would triple the charge.
-DIALECT = Dialect(
-    router,
-    replies.failure,
-    lambda error: 424 if error.code.status == 502 else error.code.status,
-    prefix="/v2/",
+OLDER = tuple(
+    f"/v{n}/{name}" for n in (0, 1) for name in ("scrape", "crawl", "batch", "map", "search")
 )
+"""Its earlier versions, which are not served."""
+_STATUSES = dict.fromkeys(SITE_FAILURES, 424)
+DIALECT = Dialect(router, replies.failure, _STATUSES, "/v2/parse", ("/v2/", *OLDER))
 _REPLY_BYTES = 2_000_000
 _UNLIMITED = 2**31 - 1  # the SDK needs a number
 _UNDATED = "tbs sorts by date, so hits without a date come last."
@@ -43,6 +44,7 @@ _Id = Annotated[str, Path(description="The id that starting the job returned.")]
 _After = Annotated[
     int, Query(ge=0, le=2**53, description="Where to resume. The URL in `next` sets it.")
 ]
+_UPLOAD = upload_body(options="A JSON object with the fields of a scrape, less `url`.")
 _JOB_HEADERS = in_schema(JOB_HEADERS)
 
 
@@ -51,18 +53,18 @@ def _success(**fields: Any) -> Response:
 
 
 @asynccontextmanager
-async def _within(call: Call, milliseconds: int | None) -> AsyncIterator[None]:
+async def _within(call: Call, seconds: float) -> AsyncIterator[None]:
     """Firecrawl's timeout is for the whole call, where ours is for each download."""
-    if not milliseconds:
+    if not seconds:
         yield
         return
     # Inside the bill, or running out of time would pass for our own cancelling, which is free.
     async with call.service.billing.together(call.caller):
         try:
-            async with asyncio.timeout(milliseconds / 1000):
+            async with asyncio.timeout(seconds):
                 yield
         except TimeoutError:
-            message = f"Timed out: the call took more than its timeout of {milliseconds:,} ms."
+            message = f"Timed out: the call took more than its timeout of {seconds * 1000:,.0f} ms."
             raise Error(Code.UPSTREAM_ERROR, message) from None
 
 
@@ -78,6 +80,17 @@ async def scrape(call: Keyed, asked: requests.ScrapeRequest) -> Response:
             raise
         result = missing
     return _success(data=document(result))
+
+
+@router.post("/v2/parse", response_model=replies.ScrapeReply, openapi_extra=_UPLOAD)
+async def parse(call: Keyed, http: fastapi.Request) -> Response:
+    """Read an uploaded page or document."""
+    await call.service.billing.refuse_early(call.caller)  # before the body is read
+    upload, fields = await uploaded(http)
+    asked = requests.ScrapeOptions.of(json_object("options", fields.get("options")))
+    request = asked.request("", call.service.settings)
+    async with _within(call, asked.timeout):
+        return _success(data=document(await call.service.convert(call.caller, request, *upload)))
 
 
 @router.post("/v2/map", response_model=replies.MapReply)
@@ -106,7 +119,7 @@ async def search(call: Keyed, asked: requests.SearchRequest) -> Response:
         for source, query in asked.queries().items():
             found = await call.service.search(call.caller, query, request, focused=False)
             warnings += found.warnings
-            if read_tbs(asked.tbs or "").newest_first:
+            if read_tbs(asked.tbs).newest_first:
                 found.sort(key=lambda pair: pair[0].published or "", reverse=True)
                 warnings += [_UNDATED for hit, _ in found if not hit.published]
             data[source] = []
@@ -149,17 +162,13 @@ async def credit_usage(call: Keyed) -> Response:
     return _success(data={"remainingCredits": _UNLIMITED if balance is None else balance})
 
 
-def _own_url(call: Call, http: fastapi.Request) -> str:
-    return (call.service.settings.public_url or str(http.base_url).rstrip("/")) + http.url.path
-
-
 async def _start(
     call: Call, http: fastapi.Request, plan: Plan, request: Request, **fields: Any
 ) -> Response:
     """Each document repeats the warnings, since the SDK shows none for a batch as a whole."""
     request = with_warnings(request, *unmet(http.headers, JOB_HEADERS))
     job_id = await call.service.start_job(call.caller, plan, request)
-    url = f"{_own_url(call, http)}/{job_id}"
+    url = f"{base_url(http)}{http.url.path}/{job_id}"
     return _success(id=job_id, url=url, warning=worded(request.warnings), **fields)
 
 
@@ -205,15 +214,15 @@ async def job_status(id: _Id, call: Keyed, http: fastapi.Request, after: _After 
         "failed": job.failed,
         "creditsUsed": job.credits,
         "expiresAt": f"{datetime.fromtimestamp(job.expires, UTC):%Y-%m-%dT%H:%M:%SZ}",
-        "next": more and f"{_own_url(call, http)}?after={more}",
+        "next": more and f"{base_url(http)}{http.url.path}?after={more}",
         "warning": worded(warnings),
     }
     data = (document(Result.unpack(one)) for one in packed)
     return await long_json_reply(state | failure, data=data)
 
 
-@router.delete("/v2/crawl/{id}", response_model=replies.JobCancelled)
-@router.delete("/v2/batch/scrape/{id}", response_model=replies.JobCancelled)
+@router.delete("/v2/crawl/{id}", response_model=replies.JobState)
+@router.delete("/v2/batch/scrape/{id}", response_model=replies.JobState)
 async def cancel_job(id: _Id, call: Keyed) -> Response:
     """Stop a job. What it has read stays available; a finished job stays as it is."""
     records = call.service.store.records

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from fastapi import Response
-from pydantic import BaseModel, Field
 
 from plainpage.engine.result import Result
 from plainpage.model import media
@@ -14,56 +13,47 @@ from plainpage.model.tree import Item, ItemList, Paragraph, Span
 from plainpage.model.words import tidy
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.server.http.calls import json_reply
+from plainpage.server.http.dialect import SITE_FAILURES
 from plainpage.server.http.dialects.jina.requests import NAMES, JinaOptions
-from plainpage.server.http.replies import WarnedInOneText
+from plainpage.server.http.fields import Described, about, spelt
+from plainpage.server.http.replies import Foreign, WarnedInOneText
 from plainpage.server.http.unmet import renamed
 
 EVENTS = "text/event-stream"
-_UNREADABLE = 422
+STATUSES = dict.fromkeys((*SITE_FAILURES, Code.NO_MATCH), 422)
+"""Jina's for a page that it cannot read."""
 
 
-class JinaFailure(BaseModel):
-    data: None = Field(description="Always null.")
-    code: int = Field(description="The HTTP status.")
-    status: int = Field(description="The HTTP status times 100.")
-    name: Code = Field(description="The error code. Branch on this.")
-    message: str = Field(description="The cause, in words that may change.")
-    readable_message: str = Field(
-        alias="readableMessage", description="The code and the message together."
-    )
+class JinaFailure(Foreign):
+    data: None = about("Always null.")
+    http_status: int = about("The HTTP status.", alias="code")
+    status: int = about("The HTTP status times 100.")
+    code: Code = spelt("name", ...)
+    error: str = spelt("message", ...)
+    readable: str = about("The code and the message together.", alias="readableMessage")
 
 
 class JinaPage(WarnedInOneText):
-    title: str = Field(description="The page's title, or empty.")
-    description: str = Field(description="The page's own summary, or empty.")
-    url: str = Field(description="The URL that was asked for.")
-    content: str | None = Field(
-        None, description="The Markdown, for the formats `content` and `markdown`."
-    )
-    html: str | None = Field(None, description="The HTML, for that format.")
-    text: str | None = Field(None, description="The plain text, for that format.")
-    published_time: str | None = Field(
-        None, alias="publishedTime", description="The date of publication in ISO 8601, if known."
-    )
-    links: dict[str, str] | list[list[str]] | None = Field(
-        None, description="With `X-With-Links-Summary`, each link's words and URL."
+    title: str
+    description: str
+    url: str
+    content: str | None = about("The Markdown, for the formats `content` and `markdown`.", None)
+    html: str | None = about("The HTML, for that format.", None)
+    text: str | None = about("The plain text, for that format.", None)
+    published: str | None = spelt("publishedTime")
+    links: dict[str, str] | list[list[str]] | None = about(
+        "With `X-With-Links-Summary`, each link's words and URL.", None
     )
 
 
-class JinaReply(BaseModel):
-    code: int = Field(description="Always 200.")
-    status: int = Field(description="Always 20000.")
-    data: JinaPage = Field(description="The page.")
-
-
-def status_of(error: Error) -> int:
-    """Jina says 422 for a page that it cannot read. Clients would repeat a 502, and pay again."""
-    is_unreadable = error.code.status == 502 or error.code == Code.NO_MATCH
-    return _UNREADABLE if is_unreadable else error.code.status
+class JinaReply(Described):
+    code: int = about("Always 200.")
+    status: int = about("Always 20000.")
+    data: JinaPage = about("The page.")
 
 
 def failure(error: Error) -> dict[str, Any]:
-    status, message = status_of(error), renamed(error, NAMES)
+    status, message = STATUSES.get(error.code, error.code.status), renamed(error, NAMES)
     return {
         "data": None,
         "code": status,

@@ -6,7 +6,6 @@ from typing import Any
 
 import fastapi
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import UploadFile
 
@@ -20,8 +19,9 @@ from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.dialects.jina import replies
 from plainpage.server.http.dialects.jina.requests import CHARS_A_TOKEN, NAMES, JinaOptions
 from plainpage.server.http.dialects.path import Target, described, target_of
-from plainpage.server.http.failures import NestedFailure, documented, validated
-from plainpage.server.http.parameters import declared
+from plainpage.server.http.failures import NestedFailure, documented
+from plainpage.server.http.fields import Asked, about, json_object
+from plainpage.server.http.parameters import own_headers
 from plainpage.server.http.unmet import renamed
 
 
@@ -29,22 +29,20 @@ class _WebUrl(PathConvertor):
     regex = r"(?i:https?):/+[^/][\s\S]*"  # a proxy may have merged the two slashes
 
 
-class JinaBody(BaseModel):
+class JinaBody(Asked):
     """Give `url` or a document. A header's option may be here too, spelt like `targetSelector`."""
 
-    url: str = Field(
-        "", description="The page to read. With a document, it only resolves relative links."
-    )
-    html: str | None = Field(None, description="A page to read, in place of a download.")
-    pdf: str | None = Field(None, description="A PDF to read, in Base64.")
-    file: str | None = Field(None, description="Any other document, in Base64.")
+    url: str = about("The page to read. With a document, it only resolves relative links.", "")
+    html: str | None = about("A page to read, in place of a download.", None)
+    pdf: str | None = about("A PDF to read, in Base64.", None)
+    file: str | None = about("Any other document, in Base64.", None)
 
 
 register_url_convertor("web", _WebUrl())
 _AS_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}, replies.EVENTS: {}}}}
 router = APIRouter(tags=["jina"], responses=documented(replies.JinaFailure) | _AS_TEXT)
-DIALECT = Dialect(router, replies.failure, replies.status_of)
-_HEADERS = declared(JinaOptions, "header")
+DIALECT = Dialect(router, replies.failure, replies.STATUSES)
+_HEADERS = JinaOptions.declared("header")
 _BODY = {"requestBody": {"content": {media.JSON: {"schema": JinaBody.model_json_schema()}}}}
 _NO_URL: dict[int | str, Any] = {
     "4XX": {
@@ -54,15 +52,6 @@ _NO_URL: dict[int | str, Any] = {
 }
 _UTF8_HTML = f"{media.HTML}; charset=utf-8"
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
-
-
-def _headers(http: fastapi.Request) -> dict[str, str]:
-    """Without the standard ones: a client's own Referer is not the option of that name."""
-    given: dict[str, list[str]] = {}
-    for name, value in http.scope["headers"]:
-        if value and (name.startswith(b"x-") or name == b"dnt"):
-            given.setdefault(name.decode("latin-1"), []).append(value.decode(errors="replace"))
-    return {name: ", ".join(dict.fromkeys(values)) for name, values in given.items()}
 
 
 def _reply(result: Result, asked: JinaOptions, http: fastapi.Request) -> Response:
@@ -81,7 +70,7 @@ def _reply(result: Result, asked: JinaOptions, http: fastapi.Request) -> Respons
 )
 async def jina_read(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Read one page as Jina Reader does. The query string belongs to the target."""
-    asked = validated(JinaOptions, _headers(http))
+    asked = JinaOptions.of(own_headers(http))
     request = asked.request(target_of(http.scope, below=0), call.service.settings)
     return _reply(await call.service.fetch(call.caller, request), asked, http)
 
@@ -90,7 +79,7 @@ async def jina_read(url: Target, call: Keyed, http: fastapi.Request) -> Response
 async def jina_post(call: Keyed, http: fastapi.Request) -> Response:
     """Read a URL or a small document that is given in a JSON or form body."""
     fields = await _fields(http)
-    asked, body = validated(JinaOptions, _headers(http) | fields), validated(JinaBody, fields)
+    asked, body = JinaOptions.of(own_headers(http) | fields), JinaBody.of(fields)
     return _reply(await _read(call, asked, body), asked, http)
 
 
@@ -103,13 +92,7 @@ async def _fields(http: fastapi.Request) -> dict[str, Any]:
                 else value
                 for name, value in form.items()
             }
-    try:
-        fields = await http.json() if await http.body() else {}
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise invalid("The request body", "must be a JSON object or a form")
-    return {name: value for name, value in fields.items() if value is not None}
+    return json_object("The request body", await http.body())
 
 
 async def _read(call: Call, asked: JinaOptions, body: JinaBody) -> Result:

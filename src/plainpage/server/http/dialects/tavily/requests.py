@@ -5,15 +5,16 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, Field
 
-from plainpage.engine.search.query import MAX_HITS, Query, make_query
+from plainpage.engine.search.query import MAX_HITS, Query
 from plainpage.model.options import MIN_CHARS, Options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.warnings import Notice
-from plainpage.server.http.parameters import Excluded, Included
-from plainpage.server.http.unmet import NO_MODEL, Unmet, ignored, listing, lowered, unmet
+from plainpage.server.http.fields import about, spelt
+from plainpage.server.http.parameters import Foreign, query_of
+from plainpage.server.http.unmet import NO_MODEL, Unmet, ignored, lowered
 
 NAMES = {"q": "query", "focus": "query"}
 _LISTS = {
@@ -56,64 +57,52 @@ _SDK_TIMEOUT = 30
 _SDK_DAYS = 7
 
 
-class _Body(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    include_usage: bool | None = Field(None, description="Add the credits that this call cost.")
+class Body(Foreign):
+    include_usage: bool = about("Add the credits that this call cost.", False)
 
 
-class SearchRequest(_Body):
-    model_config = ConfigDict(json_schema_extra=listing(SEARCH))
+class SearchRequest(Body):
+    UNMET = SEARCH
 
-    query: str = Field(description="The words to search for.")
-    max_results: Annotated[int, Field(ge=1, le=MAX_HITS)] | None = Field(
-        None, description="The most hits to return. By default 5."
+    q: str = spelt("query", ...)
+    limit: int = spelt("max_results", 5, ge=0, le=MAX_HITS)
+    topic: Literal["general", "news", "finance"] = about(
+        "Where to search. `finance` is warned about, and searches the web.", "general"
     )
-    topic: Literal["general", "news", "finance"] | None = Field(
-        None, description="Where to search. `finance` is warned about, and searches the web."
+    time_range: Literal["day", "week", "month", "year", "d", "w", "m", "y"] | None = about(
+        "Only hits from the last such period.", None
     )
-    time_range: Literal["day", "week", "month", "year", "d", "w", "m", "y"] | None = Field(
-        None, description="Only hits from the last such period."
+    days: int | None = about("Only news from the last so many days.", None, ge=1, le=36_600)
+    since: date | None = about("Only hits from this day or later.", None, alias="start_date")
+    until: date | None = about("Only hits from this day or earlier.", None, alias="end_date")
+    country: str = about("The country to search from: its English name, or a two-letter code.", "")
+    lang: str = spelt("language", "")
+    include_domains: list[str] = Field([])
+    exclude_domains: list[str] = Field([])
+    include_domains_mode: Literal["restrict", "prefer"] = about(
+        "With `prefer`, other domains stay, and `include_domains` go first.", "restrict"
     )
-    days: Annotated[int, Field(ge=1, le=36_600)] | None = Field(
-        None, description="Only news from the last so many days, if nothing else limits the dates."
-    )
-    start_date: date | None = Field(None, description="Only hits from this day or later.")
-    end_date: date | None = Field(None, description="Only hits from this day or earlier.")
-    country: str | None = Field(
-        None,
-        description="The country to search from, as its English name or a code of two letters.",
-    )
-    language: str | None = Field(None, description="The language, as a code of two letters.")
-    include_domains: Included = None
-    exclude_domains: Excluded = None
-    include_domains_mode: Literal["restrict", "prefer"] | None = Field(
-        None, description="With `prefer`, other domains stay, and `include_domains` go first."
-    )
-    include_raw_content: bool | Literal["markdown", "text"] | None = Field(
-        None, description="Read each hit too, at one credit a page. True gives Markdown."
+    include_raw_content: bool | Literal["markdown", "text"] = about(
+        "Read each hit too, at one credit a page. True gives Markdown.", False
     )
 
     @property
     def _counts_days(self) -> bool:
-        return self.topic == "news" and not (self.time_range or self.start_date or self.end_date)
+        return self.topic == "news" and not (self.time_range or self.since or self.until)
 
     def search(self) -> tuple[Query, tuple[str, ...]]:
         """Also the domains whose hits go first."""
-        since = self.start_date
+        since = self.since
         if self.days and self._counts_days:
             since = datetime.now(UTC).date() - timedelta(self.days)
-        query = make_query(
-            self.query,
+        query = query_of(
+            self,
             is_news=self.topic == "news",
             country=_country(self.country) or "US",
-            lang=_code(self.language),
+            lang=_code(self.lang),
             when=self.time_range and self.time_range[0],
-            limit=self.max_results or 5,
-            include_domains=self.include_domains or (),
-            exclude_domains=self.exclude_domains or (),
+            limit=self.limit or 1,
             since=since,
-            until=self.end_date,
         )
         if self.include_domains_mode == "prefer":
             return replace(query, include_domains=()), query.include_domains
@@ -127,59 +116,59 @@ class SearchRequest(_Body):
         return Request(options=Options(format="text" if is_text else "markdown"))
 
     def warnings(self) -> list[Notice]:
-        warnings = unmet(self.model_extra, SEARCH)
+        warnings = self.ignored()
         if self.topic == "finance":
             warnings.append(ignored("topic", "there is no finance index, so the web was searched"))
         if self.days not in (None, _SDK_DAYS) and not self._counts_days:
             warnings.append(ignored("days", "it is for news that has no other limit on dates"))
         if self.country and not _country(self.country):
             warnings.append(ignored("country", "the name is not known, so give a two-letter code"))
-        if self.language and not _code(self.language):
+        if self.lang and not _code(self.lang):
             warnings.append(ignored("language", "it is not a two-letter code"))
         return warnings
 
 
-def _code(text: str | None) -> str | None:
-    match = _CODE.fullmatch((text or "").lower())
+def _code(text: str) -> str | None:
+    match = _CODE.fullmatch(text.lower())
     return match[1] if match else None
 
 
-def _country(text: str | None) -> str | None:
-    return _COUNTRIES.get((text or "").lower()) or _code(text)
+def _country(text: str) -> str | None:
+    return _COUNTRIES.get(text.lower()) or _code(text)
 
 
-class ExtractRequest(_Body):
-    model_config = ConfigDict(json_schema_extra=listing(EXTRACT))
+def _listed(urls: object) -> object:
+    return [urls] if isinstance(urls, str) else urls
 
-    urls: Annotated[list[str], Field(min_length=1, max_length=_MAX_URLS)] = Field(
-        description=f"One URL, or a list of up to {_MAX_URLS}."
-    )
-    format: Literal["markdown", "text"] | None = Field(
-        None, description="The format of the content. By default Markdown."
-    )
-    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = Field(
-        None, description="Seconds for each page, within the operator's limit."
-    )
-    query: str | None = Field(None, description="Only the passages that best match these words.")
-    chunks_per_source: Annotated[int, Field(ge=1, le=100)] | None = Field(
-        None,
-        description=f"With `query`, the content may have this many times {MIN_CHARS} characters. By default 3.",
+
+_Urls = Annotated[list[str], Field(min_length=1, max_length=_MAX_URLS)]
+
+
+class _Reading(Body):
+    UNMET = EXTRACT
+
+    format: Literal["markdown", "text"] = about("The format of the content.", "markdown")
+    focus: str | None = spelt("query")
+    chunks_per_source: Annotated[int, Field(ge=1, le=100)] | None = about(
+        f"With a query, room for so many times {MIN_CHARS} characters a page. By default 3.", None
     )
 
-    @field_validator("urls", mode="before", json_schema_input_type=str | list[str])
-    @classmethod
-    def _listed(cls, urls: object) -> object:
-        return [urls] if isinstance(urls, str) else urls
-
-    def request(self) -> Request:
-        options = Options.checked(format=self.format, focus=self.query)
+    def request(self, url: str, timeout: float | None) -> Request:
+        options = self.options(format=self.format)
         if options.focus:
             options = replace(options, max=(self.chunks_per_source or 3) * MIN_CHARS)
-        return Request(options=options, timeout=self.timeout)
+        return Request(url, options, timeout=timeout)
+
+
+class ExtractRequest(_Reading):
+    urls: Annotated[_Urls, BeforeValidator(_listed, json_schema_input_type=str | _Urls)] = about(
+        f"One URL, or a list of up to {_MAX_URLS}."
+    )
+    timeout: float | None = about("Seconds for each page.", None, gt=0, allow_inf_nan=False)
 
     def warnings(self, settings: Settings) -> list[Notice]:
-        warnings = unmet(self.model_extra, EXTRACT)
-        if self.chunks_per_source and not self.request().options.focus:
+        warnings = self.ignored()
+        if self.chunks_per_source and not self.options().focus:
             warnings.append(ignored("chunks_per_source", "it needs a query"))
         if self.timeout != _SDK_TIMEOUT:
             warnings += lowered("timeout", self.timeout, settings.timeout)

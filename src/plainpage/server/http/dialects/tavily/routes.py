@@ -10,16 +10,16 @@ import fastapi
 from fastapi import APIRouter, Depends, Response
 
 from plainpage.engine.result import Result
-from plainpage.engine.search.query import Hit
+from plainpage.engine.search.query import Found, Hit
 from plainpage.model.errors import Code, Error
 from plainpage.model.urls import parse_target, within_domain
 from plainpage.model.warnings import Notice
 from plainpage.server.bill import costs_a_credit
-from plainpage.server.http.calls import Call, Keyed, json_reply, secret_of
+from plainpage.server.http.calls import Call, Keyed, json_reply, present, secret_of
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.dialects.tavily import replies, requests
 from plainpage.server.http.failures import documented
-from plainpage.server.http.unmet import NO_MODEL, ignored, renamed
+from plainpage.server.http.unmet import NO_MODEL, ignored, renamed, worded
 
 _ABOUT_THE_KEY = (Code.INVALID_API_KEY, Code.INSUFFICIENT_CREDITS, Code.KEY_RATE_LIMITED)
 _PLAN_LIMIT = 432
@@ -43,15 +43,12 @@ router = APIRouter(
     dependencies=[Depends(_key_from_body)],
 )
 DIALECT = Dialect(
-    router,
-    lambda error: {"detail": _failure(error)},
-    lambda error: _PLAN_LIMIT if error.code == Code.INSUFFICIENT_CREDITS else error.code.status,
+    router, lambda e: {"detail": _failure(e)}, {Code.INSUFFICIENT_CREDITS: _PLAN_LIMIT}
 )
 
 
 def _warning(sentences: Iterable[Error | str]) -> dict[str, str]:
-    text = " ".join(renamed(sentence, requests.NAMES) for sentence in sentences)
-    return {"warning": text} if text else {}
+    return present({"warning": worded(sentences, requests.NAMES)})
 
 
 def _reply(call: Call, credits: int | None, warnings: list[Notice], **fields: Any) -> Response:
@@ -63,16 +60,20 @@ def _reply(call: Call, credits: int | None, warnings: list[Notice], **fields: An
 async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
     """Search the web or news as Tavily does, at one credit and one more for each page read."""
     (query, preferred), warnings = asked.search(), asked.warnings()
-    found = await call.service.search(call.caller, query, asked.request(), focused=False)
+    found = Found[tuple[Hit, Result | Error | None]]()
+    if asked.limit:
+        found = await call.service.search(call.caller, query, asked.request(), focused=False)
     warnings += found.warnings
     found.sort(key=lambda pair: not _is_on(pair[0], preferred))
     # The SDK's qna_search returns nothing but the answer, so the warning has to be there too.
     no_answer = ignored("include_answer", NO_MODEL)
     return _reply(
         call,
-        1 + sum(costs_a_credit(read) for _, read in found) if asked.include_usage else None,
+        bool(asked.limit) + sum(costs_a_credit(read) for _, read in found)
+        if asked.include_usage
+        else None,
         warnings,
-        query=asked.query,
+        query=asked.q,
         answer=no_answer if no_answer in warnings else None,
         images=[],
         results=[_found(*pair, rank / len(found)) for rank, pair in enumerate(found)],
@@ -101,7 +102,7 @@ def _found(hit: Hit, read: Result | Error | None, share_above: float) -> dict[st
 @router.post("/extract", response_model=replies.ExtractedReply)
 async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Response:
     """Read up to 20 pages as Tavily does, at one credit each."""
-    request, warnings = asked.request(), asked.warnings(call.service.settings)
+    request, warnings = asked.request("", asked.timeout), asked.warnings(call.service.settings)
 
     async def read(url: str) -> Result | Error:
         try:
