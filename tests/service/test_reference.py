@@ -17,7 +17,6 @@ from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser
 
 from plainpage import Settings
-from plainpage.model.errors import Code
 from plainpage.server.http.app import create_app
 from plainpage.server.http.failures import Failure, documented
 from plainpage.server.http.reference.page import describe_api
@@ -124,16 +123,6 @@ def test_a_bare_route_is_told_what_it_lacks():
         f"GET /depth: give place a value in its `example` in {GUIDE}.",
         "Depth.metres: add Field(description=...), with any unit.",
     ]
-
-
-def test_errors_mean_what_the_manual_says(schema):
-    manual = (Path(__file__).parents[2] / "docs/errors.md").read_text("utf-8")
-    rows = dict(re.findall(r"\| `(\w+)` \| \d+ \| \w+ \| (.*) \|", manual))
-    never_sent = {Code.FILE_ERROR, Code.INVALID_SETTING}
-    assert {code: error["meaning"] for code, error in schema["x-errors"].items()} == {
-        code: re.sub(r"\[([^]]+)\]\([^)]+\)", r"\1", rows.get(code, ""))
-        for code in set(Code) - never_sent
-    }, f"[errors] in {GUIDE} must have the words of docs/errors.md, without the links."
 
 
 def routes_on(page):

@@ -18,7 +18,7 @@ DIALECT = Dialect(router, flat, uploads="/v1/convert/html")
 
 
 class UploadParameters(Output):
-    url: str = about("The document's address, which only resolves its relative links.", "")
+    url: str | None = about("The document's address, which only resolves its relative links.", None)
 
 
 _UPLOAD = UploadParameters.declared("query") | upload_body()

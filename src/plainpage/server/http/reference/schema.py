@@ -1,6 +1,7 @@
 """Completes FastAPI's schema from guide.toml, samples.json and the table of error codes."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable
 from copy import deepcopy
@@ -65,10 +66,14 @@ def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
         for task in guide["tasks"]
         if (served := [name for name in task["routes"] if name in operations])
     ]
+    codes = files("plainpage.model").joinpath("codes.toml").read_text("utf-8")
+    meanings = tomllib.loads(re.sub(r"\[([^]\n]+)\]\([^)\n]+\)", r"\1", codes))[
+        "errors"
+    ]  # no links
     schema["x-errors"] = {
-        code.value: {"status": code.status, "billed": code.billed, "meaning": guide["errors"][code]}
+        code.value: {"status": code.status, "billed": code.billed, "meaning": meanings[code]}
         for code in sorted(Code, key=lambda code: code.status)
-        if code in guide["errors"]
+        if code not in (Code.FILE_ERROR, Code.INVALID_SETTING)  # which no route sends
     }
     return schema
 
