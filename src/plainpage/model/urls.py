@@ -32,6 +32,7 @@ _TRACKING = re.compile(
     re.I,
 )
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.I)
+_QUOTED = re.compile(r"""\A["'`<“‘„«](.*)["'`>”’“»]\Z""")  # as it was copied from code or a chat
 _SENDABLE = re.compile(r"[!-~]+")
 # "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
@@ -59,7 +60,7 @@ def parse_target(text: str) -> Target:
     """Parse a caller's URL. A bare host gains `https://`."""
     if not isinstance(text, str):
         raise Error(Code.INVALID_URL, f"The URL must be text, not {type(text).__name__}.")
-    return _parse_target(text.strip())
+    return _parse_target(_QUOTED.sub(r"\1", text.strip()))
 
 
 @lru_cache(64)  # each layer of one request asks again

@@ -38,11 +38,13 @@ class Guard:
         address = addresses.unwrap(address)
         if any(r.covers_port(target.port) and r.covers_address(address) for r in self._deny):
             raise _denied(target)
-        if any(_opens(rule, target, address) for rule in self._allow):
+        opening = [rule for rule in self._allow if _opens(rule, target, address)]
+        if any(rule.covers_port(target.port) for rule in opening):
             return
         if reason := addresses.refusal(address):
             verb = "is" if literal_address(target.host) else "resolves to"
-            message = f"Refused: {target.host} {verb} {reason}."
+            closed = f"the operator has not allowed port {target.port} of {target.host}, which"
+            message = f"Refused: {closed if opening else target.host} {verb} {reason}."
             raise Error(Code.INVALID_URL, message, hint=_how_to_allow(target, address))
         if target.port not in self._ports:
             raise _closed_port(target)
@@ -71,8 +73,7 @@ class NarrowedGuard(Guard):
 
 
 def _opens(rule: Rule, target: Target, address: Address) -> bool:
-    if not rule.covers_port(target.port):
-        return False
+    """On whatever ports the rule has."""
     if addresses.holds_secrets(address):
         exact = rule.network is not None and rule.network.num_addresses == 1
         return exact and rule.covers_address(address)
