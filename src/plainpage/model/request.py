@@ -13,13 +13,13 @@ from plainpage.model.urls import Target
 from plainpage.model.version import VERSION
 from plainpage.model.warnings import Notice, codes_of, with_codes
 
-Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail", "controls"]
+Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail", "controls", "frozen"]
 """A field of `Result` that is filled only on request. `controls` is a part of the trail."""
 BeforeHop = Callable[[Target], Awaitable[None]]
 """Called for every hop of a download. It may wait, or refuse by raising."""
 
 _DEFAULTS = Options()
-_LATER_FLAGS = ("allows_empty", "may_store", "may_download")
+_LATER_FIELDS = ("allows_empty", "may_store", "may_download", "extraction")
 
 
 async def at_once(hop: Target) -> None:
@@ -70,6 +70,8 @@ class Request:
     """About the request itself. Each of its results repeats them."""
     quote: str = ""
     """To check against the page. The result then has its verdict."""
+    extraction: str = ""
+    """What to extract from the page, as JSON. It is in no cache key."""
 
     def at(self, target: Target) -> Self:
         """The same request for `target`. The first URL that it is aimed at gets its headers."""
@@ -130,7 +132,7 @@ class Request:
         return {
             "wanted": {"options": asdict(self.options), **wanted},
             **{name: getattr(self, name) for name in ("max_age", "timeout", "warnings")},
-            **{name: getattr(self, name) for name in _LATER_FLAGS},
+            **{name: getattr(self, name) for name in _LATER_FIELDS},
             "warning_codes": codes_of(self.warnings),
         }
 
@@ -147,7 +149,7 @@ class Request:
             owner=owner,
             max_age=stored["max_age"],
             warnings=tuple(with_codes(stored.get("warnings", ()), stored.get("warning_codes"))),
-            **{name: stored[name] for name in _LATER_FLAGS if name in stored},
+            **{name: stored[name] for name in _LATER_FIELDS if name in stored},
         )
 
 

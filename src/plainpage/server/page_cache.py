@@ -58,7 +58,7 @@ class PageCache:
         self.pending = Share(settings.max_pending, "pending requests")
         self._settings = settings
         self._pool = pool
-        self._hosts = HostLimit(settings, database)
+        self.hosts = HostLimit(settings, database)
         self._under_way: SingleFlight[Request, Result] = SingleFlight()
 
     async def recall(self, request: Request) -> Result | None:
@@ -210,9 +210,9 @@ class PageCache:
         async def within_limit(hop: Target) -> None:
             await before_hop(hop)
             if request.is_background:
-                await self._hosts.wait(hop.host)
+                await self.hosts.wait(hop.host)
             else:
-                await self._hosts.admit(request.owner, hop.host)
+                await self.hosts.admit(request.owner, hop.host)
 
         return within_limit
 

@@ -15,7 +15,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.limits import too_large
 from plainpage.model.urls import Target, absolute, parse_target
 from plainpage.web import compression, header_fields, refusals
-from plainpage.web.connector import http2_only
+from plainpage.web.connector import TRANSPORT_FAILURES, http2_only
 from plainpage.web.refresh import refresh_url
 from plainpage.web.replies import Http2OnlyError, UnderstatedLengthError
 
@@ -84,7 +84,7 @@ class Chain:
             if self._has_waited:  # the site tired of us, and now there is room for its page
                 return await self.request(hop, private)
             problem = "closed the connection before the page was complete"
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as failure:
+        except TRANSPORT_FAILURES as failure:
             problem = f"sent no valid HTTP reply ({type(failure).__name__})"
         else:
             if isinstance(reply, Target) and response.cookies:

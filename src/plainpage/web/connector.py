@@ -15,6 +15,7 @@ from plainpage.web import compression
 from plainpage.web.dialler import Dialler
 from plainpage.web.replies import MAX_HEAD_BYTES, TolerantHandler
 
+TRANSPORT_FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 _MAX_HEADERS = 2000
 # OpenSSL's codes for a chain that ends in no authority that we know.
 _UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)

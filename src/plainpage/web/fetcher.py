@@ -1,22 +1,25 @@
 """Download one URL: the routes, the browser, redirects and one deadline."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import aiohttp
+from yarl import URL
 
 from plainpage.concurrency.shares import Memory, Room
 from plainpage.model.download import Download, Version
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop, Request, at_once
+from plainpage.model.rules import Domains
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
 from plainpage.model.version import VERSION
 from plainpage.web import refusals
 from plainpage.web.browser.browser import Browser
 from plainpage.web.chain import Chain
-from plainpage.web.connector import open_session
+from plainpage.web.connector import TRANSPORT_FAILURES, open_session
 from plainpage.web.dialler import Dialler, UnreachableError, proxy_variable_hint
 from plainpage.web.guard import Guard, NarrowedGuard
 from plainpage.web.network import Network
@@ -73,8 +76,35 @@ class Fetcher:
             return replace(download, headers_withheld=not private.covers(download.final_url))
         return download
 
+    async def post(
+        self,
+        url: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        domains: Domains | None,
+        timeout: float,
+    ) -> int:
+        """Send once, over the first route, and give the status. A redirect is not followed."""
+        target = parse_target(url)
+        self._check(target, Request(domains=domains))
+        session, address = self._session(self._diallers[0]), URL(target.url, encoded=True)
+        try:
+            async with (
+                asyncio.timeout(timeout),
+                session.post(address, data=body, headers=headers, allow_redirects=False) as reply,
+            ):
+                return reply.status
+        except TRANSPORT_FAILURES as failure:
+            message = f"{target.host} sent no valid HTTP reply ({type(failure).__name__})."
+            raise Error(Code.UPSTREAM_ERROR, message) from None
+
     async def check_robots(self, hop: Target, request: Request) -> None:
         """Here only a crawl obeys robots.txt, by itself. `RobotsFetcher` does on every hop."""
+
+    def _session(self, dialler: Dialler) -> aiohttp.ClientSession:
+        if dialler not in self._sessions:
+            self._sessions[dialler] = open_session(dialler, user_agent(self._settings))
+        return self._sessions[dialler]
 
     def _check(self, hop: Target, request: Request, came_from: Target | None = None) -> None:
         # A pooled connection may be another key's, so the dialler cannot be left to judge this.
@@ -137,13 +167,11 @@ class Fetcher:
         self, dialler: Dialler, attempt: _Attempt, deadline: asyncio.Timeout
     ) -> Download:
         start, request, before_hop, previous, room = attempt
-        if dialler not in self._sessions:
-            self._sessions[dialler] = open_session(dialler, user_agent(self._settings))
         most = self._settings.max_redirects
         if request.max_redirects is not None:
             most = min(most, request.max_redirects)
         max_bytes = request.max_bytes or self._settings.max_bytes
-        chain = Chain(self._sessions[dialler], max_bytes, deadline, previous, room)
+        chain = Chain(self._session(dialler), max_bytes, deadline, previous, room)
         hops = [start]
         for redirects in range(most + 1):
             hop = hops[-1]
