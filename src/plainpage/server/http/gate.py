@@ -31,6 +31,7 @@ _HUNG_UP = 499
 _SOCKET_STATUSES = {"websocket.accept": 101, "websocket.close": 403}
 _STOPPING = "The server is stopping. Try again."
 _METHODS = ("GET", "POST", "PATCH", "DELETE")
+_PAGES = ("/", "/docs", "/docs/fetcher")  # any site may link to them: opening one does nothing
 
 
 def foreign_sign(scope: Scope) -> str | None:
@@ -42,8 +43,9 @@ def foreign_sign(scope: Scope) -> str | None:
         return "its Host is not a loopback name"
     if headers.get(b"origin", own := b"http://" + headers[b"host"]) != own:
         return "it comes from another origin"
-    is_linked = headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin")
-    if is_linked and scope["path"] != "/docs":  # which does nothing, so any site may link to it
+    opens = (scope["method"], headers.get(b"sec-fetch-dest")) == ("GET", b"document")
+    is_foreign = headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin")
+    if is_foreign and not (opens and scope["path"] in _PAGES):
         return "it comes from another site"
     return "it was forwarded by a proxy" if not _FORWARDING.isdisjoint(headers) else None
 
@@ -102,6 +104,8 @@ class Gate:
                 status = _HUNG_UP
             await fail(Error(Code.SERVICE_UNAVAILABLE, _STOPPING, retry_after=1))
         except Error as error:
+            if error.code == Code.INVALID_URL and await state["service"].billing.is_keyless():
+                error = Error(error.code, str(error))  # with its hint: the caller is the operator
             await fail(error)
         except Exception:
             _log.exception("Unexpected failure.")

@@ -27,14 +27,11 @@ _ASSET_TYPES = {"sample.html": "text/html"} | {
     if file.name.endswith(suffix)
 }
 # The result's frame inherits this policy and tightens it: it shows images only after a click.
-_OWN_PAGE = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline';"
-        " connect-src 'self'; img-src http: https: data:; form-action 'none'; frame-ancestors 'none'"
-    ),
-    "Referrer-Policy": "no-referrer",
-    "X-DNS-Prefetch-Control": "off",
-}
+_POLICY = (
+    "default-src 'none'; script-src 'self' 'nonce-{}'; style-src 'self' 'unsafe-inline';"
+    " connect-src 'self'; img-src http: https: data:; form-action 'none'; frame-ancestors 'none'"
+)
+_PRIVATE = {"Referrer-Policy": "no-referrer", "X-DNS-Prefetch-Control": "off"}
 
 
 class Health(Described):
@@ -65,7 +62,9 @@ def _static(name: str) -> str:
 
 
 def _page(name: str, /, **values: Any) -> Response:
-    return HTMLResponse(Template(_static(name)).substitute(values), headers=_OWN_PAGE)
+    nonce = secrets.token_urlsafe()
+    headers = _PRIVATE | {"Content-Security-Policy": _POLICY.format(nonce)}
+    return HTMLResponse(Template(_static(name)).substitute(values, nonce=nonce), headers=headers)
 
 
 @router.head("/healthz", include_in_schema=False)
