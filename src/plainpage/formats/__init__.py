@@ -44,7 +44,7 @@ def identify(file: File) -> tuple[Reader, str]:
     if is_unknown and (delimiter := evident_delimiter(file.text)):
         kind = media.TSV if delimiter == "\t" else media.CSV
     if kind not in _READERS:
-        raise media.not_readable(kind)
+        raise media.not_readable(kind, file.body)
     return import_module(f"{__name__}.{_READERS[kind]}").read, kind
 
 

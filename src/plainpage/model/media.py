@@ -26,6 +26,7 @@ BINARY = "application/octet-stream"
 BINARY_FAMILIES = ("image/", "audio/", "video/", "font/")
 
 _DECLARATION = re.compile(rb"<(?=meta|\?xml)", re.I)
+_PICTURE = re.compile(rb"(?s)\x89PNG|\xff\xd8\xff|GIF8|II\*|MM\0\*|.{8}(?:WEBP|avif|heic)")
 
 
 def decode(body: bytes | str, content_type: str | None = None, url: str | None = None) -> str:
@@ -63,6 +64,8 @@ def refuse_declared_binary(content_type: str | None) -> None:
         raise not_readable(essence(content_type))
 
 
-def not_readable(media_type: str) -> Error:
-    message = f"The content is binary ({media_type}), not a page that can be read as text."
+def not_readable(media_type: str, body: bytes | str = "") -> Error:
+    is_picture = media_type.startswith("image/") or (type(body) is bytes and _PICTURE.match(body))
+    what = "a picture" if is_picture else f"binary ({media_type})"
+    message = f"The content is {what}, not a page that can be read as text."
     return Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
