@@ -131,7 +131,9 @@ class Service:
             domains, slot = caller.key.domains, self.pages.pending.turn(caller.key.id, 0)
             return await search_and_read(query, self.settings, request, fetch, domains, slot)
 
-    async def start_job(self, caller: Caller, plan: Plan, request: Request) -> str:
+    async def start_job(
+        self, caller: Caller, plan: Plan, request: Request, webhook: str | None = None
+    ) -> str:
         """Its pages are billed one by one, as they are stored."""
         request, start = self._on_behalf(caller, request), parse_target(plan.urls[0])
         _refuse_ourselves(caller)
@@ -145,7 +147,7 @@ class Service:
             request.domains.check(start)
         if caller.bill.balance == 0 and caller.key.balance != 0:
             raise credits.over_allowance(caller.key.monthly_credits or 0)
-        return await self.jobs.start(plan, request, caller.route)
+        return await self.jobs.start(plan, request, caller.route, webhook)
 
     async def usage(self, caller: Caller) -> dict[str, Any]:
         days: dict[str, dict[str, int]] = {}

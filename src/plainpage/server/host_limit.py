@@ -22,13 +22,15 @@ class HostLimit:
         self._minute = 0
         self._own: Counter[str] = Counter()
 
+    async def turn(self, host: str) -> float:
+        """Count one request and return 0, or return the seconds to wait."""
+        now = time.time()
+        shared = await self._database.run(hosts.take_turn(host, self._rate, now))
+        return shared or self._take_own_turn(host, now)
+
     async def wait(self, host: str) -> None:
         """For a crawl, which has time."""
-        while True:
-            now = time.time()
-            shared = await self._database.run(hosts.take_turn(host, self._rate, now))
-            if not (seconds := shared or self._take_own_turn(host, now)):
-                return
+        while seconds := await self.turn(host):
             async with stepping_aside():
                 await asyncio.sleep(seconds)
 
