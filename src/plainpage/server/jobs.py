@@ -46,14 +46,15 @@ class JobRunner:
         self._pages = Share(settings.job_pages, "pages of jobs")
         self._nudge = asyncio.Event()
 
-    async def start(self, plan: Plan, request: Request, route: str) -> str:
+    async def start(
+        self, plan: Plan, request: Request, route: str, webhook: str | None = None
+    ) -> str:
         described = json.dumps({"plan": asdict(plan), "route": route, **request.stored()})
         secrets = json.dumps(dict(request.headers.pairs)) if request.headers else ""
         seconds = self._settings.job_seconds
         seconds = seconds if request.may_store else min(seconds, _PRIVATE_SECONDS)
-        creating = jobs.create(
-            request.owner, described, secrets, len(plan.urls), seconds, self._settings.job_max_bytes
-        )
+        limits = seconds, self._settings.job_max_bytes
+        creating = jobs.create(request.owner, described, secrets, len(plan.urls), *limits, webhook)
         job_id = await self._records.run(creating)
         self._nudge.set()
         return job_id

@@ -32,8 +32,8 @@ CREATE TABLE jobs (
             completed BIGINT NOT NULL DEFAULT 0,
             waiting BIGINT NOT NULL DEFAULT 0,
             credits BIGINT NOT NULL DEFAULT 0
-        , bytes BIGINT NOT NULL DEFAULT 0, failed BIGINT NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES('job',1,'{"plan": {"urls": ["http://ORIGIN/one"], "limit": 10000, "follow": true, "depth": null, "include_paths": [], "exclude_paths": [], "sitemap": "skip", "same_host": true, "subdomains": false, "below_start": false, "ignore_query": false, "delay": 0, "patience": 120}, "wanted": {"options": {"main": true, "select": null, "exclude": null, "images": true, "link_urls": true, "max": null, "format": "markdown", "cursor": null, "outline": false, "section": null, "focus": null, "render": null}, "content": "page", "extras": [], "omit_content": false}, "max_age": null, "route": "/v2/crawl"}','scraping',NULL,4102444800.0,'202edada064a40e2852127df5954264f',1.79819876771589112285e+09,1,1,1,1,1216,0);
+        , bytes BIGINT NOT NULL DEFAULT 0, failed BIGINT NOT NULL DEFAULT 0, webhook TEXT, notified BIGINT NOT NULL DEFAULT -1, tries BIGINT NOT NULL DEFAULT 0, undelivered BIGINT NOT NULL DEFAULT 0, due DOUBLE PRECISION NOT NULL DEFAULT 0);
+INSERT INTO "jobs" VALUES('job',1,'{"plan": {"urls": ["http://ORIGIN/one"], "limit": 10000, "follow": true, "depth": null, "include_paths": [], "exclude_paths": [], "sitemap": "skip", "same_host": true, "subdomains": false, "below_start": false, "ignore_query": false, "delay": 0, "patience": 120}, "wanted": {"options": {"main": true, "select": null, "exclude": null, "images": true, "link_urls": true, "max": null, "format": "markdown", "cursor": null, "outline": false, "section": null, "focus": null, "render": null}, "content": "page", "extras": [], "omit_content": false}, "max_age": null, "route": "/v2/crawl"}','scraping',NULL,4102444800.0,'202edada064a40e2852127df5954264f',1.79819876771589112285e+09,1,1,1,1,1216,0,NULL,-1,0,0,0);
 CREATE TABLE keys (
             id BIGINT PRIMARY KEY,
             hash TEXT NOT NULL UNIQUE,
@@ -64,4 +64,5 @@ INSERT INTO "usage" VALUES(1,'2026-12-25','/fetch',1);
 INSERT INTO "usage" VALUES(1,'2026-12-25','/v2/crawl',1);
 CREATE INDEX jobs_by_status ON jobs (status, lease_until);
 CREATE INDEX jobs_by_key ON jobs (key_id, bytes, credits);
+CREATE INDEX jobs_with_webhooks ON jobs (key_id, due) WHERE webhook IS NOT NULL;
 COMMIT;

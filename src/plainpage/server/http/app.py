@@ -9,15 +9,20 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from plainpage.concurrency.shares import Share
+from plainpage.concurrency.tasks import Tasks
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.model.version import VERSION
 from plainpage.server.core import open_service
 from plainpage.server.http.dialects import DIALECTS, admin, dialect_of
 from plainpage.server.http.dialects.firecrawl.routes import OLDER
+from plainpage.server.http.dialects.firecrawl.webhooks import Webhooks
 from plainpage.server.http.fields import from_problem
 from plainpage.server.http.gate import Gate, respond
 from plainpage.server.http.mcp import McpEndpoint
+
+_WATCHERS = 100
 
 
 class _App(FastAPI):
@@ -30,13 +35,13 @@ class _App(FastAPI):
 
 
 def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
-    mcp = McpEndpoint()
-
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with open_service(settings, may_be_keyless=may_be_keyless) as service:
-            yield {"service": service}
-            await mcp.close()
+            tasks = Tasks()
+            _ = tasks.start(Webhooks(service).run())
+            yield {"service": service, "tasks": tasks, "watchers": Share(_WATCHERS, "watchers")}
+            await tasks.cancel()
 
     app = _App(
         title="plainpage",
@@ -50,7 +55,7 @@ def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
         app.include_router(admin.router)
     for dialect in DIALECTS:
         app.include_router(dialect.router)
-    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
     app.add_middleware(Gate)
     app.add_exception_handler(RequestValidationError, _translate)
     app.add_exception_handler(HTTPException, _translate)

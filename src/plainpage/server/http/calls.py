@@ -85,20 +85,20 @@ def present(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def json_reply(value: Any) -> Response:
     """Replies are built to their models, which tests check. Checking each again would be slow."""
-    return Response(_encoded(value), media_type="application/json")
+    return Response(encoded(value), media_type="application/json")
 
 
 async def long_json_reply(fields: Mapping[str, Any], **lists: Iterable[Any]) -> Response:
     """The lists follow the fields, and are written in slices, so that other requests go on."""
-    parts, timeslice = [_encoded(fields).removesuffix(b"}")], Timeslice()
+    parts, timeslice = [encoded(fields).removesuffix(b"}")], Timeslice()
     for name, items in lists.items():
-        encoded = []
+        written = []
         for item in items:
             await timeslice.share()
-            encoded.append(_encoded(item))
-        parts.append(b"%b: [%b]" % (_encoded(name), b", ".join(encoded)))
+            written.append(encoded(item))
+        parts.append(b"%b: [%b]" % (encoded(name), b", ".join(written)))
     return Response(b", ".join(parts) + b"}", media_type="application/json")
 
 
-def _encoded(value: Any) -> bytes:
+def encoded(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False, default=fields_of).encode(errors="replace")

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _TICK_SECONDS = 1.0
@@ -15,7 +16,7 @@ _MAX_HEAD_BYTES = 128 * 1024
 class Connection(HttpToolsProtocol):
     """Drops a client that keeps the server waiting."""
 
-    _is_stopping = False
+    _is_stopping = _is_socket = False
     _received = 0
     _head_began_at: int | None = None
     _waiting_for: object = None
@@ -31,11 +32,36 @@ class Connection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        self._parse(data)
         began_at = self._head_began_at
         is_too_large = began_at is not None and self._received - began_at > _MAX_HEAD_BYTES
         if is_too_large and not self.transport.is_closing():
             self.send_400_response("The request's URL and headers are too large.")
+
+    def _parse(self, data: bytes) -> None:
+        """httptools drops the body of a request that offers another protocol, as Java's all do."""
+        while True:
+            try:
+                return self.parser.feed_data(data)
+            except httptools.HttpParserError:
+                break
+            except httptools.HttpParserUpgrade as upgrade:
+                data = data[upgrade.args[0] :]
+            if (method := self.scope["method"]) == "CONNECT":
+                break
+            if method == "GET" and self._get_upgrade() == b"websocket":
+                self._is_socket = True
+                return self.handle_websocket_upgrade()
+            start = f"{method} %b HTTP/{self.scope['http_version']}\r\n".encode() % self.url
+            kept = (b"%b: %b\r\n" % header for header in self.headers if header[0] != b"upgrade")
+            data = b"".join([start, *kept, b"\r\n", data])
+            self.parser = httptools.HttpRequestParser(self)
+        return self.send_400_response("Invalid HTTP request received.")
+
+    def _should_upgrade(self) -> bool:
+        """Keeps uvicorn from starting such a request, which `_parse` reads again without the offer."""
+        return True
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
@@ -55,13 +81,15 @@ class Connection(HttpToolsProtocol):
         self._waiting_for, self._ticks_waited = awaited, self._ticks_waited + 1 if is_stuck else 0
         if self._ticks_waited >= (_PATIENCE_WHEN_STOPPING if self._is_stopping else _PATIENCE):
             self.transport.abort()  # closing would wait for the reply to be taken
-        else:
+        elif awaited or not self.transport.is_closing():  # we are not told when a WebSocket ends
             self._timer = self.loop.call_later(_TICK_SECONDS, self._tick)
 
     def _awaited(self) -> object:
         """What we need from the client, as a value that changes when the client makes progress."""
         if unsent := self.transport.get_write_buffer_size():
             return "taking a reply", self.cycle, unsent
+        if self._is_socket:
+            return None
         if self.cycle is None or self.cycle.response_complete:
             return "the next request", self.cycle
         if self._is_stopping and self.cycle.more_body:

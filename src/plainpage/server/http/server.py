@@ -56,7 +56,10 @@ def serve(host: str, port: int, workers: int) -> None:
         port=port,
         workers=_possible_workers(workers),
         http="plainpage.server.http.connections:Connection",
-        ws="none",
+        ws="websockets-sansio",
+        ws_max_size=1024,  # a watcher only listens
+        ws_ping_interval=None,  # and is sent a message twice a second
+        ws_per_message_deflate=False,
         log_level="warning",
         access_log=False,
         proxy_headers=False,

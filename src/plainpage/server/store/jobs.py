@@ -14,7 +14,6 @@ from plainpage.server.store import credits
 from plainpage.server.store.database import Database, Transaction
 
 MAX_ACTIVE_JOBS = 100
-_COLUMNS = "id, key_id, request, status, stopped, expires, completed, failed, waiting, credits"
 _ROWS_AT_ONCE = 500
 # Starting a job is free, so a key's room also depends on the credits that it has, or paid for jobs.
 _FREE_BYTES = 8 * 1024 * 1024
@@ -42,6 +41,7 @@ class Job(NamedTuple):
     failed: int
     waiting: int
     credits: int
+    undelivered: int
 
     @property
     def described(self) -> str:
@@ -51,6 +51,9 @@ class Job(NamedTuple):
     def secrets(self) -> str:
         """A second line, which only an unfinished job has."""
         return self.request.partition("\n")[2]
+
+
+_COLUMNS = ", ".join(Job._fields)
 
 
 class Lease(NamedTuple):
@@ -71,7 +74,13 @@ class LeaseLostError(Exception):
 
 
 def create(
-    key_id: int, described: str, secrets: str, waiting: int, seconds: float, max_bytes: int
+    key_id: int,
+    described: str,
+    secrets: str,
+    waiting: int,
+    seconds: float,
+    max_bytes: int,
+    webhook: str | None = None,
 ) -> Transaction[str]:
     request = f"{described}\n{secrets}" if secrets else described
     ((balance,),) = yield "SELECT balance FROM keys WHERE id = $1 FOR UPDATE", key_id
@@ -81,12 +90,12 @@ def create(
     if (yield active, Status.RUNNING, key_id)[0][0] >= MAX_ACTIVE_JOBS:
         message = f"The key already has {MAX_ACTIVE_JOBS} unfinished jobs."
         raise Error(Code.CAPACITY_EXCEEDED, message, retry_after=10)
-    job_id, size = str(uuid.uuid4()), _BYTES_A_JOB + len(request)
+    job_id, size = str(uuid.uuid4()), _BYTES_A_JOB + len(request) + len(webhook or "")
     yield from _check_room(key_id, size, max_bytes)
     yield (
-        "INSERT INTO jobs (id, key_id, request, status, expires, waiting, bytes)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        *(job_id, key_id, request, Status.RUNNING, time.time() + seconds, waiting, size),
+        "INSERT INTO jobs (id, key_id, request, status, expires, waiting, bytes, webhook)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        *(job_id, key_id, request, Status.RUNNING, time.time() + seconds, waiting, size, webhook),
     )
     return job_id
 
@@ -246,18 +255,12 @@ async def steps(database: Database, job_id: str) -> AsyncIterator[str]:
 
 
 async def documents(
-    database: Database, job_id: str, after: int, max_bytes: int
-) -> tuple[list[bytes], int | None]:
-    """The next documents, and the `after` that continues them if more are there."""
-    found: list[bytes] = []
-    size = 0
-    rows = _visits(database, job_id, "document", "document IS NOT NULL", after, 10)
+    database: Database, job_id: str, after: int, at_once: int = 10
+) -> AsyncIterator[tuple[int, bytes]]:
+    """Each with the number of its visit."""
+    rows = _visits(database, job_id, "document", "document IS NOT NULL", after, at_once)
     async for number, packed in rows:
-        if size >= max_bytes:
-            return found, after
-        found.append(zlib.decompress(packed))
-        size, after = size + len(found[-1]), number
-    return found, None
+        yield number, zlib.decompress(packed)
 
 
 def problems(database: Database, job_id: str) -> AsyncIterator[tuple[int, str, str, str]]:

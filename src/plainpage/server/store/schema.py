@@ -86,6 +86,13 @@ RECORDS: Migrations = [
             WHERE job_id = jobs.id AND outcome = 'failed' AND document IS NULL
         )""",
         "CREATE INDEX jobs_by_key ON jobs (key_id, bytes, credits)",
+        # See webhooks.py.
+        "ALTER TABLE jobs ADD webhook TEXT",
+        "ALTER TABLE jobs ADD notified BIGINT NOT NULL DEFAULT -1",
+        "ALTER TABLE jobs ADD tries BIGINT NOT NULL DEFAULT 0",
+        "ALTER TABLE jobs ADD undelivered BIGINT NOT NULL DEFAULT 0",
+        "ALTER TABLE jobs ADD due DOUBLE PRECISION NOT NULL DEFAULT 0",
+        "CREATE INDEX jobs_with_webhooks ON jobs (key_id, due) WHERE webhook IS NOT NULL",
     ],
 ]
 

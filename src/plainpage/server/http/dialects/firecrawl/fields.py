@@ -2,7 +2,6 @@
 
 from plainpage.server.http.unmet import NO_MODEL, NO_PROXY, Unmet
 
-_WEBHOOK = Unmet("this server makes no calls back, so ask for the job's status")
 _TOOLS = Unmet("this server has no catalogue of tools")
 _PDF = {"type": "pdf"}
 
@@ -29,12 +28,8 @@ SCRAPE = ANYWHERE | {
     "redactPII": Unmet("this server cannot find personal data", (False,), is_refused=True),
     "checkPromptInjection": Unmet(NO_MODEL, is_refused=True),
 }
-BATCH = SCRAPE | {
-    "webhook": _WEBHOOK,
-    "appendToId": Unmet("these URLs are a new job with an id of its own"),
-}
+BATCH = SCRAPE | {"appendToId": Unmet("these URLs are a new job with an id of its own")}
 CRAWL = ANYWHERE | {
-    "webhook": _WEBHOOK,
     "prompt": Unmet(NO_MODEL),
     "allowExternalLinks": Unmet("a crawl stays on its site"),
     "deduplicateSimilarURLs": Unmet("a copy of a page is always skipped", (True,)),

@@ -1,5 +1,7 @@
 """Firecrawl's replies. Its SDK rejects some nulls, so what is absent is left out."""
 
+import json
+from datetime import UTC, datetime
 from functools import partial
 from http.client import responses
 from typing import Any, Literal
@@ -16,7 +18,8 @@ from plainpage.server.http.failures import Failure, flat
 from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.replies import NamedHit, Success, WarnedInOneText
 from plainpage.server.missing_pages import MISSING
-from plainpage.server.store.jobs import Status
+from plainpage.server.store import jobs
+from plainpage.server.store.database import Database
 
 worded = partial(unmet.worded, names=NAMES)
 
@@ -82,7 +85,7 @@ class JobStarted(WarnedInOneText, Success):
 
 
 class JobState(Success):
-    status: Status = about("The job's state. It has not ended while this is `scraping`.")
+    status: jobs.Status = about("The job's state. It has not ended while this is `scraping`.")
 
 
 class JobReply(JobState, _Camel):
@@ -149,3 +152,26 @@ def document(result: Result) -> dict[str, Any]:
             "metadata": present(metadata),
         }
     )
+
+
+async def state_of(records: Database, job: jobs.Job) -> dict[str, Any]:
+    warnings = [job.stopped, *json.loads(job.described).get("warnings", ())]
+    if job.failed:
+        warnings.append(f"Pages that could not be read: {job.failed:,}. The job's errors say why.")
+    if job.undelivered:
+        warnings.append(f"Events that could not be delivered to the webhook: {job.undelivered:,}.")
+    state = {
+        "success": True,
+        "status": job.status,
+        "total": job.completed + job.failed + job.waiting,
+        "completed": job.completed,
+        "failed": job.failed,
+        "creditsUsed": job.credits,
+        "expiresAt": f"{datetime.fromtimestamp(job.expires, UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "warning": worded(warnings),
+    }
+    if job.status == jobs.Status.FAILED:
+        problems = jobs.problems(records, job.id)
+        at_start = [reason async for number, _, _, reason in problems if number == 1]
+        state["error"] = worded([job.stopped, *at_start])
+    return state

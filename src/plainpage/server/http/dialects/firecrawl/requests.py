@@ -1,7 +1,8 @@
 """Firecrawl's request bodies. A field that is neither here nor in fields.py is unknown, and ignored."""
 
+import json
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WithJsonSchema
 from pydantic.alias_generators import to_camel
@@ -16,15 +17,19 @@ from plainpage.model.request import Extra, Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
+from plainpage.server.http.calls import Call
 from plainpage.server.http.dialects.firecrawl import fields
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.parameters import Foreign, query_of
 from plainpage.server.http.unmet import lowered, unmet, with_warnings, within_limits
+from plainpage.server.store.keys import hash_of
+from plainpage.web.guard import Guard
 
 _Milliseconds = Annotated[float, Field(ge=0, le=10**13), WithJsonSchema({"type": "integer"})]
 Seconds = Annotated[_Milliseconds, AfterValidator(lambda given: given / 1000)]
-Concurrency = Annotated[int | None, about("The most pages to read at once.", ge=1)]
+_Event = Literal["started", "page", "completed", "failed"]
+_MAX_METADATA_CHARS = 16_000
 _EXTRAS: dict[str, Extra] = {"html": "html", "rawHtml": "source", "links": "links"}
 """The formats besides Markdown."""
 _SDK_SEARCH_TIMEOUT = 300
@@ -38,11 +43,16 @@ class Typed(_Body):
     type: str = about("The name, which may also stand alone as a string.")
 
 
-def _typed(entry: object) -> object:
-    return {"type": entry} if isinstance(entry, str) else entry
+def _or_only(name: str, model: Any) -> BeforeValidator:
+    """A string stands for the object that has only this field."""
+
+    def expand(given: object) -> object:
+        return {name: given} if isinstance(given, str) else given
+
+    return BeforeValidator(expand, json_schema_input_type=str | model)
 
 
-Entry = Annotated[Typed, BeforeValidator(_typed, json_schema_input_type=str | Typed)]
+Entry = Annotated[Typed, _or_only("type", Typed)]
 
 
 class _Private(_Body):
@@ -120,14 +130,45 @@ class ScrapeRequest(ScrapeOptions):
     url: str
 
 
-class BatchRequest(ScrapeOptions):
+class Webhook(_Body):
+    url: str = about("Where to POST each event. It may stand alone, in place of the object.")
+    headers: dict[str, str] = about("Headers to send with each.", {})
+    metadata: dict[str, Any] = about("What to repeat in each, as `metadata`.", {})
+    events: list[_Event] = about("The events to send.", list(get_args(_Event)))
+
+    def stored(self, call: Call, kind: str, key: str) -> str:
+        """Refuses now what the guard would refuse at every delivery."""
+        try:
+            Guard(call.service.settings).check_target(target := parse_target(self.url))
+            if call.caller.key.domains is not None:
+                call.caller.key.domains.check(target)
+            private_headers(self.headers, "")
+        except Error as error:
+            raise invalid("webhook", f"cannot be called. {error.message.rstrip('.')}") from None
+        if len(json.dumps(self.metadata)) > _MAX_METADATA_CHARS:
+            raise invalid("webhook", f"has over {_MAX_METADATA_CHARS:,} characters of metadata")
+        # Titled, so that ours replace any of the same name.
+        hook = {"url": target.url, "headers": {k.title(): v for k, v in self.headers.items()}}
+        secret = key and hash_of(f"webhook:{key}")
+        return json.dumps(vars(self) | hook | {"kind": kind, "secret": secret})
+
+
+class Job(_Private):
+    concurrency: int | None = about(
+        "The most pages to read at once.", None, ge=1, alias="maxConcurrency"
+    )
+    webhook: Annotated[Webhook, _or_only("url", Webhook)] | None = about(
+        "Whom to tell of its progress.", None
+    )
+
+
+class BatchRequest(Job, ScrapeOptions):
     UNMET = fields.BATCH
 
     urls: list[str] = about("The pages to read, up to `crawl_limit` of `/limits`.", min_length=1)
     skips_invalid: bool = about(
         "Leave a malformed URL out, where false refuses the batch.", True, alias="ignoreInvalidURLs"
     )
-    concurrency: Concurrency = spelt("maxConcurrency")
 
     def plan(self, settings: Settings) -> tuple[Plan, list[str]]:
         """Also the URLs that are malformed, and so left out."""
@@ -173,7 +214,7 @@ class MapRequest(_Download):
         return MapPlan(**self.among(MapPlan.__dataclass_fields__))
 
 
-class CrawlRequest(_Private):
+class CrawlRequest(Job):
     LIKE, UNMET = (MapRequest,), fields.CRAWL
 
     url: str = about("The page to start from. A bare host gains `https://`.")
@@ -191,7 +232,6 @@ class CrawlRequest(_Private):
     subdomains: bool = spelt("allowSubdomains", False)
     ignore_query: bool = spelt("ignoreQueryParameters", False)
     delay: float = about("The fewest seconds between two requests.", 0, ge=0, le=MAX_DELAY)
-    concurrency: Concurrency = spelt("maxConcurrency")
     scrape_options: ScrapeOptions | None = about("How to read each page.", None)
 
     def request(self, settings: Settings) -> Request:

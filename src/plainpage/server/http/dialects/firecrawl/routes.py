@@ -1,14 +1,12 @@
 """The /v2 routes."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import fastapi
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Response, WebSocket
 
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import Outcome
@@ -17,18 +15,29 @@ from plainpage.engine.search.query import Hit
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.warnings import Notice
-from plainpage.server.http.calls import Call, Keyed, base_url, json_reply, long_json_reply, present
+from plainpage.server.http.calls import (
+    Call,
+    Keyed,
+    base_url,
+    encoded,
+    json_reply,
+    long_json_reply,
+    present,
+    secret_of,
+)
 from plainpage.server.http.dialect import SITE_FAILURES, Dialect
 from plainpage.server.http.dialects.firecrawl import replies, requests
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.dialects.firecrawl.fields import JOB_HEADERS
-from plainpage.server.http.dialects.firecrawl.replies import document, worded
+from plainpage.server.http.dialects.firecrawl.replies import document, state_of, worded
 from plainpage.server.http.failures import documented
 from plainpage.server.http.fields import json_object
 from plainpage.server.http.unmet import in_schema, unmet, with_warnings
 from plainpage.server.http.uploads import upload_body, uploaded
 from plainpage.server.missing_pages import missing_page
-from plainpage.server.store import jobs
+from plainpage.server.store import jobs, keys
+from plainpage.server.store.database import Database
+from plainpage.server.store.jobs import Status
 
 router = APIRouter(tags=["firecrawl"], responses=documented(replies.FirecrawlFailure))
 OLDER = tuple(
@@ -38,6 +47,9 @@ OLDER = tuple(
 _STATUSES = dict.fromkeys(SITE_FAILURES, 424)
 DIALECT = Dialect(router, replies.failure, _STATUSES, "/v2/parse", ("/v2/", *OLDER))
 _REPLY_BYTES = 2_000_000
+_MESSAGE_BYTES = 200_000
+_WATCH_SECONDS = 0.5
+_LAST_MESSAGES = {"completed": "done", "failed": "error", "cancelled": "catchup"}
 _UNLIMITED = 2**31 - 1  # the SDK needs a number
 _UNDATED = "tbs sorts by date, so hits without a date come last."
 _Id = Annotated[str, Path(description="The id that starting the job returned.")]
@@ -163,11 +175,18 @@ async def credit_usage(call: Keyed) -> Response:
 
 
 async def _start(
-    call: Call, http: fastapi.Request, plan: Plan, request: Request, **fields: Any
+    call: Call,
+    http: fastapi.Request,
+    asked: requests.Job,
+    plan: Plan,
+    request: Request,
+    **fields: Any,
 ) -> Response:
     """Each document repeats the warnings, since the SDK shows none for a batch as a whole."""
     request = with_warnings(request, *unmet(http.headers, JOB_HEADERS))
-    job_id = await call.service.start_job(call.caller, plan, request)
+    kind, secret = "crawl" if plan.follow else "batch_scrape", secret_of(http.state.headers)
+    webhook = asked.webhook.stored(call, kind, secret) if asked.webhook else None
+    job_id = await call.service.start_job(call.caller, plan, request, webhook)
     url = f"{base_url(http)}{http.url.path}/{job_id}"
     return _success(id=job_id, url=url, warning=worded(request.warnings), **fields)
 
@@ -176,7 +195,7 @@ async def _start(
 async def start_crawl(call: Keyed, asked: requests.CrawlRequest, http: fastapi.Request) -> Response:
     """Start a crawl job, at one credit a page."""
     settings = call.service.settings
-    return await _start(call, http, asked.plan(settings), asked.request(settings))
+    return await _start(call, http, asked, asked.plan(settings), asked.request(settings))
 
 
 @router.post("/v2/batch/scrape", response_model=replies.JobStarted, openapi_extra=_JOB_HEADERS)
@@ -187,7 +206,7 @@ async def start_batch(call: Keyed, asked: requests.BatchRequest, http: fastapi.R
     if malformed:
         left_out = f"Invalid URLs were left out: {len(malformed):,} of {len(asked.urls):,}."
         request = with_warnings(request, Notice("URLS_INVALID", left_out))
-    return await _start(call, http, plan, request, invalidURLs=malformed)
+    return await _start(call, http, asked, plan, request, invalidURLs=malformed)
 
 
 @router.get("/v2/crawl/{id}", response_model=replies.JobReply)
@@ -197,28 +216,48 @@ async def job_status(id: _Id, call: Keyed, http: fastapi.Request, after: _After 
     # The SDK would take a 429 for the end.
     records = call.service.store.records
     job = await jobs.find(records, call.caller.key.id, id)
-    packed, more = await jobs.documents(records, job.id, after, _REPLY_BYTES)
-    failure = {}
-    if job.status == jobs.Status.FAILED:
-        problems = jobs.problems(records, job.id)
-        at_start = [reason async for number, _, _, reason in problems if number == 1]
-        failure["error"] = worded([job.stopped, *at_start])
-    warnings = [job.stopped, *json.loads(job.described).get("warnings", ())]
-    if job.failed:
-        warnings.append(f"Pages that could not be read: {job.failed:,}. The job's errors say why.")
-    state = {
-        "success": True,
-        "status": job.status,
-        "total": job.completed + job.failed + job.waiting,
-        "completed": job.completed,
-        "failed": job.failed,
-        "creditsUsed": job.credits,
-        "expiresAt": f"{datetime.fromtimestamp(job.expires, UTC):%Y-%m-%dT%H:%M:%SZ}",
-        "next": more and f"{base_url(http)}{http.url.path}?after={more}",
-        "warning": worded(warnings),
-    }
-    data = (document(Result.unpack(one)) for one in packed)
-    return await long_json_reply(state | failure, data=data)
+    data, after, has_more = await _documents(records, job, after, _REPLY_BYTES)
+    more = f"{base_url(http)}{http.url.path}?after={after}" if has_more else None
+    return await long_json_reply(await state_of(records, job) | {"next": more}, data=data)
+
+
+async def _documents(
+    records: Database, job: jobs.Job, after: int, max_bytes: int
+) -> tuple[list[dict[str, Any]], int, bool]:
+    """The next ones, the `after` that continues them, and whether there are more."""
+    found: list[dict[str, Any]] = []
+    async for number, packed in jobs.documents(records, job.id, after):
+        if max_bytes <= 0:
+            return found, after, True
+        found.append(document(Result.unpack(packed)))
+        after, max_bytes = number, max_bytes - len(packed)
+    return found, after, False
+
+
+@router.websocket("/v2/crawl/{id}")
+@router.websocket("/v2/batch/scrape/{id}")
+async def watch_job(id: str, call: Keyed, socket: WebSocket) -> None:
+    """Send the job's state with its new documents, until it ends.
+
+    It is sent even if nothing is new: after a silence the SDK polls, and then misses documents.
+    """
+    records, key_id, after = call.service.store.records, call.caller.key.id, 0
+    job = await jobs.find(records, key_id, id)
+    async with socket.state.watchers.turn(key_id, 0):
+        await socket.accept(next(iter(socket.scope["subprotocols"]), None))
+        while True:
+            data, after, has_more = await _documents(records, job, after, _MESSAGE_BYTES)
+            state = await state_of(records, job)
+            running = state | {"status": Status.RUNNING, "data": data}
+            await socket.send_text(encoded({"type": "catchup", "data": running}).decode())
+            if job.status != Status.RUNNING and not has_more:
+                break
+            await asyncio.sleep(0 if has_more else _WATCH_SECONDS)
+            await keys.by_id(records, key_id)  # which may have expired
+            job = await jobs.find(records, key_id, id)
+        last = {"type": _LAST_MESSAGES[job.status], "data": state, "error": state.get("error")}
+        await socket.send_text(encoded(present(last)).decode())
+        await socket.close()
 
 
 @router.delete("/v2/crawl/{id}", response_model=replies.JobState)
@@ -227,7 +266,7 @@ async def cancel_job(id: _Id, call: Keyed) -> Response:
     """Stop a job. What it has read stays available; a finished job stays as it is."""
     records = call.service.store.records
     job = await jobs.find(records, call.caller.key.id, id)
-    await jobs.end(records, id, None, jobs.Status.CANCELLED, "The job was cancelled.", job.expires)
+    await jobs.end(records, id, None, Status.CANCELLED, "The job was cancelled.", job.expires)
     return _success(status=(await jobs.find(records, call.caller.key.id, id)).status)
 
 
