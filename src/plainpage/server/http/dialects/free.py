@@ -1,5 +1,6 @@
 """The routes that need no key."""
 
+import secrets
 from html import escape
 from importlib.resources import files
 from string import Template
