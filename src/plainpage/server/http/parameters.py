@@ -89,6 +89,7 @@ class _Reading(Own):
 def _taking(*names: str) -> Any:
     """A base for a model that takes just these reading options, and `fresh`."""
     types: dict[str, Any] = {"flag": bool, "chars": Max | None, "seconds": float | None}
+    types["count"] = int | None
     fields: dict[str, Any] = {}
     for name in names:
         option = DECLARED[name]
