@@ -237,27 +237,32 @@ async def _documents(
 @router.websocket("/v2/crawl/{id}")
 @router.websocket("/v2/batch/scrape/{id}")
 async def watch_job(id: str, call: Keyed, socket: WebSocket) -> None:
-    """Send the job's state with its new documents, until it ends.
-
-    It is sent even if nothing is new: after a silence the SDK polls, and then misses documents.
-    """
-    records, key_id, after = call.service.store.records, call.caller.key.id, 0
-    job = await jobs.find(records, key_id, id)
-    async with socket.state.watchers.turn(key_id, 0):
+    """Send the job's state with its new documents, until it ends."""
+    job = await jobs.find(call.service.store.records, call.caller.key.id, id)
+    async with socket.state.watchers.turn(job.key_id, 0):
         await socket.accept(next(iter(socket.scope["subprotocols"]), None))
-        while True:
-            data, after, has_more = await _documents(records, job, after, _MESSAGE_BYTES)
-            state = await state_of(records, job)
-            running = state | {"status": Status.RUNNING, "data": data}
-            await socket.send_text(encoded({"type": "catchup", "data": running}).decode())
-            if job.status != Status.RUNNING and not has_more:
-                break
-            await asyncio.sleep(0 if has_more else _WATCH_SECONDS)
-            await keys.by_id(records, key_id)  # which may have expired
-            job = await jobs.find(records, key_id, id)
-        last = {"type": _LAST_MESSAGES[job.status], "data": state, "error": state.get("error")}
-        await socket.send_text(encoded(present(last)).decode())
+        try:
+            async for message in _messages(call.service.store.records, job):
+                await socket.send_text(encoded(present(message)).decode())
+        except Error as error:
+            if error.code != Code.SERVICE_UNAVAILABLE:  # then the SDK goes on by polling
+                await socket.send_json({"type": "error", "error": error.message})
         await socket.close()
+
+
+async def _messages(records: Database, job: jobs.Job) -> AsyncIterator[dict[str, Any]]:
+    """One comes even if nothing is new: after a silence the SDK polls, and then misses documents."""
+    after = 0
+    while True:
+        data, after, has_more = await _documents(records, job, after, _MESSAGE_BYTES)
+        state = await state_of(records, job)
+        yield {"type": "catchup", "data": state | {"status": Status.RUNNING, "data": data}}
+        if job.status != Status.RUNNING and not has_more:
+            break
+        await asyncio.sleep(0 if has_more else _WATCH_SECONDS)
+        key = await keys.by_id(records, job.key_id)  # which may have expired meanwhile
+        job = await jobs.find(records, key.id, job.id)
+    yield {"type": _LAST_MESSAGES[job.status], "data": state, "error": state.get("error")}
 
 
 @router.delete("/v2/crawl/{id}", response_model=replies.JobState)
