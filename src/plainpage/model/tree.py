@@ -202,6 +202,8 @@ class Table(Anchored):
 
     rows: list[list[Cell]]
     has_header: bool
+    caption: str = field(default="", kw_only=True, compare=False)
+    """For `page.tables`. The blocks above the table show it."""
 
 
 Block = (

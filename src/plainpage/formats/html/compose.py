@@ -16,6 +16,7 @@ from plainpage.model import tree
 from plainpage.model.building import flattened, heading, walk
 from plainpage.model.tree import Block, Cell, Paragraph, Span
 from plainpage.model.words import strip_controls, tidy
+from plainpage.model.writers.text import write_text
 
 _MAX_HEADING_CHARS = 300
 _BLANK_LINES = pattern(r"\A(?:[ \t]*\n)+")
@@ -135,7 +136,11 @@ class Composer:
                     content[cell.element] = Cell(spans, False, self._anchors.get(cell, ()))
             else:
                 caption += self._blocks([child])
-        return caption + build_table(frame.element, content, structured)
+        blocks = build_table(frame.element, content, structured)
+        if caption or len(blocks) > 1:
+            for table in (block for block in blocks if isinstance(block, tree.Table)):
+                table.caption = tidy(write_text(caption or blocks[: blocks[0] is not table]))
+        return caption + blocks
 
 
 def _anchors_in(blocks: list[Block]) -> Iterator[str]:
