@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 from plainpage.model import tree
 from plainpage.model.document import (
     CHUNK_SIZE,
+    DATA_KINDS,
     Chunk,
+    DataKind,
     Document,
     Link,
     Metadata,
@@ -17,12 +19,13 @@ from plainpage.model.document import (
     metadata_of,
 )
 from plainpage.model.lazy import lazy
-from plainpage.model.options import DEFAULT_MAX, Format, Options
+from plainpage.model.options import DEFAULT_MAX, Format, Options, one_of
 from plainpage.model.warnings import PartNotice, codes_of
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import Parts, excerpt
 
 if TYPE_CHECKING:
+    from plainpage.model.data import Item, Post, Product, Table
     from plainpage.reading.quotes.finder import Finder
 
 # A notebook takes the text between two prices for a formula. The other branches skip what must stay.
@@ -69,6 +72,45 @@ class Page(Metadata):
     def omitted(self) -> list[Omitted]:
         """The sizeable parts that choosing left out, in page order."""
         return self._document.omitted
+
+    @property
+    def tables(self) -> "list[Table]":
+        """The tables of the content or of the section, whole even if this is only a part."""
+        return self._document.tables
+
+    @property
+    def product(self) -> "Product | None":
+        """None unless the page sells one product."""
+        return self._document.product
+
+    @property
+    def posts(self) -> "list[Post]":
+        """The messages of a thread, in page order."""
+        return self._document.posts
+
+    @property
+    def items(self) -> "list[Item]":
+        """The entries of a listing, in page order."""
+        return self._document.items
+
+    def rows(self, kind: DataKind) -> list[dict[str, Any]]:
+        """The tables, product, posts or items as one dictionary a row, each with its `source`."""
+        from plainpage.model.rows import rows_of
+
+        return list(rows_of(self._document, one_of("kind", kind, DATA_KINDS)))
+
+    def to_csv(self, kind: DataKind) -> str:
+        """The same as CSV, in which no cell is a formula. A blank line separates tables."""
+        return self._write_rows(f"{one_of('kind', kind, DATA_KINDS)}.csv")
+
+    def to_jsonl(self, kind: DataKind) -> str:
+        """The same as a line of JSON for each row."""
+        return self._write_rows(f"{one_of('kind', kind, DATA_KINDS)}.jsonl")
+
+    def _write_rows(self, save_as: str, source: str | None = None, **how: bool) -> str:
+        from plainpage.model.rows import write_rows
+
+        return write_rows(self._document, save_as, source, **how)
 
     @property
     def words(self) -> int:

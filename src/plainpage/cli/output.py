@@ -21,6 +21,14 @@ def emit_json(value: object, indent: int | None = None) -> None:
     emit(as_json(value, indent))
 
 
+def emit_header(save_as: str) -> None:
+    """The first line of a CSV that has the rows of many pages."""
+    if save_as.endswith(".csv"):
+        from plainpage.model.rows import csv_header
+
+        emit(csv_header(save_as), end="")
+
+
 def say(message: str) -> None:
     """As one line, so that a file's name cannot forge another."""
     print("\\n".join(strip_controls(message).splitlines()), file=sys.stderr)

@@ -18,7 +18,7 @@ from plainpage.cli.output import emit, say, warn
 from plainpage.cli.session import Session
 from plainpage.engine.conversion import read_file
 from plainpage.model import media
-from plainpage.model.document import chunk_lines, size_of_chunks
+from plainpage.model.document import ROW_FORMATS, chunk_lines, size_of_chunks
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
@@ -251,6 +251,10 @@ def _print(
 ) -> None:
     if chunk_size:
         _deliver(chunk_lines(page.chunks(chunk_size)), to_file)
+    elif save_as in ROW_FORMATS:
+        if not getattr(page, kind := save_as.partition(".")[0]):
+            say(f"note: Found no {kind} on the page.")
+        _deliver(page._write_rows(save_as), to_file)
     else:
         text = as_json(page.to_dict(), 2) if save_as == "json" else getattr(page, save_as)
         _deliver(text + "\n", to_file)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from base64 import b64decode, b64encode
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from plainpage.engine.result import MissingPartError, Result, UnmatchedError
 from plainpage.engine.trail import trail_of
 from plainpage.formats.file import Extent, File
 from plainpage.model import media
-from plainpage.model.document import Document, metadata_of
+from plainpage.model.document import DATA_KINDS, ROW_FORMATS, Document, metadata_of
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
@@ -35,6 +36,7 @@ _UNMATCHED = Notice(
     "Nothing matched wait_for within the time allowed, so the page was read as it stood. "
     "It is not cached.",
 )
+_OF_THE_FIRST_PAGE = ("source", "trail", "rendered", "redirects", "is_shell", "has_placeholder")
 _UNBUILT = "The page's scripts have not built all of its content."
 # Pages that are being walked by cursor stay open, so that each part costs only its own length.
 _open: Recent[Parts] = Recent(max_size=8 * 1024 * 1024)
@@ -50,12 +52,18 @@ class Frozen(NamedTuple):
     """A server leaves it out at first, since the converter may have it open."""
 
 
+class Pages(NamedTuple):
+    """Those of one series, to be joined. Each has its `page`, or else is `frozen`."""
+
+    results: list[Result]
+
+
 class NotOpenError(Error):
     """The task must be sent again with the frozen document."""
 
 
 class Task(NamedTuple):
-    subject: Download | File | Frozen
+    subject: Download | File | Frozen | Pages
     request: Request
     whole: bytes | None = None
     """`Result.whole`, from an earlier task on the same download."""
@@ -67,6 +75,8 @@ def perform(task: Task) -> Result:
     subject, request = task.subject, task.request
     if isinstance(subject, Frozen):
         return _resume(subject, task)
+    if isinstance(subject, Pages):
+        return _join(subject.results, task)
     download = subject if isinstance(subject, Download) else None
     file = File.downloaded(subject) if isinstance(subject, Download) else subject
     file = replace(file, has_deadline=task.for_server, ocr_languages=request.ocr_languages)
@@ -88,15 +98,37 @@ def perform(task: Task) -> Result:
         facts["source"] = file.text if file.is_text else ""
     if "trail" in request.extras:
         facts["trail"] = trail_of(file, whole, request)
-    if request.quote:
-        facts["quote"] = Page._of(shown).find_quote(request.quote)
-    if part.next_cursor and part.parent:
-        facts["rest"] = freeze(part.parent)
     # Most pages are HTML and are asked for once, so freezing them all would not pay.
     is_cached = task.for_server and download and request.content == "page"
     if is_cached and not task.whole and whole.content_type != media.HTML:
         facts["whole"] = freeze(whole)
-    return _result(whole, part, task, facts)
+    return _result(shown, part, task, facts | _rest(part))
+
+
+def _join(results: list[Result], task: Task) -> Result:
+    from plainpage.reading.joining import joined
+
+    pages, last = [], results[-1]
+    for result in results:
+        page = result.page._document if result.page else thaw(b64decode(result.frozen or ""))
+        assert page  # a result in the cache is of this version
+        pages.append(replace(page, next_url=result.next_url))
+    warnings = [
+        warning
+        for result in results
+        for warning in result.warnings
+        if warning.code != "NEXT_PAGE" or (result is last and last.next_url)
+    ]
+    whole = replace(joined(pages), warnings=list(dict.fromkeys(warnings)))
+    facts = {name: getattr(results[0], name) for name in _OF_THE_FIRST_PAGE}
+    facts["source_bytes"] = sum(result.source_bytes for result in results)
+    facts["cached"] = all(result.cached for result in results)
+    part = _pick(whole, task.request)
+    return _result(whole, part, task, facts | _rest(part))
+
+
+def _rest(part: Document) -> dict[str, Any]:
+    return {"rest": freeze(part.parent)} if part.next_cursor and part.parent else {}
 
 
 def read_file(path: str | os.PathLike[str], most: int) -> bytes:
@@ -115,7 +147,16 @@ def page_of(file: File, request: Request) -> Page:
 
 
 def _pick(whole: Document, request: Request) -> Document:
-    return whole if request.content == "none" else excerpt(whole, request.options, request.fragment)
+    options = request.options
+    if request.content in ROW_FORMATS:
+        # It is the text of the rows that `max` and a cursor cut.
+        page = Page._of(excerpt(whole, Options(section=options.section)))
+        text, kind = page._write_rows(request.content), request.content.partition(".")[0]
+        none = [] if getattr(page, kind) else [Notice("NO_ROWS", f"Found no {kind} on the page.")]
+        warnings = [*whole.warnings, *none]
+        whole = replace(whole, blocks=[Verbatim(text)], original=None, warnings=warnings)
+        options = Options(max=options.max, format=options.format)
+    return whole if request.content == "none" else excerpt(whole, options, request.fragment)
 
 
 def _notices(download: Download) -> list[Notice]:
@@ -160,8 +201,7 @@ def _resume(frozen: Frozen, task: Task) -> Result:
         raise unknown_cursor()
     if request.quote:
         copy = replace(parts.whole)  # the open page is not to grow
-        quote = Page._of(copy).find_quote(request.quote)
-        return _result(parts.whole, parts.whole, task, {"source_bytes": 0, "quote": quote})
+        return _result(copy, copy, task, {"source_bytes": 0})
     part = parts.at_cursor(request.options)
     if not part.next_cursor:
         _open.forget(frozen.name)
@@ -169,7 +209,7 @@ def _resume(frozen: Frozen, task: Task) -> Result:
 
 
 def _read(file: File, request: Request) -> Document:
-    if request.content == "page":
+    if request.content == "page" or request.content in ROW_FORMATS:
         extent = Extent.DOUBTS if "doubtful" in request.extras else Extent.CONTENT
         try:
             return formats.read(file, request.options, extent)
@@ -206,6 +246,16 @@ def _result(whole: Document, part: Document, task: Task, facts: dict[str, Any]) 
             values[name] = list(whole.doubtful)
         elif name == "html":
             values[name] = part.html
+        elif name == "frozen" and task.for_server:
+            values[name] = b64encode(freeze(part)).decode()
+    if kinds := [name for name in (*DATA_KINDS, "images") if name in request.extras]:
+        from plainpage.model.rows import data_of
+
+        # A part that is the text of rows has no data of its own.
+        page = whole if request.content in ROW_FORMATS else part
+        values["data"] = data_of(page, kinds, with_csv="csv" in request.extras)
+    if request.quote:
+        values["quote"] = Page._of(whole).find_quote(request.quote)
     if request.chunk_size:
         values["chunks"] = Page._of(part).chunks(request.chunk_size)
     values["first_page"] = part.first_page or next(

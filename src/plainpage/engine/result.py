@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from plainpage.engine.trail import Trail
 from plainpage.model.document import Chunk, Link, Metadata, Omitted, Quote
@@ -52,6 +52,11 @@ class Result(Metadata):
     trail: Trail | None = None
     chunks: list[Chunk] | None = None
     quote: Quote | None = None
+    data: dict[str, Any] | None = None
+    """Plain JSON, by each kind of data that the request has among its extras."""
+    extraction: dict[str, Any] | None = None
+    frozen: str | None = None
+    """For a server: the document that the content was written from, frozen and in Base64."""
 
     first_page: int | None = None
     """Of a PDF or a deck: the one on which this content begins."""

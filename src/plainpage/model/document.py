@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal, Protocol, get_args
+from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
 from plainpage.model.lazy import lazy
 from plainpage.model.options import (
@@ -23,10 +23,26 @@ from plainpage.model.writers.html import write_html
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.model.writers.text import write_text
 
+if TYPE_CHECKING:
+    from plainpage.model.data import Item, Post, Product, Table
+
 OMITTED_PREFIX = "omitted:"
 """No heading's id has a colon."""
 CHUNK_SIZE = 2000
-SaveAs = Literal["markdown", "text", "html", "json", "chunks"]
+DataKind = Literal["tables", "product", "posts", "items"]
+"""Each is an attribute of a page."""
+RowFormat = Literal[
+    "tables.csv",
+    "tables.jsonl",
+    "product.csv",
+    "product.jsonl",
+    "posts.csv",
+    "posts.jsonl",
+    "items.csv",
+    "items.jsonl",
+]
+SaveAs = Literal["markdown", "text", "html", "json", "chunks", RowFormat]
+DATA_KINDS, ROW_FORMATS = get_args(DataKind), get_args(RowFormat)
 _WORDS_A_MINUTE = 238
 _PREVIEW_CHARS = 100
 
@@ -120,9 +136,17 @@ class Anchors:
 
 
 class Original(Protocol):
-    """The source of a document whose content was chosen, from which the rest can still be read."""
+    """The HTML of a document, from which its data and what was left out can still be read."""
 
     options: Options
+
+    def source(self) -> str: ...
+
+    def product(self) -> "Product | None": ...
+
+    def posts(self) -> "list[Post]": ...
+
+    def items(self) -> "list[Item]": ...
 
     def omitted(self) -> dict[str, list[Block]]: ...
 
@@ -150,6 +174,8 @@ class Metadata:
     total_chars: int | None = None
     """The length before cutting, when a reading option was given."""
     next_cursor: str | None = None
+    next_url: str | None = None
+    """The next page of the same article, thread or listing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,7 +198,8 @@ class Document(Metadata):
     blocks: list[Block] = field(repr=False)
     anchors: Anchors = field(default_factory=Anchors, repr=False)
     original: Original | None = field(default=None, repr=False, compare=False)
-    """Only if the content was chosen."""
+    later: tuple[Original, ...] = field(default=(), repr=False, compare=False)
+    """Of the pages that were joined to the first."""
     doubtful: tuple[Omitted, ...] = field(default=(), repr=False, compare=False)
     """The omitted parts that may be content, if the page was read with `doubts`."""
 
@@ -201,6 +228,41 @@ class Document(Metadata):
             return []
         format_name = self.original.options.format
         return [describe_omitted(*part, format_name) for part in self.original.omitted().items()]
+
+    @lazy
+    def tables(self) -> "list[Table]":
+        """Those of all the content or of its section, so that `max` and `focus` cut none."""
+        from plainpage.model.data import tables_in
+
+        if self.parent and self.total_chars is not None:
+            return self.parent.tables
+        is_workbook = "spreadsheet" in self.content_type or "excel" in self.content_type
+        return list(tables_in(self.blocks, is_workbook=is_workbook))
+
+    @lazy
+    def product(self) -> "Product | None":
+        return self.original.product() if self.original else None
+
+    @lazy
+    def posts(self) -> "list[Post]":
+        return list(dict.fromkeys(post for page in self.originals for post in page.posts()))
+
+    @lazy
+    def items(self) -> "list[Item]":
+        return list(dict.fromkeys(item for page in self.originals for item in page.items()))
+
+    @property
+    def images(self) -> list[str]:
+        """The URL of every picture of the whole page, once each."""
+        from plainpage.model.data import images_in
+
+        blocks = [block for page in self.originals for block in page.content(main=False)]
+        urls = [*images_in(blocks or self.whole.blocks), self.image]
+        return list(dict.fromkeys(filter(None, urls)))
+
+    @property
+    def originals(self) -> tuple[Original, ...]:
+        return (self.original, *self.later) if self.original else ()
 
     @lazy
     def words(self) -> int:

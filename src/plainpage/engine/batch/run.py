@@ -62,7 +62,8 @@ class Run:
     ) -> None:
         if save_as in ("text", "html"):  # which is then the format that `max` counts
             options = replace(options, format=cast(Format, save_as))
-        wanted = for_many_pages(options), save_as, size_of_chunks(save_as, chunk_size)
+        for_many_pages(replace(options, max_pages=None))
+        wanted = options, save_as, size_of_chunks(save_as, chunk_size)
         self.job, self.listing = Job(*wanted, bool(out), is_printed), Listing()
         workers = usable_cores() if workers is None else whole_number("workers", workers, 1, 1024)
         self.pool = Pool(workers, seconds or CONVERT_SECONDS)

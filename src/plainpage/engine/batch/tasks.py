@@ -9,7 +9,7 @@ from plainpage.engine.folder.contents import Contents, contents_of
 from plainpage.engine.folder.records import sha256
 from plainpage.formats.file import File
 from plainpage.formats.warc import Record
-from plainpage.model.document import chunk_lines, metadata_of
+from plainpage.model.document import ROW_FORMATS, chunk_lines, metadata_of
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.request import Request
@@ -28,6 +28,11 @@ class Job(NamedTuple):
     to_files: bool
     is_printed: bool
     """Sending a page between processes is slow, so one that is only printed goes as its JSON."""
+
+    @property
+    def prints_pages(self) -> bool:
+        """Among chunks or rows, a line for a page that failed would have no place."""
+        return not (self.to_files or self.chunk_size or self.save_as in ROW_FORMATS)
 
     def stamp(self, *facts: object, body: bytes = b"") -> str:
         """Equal for two inputs that give the same file."""
@@ -89,6 +94,8 @@ def output_of(page: Page, source: str, job: Job, stamp: str = "") -> Output:
 def _line_of(page: Page, source: str, job: Job) -> str:
     if job.chunk_size:
         return chunk_lines(page.chunks(job.chunk_size), source=source)
+    if job.save_as in ROW_FORMATS:
+        return page._write_rows(job.save_as, source, is_one_of_many=True)
     if job.save_as == "json":
         fields = page.to_dict()
     else:

@@ -1,9 +1,9 @@
-"""The HTML that a Page was read from, kept so that what was left out can be found later."""
+"""The HTML that a Page was read from, kept so that its data and the rest can be read later."""
 
 import weakref
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.content import main_content, whole_content
@@ -11,6 +11,9 @@ from plainpage.formats.html.scan import Scan, scan_page
 from plainpage.model.options import Options
 from plainpage.model.tree import Block
 from plainpage.model.zstandard import zstd
+
+if TYPE_CHECKING:
+    from plainpage.model.data import Item, Post, Product
 
 _MAX_HELD_RUNS = 20_000
 _newest: deque["weakref.ref[Original]"] = deque(maxlen=2)
@@ -50,12 +53,16 @@ class Original:
         if isinstance(html := self.html, str):
             self.html = zstd.compress(html.encode(errors="surrogatepass"), 1)
 
+    def source(self) -> str:
+        html = self.html
+        return (
+            html if isinstance(html, str) else zstd.decompress(html).decode(errors="surrogatepass")
+        )
+
     def _scanned(self) -> tuple[Scan, Choice]:
         if read := self._read:
             return read
-        if isinstance(html := self.html, bytes):
-            html = zstd.decompress(html).decode(errors="surrogatepass")
-        scan = scan_page(html, self.url, self.options, self.encoding)
+        scan = scan_page(self.source(), self.url, self.options, self.encoding)
         choice = choose(scan, self.options)
         self.hold(scan, choice)
         return scan, choice
@@ -63,7 +70,17 @@ class Original:
     def omitted(self) -> dict[str, list[Block]]:
         from plainpage.formats.html.omitted import find_omitted
 
-        return find_omitted(*self._scanned(), self.options)
+        is_chosen = self.options.main and not self.options.select
+        return find_omitted(*self._scanned(), self.options) if is_chosen else {}
+
+    def product(self) -> "Product | None":
+        return None
+
+    def posts(self) -> "list[Post]":
+        return []
+
+    def items(self) -> "list[Item]":
+        return []
 
     def content(self, *, main: bool) -> list[Block]:
         scan, choice = self._scanned()
