@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from plainpage.engine.crawl.results import Crawl, CrawlResult
     from plainpage.engine.folder.folder import Report
     from plainpage.engine.search.query import Hit
+    from plainpage.model.data import Item, Post, Product, Table, Variant
     from plainpage.model.document import Chunk, Link, Omitted, Quote
     from plainpage.model.settings import Settings
     from plainpage.model.warnings import Notice
@@ -24,9 +25,35 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
-    "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Error", "Hit", "Link",
-    "Notice", "Omitted", "Page", "Quote", "Report", "Settings", "convert", "convert_many", "crawl",
-    "fetch", "fetch_many", "map", "mirror", "search", "undo",
+    "Batch",
+    "BatchResult",
+    "Chunk",
+    "Client",
+    "Crawl",
+    "CrawlResult",
+    "Error",
+    "Hit",
+    "Item",
+    "Link",
+    "Notice",
+    "Omitted",
+    "Page",
+    "Post",
+    "Product",
+    "Quote",
+    "Report",
+    "Settings",
+    "Table",
+    "Variant",
+    "convert",
+    "convert_many",
+    "crawl",
+    "fetch",
+    "fetch_many",
+    "map",
+    "mirror",
+    "search",
+    "undo",
 ]  # fmt: skip
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.
@@ -38,6 +65,7 @@ _NAMES = {
     "engine.crawl.results": "Crawl CrawlResult",
     "engine.folder.folder": "Report",
     "engine.search.query": "Hit",
+    "model.data": "Item Post Product Table Variant",
     "model.document": "Chunk Link Omitted Quote",
     "model.settings": "Settings",
     "model.warnings": "Notice",

@@ -19,7 +19,7 @@ from plainpage.engine.folder import undoing
 from plainpage.engine.folder.folder import Report
 from plainpage.engine.folder.mirror import Mirror
 from plainpage.engine.search.query import Found, Hit
-from plainpage.model.document import SaveAs
+from plainpage.model.document import RowFormat, SaveAs
 from plainpage.model.headers import private_headers
 from plainpage.model.limits import DEFAULT_MAX_BYTES
 from plainpage.model.options import DECLARED, OptionArguments, Options, lists_options
@@ -173,7 +173,7 @@ def mirror(
     *,
     refresh: bool = True,
     trust_site: bool = False,
-    save_as: Literal["markdown", "chunks"] | None = None,
+    save_as: Literal["markdown", "chunks"] | RowFormat | None = None,
     chunk_size: int | None = None,
     local_links: bool | None = None,
     limit: int | None = None,
@@ -193,7 +193,7 @@ def mirror(
     folder: It gets a file for each page.
     refresh: False only adds the pages that an earlier run has not read.
     trust_site: Accept the changes that look like an outage.
-    save_as: Markdown files, which is the default, or a line of JSON for each chunk.
+    save_as: Markdown files, which is the default, chunks, or rows such as items.csv.
     chunk_size: The largest size of a chunk, in characters.
     local_links: Point links between the pages at their files.
     limit, depth, include_paths, exclude_paths, same_host, sitemap, delay: As for `crawl`.
@@ -235,7 +235,7 @@ def undo(folder: AnyPath, *, redo: bool = False) -> Report:
     return report
 
 
-@lists_options(without=("cursor", "render", "wait", "wait_for"))
+@lists_options(without=("cursor", "render", "wait", "wait_for", "max_pages"))
 def convert_many(
     paths: AnyPath | Iterable[AnyPath],
     folder: AnyPath | None = None,
@@ -253,7 +253,7 @@ def convert_many(
     paths: One path, or many.
     folder: It gets a file for each page. An input whose file is up to date gives no result.
     url: The address of the one file or folder, against which its links are resolved.
-    save_as: What the files hold: markdown, text, html, json or chunks.
+    save_as: What the files hold: markdown, text, html, json, chunks, or rows such as items.csv.
     chunk_size: The largest size of a chunk, in characters.
     workers: How many processes convert. The default is one for each core.
     convert_timeout: Give up on an input after this many seconds.

@@ -20,7 +20,7 @@ _ONLY_A_NAME = (
 )
 
 
-@lists_options(without=("render", "wait", "wait_for"))
+@lists_options(without=("render", "wait", "wait_for", "max_pages"))
 def convert(
     html: str | bytes | os.PathLike[str] | IO[bytes] | IO[str],
     url: str | None = None,

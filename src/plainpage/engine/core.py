@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from plainpage.engine import pipeline, sites
-from plainpage.engine.conversion import Frozen, Task, perform
+from plainpage.engine.conversion import Frozen, Pages, Task, perform
 from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.mapping import MapPlan, SiteMap
 from plainpage.engine.crawl.plan import Plan
@@ -49,6 +49,8 @@ class Engine:
         request = permit(request, self.settings).at(parse_target(request.url))
         if request.options.cursor:
             return await self._resume(request)
+        if request.options.max_pages:
+            return await self._keep_rest(request, await self._read_on(request, before_hop))
         read = await pipeline.read(self._fetcher, request, previous, before_hop, self._convert)
         return read if isinstance(read, Unchanged) else await self._keep_rest(request, read)
 
@@ -76,6 +78,15 @@ class Engine:
             for hit, read in found
         ]
         return Found(hits, found.warnings)
+
+    async def _read_on(self, request: Request, before_hop: BeforeHop) -> Result:
+        from plainpage.engine.paging import read_on
+
+        async def join(pages: Pages, request: Request) -> Result:
+            return await self._convert(Task(pages, request))
+
+        download = self._fetcher.download
+        return await read_on(request, self.settings, self.fetch, download, join, before_hop)
 
     async def _keep_rest(self, request: Request, result: Result) -> Result:
         if not (self._cursors and result.rest and result.next_cursor):

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from plainpage.concurrency.shares import Share
@@ -12,6 +13,7 @@ from plainpage.concurrency.tasks import Tasks
 from plainpage.engine import sites
 from plainpage.engine.crawl.mapping import MapPlan, SiteMap
 from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.paging import read_on
 from plainpage.engine.pipeline import permit
 from plainpage.engine.pool import Pool
 from plainpage.engine.result import Result
@@ -71,6 +73,10 @@ class Service:
             if result := await self.pages.recall(request):
                 return result
             await caller.bill.end_deferral()
+            if request.options.max_pages:
+                pages, paying = self.pages, partial(self.billing.paid, caller, is_request=False)
+                ways = pages.fetch, pages.download, pages.convert
+                return await read_on(request, self.settings, *ways, paying=paying)
             return await self.pages.read(request)
 
     async def convert(
