@@ -7,8 +7,9 @@ from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.choose.network import Network
 from plainpage.formats.html.compose import Composer
 from plainpage.formats.html.layout import Kind, Layout, Run, is_h1, prose_of, text_of
+from plainpage.formats.html.parsed import site_of
 from plainpage.formats.html.places import names_around
-from plainpage.formats.html.scan import Scan, site_of
+from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.building import heading

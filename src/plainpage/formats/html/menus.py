@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from turbohtml import Element
 
-from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.layout import Layout, lay_out
-from plainpage.formats.html.normalise import normalise
+from plainpage.formats.html.normalise import normalise, survey
 from plainpage.formats.html.tree import MENU
 
 _MIN_LINKS = 13
@@ -37,7 +36,7 @@ class Menus(NamedTuple):
         copies = {mark: deepcopy(self.by_mark[mark]) for mark in page.menus if mark in self.by_mark}
         wrappers = {mark: Element("div", None, [copy]) for mark, copy in copies.items()}
         holder.extend(wrappers.values())
-        normalise(holder, ClassIndex(holder))
+        normalise(survey(holder))
         shown: dict[str, Menu] = {}
         for mark, wrapper in wrappers.items():
             if words := "".join(wrapper.text.split()):
@@ -45,14 +44,16 @@ class Menus(NamedTuple):
         return list(shown.values())
 
 
-def take_out_menus(root: Element) -> dict[Element, Element]:
+def take_out_menus(root: Element, excluded: list[Element]) -> dict[Element, Element]:
     """Each menu, by the mark that it has left in its place."""
     taken: dict[Element, Element] = {}
     if root.select_one("p:not(nav p, header p, footer p)") is None:
         return taken
+    unwanted = set(excluded)
     for menu in list(root.iter_elements(("nav", "header", "footer"))):
         if (
-            len(menu.select("a")) >= _MIN_LINKS
+            menu not in unwanted
+            and len(menu.select("a")) >= _MIN_LINKS
             and menu.closest("main, article, [role=main], html") == root
             and menu.select_one("h1, main, article, pre, table") is None
             and (menu.tag == "nav" or _is_all_entries(menu))

@@ -4,22 +4,31 @@ from collections import defaultdict
 
 from turbohtml import Element, Namespace
 
+from plainpage.formats.html.tree import by_tag
 from plainpage.model.urls import MAX_URL_BYTES, ORDINARY_URL_CHARS, SPARE_URL_CHARS, web_url
 from plainpage.model.words import tidy
 
+_DECLARING = ("base", "link", "title", "meta", "script", "style", "noscript", "iframe")
 _MAX_BASE_CHARS = 2048
+_BASE_REFUSED = "The page's base URL is too long, so relative links and images are not resolved."
+_BASE_IGNORED = (
+    "The page's <base href> is no web address and was ignored, "
+    "so relative links and images may point to the wrong place."
+)
 
 
 class Head:
     def __init__(self, root: Element, url: str | None) -> None:
-        base = root.select_one("base[href]")
-        canonical = root.select_one('link[rel~="canonical" i]')
-        titles = (
-            title for title in root.iter_elements("title") if title.namespace is Namespace.HTML
+        self.tags = tags = by_tag(root, _DECLARING)
+        base = next((base for base in tags["base"] if base.attr("href") is not None), None)
+        canonical = next(
+            (e for e in tags["link"] if "canonical" in (e.attr("rel") or "").lower().split()), None
         )
-        self.title = next((tidy(title.text) for title in titles), "")
+        self.title = next(
+            (tidy(e.text) for e in tags["title"] if e.namespace is Namespace.HTML), ""
+        )
         self._values: dict[str, list[str]] = defaultdict(list)
-        for meta in root.select("meta[content]"):
+        for meta in tags["meta"]:
             name = meta.attr("property") or meta.attr("name") or meta.attr("itemprop")
             name = (name or meta.attr("http-equiv") or "").lower()
             if content := (meta.attr("content") or "").strip():
@@ -34,8 +43,11 @@ class Head:
         self.canonical = web_url(address, stated)
         # With no base, relative addresses stay as they are. Against another, they would be wrong.
         self.base = address if address and _is_affordable(address, root) else None
-        self.is_base_refused = bool(address) and self.base is None
-        self.is_base_ignored = bool(address) and not stated_base and bool(href.strip())
+        self.base_problem = None
+        if address and not self.base:
+            self.base_problem = _BASE_REFUSED
+        elif address and not stated_base and href.strip():
+            self.base_problem = _BASE_IGNORED
 
     def all(self, *names: str) -> list[str]:
         """The first value of each name."""

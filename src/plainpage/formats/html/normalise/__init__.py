@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from turbohtml import Element
 
-from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.normalise import (
     code,
     controls,
@@ -23,22 +22,16 @@ from plainpage.formats.html.normalise.rules import Found, Rules
 _RULES = Rules(
     (code, maths, diagrams, embeds, icons, notes, controls, manuals, styles, lists), hidden.KEYS
 )
+survey = _RULES.find
 
 
-def normalise(root: Element, classes: ClassIndex, also_hidden: Iterable[Element] = ()) -> None:
-    found = _RULES.find(root, classes)
-    _keep_visible(found)
-    for element in also_hidden:
-        element.extract()
+def normalise(found: Found, unseen: Iterable[Element] | None = None) -> None:
+    """`unseen` is what to take out, if not all that is hidden."""
+    keep_visible(found, hidden.find_hidden(found).parents if unseen is None else unseen)
     _RULES.apply(found, early=False)
     maths.find_in_prose(found)
 
 
-def remove_hidden(root: Element, classes: ClassIndex) -> set[Element]:
-    """Only the first steps of `normalise`. Returns the elements that were hidden."""
-    return _keep_visible(_RULES.find(root, classes))
-
-
-def _keep_visible(found: Found) -> set[Element]:
+def keep_visible(found: Found, unseen: Iterable[Element]) -> None:
     _RULES.apply(found, early=True)
-    return hidden.remove(*found)
+    hidden.remove(found, unseen)

@@ -16,9 +16,11 @@ _MAX_FRAMED_TAGS = 100_000
 
 
 def assemble(root: Element) -> None:
-    found = list(root.iter_elements(("template", "iframe")))
+    found = list(root.iter_elements(("template", "iframe", "frameset")))
     if not found:
         return
+    if frameset := next((e for e in found if e.tag == "frameset" and e.parent == root), None):
+        _open_frameset(frameset)
     framed = {frame: html for frame in found if (html := frame.attr("srcdoc"))}
     if sum([html.count("<") for html in framed.values()]) < _MAX_FRAMED_TAGS:
         for frame, html in framed.items():
@@ -44,6 +46,15 @@ def encode_queries(root: Element, encoding: str) -> None:
                 parts[2],
             )
             link.attrs["href"] = parts[1] + query + parts[3]
+
+
+def _open_frameset(frameset: Element) -> None:
+    """It stands in place of the body, and its frames are all that the page has."""
+    body = Element("body")
+    for frame in frameset.select("frame[src]"):
+        title = frame.attr("title") or frame.attr("name") or ""
+        body.append(Element("iframe", {"src": frame.attr("src"), "title": title}))
+    frameset.replace_with(body)
 
 
 def _open_frame(frame: Element, html: str) -> None:

@@ -1,15 +1,15 @@
 """Take out what people cannot see. What they can open (tabs, accordions) stays."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache
 from itertools import islice
+from typing import NamedTuple
 
-from turbohtml import Element
+from turbohtml import Element, Node
 
 from plainpage.formats.html.classes import ClassIndex
-from plainpage.formats.html.normalise.cloaked import waiting_body
-from plainpage.formats.html.normalise.rules import Styled
+from plainpage.formats.html.normalise.rules import Found, Styled
 from plainpage.formats.html.normalise.styles import AT_RULE, Concealed, concealment
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, plays, says
@@ -17,7 +17,7 @@ from plainpage.formats.html.tree import ancestors, child_elements, first_element
 
 KEYS = ("style", "dialog", "h1", "[hidden]", "[aria-controls]")
 _ALWAYS_HIDING = (Concealed.UNDISPLAYED, Concealed.OUT_OF_SIGHT)
-_NEVER_SHOWN = "script, style, svg, title"
+BODY_BYTES = 200
 # fmt: off
 SPOKEN = (
     "sr-only", "sronly", "visually-hidden", "visuallyhidden", "screen-reader-text", "offscreen",
@@ -34,22 +34,33 @@ _OPENABLE = pattern(
     r"|toggle|expand|disclosure|(?:read|show)[-_]?more|more[-_]?(?:text|content)|transcript"
 )
 _NOT_CONTENT = (Role.MENU, Role.DIALOG, Role.SEARCH, Role.CONSENT)
+_UNDRAWN = ("noscript", "script", "style", "svg")
 _PAGE_ELEMENTS = 200
 _MAX_STYLE_SHEET = 20_000
 _SIMPLE_SELECTOR = pattern(r"[.#][a-z_][\w-]*", re.I)
 
 
-def remove(
-    root: Element,
-    classes: ClassIndex,
-    tags: dict[str, list[Element]],
-    styled: Styled,
-) -> set[Element]:
-    """Returns the elements that were hidden, but for labels meant for screen readers."""
+class Hidden(NamedTuple):
+    parents: dict[Element, Node | None]
+    """Each hidden element, with what holds it until it is taken out."""
+    long: list[Element]
+    """Those that a script might yet show, and that have enough text to be the page's body."""
+
+    def but(self, shown: Container[int]) -> list[Element]:
+        """All except those at these places, which are the same in each parse of the page."""
+        return [element for place, element in enumerate(self.parents) if place not in shown]
+
+    def around(self, element: Node | None) -> Iterator[Element]:
+        """Itself and its ancestors, even once it is taken out."""
+        while type(element) is Element:
+            yield element
+            element = element.parent or self.parents.get(element)
+
+
+def find_hidden(found: Found) -> Hidden:
+    """It changes nothing. Labels for screen readers do not count."""
+    root, classes, tags, styled = found
     hidden = _hidden_by_style_sheets(root, classes, tags["style"])
-    root.remove(_NEVER_SHOWN)
-    for element in classes.named(SPOKEN):
-        _remove_spoken(element)
     for element in classes.named(_HIDING_CLASSES):
         if not _SHOWN_WHEN_WIDE.search(element.attr("class") or ""):
             hidden.append(element)
@@ -58,13 +69,12 @@ def remove(
     undisplayed, banished = _hidden_by_own_style(styled)
     hidden += undisplayed
     if not (hidden or banished):
-        return set()
+        return Hidden({}, [])
     controls = tags["[aria-controls]"]
     controlled = {name for e in controls for name in (e.attr("aria-controls") or "").split()}
-    page = _outer_elements(root, tags["h1"])
-    total = cache(lambda: len(root.text.split()))
-    unseen = {
-        element
+    page, total = _outer_elements(root, tags["h1"]), cache(lambda: _chars(root))
+    parents: dict[Element, Node | None] = {
+        element: element.parent
         for element in dict.fromkeys(hidden + banished)
         if element not in page
         and (
@@ -72,16 +82,25 @@ def remove(
             or not (_can_be_opened(element, controlled) or _is_the_page(element, total))
         )
     }
-    waiting = [element for element in hidden if element in unseen and len(element)]
-    unseen -= waiting_body(root, waiting, unseen)
+    return Hidden(parents, [e for e in hidden if e in parents and size_of(e.text) >= BODY_BYTES])
+
+
+def remove(found: Found, unseen: Iterable[Element]) -> None:
+    found.root.remove("script, style, svg, title")
+    for element in found.classes.named(SPOKEN):
+        _remove_spoken(element)
     for element in unseen:
         element.extract()
-    return unseen
+
+
+def size_of(text: str) -> int:
+    """In UTF-8 bytes, which weigh a Chinese character about as much as it says."""
+    return len(text.encode(errors="replace"))
 
 
 def _is_blank(element: Element) -> bool:
     """Half of what pages hide is empty, and needs no judging."""
-    return len(element) == 0 and element.tag not in ("img", "iframe", "video")
+    return element.tag == "svg" or not (len(element) or element.tag in ("img", "iframe", "video"))
 
 
 def _remove_spoken(spoken: Element) -> None:
@@ -148,7 +167,7 @@ def _outer_elements(root: Element, headlines: list[Element]) -> set[object]:
         anchors.append(next(ancestors(headlines[0], 1), None))
     # A wrapper that is all that <main> holds hides the page just as well.
     main = anchors[1]
-    if main and len(inside := [e for e in child_elements(main) if e.tag != "noscript"]) == 1:
+    if main and len(inside := [e for e in child_elements(main) if e.tag not in _UNDRAWN]) == 1:
         anchors.append(inside[0])
     return {outer for anchor in anchors if anchor for outer in (anchor, *anchor.ancestors)}
 
@@ -165,13 +184,18 @@ def _is_switch(before: Element, hidden: Element) -> bool:
     )
 
 
-def _is_the_page(element: Element, page_words: Callable[[], int]) -> bool:
+def _is_the_page(element: Element, page_chars: Callable[[], int]) -> bool:
     """Most of a page's text and a good part of its markup, waiting for a script to show it."""
     if next(islice(element.iter_elements(), _PAGE_ELEMENTS - 1, None), None) is None:
         return False
     if plays(element, *_NOT_CONTENT) or element.closest("nav, header, footer"):
         return False
-    return len(element.text.split()) > 0.6 * page_words()
+    return 3 * _chars(element) > 2 * page_chars()
+
+
+def _chars(element: Element) -> int:
+    sizes = [sum(map(len, e.stripped_strings)) for e in (element, *element.select("script, style"))]
+    return sizes[0] - sum(sizes[1:])
 
 
 def _can_be_opened(element: Element, controlled: set[str]) -> bool:

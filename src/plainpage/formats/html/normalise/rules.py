@@ -83,7 +83,8 @@ class Rules:
         # The query takes time for each selector in it, but little for those behind another tag.
         self._query = ",".join([f"{tag}:is({','.join(tests)})" for tag, tests in by_tag.items()])
 
-    def find(self, root: Element, classes: ClassIndex) -> Found:
+    def find(self, root: Element) -> Found:
+        classes = ClassIndex(root)
         elements: dict[str, list[Element]] = defaultdict(list)
         for element in root.iter_elements(self._tags):
             elements[element.tag].append(element)

@@ -7,13 +7,13 @@ from html import escape, unescape
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from turbohtml import Element
-
-from plainpage.formats.html.excluded import WORD, ExcludedText
 from plainpage.formats.html.layout import Layout, is_h1, text_of
-from plainpage.formats.html.metadata.jsonld import Graph, Thing, as_list, types_of
+from plainpage.formats.html.metadata.jsonld import Graph, Thing, as_list, read_jsonld, types_of
+from plainpage.formats.html.missing.excluded import WORD
+from plainpage.formats.html.missing.own_text import own_runs
+from plainpage.formats.html.parsed import Parsed
 from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.roles import CHROME, Role, Roles
+from plainpage.formats.html.roles import CHROME, Role
 from plainpage.model.words import UNSPACED
 
 _MIN_CHARS = 80
@@ -27,7 +27,6 @@ _PROBES = 12
 _TEASER = 0.25
 _SHOWN = 0.4
 """A page that has this share of a text's phrases does not lack it."""
-_NOSCRIPT = "the copy embedded in its noscript element"
 _MARKUP = pattern(r"<(script|style)\b.*?(?:</\1|\Z)|<[^>]*>?", re.S | re.I)
 _HAS_BLOCKS = pattern(r"<(?:p|br|div|li|h[1-6]|pre)[\s/>]")
 _PHRASE = pattern(rf"[{UNSPACED}]{{8}}|(?<= )[^\W_]{{3,20}}(?: [^\W_]{{1,20}}){{2}}")
@@ -40,61 +39,42 @@ _AUTHOR_KEYS = ("username", "author", "creator", "user", "author_name", "authorN
 _NAME_KEYS = ("name", "username", "displayName", "display_name", "alternateName")
 
 
-class Carriers(NamedTuple):
-    """Collected before normalising, which takes them out of the tree."""
-
-    noscripts: list[Element]
-    scripts: list[Element]
-    preloaded: list[Element]
-
-
 class Recovered(NamedTuple):
     html: str
-    is_only_content: bool
-    """Data holds content alone; a <noscript> is a page, with menus of its own."""
     carrier: str
-    """As a warning names it."""
-    excluded: ExcludedText
+    is_only_content: bool = True
+    """Data holds content alone; a <noscript> is a page, with menus of its own."""
 
 
-def find_carriers(root: Element) -> Carriers:
-    return Carriers(
-        root.select("noscript"),
-        root.select('script[type="application/json"]'),
-        root.select("div[data-preloaded]"),  # Discourse
-    )
-
-
-def recover(
-    carriers: Carriers, graph: Graph, layout: Layout, removed: list[Element]
-) -> Recovered | None:
-    """`removed` is what the caller excluded: the page does not lack that."""
-    excluded = ExcludedText(removed)
-    for html, carrier in _candidates(carriers, graph, layout):
-        text, is_data = _plain(html), carrier != _NOSCRIPT
-        is_touched = removed and _share_found(text, excluded.text)
-        if is_touched and (_share_found(text, f"{_shown(layout)} {excluded.text}") or 0) >= _SHOWN:
-            continue
-        # Data takes the place of all that is visible, so it must be the same article.
-        if not (is_data and _shows_another_article(layout, text)):
-            return Recovered(html, is_data, carrier, excluded)
+def recover(page: Parsed) -> Recovered | None:
+    if page.options.select:
+        return None
+    for html in (noscript.text for noscript in page.tags["noscript"]):
+        if _outweighs(html, page.layout.prose):
+            return Recovered(html, "the copy embedded in its noscript element", False)
+    for html, kind in _data(page):
+        # It takes the place of all that is visible, so it must be the same article.
+        if not _shows_another_article(page.layout, _plain(html)):
+            return Recovered(html, f"embedded data ({kind})")
     return None
 
 
-def _candidates(carriers: Carriers, graph: Graph, layout: Layout) -> Iterator[tuple[str, str]]:
-    prose = layout.prose
-    noscripts = (noscript.text for noscript in carriers.noscripts)
-    if html := next((html for html in noscripts if _outweighs(html, prose)), ""):
-        yield html, _NOSCRIPT
+def _data(page: Parsed) -> Iterator[tuple[str, str]]:
+    scripts, prose = page.tags["script"], page.layout.prose
     if prose < _MAX_BARE_PAGE_CHARS:
-        sources = [script.text for script in carriers.scripts]
-        sources += [element.attr("data-preloaded") or "" for element in carriers.preloaded]
+        sources = [script.text for script in scripts if script.attr("type") == "application/json"]
+        # Discourse has its data in an attribute.
+        holders = dict.fromkeys([*page.hidden.parents, *page.root.select("[data-preloaded]")])
+        data = {e: source for e in holders if (source := e.attr("data-preloaded"))}
+        excluded = set(page.excluded)
+        sources += [data[e] for e in data if excluded.isdisjoint(page.hidden.around(e))]
         html = "".join(dict.fromkeys(post for s in sources for post in _posts(_load(s), "", 0)))
         if _outweighs(html, prose):
-            yield html, "embedded data (JSON)"
+            yield html, "JSON"
+    graph = Graph(read_jsonld(scripts)[0]) if page.excluded else page.graph
     for work in graph.works[:3]:
-        if (html := _body_of(work, graph)) and _is_missing(html, layout):
-            yield html, "embedded data (JSON-LD)"
+        if (html := _body_of(work, graph)) and _is_missing(html, page.layout):
+            yield html, "JSON-LD"
 
 
 def _plain(html: str) -> str:
@@ -194,12 +174,8 @@ def _is_missing(html: str, layout: Layout) -> bool:
     paragraphs = sum([len(run.text) for run in layout.runs if len(run.text) - run.linked > 150])
     if len(text) < max(_MIN_CHARS, paragraphs):
         return False
-    share = _share_found(text, _shown(layout))
+    share = _share_found(text, " ".join([run.text for run in layout.runs]))
     return share is not None and share < _SHOWN
-
-
-def _shown(layout: Layout) -> str:
-    return " ".join([run.text for run in layout.runs])
 
 
 def _share_found(text: str, visible: str) -> float | None:
@@ -212,16 +188,10 @@ def _share_found(text: str, visible: str) -> float | None:
 def _shows_another_article(layout: Layout, embedded: str) -> bool:
     """False for an empty page, for a teaser of the text, and for a standfirst on its subject."""
     headline = [run for run in layout.runs if is_h1(run)][:1]
-    roles = Roles(layout, headline)
     # A page has its notices and captions even if its article is missing.
-    paragraphs = {
-        run.text: None
-        for run in layout.runs
-        if len(run.text) - run.linked > _PARAGRAPH_CHARS
-        if "javascript" not in run.text[:200].lower()
-        if run not in headline and not roles.is_inside(run, *_BESIDE)
-    }
-    shown = " ".join(paragraphs)
+    long = [run for run in layout.runs if len(run.text) - run.linked > _PARAGRAPH_CHARS]
+    own = [run.text for run in own_runs(layout, long, *_BESIDE) if run not in headline]
+    shown = " ".join(dict.fromkeys([t for t in own if "javascript" not in t[:200].lower()]))
     if len(shown) < _MIN_ARTICLE_CHARS or (_share_found(shown, embedded) or 0) > _TEASER:
         return False
     vocabulary, subjects = _terms(embedded), map(_terms, (shown, text_of(headline)))

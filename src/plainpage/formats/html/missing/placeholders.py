@@ -1,16 +1,15 @@
-"""Whether a page lacks content that its scripts are to bring: all of it, or a part."""
+"""The signs that scripts are still to bring a page's content: all of it, or a part."""
 
 import re
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
 from itertools import accumulate, islice
 
-from turbohtml import Element, Node, Text
+from turbohtml import Element, Text
 
 from plainpage.formats.html.layout import Kind, Run, prose_of
+from plainpage.formats.html.parsed import Parsed
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import CHROME, EXTRAS, Role, plays, says
-from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.tables import cells_of, rows_of
 from plainpage.formats.html.tree import HEADINGS, ancestors, names, text_nodes
 from plainpage.model.lazy import lazy
@@ -57,40 +56,6 @@ _MINOR = (
 )
 
 
-class Lack(Enum):
-    ALL = auto()
-    """It is a shell."""
-    PART = auto()
-    """Its main content has a placeholder."""
-
-
-def find_lack(
-    scan: Scan, content: Callable[[], list[Run]], *, is_rendered: bool, is_selected: bool
-) -> Lack | None:
-    """`content` may be slow, so it is called only for a page that shows a sign."""
-    has_scripts = any("json" not in (script.attr("type") or "") for script in scan.scripts)
-    if (is_rendered or has_scripts) and _is_shell(scan, is_rendered):
-        return Lack.ALL
-    return Lack.PART if has_scripts and _Signs(scan, content, is_selected).any() else None
-
-
-def _is_shell(scan: Scan, is_rendered: bool) -> bool:
-    """Next to no prose, and some sign that scripts were to bring it."""
-    runs, root = scan.layout.runs, scan.root
-    if scan.layout.prose > _MAX_SHELL_CHARS:
-        return False
-    mounted = [len(mount.text.strip()) for mount in root.select(_MOUNT_POINTS)]
-    if is_rendered:
-        # Once the scripts have run, a page may well be short, or speak of JavaScript.
-        return 0 in mounted or all(not run.text or _is_loading_notice(run.text) for run in runs)
-    shown = " ".join([run.text for run in runs]).lower()
-    if not shown.strip() or "javascript" in shown or any(size < 30 for size in mounted):
-        return True
-    is_needed = any("javascript" in notice.text.lower() for notice in root.select("noscript"))
-    has_text = root.select_one("h1 ~ p, article p, main p") is not None
-    return (is_needed and not has_text) or (scan.layout.prose < 40 and "loading" in shown)
-
-
 def _is_loading_notice(text: str) -> bool:
     text = text.lower()
     if len(text) > _MAX_NOTICE_CHARS or not text.endswith(_ELLIPSES):
@@ -98,39 +63,54 @@ def _is_loading_notice(text: str) -> bool:
     return bool(_SAYS_LOADING.search(text)) and not says(text.rstrip(".…"), *_MINOR)
 
 
-class _Signs:
+class Signs:
     """What stands in the place of something that a script brings."""
 
-    def __init__(self, scan: Scan, content: Callable[[], list[Run]], is_selected: bool) -> None:
-        self._scan, self._root, self._read = scan, scan.root, content
-        self._is_selected = is_selected
+    def __init__(self, page: Parsed) -> None:
+        self._root, self._layout, self._classes = page.root, page.layout, page.classes
+        self._is_selected, self._page_scripts = bool(page.options.select), page.scripts
+        self._has_scripts = any("json" not in (e.attr("type") or "") for e in page.scripts)
 
-    def any(self) -> bool:
+    def is_shell(self, is_rendered: bool) -> bool:
+        """Next to no prose, and some sign that scripts were to bring it."""
+        runs, root, prose = self._layout.runs, self._root, self._layout.prose
+        if prose > _MAX_SHELL_CHARS or not (is_rendered or self._has_scripts):
+            return False
+        mounted = [len(mount.text.strip()) for mount in root.select(_MOUNT_POINTS)]
+        if is_rendered:
+            # Once the scripts have run, a page may well be short, or speak of JavaScript.
+            return 0 in mounted or all(not run.text or _is_loading_notice(run.text) for run in runs)
+        shown = " ".join([run.text for run in runs]).lower()
+        if not shown.strip() or "javascript" in shown or any(size < 30 for size in mounted):
+            return True
+        is_needed = any("javascript" in notice.text.lower() for notice in root.select("noscript"))
+        has_text = root.select_one("h1 ~ p, article p, main p") is not None
+        return (is_needed and not has_text) or (prose < 40 and "loading" in shown)
+
+    def has_placeholder(self, content: Callable[[], list[Run]]) -> bool:
+        """`content` may be slow, so it is called only for a page that shows a sign."""
+        if not self._has_scripts:
+            return False
         if any(map(self._is_major, self._empty_tables())):
             return True
         busy = self._busy_elements()
-        notices = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices()
-        if any(map(self._is_in_content, notices)):
-            return True
-        is_short = self._scan.layout.prose <= 2 * _MAX_PROSE_BESIDE_A_HINT
+        signs = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices()
+        is_short = self._layout.prose <= 2 * _MAX_PROSE_BESIDE_A_HINT
         hints = busy + (self._empty_targets() if is_short else [])
-        if not hints or prose_of(self._content) > _MAX_PROSE_BESIDE_A_HINT:
+        if not (signs or hints):
             return False
-        return any(map(self._is_in_content, hints))
-
-    @lazy
-    def _content(self) -> list[Run]:
-        return [*self._scan.headline, *self._read()]
-
-    @lazy
-    def _content_texts(self) -> set[str]:
-        texts = self._scan.layout.texts
-        return {text for run in self._content for text in texts[run.start : run.end]}
+        prose = prose_of(runs := content())
+        signs += hints if prose <= _MAX_PROSE_BESIDE_A_HINT else []
+        if not (signs := [*filter(self._is_major, signs)]):
+            return False
+        texts = {text for run in runs for text in self._layout.texts[run.start : run.end]}
+        before = (text for sign in signs for text in islice(_texts_before(sign), _NEIGHBOURS))
+        return self._is_selected or prose <= _MAX_SHELL_CHARS or not texts.isdisjoint(before)
 
     @lazy
     def _scripts(self) -> str:
         """The page's own. Longer ones are libraries or data, and slow to search."""
-        texts = [script.text for script in self._scan.scripts]
+        texts = [script.text for script in self._page_scripts]
         return "\n".join([text for text in texts if len(text) <= _MAX_SCRIPT_CHARS])
 
     @lazy
@@ -158,7 +138,7 @@ class _Signs:
 
     def _notices(self) -> list[Element]:
         """Short lines that trail off and say "loading". In other languages, their markup tells."""
-        layout, notices = self._scan.layout, []
+        layout, notices = self._layout, []
         lines = {
             layout.texts[run.start]: run.text
             for run in layout.runs
@@ -180,7 +160,7 @@ class _Signs:
         return is_marked and _is_short(holder) and collapse(holder.text) == line
 
     def _busy_elements(self) -> list[Element]:
-        named = self._scan.classes.containing(*_BUSY_WORDS)[:_MAX_SIGNS]
+        named = self._classes.containing(*_BUSY_WORDS)[:_MAX_SIGNS]
         marked = self._root.select(_BUSY)[:_MAX_SIGNS]
         # Sites leave such names on what has long been filled, such as a price.
         return [
@@ -195,13 +175,6 @@ class _Signs:
             return []
         boxes = filter(self._is_scripted, self._root.select(_EMPTY_BOXES))
         return [box for box in boxes if not box.text.strip()][:_MAX_SIGNS]
-
-    def _is_in_content(self, sign: Element) -> bool:
-        if not self._is_major(sign):
-            return False
-        before = islice(_texts_before(sign), _NEIGHBOURS)
-        is_bare = self._is_selected or prose_of(self._content) <= _MAX_SHELL_CHARS
-        return is_bare or not self._content_texts.isdisjoint(before)
 
     @lazy
     def _wrappers(self) -> set[Element]:
@@ -236,15 +209,5 @@ def _is_short(element: Element) -> bool:
 
 
 def _texts_before(element: Element) -> Iterator[str]:
-    node: Node | None = element
-    for _ in range(_MAX_STEPS):
-        if node is None:
-            return
-        if node.previous_sibling is None:
-            node = node.parent
-            continue
-        node = node.previous_sibling
-        while type(node) is Element and len(node):
-            node = node[-1]
-        if type(node) is Text and node.data.strip():
-            yield node.data
+    nodes = islice(element.preceding, _MAX_STEPS)
+    return (node.data for node in nodes if type(node) is Text and node.data.strip())
