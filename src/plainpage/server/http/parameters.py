@@ -8,7 +8,7 @@ import fastapi
 from pydantic import ConfigDict, Field, create_model
 
 from plainpage.engine.search.query import MAX_HITS, MAX_QUERY_CHARS, Query, make_query
-from plainpage.model.document import CHUNK_SIZE
+from plainpage.model.document import CHUNK_SIZE, DATA_KINDS, ROW_FORMATS, SaveAs
 from plainpage.model.headers import private_headers
 from plainpage.model.options import (
     DECLARED,
@@ -17,6 +17,7 @@ from plainpage.model.options import (
     MIN_CHARS,
     MIN_CHUNK_CHARS,
     invalid,
+    one_of,
 )
 from plainpage.model.request import Extra, Request
 from plainpage.model.warnings import Notice
@@ -156,9 +157,9 @@ class ReadingHeaders(ReadingParameters):
 
 
 class Output(ReadingParameters):
-    format: Literal["markdown", "text", "html", "json", "chunks"] = about(
+    format: SaveAs = about(
         "The format of `content`. `json` gives metadata only. `chunks` gives a list in place of the"
-        " content, and then `max` has no default.",
+        " content, and those such as `items.csv` give rows. With these, `max` has no default.",
         "markdown",
     )
     chunk_size: Annotated[int, Field(ge=MIN_CHUNK_CHARS, le=MAX_CHARS)] = about(
@@ -166,18 +167,30 @@ class Output(ReadingParameters):
     )
     links: bool = about("Add every link of the page.", False)
     include_html: bool = about("Add the content as HTML too.", False)
+    data: str | list[str] = about(f"Add any of {', '.join(DATA_KINDS)}, separated by commas.", "")
+    include_csv: bool = about("Add what `data` names as CSV too.", False)
 
     def request(self, http: fastapi.Request, url: str, **fields: Any) -> Request:
         extras: tuple[Extra, ...] = (*self.extras, "links") if self.links else self.extras
         if self.format != "chunks" and self.chunk_size != CHUNK_SIZE:
             raise invalid("chunk_size", "needs format=chunks")
-        if self.format == "json":
+        named = self.data.split(",") if isinstance(self.data, str) else self.data
+        kinds = sorted({one_of("data", name.strip(), DATA_KINDS) for name in named if name})
+        if self.include_csv and not kinds:
+            raise invalid("include_csv", "needs data")
+        extras = (*extras, *kinds, "csv") if self.include_csv else (*extras, *kinds)
+        # Whoever indexes a page or takes its rows wants all, so a default for max does not apply.
+        uncut = {} if "max" in self.model_fields_set else {"max": None}
+        if self.format in ROW_FORMATS:
+            fields |= {"options": self.options(format="text", **uncut), "content": self.format}
+        elif self.format == "json" and kinds:
+            fields |= {"options": self.options(max=None), "omit_content": True}
+        elif self.format == "json":
             # A select that matches nothing is still an error.
             unused = self.unused((*FETCHING, "cursor", "select"), "format=json gives metadata only")
             fields |= {"content": "none", "warnings": (*fields.get("warnings", ()), *unused)}
         elif self.format == "chunks":
-            # Whoever indexes a page wants all of it, so a route's default for max does not apply.
-            options = self.options(**{} if "max" in self.model_fields_set else {"max": None})
+            options = self.options(**uncut)
             fields |= {"options": options, "chunk_size": self.chunk_size, "omit_content": True}
         else:
             fields["options"] = self.options(format=self.format)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from plainpage.engine.crawl.visits import Stop
 from plainpage.engine.result import Result
 from plainpage.engine.search.query import Hit, Query
+from plainpage.model.data import Item, Post, Product, Table
 from plainpage.model.document import metadata_of
 from plainpage.model.warnings import Notice, codes_of
 from plainpage.server.http.calls import present
@@ -54,6 +55,13 @@ class ChunkReply(Described):
     url: str | None = about("The page's URL, with the nearest anchor or `#page=N`.")
 
 
+Record = dict[str, Any]
+
+
+def _with_data(meaning: str, kind: Any) -> str:
+    return f"With `data`, {meaning}. The fields are `{'`, `'.join(kind.__dataclass_fields__)}`."
+
+
 class PageReply(OfPage):
     url: str | None = about("The URL that was asked for. An upload may have none.")
     status_code: int | None = about("The site's HTTP status. Null for an upload.")
@@ -90,6 +98,12 @@ class PageReply(OfPage):
     chunks: list[ChunkReply] | None = about(
         "With the format `chunks`, the content in pieces for an index.", None
     )
+    next_url: str | None = about("The next page of the same article, thread or listing, if any.")
+    tables: list[Record] | None = about(_with_data("the tables of the content", Table), None)
+    product: Record | None = about(_with_data("null or the one product for sale", Product), None)
+    posts: list[Record] | None = about(_with_data("the messages of a thread", Post), None)
+    items: list[Record] | None = about(_with_data("the entries of a listing", Item), None)
+    csv: Record | None = about("With `include_csv`, each kind's CSV, or one for each table.", None)
 
 
 class FailedPage(Failure):
@@ -212,4 +226,5 @@ def page_reply(result: Result, format_name: str, took_ms: int) -> dict[str, Any]
 
 def extras_of(result: Result) -> dict[str, Any]:
     """Those that were asked for."""
-    return present({name: getattr(result, name) for name in ("links", "html", "omitted", "chunks")})
+    extras = {name: getattr(result, name) for name in ("links", "html", "omitted", "chunks")}
+    return present(extras) | (result.data or {})

@@ -13,6 +13,7 @@ from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error, NotCachedError
 from plainpage.server.http import replies, unmet
 from plainpage.server.http.calls import present
+from plainpage.server.http.dialects.firecrawl.product import product_of
 from plainpage.server.http.dialects.firecrawl.requests import NAMES
 from plainpage.server.http.failures import Failure, flat
 from plainpage.server.http.fields import about, spelt
@@ -59,6 +60,8 @@ class Document(WarnedInOneText, _Camel):
     html: str | None = about("With that format, the content as safe HTML.", None)
     raw_html: str | None = about("With that format, the site's own HTML.", None)
     links: list[str] | None = about("With that format, the URL of every link of the page.", None)
+    images: list[str] | None = about("With that format, the URL of every picture.", None)
+    product: dict[str, Any] | None = about("With that format, the product that is for sale.", None)
     metadata: Metadata | None = about("What is known about the page.", None)
 
 
@@ -141,13 +144,16 @@ def document(result: Result) -> dict[str, Any]:
     if result.status_code in MISSING:
         metadata["error"] = responses[result.status_code]
     # LangChain's loader keeps nothing of a document but its content and metadata.
-    warning = metadata["warning"] = worded(result.warnings)
+    product, doubt = product_of(result)
+    warning = metadata["warning"] = worded([*result.warnings, doubt])
     return present(
         {
             "markdown": None if result.content_omitted else result.content,
             "html": result.html,
             "rawHtml": result.source,
             "links": None if result.links is None else [link.url for link in result.links],
+            "images": (result.data or {}).get("images"),
+            "product": product,
             "warning": warning,
             "metadata": present(metadata),
         }

@@ -31,6 +31,7 @@ Seconds = Annotated[_Milliseconds, AfterValidator(lambda given: given / 1000)]
 _Event = Literal["started", "page", "completed", "failed"]
 _MAX_METADATA_CHARS = 16_000
 _EXTRAS: dict[str, Extra] = {"html": "html", "rawHtml": "source", "links": "links"}
+_EXTRAS |= {"images": "images", "product": "product"}
 """The formats besides Markdown."""
 _SDK_SEARCH_TIMEOUT = 300
 
