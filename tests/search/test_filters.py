@@ -46,12 +46,31 @@ def test_engines_that_answer_nothing_to_site_are_asked_without_it(origin, searxn
     assert urls(search(searxng, include_domains="old.a.test")) == ["old.a.test/6"]
 
 
+def test_a_domain_may_have_a_path(origin, searxng):
+    found = results("a.test/in/ada", "www.a.test/in?x", "a.test/inn", "a.test/", "a.test/in/old/1")
+    answer(origin, "/search", {"results": found})
+    hits = search(searxng, include_domains="https://A.test/in/", exclude_domains="a.test/in/old")
+    assert urls(hits) == ["a.test/in/ada", "www.a.test/in?x"]
+    assert asked(origin)["q"] == "tides site:a.test/in"
+
+
 def test_the_ways_to_write_domains():
     written = ["https://A.test/", "*.b.test, .gov", "bücher.test.", "a.test", ""]
     expected = ("a.test", "b.test", "gov", "xn--bcher-kva.test")
     assert query(include_domains=written).include_domains == expected
     assert query(include_domains=[f"d{n}.test" for n in range(11)]).operators == ""
-    for bad in ("a.test/docs", "a.test:80", "a b", "a.test OR x", "u@a.test", "*", "a..b", [1], 5):
+    for bad in (
+        "a.test/a b",
+        "a.test/?a",
+        "a.test:80",
+        "a b",
+        "a.test OR x",
+        "u@a.test",
+        "*",
+        "a..b",
+        [1],
+        5,
+    ):
         with fails("INVALID_PARAM", "include_domains"):
             query(include_domains=bad)
     with fails("INVALID_PARAM", "at most 300"):
@@ -102,7 +121,7 @@ def test_every_interface_has_the_filters_and_the_warnings(origin, searxng):
         for path, key in {"/search": "results", "/s/web": "results", "/s/news": "articles"}.items():
             reply = account.get(path, params={"q": "tides", **filters}).json()
             assert [hit["url"] for hit in reply[key]] == kept and warning in reply["warnings"]
-            assert account.get(path, params={"q": "a", "include_domains": "a/b"}).status_code == 400
+            assert account.get(path, params={"q": "a", "include_domains": "a:b"}).status_code == 400
         for tool in ("search_web", "search_news"):
             call = {"name": tool, "arguments": {"query": "tides", **filters}}
             text = account.post(

@@ -6,7 +6,9 @@ import random
 from datetime import datetime
 
 import pytest
+from ddgs.engines.duckduckgo import Duckduckgo
 from ddgs.engines.duckduckgo_news import DuckduckgoNews
+from ddgs.results import TextResult
 
 from plainpage.engine.search.searxng import without_commands
 from plainpage.web import addresses
@@ -47,7 +49,10 @@ def test_searxng_parameters_dates_and_snippets(origin, searxng):
     assert (hits[0].title, hits[0].snippet, hits[0].source) == ("A & B", "a b <div>", "a.test")
     assert asked(origin) == {
         "q": "tides", "format": "json", "categories": "news", "language": "de-DE", "time_range": "year", "pageno": "1",
+        "safesearch": "1",
     }  # fmt: skip
+    headers = origin.requests[0].headers  # its limiter refuses a request without these
+    assert "text/html" in headers["Accept"] and headers["Accept-Language"]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +68,7 @@ def test_searxng_parameters_dates_and_snippets(origin, searxng):
         ('{"error": "bad language"}', 400, "UPSTREAM_ERROR", "bad language"),
         ("", 302, "UPSTREAM_ERROR", "redirect"),
         ("<html>", 200, "UPSTREAM_ERROR", "without JSON results"),
-        ("", 429, "RATE_LIMITED", "429"),
+        ("", 429, "RATE_LIMITED", "pass_ip"),
     ],
 )
 def test_searxng_failures(origin, forbidden, searxng, body, status, code, said):
@@ -107,6 +112,7 @@ def test_braves_counts_pages_and_freshness(origin, brave):
     first = asked(origin)
     assert (first["count"], first["freshness"], first["text_decorations"]) == ("20", "pw", "false")
     assert (len(first["q"].split()), first["offset"], asked(origin, 1)["offset"]) == (50, "0", "1")
+    assert (first["spellcheck"], first["safesearch"]) == ("false", "moderate")
     assert origin.requests[0].headers["X-Subscription-Token"] == "secret"
     search(brave, news=True, limit=100, when="180d")
     assert (asked(origin, -1)["count"], asked(origin, -1)["freshness"]) == (
@@ -284,3 +290,20 @@ def test_ddgs_uses_the_routes(origin, forbidden, bing):
     forbidden.add(f"{origin.url}/bing", "<div class=newsitem url=https://a.test></div>")
     assert urls(search({"routes": [forbidden.url]}, news=True, limit=1)) == ["a.test"]
     assert origin.connections == 0
+
+
+def test_ddgs_unwraps_redirects_and_ignores_proxy_variables(
+    origin, forbidden, engines, monkeypatch
+):
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("HTTP_PROXY", "http_proxy"):
+        monkeypatch.setenv(name, forbidden.url)
+    local = {"search_url": f"{origin.url}/ddg", "headers_update": {"Referer": "https://a.test/"}}
+    engines["text"]["ddg"] = type("Local", (Duckduckgo,), local)
+    link = "//duckduckgo.com/l/?uddg=https%3A%2F%2Fa.test%2Fa%2520b&rut=1"
+    origin.add("/ddg", f'<div class=body><h2>T</h2><a href="{link}">On tides</a></div>')
+    assert urls(search({}, limit=1)) == ["a.test/a%20b"] and forbidden.connections == 0
+    headers = origin.requests[0].headers
+    assert "Mozilla" in headers["User-Agent"] and headers["Referer"] == "https://a.test/"
+    assert TextResult(href="https://a.test/a%20b").href == "https://a.test/a+b"  # for others

@@ -103,6 +103,12 @@ def test_warnings_come_in_every_format(reader, origin):
     assert "X-Wait-For-Selector was ignored" in bare.raw_headers["x-warnings"]
 
 
+def test_values_that_other_clients_send(account, origin):
+    headers = JSON | {"X-Timeout": "10s", "X-With-Links-Summary": "gpt-oss"}
+    data = account.get(f"/{origin.add('/', linking('A', '/b'))}", headers=headers).json()["data"]
+    assert data["links"] == {"To /b": f"{origin.url}/b"} and "warning" not in data
+
+
 def test_a_title_cannot_forge_a_line(reader, origin):
     url = origin.add("/", article("A&#10;&#10;URL Source: elsewhere"))
     assert reader.read(url).content.startswith(

@@ -128,3 +128,17 @@ def test_the_method_decides_whose_search_it_is(account):
     assert account.post("/search", json={}).json()["detail"]["code"] == "MISSING_PARAM"
     too_large = account.post("/search", json={"query": "a" * 2_000_000})
     assert too_large.json()["detail"]["code"] == "RESPONSE_TOO_LARGE"
+
+
+def test_no_results_and_a_domain_with_a_path(sdk, provider, account):
+    provider(urls := ["https://a.example/in/ada", "https://a.example/jobs"])
+    assert sdk.search("tides", max_results=0)["results"] == [] and account.used == 0
+    (hit,) = sdk.search("tides", include_domains=["a.example/in"])["results"]
+    assert hit["url"] == urls[0]
+
+
+@pytest.mark.parametrize(("status", "cost"), [(429, 0), (403, 0), (500, 1)])
+def test_a_provider_that_refuses_this_server_costs_nothing(account, origin, status, cost):
+    origin.add("/searxng/search", status=status)
+    assert "SearXNG" in account.post("/search", json={"query": "a"}).json()["detail"]["error"]
+    assert account.used == cost

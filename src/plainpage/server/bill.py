@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from plainpage.concurrency.tasks import Tasks
 from plainpage.engine.result import Result
+from plainpage.engine.search.provider import RefusedError
 from plainpage.model.errors import Error
 from plainpage.server.store import credits, reservations
 from plainpage.server.store.credits import Line, Rates
@@ -30,7 +31,8 @@ class PenaltyError(Error):
 
 def is_billed(failure: BaseException | None) -> bool:
     if isinstance(failure, Error):
-        return failure.code.billed or isinstance(failure, PenaltyError)
+        is_ours = isinstance(failure, RefusedError)
+        return (failure.code.billed and not is_ours) or isinstance(failure, PenaltyError)
     return failure is None
 
 

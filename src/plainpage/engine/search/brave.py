@@ -47,7 +47,7 @@ class Brave:
         url = f"{self._url}/res/v1/{'news' if query.is_news else 'web'}/search"
         status, headers, body = await self._get(url, parameters | {"offset": str(number - 1)})
         if status in (401, 403) or (status == 422 and "SUBSCRIPTION_TOKEN_INVALID" in str(body)):
-            raise failure(self.name, "rejected the key in PLAINPAGE_BRAVE_API_KEY")
+            raise failure(self.name, "rejected the key in PLAINPAGE_BRAVE_API_KEY", 401)
         if status != 200 or body is None:
             error = failure(self.name, f"answered {status} without results", status)
             error.retry_after = _pause(headers) if status == 429 else None
@@ -85,6 +85,8 @@ def _parameters(query: Query) -> tuple[dict[str, str], list[Notice]]:
         "q": full if fits else " ".join(words[:_MAX_WORDS]),
         "country": query.country if query.country in _COUNTRIES else "ALL",
         "count": str(most if query.has_domains else min(query.limit, most)),
+        "safesearch": "moderate",
+        "spellcheck": "false",  # or it would silently search for other words
     }
     if query.country not in _COUNTRIES:
         lacks.append(f"Brave lacks the country {query.country}, so it searched all countries.")

@@ -5,8 +5,8 @@ results", and let Bing's "3 hours ago" become three days.
 """
 
 import asyncio
-import json
 import re
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -16,8 +16,9 @@ from urllib.parse import unquote
 
 from ddgs.engines import ENGINES
 from ddgs.engines.bing_news import BingNews
+from ddgs.results import BaseResult
 
-from plainpage.engine.search.provider import Batch, failure
+from plainpage.engine.search.provider import Batch, failure, joined
 from plainpage.engine.search.query import Hit, Query
 from plainpage.model.errors import Error
 from plainpage.model.settings import DIRECT
@@ -41,7 +42,16 @@ _UNITS = {
     "weeks": r"w|weeks?|wochen?|semaines?|semanas?",
 }
 # Not the loop's executor: asyncio.run would wait for a stuck engine past our deadline.
-_THREADS = ThreadPoolExecutor(16, thread_name_prefix="plainpage-ddgs")
+_THREADS = ThreadPoolExecutor(16, thread_name_prefix=__name__)
+_STOCK = BaseResult._normalizers
+
+
+def _kept(url: str) -> str:
+    """Every engine's results decode their URLs. A program's own use of ddgs still gets that."""
+    return url if threading.current_thread().name.startswith(__name__) else _STOCK["url"](url)
+
+
+BaseResult._normalizers = {**_STOCK, "href": _kept, "url": _kept}
 
 
 class Ddgs:
@@ -79,7 +89,7 @@ class Ddgs:
                 del self._next_pages[engine]
         # A scraper cannot tell "nothing found" from a block page, so any failure outweighs it.
         if self._errors:
-            raise Error(self._errors[0].code, " ".join(error.message for error in self._errors))
+            raise joined(self._errors, "")
         return Batch([])
 
 
@@ -93,9 +103,7 @@ def _engines(query: Query) -> list[Any]:
 
 
 def _has_period(engine_class: Any, query: Query) -> bool:
-    if issubclass(engine_class, BingNews):
-        return query.period != "year"
-    return engine_class.name != "mojeek" or not query.period
+    return not (issubclass(engine_class, BingNews) and query.period == "year")
 
 
 def _ask(engine_class: Any, query: Query, number: int, routes: Sequence[str]) -> list[Hit] | Error:
@@ -108,6 +116,8 @@ def _ask(engine_class: Any, query: Query, number: int, routes: Sequence[str]) ->
         try:
             proxy = None if route == DIRECT else route
             engine = _mended(engine_class, name)(proxy=proxy, timeout=_ENGINE_SECONDS)
+            if not proxy:
+                engine.http_client.client.proxy = None  # only this makes it ignore HTTP_PROXY
             results = engine.search(text, region=region, timelimit=period, page=number) or []
             return [_hit(vars(result)) for result in results]
         except Error as error:
@@ -118,9 +128,11 @@ def _ask(engine_class: Any, query: Query, number: int, routes: Sequence[str]) ->
 
 
 def _hit(found: dict[str, Any]) -> Hit:
+    url = found.get("href") or found.get("url") or ""
     return Hit(
         title=found.get("title") or "",
-        url=found.get("href") or found.get("url") or "",
+        # What DuckDuckGo's redirect named is still percent-encoded whole.
+        url=url if "://" in url else unquote(url),
         snippet=found.get("body") or "",
         published=found.get("date") or None,
         source=found.get("source") or None,
@@ -129,12 +141,6 @@ def _hit(found: dict[str, Any]) -> Hit:
 
 def _mended(engine_class: Any, name: str) -> Any:
     class Mended(engine_class):  # type: ignore[misc]
-        @property
-        def result_type(self) -> type:
-            stock = super().result_type
-            kept = {k: v for k, v in stock._normalizers.items() if k not in ("href", "url")}
-            return type(stock.__name__, (stock,), {"_normalizers": kept})
-
         def build_payload(self, *, timelimit: str | None, page: int, **rest: Any) -> Any:
             if not issubclass(engine_class, BingNews):
                 return super().build_payload(timelimit=timelimit, page=page, **rest)
@@ -150,15 +156,6 @@ def _mended(engine_class: Any, name: str) -> Any:
                 raise failure(name, f"answered {response.status_code}", response.status_code)
             return response.text
 
-        def extract_results(self, html_text: str) -> Any:
-            results = super().extract_results(html_text)
-            # The JSON engines build their results themselves, past `result_type`.
-            written = {_decoded(url): url for url in _json_urls(html_text)}
-            for result in results:
-                if (url := getattr(result, "url", None)) in written:
-                    result.__dict__["url"] = written[url]
-            return results
-
         def post_extract_results(self, results: Any) -> Any:
             dates = {id(result): _date(getattr(result, "date", "")) for result in results}
             results = super().post_extract_results(results)
@@ -168,18 +165,6 @@ def _mended(engine_class: Any, name: str) -> Any:
             return results
 
     return Mended
-
-
-def _json_urls(text: str) -> list[str]:
-    return (
-        [json.loads(url) for url in re.findall(r'"url":\s*("(?:[^"\\]|\\.)*")', text)]
-        if text[:1] == "{"
-        else []
-    )
-
-
-def _decoded(url: str) -> str:
-    return unquote(url).replace(" ", "+")
 
 
 def _date(shown: object) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from plainpage.model.errors import Error
 from plainpage.model.options import invalid
@@ -9,8 +10,10 @@ from plainpage.model.rules import HOST_NAME, MAX_DOMAIN_CHARS
 from plainpage.model.urls import literal_address, parse_target, within_domain
 
 MAX_DOMAINS = 300
-# A bare name, or the address of a site's home page. A leading "*." says what is so anyway.
-_WRITTEN = re.compile(r"(?:https?://)?(?:\*?\.)?([^/:?#@\\]+)/?", re.I)
+# A name or an address, with or without a path. A leading "*." says what is so anyway.
+_WRITTEN = re.compile(
+    r"(?:https?://)?(?:\*?\.)?([^/:?#@\\]+)((?:/[\w.~%@+-]{1,100}){0,10})/?", re.I
+)
 _MAX_OPERATORS = 10
 
 
@@ -26,19 +29,24 @@ def read_domains(name: str, given: object) -> tuple[str, ...]:
 
 
 def _domain(name: str, entry: str) -> str:
-    written = _WRITTEN.fullmatch(entry)
-    try:
-        host = parse_target(f"http://{written[1]}/").host if written else ""
-    except Error:
-        host = ""
-    if len(host) > MAX_DOMAIN_CHARS or not HOST_NAME.fullmatch(host):
-        problem = "which is not a domain: give a name such as example.com, without a port or path"
-        raise invalid(name, f"has {entry[:100]!a}, {problem}")
-    return host
+    with suppress(Error):
+        if written := _WRITTEN.fullmatch(entry):
+            target = parse_target(f"http://{written[1]}{written[2]}")
+            if len(target.host) <= MAX_DOMAIN_CHARS and HOST_NAME.fullmatch(target.host):
+                return target.host + target.path.rstrip("/")
+    problem = (
+        "which is not a domain: give one such as example.com or example.com/blog, with no port"
+    )
+    raise invalid(name, f"has {entry[:100]!a}, {problem}")
 
 
-def is_within(host: str, domains: Sequence[str]) -> bool:
-    return any(within_domain(host, domain) for domain in domains)
+def is_within(place: str, domains: Sequence[str]) -> bool:
+    """`place` is a host with any path. Paths match by whole segments, as hosts do by labels."""
+    host, _, path = place.partition("?")[0].partition("/")
+    return any(
+        within_domain(host, domain) and f"{path}/".startswith(below and f"{below}/")
+        for domain, _, below in (entry.partition("/") for entry in domains)
+    )
 
 
 def site_operators(include: Sequence[str], exclude: Sequence[str]) -> str:

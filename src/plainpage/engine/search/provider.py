@@ -28,9 +28,20 @@ class Provider(Protocol):
         """Page `number`, from 1."""
 
 
+class RefusedError(Error):
+    """The provider will not serve this server. No caller can help that, so it is never billed."""
+
+
 def failure(provider: str, problem: str, status: int | None = None) -> Error:
     code = Code.RATE_LIMITED if status == 429 else Code.UPSTREAM_ERROR
-    return Error(code, f"{provider} {problem}.")
+    return (RefusedError if status in (401, 403, 429) else Error)(code, f"{provider} {problem}.")
+
+
+def joined(errors: Sequence[Error], opening: str) -> Error:
+    """With every reason, and otherwise like the last."""
+    message, last = opening + " ".join(error.message for error in errors), errors[-1]
+    hint = " ".join(error.hint for error in errors if error.hint) or None
+    return type(last)(last.code, message, retry_after=last.retry_after, hint=hint)
 
 
 def hits_from(provider: str, results: object, fields: tuple[str, str, str, str]) -> list[Hit]:

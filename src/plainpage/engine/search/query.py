@@ -73,11 +73,11 @@ class Query:
         """Whether `period` says all that the dates do."""
         return self.when not in (None, "180d") and not (self.since or self.until)
 
-    def admits(self, host: str, published: str | None) -> bool:
-        """A hit without a date is judged by its host alone."""
-        if self.include_domains and not is_within(host, self.include_domains):
+    def admits(self, place: str, published: str | None) -> bool:
+        """A hit without a date is judged by its host and path alone."""
+        if self.include_domains and not is_within(place, self.include_domains):
             return False
-        if is_within(host, self.exclude_domains):
+        if is_within(place, self.exclude_domains):
             return False
         if not published:
             return True

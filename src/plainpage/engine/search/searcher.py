@@ -10,7 +10,7 @@ from importlib import import_module
 from plainpage.engine.pipeline import permit
 from plainpage.engine.result import Result
 from plainpage.engine.search.brave import Brave
-from plainpage.engine.search.provider import Provider, failure
+from plainpage.engine.search.provider import Provider, failure, joined
 from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.engine.search.searxng import Searxng
 from plainpage.engine.search.sieve import Sieve
@@ -82,9 +82,7 @@ async def search(query: Query, settings: Settings) -> Found[Hit]:
     reasons = " ".join(error.message for error in errors)
     if len(errors) == len(providers):
         if not sieve.hits:
-            hint = " ".join(error.hint for error in errors if error.hint) or None
-            code, retry_after = errors[-1].code, errors[-1].retry_after
-            raise Error(code, f"The search failed. {reasons}", retry_after=retry_after, hint=hint)
+            raise joined(errors, "The search failed. ")
         stopped = f"The search stopped at {len(sieve.hits)} of {query.limit} hits. {reasons}"
         sieve.warnings.append(Notice("SEARCH_INCOMPLETE", stopped))
     elif errors:

@@ -7,6 +7,12 @@ from plainpage.model.settings import Settings
 from plainpage.model.words import tidy
 
 _MAX_FAILED_ENGINES = 10
+_FOR_ITS_LIMITER = {"Accept": "application/json, text/html;q=0.1", "Accept-Language": "*"}
+_ADVICE = {
+    302: "it is a redirect, so check PLAINPAGE_SEARXNG_URL",
+    403: "add json to search.formats in its settings.yml",
+    429: "add this server's address to pass_ip in its limiter.toml",
+}
 
 
 class Searxng:
@@ -24,16 +30,13 @@ class Searxng:
             "categories": "news" if query.is_news else "general",
             "language": f"{'nb' if query.lang == 'no' else query.lang}-{query.country}",
             "pageno": str(number),
+            "safesearch": "1",
         }
         if query.period:
             parameters["time_range"] = query.period
-        status, _, body = await self._api.get(self._url, parameters)
-        if status == 403:
-            raise failure(
-                self.name, "refused JSON (403): add json to search.formats in its settings.yml"
-            )
-        if 300 <= status < 400:
-            raise failure(self.name, "answered with a redirect: check PLAINPAGE_SEARXNG_URL")
+        status, _, body = await self._api.get(self._url, parameters, **_FOR_ITS_LIMITER)
+        if advice := _ADVICE.get(302 if 300 <= status < 400 else status):
+            raise failure(self.name, f"answered {status}: {advice}", status)
         if status != 200 or body is None:
             said = (
                 f": {str(body['error'])[:200]}"

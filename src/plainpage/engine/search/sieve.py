@@ -48,7 +48,7 @@ class Sieve:
             identities.add(key)
             if key in self.hits or self.is_full:
                 continue
-            if not query.admits(target.host, hit.published):
+            if not query.admits(target.host + target.path, hit.published):
                 self._outside.add(key)
             elif hit.published or not query.has_dates or (asked.has_dates and batch.is_in_period):
                 self.hits[key] = hit

@@ -10,9 +10,10 @@ import fastapi
 from fastapi import APIRouter, Depends, Response
 
 from plainpage.engine.result import Result
+from plainpage.engine.search.domains import is_within
 from plainpage.engine.search.query import Found, Hit
 from plainpage.model.errors import Code, Error
-from plainpage.model.urls import parse_target, within_domain
+from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
 from plainpage.server.bill import costs_a_credit
 from plainpage.server.http.calls import Call, Keyed, json_reply, present, secret_of
@@ -64,7 +65,7 @@ async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
     if asked.limit:
         found = await call.service.search(call.caller, query, asked.request(), focused=False)
     warnings += found.warnings
-    found.sort(key=lambda pair: not _is_on(pair[0], preferred))
+    found.sort(key=lambda pair: not is_within(_place(pair[0].url), preferred))
     # The SDK's qna_search returns nothing but the answer, so the warning has to be there too.
     no_answer = ignored("include_answer", NO_MODEL)
     return _reply(
@@ -80,8 +81,8 @@ async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
     )
 
 
-def _is_on(hit: Hit, domains: Iterable[str]) -> bool:
-    return any(within_domain(parse_target(hit.url).host, domain) for domain in domains)
+def _place(url: str) -> str:
+    return (target := parse_target(url)).host + target.path
 
 
 def _found(hit: Hit, read: Result | Error | None, share_above: float) -> dict[str, Any]:
