@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from click.exceptions import Exit
 
-from plainpage.cli.output import emit, emit_json, say, warn
+from plainpage.cli.output import emit, emit_header, emit_json, say, warn
 from plainpage.engine.background import iterate
 from plainpage.engine.batch.run import Event, Run, Work
 from plainpage.engine.crawl.crawler import Crawler
@@ -54,12 +54,14 @@ def follow_batch(run: Run, work: Callable[[], Work]) -> None:
     """Ends the command with the status that the outcomes call for."""
     counts: Counter[str] = Counter()
     events = iterate(run.events(work))
+    if not run.job.to_files:
+        emit_header(run.job.save_as)
     with running(events, run.job.to_files) as advance:
         for event in events:
             if isinstance(event, Report):
                 _tell_kept(event)
             else:
-                _tell_input(event, is_printed=not (run.job.to_files or run.job.chunk_size))
+                _tell_input(event, is_printed=run.job.prints_pages)
                 counts[event.kind] += event.kind != "note"
                 advance(counts.total(), run.total)
     if counts.total():

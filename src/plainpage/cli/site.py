@@ -11,10 +11,10 @@ import click
 from plainpage.cli import flags
 from plainpage.cli.flags import argument, option
 from plainpage.cli.help import FOLDER, OUTPUT, SCOPE
-from plainpage.cli.output import emit, emit_json, say, warn
+from plainpage.cli.output import emit, emit_header, emit_json, say, warn
 from plainpage.cli.session import Session
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
-from plainpage.model.document import chunk_lines, metadata_of
+from plainpage.model.document import ROW_FORMATS, chunk_lines, metadata_of
 from plainpage.model.options import invalid
 from plainpage.model.request import Request
 from plainpage.model.warnings import codes_of
@@ -52,9 +52,9 @@ def map_links(
 @flags.out
 @option(
     "--format save_as",
-    None,
-    "Give each page whole, or as a line of JSON for each chunk.",
-    type=click.Choice(["markdown", "chunks"]),
+    "FORMAT",
+    "Give each page as markdown, as chunks, or as rows such as items.csv or tables.jsonl.",
+    type=click.Choice(["markdown", "chunks", *ROW_FORMATS]),
     default="markdown",
     group=OUTPUT,
 )
@@ -134,24 +134,26 @@ def _to_stdout(given: dict[str, Any], session: Session) -> bool:
                 async for visit in visits:
                     yield visit
 
+    emit_header(recipe.save_as)
     with running(visits := iterate(crawling()), to_files=False):
         for visit in visits:
             counts[visit.step.outcome] += 1
-            _print(visit, recipe.chunk_size)
-            tell_visit(
-                visit, with_warnings=bool(recipe.chunk_size)
-            )  # chunks have no place for them
+            _print(visit, recipe.save_as, recipe.chunk_size)
+            # Chunks and rows have no place for warnings.
+            tell_visit(visit, with_warnings=recipe.save_as != "markdown")
     tell_crawl(crawlers[0], counts)
     return not crawlers[0].has_failed
 
 
-def _print(visit: "Visit", chunk_size: int | None) -> None:
+def _print(visit: "Visit", save_as: str, chunk_size: int | None) -> None:
     page, known = (
         visit.result and visit.result.page,
         {"url": visit.step.url, "depth": visit.step.depth},
     )
     if chunk_size:
         emit(chunk_lines(page.chunks(chunk_size) if page else ()), end="")
+    elif save_as in ROW_FORMATS:
+        emit(page._write_rows(save_as, is_one_of_many=True) if page else "", end="")
     elif page:
         content = {"warning_codes": codes_of(page.warnings), "markdown": page.markdown}
         emit_json({"success": True, **metadata_of(page), **known, **content})
@@ -174,7 +176,7 @@ def _to_folder(
         for event in events:
             if not isinstance(event, Report):
                 counts[event.step.outcome] += 1
-                tell_visit(event, with_warnings=bool(mirror.recipe.chunk_size))
+                tell_visit(event, with_warnings=mirror.recipe.save_as != "markdown")
                 advance(done := mirror.crawler.frontier.counted, done + mirror.crawler.waiting)
             elif refresh or mirror.refresh:
                 tell_changes(event, why_stopped(mirror.crawler))

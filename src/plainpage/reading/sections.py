@@ -86,7 +86,7 @@ def _omitted(page: Document, wanted: str) -> list[Block]:
         return parts[wanted]
     if parts:
         advice = f"The omitted parts are {', '.join(parts)}."
-    elif page.original:
+    elif page.original and page.original.options.main and not page.original.options.select:
         advice = "Nothing sizeable was left out of this page."
     else:
         advice = "Parts are omitted only from HTML, with main on and no select."

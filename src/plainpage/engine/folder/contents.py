@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, Self
 
 from plainpage.engine.folder.records import sha256
 from plainpage.model import media
-from plainpage.model.document import chunk_lines
+from plainpage.model.document import ROW_FORMATS, chunk_lines
 from plainpage.model.words import as_json
 from plainpage.page import Page
 
 SUFFIXES = {"markdown": ".md", "text": ".txt", "html": ".html", "json": ".json", "chunks": ".jsonl"}
+SUFFIXES |= {name: f".{name}" for name in ROW_FORMATS}
 
 _ABOUT = ("title", "description", "author", "published", "lang")
 _FROM_THE_PAGE = ("url", "final_url", *_ABOUT, "words", "warnings")
@@ -33,6 +34,8 @@ def contents_of(page: Page, save_as: str, chunk_size: int | None, **more: str) -
     more.pop("fetched_at", None)  # only front matter can say when, and yet keep its edition
     if chunk_size:
         text = chunk_lines(page.chunks(chunk_size), **more)
+    elif save_as in ROW_FORMATS:
+        text = page._write_rows(save_as, more.get("source"))
     elif save_as == "json":
         text = as_json({"success": True, **more, **page.to_dict()}, indent=2) + "\n"
     else:

@@ -16,6 +16,7 @@ from plainpage.engine.folder.folder import Folder, Report
 from plainpage.engine.folder.recipe import SCOPE, Recipe, check_headers, names_of
 from plainpage.engine.folder.refresh import Refresh
 from plainpage.engine.folder.site import Site
+from plainpage.model.document import ROW_FORMATS
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import PrivateHeaders
 from plainpage.model.options import Options
@@ -83,6 +84,7 @@ class Mirror:
     def _recipe(self, folder: Folder, old: Recipe | None, refresh: bool) -> Recipe:
         file = next(folder.entries("crawl"), None)
         held = file and ("chunks" if file.path.endswith(".jsonl") else "markdown")
+        held = old.save_as if held and old and old.save_as in ROW_FORMATS else held
         if held and self._given.get("save_as", held) != held:
             message = f"{self._root} holds {held}. Use another folder for {self._given['save_as']}."
             raise Error(Code.FILE_ERROR, message)

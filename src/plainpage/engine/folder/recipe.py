@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT, Plan, crawl_plan
 from plainpage.engine.crawl.scope import same_site
-from plainpage.model.document import size_of_chunks
+from plainpage.model.document import ROW_FORMATS, size_of_chunks
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import PrivateHeaders
 from plainpage.model.options import DECLARED, Options, for_many_pages, invalid
@@ -17,6 +17,7 @@ from plainpage.model.urls import parse_target
 RECIPE = ".plainpage-crawl.jsonl"
 """Its first line is the recipe. Formats 1 and 2 have a line for each step below that."""
 SCOPE = ("url", "depth", "include_paths", "exclude_paths", "same_host", "sitemap")
+FORMATS = ("markdown", "chunks", *ROW_FORMATS)
 _PLAN = (*SCOPE, "limit", "delay")
 
 
@@ -24,6 +25,7 @@ _PLAN = (*SCOPE, "limit", "delay")
 class Recipe:
     plan: Plan
     options: Options
+    save_as: str
     chunk_size: int | None
     local_links: bool
     header_names: str
@@ -32,14 +34,16 @@ class Recipe:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """From arguments of `mirror`, which is also how it is stored."""
-        chunk_size = size_of_chunks(values.get("save_as") or "markdown", values.get("chunk_size"))
-        if values.get("save_as") not in (None, "markdown", "chunks"):
-            raise invalid("save_as", "must be markdown or chunks for a crawl")
-        if chunk_size and values.get("local_links"):
-            raise invalid("local_links", "is for Markdown files, not for chunks")
+        save_as = values.get("save_as") or "markdown"
+        chunk_size = size_of_chunks(save_as, values.get("chunk_size"))
+        if save_as not in FORMATS:
+            raise invalid("save_as", "must be markdown or chunks for a crawl, or a format of rows")
+        if save_as != "markdown" and values.get("local_links"):
+            raise invalid("local_links", f"is for Markdown files, not for {save_as}")
         return cls(
             crawl_plan(**{name: values[name] for name in _PLAN if name in values}),
             for_many_pages(Options.checked(**{k: v for k, v in values.items() if k in DECLARED})),
+            save_as,
             chunk_size,
             bool(values.get("local_links")),
             values.get("header_names", ""),
@@ -60,7 +64,7 @@ class Recipe:
             "url": self.plan.urls[0],
             "sitemap": self.plan.sitemap != "skip",
             **{name: getattr(self.options, name) for name in DECLARED},
-            "save_as": "chunks" if self.chunk_size else "markdown",
+            "save_as": self.save_as,
             **{name: getattr(self, name) for name in ("chunk_size", "local_links", "header_names")},
         }
 

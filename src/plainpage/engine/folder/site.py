@@ -9,7 +9,7 @@ from plainpage.engine.core import Engine
 from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.scope import clean
 from plainpage.engine.crawl.visits import Outcome, Step
-from plainpage.engine.folder.contents import Contents, PageFile, contents_of
+from plainpage.engine.folder.contents import SUFFIXES, Contents, PageFile, contents_of
 from plainpage.engine.folder.folder import Entry, Folder, Report, described
 from plainpage.engine.folder.names import possible_paths, stem_of
 from plainpage.engine.folder.recipe import Recipe
@@ -30,7 +30,7 @@ def key_of(url: str) -> str:
 class Site:
     def __init__(self, folder: Folder, engine: Engine, recipe: Recipe) -> None:
         self.folder, self.engine, self.recipe = folder, engine, recipe
-        self._suffix = ".jsonl" if recipe.chunk_size else ".md"
+        self._suffix = SUFFIXES[recipe.save_as]
         self.replies = Replies(folder, engine, self._suffix, "reply")
         self.answered: dict[str, Reply] = {}
         """By the URL that was asked for, until the reply is believed."""
@@ -39,8 +39,7 @@ class Site:
         return self.folder.entry("crawl", key_of(url)) if url else None
 
     async def _write(self, page: Page, fetched_at: str) -> Contents:
-        size = self.recipe.chunk_size
-        return contents_of(page, "chunks" if size else "markdown", size, fetched_at=fetched_at)
+        return contents_of(page, self.recipe.save_as, self.recipe.chunk_size, fetched_at=fetched_at)
 
     async def fetch(self, request: Request, before_hop: BeforeHop) -> Result:
         """As the crawler reads a page."""

@@ -13,6 +13,7 @@ from plainpage.engine.crawl.mapping import map_plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.result import fields_of
 from plainpage.engine.search.query import MAX_HITS, Query, make_query
+from plainpage.model.document import DataKind
 from plainpage.model.options import (
     DECLARED,
     DEFAULT_MAX,
@@ -77,6 +78,7 @@ def _with_options(tool: Tool) -> Tool:
         kind, default = {
             "flag": (bool, declared.default),
             "chars": (Max, DEFAULT_MAX),
+            "count": (int, 1),
             "seconds": (float, 0),
             "choice": (Literal[("default", *declared.choices)], "default"),
         }.get(declared.kind, (str, ""))
@@ -131,11 +133,18 @@ class _Tools:
         return await self._page(context, Request(url, options, "source"), "fetch_html")
 
     async def fetch_structured_data(
-        self, context: Context, url: str, max: Chars = DEFAULT_MAX, cursor: str = ""
+        self,
+        context: Context,
+        url: str,
+        max: Chars = DEFAULT_MAX,
+        cursor: str = "",
+        data: Literal["jsonld", DataKind] = "jsonld",
+        max_pages: int = 1,
     ) -> str:
-        """Get a page's schema.org data (JSON-LD), such as a product's price or a recipe."""
-        options = _options(format="text", max=max, cursor=cursor)
-        return await self._page(context, Request(url, options, "jsonld"), "fetch_structured_data")
+        """Get a page's schema.org JSON-LD, its tables, its product, a thread's posts or a listing's items."""
+        options = _options(format="text", max=max, cursor=cursor, max_pages=max_pages)
+        content: Any = {"jsonld": "jsonld", "tables": "tables.csv"}.get(data, f"{data}.jsonl")
+        return await self._page(context, Request(url, options, content), "fetch_structured_data")
 
     async def search_web(
         self, context: Context, query: str, country: Country = "US", lang: Language = "",
