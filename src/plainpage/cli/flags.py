@@ -20,8 +20,10 @@ Decorator = Callable[[Function], Function]
 PATH = click.Path(path_type=Path, readable=False)
 _SLOW = ("render", "wait", "wait_for", "ocr")
 FOR_PAGES = [name for name in DECLARED if name != "format"]
-FOR_FILES = [name for name in FOR_PAGES if name not in ("render", "wait", "wait_for")]
-FOR_WHOLE_PAGES = [name for name in FOR_PAGES if not DECLARED[name].picks_part]
+FOR_FILES = [name for name in FOR_PAGES if name not in ("render", "wait", "wait_for", "max_pages")]
+FOR_WHOLE_PAGES = [
+    name for name in FOR_PAGES if not DECLARED[name].picks_part and name != "max_pages"
+]
 
 
 def argument(name: str, metavar: str, help: str, **more: Any) -> Decorator:
@@ -58,8 +60,9 @@ listing = option(
 )
 save_as = option(
     "--format save_as",
-    None,
-    "What to print. json has every field of the page, and chunks is a line of JSON for each chunk.",
+    "FORMAT",
+    "What to print: markdown, text, html, json with every field of the page, chunks with a line of"
+    " JSON for each, or rows. For rows, add .csv or .jsonl to tables, product, posts or items.",
     type=click.Choice(get_args(SaveAs)),
     default="markdown",
     group=OUTPUT,
@@ -115,6 +118,7 @@ def _reading_flag(name: str) -> Decorator:
         "text": ("TEXT", {}),
         "selector": ("CSS", {"multiple": True}),
         "chars": ("CHARS", {"type": int}),
+        "count": ("NUMBER", {"type": int}),
         "seconds": ("SECONDS", {"type": float}),
         "choice": ("|".join(declared.choices), {}),
     }[declared.kind]

@@ -21,12 +21,13 @@ MIN_CHARS = 500
 MAX_CHARS = 100_000
 MIN_CHUNK_CHARS = 100
 MAX_TEXT_OPTION = 2000
+MAX_PAGES = 100
 MAX_WAIT = 600
 """The operator sets a lower limit."""
 
 
 class Declaration(NamedTuple):
-    kind: Literal["flag", "text", "selector", "chars", "seconds", "choice"]
+    kind: Literal["flag", "text", "selector", "chars", "count", "seconds", "choice"]
     default: Any
     help: str
     choices: tuple[str, ...] = ()
@@ -75,6 +76,9 @@ class Options:
     wait_for: str | None = _option("selector", None, "Wait in the browser for this CSS to match.")
     pages: str | None = _option(
         "text", None, "Only these pages of a PDF: 10-20, or by their labels, printed iv-12."
+    )
+    max_pages: int | None = _option(
+        "count", None, "Read on through the next pages, up to this many in all, and join them."
     )
 
     @staticmethod
@@ -143,6 +147,8 @@ class OptionArguments(TypedDict, total=False):
     """Wait in the browser for this CSS to match."""
     pages: str | None
     """Only these pages of a PDF: 10-20, or by their labels, printed iv-12."""
+    max_pages: int | None
+    """Read on through the next pages, up to this many in all, and join them."""
 
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Options)}
@@ -171,6 +177,8 @@ def for_many_pages(options: Options, focus: str | None = None) -> Options:
     """The options for each page of a crawl or search; `focus` is the default there."""
     if options.cursor:
         raise invalid("cursor", "continues one page: pass it to fetch, with that page's URL")
+    if options.max_pages:
+        raise invalid("max_pages", "is for a page or a list of URLs, not for a crawl or a search")
     is_directed = options.focus or options.outline or options.section
     return options if is_directed else replace(options, focus=focus)
 
@@ -205,6 +213,8 @@ def _checked(name: str, value: object) -> Any:
             return _selector(name, value)
         case "chars":
             return whole_number(name, value, MIN_CHARS, MAX_CHARS)
+        case "count":
+            return None if whole_number(name, value, 1, MAX_PAGES) == 1 else value
         case "seconds":
             if type(value) not in (int, float) or not 0 <= value <= MAX_WAIT:  # type: ignore[operator]
                 raise invalid(name, f"must be from 0 to {MAX_WAIT} seconds")
