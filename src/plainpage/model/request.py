@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
+from plainpage.model.document import RowFormat
 from plainpage.model.headers import PrivateHeaders
 from plainpage.model.options import Options
 from plainpage.model.rules import Domains
@@ -13,8 +14,26 @@ from plainpage.model.urls import Target
 from plainpage.model.version import VERSION
 from plainpage.model.warnings import Notice, codes_of, with_codes
 
-Extra = Literal["links", "html", "source", "omitted", "doubtful", "trail", "controls", "frozen"]
-"""A field of `Result` that is filled only on request. `controls` is a part of the trail."""
+Extra = Literal[
+    "links",
+    "html",
+    "source",
+    "omitted",
+    "doubtful",
+    "trail",
+    "controls",
+    "frozen",
+    "tables",
+    "product",
+    "posts",
+    "items",
+    "csv",
+    "images",
+]
+"""A field of `Result` that is filled only on request. `controls` is a part of the trail.
+
+Those from `tables` on are the keys of `Result.data`.
+"""
 BeforeHop = Callable[[Target], Awaitable[None]]
 """Called for every hop of a download. It may wait, or refuse by raising."""
 
@@ -33,7 +52,7 @@ class Request:
     url: str = ""
     """Empty in the request that a search or a batch makes of each of its pages."""
     options: Options = _DEFAULTS
-    content: Literal["page", "none", "source", "jsonld"] = "page"
+    content: Literal["page", "none", "source", "jsonld"] | RowFormat = "page"
     extras: tuple[Extra, ...] = ()
     omit_content: bool = False
     """The content is read, but only the extras are wanted."""

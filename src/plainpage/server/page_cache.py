@@ -9,7 +9,7 @@ from typing import NamedTuple
 from plainpage.concurrency.shares import Share
 from plainpage.concurrency.single_flight import SingleFlight
 from plainpage.engine import pipeline
-from plainpage.engine.conversion import Frozen, NotOpenError, Task
+from plainpage.engine.conversion import Frozen, NotOpenError, Pages, Task
 from plainpage.engine.pool import Pool
 from plainpage.engine.result import MissingPartError, Result
 from plainpage.engine.robots_fetcher import fetcher_for
@@ -183,8 +183,8 @@ class PageCache:
         await self._store(request, download)
         return download
 
-    async def convert(self, file: File, request: Request) -> Result:
-        """An upload is not cached, but what its cursor continues is kept."""
+    async def convert(self, file: File | Pages, request: Request) -> Result:
+        """An upload or a series of pages is not cached, but what its cursor continues is kept."""
         async with self.pending.turn(request.owner, 0):
             result = await self._pool.convert(Task(file, request))
         return (await self._pin_rest(request, result, time.time())).warning(*request.warnings)
