@@ -10,11 +10,23 @@ from plainpage.model.errors import Error
 from plainpage.model.version import VERSION
 
 if TYPE_CHECKING:
-    from plainpage.blocking import convert_many, crawl, fetch, fetch_many, map, mirror, search, undo
+    from plainpage.blocking import (
+        convert_many,
+        crawl,
+        extract,
+        fetch,
+        fetch_many,
+        map,
+        mirror,
+        search,
+        undo,
+    )
     from plainpage.client import Client
     from plainpage.converting import convert
     from plainpage.engine.batch.results import Batch, BatchResult
     from plainpage.engine.crawl.results import Crawl, CrawlResult
+    from plainpage.engine.extract.evidence import Evidence
+    from plainpage.engine.extract.extractor import Extraction
     from plainpage.engine.folder.folder import Report
     from plainpage.engine.search.query import Hit
     from plainpage.model.data import Item, Post, Product, Table, Variant
@@ -25,44 +37,21 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
-    "Batch",
-    "BatchResult",
-    "Chunk",
-    "Client",
-    "Crawl",
-    "CrawlResult",
-    "Error",
-    "Hit",
-    "Item",
-    "Link",
-    "Notice",
-    "Omitted",
-    "Page",
-    "Post",
-    "Product",
-    "Quote",
-    "Report",
-    "Settings",
-    "Table",
-    "Variant",
-    "convert",
-    "convert_many",
-    "crawl",
-    "fetch",
-    "fetch_many",
-    "map",
-    "mirror",
-    "search",
-    "undo",
+    "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Evidence", "Extraction",
+    "Hit", "Item", "Link", "Notice", "Omitted", "Page", "Post", "Product", "Quote", "Report",
+    "Settings", "Table", "Variant", "convert", "convert_many", "crawl", "extract", "fetch",
+    "fetch_many", "map", "mirror", "search", "undo",
 ]  # fmt: skip
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.
 _NAMES = {
-    "blocking": "convert_many crawl fetch fetch_many map mirror search undo",
+    "blocking": "convert_many crawl extract fetch fetch_many map mirror search undo",
     "client": "Client",
     "converting": "convert",
     "engine.batch.results": "Batch BatchResult",
     "engine.crawl.results": "Crawl CrawlResult",
+    "engine.extract.evidence": "Evidence",
+    "engine.extract.extractor": "Extraction",
     "engine.folder.folder": "Report",
     "engine.search.query": "Hit",
     "model.data": "Item Post Product Table Variant",

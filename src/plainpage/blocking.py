@@ -4,7 +4,7 @@ import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 
 from plainpage.client import Client
 from plainpage.engine.background import iterate, wait_for
@@ -26,6 +26,9 @@ from plainpage.model.options import DECLARED, OptionArguments, Options, lists_op
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.page import Page
+
+if TYPE_CHECKING:
+    from plainpage.engine.extract.extractor import Extraction
 
 Value = TypeVar("Value")
 AnyPath = str | os.PathLike[str]
@@ -55,6 +58,29 @@ def fetch(
     """
     Options.checked(**options)  # editors find the options by this call
     return _with_client(settings, lambda client: client.fetch(url, headers=headers, **options))
+
+
+@lists_options(without=("cursor",))
+def extract(
+    url: str | Page,
+    schema: Mapping[str, Any] | type,
+    settings: Settings | None = None,
+    *,
+    prompt: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    **options: Unpack[OptionArguments],
+) -> "Extraction":
+    """Get a page's data in the shape of a schema, with evidence for each value.
+
+    url: The page's address, or a `Page` that you have already read.
+    schema: A JSON Schema or a Pydantic model. A property with `x-css` is read by that selector,
+        and the others by the language model that the settings name.
+    prompt: What else the language model should know.
+    settings, headers: As for `fetch`.
+    """
+    Options.checked(**options)  # editors find the options by this call
+    call = partial(Client.extract, prompt=prompt, headers=headers, **options)
+    return _with_client(settings, lambda client: call(client, url, schema))
 
 
 def map(

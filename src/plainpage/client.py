@@ -1,7 +1,7 @@
 """The library's verbs."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from plainpage.engine.core import Engine
 from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
@@ -11,10 +11,13 @@ from plainpage.engine.cursor_store import CursorMemory
 from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
-from plainpage.model.options import OptionArguments, Options, lists_options
+from plainpage.model.options import OptionArguments, Options, invalid, lists_options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.page import Page
+
+if TYPE_CHECKING:
+    from plainpage.engine.extract.extractor import Extraction
 
 # One for the process, so that a cursor from one `plainpage.fetch` continues in the next.
 _CURSORS = CursorMemory()
@@ -59,6 +62,25 @@ class Client:
         page = (await self._open_engine().fetch(_request(url, headers, **options))).page
         assert page  # a conversion in this process keeps it
         return page
+
+    @lists_options(without=("cursor",))
+    async def extract(
+        self,
+        url: str | Page,
+        schema: Mapping[str, Any] | type,
+        *,
+        prompt: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> "Extraction":
+        """A page's data, with evidence. The arguments are those of `plainpage.extract`."""
+        from plainpage.engine.extract.extractor import Wanted
+
+        if isinstance(url, Page) and (options or headers):
+            raise invalid(next(iter(options), "headers"), "is for a URL, not a Page in hand")
+        source = url if isinstance(url, Page) else _request(url, headers, **options)
+        found = await self._open_engine().extract(source, Wanted.checked(schema, prompt))
+        return found.as_model(schema) if isinstance(schema, type) else found
 
     async def map(
         self,

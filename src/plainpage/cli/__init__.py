@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from plainpage.cli import keys, quote, read, search, serve, site
+from plainpage.cli import extract, keys, quote, read, search, serve, site
 from plainpage.cli.help import Group
 from plainpage.cli.output import say
 from plainpage.model.errors import Error
@@ -28,6 +28,7 @@ def app() -> None:
 app.command()(read.fetch)
 app.command()(read.convert)
 app.command()(quote.quote)
+app.command()(extract.extract)
 app.command("map")(site.map_links)
 app.command()(site.crawl)
 app.command()(site.undo)

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from plainpage.engine import pipeline, sites
 from plainpage.engine.conversion import Frozen, Pages, Task, perform
@@ -20,6 +21,11 @@ from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
 from plainpage.reading.cursors import Cursor, unknown_cursor
+from plainpage.model.lazy import lazy
+from plainpage.page import Page
+
+if TYPE_CHECKING:
+    from plainpage.engine.extract.extractor import Extraction, Extractor, Wanted
 
 _THREAD_TURN_SECONDS = 1
 
@@ -87,6 +93,18 @@ class Engine:
 
         download = self._fetcher.download
         return await read_on(request, self.settings, self.fetch, download, join, before_hop)
+
+    async def extract(self, source: Request | Page, wanted: "Wanted") -> "Extraction":
+        self._extractor.permit(wanted)
+        page = source if isinstance(source, Page) else (await self.fetch(source)).page
+        assert page  # a conversion in this process keeps it
+        return await self._extractor.extract(page, wanted)
+
+    @lazy
+    def _extractor(self) -> "Extractor":
+        from plainpage.engine.extract.extractor import Extractor
+
+        return Extractor(self.settings)
 
     async def _keep_rest(self, request: Request, result: Result) -> Result:
         if not (self._cursors and result.rest and result.next_cursor):

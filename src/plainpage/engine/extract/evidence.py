@@ -1,0 +1,200 @@
+"""Where a page states a value, if it does. The model is not asked, since it would invent that too."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from plainpage.engine.extract.schema import Schema, below
+from plainpage.engine.extract.selectors import Picked
+from plainpage.formats.html.fields.dates import days_in
+from plainpage.model.lazy import lazy
+from plainpage.model.numerals import decimal_mark, numerals_in
+from plainpage.model.words import tidy
+from plainpage.page import Page
+from plainpage.reading.quotes import MAX_QUOTE_CHARS
+from plainpage.reading.quotes.directives import Directive
+from plainpage.reading.quotes.meaning import NEGATED
+
+_SENTENCE_END = re.compile(r"(?<=[^\W\d]{4}[.!?])\s+(?=[^a-z\d])|(?<=[。！？])|\n")
+_STRUCK = re.compile(r"~~.*?~~")
+# Their parts are not quantities.
+_CODED = re.compile(
+    r"(?<=\d{4})(?:[-/]\d\d?){2}|(?:\d\d?[-/]){2}(?=\d{4})|\[\d+\]|^\s*\d+\. |\S+://\S+"
+)
+_WORD = re.compile(r"[^\W\d_][^\W\dA-Z_]*|\d+")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d).*)?")
+_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
+_SCALES = {
+    "%": -2,
+    "percent": -2,
+    "k": 3,
+    "thousand": 3,
+    "m": 6,
+    "million": 6,
+    "bn": 9,
+    "billion": 9,
+}
+_SCALE = re.compile(rf"\s?({'|'.join(_SCALES)})(?!\w)", re.I)
+_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
+_DENIAL = re.compile(r"\b(?:no|not|never|false|without)\b|n['’]t\b|[✗✘❌☐]", re.I)
+_MONEY = re.compile("price|fee|cost|amount|total|salary", re.I)
+_PUNCTUATION = r"\s()\[\],;:'\"‘’“”„"
+_UNPUNCTUATED = re.compile(rf"(?:[^{_PUNCTUATION}]|(?<=\d)[,:](?=\d))+")
+_LINKED_WORDS = 60
+_NEAR = 3
+"""How many sentences away a value's name, or another value of its record, still counts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Whether the page states a value, and where."""
+
+    supported: bool
+    text: str = ""
+    """The page's words. If the value is not supported, these are the nearest, if any are near."""
+    url: str | None = None
+    """A link that scrolls to the words, or opens their page of a PDF."""
+
+
+def declared(page: Page) -> list[str]:
+    """What a page says about itself may stand nowhere in its text."""
+    facts = {"Title": page.title, "Author": page.author, "Published": page.published}
+    return [f"{name}: {value}" for name, value in facts.items() if value]
+
+
+class Witness:
+    def __init__(self, page: Page) -> None:
+        self._page, self._url = page, page.final_url or page.url
+        self.evidence: dict[str, Evidence] = {}
+        self._last = -_NEAR - 1
+
+    def check(self, value: Any, schema: Schema, at: str = "", name: str = "") -> Any:
+        """Record the evidence for each value within, and return the data with plain values."""
+        if isinstance(value, dict):
+            parts = schema.get("properties", {})
+            value = dict.fromkeys(parts) | value
+            return {k: self.check(v, parts.get(k, {}), below(at, k), k) for k, v in value.items()}
+        if isinstance(value, list):
+            items = schema.get("items", {})
+            return [self.check(v, items, below(at, n), name) for n, v in enumerate(value)]
+        if isinstance(value, Picked):
+            url = self._link(value.words) if value.is_shown else self._url
+            self.evidence[at] = Evidence(value.value is not None, value.words, url)
+            return value.value
+        self.evidence[at] = self._find(value, name, schema.get("description", ""))
+        return value
+
+    def _link(self, words: str) -> str | None:
+        """Quickly, since selectors may pick thousands of values."""
+        opening = " ".join(re.split(r"[\n\t^~]", words.lstrip("~- "))[0].split()[:8])
+        address = (self._url or "").partition("#")[0]
+        return f"{address}#:~:{Directive('', opening)}" if opening else self._url
+
+    @lazy
+    def _sentences(self) -> list[str]:
+        shown = [part for part in _SENTENCE_END.split(self._page.text) if part.strip()]
+        return [*shown, *declared(self._page)]
+
+    @lazy
+    def _standing(self) -> list[str]:
+        """The same in lower case, without what is struck out."""
+        return [tidy(_STRUCK.sub(" ", sentence)).casefold() for sentence in self._sentences]
+
+    @lazy
+    def _mark(self) -> str:
+        return decimal_mark(self._page.text, self._page.lang)
+
+    @lazy
+    def _numbers(self) -> dict[Decimal | str, list[int]]:
+        """For each number and each day, the sentences that state it."""
+        places = defaultdict(list)
+        for index, sentence in enumerate(self._standing):
+            for number in self._numbers_in(sentence):
+                places[number].append(index)
+        return places
+
+    def _numbers_in(self, sentence: str) -> Iterator[Decimal | str]:
+        for number, _, end in numerals_in(plain := _CODED.sub(" ", sentence), self._mark):
+            yield number
+            if scale := _SCALE.match(plain, end):
+                yield number.scaleb(_SCALES[scale[1]])
+        words = sentence.replace(",", " ").replace(".", " ").split()
+        yield from (Decimal(count) for count, word in enumerate(_COUNTS.split()) if word in words)
+        yield from (day.isoformat() for day in days_in(sentence, (self._page.lang or "").lower()))
+
+    def _find(self, value: object, name: str, description: str) -> Evidence:
+        if value is None or not any(map(str.isalnum, str(value))):
+            return Evidence(False)
+        if isinstance(value, str) and value.startswith(("http://", "https://")):
+            links = {link.url: link.text for link in self._page.links}
+            is_named = value in (self._url, self._page.canonical, self._page.image, *links)
+            if is_named or f"({value})" in self._page.markdown:
+                return Evidence(True, links.get(value) or value, self._url)
+        places = self._places(value, " ".join(_WORD.findall(name)).casefold())
+        if isinstance(value, str):
+            # It also knows the page's other parts, other spellings, and a quote that drops a "not".
+            quote = self._page.find_quote(value[:MAX_QUOTE_CHARS])
+            is_exact = quote.match == "exact" and len(value) <= MAX_QUOTE_CHARS
+            if not places or NEGATED in quote.warnings:
+                return Evidence(is_exact, quote.text, quote.url)
+        about = f"{name} {description}"
+        terms = {word.casefold()[:5] for word in _WORD.findall(about) if len(word) > 3}
+        terms |= {name.casefold(), *(_SIGNS.values() if _MONEY.search(about) else ())} - {""}
+        best = max(places, key=lambda index: self._fit(index, terms), default=None)
+        if best is None or (self._is_commonplace(value) and not self._fit(best, terms)):
+            return Evidence(False, "" if best is None else tidy(self._sentences[best]))
+        self._last = best
+        sentence = tidy(self._sentences[best])
+        if sentence in declared(self._page):
+            return Evidence(True, sentence, self._url)
+        opening = " ".join(sentence.split()[:_LINKED_WORDS])[:MAX_QUOTE_CHARS]
+        return Evidence(True, sentence, self._page.find_quote(opening).url or self._url)
+
+    def _places(self, value: object, name: str) -> list[int]:
+        """The sentences that state the value."""
+        if isinstance(value, bool):
+            # Only its name can stand for it: "In stock", "Not refundable", "Pets allowed: no".
+            named = self._with_words(re.sub("^(?:is|has) ", "", name))
+            return [at for at in named if bool(_DENIAL.search(self._standing[at])) != value]
+        if not isinstance(value, str):
+            return self._numbers.get(Decimal(str(value)), [])
+        if moment := _MOMENT.fullmatch(value):
+            day, hour, minute = moment.groups()
+            time = re.compile(
+                rf"(?<!\d)0?(?:{int(hour)}|{int(hour) % 12 or 12})[:.h]{minute}"
+                if hour and hour + minute != "0000"
+                else ""
+            )
+            return [at for at in self._numbers.get(day, []) if time.search(self._standing[at])]
+        if re.fullmatch(r"-?\d+\.\d+", value) and (places := self._places(float(value), name)):
+            return places
+        signed = [at for at, text in enumerate(self._standing) if _SIGNS.get(value, "\0") in text]
+        return self._with_words(value) or self._with_words(value.replace("_", " ")) or signed
+
+    def _with_words(self, words: str) -> list[int]:
+        """They must be whole, and no part of a longer number. Their punctuation may differ."""
+        if not (pieces := _UNPUNCTUATED.findall(words.casefold())):
+            return []
+        spelt = f"[{_PUNCTUATION}]+".join(map(re.escape, pieces))
+        whole = re.compile(rf"(?<!\w)(?<!\d[.,]){spelt}(?!\w|[.,^]\d)")
+        longest = max(pieces, key=len)
+        return [
+            at for at, text in enumerate(self._standing) if longest in text and whole.search(text)
+        ]
+
+    def _fit(self, index: int, terms: set[str]) -> float:
+        """Above zero if the place is by the value's name, or just after the value before it."""
+        here, before = (
+            self._standing[index],
+            " ".join(self._standing[max(0, index - _NEAR) : index]),
+        )
+        named = sum((term in here) + (term in before) / 2 for term in terms)
+        return named + (0 <= index - self._last <= _NEAR)
+
+    def _is_commonplace(self, value: object) -> bool:
+        """A page that is full of small numbers has nearly any of them by chance."""
+        small = {*range(100)}
+        return type(value) is not bool and value in small and len(small & self._numbers.keys()) > 10

@@ -1,0 +1,171 @@
+"""A caller's JSON Schema, checked against our limits and reduced to a tree without references."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import re2
+from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+
+from plainpage.model.errors import Error
+from plainpage.model.options import invalid
+
+Schema = dict[str, Any]
+
+MAX_CHARS = 50_000
+MAX_DEPTH = 10
+MAX_PARTS = 500
+SELECTOR = "x-css"
+# Other keywords only annotate, so they are dropped.
+_KEPT = (
+    f"{SELECTOR} type enum const required description format pattern minimum maximum multipleOf "
+    "exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems uniqueItems"
+)
+_REFUSED = (
+    "not if contains patternProperties propertyNames dependentSchemas dependentRequired "
+    "unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef"
+)
+_QUIET = re2.Options()
+_QUIET.log_errors = False
+
+
+def plain_schema(given: object) -> Schema:
+    """From a JSON Schema, its text or bytes, or a Pydantic model. No reference is ever fetched."""
+    is_model = hasattr(given, "model_json_schema")
+    try:
+        source = given.model_json_schema() if is_model else given  # type: ignore[attr-defined]
+        text = source if isinstance(source, str | bytes) else json.dumps(source, allow_nan=False)
+        if len(text) > MAX_CHARS:
+            raise invalid("schema", f"is longer than {MAX_CHARS:,} characters")
+        root = json.loads(text)
+        schema = _Reducer(root, is_model).reduce(root, "", ())
+        Draft202012Validator.check_schema(schema, format_checker=None)
+    except SchemaError as problem:
+        raise invalid(
+            "schema", f"is wrong at {pointer(problem)}: {problem.message[:200]}"
+        ) from None
+    except (TypeError, ValueError, AttributeError, RecursionError) as problem:
+        raise invalid("schema", f"must be a JSON Schema or a Pydantic model ({problem})") from None
+    if not (schema.keys() & {"type", "anyOf", "enum", SELECTOR}):
+        example = '{"type": "object", "properties": {"fee": {"type": "number"}}}'
+        raise invalid("schema", f"must have a type or properties, as in {example}")
+    return schema
+
+
+class _Reducer:
+    def __init__(self, root: Schema, is_model: bool) -> None:
+        self._root, self._is_model, self._parts = root, is_model, 0
+
+    def reduce(self, node: Any, at: str, within: tuple[str, ...]) -> Schema:
+        """`at` names the node for an error, and `within` are the references that led to it."""
+        self._parts += 1
+        if self._parts > MAX_PARTS or at.count("/") > MAX_DEPTH:
+            raise invalid("schema", f"may have {MAX_PARTS} parts, nested {MAX_DEPTH} deep")
+        if not isinstance(node := {} if node is True else node, dict):
+            raise _wrong(at, 'something other than a schema, such as {"type": "string"}')
+        if (reference := node.get("$ref")) is not None:
+            merged = self._target(reference, at, within) | _without(node, "$ref")
+            return self.reduce(merged, at, (*within, reference))
+        for name in ("allOf", "anyOf", "oneOf"):
+            # Pydantic spells an optional value as a choice between it and null.
+            choices = [choice for choice in node.get(name, ()) if choice != {"type": "null"}]
+            if len(choices) == 1:
+                return self.reduce(choices[0] | _without(node, name), at, within)
+        if refused := [name for name in (*_REFUSED.split(), "allOf") if name in node]:
+            raise _wrong(at, f"{refused[0]}, which is not supported")
+
+        schema = {name: node[name] for name in _KEPT.split() if name in node}
+        if "pattern" in schema and not _is_linear(schema["pattern"]):
+            if not self._is_model:
+                raise _wrong(at, "a pattern that RE2 does not take, such as one that looks ahead")
+            del schema["pattern"]  # the model itself will check it
+        if "properties" in node:
+            schema.setdefault("type", "object")
+            schema["properties"] = {
+                name: self.reduce(inner, below(at, name), within)
+                for name, inner in node["properties"].items()
+            }
+        if "items" in node:
+            schema.setdefault("type", "array")
+            schema["items"] = self.reduce(node["items"], f"{at}/0", within)
+        if (others := node.get("additionalProperties", True)) not in (True, {}):
+            schema["additionalProperties"] = others and self.reduce(others, f"{at}/*", within)
+        for name, plain in (("anyOf", "anyOf"), ("oneOf", "anyOf"), ("prefixItems", "prefixItems")):
+            if name in node:
+                schema[plain] = [self.reduce(choice, at, within) for choice in node[name]]
+                if any(map(has_selector, schema[plain])):
+                    raise _wrong(at, f"{SELECTOR} inside {name}: put it beside {name}")
+        return schema
+
+    def _target(self, reference: str, at: str, within: tuple[str, ...]) -> Schema:
+        if reference in within:
+            raise _wrong(at, "a $ref that leads back to itself")
+        if not reference.startswith("#"):
+            raise _wrong(at, "a $ref to another document, and none is fetched")
+        target = self._root
+        try:
+            for name in reference.split("/")[1:]:
+                name = name.replace("~1", "/").replace("~0", "~")
+                target = target[int(name) if isinstance(target, list) else name]
+        except (LookupError, ValueError, TypeError):
+            raise _wrong(at, f"a $ref to {reference}, which is not there") from None
+        return target
+
+
+def _wrong(at: str, what: str) -> Error:
+    return invalid("schema", f"has, at {at or 'its top'}, {what}")
+
+
+def _without(node: Schema, name: str) -> Schema:
+    return {key: value for key, value in node.items() if key != name}
+
+
+def _is_linear(pattern: str) -> bool:
+    with suppress(re2.error):
+        return bool(re2.compile(pattern, _QUIET))
+    return False
+
+
+def below(at: str, name: object) -> str:
+    """The JSON pointer of a property or an item."""
+    return f"{at}/{str(name).replace('~', '~0').replace('/', '~1')}"
+
+
+def pointer(problem: ValidationError | SchemaError) -> str:
+    return "".join([below("", name) for name in problem.absolute_path]) or "the top"
+
+
+def types_of(schema: Schema) -> list[str]:
+    """Those that a value may have, apart from null."""
+    own = schema.get("type", [])
+    choices = [kind for choice in schema.get("anyOf", ()) for kind in types_of(choice)]
+    return [kind for kind in ([own] if isinstance(own, str) else own) if kind != "null"] + choices
+
+
+def parts_of(schema: Schema) -> Iterator[Schema]:
+    """The schema, and all within it."""
+    yield schema
+    lists = [*schema.get("anyOf", ()), *schema.get("prefixItems", ())]
+    singles = filter(None, [schema.get("items"), schema.get("additionalProperties")])
+    for inner in (*schema.get("properties", {}).values(), *lists, *singles):
+        yield from parts_of(inner)
+
+
+def has_selector(schema: Schema) -> bool:
+    return any(SELECTOR in part for part in parts_of(schema))
+
+
+def _matches(_: object, pattern: str, value: object, __: Schema) -> Iterator[ValidationError]:
+    if isinstance(value, str) and not re2.search(pattern, value.encode(errors="replace").decode()):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+_Validator = validators.extend(Draft202012Validator, {"pattern": _matches})  # type: ignore[no-untyped-call]
+
+
+def misfits(value: object, schema: Mapping[str, Any]) -> Iterator[ValidationError]:
+    """Null fits everywhere, since it stands for what the page does not state."""
+    return (
+        problem for problem in _Validator(schema).iter_errors(value) if problem.instance is not None
+    )

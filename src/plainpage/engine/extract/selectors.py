@@ -1,0 +1,162 @@
+"""The values that a schema's `x-css` selectors pick from a page's HTML."""
+
+import re
+from typing import Any, NamedTuple
+
+from turbohtml import Element
+
+from plainpage import formats
+from plainpage.engine.extract.schema import SELECTOR, Schema, below, has_selector, types_of
+from plainpage.formats.file import File
+from plainpage.formats.html.classes import ClassIndex
+from plainpage.formats.html.fields.dates import parse_date
+from plainpage.formats.html.metadata.head import Head
+from plainpage.formats.html.normalise import remove_hidden
+from plainpage.formats.html.scan import parse
+from plainpage.model.errors import Code, Error
+from plainpage.model.numerals import decimal_mark, numerals_in
+from plainpage.model.options import Options, invalid
+from plainpage.model.urls import web_url
+from plainpage.model.words import strip_controls, tidy
+
+MAX_VALUES = 100_000
+MAX_CHARS = 20_000_000
+_SUFFIX = re.compile(r"::(?:text|attr\(\s*([^\s)]+)\s*\))\s*$")
+_STRUCK = re.compile(r"~~.*?~~", re.S)
+# These show no text. As in microdata, an attribute is their value.
+_OWN_ATTRIBUTE = {"meta": "content", "img": "src", "link": "href", "input": "value"}
+_ADDRESSES = ("href", "src", "action", "poster", "cite", "data-src")
+# What is inside these reads differently without them.
+_WRAPPERS = {
+    **{tag: tag for tag in ("pre", "del", "s", "strike", "ul", "ol", "dl", "table")},
+    **dict.fromkeys(("thead", "tbody", "tfoot", "tr"), "table"),
+}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class Picked(NamedTuple):
+    """It stands in the data in place of its value, until the evidence is taken from it."""
+
+    value: Any
+    """None if the words are no value of the schema's type."""
+    words: str
+    is_shown: bool
+
+
+def remainder(schema: Schema, at: str = "") -> Schema | None:
+    """What the selectors leave to the model. It refuses a schema whose selectors are unsound."""
+    if not has_selector(schema):
+        return schema
+    _split(schema.get(SELECTOR, "*"), at)
+    if "items" in schema:
+        if not (SELECTOR in schema or SELECTOR in schema["items"]):
+            raise invalid("schema", f"needs {SELECTOR} at {at or 'its top'}, to pick each item")
+        if remainder({SELECTOR: "*"} | schema["items"], f"{at}/0"):
+            raise invalid("schema", f"needs {SELECTOR} on every property of the items of {at}")
+    properties = schema.get("properties", {}).items()
+    rest = {name: left for name, inner in properties if (left := remainder(inner, below(at, name)))}
+    required = [name for name in schema.get("required", ()) if name in rest]
+    return {"type": "object", "properties": rest, "required": required} if rest else None
+
+
+def _split(selector: object, at: str = "") -> tuple[str, str | None]:
+    """The CSS, which is empty for the element in hand, and the attribute to read."""
+    if not isinstance(selector, str):
+        raise invalid("schema", f"needs a CSS selector as {SELECTOR} at {at}")
+    suffix = _SUFFIX.search(selector)
+    css = selector[: suffix.start() if suffix else None].strip()
+    css = f":scope {css}" if css.startswith(">") else "" if css == ":scope" else css
+    try:
+        Element("div").matches(css or "*")
+    except ValueError as problem:
+        raise invalid("schema", f"has a wrong {SELECTOR} at {at}: {problem}") from None
+    return css, suffix[1] if suffix else None
+
+
+class Picker:
+    def __init__(self, html: str, url: str | None, *, resolves_urls: bool) -> None:
+        # Selectors see the page as it was written, and text is read from a twin with nothing hidden.
+        self._root, shown = parse(html), parse(html)
+        self._twins = dict(zip(self._root.iter_elements(), shown.iter_elements(), strict=True))
+        remove_hidden(shown, ClassIndex(shown))
+        self._shown = {shown, *shown.iter_elements()}
+        self._twins[self._root] = shown
+        self._head, self._resolves_urls = Head(self._root, url), resolves_urls
+        self._mark = decimal_mark(shown.text, self._head.lang)
+        self._values = self._chars = 0
+
+    def pick(self, schema: Schema, scope: Element | None = None) -> Any:
+        scope = self._root if scope is None else scope
+        if "array" in types_of(schema):
+            items = schema.get("items", {})
+            found, attribute = self._matches(schema, scope, items)
+            if SELECTOR in items:
+                attribute = _split(items[SELECTOR])[1]
+                found = [
+                    inner for outer in found for inner in self._matches(items, outer, items)[0]
+                ]
+            return [self._read(items, element, attribute) for element in found]
+        found, attribute = self._matches(schema, scope, schema)
+        return self._read(schema, found[0], attribute) if found else None
+
+    def _matches(
+        self, schema: Schema, scope: Element, wanted: Schema
+    ) -> tuple[list[Element], str | None]:
+        css, attribute = _split(schema.get(SELECTOR, ""))
+        found = scope.select(css) if css else [scope]
+        if attribute:
+            return [element for element in found if element.attr(attribute) is not None], attribute
+        return [e for e in found if self._twins[e] in self._shown or _is_data(e)], None
+
+    def _read(self, schema: Schema, element: Element, attribute: str | None) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES or self._chars > MAX_CHARS:
+            most = f"{MAX_VALUES:,} values or {MAX_CHARS:,} characters"
+            raise Error(Code.RESPONSE_TOO_LARGE, f"The selectors pick more than {most}.")
+        if "properties" in schema:
+            parts = schema["properties"].items()
+            return {name: self.pick(part, element) for name, part in parts if has_selector(part)}
+        if "array" in types_of(schema):
+            return self.pick({**schema, SELECTOR: ""}, element)
+        is_link = schema.get("format") == "uri" and element.attr("href")
+        attribute = attribute or ("href" if is_link else _OWN_ATTRIBUTE.get(element.tag))
+        words = strip_controls(element.attr(attribute) or "") if attribute else self._text(element)
+        self._chars += len(words)
+        if attribute in _ADDRESSES and self._resolves_urls:
+            words = web_url(self._head.base, words) or words
+        is_shown = not (attribute or _is_data(element))
+        if schema.get("format") in ("date", "date-time"):
+            moment = parse_date(element.attr("datetime") or words, self._head.lang)
+            value = moment and (moment[:10] if schema["format"] == "date" else moment)
+            return Picked(value, words, is_shown)
+        return Picked(
+            _typed(words, types_of(schema), self._mark if is_shown else "."), words, is_shown
+        )
+
+    def _text(self, element: Element) -> str:
+        if _is_data(element):
+            return strip_controls(element.text).strip()
+        shown, tag = self._twins[element], _WRAPPERS.get(element.tag, "div")
+        if tag == "div" and shown.select_one("*") is None:
+            return tidy(shown.text)
+        self._chars += len(html := f"<{tag}>{shown.inner_html}</{tag}>")
+        file = File.given(html, "text/html", None, MAX_CHARS, Options())
+        return formats.read(file, Options(main=False)).text
+
+
+def _is_data(element: Element) -> bool:
+    """It is never shown, so whoever names it wants what it holds."""
+    return element.tag in ("title", "script", "meta", "link", "input")
+
+
+def _typed(words: str, types: list[str], mark: str) -> Any:
+    """Of two different numbers, neither is guessed to be the one."""
+    if "number" in types or "integer" in types:
+        numbers = {numeral.value for numeral in numerals_in(_STRUCK.sub(" ", words), mark)}
+        numbers = numbers or {numeral.value for numeral in numerals_in(words, mark)}
+        if len(numbers) == 1:
+            number = numbers.pop()
+            return int(number) if number == int(number) else float(number)
+    if "boolean" in types:
+        return _TRUTHS.get(words.lower())
+    return words if "string" in types or not types else None
