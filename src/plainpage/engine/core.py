@@ -17,12 +17,12 @@ from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.engine.search.searcher import for_hits, search_and_read
 from plainpage.model.download import Version
 from plainpage.model.errors import Error
+from plainpage.model.lazy import lazy
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
-from plainpage.reading.cursors import Cursor, unknown_cursor
-from plainpage.model.lazy import lazy
 from plainpage.page import Page
+from plainpage.reading.cursors import Cursor, unknown_cursor
 
 if TYPE_CHECKING:
     from plainpage.engine.extract.extractor import Extraction, Extractor, Wanted

@@ -13,6 +13,7 @@ from plainpage.concurrency.tasks import Tasks
 from plainpage.engine import sites
 from plainpage.engine.crawl.mapping import MapPlan, SiteMap
 from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.extract.extractor import Extractor, wanted_by
 from plainpage.engine.paging import read_on
 from plainpage.engine.pipeline import permit
 from plainpage.engine.pool import Pool
@@ -43,7 +44,9 @@ class Service:
         self.uploads = Share(settings.max_uploads, "uploads")
         self.converters = Pool(settings.converters, settings.convert_timeout, for_server=True)
         self.pages = PageCache(settings, store.cache, self.converters)
-        self.jobs = JobRunner(settings, store.records, self.pages)
+        self._extractor = Extractor(settings)
+        self._extracted = partial(self._extractor.complete, pool=self.converters)
+        self.jobs = JobRunner(settings, store.records, self.pages, self._extracted)
         self._converters_health, self._browser_health = Health("converters"), Health("browser")
 
     def parts(self) -> list[Health]:
@@ -65,31 +68,34 @@ class Service:
         request = self._on_behalf(caller, request)
         if request.options.cursor:
             return await self._resume(caller, request)
-        async with self.billing.paid(caller, may_be_cached=True):
+        async with self.billing.paid(caller, may_be_cached=not request.extraction):
             _refuse_ourselves(caller)
             if needs_scheme and not request.url.lower().startswith(("http:", "https:")):
                 raise Error(Code.INVALID_URL, "The URL must start with http:// or https://.")
             request = permit(request, self.settings).at(parse_target(request.url))
-            if result := await self.pages.recall(request):
-                return result
-            await caller.bill.end_deferral()
-            if request.options.max_pages:
-                pages, paying = self.pages, partial(self.billing.paid, caller, is_request=False)
-                ways = pages.fetch, pages.download, pages.convert
-                return await read_on(request, self.settings, *ways, paying=paying)
+            result = await self.pages.recall(request) or await self._read(caller, request)
+            return await self._extracted(request, result)
+
+    async def _read(self, caller: Caller, request: Request) -> Result:
+        await caller.bill.end_deferral()
+        if not request.options.max_pages:
             return await self.pages.read(request)
+        paying = partial(self.billing.paid, caller, is_request=False)
+        ways = self.pages.fetch, self.pages.download, self.pages.convert
+        return await read_on(request, self.settings, *ways, paying=paying)
 
     async def convert(
         self, caller: Caller, request: Request, body: bytes, label: str | None, name: str | None
     ) -> Result:
         """An uploaded document, with its media type and file name if it came with them."""
-        request = replace(request, owner=caller.key.id)
+        request = self._on_behalf(caller, replace(request, headers=None))
         if request.options.cursor:
             return await self._resume(caller, request)
         async with self.billing.paid(caller):
             file = File.given(body, label, request.url, self.settings.max_bytes, request.options)
             request = permit(request, self.settings)
-            return await self.pages.convert(replace(file, name=name), request)
+            result = await self.pages.convert(replace(file, name=name), request)
+            return await self._extracted(request, result)
 
     async def _resume(self, caller: Caller, request: Request) -> Result:
         await self.billing.free(caller)
@@ -130,7 +136,8 @@ class Service:
 
         async def fetch(page: Request) -> Result:
             async with self.billing.paid(caller, is_request=False):
-                return await self.pages.fetch(page.at(parse_target(page.url)), at_once)
+                result = await self.pages.fetch(page.at(parse_target(page.url)), at_once)
+                return await self._extracted(page, result)
 
         async with self.billing.paid(caller):
             _refuse_ourselves(caller)
@@ -170,6 +177,8 @@ class Service:
         if request.headers and has_key and not self.settings.forward_headers:
             reason = "the operator has not turned on PLAINPAGE_FORWARD_HEADERS"
             raise invalid("headers", f"cannot be sent to the site: {reason}")
+        for wanted in wanted_by(request).values():
+            self._extractor.permit(wanted)
         return replace(request, owner=caller.key.id, domains=caller.key.domains)
 
     async def keep_house(self) -> None:

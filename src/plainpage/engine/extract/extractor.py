@@ -6,6 +6,7 @@ import re
 from base64 import b64decode
 from collections import deque
 from collections.abc import Awaitable, Callable
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -18,13 +19,13 @@ from plainpage.engine.extract.schema import (
     misfits,
     parts_of,
     plain_schema,
-    pointer,
     types_of,
 )
 from plainpage.engine.extract.selectors import Picker, remainder
+from plainpage.engine.pool import Pool
+from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import MAX_CHARS, MAX_TEXT_OPTION, MIN_CHARS, invalid
-from plainpage.engine.result import Result
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.warnings import Notice, codes_of
@@ -101,7 +102,9 @@ class Wanted(NamedTuple):
     @property
     def for_model(self) -> Schema | None:
         """Endpoints take only an object at the top."""
-        rest = remainder(self.schema)
+        rest = remainder(deepcopy(self.schema))
+        for part in parts_of(rest or {}):
+            part.pop("minItems", None)  # a part of the page may have too few
         if rest is None or types_of(rest) == ["object"]:
             return rest
         return {"type": "object", "properties": {_WRAPPER: rest}, "required": [_WRAPPER]}
@@ -109,12 +112,15 @@ class Wanted(NamedTuple):
 
 def extracting(request: Request, **wanted: Wanted) -> Request:
     """For a server, whose cache and jobs know only requests. The result has them by these names."""
+    if wanted and request.options.cursor:
+        raise invalid("cursor", "cannot be combined with a schema")
     extras = (*request.extras, "frozen")
     return replace(request, extraction=json.dumps(wanted), extras=extras) if wanted else request
 
 
 def wanted_by(request: Request) -> dict[str, Wanted]:
-    return {name: Wanted(*one) for name, one in json.loads(request.extraction or "{}").items()}
+    stored = json.loads(request.extraction) if request.extraction else {}
+    return {name: Wanted(*one) for name, one in stored.items()}
 
 
 class Extractor:
@@ -138,11 +144,12 @@ class Extractor:
         own = page.warnings if isinstance(page, Page) else []
         return replace(found, warnings=[*own, *warnings, *found.warnings])
 
-    async def complete(self, request: Request, result: Result, run: Run) -> Result:
+    async def complete(self, request: Request, result: Result, pool: Pool) -> Result:
         """A server's result, with the extractions that its request asks for."""
-        if not result.frozen:
+        if not (request.extraction and result.frozen):
             return result
         page, extraction = b64decode(result.frozen), {}
+        run = partial(pool.run, owner=request.owner, waits=request.is_background)
         for name, wanted in wanted_by(request).items():
             found = await self.extract(page, wanted, run, request.owner)
             result = result.warning(*found.warnings)
@@ -184,11 +191,12 @@ def _prepare(given: Page | bytes, wanted: Wanted, room: int) -> tuple[Any, list[
     """What the selectors pick, and the texts for the model."""
     page, picked = _opened(given), None
     if has_selector(wanted.schema):
-        if (original := page._document.original) is None:
+        if not (originals := page._document.originals):
             message = f"x-css needs HTML, and this is {page.content_type}."
             raise Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
-        picker = Picker(original.source(), page.final_url, resolves_urls=wanted.resolves_urls)
-        picked = picker.pick(wanted.schema)
+        for original in originals:  # `max_pages` joins several
+            picker = Picker(original.source(), original.url, resolves_urls=wanted.resolves_urls)
+            picked = _merged(picked, picker.pick(wanted.schema))
     return picked, _texts(page, wanted, room) if room else []
 
 
@@ -249,7 +257,7 @@ def _conclude(given: Page | bytes, wanted: Wanted, found: Any) -> Extraction:
     witness = Witness(_opened(given))
     data = witness.check(found, wanted.schema)
     unsupported = [at for at, evidence in witness.evidence.items() if not evidence.supported]
-    wrong = [f"{pointer(p)} ({p.message[:100]})" for p in misfits(data, wanted.schema)]
+    wrong = [f"{place} ({why})" for place, why in misfits(data, wanted.schema)]
     notices = {
         "VALUE_UNSUPPORTED": ("The page was not found to state", unsupported),
         "SCHEMA_MISFIT": ("The data does not fit the schema at", wrong),

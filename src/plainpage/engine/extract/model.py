@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from plainpage.concurrency.shares import Share
-from plainpage.engine.extract.schema import Schema, misfits, pointer
+from plainpage.engine.extract.schema import Schema, misfits
 from plainpage.engine.search.api import Api, Reply
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid
@@ -70,19 +70,14 @@ class Model:
             async with self._share.turn(owner, None):
                 content = await self._complete(instructions, text, schema)
             try:
-                value = json.loads(
-                    _WRAPPING.sub("", content), parse_float=_finite, parse_constant=_finite
-                )
-                wrong = (p for p in misfits(value, schema) if p.validator != "minItems")
-                if value is not None and (misfit := next(wrong, None)) is None:
-                    return value
-                problem = (
-                    "is null"
-                    if value is None
-                    else f"does not fit the schema at {pointer(misfit)}: {misfit.message[:200]}"
-                )
+                bare = _WRAPPING.sub("", content)
+                value = json.loads(bare, parse_float=_finite, parse_constant=_finite)
+                wrong = [f"{why}, at {place}" for place, why in misfits(value, schema)]
             except (ValueError, RecursionError):
-                problem = "is not JSON"
+                value, wrong = None, []
+            if value is not None and not wrong:
+                return value
+            problem = f"does not fit the schema: {wrong[0]}" if wrong else "is not a JSON object"
             instructions += f"\nYour last reply {problem}. Mend that."
         raise Error(Code.MODEL_ERROR, f"The model's reply {problem}.")
 

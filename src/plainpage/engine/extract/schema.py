@@ -1,12 +1,11 @@
 """A caller's JSON Schema, checked against our limits and reduced to a tree without references."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import re2
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 
 from plainpage.model.errors import Error
 from plainpage.model.options import invalid
@@ -26,6 +25,7 @@ _REFUSED = (
     "not if contains patternProperties propertyNames dependentSchemas dependentRequired "
     "unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef"
 )
+_META_SCHEMA = "https://json-schema.org/draft/2020-12/schema"  # jsonschema has its own copy
 _QUIET = re2.Options()
 _QUIET.log_errors = False
 
@@ -40,13 +40,10 @@ def plain_schema(given: object) -> Schema:
             raise invalid("schema", f"is longer than {MAX_CHARS:,} characters")
         root = json.loads(text)
         schema = _Reducer(root, is_model).reduce(root, "", ())
-        Draft202012Validator.check_schema(schema, format_checker=None)
-    except SchemaError as problem:
-        raise invalid(
-            "schema", f"is wrong at {pointer(problem)}: {problem.message[:200]}"
-        ) from None
     except (TypeError, ValueError, AttributeError, RecursionError) as problem:
         raise invalid("schema", f"must be a JSON Schema or a Pydantic model ({problem})") from None
+    for place, problem in misfits(schema, {"$ref": _META_SCHEMA}):
+        raise invalid("schema", f"is wrong at {place}: {problem}")
     if not (schema.keys() & {"type", "anyOf", "enum", SELECTOR}):
         example = '{"type": "object", "properties": {"fee": {"type": "number"}}}'
         raise invalid("schema", f"must have a type or properties, as in {example}")
@@ -132,10 +129,6 @@ def below(at: str, name: object) -> str:
     return f"{at}/{str(name).replace('~', '~0').replace('/', '~1')}"
 
 
-def pointer(problem: ValidationError | SchemaError) -> str:
-    return "".join([below("", name) for name in problem.absolute_path]) or "the top"
-
-
 def types_of(schema: Schema) -> list[str]:
     """Those that a value may have, apart from null."""
     own = schema.get("type", [])
@@ -156,16 +149,18 @@ def has_selector(schema: Schema) -> bool:
     return any(SELECTOR in part for part in parts_of(schema))
 
 
-def _matches(_: object, pattern: str, value: object, __: Schema) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not re2.search(pattern, value.encode(errors="replace").decode()):
-        yield ValidationError(f"{value!r} does not match {pattern!r}")
+def misfits(value: object, schema: Schema) -> Iterator[tuple[str, str]]:
+    """Each place, and why it does not fit. Null stands for what is not stated, and fits anywhere."""
+    from jsonschema import Draft202012Validator, ValidationError, validators
 
+    def matches(_: object, pattern: str, text: object, __: Schema) -> Iterator[ValidationError]:
+        if isinstance(text, str) and not re2.search(
+            pattern, text.encode(errors="replace").decode()
+        ):
+            yield ValidationError(f"{text!r} does not match {pattern!r}")
 
-_Validator = validators.extend(Draft202012Validator, {"pattern": _matches})  # type: ignore[no-untyped-call]
-
-
-def misfits(value: object, schema: Mapping[str, Any]) -> Iterator[ValidationError]:
-    """Null fits everywhere, since it stands for what the page does not state."""
-    return (
-        problem for problem in _Validator(schema).iter_errors(value) if problem.instance is not None
-    )
+    validator = validators.extend(Draft202012Validator, {"pattern": matches})  # type: ignore[no-untyped-call]
+    for problem in validator(schema).iter_errors(value):
+        if problem.instance is not None:
+            place = "".join([below("", name) for name in problem.absolute_path])
+            yield place or "the top", problem.message[:200]

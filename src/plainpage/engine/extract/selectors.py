@@ -8,11 +8,10 @@ from turbohtml import Element
 from plainpage import formats
 from plainpage.engine.extract.schema import SELECTOR, Schema, below, has_selector, types_of
 from plainpage.formats.file import File
-from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.fields.dates import parse_date
 from plainpage.formats.html.metadata.head import Head
-from plainpage.formats.html.normalise import remove_hidden
-from plainpage.formats.html.scan import parse
+from plainpage.formats.html.missing import remove_hidden
+from plainpage.formats.html.parsed import parse
 from plainpage.model.errors import Code, Error
 from plainpage.model.numerals import decimal_mark, numerals_in
 from plainpage.model.options import Options, invalid
@@ -78,7 +77,7 @@ class Picker:
         # Selectors see the page as it was written, and text is read from a twin with nothing hidden.
         self._root, shown = parse(html), parse(html)
         self._twins = dict(zip(self._root.iter_elements(), shown.iter_elements(), strict=True))
-        remove_hidden(shown, ClassIndex(shown))
+        remove_hidden(shown, html)
         self._shown = {shown, *shown.iter_elements()}
         self._twins[self._root] = shown
         self._head, self._resolves_urls = Head(self._root, url), resolves_urls

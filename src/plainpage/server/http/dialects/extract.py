@@ -10,13 +10,15 @@ from plainpage.server.http.calls import Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.failures import Failure, documented, flat
 from plainpage.server.http.fields import Described, about
-from plainpage.server.http.parameters import ReadingParameters, SiteHeaders, Url
+from plainpage.server.http.parameters import ReadingParameters, Url, UrlRequest
 
 router = APIRouter(tags=["convert"], responses=documented(Failure))
 DIALECT = Dialect(router, flat)
 
 
 class ExtractRequest(ReadingParameters):
+    LIKE = (UrlRequest,)
+
     url: Url
     shape: dict[str, Any] = about(
         "A JSON Schema. A property with `x-css` is read by that selector, and the others by the "
@@ -24,7 +26,7 @@ class ExtractRequest(ReadingParameters):
         alias="schema",
     )
     prompt: str | None = about("What else the language model should know.", None)
-    headers: SiteHeaders = None
+    headers: dict[str, str] | None = None
 
 
 class EvidenceReply(Described):
