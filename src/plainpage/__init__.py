@@ -37,10 +37,10 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
-    "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Evidence", "Extraction",
-    "Hit", "Item", "Link", "Notice", "Omitted", "Page", "Post", "Product", "Quote", "Report",
-    "Settings", "Table", "Variant", "convert", "convert_many", "crawl", "extract", "fetch",
-    "fetch_many", "map", "mirror", "search", "undo",
+    "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Error", "Evidence",
+    "Extraction", "Hit", "Item", "Link", "Notice", "Omitted", "Page", "Post", "Product", "Quote",
+    "Report", "Settings", "Table", "Variant", "convert", "convert_many", "crawl", "extract",
+    "fetch", "fetch_many", "map", "mirror", "search", "undo",
 ]  # fmt: skip
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.

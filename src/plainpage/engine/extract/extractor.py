@@ -6,6 +6,7 @@ import re
 from base64 import b64decode
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -15,6 +16,7 @@ from plainpage.engine.extract.evidence import Evidence, Witness, declared
 from plainpage.engine.extract.model import Model, TooLongError, tokens_in
 from plainpage.engine.extract.schema import (
     Schema,
+    below,
     has_selector,
     misfits,
     parts_of,
@@ -63,27 +65,35 @@ class Extraction:
         }
 
     def as_model(self, model: Any) -> Self:
+        """Where the model takes no None, its default stands in."""
         from pydantic import ValidationError
 
-        try:
-            data = model.model_validate_json(json.dumps(self.data), strict=False)
-        except ValidationError:
-            try:  # a field that may not be None may yet have a default
-                data = model.model_validate_json(json.dumps(_known(self.data)), strict=False)
+        data = deepcopy(self.data)
+        while True:
+            try:
+                return replace(self, data=model.model_validate_json(json.dumps(data)))
             except ValidationError as failure:
-                [first, *_] = failure.errors()
-                at = "/".join(["", *map(str, first["loc"])])
-                problem = f"{at} does not fit {model.__name__}: {first['msg']}."
-                if first["type"] == "missing":
-                    problem = f"The page does not state {at}. To get the rest, let it be None."
-                raise Error(Code.NO_MATCH, problem) from None
-        return replace(self, data=data)
+                problems = failure.errors()
+            if not [problem for problem in problems if _drop_none(data, *problem["loc"])]:
+                at = "".join([below("", name) for name in problems[0]["loc"]])
+                message = f"{at} does not fit {model.__name__}: {problems[0]['msg']}."
+                if problems[0]["type"] == "missing":
+                    message = f"The page does not state {at}. To get the rest, let it be None."
+                raise Error(Code.NO_MATCH, message)
 
 
-def _known(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {name: _known(value) for name, value in data.items() if value is not None}
-    return [_known(value) for value in data] if isinstance(data, list) else data
+def _drop_none(data: Any, name: Any = None, *path: object) -> bool:
+    with suppress(LookupError, TypeError):
+        if data[name] is not None:
+            return bool(path) and _drop_none(data[name], *path)
+        if isinstance(data, dict):
+            del data[name]
+            return True
+    return False
+
+
+def _is_filled(data: Any) -> bool:
+    return all(map(_is_filled, data.values())) if isinstance(data, dict) else data is not None
 
 
 class Wanted(NamedTuple):
@@ -169,7 +179,7 @@ class Extractor:
                 waiting.extendleft(reversed(_halves(text)))
                 continue
             answers += 1
-            if not _is_open_ended(schema) and data == _known(data):
+            if not _is_open_ended(schema) and _is_filled(data):
                 break
         if answers + len(waiting) < 2:
             return data, []
