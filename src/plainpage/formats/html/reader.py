@@ -30,15 +30,13 @@ _URLS_LOST = "The page repeats very long URLs, so some links lost their targets 
 def read_html(file: File, options: Options, extent: Extent) -> Document:
     url = file.final_url
     scan = scan_page(file.text, url, options, file.encoding, rendered=file.rendered)
-    is_chosen = options.main and not options.select
     blocks, choice, lost_urls = read_content(scan, options) if extent else Content([], None, 0)
     next_page = None if options.select else find_next_page(scan, url)
     if next_page and choice and options.link_urls:
         blocks.append(link_to(next_page))
     has_placeholder = _has_placeholder(scan, options, choice)
-    original = Original(file.text, url, options, file.encoding) if is_chosen else None
-    if original:
-        original.hold(scan, choice)
+    original = Original(file.text, url, options, file.encoding)
+    original.hold(scan, choice)
     doubtful: tuple[Omitted, ...] = ()
     if choice and extent == Extent.DOUBTS:
         from plainpage.formats.html.omitted import find_doubtful
@@ -55,6 +53,7 @@ def read_html(file: File, options: Options, extent: Extent) -> Document:
         anchors=scan.anchors,
         original=original,
         doubtful=doubtful,
+        next_url=next_page,
     )
 
 
