@@ -46,7 +46,7 @@ class Service:
         self.pages = PageCache(settings, store.cache, self.converters)
         self._extractor = Extractor(settings)
         self._extracted = partial(self._extractor.complete, pool=self.converters)
-        self.jobs = JobRunner(settings, store.records, self.pages)
+        self.jobs = JobRunner(settings, store.records, self.pages, self._extracted)
         self._converters_health, self._browser_health = Health("converters"), Health("browser")
 
     def parts(self) -> list[Health]:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -38,10 +38,17 @@ _PRIVATE_SECONDS = 23 * 3600
 
 
 class JobRunner:
-    def __init__(self, settings: Settings, records: Database, cache: PageCache) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        records: Database,
+        cache: PageCache,
+        extracted: Callable[[Request, Result], Awaitable[Result]],
+    ) -> None:
         self._settings = settings
         self._records = records
         self._cache = cache
+        self._extracted = extracted
         self._running = Tasks()
         self._pages = Share(settings.job_pages, "pages of jobs")
         self._nudge = asyncio.Event()
@@ -127,7 +134,7 @@ class JobRunner:
                     domains.check(hop)
 
             async with self._pages.turn(page.owner, None):
-                return await self._cache.fetch(page, check)
+                return await self._extracted(page, await self._cache.fetch(page, check))
 
         async def download(file: Request, before_hop: BeforeHop) -> Download:
             async with self._pages.turn(file.owner, None):

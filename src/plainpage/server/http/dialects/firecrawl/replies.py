@@ -13,6 +13,7 @@ from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error, NotCachedError
 from plainpage.server.http import replies, unmet
 from plainpage.server.http.calls import present
+from plainpage.server.http.dialects.firecrawl.extraction import extracted
 from plainpage.server.http.dialects.firecrawl.product import product_of
 from plainpage.server.http.dialects.firecrawl.requests import NAMES
 from plainpage.server.http.failures import Failure, flat
@@ -53,6 +54,8 @@ class Metadata(_OfResult):
     cache_state: Literal["hit", "miss"] | None = about("Whether it was cached.", None)
     error: str | None = about("Why there is no content, as after a 404.", None)
     warning: str | None = about("The document's warning, for LangChain.", None)
+    evidence: dict[str, Any] | None = about("With `json`, as from `POST /v1/extract`.", None)
+    attributes: list[Any] | None = about("The document's `attributes`, for the SDK.", None)
 
 
 class Document(WarnedInOneText, _Camel):
@@ -62,6 +65,8 @@ class Document(WarnedInOneText, _Camel):
     links: list[str] | None = about("With that format, the URL of every link of the page.", None)
     images: list[str] | None = about("With that format, the URL of every picture.", None)
     product: dict[str, Any] | None = about("With that format, the product that is for sale.", None)
+    data: Any = about("With that format, the data that fits the schema.", None, alias="json")
+    attributes: list[Any] | None = about("With that format, each selector's `values`.", None)
     metadata: Metadata | None = about("What is known about the page.", None)
 
 
@@ -140,6 +145,7 @@ def failure(error: Error) -> dict[str, Any]:
 
 def document(result: Result) -> dict[str, Any]:
     metadata = {theirs: getattr(result, ours) or None for ours, theirs in _OfResult.names().items()}
+    extractions, beside = extracted(result)
     metadata["cacheState"] = "hit" if result.cached else "miss"
     if result.status_code in MISSING:
         metadata["error"] = responses[result.status_code]
@@ -155,7 +161,8 @@ def document(result: Result) -> dict[str, Any]:
             "images": (result.data or {}).get("images"),
             "product": product,
             "warning": warning,
-            "metadata": present(metadata),
+            "metadata": present(metadata) | beside,
+            **extractions,
         }
     )
 

@@ -18,7 +18,7 @@ from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
 from plainpage.server.http.calls import Call
-from plainpage.server.http.dialects.firecrawl import fields
+from plainpage.server.http.dialects.firecrawl import extraction, fields
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.parameters import Foreign, query_of
@@ -32,7 +32,8 @@ _Event = Literal["started", "page", "completed", "failed"]
 _MAX_METADATA_CHARS = 16_000
 _EXTRAS: dict[str, Extra] = {"html": "html", "rawHtml": "source", "links": "links"}
 _EXTRAS |= {"images": "images", "product": "product"}
-"""The formats besides Markdown."""
+_FORMATS = (*_EXTRAS, *extraction.FORMATS)
+"""Those besides Markdown."""
 _SDK_SEARCH_TIMEOUT = 300
 
 
@@ -85,7 +86,7 @@ class _Download(_Private):
 class ScrapeOptions(_Download):
     UNMET = fields.SCRAPE
 
-    formats: list[Entry] = about(f"Any of markdown (the default), {', '.join(_EXTRAS)}.", [])
+    formats: list[Entry] = about(f"Any of markdown (the default), {', '.join(_FORMATS)}.", [])
     main: bool = spelt("onlyMainContent", True)
     select: list[str] | None = spelt("includeTags")
     exclude: list[str] | None = spelt("excludeTags")
@@ -97,12 +98,12 @@ class ScrapeOptions(_Download):
     def request(self, url: str, settings: Settings) -> Request:
         formats = [entry.type for entry in self.formats] or ["markdown"]
         for name in formats:
-            if name not in ("markdown", *_EXTRAS):
-                known = f"markdown, {', '.join(_EXTRAS)}"
+            if name not in ("markdown", *_FORMATS):
+                known = f"markdown, {', '.join(_FORMATS)}"
                 raise invalid("formats", f"has {name[:100]!a}, but only {known} are supported")
         seconds, selector = self._waiting()
         render = "never" if self.fast_mode and not (seconds or selector) else None
-        return self._request(
+        request = self._request(
             url,
             settings,
             NAMES if self.wait else NAMES | {"wait": "actions"},
@@ -112,6 +113,8 @@ class ScrapeOptions(_Download):
             allows_empty=True,
             max_age=self.max_age,
         )
+        given = {entry.type: entry.model_extra or {} for entry in self.formats}
+        return extraction.with_extractions(request, given)
 
     def _waiting(self) -> tuple[float, str | None]:
         """The seconds and the selector of `waitFor` and the wait actions together."""
