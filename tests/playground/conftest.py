@@ -13,27 +13,27 @@ FLAGS = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def origin():
     """The tests share it and the servers' caches, so each has paths of its own."""
     with Origin() as running:
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def server(origin, tmp_path_factory):
     with Server(allow=origin.authority, data_dir=tmp_path_factory.mktemp("keyless")) as running:
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def keyed(origin, tmp_path_factory):
     folder = tmp_path_factory.mktemp("keyed")
     with Server(allow=origin.authority, data_dir=folder, max_bytes=100_000) as running:
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(chromium):
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:

@@ -6,7 +6,19 @@ import threading
 from playwright.sync_api import expect
 
 from tests.origin import PROSE, article
-from tests.playground.using import button, by_curl, frame, open_tab, posts, read, shows
+from tests.playground.using import (
+    button,
+    by_curl,
+    cluttered,
+    frame,
+    has_read,
+    open_tab,
+    posts,
+    read,
+    shows,
+    upload,
+)
+from tests.server import Server, wait_for
 
 
 def test_a_double_click_costs_one_credit(tab, account, origin):
@@ -104,3 +116,61 @@ def test_a_reload_keeps_the_key_and_the_url_for_this_tab_only(tab, account, keye
     assert account.key not in tab.evaluate("JSON.stringify(sessionStorage)")
     tab.reload()
     expect(tab.get_by_label("API key")).to_be_empty()
+
+
+def test_the_balance_is_right_when_replies_pass_each_other(tab, account, origin):
+    may_answer = threading.Event()
+    read(tab, origin.handle("/passed", lambda h: may_answer.wait(60) and h.send(article())))
+    wait_for(lambda: "/passed" in origin.paths)
+    read(tab, origin.add("/passing", article("Passing")))
+    shows(tab, "Passing")
+    with tab.expect_response(re.compile("/usage")):
+        may_answer.set()
+    expect(tab.get_by_text("8 credits left")).to_be_visible()
+
+
+def test_the_curl_line_gains_a_key_that_is_made_later(tab, origin, tmp_path):
+    with Server(allow=origin.authority, data_dir=tmp_path) as server:
+        tab.goto(server.url)
+        read(tab, origin.add("/later"))
+        shows(tab, "Tides")
+        key = server.new_account(10).key
+        button(tab, "Show the outline").click()
+        tab.get_by_label("API key").fill(key)
+        button(tab, "Use key").click()
+        expect(tab.get_by_text("export PLAINPAGE_KEY=")).to_be_visible()
+        assert by_curl(tab, key=key)["title"] == "Tides"
+
+
+def test_what_was_paid_for_is_there_after_a_reload_and_a_visit_to_the_reference(tab, account):
+    upload(tab, "kept.html", cluttered())
+    button(tab, "Show the outline").click()
+    entries = tab.get_by_label("Outline").get_by_role("button")
+    entries.last.click()
+    shows(tab, "Notes (draft)")
+    for come_back in (None, tab.go_back, tab.get_by_role("link", name="Playground").click):
+        if come_back:
+            tab.get_by_role("link", name="API reference").click()
+            expect(tab).to_have_title("plainpage API reference")
+        (come_back or tab.reload)()
+        shows(tab, "Notes (draft)")
+        expect(entries.last).to_have_attribute("aria-current", "true")
+    button(tab, "Read").click()
+    shows(tab, "Tides")
+    assert account.used == 3
+    button(tab, "Footer").click()  # for which the file is sent again
+    expect(frame(tab).get_by_text("Legal link").first).to_be_visible()
+    tab.get_by_role("link", name="plainpage").click()
+    tab.reload()
+    expect(button(tab, "Try a sample page")).to_be_visible()
+
+
+def test_a_result_too_large_for_storage_survives_a_reload(page):
+    upload(page, "large.html", f"{article()}<!--{'tide ' * 1_000_000}-->")
+    has_read(page, "Tides")
+    sent = posts(page)
+    page.reload()
+    shows(page, "Tides")
+    assert (sent, page.evaluate("sessionStorage.page")) == ([], None)
+    button(page, "Show the outline").click()
+    expect(page.get_by_label("Outline")).to_contain_text("Tides")

@@ -32,3 +32,22 @@ def test_the_refusal_of_a_proxy_is_explained(page):
     page.route(re.compile("/convert/"), lambda route: route.fulfill(**refusal))
     upload(page, "a.html", article())
     expect(page.get_by_role("alert")).to_contain_text("too large for a proxy")
+
+
+def test_a_url_may_come_in_quotation_marks(page, origin):
+    for title, marks in (("Straight", '""'), ("Curly", "“”"), ("Angled", "<>")):
+        read(page, origin.add(f"/{title}", article(title)).join(marks))
+        shows(page, title)
+
+
+def test_a_refused_port_is_named_with_the_way_to_allow_it(page, forbidden):
+    read(page, forbidden.url)
+    alert = page.get_by_role("alert")
+    expect(alert).to_contain_text(f"not allowed port {forbidden.server_port} of 127.0.0.1")
+    expect(alert).to_contain_text(f"PLAINPAGE_ALLOW={forbidden.authority} permits it")
+    assert forbidden.connections == 0
+
+
+def test_a_picture_is_called_a_picture(page):
+    upload(page, "screen.png", page.screenshot())
+    expect(page.get_by_role("alert")).to_contain_text("The content is a picture")

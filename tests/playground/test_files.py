@@ -4,6 +4,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from reportlab.platypus import PageBreak
 
 from tests.formats import documents
 from tests.formats.test_pdf import make_pdf
@@ -15,35 +16,36 @@ from tests.playground.using import (
     copied,
     frame,
     has_read,
+    ink,
+    open_tab,
     posts,
     read,
     shows,
     upload,
 )
+from tests.server import wait_for
 
 
 def drag(page, paths, x, y, *steps):
     """As the system does when files are dragged in from another window."""
     data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
-    page.mouse.move(-5, -5)
     session = page.context.new_cdp_session(page)
     for step in steps:
         session.send("Input.dispatchDragEvent", {"type": step, "x": x, "y": y, "data": data})
 
 
-@pytest.mark.parametrize("place", ["below the form", "on the result"])
-def test_a_dragged_file_is_read_wherever_it_lands(page, origin, tmp_path, place):
-    for moves in range(3):
-        page.reload()
-        x, y = 500, 960
-        if place == "on the result":
-            read(page, origin.add("/under"))
-            shows(page, "Tides")
-            page.get_by_role("tabpanel").hover()
-            y = page.locator("iframe").bounding_box()["y"] + 200
-        (file := tmp_path / "a.html").write_text(article(f"Dragged {moves}"))
-        drag(page, [file], x, y, "dragEnter", *["dragOver"] * moves, "drop")
-        shows(page, f"Dragged {moves}")
+@pytest.mark.parametrize("has_touch", [False, True])
+def test_a_dragged_file_is_read_wherever_it_lands(page, tmp_path, has_touch):
+    """First on the welcome screen, and then straight on the result, where the pointer rests."""
+    touch = {"enabled": has_touch}
+    page.context.new_cdp_session(page).send("Emulation.setTouchEmulationEnabled", touch)
+    for turn, moves in enumerate((1, 0, 1, 2)):
+        page.mouse.move(600, 600 + turn)
+        (file := tmp_path / "a.html").write_text(article(f"Dragged {turn}"))
+        drag(page, [file], 600, 600, "dragEnter", *["dragOver"] * moves, "drop")
+        shows(page, f"Dragged {turn}")
+        wait_for(lambda: ink(page) > 1000, 10)
+        expect(page.get_by_text("Drop the file to read it")).to_be_hidden()
 
 
 def test_a_drag_that_cannot_be_read_says_why_and_costs_nothing(tab, account, tmp_path):
@@ -109,8 +111,18 @@ def test_the_curl_line_of_a_file_gives_what_is_shown(page, tmp_path, name):
     assert by_curl(page, tmp_path)["content"] == copied(page, "Copy Markdown") == expected
 
 
-def test_the_sample_shows_what_the_playground_can_do(page):
+def test_the_chunks_of_a_pdf_cite_the_file_and_its_page(page):
+    upload(page, "tides.pdf", make_pdf(pdf_text(PROSE), PageBreak(), pdf_text(PROSE[::-1])))
+    chunks = open_tab(page, "Chunks").get_by_role("listitem")
+    page.get_by_label("Chunk size").fill("220")
+    button(page, "Split").click()
+    expect(chunks).to_contain_text(["tides.pdf, page 1", "tides.pdf, page 2"])
+
+
+def test_the_sample_shows_what_the_playground_can_do(page, tmp_path):
     button(page, "Try a sample page").click()
     shows(page, "How to read a tide table")
+    assert by_curl(page, tmp_path)["content"] == copied(page, "Copy Markdown")
+    expect(page.get_by_text("Run it in the folder")).to_be_hidden()
     button(page, "Comments").click()
     expect(frame(page).get_by_text("A reader").first).to_be_visible()

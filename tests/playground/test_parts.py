@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.origin import PROSE, article
-from tests.playground.using import button, by_curl, cluttered, open_tab, read, shows
+from tests.playground.using import button, by_curl, cluttered, frame, open_tab, posts, read, shows
 
 
 @pytest.mark.parametrize("source", ["url", "file"])
@@ -61,3 +61,35 @@ def test_a_late_reply_does_not_replace_a_newer_one(page, origin):
     with page.expect_request_finished():
         may_answer.set()
     expect(open_tab(page, "Markdown")).to_contain_text("# Prompt")
+
+
+def test_a_part_of_the_old_page_does_not_replace_one_that_is_being_read(tab, account, origin):
+    read(tab, origin.add("/old-parts", cluttered()))
+    button(tab, "Show the outline").click()
+    entry, may_answer = tab.get_by_label("Outline").get_by_role("button").last, threading.Event()
+    expect(entry).to_be_visible()
+    sent = posts(tab)
+    read(tab, origin.handle("/next", lambda h: may_answer.wait(60) and h.send(article("Next"))))
+    entry.click()
+    button(tab, "Footer").click()
+    may_answer.set()
+    shows(tab, "Next")
+    expect(tab.get_by_text("7 credits left")).to_be_visible()
+    assert (len(sent), account.balance) == (1, 7)
+
+
+def test_a_long_outline_is_one_stop_and_an_entry_takes_the_focus_to_its_section(page, origin):
+    body = "".join(f"<h2>Port {number}</h2><p>{number} {PROSE}</p>" for number in range(300))
+    read(page, origin.add("/ports", article(body=body)))
+    button(page, "Show the outline").press("Enter")
+    expect(page.get_by_label("Outline")).to_be_focused()
+    for key in ("Tab", "ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    shows(page, "Port 1")
+    expect(frame(page).get_by_role("article")).to_be_focused()
+    expect(page.locator("iframe")).to_be_focused()
+    open_tab(page, "Markdown")
+    for key in ("Shift+Tab", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("tabpanel")).to_contain_text("## Port 2")
+    expect(page.get_by_role("tabpanel")).to_be_focused()

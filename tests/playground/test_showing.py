@@ -1,6 +1,5 @@
 """The playground shows a page: painted, legible, by keyboard, and with no script run."""
 
-import base64
 import threading
 
 import pytest
@@ -14,6 +13,7 @@ from tests.playground.using import (
     copied,
     frame,
     has_read,
+    ink,
     open_tab,
     read,
     shows,
@@ -22,13 +22,6 @@ from tests.playground.using import (
 from tests.server import wait_for
 
 PHONE = {"width": 360, "height": 740}
-COUNT_INK = """async png => {
-    const image = await createImageBitmap(new Blob([Uint8Array.from(atob(png), c => c.charCodeAt(0))]));
-    const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
-    canvas.drawImage(image, 0, 0);
-    const {data} = canvas.getImageData(0, 0, image.width, image.height);
-    return data.filter((green, at) => at % 4 == 1 && green < 150).length;
-}"""
 LEAST_CONTRAST = """() => {
     const parts = colour => colour.match(/[\\d.]+/g).map(Number);
     const linear = v => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4;
@@ -44,13 +37,6 @@ LEAST_CONTRAST = """() => {
         return Math.max(ratio, 1 / ratio);
     }));
 }"""
-
-
-def ink(page, height=200):
-    """How many dark pixels are on the screen at the top of the frame, within its border."""
-    box = page.locator("iframe").bounding_box()
-    clip = {"x": box["x"] + 1, "y": box["y"] + 1, "width": box["width"] - 30, "height": height}
-    return page.evaluate(COUNT_INK, base64.b64encode(page.screenshot(clip=clip)).decode())
 
 
 def test_by_keyboard_on_a_phone(tab, server, origin):
@@ -115,7 +101,6 @@ def test_a_hostile_page_runs_nothing_and_loads_nothing_unasked(page, origin, for
 def test_a_page_cannot_call_a_keyless_server_from_the_frame(page, server, origin):
     call = f"{server.url}/fetch?url={origin.add('/never')}"
     upload(page, "a.html", article(body=f"<p>{PROSE} <a href='{call}'>More</a></p>"))
-    page.get_by_role("tabpanel").hover()
     with page.context.expect_page() as opened:
         frame(page).get_by_role("link", name="More").click()
     expect(opened.value.locator("body")).to_contain_text("FORBIDDEN")
@@ -127,7 +112,6 @@ def test_a_footnote_mark_goes_to_its_note(page):
     notes = "<section role=doc-endnotes><ol><li id=fn1>At noon.</li></ol></section>"
     page.get_by_label("Main content only").uncheck()
     upload(page, "a.html", article(body=mark + f"<p>{PROSE}</p>" * 250 + notes))
-    page.get_by_role("tabpanel").hover()
     note = frame(page).get_by_text("At noon.")
     expect(note).to_be_visible()
     expect(note).not_to_be_in_viewport()
@@ -141,7 +125,6 @@ def test_a_relative_link_in_a_file_does_not_lead_to_the_server(page, origin):
     upload(page, "a.html", article(body=f"<p>{PROSE} {both}</p>"))
     expect(frame(page).get_by_text("Near")).to_be_visible()
     expect(frame(page).get_by_role("link")).to_have_text(["Far"])
-    page.get_by_role("tabpanel").hover()
     with page.context.expect_page() as opened:
         frame(page).get_by_role("link").click()
     expect(opened.value).to_have_url(f"{origin.url}/far")
@@ -216,3 +199,42 @@ def test_warnings_stand_above_the_content_and_all_text_is_legible(page, origin, 
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
     button(page, "Back to the whole page").click()
     expect(warning).to_be_hidden()
+
+
+def test_a_wide_table_says_so_and_keeps_its_scrollbar_in_reach(page):
+    rows = [",".join(f"Cell_{row}_{column}" for column in range(19)) for row in range(200)]
+    upload(page, "wide.csv", "\n".join(rows))
+    expect(frame(page).get_by_text("19 columns. Scroll sideways")).to_be_in_viewport()
+    table = frame(page).get_by_role("group", name="Table of 19 columns")
+    expect(table).to_be_in_viewport(ratio=1)
+    last = frame(page).get_by_text("Cell_0_18")
+    expect(last).not_to_be_in_viewport()
+    table.hover()
+    wait_for(lambda: page.mouse.wheel(9000, 900) or last.bounding_box()["x"] < 1100)
+    expect(last).to_be_in_viewport()
+    upload(page, "narrow.csv", "Ebb,Flood\n1,2")
+    expect(frame(page).get_by_text("Flood")).to_be_visible()
+    expect(frame(page).get_by_text("Scroll sideways")).to_be_hidden()
+
+
+def test_a_long_list_number_is_not_cut_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    upload(page, "a.md", "999999. Ebb\n1000000. Flood")
+    expect(frame(page).get_by_text("Flood")).to_be_visible()
+    page.locator("iframe").scroll_into_view_if_needed()
+    wait_for(lambda: ink(page) > 300, 10)
+    assert ink(page, width=14) == 0
+
+
+def test_an_empty_page_saves_nothing(page):
+    upload(page, "a.html", f"<!doctype html><body><script>{'tide();' * 99}</script>")
+    expect(frame(page).get_by_text("There is no content to show.")).to_be_visible()
+    expect(page.get_by_text("→ no content · 0 words")).to_be_visible()
+
+
+def test_another_site_may_link_to_the_pages_of_a_keyless_server(tab, server, origin):
+    links = f"<a href={server.url}/docs>Reference</a> <a href={server.url}>Playground</a>"
+    for name, heading in (("Reference", "API reference"), ("Playground", "plainpage")):
+        tab.goto(origin.add("/links", links))
+        tab.get_by_role("link", name=name).click()
+        expect(tab.get_by_role("heading", level=1)).to_have_text(heading)

@@ -1,5 +1,6 @@
 """What a user does in the playground, and sees there."""
 
+import base64
 import json
 import os
 import re
@@ -9,6 +10,14 @@ from playwright.sync_api import expect
 
 from tests.omitting import links
 from tests.origin import PROSE, article
+
+COUNT_INK = """async png => {
+    const image = await createImageBitmap(new Blob([Uint8Array.from(atob(png), c => c.charCodeAt(0))]));
+    const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+    canvas.drawImage(image, 0, 0);
+    const {data} = canvas.getImageData(0, 0, image.width, image.height);
+    return data.filter((green, at) => at % 4 == 1 && green < 150).length;
+}"""
 
 
 def button(page, name):
@@ -21,6 +30,14 @@ def frame(page):
 
 def shows(page, heading):
     expect(frame(page).get_by_role("heading").first).to_have_text(heading)
+
+
+def ink(page, height=200, width=None):
+    """How many dark pixels are on the screen at the top of the frame, within its border."""
+    box = page.locator("iframe").bounding_box()
+    width = width or box["width"] - 30
+    clip = {"x": box["x"] + 1, "y": box["y"] + 1, "width": width, "height": height}
+    return page.evaluate(COUNT_INK, base64.b64encode(page.screenshot(clip=clip)).decode())
 
 
 def has_read(page, heading):

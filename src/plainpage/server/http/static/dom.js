@@ -22,6 +22,23 @@ export function onSubmit(form, action) {
   });
 }
 
+/** Makes the buttons in `group` one stop for Tab, and moves among them with the arrow keys. */
+export function rove(group) {
+  group.addEventListener("keydown", (event) => {
+    const buttons = [...group.querySelectorAll("button")];
+    const at = buttons.indexOf(event.target);
+    const next = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+    if (next === undefined || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    buttons.at(next % buttons.length)?.focus();
+  });
+  group.addEventListener("focusin", ({ target }) => {
+    if (target === group) return;
+    group.querySelector("button[tabindex='0']").tabIndex = -1;
+    target.tabIndex = 0;
+  });
+}
+
 /** An inert document: it runs nothing and loads nothing. */
 export const parse = (html) => new DOMParser().parseFromString(`<!doctype html><body>${html}`, "text/html");
 

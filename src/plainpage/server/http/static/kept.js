@@ -1,4 +1,4 @@
-// Fields that survive a reload. Session storage belongs to one tab, and ends with it.
+// What survives a reload. Session storage and the history belong to one tab, and end with it.
 
 export function keep(input) {
   const field = input.type === "checkbox" ? "checked" : "value";
@@ -10,7 +10,35 @@ export function keep(input) {
   }
 }
 
-export function forget(input) {
-  input.value = "";
+/** As if the user had typed it. */
+export function enter(input, value) {
+  input[input.type === "checkbox" ? "checked" : "value"] = value;
   input.dispatchEvent(new Event("input"));
+}
+
+const packed = (name, value) => (name === "bytes" ? value.toBase64() : value);
+const unpacked = (name, value) => (name === "bytes" ? Uint8Array.fromBase64(value) : value);
+
+/** Storage holds about 5 MB. The history holds more, but only for a reload and the Back button. */
+export function keepResult(name, result) {
+  let tooLarge;
+  try {
+    sessionStorage.removeItem(name);
+    sessionStorage.setItem(name, JSON.stringify(result, packed));
+  } catch {
+    tooLarge = result;
+  }
+  try {
+    if (tooLarge || history.state?.[name]) history.replaceState({ ...history.state, [name]: tooLarge }, "");
+  } catch {
+    history.replaceState(null, ""); // An older result must not come back in its place.
+  }
+}
+
+export function keptResult(name) {
+  try {
+    return history.state?.[name] ?? JSON.parse(sessionStorage.getItem(name), unpacked);
+  } catch {
+    return null;
+  }
 }

@@ -1,6 +1,6 @@
 // The list beside the viewer: what was left out, and the outline.
 
-import { $, count, element, fill, parse } from "./dom.js";
+import { $, count, element, fill, parse, rove } from "./dom.js";
 
 /** `open` is given a part: its `name` for people, and the `options` that ask for it. */
 export function showParts(reply, isMain, open) {
@@ -25,7 +25,7 @@ export function showParts(reply, isMain, open) {
 export function showOutline(reply, open) {
   const list = parse(reply.html).querySelector("ul");
   $("outline").replaceChildren(list ? entries(list, open) : element("p", { className: "hint" }, "There are no headings."));
-  $("outline").focus({ preventScroll: true });
+  $("outline").querySelector("button")?.setAttribute("tabindex", 0);
   $("show-outline").hidden = true;
 }
 
@@ -36,6 +36,7 @@ function entries(list, open) {
     const [id, title] = [code.textContent, code.previousSibling.data.slice(0, -2)];
     const chars = Number(code.nextSibling.data.replace(/\D/g, ""));
     const button = partButton(id, title, chars, () => open({ name: `Section: ${title}`, options: { section: id } }));
+    button.tabIndex = -1;
     const below = item.querySelector("ul");
     return element("li", {}, button, below ? entries(below, open) : "");
   }));
@@ -49,6 +50,8 @@ function partButton(id, label, chars, onclick) {
 export function markOpenPart(id) {
   for (const button of $("parts").querySelectorAll(".part")) button.setAttribute("aria-current", button.value === id);
 }
+
+rove($("outline"));
 
 // On a phone the list stands above the content, and would push it off the screen.
 const narrow = matchMedia("(width < 52rem)");

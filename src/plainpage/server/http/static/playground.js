@@ -1,96 +1,137 @@
 // What each of the user's actions does. Only these ask for anything that costs a credit.
 
 import { $, count, onSubmit, size } from "./dom.js";
+import { keepResult, keptResult } from "./kept.js";
 import { markOpenPart, showOutline, showParts } from "./parts.js";
 import { attempt, showProblem } from "./progress.js";
 import { Reading } from "./reading.js";
 import { checkKey, connect } from "./server.js";
-import { choose, onFiles, source } from "./source.js";
-import { showChunks, showReply } from "./viewer.js";
+import { onFiles, opened, sample, showSource, source } from "./source.js";
+import { focusContent, showChunks, showReply } from "./viewer.js";
 
 const WHOLE = { name: "", options: {} };
+const OUTLINE = { outline: true };
 let shown = null;
 let shownPart = WHOLE;
 let requested = null;
 
+const keepPage = () => keepResult("page", $("result").hidden ? null : { reading: { ...shown }, part: shownPart });
+const optionsOf = (part) => (part.name ? part.options : shown.whole);
+const chunkOptions = () => ({ ...shownPart.options, format: "chunks", chunk_size: $("chunk-size").valueAsNumber });
+
 function read(from, isFresh = false) {
   // A reading that is under way, or on the screen already, is not paid for again.
   const isUsable = (reading) => reading?.isOf(from) && !(isFresh && reading === shown);
-  const reading = (requested = [requested, shown].find(isUsable) ?? new Reading(from, isFresh));
-  const show = (reply) => {
-    $("result").hidden = false;
-    showSummary(from, reply, reading === shown);
-    if (reading !== shown) showParts(reply, from.main, openPart);
-    shown = reading;
-    markUnapplied();
-    showPart(WHOLE, reply);
+  const reading = (requested = [requested, shown].find(isUsable) ?? new Reading({ source: from, isFresh }));
+  const isRepeat = Boolean(reading.known(reading.whole));
+  const show = () => {
+    showReading(reading, WHOLE, isRepeat);
+    keepPage();
   };
   // Another page's content below an error would pass for this one's.
-  const hideOther = () => ($("result").hidden ||= !shown.isOf(from));
-  attempt("Reading…", () => reading.whole(), show, hideOther);
+  attempt("page", "Reading…", () => reading.get(reading.whole), show, () => shown?.isOf(from) || hidePage());
+}
+
+function readFile(file) {
+  showSource({ file });
+  read(source());
+}
+
+/** It asks for nothing, and shows all that has been paid for. */
+function showReading(reading, part, isRepeat) {
+  const reply = reading.known(reading.whole);
+  $("result").hidden = false;
+  showSummary(reading.source, reply, isRepeat);
+  if (reading !== shown) {
+    showParts(reply, reading.source.main, enterPart);
+    if (reading.known(OUTLINE)) showOutline(reading.known(OUTLINE), enterPart);
+  }
+  shown = reading;
+  markUnapplied();
+  showPart(part);
+}
+
+function hidePage() {
+  $("result").hidden = true;
+  markUnapplied();
+  keepPage();
 }
 
 // Ticking the box must not cost a credit, so it says that the result is still the old one.
 function markUnapplied() {
-  $("unapplied").hidden = !shown || shown.source.main === $("main").checked;
+  $("unapplied").hidden = $("result").hidden || shown.source.main === $("main").checked;
 }
 
 function showSummary(from, reply, isRepeat) {
   const bytes = new Blob([reply.content]).size;
-  const saved = Math.floor(100 * (1 - bytes / reply.source_bytes));
+  const saved = reply.words && Math.floor(100 * (1 - bytes / reply.source_bytes));
   $("title").textContent = reply.title ?? from.file?.name ?? reply.final_url;
   $("facts").textContent = [
-    `${size(reply.source_bytes)} → ${size(bytes)} of Markdown${saved > 0 ? `, ${saved}% saved` : ""}`,
+    `${size(reply.source_bytes)} → ${bytes ? `${size(bytes)} of Markdown` : "no content"}${saved > 0 ? `, ${saved}% saved` : ""}`,
     count(reply.words, "word"),
     isRepeat ? "shown again, with no new request" : `${reply.took_ms} ms${reply.cached ? ", from the cache" : ""}`,
   ].join(" · ");
   $("refresh").hidden = Boolean(from.file);
 }
 
-function openPart(part) {
-  const load = () => (part === WHOLE ? shown.whole() : shown.get(part.options));
-  attempt("Reading…", load, (reply) => {
-    showPart(part, reply);
-    $("viewer").scrollIntoView({ block: "nearest" });
+/** Asks for more of the page that is shown. */
+function askFor(place, activity, options, show) {
+  attempt(`page/${place}`, activity, () => shown.get(options), (reply) => {
+    show(reply);
+    keepPage();
   });
 }
 
-function showPart(part, reply) {
+function openPart(part, then) {
+  askFor("part", "Reading…", optionsOf(part), () => {
+    showPart(part);
+    $("viewer").scrollIntoView({ block: "nearest" });
+    then?.();
+  });
+}
+
+const enterPart = (part) => openPart(part, focusContent);
+
+function showPart(part) {
+  const reply = shown.known(optionsOf(part));
   shownPart = part;
-  $("showing").hidden = part === WHOLE;
+  $("showing").hidden = !part.name;
   $("part-name").textContent = `${part.name} · ${count(reply.chars, "character")}`;
   markOpenPart(part.options.section);
   showReply(shown, part.options, reply);
+  if (shown.known(chunkOptions())) showChunks(chunkOptions(), shown.known(chunkOptions()));
 }
 
-const readFiles = (files) => choose(files).then(() => read(source()), showProblem);
-
-async function sample() {
-  const response = await fetch("/static/sample.html").catch(() => null);
-  if (!response?.ok) throw new Error("The server did not send the sample. Check that it is running.");
-  return [new File([await response.blob()], "sample.html")];
-}
-
-onFiles(readFiles);
+onFiles((files) => opened(files).then(readFile, showProblem));
 onSubmit($("form"), () => read(source()));
-onSubmit($("key-form"), () => attempt("Checking the key…", checkKey, () => $("read").focus()));
+onSubmit($("key-form"), () => attempt("key", "Checking the key…", checkKey, () => $("read").focus()));
 onSubmit($("focus-form"), () => {
   const focus = $("focus").value.trim();
   if (focus) openPart({ name: `Focus: ${focus}`, options: { focus } });
 });
 onSubmit($("chunk-form"), () => {
-  const options = { ...shownPart.options, format: "chunks", chunk_size: $("chunk-size").valueAsNumber };
-  attempt("Splitting…", () => shown.get(options), (reply) => showChunks(options, reply));
+  const options = chunkOptions();
+  askFor("part/chunks", "Splitting…", options, (reply) => showChunks(options, reply));
 });
-$("try-sample").addEventListener("click", () => attempt("Reading…", sample, readFiles));
-$("refresh").addEventListener("click", () => read({ ...shown.source, main: $("main").checked }, true));
+$("try-sample").addEventListener("click", () => attempt("sample", "Reading…", sample, readFile));
+$("refresh").addEventListener("click", () => {
+  showSource({ ...shown.source, main: $("main").checked });
+  read(source(), true);
+});
 $("main").addEventListener("change", markUnapplied);
 $("show-outline").addEventListener("click", () => {
-  attempt("Reading the outline…", () => shown.get({ outline: true }), (reply) => showOutline(reply, openPart));
+  askFor("outline", "Reading the outline…", OUTLINE, (reply) => {
+    showOutline(reply, enterPart);
+    $("outline").focus({ preventScroll: true });
+  });
 });
 $("show-whole").addEventListener("click", () => {
   openPart(WHOLE);
   document.querySelector("[role=tab][aria-selected=true]").focus();
+});
+$("home").addEventListener("click", (event) => {
+  event.preventDefault();
+  hidePage();
 });
 
 // A reply can come between the two clicks of a double click, or while Enter is held down.
@@ -105,3 +146,8 @@ for (const type of ["click", "keydown"]) {
 }
 
 connect().catch(showProblem);
+const kept = keptResult("page");
+if (kept) {
+  showSource(kept.reading.source);
+  showReading(new Reading(kept.reading), kept.part, true);
+}

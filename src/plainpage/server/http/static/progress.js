@@ -2,23 +2,40 @@
 
 import { $ } from "./dom.js";
 
-let latest = null;
+const awaited = new Map();
+const isWithin = (inner, outer) => inner.startsWith(`${outer}/`);
 
-/** Gives the outcome of `load` to `show`, unless the user has asked for something else meanwhile. */
-export async function attempt(activity, load, show, onFailure) {
-  const own = (latest = Symbol());
-  $("problem").textContent = "";
-  $("progress").textContent = activity;
+/**
+ * Gives the outcome of `load` to `show`, which fills a `place` such as "page" or "page/outline".
+ * The latest attempt at a place wins, and none is made within a place that is about to be replaced.
+ */
+export async function attempt(place, activity, load, show, onFailure) {
+  if ([...awaited.keys()].some((other) => isWithin(place, other))) return;
+  const own = { activity };
+  abandon(place);
+  awaited.set(place, own);
+  showProgress();
   try {
     const outcome = await load();
-    if (own === latest) show?.(outcome);
+    if (awaited.get(place) === own) show?.(outcome);
   } catch (error) {
-    if (own !== latest) return;
+    if (awaited.get(place) !== own) return;
     onFailure?.();
     showProblem(error);
   } finally {
-    if (own === latest) $("progress").textContent = "";
+    if (awaited.get(place) === own) awaited.delete(place);
+    showProgress();
   }
+}
+
+function abandon(place) {
+  for (const other of awaited.keys()) if (other === place || isWithin(other, place)) awaited.delete(other);
+  $("problem").textContent = "";
+}
+
+function showProgress() {
+  $("progress").textContent = [...awaited.values()].at(-1)?.activity ?? "";
+  document.body.dataset.awaited = [...awaited.keys()].join(" ");
 }
 
 export function showProblem(error) {

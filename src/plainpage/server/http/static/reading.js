@@ -1,58 +1,39 @@
 // One URL or file, and the replies about it. Each is asked for, and so paid for, only once.
 
-import { needsKey, post } from "./server.js";
-
-const JSON_TYPE = { "Content-Type": "application/json" };
-const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+import { send } from "./server.js";
 
 export class Reading {
-  #replies = new Map();
-  #isFresh;
+  #underWay = new Map();
 
-  /** `source` has `main`, and either `url` or `file`. */
-  constructor(source, isFresh) {
-    this.source = source;
-    this.#isFresh = isFresh;
+  /** `source` has `main`, and either `url` or `file`. A plain copy of a reading restores it. */
+  constructor({ source, isFresh = false, replies = {} }) {
+    Object.assign(this, { source, isFresh, replies });
   }
 
   isOf(source) {
     return ["url", "file", "main"].every((name) => this.source[name] === source[name]);
   }
 
-  /** The whole content, with the list of what was left out. */
-  whole() {
-    return this.get({ omitted: true, ...(this.#isFresh && { fresh: true }) });
+  /** The options for the whole content, with the list of what was left out. */
+  get whole() {
+    return { omitted: true, ...(this.isFresh && { fresh: true }) };
+  }
+
+  /** The reply, if it has been paid for. */
+  known(options) {
+    return this.replies[JSON.stringify(options)];
   }
 
   get(options) {
     const name = JSON.stringify(options);
-    if (!this.#replies.has(name)) {
-      const reply = this.#send({ ...options, include_html: options.format !== "chunks" });
-      reply.catch(() => this.#replies.delete(name));
-      this.#replies.set(name, reply);
+    if (!this.replies[name] && !this.#underWay.has(name)) {
+      const sent = send(this.request({ ...options, include_html: options.format !== "chunks" }));
+      this.#underWay.set(name, sent.then((reply) => (this.replies[name] = reply)).finally(() => this.#underWay.delete(name)));
     }
-    return this.#replies.get(name);
+    return this.replies[name] ?? this.#underWay.get(name);
   }
 
-  curl(options) {
-    const { path, json, file } = this.#request(options);
-    // Unless the name is in double quotes, curl splits it at commas and semicolons.
-    const body = file
-      ? ["-F", quoted(`file=@"${file.name.replace(/["\\]/g, "\\$&")}"`)]
-      : ["-H 'Content-Type: application/json'", "-d", quoted(json)];
-    const key = needsKey() ? ['-H "X-API-Key: $PLAINPAGE_KEY"'] : [];
-    return ["curl", quoted(location.origin + path), ...key, ...body].join(" ");
-  }
-
-  async #send(options) {
-    const { path, json, file } = this.#request(options);
-    if (!file) return post(path, json, JSON_TYPE);
-    const form = new FormData();
-    form.append("file", file);
-    return post(path, form);
-  }
-
-  #request(options) {
+  request(options) {
     const { url, file, main } = this.source;
     const all = { ...(!main && { main }), ...options };
     if (!file) return { path: "/v1/convert/url", json: JSON.stringify({ url, ...all }) };

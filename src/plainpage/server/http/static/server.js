@@ -1,9 +1,11 @@
 // Calls to the server, with the key and the balance. Every failure becomes a sentence.
 
 import { $, count } from "./dom.js";
-import { forget, keep } from "./kept.js";
+import { enter, keep } from "./kept.js";
 
 let limits;
+let underWay = 0;
+let haveOverlapped = false;
 
 export const needsKey = () => !($("key-form").hidden && $("account").hidden);
 export const largestFile = () => limits?.fetch.max_bytes ?? Infinity;
@@ -18,8 +20,28 @@ export async function connect() {
 
 export const checkKey = () => call("/usage", { headers: keyHeader() });
 
-export const post = (path, body, headers) =>
-  call(path, { method: "POST", body, headers: { ...headers, ...keyHeader() } });
+/** The one way to spend credits. The request has a `path`, and may have `json` or a `file` to post. */
+export async function send({ path, json, file }) {
+  const headers = { ...keyHeader(), ...(json && { "Content-Type": "application/json" }) };
+  const body = file ? formOf(file) : json;
+  if (underWay++) haveOverlapped = true;
+  try {
+    return await call(path, { method: body ? "POST" : "GET", body, headers });
+  } finally {
+    // A reply's balance knows nothing of the requests that began after its own.
+    if (!--underWay && haveOverlapped) {
+      haveOverlapped = false;
+      if (!$("account").hidden) checkKey().catch(() => {});
+    }
+  }
+}
+
+function formOf({ name, bytes }) {
+  const form = new FormData();
+  // It has no type, because browsers guess badly: they call TypeScript a video.
+  form.append("file", new File([bytes], name));
+  return form;
+}
 
 function keyHeader() {
   // A key that was copied from a chat or a document often brings its quotation marks along.
@@ -65,6 +87,7 @@ function showKeyForm() {
   document.body.classList.add("metered");
   $("account").hidden = true;
   $("key-form").hidden = false;
+  document.dispatchEvent(new Event("keyneeded"));
 }
 
 function askForKey() {
@@ -75,6 +98,6 @@ function askForKey() {
 
 keep($("key"));
 $("forget-key").addEventListener("click", () => {
-  forget($("key"));
+  enter($("key"), "");
   askForKey();
 });

@@ -1,7 +1,8 @@
 // What the form says to read: a URL, or a file that was chosen or dropped.
 
 import { $, size } from "./dom.js";
-import { keep } from "./kept.js";
+import { watchAllDrags } from "./frame.js";
+import { enter, keep } from "./kept.js";
 import { largestFile } from "./server.js";
 
 let chosen = null;
@@ -11,8 +12,18 @@ export const source = () => ({
   main: $("main").checked,
 });
 
-/** Puts the file in the URL's place, so that Read means what the form shows. */
-export async function choose(files) {
+/** A file takes the URL's place, so that Read means what the form shows. */
+export function showSource({ url, file = null, main = $("main").checked }) {
+  chosen = file;
+  if (url) enter($("url"), url);
+  enter($("main"), main);
+  $("file-name").textContent = file?.name ?? "";
+  $("chosen").hidden = !file;
+  $("url").hidden = $("url").disabled = Boolean(file);
+}
+
+/** The `name` and `bytes` of the one file. */
+export async function opened(files) {
   if (files.length !== 1) throw new Error("Drop one file at a time.");
   const [file] = files;
   if (file.size > largestFile()) {
@@ -22,15 +33,15 @@ export async function choose(files) {
   const bytes = await file.arrayBuffer().catch(() => {
     throw new Error(`${file.name} could not be opened. If it is a folder, drop a file from it.`);
   });
-  // The copy has no type, because browsers guess badly: they call TypeScript a video.
-  show(new File([bytes], file.name));
+  return { name: file.name, bytes: new Uint8Array(bytes) };
 }
 
-function show(file) {
-  chosen = file;
-  $("file-name").textContent = file?.name ?? "";
-  $("chosen").hidden = !file;
-  $("url").hidden = $("url").disabled = Boolean(file);
+/** A file that also has a `path` on this server. */
+export async function sample() {
+  const path = "/static/sample.html";
+  const response = await fetch(path).catch(() => null);
+  if (!response?.ok) throw new Error("The server did not send the sample. Check that it is running.");
+  return { name: "sample.html", bytes: new Uint8Array(await response.arrayBuffer()), path };
 }
 
 export function onFiles(action) {
@@ -38,24 +49,18 @@ export function onFiles(action) {
     if ($("file").files.length) action([...$("file").files]);
     $("file").value = "";
   });
-  for (const type of ["dragenter", "dragover", "drop"]) {
-    document.addEventListener(type, (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
-      event.preventDefault();
-      $("drop-cover").hidden = type === "drop";
-      if (type === "drop") action([...event.dataTransfer.files]);
-    });
-  }
-  // A drag that ends before it has entered the cover never leaves it, but the pointer moves again.
-  for (const type of ["dragleave", "pointermove"]) {
-    $("drop-cover").addEventListener(type, () => ($("drop-cover").hidden = true));
-  }
+  watchAllDrags(({ isOver, dropped }) => {
+    $("drop-cover").hidden = !isOver;
+    if (dropped) action(dropped);
+  });
+  // Not every drag that is cancelled says so.
+  addEventListener("pointermove", () => ($("drop-cover").hidden = true));
 }
 
 keep($("url"));
 keep($("main"));
 $("choose-file").addEventListener("click", () => $("file").click());
 $("remove-file").addEventListener("click", () => {
-  show(null);
+  showSource({});
   $("url").focus();
 });

@@ -1,14 +1,16 @@
 // The tabs that show one reply, and the curl line that asks for it.
 
-import { $, copy, count, element, fill } from "./dom.js";
-import { drawFrame } from "./frame.js";
-import { needsKey } from "./server.js";
+import { showCommand } from "./command.js";
+import { $, copy, count, element, fill, rove } from "./dom.js";
+import { drawFrame, focusFrame } from "./frame.js";
+import { keep } from "./kept.js";
 
 const METADATA = [
   "title", "description", "author", "published", "site_name", "lang", "canonical", "image",
   "final_url", "status_code", "content_type", "words", "reading_time_min",
 ];
 const tabs = [...document.querySelectorAll("[role=tab]")];
+const openPanel = () => $("panels").querySelector(":scope > :not([hidden])");
 let view = null;
 let canLoadImages = false;
 
@@ -35,10 +37,24 @@ export function showChunks(options, reply) {
   fill($("chunks"), reply.chunks.map(({ headings, text, url }, index) => {
     const name = element("strong", {}, `${index + 1}. ${headings.join(" › ")}`);
     const length = element("small", {}, count([...text].length, "char"));
-    const header = element("header", {}, name, length, url ? element("small", {}, url) : "");
+    const header = element("header", {}, name, length, element("small", {}, citation(url ?? "")));
     return element("li", {}, header, element("pre", {}, text));
   }));
   showControls();
+}
+
+/** Of an uploaded file, the server knows only the place within it. */
+function citation(url) {
+  const { file } = view.reading.source;
+  return file ? file.name + url.replace(/^#page=/, ", page ") : url;
+}
+
+/** Call it after `showReply`. */
+export function focusContent() {
+  const options = { preventScroll: true, focusVisible: document.activeElement.matches(":focus-visible") };
+  const frame = openPanel().querySelector("iframe");
+  if (frame) focusFrame(frame, options);
+  else openPanel().focus(options);
 }
 
 function showWarnings(warnings) {
@@ -46,7 +62,7 @@ function showWarnings(warnings) {
 }
 
 function showPanel() {
-  const panel = $("panels").querySelector(":scope > :not([hidden])");
+  const panel = openPanel();
   // A hidden panel cannot be scrolled or drawn, so that waits until it is first shown.
   if (!view.opened.has(panel)) {
     view.opened.add(panel);
@@ -58,9 +74,7 @@ function showPanel() {
 
 function showControls() {
   const options = (!$("panel-chunks").hidden && view.chunkOptions) || view.options;
-  $("curl").textContent = view.reading.curl(options);
-  $("curl-file-note").hidden = !view.reading.source.file;
-  $("curl-key-note").hidden = !needsKey();
+  showCommand($("command"), view.reading.request(options));
   $("load-images").hidden = $("panel-page").hidden || !canLoadImages;
 }
 
@@ -71,22 +85,17 @@ function drawPage(withImages) {
 function selectTab(chosen) {
   for (const tab of tabs) {
     tab.setAttribute("aria-selected", tab === chosen);
-    tab.tabIndex = tab === chosen ? 0 : -1;
     $(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
   }
-  chosen.focus();
   showPanel();
 }
 
-tabs.forEach((tab, index) => {
-  tab.addEventListener("click", () => selectTab(tab));
-  tab.addEventListener("keydown", (event) => {
-    const next = { ArrowRight: index + 1, ArrowLeft: index - 1, Home: 0, End: -1 }[event.key];
-    if (next === undefined) return;
-    event.preventDefault();
-    selectTab(tabs.at(next % tabs.length));
-  });
-});
+keep($("chunk-size"));
+rove(tabs[0].parentElement);
+for (const tab of tabs) {
+  tab.addEventListener("focus", () => selectTab(tab));
+  tab.addEventListener("click", () => tab.focus()); // Safari does not focus a button that is clicked.
+}
 $("load-images").addEventListener("click", () => {
   drawPage(true);
   showControls();
