@@ -94,7 +94,7 @@ def test_selectors_read_nested_and_repeated_values_as_they_are_shown(options):
     )
     assert not found.evidence["/boats/1/price"].supported
     assert found.evidence["/boats/1/price"].text == "2,50 € bis 3 €"
-    assert "/boats/1/price, /boats/1/added" in found.warnings[-1]
+    assert "/boats/1/price, /boats/1/colours, /boats/1/added" in found.warnings[-1]
 
 
 def test_a_list_at_the_top_and_a_selector_on_its_items():

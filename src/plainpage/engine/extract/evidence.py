@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from textwrap import wrap
 from typing import Any
 
 from plainpage.engine.extract.schema import Schema, below
@@ -26,24 +27,16 @@ _CODED = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_][^\W\dA-Z_]*|\d+")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d).*)?")
-_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
-_SCALES = {
-    "%": -2,
-    "percent": -2,
-    "k": 3,
-    "thousand": 3,
-    "m": 6,
-    "million": 6,
-    "bn": 9,
-    "billion": 9,
-}
-_SCALE = re.compile(rf"\s?({'|'.join(_SCALES)})(?!\w)", re.I)
+_COUNTS = "two three four five six seven eight nine ten eleven twelve"
+_SCALES = {"%": -2, " percent": -2, "k": 3, "m": 6, " million": 6, "bn": 9, " billion": 9}
+_SCALE = re.compile(rf"({'|'.join(_SCALES)})(?!\w)")
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _DENIAL = re.compile(r"\b(?:no|not|never|false|without)\b|n['’]t\b|[✗✘❌☐]", re.I)
 _MONEY = re.compile("price|fee|cost|amount|total|salary", re.I)
 _PUNCTUATION = r"\s()\[\],;:'\"‘’“”„"
 _UNPUNCTUATED = re.compile(rf"(?:[^{_PUNCTUATION}]|(?<=\d)[,:](?=\d))+")
 _LINKED_WORDS = 60
+_MAX_CHARS = 1000
 _NEAR = 3
 """How many sentences away a value's name, or another value of its record, still counts."""
 
@@ -62,6 +55,9 @@ class Evidence:
 def declared(page: Page) -> list[str]:
     """What a page says about itself may stand nowhere in its text."""
     facts = {"Title": page.title, "Author": page.author, "Published": page.published}
+    if product := page.product:
+        price = product.price and f"{product.price} {product.currency or ''}"
+        facts |= {"Brand": product.brand, "SKU": product.sku, "Price": price or None}
     return [f"{name}: {value}" for name, value in facts.items() if value]
 
 
@@ -77,7 +73,7 @@ class Witness:
             parts = schema.get("properties", {})
             value = dict.fromkeys(parts) | value
             return {k: self.check(v, parts.get(k, {}), below(at, k), k) for k, v in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list) and value:
             items = schema.get("items", {})
             return [self.check(v, items, below(at, n), name) for n, v in enumerate(value)]
         if isinstance(value, Picked):
@@ -95,8 +91,12 @@ class Witness:
 
     @lazy
     def _sentences(self) -> list[str]:
-        shown = [part for part in _SENTENCE_END.split(self._page.text) if part.strip()]
-        return [*shown, *declared(self._page)]
+        parts = _SENTENCE_END.split(self._page.text)
+        return [line for part in parts for line in wrap(part, _MAX_CHARS)] + self._declared
+
+    @lazy
+    def _declared(self) -> list[str]:
+        return declared(self._page)
 
     @lazy
     def _standing(self) -> list[str]:
@@ -122,7 +122,7 @@ class Witness:
             if scale := _SCALE.match(plain, end):
                 yield number.scaleb(_SCALES[scale[1]])
         words = sentence.replace(",", " ").replace(".", " ").split()
-        yield from (Decimal(count) for count, word in enumerate(_COUNTS.split()) if word in words)
+        yield from (Decimal(n) for n, word in enumerate(_COUNTS.split(), 2) if word in words)
         yield from (day.isoformat() for day in days_in(sentence, (self._page.lang or "").lower()))
 
     def _find(self, value: object, name: str, description: str) -> Evidence:
@@ -143,14 +143,16 @@ class Witness:
         about = f"{name} {description}"
         terms = {word.casefold()[:5] for word in _WORD.findall(about) if len(word) > 3}
         terms |= {name.casefold(), *(_SIGNS.values() if _MONEY.search(about) else ())} - {""}
-        best = max(places, key=lambda index: self._fit(index, terms), default=None)
-        if best is None or (self._is_commonplace(value) and not self._fit(best, terms)):
-            return Evidence(False, "" if best is None else tidy(self._sentences[best]))
-        self._last = best
-        sentence = tidy(self._sentences[best])
-        if sentence in declared(self._page):
+        shown = {at for at in places if self._sentences[at] not in self._declared}
+        needs_name = self._is_commonplace(value)
+        fitting = [at for at in places if not needs_name or self._fit(at, terms)]
+        if not fitting:
+            return Evidence(False, tidy(self._sentences[places[0]]) if places else "")
+        self._last = max(fitting, key=lambda at: (at in shown, self._fit(at, terms)))
+        sentence = tidy(self._sentences[self._last])
+        if self._last not in shown:
             return Evidence(True, sentence, self._url)
-        opening = " ".join(sentence.split()[:_LINKED_WORDS])[:MAX_QUOTE_CHARS]
+        opening = " ".join(sentence.split()[:_LINKED_WORDS])
         return Evidence(True, sentence, self._page.find_quote(opening).url or self._url)
 
     def _places(self, value: object, name: str) -> list[int]:
@@ -163,11 +165,9 @@ class Witness:
             return self._numbers.get(Decimal(str(value)), [])
         if moment := _MOMENT.fullmatch(value):
             day, hour, minute = moment.groups()
-            time = re.compile(
-                rf"(?<!\d)0?(?:{int(hour)}|{int(hour) % 12 or 12})[:.h]{minute}"
-                if hour and hour + minute != "0000"
-                else ""
-            )
+            if not hour or hour + minute == "0000":
+                return self._numbers.get(day, [])
+            time = re.compile(rf"(?<!\d)0?(?:{int(hour)}|{int(hour) % 12 or 12})[:.h]{minute}")
             return [at for at in self._numbers.get(day, []) if time.search(self._standing[at])]
         if re.fullmatch(r"-?\d+\.\d+", value) and (places := self._places(float(value), name)):
             return places
@@ -187,10 +187,8 @@ class Witness:
 
     def _fit(self, index: int, terms: set[str]) -> float:
         """Above zero if the place is by the value's name, or just after the value before it."""
-        here, before = (
-            self._standing[index],
-            " ".join(self._standing[max(0, index - _NEAR) : index]),
-        )
+        here = self._standing[index]
+        before = " ".join(self._standing[max(0, index - _NEAR) : index])
         named = sum((term in here) + (term in before) / 2 for term in terms)
         return named + (0 <= index - self._last <= _NEAR)
 
