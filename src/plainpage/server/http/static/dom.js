@@ -64,3 +64,9 @@ function copyByCommand(text) {
   document.oncopy = null;
   return isCopied;
 }
+
+export function save(name, blob) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

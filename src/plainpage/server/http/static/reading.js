@@ -1,6 +1,7 @@
 // One URL or file, and the replies about it. Each is asked for, and so paid for, only once.
 
-import { send } from "./server.js";
+import { WITH_DATA } from "./data.js";
+import { send, withQuery } from "./server.js";
 
 export class Reading {
   #underWay = new Map();
@@ -27,7 +28,9 @@ export class Reading {
   get(options) {
     const name = JSON.stringify(options);
     if (!this.replies[name] && !this.#underWay.has(name)) {
-      const sent = send(this.request({ ...options, include_html: options.format !== "chunks" }));
+      // What the other tabs show comes along, for the same credit.
+      const extras = options.format !== "chunks" && { include_html: true, ...(!options.outline && WITH_DATA) };
+      const sent = send(this.request({ ...options, ...extras }));
       this.#underWay.set(name, sent.then((reply) => (this.replies[name] = reply)).finally(() => this.#underWay.delete(name)));
     }
     return this.replies[name] ?? this.#underWay.get(name);
@@ -37,7 +40,6 @@ export class Reading {
     const { url, file, main } = this.source;
     const all = { ...(!main && { main }), ...options };
     if (!file) return { path: "/v1/convert/url", json: JSON.stringify({ url, ...all }) };
-    const query = String(new URLSearchParams(all));
-    return { path: `/v1/convert/html${query && "?"}${query}`, file };
+    return { path: withQuery("/v1/convert/html", all), file };
   }
 }

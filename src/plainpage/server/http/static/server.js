@@ -20,6 +20,12 @@ export async function connect() {
 
 export const checkKey = () => call("/usage", { headers: keyHeader() });
 
+export function withQuery(path, parameters) {
+  // It is read in the curl line, so it keeps the signs that need no escaping.
+  const query = String(new URLSearchParams(parameters)).replace(/%2C|%2F|%3A/g, decodeURIComponent);
+  return query ? `${path}?${query}` : path;
+}
+
 /** The one way to spend credits. The request has a `path`, and may have `json` or a `file` to post. */
 export async function send({ path, json, file }) {
   const headers = { ...keyHeader(), ...(json && { "Content-Type": "application/json" }) };

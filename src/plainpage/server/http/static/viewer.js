@@ -1,6 +1,7 @@
 // The tabs that show one reply, and the curl line that asks for it.
 
 import { showCommand } from "./command.js";
+import { WITH_DATA, setsOf, showData } from "./data.js";
 import { $, copy, count, element, fill, rove } from "./dom.js";
 import { drawFrame, focusFrame } from "./frame.js";
 import { keep } from "./kept.js";
@@ -16,7 +17,8 @@ let canLoadImages = false;
 
 /** `options` are those that picked this part of the reading. */
 export function showReply(reading, options, reply) {
-  view = { reading, options, reply, chunkOptions: null, opened: new Set() };
+  view = { reading, options, reply, sets: setsOf(reply), chunkOptions: null, opened: new Set() };
+  $("data-count").textContent = view.sets.length || "";
   showWarnings(reply.warnings);
   // In pieces, so that the browser lays out only those that are in sight.
   const pieces = reply.content.match(/(?:[^\n]*\n){1,100}|[^\n]+/g) ?? [];
@@ -68,13 +70,14 @@ function showPanel() {
     view.opened.add(panel);
     panel.scrollTo(0, 0);
     if (panel === $("panel-page")) drawPage(false);
+    if (panel === $("panel-data")) showData(view.sets, $("title").textContent);
   }
   showControls();
 }
 
 function showControls() {
-  const options = (!$("panel-chunks").hidden && view.chunkOptions) || view.options;
-  showCommand($("command"), view.reading.request(options));
+  const more = { "panel-chunks": view.chunkOptions, "panel-data": WITH_DATA }[openPanel().id];
+  showCommand($("command"), view.reading.request({ ...view.options, ...more }));
   $("load-images").hidden = $("panel-page").hidden || !canLoadImages;
 }
 

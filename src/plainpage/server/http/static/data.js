@@ -1,0 +1,76 @@
+// A page's product, posts, items and tables, each with the server's CSV to save.
+
+import { $, count, element, fill, save } from "./dom.js";
+
+export const WITH_DATA = { data: "product,posts,items,tables", include_csv: true };
+const ROWS_SHOWN = 100;
+const FIELDS_FIRST = ["name", "title", "author", "date", "price", "currency", "text"];
+
+/** Each has a `name`, `notes` about it, its `csv`, and the `grids` to draw. */
+export function setsOf({ product, posts, items, tables, csv }) {
+  const sets = [];
+  if (product) {
+    const { variants, ...own } = product;
+    const { header, rows } = gridOf([own]);
+    const grids = [{ rows: header.map((field, at) => [field, rows[0][at]]), isByRow: true }];
+    if (variants.length) grids.push(gridOf(variants));
+    sets.push({ name: "Product", notes: [variants.length && count(variants.length, "variant")], csv: csv.product, grids });
+  }
+  for (const [name, records, text] of [["Posts", posts, csv.posts], ["Items", items, csv.items]]) {
+    if (records.length) sets.push({ name, notes: [count(records.length, "row")], csv: text, grids: [gridOf(records)] });
+  }
+  return sets.concat(tables.map((table, at) => ({
+    name: `Table ${at + 1}`,
+    notes: [
+      table.caption ?? table.sheet ?? table.heading,
+      table.page && `page ${table.page}`,
+      `${count(table.rows.length, "row")}, ${count((table.header ?? table.rows[0]).length, "column")}`,
+    ],
+    csv: csv.tables[at],
+    grids: [table],
+  })));
+}
+
+/** Without the fields that no record has. */
+function gridOf(records) {
+  const header = [...new Set([...FIELDS_FIRST, ...Object.keys(records[0])])]
+    .filter((field) => records.some((record) => (record[field] ?? "") !== ""));
+  return { header, rows: records.map((record) => header.map((field) => inWords(record[field]))) };
+}
+
+function inWords(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value !== "number") return value ?? "";
+  return value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 8, trailingZeroDisplay: "stripIfInteger" });
+}
+
+export function showData(sets, title) {
+  $("no-data").hidden = sets.length > 0;
+  fill($("data"), sets.map(({ name, notes, csv, grids }) => {
+    const onclick = () => saveCsv(`${title.slice(0, 60)} ${name}`, csv);
+    const download = element("button", { onclick, ariaLabel: `Download CSV of ${name}` }, "Download CSV");
+    const about = element("small", { dir: "auto" }, notes.filter(Boolean).join(" · "));
+    const header = element("header", {}, element("h3", {}, name), download, about);
+    return element("li", {}, header, ...grids.flatMap((grid) => drawGrid(grid, name)));
+  }));
+}
+
+function drawGrid({ header, rows, isByRow }, name) {
+  const cell = (text, scope) => element(scope ? "th" : "td", { ...(scope && { scope }) }, element("div", { dir: "auto" }, text));
+  const row = (texts, scopeAt) => fill(element("tr"), texts.map((text, at) => cell(text, scopeAt(at))));
+  const table = element("table", {},
+    header ? element("thead", {}, row(header, () => "col")) : "",
+    element("tbody", {}, ...rows.slice(0, ROWS_SHOWN).map((texts) => row(texts, (at) => isByRow && !at && "row"))),
+  );
+  const more = `These are the first ${ROWS_SHOWN} rows. The CSV has all ${rows.length.toLocaleString("en")}.`;
+  return [
+    element("div", { className: "scroller", role: "group", ariaLabel: name, tabIndex: 0 }, table),
+    rows.length > ROWS_SHOWN ? element("p", { className: "hint" }, more) : "",
+  ];
+}
+
+function saveCsv(name, text) {
+  // Excel takes a file for UTF-8 only if it begins with a byte order mark.
+  const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
+  save(`${name.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu).join("-")}.csv`, new Blob([mark, text], { type: "text/csv" }));
+}
