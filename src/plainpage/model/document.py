@@ -139,6 +139,7 @@ class Original(Protocol):
     """The HTML of a document, from which its data and what was left out can still be read."""
 
     options: Options
+    url: str | None
 
     def source(self) -> str: ...
 
