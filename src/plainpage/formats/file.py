@@ -89,7 +89,7 @@ class File:
         start = self.body[:_HEAD_BYTES]
         return start.encode(errors="replace") if isinstance(start, str) else start
 
-    @property
+    @lazy
     def suffix(self) -> str:
         """Of its name or else its URL's path, in lower case: ".csv"."""
         path = self.name or urlsplit(self.final_url or "").path

@@ -15,7 +15,9 @@ _MAX_SELECTORS = 5
 class ClassIndex:
     def __init__(self, root: Element) -> None:
         self._root = root
-        self._all_names = " ".join(set(cast("list[str]", root.xpath(".//@class")))).lower()
+        self._all_names = " ".join(
+            set(cast("list[str]", root.xpath("descendant::*/@class")))
+        ).lower()
         self.names = set(self._all_names.split())
         """In lower case."""
 

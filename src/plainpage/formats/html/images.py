@@ -3,11 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from operator import attrgetter
 
 from turbohtml import Element, parse_fragment
 
-from plainpage.formats.html.layout import Layout, Run
+from plainpage.formats.html.layout import START, Layout, Run
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.targets import Targets
 from plainpage.formats.html.tree import first_element
@@ -90,7 +89,7 @@ class Pictures:
 
     def _repeats(self, run: Run, words: str, reference: str) -> bool:
         """The same file again, or deep in a gallery, another view under the same description."""
-        at = bisect_left(self._runs, run.start, key=attrgetter("start"))
+        at = bisect_left(self._runs, run.start, key=START)
         above = self._stretches.get(self._runs[at - 1], []) if at else []
         stretch = self._stretches.setdefault(run, above)
         is_view = words != "" and len(stretch) >= _GALLERY and words in stretch[-_LOOK_BACK:]

@@ -26,6 +26,7 @@ SEAM = 2048
 Style = tuple[int, Element | None, Element | None]
 """Marks, the enclosing link, and the element of an image, of a listing or after a seam."""
 
+START = attrgetter("start")
 _PLAIN: Style = (0, None, None)
 _MAX_FRAME_DEPTH = 32
 _MAX_BOX_DEPTH = 64
@@ -129,7 +130,7 @@ class Layout:
         return prose_of(self.runs)
 
     def index(self, run: Run) -> int:
-        return bisect_left(self.runs, run.start, key=attrgetter("start"))
+        return bisect_left(self.runs, run.start, key=START)
 
     def span(self, box: int) -> range:
         """The indices of the box's runs."""
@@ -290,6 +291,8 @@ class _Flow:
         if tag == "a":
             self.links += 1
             return marks, node, None
+        if tag == "span":
+            return style
         if tag == "q":
             self.add("“", style)
         mark = _MARKS.get(tag, 0) & (~(model.BOLD | model.ITALIC) if marks & model.CODE else -1)

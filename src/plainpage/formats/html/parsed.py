@@ -33,8 +33,7 @@ class Parsed:
         encode_queries(root, encoding)
         self.head = head = Head(root, url)
         self.tags = tags = head.tags
-        self.scripts = tags["script"]
-        self.jsonld, self.broken_jsonld = read_jsonld(self.scripts)
+        self.jsonld, self.broken_jsonld = read_jsonld(tags["script"])
         self.graph = Graph(self.jsonld)
         self._links = _links(root, tags["iframe"], url or head.base, head.base)
         # Both selectors see the page as it was written, and neither can reveal what that hides.

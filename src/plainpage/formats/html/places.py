@@ -2,11 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 
 from turbohtml import Element
 
-from plainpage.formats.html.layout import Frame, Layout, Place, Run
+from plainpage.formats.html.layout import START, Frame, Layout, Place, Run
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.tree import LooseAnchor
 
@@ -21,7 +20,6 @@ _CITED_TAGS = frozenset((
     "ul", "ol", "li", "table", "tr", "td", "th",
 ))
 # fmt: on
-_START = attrgetter("start")
 
 
 def find_names(root: Element) -> dict[Element, list[str]]:
@@ -44,7 +42,7 @@ def anchors_of(layout: Layout, kept: Sequence[Run]) -> dict[Run | Frame, tuple[s
     """For each place, the first thing in it that was kept, as the largest whole that it holds."""
     anchors: dict[Run | Frame, list[str]] = {}
     for place, first, last in _ranges(layout, layout.places):
-        index = bisect_left(kept, first.start, key=_START)
+        index = bisect_left(kept, first.start, key=START)
         if index < len(kept) and kept[index].start <= last.start:
             holder: Run | Frame = kept[index]
             frame, depth = kept[index].frame, place.frame.depth if place.frame else 0

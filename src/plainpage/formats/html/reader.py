@@ -8,7 +8,7 @@ from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.content import Content, read_content
 from plainpage.formats.html.continuation import find_next_page, link_to
 from plainpage.formats.html.fields import read_fields
-from plainpage.formats.html.layout import Run
+from plainpage.formats.html.missing.placeholders import is_among
 from plainpage.formats.html.original import Original
 from plainpage.formats.html.scan import Scan, scan_page
 from plainpage.model import media
@@ -30,8 +30,9 @@ _URLS_LOST = "The page repeats very long URLs, so some links lost their targets 
 def read_html(file: File, options: Options, extent: Extent) -> Document:
     url = file.final_url
     scan = scan_page(file.text, url, options, file.encoding, rendered=file.rendered)
+    # These search the tree, which is several times as quick before choosing fills the CPU's cache.
+    fields, next_page = read_fields(scan), None if options.select else find_next_page(scan, url)
     blocks, choice, lost_urls = read_content(scan, options) if extent else Content([], None, 0)
-    next_page = None if options.select else find_next_page(scan, url)
     if next_page and choice and options.link_urls:
         blocks.append(link_to(next_page))
     has_placeholder = _has_placeholder(scan, options, choice)
@@ -44,7 +45,7 @@ def read_html(file: File, options: Options, extent: Extent) -> Document:
         doubtful = find_doubtful(scan, choice, options)
     return file.document(
         media.HTML,
-        **read_fields(scan),
+        **fields,
         jsonld=scan.jsonld,
         warnings=[*_warnings(scan, has_placeholder, file.rendered, next_page, lost_urls)],
         is_shell=scan.missing.is_shell,
@@ -58,13 +59,13 @@ def read_html(file: File, options: Options, extent: Extent) -> Document:
 
 
 def _has_placeholder(scan: Scan, options: Options, choice: Choice | None) -> bool:
-    def content() -> list[Run]:
-        if options.select:
-            return scan.layout.runs
+    if not scan.missing.placeholders:
+        return False
+    content = scan.layout.runs
+    if not options.select:
         kept = (choice or choose(scan, options)).kept.tolist()
-        return [*scan.headline, *compress(scan.layout.runs, kept)]
-
-    return not scan.missing.is_shell and scan.missing.signs.has_placeholder(content)
+        content = [*scan.headline, *compress(content, kept)]
+    return is_among(scan.missing.placeholders, scan.layout, content)
 
 
 def _warnings(

@@ -12,7 +12,7 @@ from turbohtml import Element
 from plainpage.formats.html.missing.embedded import recover
 from plainpage.formats.html.missing.excluded import remove_excluded
 from plainpage.formats.html.missing.own_text import may_wait, waiting_body
-from plainpage.formats.html.missing.placeholders import Signs
+from plainpage.formats.html.missing.placeholders import Placeholder, find_placeholders, is_shell
 from plainpage.formats.html.normalise import keep_visible, survey
 from plainpage.formats.html.normalise.hidden import find_hidden
 from plainpage.formats.html.parsed import Parsed
@@ -20,7 +20,7 @@ from plainpage.model.options import Options
 
 
 class Missing(NamedTuple):
-    signs: Signs
+    placeholders: list[Placeholder]
     is_shell: bool = False
     recovered_from: str | None = None
     """What carried the content, as a warning names it."""
@@ -34,12 +34,12 @@ def read_whole(
     may_recover = may_be_shell = True
     if not (options.select or options.exclude):
         shown: Collection[int] = waiting_body(page.hidden, page.layout)
-    elif may_wait(page.hidden, page.layout) or recover(page) or Signs(page).is_shell(is_rendered):
+    elif may_wait(page.hidden, page.layout) or recover(page) or is_shell(page, is_rendered):
         # The lack may be the selectors' own work, so the page as it was written must have it too.
         written, lack = read_whole(read, replace(options, select=None, exclude=None), is_rendered)
         shown, may_recover, may_be_shell = written.shown, bool(lack.recovered_from), lack.is_shell
     else:
-        return page, Missing(Signs(page))
+        return page, Missing(find_placeholders(page))
     if shown:
         page = read(options, shown)
     carrier = start = None
@@ -48,8 +48,8 @@ def read_whole(
         start = len(page.layout.runs) if recovered.is_only_content else None
         remove_excluded(page.add(recovered.html), page.excluded)
         page.lay_out_again()
-    signs = Signs(page)
-    return page, Missing(signs, may_be_shell and signs.is_shell(is_rendered), carrier, start)
+    is_empty = may_be_shell and is_shell(page, is_rendered)
+    return page, Missing([] if is_empty else find_placeholders(page), is_empty, carrier, start)
 
 
 def remove_hidden(root: Element, html: str) -> None:

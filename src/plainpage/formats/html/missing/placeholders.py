@@ -1,12 +1,13 @@
 """The signs that scripts are still to bring a page's content: all of it, or a part."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate, islice
+from typing import NamedTuple
 
 from turbohtml import Element, Text
 
-from plainpage.formats.html.layout import Kind, Run, prose_of
+from plainpage.formats.html.layout import Kind, Layout, Run, prose_of
 from plainpage.formats.html.parsed import Parsed
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import CHROME, EXTRAS, Role, plays, says
@@ -63,54 +64,72 @@ def _is_loading_notice(text: str) -> bool:
     return bool(_SAYS_LOADING.search(text)) and not says(text.rstrip(".…"), *_MINOR)
 
 
-class Signs:
+class Placeholder(NamedTuple):
     """What stands in the place of something that a script brings."""
 
+    above: list[str] | None
+    """The pieces of text before it, of which one must be content. None if it counts anywhere."""
+    is_hint: bool = False
+    """A spinner or an empty box, which counts only beside little content."""
+
+
+def is_shell(page: Parsed, is_rendered: bool) -> bool:
+    """Next to no prose, and some sign that scripts were to bring it."""
+    runs, root, prose = page.layout.runs, page.root, page.layout.prose
+    if prose > _MAX_SHELL_CHARS or not (is_rendered or _has_scripts(page)):
+        return False
+    mounted = [len(mount.text.strip()) for mount in root.select(_MOUNT_POINTS)]
+    if is_rendered:
+        # Once the scripts have run, a page may well be short, or speak of JavaScript.
+        return 0 in mounted or all(not run.text or _is_loading_notice(run.text) for run in runs)
+    shown = " ".join([run.text for run in runs]).lower()
+    if not shown.strip() or "javascript" in shown or any(size < 30 for size in mounted):
+        return True
+    is_needed = any("javascript" in notice.text.lower() for notice in root.select("noscript"))
+    has_text = root.select_one("h1 ~ p, article p, main p") is not None
+    return (is_needed and not has_text) or (prose < 40 and "loading" in shown)
+
+
+def find_placeholders(page: Parsed) -> list[Placeholder]:
+    return [*_Signs(page).placeholders()] if _has_scripts(page) else []
+
+
+def is_among(placeholders: list[Placeholder], layout: Layout, content: list[Run]) -> bool:
+    prose = prose_of(content)
+    texts = {text for run in content for text in layout.texts[run.start : run.end]}
+    return any(
+        above is None or prose <= _MAX_SHELL_CHARS or not texts.isdisjoint(above)
+        for above, is_hint in placeholders
+        if prose <= _MAX_PROSE_BESIDE_A_HINT or not is_hint
+    )
+
+
+def _has_scripts(page: Parsed) -> bool:
+    return any("json" not in (script.attr("type") or "") for script in page.head.tags["script"])
+
+
+class _Signs:
     def __init__(self, page: Parsed) -> None:
-        self._root, self._layout, self._classes = page.root, page.layout, page.classes
-        self._is_selected, self._page_scripts = bool(page.options.select), page.scripts
-        self._has_scripts = any("json" not in (e.attr("type") or "") for e in page.scripts)
+        self._page, self._root, self._layout = page, page.root, page.layout
 
-    def is_shell(self, is_rendered: bool) -> bool:
-        """Next to no prose, and some sign that scripts were to bring it."""
-        runs, root, prose = self._layout.runs, self._root, self._layout.prose
-        if prose > _MAX_SHELL_CHARS or not (is_rendered or self._has_scripts):
-            return False
-        mounted = [len(mount.text.strip()) for mount in root.select(_MOUNT_POINTS)]
-        if is_rendered:
-            # Once the scripts have run, a page may well be short, or speak of JavaScript.
-            return 0 in mounted or all(not run.text or _is_loading_notice(run.text) for run in runs)
-        shown = " ".join([run.text for run in runs]).lower()
-        if not shown.strip() or "javascript" in shown or any(size < 30 for size in mounted):
-            return True
-        is_needed = any("javascript" in notice.text.lower() for notice in root.select("noscript"))
-        has_text = root.select_one("h1 ~ p, article p, main p") is not None
-        return (is_needed and not has_text) or (prose < 40 and "loading" in shown)
-
-    def has_placeholder(self, content: Callable[[], list[Run]]) -> bool:
-        """`content` may be slow, so it is called only for a page that shows a sign."""
-        if not self._has_scripts:
-            return False
-        if any(map(self._is_major, self._empty_tables())):
-            return True
+    def placeholders(self) -> Iterator[Placeholder]:
+        is_selected, prose = bool(self._page.options.select), self._layout.prose
+        yield from (
+            Placeholder(None) for e in self._empty_tables() if is_selected or self._is_major(e)
+        )
         busy = self._busy_elements()
-        signs = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices()
-        is_short = self._layout.prose <= 2 * _MAX_PROSE_BESIDE_A_HINT
-        hints = busy + (self._empty_targets() if is_short else [])
-        if not (signs or hints):
-            return False
-        prose = prose_of(runs := content())
-        signs += hints if prose <= _MAX_PROSE_BESIDE_A_HINT else []
-        if not (signs := [*filter(self._is_major, signs)]):
-            return False
-        texts = {text for run in runs for text in self._layout.texts[run.start : run.end]}
-        before = (text for sign in signs for text in islice(_texts_before(sign), _NEIGHBOURS))
-        return self._is_selected or prose <= _MAX_SHELL_CHARS or not texts.isdisjoint(before)
+        notices = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices()
+        # Much prose is not all chrome.
+        hints = busy if prose <= 6 * _MAX_PROSE_BESIDE_A_HINT else []
+        hints += self._empty_targets() if prose <= 2 * _MAX_PROSE_BESIDE_A_HINT else []
+        for sign, is_hint in (dict.fromkeys(hints, True) | dict.fromkeys(notices, False)).items():
+            if is_selected or self._is_major(sign):
+                yield Placeholder(None if is_selected else _texts_before(sign), is_hint)
 
     @lazy
     def _scripts(self) -> str:
         """The page's own. Longer ones are libraries or data, and slow to search."""
-        texts = [script.text for script in self._page_scripts]
+        texts = [script.text for script in self._page.head.tags["script"]]
         return "\n".join([text for text in texts if len(text) <= _MAX_SCRIPT_CHARS])
 
     @lazy
@@ -160,7 +179,7 @@ class Signs:
         return is_marked and _is_short(holder) and collapse(holder.text) == line
 
     def _busy_elements(self) -> list[Element]:
-        named = self._classes.containing(*_BUSY_WORDS)[:_MAX_SIGNS]
+        named = self._page.classes.containing(*_BUSY_WORDS)[:_MAX_SIGNS]
         marked = self._root.select(_BUSY)[:_MAX_SIGNS]
         # Sites leave such names on what has long been filled, such as a price.
         return [
@@ -184,9 +203,7 @@ class Signs:
 
     def _is_major(self, sign: Element) -> bool:
         """By what holds it, and by the heading above it."""
-        if self._is_selected:
-            return True
-        label = next(_texts_before(sign), "").strip().lower()
+        label = "".join(_texts_before(sign)[:1]).strip().lower()
         if len(label) <= _MAX_LABEL_CHARS and says(label, *EXTRAS, Role.SUBSCRIPTION):
             return False
         minor_tags = ("a", "label") if sign.tag == "table" else ("a", "label", "form")
@@ -208,6 +225,6 @@ def _is_short(element: Element) -> bool:
     return all(count <= _MAX_NOTICE_CHARS for count in chars)
 
 
-def _texts_before(element: Element) -> Iterator[str]:
+def _texts_before(element: Element) -> list[str]:
     nodes = islice(element.preceding, _MAX_STEPS)
-    return (node.data for node in nodes if type(node) is Text and node.data.strip())
+    return [*islice((n.data for n in nodes if type(n) is Text and n.data.strip()), _NEIGHBOURS)]

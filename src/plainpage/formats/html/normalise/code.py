@@ -46,11 +46,12 @@ _WRAPPER_DEPTH = 3
 _MOST_WRAPPED_NODES = 12
 
 
-@each(".__cf_email__ a[href*='/email-protection#']")
+@each(".__cf_email__ a[href*='#']")
 def _reveal_address(element: Element) -> None:
     """Cloudflare XORs what looks like an e-mail address, as "pkg@1.2" does, with its first byte."""
-    digits = element.attr("data-cfemail") or (element.attr("href") or "").partition("#")[2]
-    if re.fullmatch(r"(?:[0-9a-fA-F]{2}){2,}", digits):
+    href = element.attr("href") or ""
+    digits = element.attr("data-cfemail") or href.partition("/email-protection#")[2]
+    if digits and re.fullmatch(r"(?:[0-9a-fA-F]{2}){2,}", digits):
         key, *scrambled = bytes.fromhex(digits)
         address = bytes([byte ^ key for byte in scrambled]).decode(errors="replace")
         if element.attr("data-cfemail"):

@@ -72,7 +72,7 @@ def find_hidden(found: Found) -> Hidden:
         return Hidden({}, [])
     controls = tags["[aria-controls]"]
     controlled = {name for e in controls for name in (e.attr("aria-controls") or "").split()}
-    page, total = _outer_elements(root, tags["h1"]), cache(lambda: _chars(root))
+    page, total = _outer_elements(root, tags["h1"]), cache(lambda measure: measure(root))
     parents: dict[Element, Node | None] = {
         element: element.parent
         for element in dict.fromkeys(hidden + banished)
@@ -176,21 +176,21 @@ def _is_switch(before: Element, hidden: Element) -> bool:
     """A control that says so, or a question right above a hidden answer."""
     if before.attr("aria-expanded"):
         return True
-    is_short = len(list(islice(before.iter_elements(), 10))) < 10
-    return (
-        hidden.tag in ("div", "dd")
-        and is_short
-        and before.text.rstrip(" \n\t+").endswith(("?", "？"))
-    )
+    may_answer = hidden.tag in ("div", "dd") and len([*islice(before.iter_elements(), 10)]) < 10
+    return may_answer and before.text.rstrip(" \n\t+").endswith(("?", "？"))
 
 
-def _is_the_page(element: Element, page_chars: Callable[[], int]) -> bool:
+def _is_the_page(element: Element, total: Callable[[Callable[[Element], int]], int]) -> bool:
     """Most of a page's text and a good part of its markup, waiting for a script to show it."""
-    if next(islice(element.iter_elements(), _PAGE_ELEMENTS - 1, None), None) is None:
+    if (count := _elements(element)) < _PAGE_ELEMENTS or 4 * count < total(_elements):
         return False
     if plays(element, *_NOT_CONTENT) or element.closest("nav, header, footer"):
         return False
-    return 3 * _chars(element) > 2 * page_chars()
+    return 3 * _chars(element) > 2 * total(_chars)
+
+
+def _elements(element: Element) -> int:
+    return len(element.select("*"))
 
 
 def _chars(element: Element) -> int:

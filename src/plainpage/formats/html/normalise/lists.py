@@ -47,11 +47,7 @@ def _mark_tasks(elements: list[Element], _: Found) -> None:
     done: dict[Element, bool] = {}
     for element in elements:
         if element.tag == "input":
-            if (
-                element.attr("type") == "checkbox"
-                and element.closest("li")
-                and (task := _task_of(element))
-            ):
+            if element.attr("type") == "checkbox" and (task := _task_of(element)):
                 done[task] = done.get(task) or element.attr("checked") is not None
                 element.extract()
         # With no checkbox, only Confluence's and Notion's own markup says that an item is a task.
@@ -73,19 +69,16 @@ def _mark_tasks(elements: list[Element], _: Found) -> None:
 
 def _task_of(box: Element) -> Element | None:
     """The item that a checkbox opens, unless the box is a form's field or a menu's switch."""
-    for parent in ancestors(box, 3):
-        if parent.tag == "li":
-            called = " ".join([names(element) for element in (parent, *ancestors(parent, 1))])
-            is_bare = not any(map(box.attr, ("name", "id", "value", "class")))
-            is_task = (
-                box.attr("disabled") is not None
-                or _TASK_NAME.search(f"{called} {parent.attr('data-type')}")
-                or (is_bare and box.parent == parent and box.closest("form, nav") is None)
-            )
-            start = islice(parent.descendants, _MOST_NODES_BEFORE_BOX)
-            opening = (node for node in start if node == box or _is_words(node))
-            return parent if is_task and next(opening, None) == box else None
-    return None
+    item = box.closest("li")
+    if item is None or item not in islice(box.ancestors, 3):
+        return None
+    is_bare = box.parent == item and not any(map(box.attr, ("name", "id", "value", "class")))
+    called = " ".join([names(item), *map(names, ancestors(item, 1)), item.attr("data-type") or ""])
+    is_task = box.attr("disabled") is not None or _TASK_NAME.search(called)
+    if not (is_task or (is_bare and box.closest("form, nav") is None)):
+        return None
+    start = islice(item.descendants, _MOST_NODES_BEFORE_BOX)
+    return item if next((n for n in start if n == box or _is_words(n)), None) == box else None
 
 
 def _is_words(node: object) -> bool:
