@@ -134,6 +134,26 @@ def commands() -> str:
     return "\n".join(parts)
 
 
+def unmet() -> str:
+    from plainpage.server.http.dialects.firecrawl import fields as firecrawl
+    from plainpage.server.http.dialects.jina import requests as jina
+    from plainpage.server.http.dialects.tavily import requests as tavily
+
+    jobs = firecrawl.CRAWL | firecrawl.BATCH | firecrawl.JOB_HEADERS
+    tables = {
+        "Firecrawl's scrape options": firecrawl.SCRAPE | firecrawl.SITE_HEADERS,
+        "Its jobs, besides": {k: v for k, v in jobs.items() if k not in firecrawl.SCRAPE},
+        "Its search": firecrawl.SEARCH,
+        "Tavily": tavily.SEARCH | tavily.EXTRACT,
+        "Jina": {k: v for k, v in jina.UNMET.items() if k not in jina.PATH_HEADERS},
+    }
+    rows = [
+        (title, *(", ".join(f"`{n}`" for n in known if known[n].is_refused == r) for r in (0, 1)))
+        for title, known in tables.items()
+    ]
+    return table(("Where", "Warned about", "Refused"), rows)
+
+
 def regenerated(text: str) -> str:
     return _REGION.sub(lambda region: f"{region[1]}\n{globals()[region[2]]()}\n{region[3]}", text)
 
