@@ -15,7 +15,7 @@ from plainpage.cli.output import emit, emit_header, emit_json, say, warn
 from plainpage.cli.session import Session
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
 from plainpage.model.document import ROW_FORMATS, chunk_lines, metadata_of
-from plainpage.model.options import invalid
+from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
 from plainpage.model.warnings import codes_of
 
@@ -28,16 +28,25 @@ if TYPE_CHECKING:
 @option("--limit", "NUMBER", "List at most this many links.", type=int)
 @option("--same-host/--no-same-host", None, flags.SAME_HOST_HELP, default=True)
 @option("--sitemap", None, flags.SITEMAP_HELP)
+@option("--search", "TEXT", "List only the links that match these words, the best first.")
 @flags.listing
 @flags.with_session
+@flags.with_options(("render", "wait", "wait_for"))
 def map_links(
-    url: str, limit: int | None, same_host: bool, sitemap: bool, listing: str, session: Session
+    url: str,
+    limit: int | None,
+    same_host: bool,
+    sitemap: bool,
+    search: str | None,
+    listing: str,
+    session: Session,
+    options: Options,
 ) -> None:
     """List a page's links without reading them."""
     from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 
-    plan = map_plan(MAX_LINKS if limit is None else limit, same_host, sitemap)
-    request = Request(url, headers=session.headers)
+    plan = map_plan(MAX_LINKS if limit is None else limit, same_host, sitemap, search)
+    request = Request(url, options, headers=session.headers)
     page, site = session.run(request.options, lambda engine: engine.map(request, plan))
     if listing == "json":
         emit_json([{"url": link.url, "text": link.text} for link in site.links], indent=2)
@@ -85,15 +94,22 @@ def map_links(
 )
 @option("--same-host/--no-same-host", None, flags.SAME_HOST_HELP, default=True, group=SCOPE)
 @option("--sitemap/--no-sitemap", None, flags.SITEMAP_HELP, group=SCOPE)
+@option(
+    "--all-editions/--no-all-editions",
+    None,
+    "Also read other versions and languages than those of URL.",
+    group=SCOPE,
+)
 @option("--delay", "SECONDS", "The least time between two requests.", type=float, default=0)
 @flags.with_session
-@flags.with_options(flags.FOR_WHOLE_PAGES)
+@flags.with_options([*flags.FOR_WHOLE_PAGES, "focus", "max"])
 def crawl(
     out: Path | None,
     refresh: bool,
     trust_site: bool,
     local_links: bool,
     session: Session,
+    options: Options,
     **_: object,
 ) -> None:
     """Read a whole site, by following its links.
@@ -107,6 +123,10 @@ def crawl(
     """
     if not out and (refresh or local_links):
         raise invalid("--refresh" if refresh else "--local-links", "needs a folder: add --out DIR")
+    if out and (options.focus or options.max):
+        raise invalid(
+            "--focus" if options.focus else "--max", "gives parts, so it is not for --out"
+        )
     if trust_site and not refresh:
         raise invalid("--trust-site", "needs --refresh")
     # A folder remembers the rest, so a default must not pass for a wish.

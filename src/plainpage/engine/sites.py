@@ -42,6 +42,9 @@ def crawler(
     is_watched = plan.follow and is_signed_in(request)
     if plan.follow:
         request = replace(request, extras=(*request.extras, "trail"))
+    if plan.follow and (question := plan.question or options.focus):
+        plan = replace(plan, question=question)
+        request = replace(request, extras=(*request.extras, "labels"))
     if is_watched:
         request = replace(request, extras=(*request.extras, "controls"))
 

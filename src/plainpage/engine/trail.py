@@ -2,19 +2,27 @@
 
 import hashlib
 import re
+from collections import defaultdict
+from functools import cache, partial
 from typing import NamedTuple
 
 from plainpage import formats
 from plainpage.engine.actions import Controls, controls_of
+from plainpage.engine.editions import switches_of
 from plainpage.formats.file import File
 from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.options import Options
 from plainpage.model.request import Request
+from plainpage.model.urls import web_url
+from plainpage.model.words import tidy
 
 _TARGET = re.compile(rb"\]\(([^\s)?#]*+)([^\s)]*+)")
 _IMPERSONAL = re.compile(r"(?i)accept(?:-\w+)?|referer|cache-control|dnt|sec-.*")
 _PATTERN_BYTES = 20_000
+_LABEL_CHARS = 200
+_LINK_CHARS = 80
+_WORD_END = re.compile(r"(?<=\S)(?=[\s:]|$)")
 
 
 class Trail(NamedTuple):
@@ -32,6 +40,11 @@ class Trail(NamedTuple):
     """The links that would sign out or change something. Only a signed-in crawl looks for them."""
     can_sign_out: bool = False
     asks_for_password: bool = False
+    lang: str | None = None
+    switches: dict[str, str] | None = None
+    """The links that say that they lead to another version or language."""
+    labels: dict[str, list[str]] | None = None
+    """What the page says of each link. Only a crawl with a question looks for it."""
 
 
 def is_signed_in(request: Request) -> bool:
@@ -60,7 +73,30 @@ def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
         _digest(pattern),
         len(words),
         *(controls_of(file.text, url) if is_watched else Controls()),
+        whole.lang,
+        switches_of(whole, file.text if whole.content_type == media.HTML else ""),
+        _labels_of(whole) if "labels" in request.extras else None,
     )
+
+
+def _labels_of(page: Document) -> dict[str, list[str]]:
+    """All the words that link to each URL. In a list or a table, also those that follow them."""
+    labels: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    by_text, resolve = dict[str, str](), cache(partial(web_url, page.anchors.base))
+    for href, text in zip(page.anchors.hrefs, page.anchors.texts, strict=True):
+        path, _, fragment = href.partition("#")
+        if url := resolve(path):
+            by_text[text := tidy(text)[:_LABEL_CHARS]] = url
+            labels[url][f"{text} {fragment}".strip()] = None
+    url = None
+    for line in filter(None, page.text.split("\n")):
+        line = line.lstrip("- ")[:_LABEL_CHARS]
+        starts = (line[: end.start()] for end in _WORD_END.finditer(line[:_LINK_CHARS]))
+        described = next((by_text[start] for start in starts if start in by_text), None)
+        if url := described or url:
+            labels[url][line] = None
+        url = described if len(line) < _LINK_CHARS else None  # a term, before its definition
+    return {url: list(texts) for url, texts in labels.items()}
 
 
 def _digest(data: bytes) -> str:

@@ -12,6 +12,7 @@ from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
+from plainpage.model.warnings import Notice
 from plainpage.server.bill import Bill, costs_a_credit
 from plainpage.server.page_cache import PageCache
 
@@ -22,10 +23,18 @@ class ShortCrawl(NamedTuple):
     root: Result
     visits: list[Visit]
     stopped: Stop
+    warnings: list[Notice]
+    unread: list[str]
+    """The links in scope that were not followed, the most promising first."""
 
 
 async def short_crawl(
-    plan: Plan, request: Request, settings: Settings, pages: PageCache, bill: Bill
+    plan: Plan,
+    request: Request,
+    settings: Settings,
+    pages: PageCache,
+    bill: Bill,
+    seconds: float | None = None,
 ) -> ShortCrawl:
     """A credit is reserved for each page under way, and kept only if the page is delivered."""
     reserved: set[str] = set()
@@ -45,7 +54,7 @@ async def short_crawl(
         plan = replace(plan, concurrency=1)  # or later pages could take the credits of earlier ones
     crawler = sites.crawler(plan, request, settings, fetch, pages.download)
     try:
-        seconds = _TIMEOUTS_A_CRAWL * settings.timeout
+        seconds = seconds or _TIMEOUTS_A_CRAWL * settings.timeout
         async with asyncio.timeout(seconds), aclosing(crawler.visits()) as stream:
             async for visit in stream:
                 visits.append(visit)
@@ -71,4 +80,5 @@ async def short_crawl(
         is_late = stopped is Stop.TIME
         cause = "Timed out: the start page did not arrive." if is_late else STOP_REASONS[stopped]
         raise (visits[0].error if visits else None) or Error(Code.UPSTREAM_ERROR, cause)
-    return ShortCrawl(visits[0].result, visits[1:], stopped)
+    unread = crawler.frontier.unread()
+    return ShortCrawl(visits[0].result, visits[1:], stopped, crawler.warnings, unread)

@@ -66,6 +66,8 @@ class Robots:
             # RFC 9309, 2.3.1: a 4xx means that there are no rules; a 5xx or no answer, no entry.
             status = error.status_code or 500
             is_down = error.code in _SITE_FAILURES and (status >= 500 or status == 429)
+            # Too many redirects count as a 4xx (2.3.1.2).
+            is_down = is_down and not error.message.startswith("Gave up on")
             has_unread_rules = is_down or error.code == Code.RESPONSE_TOO_LARGE
             return Rules(RobotsFile(), error.message if has_unread_rules else None)
         return Rules(await parse_robots(body, AGENT_NAME))

@@ -1,7 +1,8 @@
 """The URLs in a site's sitemaps and llms.txt."""
 
+import re
 from collections import deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sized
 from contextlib import aclosing
 
 from plainpage.concurrency.timeslice import Timeslice
@@ -14,6 +15,8 @@ from plainpage.web.sitemap_file import MAX_SITEMAP_BYTES, Sitemap, parse_sitemap
 
 _MAX_FILES = 50
 _MAX_DEPTH = 3
+_MAX_FOLDERS = 2
+_SITEMAP_NAME = re.compile(r"(?i)(?:sitemap[^/]*\.txt|/sitemap|\.xml)(?:\.gz)?$")
 # Storage services answer 403 for a file that they do not have.
 _NO_SUCH_FILE = (400, 401, 403, 404, 405, 410)
 
@@ -21,15 +24,22 @@ Lists = AsyncGenerator[tuple[str, Sitemap]]
 """Each with what to call it in a warning."""
 
 
+def is_sitemap(url: str, links: Sized) -> bool:
+    """Whether a start page is one. As a page, it has no links."""
+    return not links and bool(_SITEMAP_NAME.search(url.partition("?")[0]))
+
+
 async def sitemap_targets(
-    site: Target, robots: Robots, download: Downloader, problems: list[Notice]
+    site: Target, robots: Robots, download: Downloader, problems: list[Notice], is_own: bool = False
 ) -> AsyncGenerator[Target]:
-    """What is not read goes to `problems`."""
+    """What is not read goes to `problems`. With `is_own`, `site` is the only sitemap to read."""
     rules, timeslice = await robots.rules(site), Timeslice()
-    if rules.unreachable:
+    if rules.unreachable and not is_own:
         problems.append(_unread("robots.txt, which may name sitemaps,", rules.unreachable))
-    for source in (_sitemaps, _llms_lists):
-        async with aclosing(source(site, rules, download, problems)) as lists:
+    named = [site.url] if is_own else [name for name in dict.fromkeys(rules.file.sitemaps) if name]
+    sources = [_sitemaps(site, named, download, problems)]
+    for source in sources if is_own else [*sources, _llms_lists(site, rules, download, problems)]:
+        async with aclosing(source) as lists:
             async for name, listed in lists:
                 problems += [
                     _partial(f"{name} was read only in part: {why}") for why in listed.faults
@@ -59,15 +69,20 @@ def _partial(message: str) -> Notice:
 
 
 async def _sitemaps(
-    site: Target, rules: Rules, download: Downloader, problems: list[Notice]
+    site: Target, named: list[str], download: Downloader, problems: list[Notice]
 ) -> Lists:
-    """Those that robots.txt names, else /sitemap.xml."""
-    named = [name for name in dict.fromkeys(rules.file.sitemaps) if name][: _MAX_FILES + 1]
-    queue = deque((web_url(site.origin, name) or name, 1) for name in named or ["/sitemap.xml"])
-    seen: set[str] = set()
+    """Those that are named, else the nearest sitemap.xml in or above the start's folder."""
+    urls = [web_url(site.origin, name) or name for name in named[: _MAX_FILES + 1]]
+    folders = _folders_of(site)
+    # A manual below a larger site keeps its own, which that site's robots.txt does not name.
+    is_named = any(url.startswith(folder) for url in urls for folder in folders[:-1])
+    places = [] if is_named else folders[:-1] if named else folders
+    guesses = [f"{folder}sitemap.xml" for folder in places if f"{folder}sitemap.xml" not in urls]
+    queue = deque((url, 1) for url in [*urls, *guesses])
+    seen, has_guessed = set[str](), False
     while queue:
         url, depth = queue.popleft()
-        if url in seen:
+        if url in seen or (url in guesses and has_guessed):
             continue
         if len(seen) == _MAX_FILES:
             problems.append(_partial(f"Only the first {_MAX_FILES} sitemaps were read."))
@@ -77,10 +92,12 @@ async def _sitemaps(
             file = await download(parse_target(url), MAX_SITEMAP_BYTES)
             sitemap = await parse_sitemap(file.body, file.final_url)
         except (Error, ValueError) as problem:
-            is_absent = depth == 1 and not named and getattr(problem, "status_code", None) == 404
-            if not is_absent:
+            is_usual = url == f"{site.origin}/sitemap.xml"
+            is_absent = not is_usual or getattr(problem, "status_code", None) == 404
+            if not (url in guesses and is_absent):
                 problems.append(_unread(f"The sitemap {url}", getattr(problem, "message", problem)))
             continue
+        has_guessed |= url in guesses
         inner = [name for name in dict.fromkeys(sitemap.sitemaps) if name not in seen]
         if depth < _MAX_DEPTH:
             queue.extend((name, depth + 1) for name in inner[:_MAX_FILES])
@@ -88,6 +105,14 @@ async def _sitemaps(
             why = f"The sitemaps in {url} are over {_MAX_DEPTH} levels deep: not read."
             problems.append(_partial(why))
         yield f"The sitemap {url}", sitemap
+
+
+def _folders_of(site: Target) -> list[str]:
+    """The first few above the page, the innermost first and the root last."""
+    *names, last = site.path.partition("?")[0].split("/")[1:]
+    names += [last] if last and "." not in last and not names else []
+    depths = range(min(len(names), _MAX_FOLDERS), -1, -1)
+    return ["/".join([site.origin, *names[:depth], ""]) for depth in depths]
 
 
 async def _llms_lists(

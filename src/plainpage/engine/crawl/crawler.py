@@ -9,7 +9,7 @@ from functools import partial
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.engine.actions import address_acts
 from plainpage.engine.crawl import scope
-from plainpage.engine.crawl.frontier import Frontier, Pending
+from plainpage.engine.crawl.frontier import RANKED_LINKS, Frontier, Pending
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.sign_in import SignIn, is_sign_in_page
 from plainpage.engine.crawl.visits import STOP_REASONS, Outcome, Step, Stop, Visit
@@ -19,11 +19,11 @@ from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop
 from plainpage.model.urls import Target, parse_target
-from plainpage.model.warnings import Notice
+from plainpage.model.warnings import Notice, codes_of
 from plainpage.web import llms
 from plainpage.web.pacing import Pacer
 from plainpage.web.robots import Robots
-from plainpage.web.sitemaps import sitemap_targets
+from plainpage.web.sitemaps import is_sitemap, sitemap_targets
 
 # These are about us, not about the page: the crawl ends, and a later one tries the page again.
 _OUR_OWN_FAILURES = (Code.INSUFFICIENT_CREDITS, Code.INVALID_API_KEY, Code.SERVICE_UNAVAILABLE)
@@ -39,11 +39,17 @@ _OUTSIDE_DOMAINS = Notice(
 _ALL_VISITED = "Every page in scope was visited."
 _ACTS = "It may sign you out or change something, so it is not followed with your headers."
 
+_UNMATCHED = {"FOCUS_UNMATCHED", "IDENTIFIER_ABSENT"}
+_EDITIONS_NAMED = 8
+# Each page may show a better link, so few are asked for before it has come.
+_RANKED_AT_ONCE = 3
+
 _Learn = Callable[[Step, Pending, Trail], Awaitable[None]]
 
 
-class _SkipError(Exception):
+class _SkipError(Error):
     def __init__(self, outcome: Outcome, reason: str, is_redirect: bool = False) -> None:
+        super().__init__(Code.FORBIDDEN, reason)
         self.outcome, self.reason, self.is_redirect = outcome, reason, is_redirect
 
 
@@ -62,11 +68,13 @@ class Crawler:
         self.sign_in = sign_in
         self.pacer = Pacer(max(interval, plan.delay), plan.patience)
         self.stopped: Stop | None = None
-        self.warnings: list[Notice] = []
+        self._warnings: list[Notice] = []
         self.plan = plan
         self._read_page = read
         self._download_file = download
         self._concurrency = min(concurrency, plan.concurrency or concurrency)
+        if plan.question:
+            self._concurrency = min(self._concurrency, _RANKED_AT_ONCE)
         self._robots = Robots(self._download)
         self._reading: deque[tuple[Pending, asyncio.Task[Result]]] = deque()
 
@@ -74,6 +82,16 @@ class Crawler:
     def waiting(self) -> int:
         known = self.frontier.waiting + len(self._reading)
         return max(0, min(known, self.plan.limit - self.frontier.counted))
+
+    @property
+    def warnings(self) -> list[Notice]:
+        if not (others := list(self.frontier.left_out)):
+            return self._warnings
+        more = len(others) - _EDITIONS_NAMED
+        named = ", ".join(others[:_EDITIONS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+        message = f"Other versions or languages of the site were left out: {named}."
+        advice = "Start in one of them to read that, or ask for all editions."
+        return [*self._warnings, Notice("OTHER_EDITIONS", f"{message} {advice}")]
 
     @property
     def has_failed(self) -> bool:
@@ -91,14 +109,13 @@ class Crawler:
     async def apply(self, step: Step) -> None:
         """A step of this run, or of an earlier one that this run carries on."""
         await self.frontier.apply(step)
-        self.warnings += [new for new in step.warnings if new not in self.warnings]
+        self._warnings += [new for new in step.warnings if new not in self._warnings]
 
     async def visits(self) -> AsyncGenerator[Visit]:
-        """Several pages are read at once, but they are settled in order: strictly breadth-first."""
+        """Several pages are read at once, but they are settled in the order that they were taken."""
 
         def take() -> Pending | None:
-            has_room = self.frontier.counted + len(self._reading) < self.plan.limit
-            return self.frontier.take() if has_room else None
+            return self.frontier.take(len(self._reading))
 
         async with aclosing(self._in_order(take, self._learn)) as visits:
             async for visit in visits:
@@ -146,6 +163,9 @@ class Crawler:
                 if await self._is_signed_out(step.url, result.trail):
                     return None
                 await learn(step, pending, result.trail)
+            is_found = step.outcome == Outcome.READ and not self.plan.names(step.url)
+            if is_found and _UNMATCHED.intersection(codes_of(result.warnings)):
+                step.outcome, step.reason = Outcome.UNMATCHED, "Nothing on it matches focus."
         except _SkipError as skip:
             step.outcome, step.reason = skip.outcome, skip.reason
             # A site may send a stranger to a sign-in page that we may not follow.
@@ -172,7 +192,8 @@ class Crawler:
             ):
                 return None
         if trail:
-            await learn(step, pending, trail)
+            with suppress(_SkipError):
+                await learn(step, pending, trail)
         step.outcome, step.reason = Outcome.FAILED, error.message
         step.is_gone = error.code == Code.UPSTREAM_ERROR and error.status_code in _GONE
         return Visit(step, error=error)
@@ -201,56 +222,75 @@ class Crawler:
         step.stale = pending.stale + 1 if frontier.is_stale(trail) else 0
         step.actions = [url for url in trail.actions if url != trail.final_url]
         links = [] if plan.sitemap == "only" else trail.links
-        if plan.names(step.url):
-            frontier.start_at(step)
-            if llms.is_llms_txt(trail.final_url):
-                await self._warn_of_other_sites(trail, step.warnings)
-            if plan.sitemap != "skip" and (plan.depth != 0 or plan.sitemap_at_top):
-                site = parse_target(trail.final_url)
-                listed = await self._sitemap_links(site, links, step.warnings)
-                step.listed = await frontier.unseen(listed) if plan.sitemap_at_top else []
-                links = links + listed
+        listed = await self._start_at(step, trail, links) if plan.names(step.url) else []
+        if not plan.all_editions and not plan.names(step.url):
+            frontier.learn_editions(step, trail, trail.links)
+            if other := frontier.editions.other(trail.final_url):
+                frontier.leave_out(step, other)
+                step.final_url = None  # or a folder would give it a file
+                raise _SkipError(Outcome.OUT_OF_SCOPE, f"It is of another edition, {other}.")
+        if plan.sitemap_at_top:
+            step.listed = await frontier.unseen(step, listed, trail)
         known = {trail.final_url, *step.listed}
-        found = [url for url in await frontier.unseen(links) if url not in known]
+        found = await frontier.unseen(step, links + listed, trail)
+        found = [url for url in found if url not in known][: plan.breadth]
         if plan.include_paths and plan.names(step.url) and not (found or step.listed):
             step.warnings.append(_NOTHING_INCLUDED)
         if plan.depth is None or step.depth < plan.depth:
             step.found = found
         else:
             step.too_deep = bool(found)
+            frontier.pass_over(found)
 
-    async def _warn_of_other_sites(self, trail: Trail, warnings: list[Notice]) -> None:
+    async def _start_at(self, step: Step, trail: Trail, linked: list[str]) -> list[str]:
+        """Returns what the sitemaps list, less the Markdown twins of pages and the other way round."""
+        frontier, plan, site = self.frontier, self.plan, parse_target(trail.final_url)
+        frontier.start_at(step)
+        if not plan.all_editions:
+            frontier.learn_editions(step, trail, trail.links)
+        if llms.is_llms_txt(site.url):
+            await self._warn_of_other_sites(site, trail.links, step.warnings)
+        is_own = is_sitemap(site.url, trail.links)
+        if not is_own and (plan.sitemap == "skip" or (plan.depth == 0 and not plan.sitemap_at_top)):
+            return []
+        most = RANKED_LINKS // 2 if plan.question else 2 * plan.limit
+        links, elsewhere, timeslice = list[str](), list[str](), Timeslice()
+        is_markdown: dict[str, bool] = {}
+        for url in linked:
+            await timeslice.share()
+            is_markdown.setdefault(llms.page_of(url), url.endswith(".md"))
+        targets = sitemap_targets(site, self._robots, self._download, step.warnings, is_own)
+        async with aclosing(targets):
+            async for target in targets:
+                kind = target.url.endswith(".md")
+                if not frontier.scope.covers(target):
+                    elsewhere += [target.url] if is_own else []
+                elif other := frontier.editions.other(target.url):
+                    frontier.leave_out(step, other)
+                elif is_markdown.setdefault(llms.page_of(target.url), kind) == kind:
+                    links.append(target.url)
+                if len(links) > most:
+                    break
+        if is_own:
+            await self._warn_of_other_sites(site, links + elsewhere, step.warnings)
+        if not plan.all_editions:
+            frontier.learn_editions(step, trail, trail.links + links)
+        return links
+
+    async def _warn_of_other_sites(
+        self, site: Target, links: list[str], warnings: list[Notice]
+    ) -> None:
         """A site's llms.txt often lists a manual that has a host of its own."""
-        site, timeslice, others = parse_target(trail.final_url), Timeslice(), 0
-        for link in trail.links if self.plan.same_host else ():
+        timeslice, others = Timeslice(), 0
+        for link in links if self.plan.same_host else ():
             await timeslice.share()
             with suppress(Error):
                 target = parse_target(link)
                 others += not scope.same_site(site, target, subdomains=self.plan.subdomains)
         if others:
-            share = f"{others:,} of the {len(trail.links):,} links of llms.txt"
-            message = f"The crawl stays on its host, which leaves out {share}."
-            warnings.append(Notice("LLMS_TXT_OTHER_HOSTS", message))
-
-    async def _sitemap_links(
-        self, site: Target, linked: list[str], warnings: list[Notice]
-    ) -> list[str]:
-        """Less the Markdown twins of pages that are linked or listed, and the other way round."""
-        links, timeslice = [], Timeslice()
-        is_markdown: dict[str, bool] = {}
-        for url in linked:
-            await timeslice.share()
-            is_markdown.setdefault(llms.page_of(url), url.endswith(".md"))
-        targets = sitemap_targets(site, self._robots, self._download, warnings)
-        async with aclosing(targets):
-            async for target in targets:
-                if self.frontier.scope.covers(target):
-                    kind = target.url.endswith(".md")
-                    if is_markdown.setdefault(llms.page_of(target.url), kind) == kind:
-                        links.append(target.url)
-                if len(links) > 2 * self.plan.limit:
-                    break
-        return links
+            code = "LLMS_TXT_OTHER_HOSTS" if llms.is_llms_txt(site.url) else "SITEMAP_PARTIAL"
+            share = f"{others:,} of the {len(links):,} links of {site.url.rpartition('/')[2]}"
+            warnings.append(Notice(code, f"The crawl stays on its host, which leaves out {share}."))
 
     async def _read(self, pending: Pending) -> Result:
         target = parse_target(pending.url)
@@ -274,6 +314,8 @@ class Crawler:
         """Raise unless the hop may be followed; return the delay that its site asks for."""
         if hop != asked and not self.frontier.scope.covers(hop):
             raise _SkipError(Outcome.OUT_OF_SCOPE, "It redirects out of the crawl's scope.", True)
+        if hop != asked and (other := self.frontier.editions.other(hop.url)):
+            raise _SkipError(Outcome.OUT_OF_SCOPE, f"It redirects to another edition, {other}.")
         is_signed_in = self.sign_in and self.sign_in.covers(hop.url)
         if is_signed_in and (self.frontier.is_action(hop.url) or address_acts(hop.url)):
             raise _SkipError(Outcome.ACTION, _ACTS, hop != asked)

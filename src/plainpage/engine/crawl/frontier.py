@@ -3,19 +3,26 @@
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from plainpage.concurrency.timeslice import Timeslice
 from plainpage.engine.crawl import scope
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import Outcome, Step, Stop
+from plainpage.engine.editions import Editions
 from plainpage.engine.trail import Trail
 from plainpage.model.errors import Error
 from plainpage.model.urls import Target, parse_target
 
+if TYPE_CHECKING:
+    from plainpage.engine.crawl.leads import Leads
+
 # A calendar never ends, but its pages soon differ only in their numbers.
 _MAX_STALE = 100
 _QUEUED_PER_PAGE = 10
+RANKED_LINKS = 20_000
+"""A crawl with a question chooses among this many."""
+_UNMATCHED_PER_PAGE = 3
 
 
 class _Hashes:
@@ -46,6 +53,10 @@ class Frontier:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self.scope = scope.Scope(plan)
+        self.editions = Editions(plan.include_paths)
+        self.left_out: dict[str, None] = {}
+        """The other editions that were linked to."""
+        self.leads: Leads | None = None
         self._queue = deque(Pending(url, 0, 0) for url in dict.fromkeys(plan.urls))
         self._seen = _Hashes()
         self._visited = _Hashes()
@@ -54,7 +65,9 @@ class Frontier:
         self._patterns = _Hashes()
         self._actions = _Hashes()
         self._stale_queries: Counter[str] = Counter()
-        self._room = _QUEUED_PER_PAGE * plan.limit + 1000
+        self._room = _QUEUED_PER_PAGE * plan.limit + (RANKED_LINKS if plan.question else 1000)
+        self._unmatched = 0
+        self._too_deep: dict[str, None] = {}
         self._was_too_deep = self._start_failed = False
         self.counted = 0
         self.gaps = 0
@@ -64,17 +77,39 @@ class Frontier:
     def waiting(self) -> int:
         return len(self._queue)
 
-    def take(self) -> Pending | None:
-        while self._queue:
-            pending = self._queue.popleft()
-            if pending.url not in self._visited:
+    def take(self, under_way: int) -> Pending | None:
+        """The link that promises most, and among equals the one that was found first."""
+        limit, queue = self._plan.limit, self._queue
+        has_room = self.counted + under_way < limit
+        while queue and has_room and self._unmatched < _UNMATCHED_PER_PAGE * limit:
+            pending = (
+                max(queue, key=lambda left: self.promise(left.url)) if self.leads else queue[0]
+            )
+            queue.remove(pending)
+            if self._is_due(pending.url):
                 return pending
         return None
+
+    def promise(self, url: str) -> float:
+        return self.leads.promise(url) if self.leads else 0
+
+    def _is_due(self, url: str) -> bool:
+        return url not in self._visited and not self.editions.other(url)
+
+    def unread(self) -> list[str]:
+        """What was found and not visited, the most promising first."""
+        urls = dict.fromkeys(left.url for left in self._queue) | self._too_deep
+        return sorted(filter(self._is_due, urls), key=self.promise, reverse=True)
+
+    def pass_over(self, urls: list[str]) -> None:
+        """Links that are too deep to follow."""
+        if len(self._too_deep) < self._room:
+            self._too_deep |= dict.fromkeys(urls)
 
     def stop_reason(self) -> Stop:
         if self._start_failed:
             return Stop.START_FAILED
-        if self._room <= 0 or any(left.url not in self._visited for left in self._queue):
+        if self._room <= 0 or any(self._is_due(left.url) for left in self._queue):
             return Stop.LIMIT
         return Stop.DEPTH if self._was_too_deep else Stop.COMPLETE
 
@@ -100,21 +135,49 @@ class Frontier:
             self.scope.start_at(target := parse_target(url))
             self._seen.add(self._identity(target))
 
-    async def unseen(self, links: Iterable[str]) -> list[str]:
-        """Those of the links that the crawl should queue."""
+    def learn_editions(self, step: Step, trail: Trail, links: list[str]) -> None:
+        def is_known(address: str) -> bool:
+            return any(scope.identity(f"://{address}{end}") in self._seen for end in ("", "/"))
+
+        if self._plan.names(step.url):
+            self.editions.start_at(trail.final_url, trail.links, trail.lang)
+        step.lang, switches = trail.lang, trail.switches or {}
+        rules = self.editions.rules_from(trail.final_url, trail.lang, links, switches, is_known)
+        step.editions = [*step.editions, *rules]
+        self.editions.apply(rules)
+
+    async def unseen(self, step: Step, links: Iterable[str], trail: Trail) -> list[str]:
+        """Those of the links that the crawl should queue, the most promising first."""
         found: dict[int, str] = {}
-        timeslice = Timeslice()
+        labelled, labels, timeslice = [], trail.labels or {}, Timeslice()
         for link in links:
             await timeslice.share()
             # Most links are to pages already seen, and this spares parsing them.
-            if len(found) >= self._room or scope.identity(link) in self._seen:
-                continue
-            with suppress(Error):
-                target = parse_target(link)
-                url = scope.clean(target, ignore_query=self._plan.ignore_query)
-                if scope.identity(url) not in self._seen and self.scope.covers(target):
-                    found.setdefault(scope.identity(url), url)
-        return list(found.values())
+            url: str | None = link if scope.identity(link) in self._seen else None
+            if not url and len(found) < self._room and (url := self._in_scope(link)):
+                if other := self.editions.other(url):
+                    self.leave_out(step, other)
+                elif scope.identity(url) not in self._seen:
+                    url = found.setdefault(scope.identity(url), url)
+            if url and self._plan.question:
+                labelled.append((url, labels.get(link, [])))
+        if self._plan.question:
+            from plainpage.engine.crawl.leads import Leads
+
+            self.leads = self.leads or Leads(self._plan.question, trail.lang)
+            await self.leads.note(labelled, step.url)
+        return sorted(found.values(), key=self.promise, reverse=True)
+
+    def leave_out(self, step: Step, edition: str) -> None:
+        if edition not in self.left_out:
+            step.left_out = [*step.left_out, edition]
+            self.left_out[edition] = None
+
+    def _in_scope(self, link: str) -> str | None:
+        with suppress(Error):
+            if self.scope.covers(target := parse_target(link)):
+                return scope.clean(target, ignore_query=self._plan.ignore_query)
+        return None
 
     async def apply(self, step: Step) -> None:
         """With sitemaps, one step may find a great many URLs."""
@@ -130,7 +193,11 @@ class Frontier:
         self.gaps += step.leaves_gap
         if not self._plan.follow:
             return
+        self._unmatched += step.outcome == Outcome.UNMATCHED
+        self.editions.apply(step.editions)
+        self.left_out |= dict.fromkeys(step.left_out)
         if self._plan.names(step.url):
+            self.editions.start_at(step.final_url or step.url, step.found, step.lang)
             self._start_failed = step.outcome == Outcome.FAILED and not step.final_url
             if not self._start_failed:
                 self.start_at(step)

@@ -1,11 +1,11 @@
 """A page's links, and its site's sitemaps, without reading the pages that they name."""
 
-from collections.abc import Iterable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from plainpage.concurrency.timeslice import Timeslice
+from plainpage.engine.crawl.plan import checked_question
 from plainpage.engine.crawl.scope import same_site
 from plainpage.model.document import Link
 from plainpage.model.errors import Error
@@ -14,7 +14,7 @@ from plainpage.model.rules import Domains
 from plainpage.model.urls import Target, parse_target
 from plainpage.model.warnings import Notice
 from plainpage.web.robots import Downloader, Robots
-from plainpage.web.sitemaps import sitemap_targets
+from plainpage.web.sitemaps import is_sitemap, sitemap_targets
 
 MAX_LINKS = 100_000
 
@@ -26,15 +26,16 @@ class MapPlan:
     subdomains: bool = False
     sitemap: Literal["skip", "include", "only"] = "skip"
     search: str = ""
-    """Words that a link's URL or text must all contain."""
+    """Only the links that match it are listed, the best first."""
     ignore_query: bool = False
     domains: Domains | None = None
     """The only sites to list."""
 
 
-def map_plan(limit: int, same_host: bool, sitemap: bool) -> MapPlan:
+def map_plan(limit: int, same_host: bool, sitemap: bool, search: str | None = None) -> MapPlan:
     limit = whole_number("limit", limit, 1, MAX_LINKS)
-    return MapPlan(limit, same_host, sitemap="include" if sitemap else "skip")
+    words = checked_question(search, "search") if search else ""
+    return MapPlan(limit, same_host, sitemap="include" if sitemap else "skip", search=words)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,29 +45,40 @@ class SiteMap:
     warnings: list[Notice]
 
 
-async def map_site(url: str, links: Iterable[Link], plan: MapPlan, download: Downloader) -> SiteMap:
-    site, words = parse_target(url), plan.search.casefold().split()
+async def map_site(url: str, links: list[Link], plan: MapPlan, download: Downloader) -> SiteMap:
+    site, most = parse_target(url), MAX_LINKS if plan.search else plan.limit
     found: dict[str, Link] = {}
     warnings: list[Notice] = []
-    timeslice = Timeslice()
+    timeslice, is_own = Timeslice(), is_sitemap(url, links)
 
     def offer(target: Target, text: str) -> None:
         is_inside = not plan.same_host or same_site(site, target, subdomains=plan.subdomains)
-        is_inside = is_inside and (plan.domains is None or plan.domains.covers(target))
-        if is_inside and all(word in f"{target.url} {text}".casefold() for word in words):
+        if is_inside and (plan.domains is None or plan.domains.covers(target)):
             url = target.url.partition("?")[0] if plan.ignore_query else target.url
             found.setdefault(url, Link(url, text))
 
     for link in links if plan.sitemap != "only" else ():
         await timeslice.share()
-        if len(found) > plan.limit:
+        if len(found) > most:
             break
         with suppress(Error):
             offer(parse_target(link.url), link.text)
-    if plan.sitemap != "skip" and len(found) <= plan.limit:
-        async with aclosing(sitemap_targets(site, Robots(download), download, warnings)) as targets:
+    if (is_own or plan.sitemap != "skip") and len(found) <= most:
+        targets = sitemap_targets(site, Robots(download), download, warnings, is_own)
+        async with aclosing(targets):
             async for target in targets:
                 offer(target, "")
-                if len(found) > plan.limit:
+                if len(found) > most:
                     break
-    return SiteMap(list(found.values())[: plan.limit], len(found) > plan.limit, warnings)
+    listed = await _matching(found, plan.search) if plan.search else list(found.values())
+    return SiteMap(listed[: plan.limit], len(listed) > plan.limit, warnings)
+
+
+async def _matching(links: dict[str, Link], search: str) -> list[Link]:
+    """Also those that have the search inside a longer word, as "api" is in "openapi"."""
+    from plainpage.engine.crawl.leads import Leads
+
+    leads, part = Leads(search, None), search.casefold()
+    await leads.note((link.url, [link.text]) for link in links.values())
+    urls = [url for url in links if leads.matches(url) or part in url.casefold()]
+    return [links[url] for url in sorted(urls, key=leads.likeness, reverse=True)]

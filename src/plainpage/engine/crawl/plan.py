@@ -6,11 +6,13 @@ from typing import Literal
 
 from plainpage.model.options import invalid, whole_number
 from plainpage.model.urls import parse_target
+from plainpage.model.words import tidy
 
 DEFAULT_LIMIT = 100
 MAX_DELAY = 300
 PATIENCE_SECONDS = 120
 _MOST = 10_000_000
+_MAX_QUESTION_CHARS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,14 @@ class Plan:
     """The sitemaps' pages have depth 0, like the start page."""
     concurrency: int | None = None
     """It can only lower the operator's."""
+    breadth: int | None = None
+    """The most new links that are followed from one page."""
+    include_hosts: tuple[str, ...] = ()
+    exclude_hosts: tuple[str, ...] = ()
+    all_editions: bool = False
+    """It also reads other versions and languages than the start page's."""
+    question: str | None = None
+    """The links that promise most for it are followed first."""
 
     def names(self, url: str) -> bool:
         """The caller gave this URL, and the crawl did not find it."""
@@ -49,6 +59,12 @@ def checked_delay(delay: float) -> float:
     return delay
 
 
+def checked_question(question: object, name: str = "question") -> str:
+    if not isinstance(question, str) or not 0 < len(question.strip()) <= _MAX_QUESTION_CHARS:
+        raise invalid(name, f"must be a text of 1 to {_MAX_QUESTION_CHARS:,} characters")
+    return tidy(question)
+
+
 def crawl_plan(
     url: str,
     limit: int = DEFAULT_LIMIT,
@@ -58,6 +74,7 @@ def crawl_plan(
     same_host: bool = True,
     sitemap: bool = False,
     delay: float = 0,
+    all_editions: bool = False,
 ) -> Plan:
     """From the arguments of `crawl` and `mirror`."""
     return Plan(
@@ -69,6 +86,7 @@ def crawl_plan(
         sitemap="include" if sitemap else "skip",
         same_host=same_host,
         delay=checked_delay(delay),
+        all_editions=all_editions,
     )
 
 

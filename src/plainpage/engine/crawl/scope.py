@@ -82,8 +82,11 @@ def compile_patterns(name: str, patterns: tuple[str, ...]) -> list[Any]:
 class Scope:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._include = compile_patterns("include_paths", plan.include_paths)
-        self._exclude = compile_patterns("exclude_paths", plan.exclude_paths)
+        self._filters = {
+            name: compile_patterns(name, getattr(plan, name))
+            for name in ("include_paths", "exclude_paths", "include_hosts", "exclude_hosts")
+            if getattr(plan, name)
+        }
         self._starts: list[tuple[Target, str]] = []
 
     def start_at(self, target: Target) -> None:
@@ -101,6 +104,8 @@ class Scope:
             for start, folder in self._starts
         )
         path = target.url if plan.match_full_url else path
-        if (plan.same_host and not is_inside) or any(p.search(path) for p in self._exclude):
-            return False
-        return not self._include or any(pattern.search(path) for pattern in self._include)
+        return (is_inside or not plan.same_host) and all(
+            any(pattern.search(path if "paths" in name else target.host) for pattern in patterns)
+            == name.startswith("include")
+            for name, patterns in self._filters.items()
+        )

@@ -1,5 +1,6 @@
 """What a crawl reports: each visit, and why it stopped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self
@@ -19,6 +20,10 @@ class Outcome(StrEnum):
     TRAP = "trap"
     ACTION = "action"
     SIGN_IN = "sign_in"
+    UNMATCHED = "unmatched"
+
+
+_SETTLED = {"read", "duplicate", "not_a_page", "out_of_scope", "unmatched"}
 
 
 class Stop(StrEnum):
@@ -71,6 +76,11 @@ class Step:
     """Those of the page's links that would act."""
     is_gone: bool = False
     """The site said that there is no such page."""
+    lang: str | None = None
+    editions: Sequence[Sequence[str]] = ()
+    """The rules that it showed, by which other versions and languages are told."""
+    left_out: Sequence[str] = ()
+    """The other editions that it was the first to link to."""
 
     def dump(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -85,8 +95,7 @@ class Step:
     @property
     def leaves_gap(self) -> bool:
         """There may be a page here that the crawl did not get."""
-        is_settled = self.outcome in (Outcome.READ, Outcome.DUPLICATE, Outcome.NOT_A_PAGE)
-        return not (is_settled or self.outcome == Outcome.OUT_OF_SCOPE or self.is_gone)
+        return not (self.outcome in _SETTLED or self.is_gone)
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from plainpage.model.urls import parse_target
 
 RECIPE = ".plainpage-crawl.jsonl"
 """Its first line is the recipe. Formats 1 and 2 have a line for each step below that."""
-SCOPE = ("url", "depth", "include_paths", "exclude_paths", "same_host", "sitemap")
+SCOPE = ("url", "depth", "include_paths", "exclude_paths", "same_host", "sitemap", "all_editions")
 FORMATS = ("markdown", "chunks", *ROW_FORMATS)
 _PLAN = (*SCOPE, "limit", "delay")
 
@@ -51,7 +51,8 @@ class Recipe:
 
     @classmethod
     def parse(cls, line: bytes) -> Self:
-        values = json.loads(line)
+        # A folder from before there was a choice goes on taking every edition.
+        values = {"all_editions": True} | json.loads(line)
         if "urls" in values:  # formats 1 and 2
             values |= {"url": values["urls"][0], "sitemap": values["sitemap"] != "skip"}
             values["save_as"] = "chunks" if values.get("chunk_size") else "markdown"

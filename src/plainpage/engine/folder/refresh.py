@@ -52,13 +52,19 @@ class Refresh:
         outside: set[str] = set()
         if not crawler.has_failed and not is_cut_short:
             unconfirmed = self._unconfirmed()
-            outside = {u for u in unconfirmed if not crawler.frontier.scope.covers(parse_target(u))}
+            outside = set(filter(self._is_outside, unconfirmed))
             async with aclosing(
                 crawler.visits_to(u for u in unconfirmed if u not in outside)
             ) as more:
                 async for visit in more:
                     yield self._note(visit)
         yield await self._decide(outside, is_cut_short)
+
+    def _is_outside(self, url: str) -> bool:
+        """A file of another edition is kept up to date, unless the user has narrowed the scope."""
+        frontier = self._crawler.frontier
+        is_unwanted = self._is_narrowed and frontier.editions.other(url)
+        return bool(is_unwanted) or not frontier.scope.covers(parse_target(url))
 
     def _note(self, visit: Visit) -> Visit:
         step, asked = visit.step, key_of(visit.step.url)

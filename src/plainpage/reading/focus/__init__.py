@@ -27,7 +27,7 @@ def focus(page: Document, query: str, write: Writer, most: int) -> Document | No
     root, warnings = Node(page.blocks), list(page.warnings)
     passages = Divider(most).passages(root)
     names = definitions(passages, names_in(query))
-    ranking = ranked(passages, query, page.lang, names)
+    ranking = list(ranked(passages, query, page.lang, names))
     if absent := [name for name, defined in names.items() if is_absent(name, defined)]:
         warnings.append(PartNotice("IDENTIFIER_ABSENT", _ABSENT.format(", ".join(absent))))
         if len(absent) == len(query.split()):  # nothing else was asked, so this is the answer

@@ -10,10 +10,8 @@ from itertools import chain
 
 from plainpage.reading.focus.context import Passage
 from plainpage.reading.focus.names import Defined, is_identifier
-from plainpage.reading.focus.terms import matches_of, words_of
+from plainpage.reading.focus.terms import Hits, Question, languages_of, words_of
 
-Hits = dict[str, float]
-"""How often a passage has each of the query's terms."""
 Places = list[tuple[int, dict[str, float]]]
 """A passage's words that match: the position of each, and its terms with their weights."""
 
@@ -38,12 +36,26 @@ _ROW_WEIGHT = 0.8
 _DEFINITION_HALF_CHARS = 4000
 
 
+def rarity_of(having: int, among: int) -> float:
+    return float(math.log(1 + (among - having + 0.5) / (having + 0.5)) ** _RARITY_POWER)
+
+
 def ranked(
-    passages: list[Passage], query: str, lang: str | None, names: dict[str, Defined]
-) -> list[Passage]:
-    """Those that match well enough, best first."""
+    passages: list[Passage],
+    query: str,
+    lang: str | None,
+    names: dict[str, Defined],
+    collection: tuple[Question, Hits] | None = None,
+) -> dict[Passage, float]:
+    """Those that match well enough, best first, with their scores.
+
+    If the passages were picked from a larger `collection`, that gives each term's rarity.
+    """
     if words_of(query):
-        scores = list(_word_scores(passages, query, lang))
+        # The words are split twice, because keeping them all takes many times the page's size.
+        counts = Counter(chain.from_iterable(words_of(passage.text) for passage in passages))
+        question, rarity = collection or (Question(query, languages_of(lang, counts, query)), {})
+        scores = list(_word_scores(passages, question, counts, rarity))
     else:  # an operator, such as @>
         signs = set(query.split())
         scores = [len(signs.intersection(passage.text.split())) for passage in passages]
@@ -51,16 +63,14 @@ def ranked(
     bonuses = _definition_scores(passages, query, names)
     scores = [score / unit + bonus for score, bonus in zip(scores, bonuses, strict=True)]
     best = max(scores, default=0) or 1
-    good = {
-        p: score for p, score in zip(passages, scores, strict=True) if score / best >= _MIN_SHARE
-    }
-    return sorted(good, key=good.__getitem__, reverse=True)
+    best_first = sorted(zip(passages, scores, strict=True), key=lambda pair: -pair[1])
+    return {passage: score / best for passage, score in best_first if score / best >= _MIN_SHARE}
 
 
-def _word_scores(passages: list[Passage], query: str, lang: str | None) -> Iterator[float]:
-    # The words are split twice, because keeping them all takes many times the page's size.
-    counts = Counter(chain.from_iterable(words_of(passage.text) for passage in passages))
-    matches = matches_of(query, lang, counts)
+def _word_scores(
+    passages: list[Passage], question: Question, counts: Counter[str], rarity: Hits
+) -> Iterator[float]:
+    matches = {word: terms for word in counts if (terms := question.match(word))}
     average = counts.total() / max(1, sum(not passage.is_label for passage in passages))
     hits: dict[Passage, Hits] = {}
     places: dict[Passage, Places] = {}
@@ -75,10 +85,8 @@ def _word_scores(passages: list[Passage], query: str, lang: str | None) -> Itera
             hits[passage] = {
                 t: min(n, 1) if passage.is_label else n / damping for t, n in total.items()
             }
-    rarity = {
-        term: math.log(1 + (len(passages) - n + 0.5) / (n + 0.5)) ** _RARITY_POWER
-        for term, n in Counter(chain.from_iterable(hits.values())).items()
-    }
+    spread = Counter(chain.from_iterable(hits.values()))
+    rarity = rarity or {term: rarity_of(n, len(passages)) for term, n in spread.items()}
     for index, passage in enumerate(passages):
         total = _sum((hits[p], weight) for p, weight in _sources(passages, index) if p in hits)
         score = sum([rarity[term] * n / (n + _SATURATION) for term, n in total.items()])

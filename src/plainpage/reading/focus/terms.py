@@ -3,12 +3,16 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 
 from Stemmer import Stemmer
 
 from plainpage.model.words import UNSPACED
+
+Hits = dict[str, float]
+"""How often, or how well, something has each of a question's terms."""
 
 # Also Thai, Lao, Burmese and Khmer, and Korean, whose endings no stemmer takes off.
 _PAIRED = f"{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7af"
@@ -80,24 +84,13 @@ def words_of(text: str) -> list[str]:
     return words
 
 
-def matches_of(query: str, lang: str | None, counts: Counter[str]) -> dict[str, dict[str, float]]:
-    """For those of the page's words that match: the query's terms, each with how well it does."""
-    asked = words_of(query)
-    languages = _languages_of(lang, counts, asked)
-    idle = {word for language in languages for word in _FUNCTION_WORDS.get(language, ())}
-    # In capitals, WHERE is a keyword.
-    kept = [w for w in asked if w.casefold() not in idle or (w.isupper() and len(w) > 1)] or asked
-    matcher = _Matcher([word for word in kept if not _ASKING.fullmatch(word)] or kept, languages)
-    return {word: terms for word in counts if (terms := matcher.terms(word))}
-
-
-def _languages_of(lang: str | None, counts: Counter[str], asked: list[str]) -> set[str]:
+def languages_of(lang: str | None, counts: Counter[str], query: str) -> set[str]:
     """English, the declared language, the one that the words suggest, and those of the query's scripts.
 
     Many pages declare none, keep their template's, or are only half translated.
     """
     declared = re.split("[^a-z]", (lang or "").strip().lower())[0]
-    scripts = {unicodedata.name(word[0], "").partition(" ")[0] for word in asked}
+    scripts = {unicodedata.name(word[0], "").partition(" ")[0] for word in words_of(query)}
     found = {"en", _SYNONYMS.get(declared, declared)}
     found.update(_BY_SCRIPT[script] for script in scripts & _BY_SCRIPT.keys())
 
@@ -112,49 +105,70 @@ def _languages_of(lang: str | None, counts: Counter[str], asked: list[str]) -> s
     )
 
 
-class _Matcher:
-    def __init__(self, asked: list[str], languages: set[str]) -> None:
-        self._stemmers = []  # new ones each time, because threads cannot share them
+class Stems:
+    """What a word is known by, in some languages. Threads cannot share one."""
+
+    def __init__(self, languages: Iterable[str]) -> None:
+        self._stemmers = []
         for language in sorted(languages):
             with suppress(KeyError):
                 self._stemmers.append(Stemmer(language, 0).stemWord)
-        self._by_stem: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
-        for word in asked:
-            for part in dict.fromkeys([word, *_HUMP.split(word)]):
-                stems = self._stems(part)
-                term = min(stems)
-                for stem in stems:
-                    self._by_stem[stem][term] = 1
-                    for prefix in _prefixes(stem):
-                        self._by_prefix[prefix].add(term)
-        # "remove prefix" also asks for removeprefix.
-        for pair in pairwise(asked):
-            for stem in self._stems("".join(pair)):
-                self._by_stem[stem] |= {min(self._stems(word)): 1 for word in pair}
 
-    def terms(self, word: str) -> dict[str, float]:
-        """By a shared start (config, configure), by a part (readFile, read), or by its stem."""
-        if word.isdecimal() or _PAIRED_RUN.match(word):
-            return self._by_stem.get(word, {})
-        stems = self._stems(word)
-        found: dict[str, float] = {}
-        for stem in stems:
-            longer = self._by_prefix.get(stem, ())
-            shorter = [term for start in _prefixes(stem) for term in self._by_stem.get(start, ())]
-            found |= dict.fromkeys([*longer, *shorter], _PREFIX_WEIGHT)
-        if not word.islower() and len(parts := _HUMP.split(word[:_MAX_WORD_CHARS])) > 1:
-            for stem in set().union(*map(self._stems, parts)):
-                found |= dict.fromkeys(self._by_stem.get(stem, ()), _PART_WEIGHT)
-        for stem in stems:
-            found |= self._by_stem.get(stem, {})
-        return found
-
-    def _stems(self, word: str) -> set[str]:
+    def of(self, word: str) -> set[str]:
         if word.isdecimal() or _PAIRED_RUN.match(word):
             return {word}
         folded = word[:_MAX_WORD_CHARS].casefold()
         return {_unaccented(stem(folded)) or folded for stem in self._stemmers}
+
+    def of_parts(self, word: str) -> set[str]:
+        """Those of "read" and "file", for readFile."""
+        parts = [] if word.islower() else _HUMP.split(word[:_MAX_WORD_CHARS])
+        return set().union(*map(self.of, parts)) if len(parts) > 1 else set()
+
+
+class Question:
+    def __init__(self, query: str, languages: set[str]) -> None:
+        self._stems = stems = Stems(languages)
+        self._known: dict[str, Hits] = {}
+        self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
+        self.by_stem: defaultdict[str, Hits] = defaultdict(dict)
+        self.terms: dict[str, set[str]] = {}
+        """The words that say something, each by one of its stems and with all of them."""
+        idle = {word for language in languages for word in _FUNCTION_WORDS.get(language, ())}
+        asked = words_of(query)
+        # In capitals, WHERE is a keyword.
+        kept = [w for w in asked if w.casefold() not in idle or (w.isupper() and len(w) > 1)]
+        asked = [word for word in kept if not _ASKING.fullmatch(word)] or kept or asked
+        for word in asked:
+            for own in map(stems.of, dict.fromkeys([word, *_HUMP.split(word)])):
+                self.terms[term := min(own)] = own
+                for stem in own:
+                    self.by_stem[stem][term] = 1
+                    for prefix in _prefixes(stem):
+                        self._by_prefix[prefix].add(term)
+        # "remove prefix" also asks for removeprefix.
+        for pair in pairwise(asked):
+            for stem in stems.of("".join(pair)):
+                self.by_stem[stem] |= {min(stems.of(word)): 1 for word in pair}
+
+    def hits(self, text: str) -> Hits:
+        """The terms that a text has, each with its best match."""
+        return dict(sorted(hit for word in words_of(text) for hit in self.match(word).items()))
+
+    def match(self, word: str) -> Hits:
+        """By a shared start (config, configure), by a part (readFile, read), or by its stem."""
+        if (found := self._known.get(word)) is not None:
+            return found
+        stems, found = self._stems.of(word), self._known.setdefault(word, {})
+        for stem in stems:
+            longer = self._by_prefix.get(stem, ())
+            shorter = [term for start in _prefixes(stem) for term in self.by_stem.get(start, ())]
+            found |= dict.fromkeys([*longer, *shorter], _PREFIX_WEIGHT)
+        for stem in self._stems.of_parts(word):
+            found |= dict.fromkeys(self.by_stem.get(stem, ()), _PART_WEIGHT)
+        for stem in stems:
+            found |= self.by_stem.get(stem, {})
+        return found
 
 
 def _prefixes(stem: str) -> list[str]:
