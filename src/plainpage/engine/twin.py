@@ -27,6 +27,8 @@ async def markdown_for(
     shell: Download, request: Request, download: Callable[[Request], Awaitable[Download]]
 ) -> Download | None:
     """The file that the page names, or else its answer to a request for Markdown."""
+    if request.options.select:
+        return None
     link = turbohtml.parse(shell.body[:_HEAD_BYTES].decode(errors="replace")).select_one(_TWIN)
     named = web_url(shell.final_url, link.attr("href")) if link is not None else None
     # Some sites answer 406 or ignore q-values, so only a shell is asked, and for nothing else.
