@@ -1,8 +1,9 @@
-"""`plainpage map`, `plainpage crawl` and `plainpage undo`."""
+"""`plainpage map`, `plainpage crawl`, `plainpage find` and `plainpage undo`."""
 
 from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from plainpage.cli.help import FOLDER, OUTPUT, SCOPE
 from plainpage.cli.output import emit, emit_header, emit_json, say, warn
 from plainpage.cli.session import Session
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
+from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask, folder_named
 from plainpage.model.document import ROW_FORMATS, chunk_lines, metadata_of
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
@@ -208,6 +210,43 @@ def _to_folder(
         told = done_again if counts["read"] or counts["duplicate"] else "Nothing was downloaded."
         say(f"{told} To check the folder's pages for changes, add --refresh.")
     return not (mirror.crawler.has_failed or (mirror.refresh and mirror.refresh.has_failed))
+
+
+@argument("source", "SOURCE", "The URL to start at, or a folder of documents.")
+@argument("question", "QUESTION", "A question, or the words to look for.")
+@option("--max most", "CHARS", "The most characters to print.", default=DEFAULT_CHARS)
+@option("--limit", "NUMBER", "Search at most this many pages of a site.", default=DEFAULT_PAGES)
+@option("--fresh", None, "Download again the pages that an earlier question read.")
+@flags.listing
+@flags.with_session
+@flags.with_options(("render",))
+def find(
+    source: str,
+    question: str,
+    most: int,
+    limit: int,
+    fresh: bool,
+    listing: str,
+    session: Session,
+    options: Options,
+) -> None:
+    """Ask a site or a folder a question.
+
+    It prints the best passages, each below a link to its source. Here --timeout is for the whole
+    search, and is 30 seconds for a site by default.
+
+    \b
+    Example:
+      plainpage find https://example.com/docs/ "How do I reset my password?"
+    """
+    ask = Ask.checked(question, most, limit, session.timeout)
+    site = Request(source, options, headers=session.headers, max_age=0 if fresh else None)
+    answer = session.run(options, lambda engine: engine.find(folder_named(source) or site, ask))
+    if listing == "json":
+        emit_json(asdict(answer) | {"warning_codes": codes_of(answer.warnings)}, indent=2)
+    else:
+        emit(answer.markdown)
+    warn(answer.warnings)
 
 
 @argument("folder", "DIR", "A folder that --out wrote.", type=flags.PATH)

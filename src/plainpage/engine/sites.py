@@ -44,7 +44,6 @@ def crawler(
         request = replace(request, extras=(*request.extras, "trail"))
     if plan.follow and (question := plan.question or options.focus):
         plan = replace(plan, question=question)
-        request = replace(request, extras=(*request.extras, "labels"))
     if is_watched:
         request = replace(request, extras=(*request.extras, "controls"))
 

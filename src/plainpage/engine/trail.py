@@ -75,7 +75,7 @@ def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
         *(controls_of(file.text, url) if is_watched else Controls()),
         whole.lang,
         switches_of(whole, file.text if whole.content_type == media.HTML else ""),
-        _labels_of(whole) if "labels" in request.extras else None,
+        _labels_of(whole) if request.options.focus or request.chunk_size else None,
     )
 
 

@@ -80,5 +80,4 @@ async def short_crawl(
         is_late = stopped is Stop.TIME
         cause = "Timed out: the start page did not arrive." if is_late else STOP_REASONS[stopped]
         raise (visits[0].error if visits else None) or Error(Code.UPSTREAM_ERROR, cause)
-    unread = crawler.frontier.unread()
-    return ShortCrawl(visits[0].result, visits[1:], stopped, crawler.warnings, unread)
+    return ShortCrawl(visits[0].result, visits[1:], stopped, crawler.warnings, crawler.unread())

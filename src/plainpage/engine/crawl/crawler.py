@@ -106,6 +106,11 @@ class Crawler:
         unread = f"{gaps:,} in scope {'was' if gaps == 1 else 'were'} not read"
         return f"No link was left to follow, but {unread}." if gaps else _ALL_VISITED
 
+    def unread(self) -> list[str]:
+        """The links in scope that were not followed, the most promising first."""
+        urls = [*(pending.url for pending, _ in self._reading), *self.frontier.unread()]
+        return sorted(urls, key=self.frontier.promise, reverse=True)
+
     async def apply(self, step: Step) -> None:
         """A step of this run, or of an earlier one that this run carries on."""
         await self.frontier.apply(step)

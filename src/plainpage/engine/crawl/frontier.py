@@ -97,9 +97,9 @@ class Frontier:
         return url not in self._visited and not self.editions.other(url)
 
     def unread(self) -> list[str]:
-        """What was found and not visited, the most promising first."""
+        """What was found and not visited."""
         urls = dict.fromkeys(left.url for left in self._queue) | self._too_deep
-        return sorted(filter(self._is_due, urls), key=self.promise, reverse=True)
+        return list(filter(self._is_due, urls))
 
     def pass_over(self, urls: list[str]) -> None:
         """Links that are too deep to follow."""

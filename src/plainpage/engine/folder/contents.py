@@ -10,13 +10,14 @@ from plainpage.model import media
 from plainpage.model.document import ROW_FORMATS, chunk_lines
 from plainpage.model.words import as_json
 from plainpage.page import Page
+from plainpage.reading.sections import sections_of
 
 SUFFIXES = {"markdown": ".md", "text": ".txt", "html": ".html", "json": ".json", "chunks": ".jsonl"}
 SUFFIXES |= {name: f".{name}" for name in ROW_FORMATS}
 
 _ABOUT = ("title", "description", "author", "published", "lang")
 _FROM_THE_PAGE = ("url", "final_url", *_ABOUT, "words", "warnings")
-_FIELDS = {*_FROM_THE_PAGE, "source_front_matter", "content_hash", "fetched_at"}
+_FIELDS = {*_FROM_THE_PAGE, "source_front_matter", "content_hash", "fetched_at", "anchors"}
 _NOT_WORDS = re.compile(r"\]\([^\s)]*+|</?[a-z][^<>]*+>")
 
 
@@ -71,6 +72,9 @@ class PageFile(NamedTuple):
             content = content[len(own) :].lstrip("\n")
         fields = {name: getattr(page, name) for name in _FROM_THE_PAGE}
         fields |= {"source_front_matter": own, "content_hash": sha256(content), **more}
+        # Markdown loses a page's anchors. These cannot be told from their headings.
+        sections = sections_of(page._document.blocks) if page.status_code else ()
+        fields["anchors"] = {s.id: s.anchor for s in sections if s.anchor not in (None, s.id)}
         return cls({name: value for name, value in fields.items() if value}, content)
 
     @classmethod

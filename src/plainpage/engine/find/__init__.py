@@ -1,0 +1,1 @@
+"""Ask a site or a folder a question."""

@@ -1,0 +1,135 @@
+"""What a question asks for, and its answer: the best passages that fit, each with its source."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from plainpage.engine.crawl.plan import checked_question
+from plainpage.model.options import MAX_CHARS, MIN_CHARS, Options, invalid, whole_number
+from plainpage.model.request import Request
+from plainpage.model.tree import Heading, Span
+from plainpage.model.warnings import Notice
+from plainpage.model.writers.markdown import write_markdown
+
+DEFAULT_CHARS = 4000
+DEFAULT_PAGES = 30
+MAX_PAGES = 500
+CHUNK_CHARS = 800
+CONTENT = Options(link_urls=False, images=False)
+"""A passage has its own address, and more addresses would only take the room of its words."""
+_MAX_SECONDS = 86_400
+_MAX_NAME_CHARS = 150
+_MAX_MISFITS = 5
+
+
+class Ask(NamedTuple):
+    question: str
+    max: int
+    limit: int
+    seconds: float | None
+
+    @classmethod
+    def checked(cls, question: object, max: object, limit: object, seconds: float | None) -> Self:
+        if seconds is not None and not (
+            type(seconds) in (int, float) and 0 < seconds <= _MAX_SECONDS
+        ):
+            raise invalid("timeout", f"must be over 0 and at most {_MAX_SECONDS:,} seconds")
+        chars = whole_number("max", max, MIN_CHARS, MAX_CHARS)
+        pages = whole_number("limit", limit, 1, MAX_PAGES)
+        return cls(checked_question(question), chars, pages, seconds)
+
+
+def folder_named(source: object) -> Path | None:
+    """None if it is a URL. A bare host is one, unless a folder here has that name."""
+    if not isinstance(source, str | os.PathLike) or not source:
+        raise invalid("source", "must be a URL or a folder")
+    if isinstance(source, str) and "://" in source:
+        return None
+    is_host = isinstance(source, str) and re.match(r"localhost\b|[\w-]+[.:]\w|\[", source)
+    return None if is_host and not os.path.lexists(source) else Path(source).expanduser()
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A part of a page that may answer the question."""
+
+    text: str
+    """Markdown, without images or the targets of links."""
+    title: str
+    """That of its page, or else the name of its file."""
+    headings: list[str] = field(hash=False)
+    """Those that it stands under, the outermost first."""
+    url: str
+    """The page's, with the nearest anchor or with `#page=N`. A local file has a `file:` URL."""
+
+    @property
+    def markdown(self) -> str:
+        """The text, below a heading that names its source and links to it."""
+        name = " > ".join(dict.fromkeys([self.title, *self.headings]))
+        name = name if len(name) <= _MAX_NAME_CHARS else f"{name[:70]} … {name[-70:]}"
+        return f"{write_markdown([Heading(2, [Span(name, link=self.url)])])}\n\n{self.text}"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What `find` found."""
+
+    passages: list[Passage]
+    """The best first. There are none if nothing is relevant."""
+    pages_searched: int
+    """How many pages or files were searched."""
+    pages_downloaded: int
+    """How many pages were downloaded for this question, and not known from an earlier one."""
+    has_more: bool
+    """There are pages that were not searched."""
+    warnings: list[Notice]
+    """What was left out, or could not be read."""
+
+    @property
+    def markdown(self) -> str:
+        """The passages with their sources, and a line on what was searched. It fits within `max`."""
+        searched = f"{self.pages_searched:,} page{'s' * (self.pages_searched != 1)}"
+        more = "There are more." if self.has_more else "That is all of them."
+        outcome = "Searched" if self.passages else "Nothing relevant was found in"
+        parts = [passage.markdown for passage in self.passages]
+        return "\n\n".join([*parts, f"[{outcome} {searched}. {more}]"])
+
+
+def filled(answer: Answer, ranking: Iterable[tuple[int, Passage]], ask: Ask) -> Answer:
+    """With the best chunks that fit. They come with their numbers, so that neighbours can join."""
+    chosen: dict[int, Passage] = {}
+    misfits = 0
+    for number, chunk in ranking:
+        if any(chunk.text == other.text for other in chosen.values()):
+            continue
+        longer = replace(answer, passages=_joined(chosen | {number: chunk}))
+        if (excess := len(longer.markdown) - ask.max) <= 0:
+            answer, chosen[number] = longer, chunk
+        elif not chosen:
+            from plainpage.engine.conversion import page_of
+            from plainpage.formats.file import File
+
+            options = Options(focus=ask.question, max=max(len(chunk.text) - excess, 100))
+            part = page_of(File(chunk.text, "text/markdown"), Request(options=options))
+            return replace(answer, passages=[replace(chunk, text=part.markdown)])
+        elif (misfits := misfits + 1) > _MAX_MISFITS:
+            break
+    return answer
+
+
+def _joined(chunks: dict[int, Passage]) -> list[Passage]:
+    """Those of one section become one passage, which has the place of its best."""
+    sections: dict[tuple[str, ...], list[int]] = {}
+    for number, chunk in chunks.items():
+        sections.setdefault((chunk.url, *chunk.headings), []).append(number)
+    passages = []
+    for numbers in sections.values():
+        parts = [
+            f"[…]\n\n{chunks[n].text}" if at and n - 1 not in numbers else chunks[n].text
+            for at, n in enumerate(sorted(numbers))
+        ]
+        passages.append(replace(chunks[numbers[0]], text="\n\n".join(parts)))
+    return passages

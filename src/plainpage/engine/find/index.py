@@ -1,0 +1,190 @@
+"""The chunks of many pages in SQLite. FTS5 picks candidates, and they are ranked as for `focus`."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+import apsw
+
+from plainpage.engine.find.answer import CHUNK_CHARS, Passage
+from plainpage.model.document import Chunk
+from plainpage.model.warnings import Notice
+from plainpage.reading.focus import context
+from plainpage.reading.focus.names import definitions, is_absent, names_in
+from plainpage.reading.focus.ranking import ranked, rarity_of
+from plainpage.reading.focus.terms import Hits, Question, Stems, languages_of, words_of
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS pages (
+    name BLOB PRIMARY KEY, stamp, title, languages, problem, first, last
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS problems ON pages (problem) WHERE problem IS NOT NULL;
+CREATE TABLE IF NOT EXISTS languages (languages PRIMARY KEY, chunks);
+CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, text, title, headings, url);
+CREATE VIRTUAL TABLE IF NOT EXISTS stems USING fts5(
+    head, body, content='', contentless_delete=1, tokenize=ascii
+);
+CREATE TABLE IF NOT EXISTS notes (name PRIMARY KEY, value);
+"""
+_CANDIDATES = 60
+# Scoring takes time for each chunk that matches, so common words only help to order the others.
+_MAX_MATCHES = 4000
+_MAX_TERMS = 32
+_WITH_NEIGHBOURS = 3
+_MIN_COVER = 0.4
+_OPENING_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n*)+")
+_MARKUP = re.compile(r"[\\`*]|^[-|#> ]+", re.M)
+_ABSENT = "The pages that were searched do not mention {}. Any passages here are only the nearest."
+
+
+class Ranking(NamedTuple):
+    chunks: list[tuple[int, Passage]]
+    """The best first, each with its number. Those of a page are numbered in a row."""
+    cover: float
+    """The largest share of the question that one of the best has. Rare words count for more."""
+    warnings: list[Notice]
+
+
+class Index:
+    def __init__(self, path: str = ":memory:") -> None:
+        self.database = database = apsw.Connection(path)
+        database.set_busy_timeout(30_000)
+        database.execute(
+            f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; {_SCHEMA}"
+        ).fetchall()
+        self._stems_of = lru_cache(50_000)(self._stem)
+        self._stemmers = lru_cache(Stems)
+
+    def _stem(self, word: str, languages: frozenset[str]) -> str:
+        stems = self._stemmers(languages)
+        return " ".join(stems.of(word) | stems.of_parts(word))
+
+    def add(
+        self,
+        name: bytes,
+        title: str,
+        lang: str | None,
+        chunks: Sequence[Chunk],
+        stamp: str = "",
+        problem: str | None = None,
+    ) -> None:
+        """In place of any page of that name."""
+        counts = Counter(words_of(" ".join(chunk.text for chunk in chunks[:20])))
+        languages = frozenset(languages_of(lang, counts, title) - {""})
+
+        def stems(text: str) -> str:
+            return " ".join([self._stems_of(word, languages) for word in words_of(text)])
+
+        with self.database as database:
+            self.remove(name)
+            # A number is left out between pages, so that no two pages have neighbours.
+            first = number = database.execute("SELECT coalesce(max(number), 0) + 2 FROM chunks").get
+            for chunk in chunks:
+                if text := _OPENING_HEADINGS.sub("", chunk.text):
+                    row = number, text, title, json.dumps(chunk.headings), chunk.url
+                    database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", row)
+                    head = stems(" ".join(dict.fromkeys([title, *chunk.headings])))
+                    adding = "INSERT INTO stems (rowid, head, body) VALUES (?, ?, ?)"
+                    database.execute(adding, (number, head, stems(text)))
+                    number += 1
+            spoken = " ".join(sorted(languages))
+            page = name, stamp, title, spoken, problem, first, number - 1
+            database.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?)", page)
+            self._count(spoken, number - first)
+
+    def remove(self, name: bytes) -> None:
+        removing = "DELETE FROM pages WHERE name = ? RETURNING languages, first, last"
+        with self.database as database:
+            for languages, first, last in database.execute(removing, (name,)).fetchall():
+                database.execute("DELETE FROM chunks WHERE number BETWEEN ? AND ?", (first, last))
+                numbers = [(number,) for number in range(first, last + 1)]
+                database.executemany("DELETE FROM stems WHERE rowid = ?", numbers)
+                self._count(languages, -len(numbers))
+
+    def _count(self, languages: str, chunks: int) -> None:
+        counting = (
+            "INSERT INTO languages VALUES (?1, ?2) ON CONFLICT DO UPDATE SET chunks = chunks + ?2"
+        )
+        self.database.execute(counting, (languages, chunks))
+
+    def rank(self, query: str, count: int = _CANDIDATES) -> Ranking:
+        """Among about `count` candidates."""
+        sizes = self.database.execute("SELECT * FROM languages ORDER BY chunks DESC").fetchall()
+        # Every word has its English stem too, so a page in a rarer language is still found.
+        usual = sizes[0][0].split() if sizes else ()
+        question = Question(query, languages_of(None, Counter(words_of(query)), query).union(usual))
+        total, spread = sum(chunks for _, chunks in sizes), self._spread(question)
+        rarity = {term: rarity_of(having, total) for term, having in spread.items()}
+        numbers = self._candidates(question, spread, max(count, _CANDIDATES))
+        numbers += [n + side for n in numbers[:_WITH_NEIGHBOURS] for side in (-1, 1)]
+        loading = "SELECT * FROM chunks WHERE number IN (SELECT value FROM json_each(?))"
+        chunks = {
+            number: Passage(text, title, json.loads(headings), url)
+            for number, text, title, headings, url in self.database.execute(
+                loading, (json.dumps(numbers),)
+            )
+        }
+        return _ranking(chunks, query, question, rarity)
+
+    def _spread(self, question: Question) -> dict[str, int]:
+        """How many chunks have each term."""
+        counting = "SELECT count(*) FROM stems(?)"
+        return {
+            term: self.database.execute(counting, (_any_of(question, [term]),)).get
+            for term in question.terms
+        }
+
+    def _candidates(self, question: Question, spread: dict[str, int], count: int) -> list[int]:
+        terms = sorted(filter(spread.get, spread), key=spread.__getitem__)[:_MAX_TERMS]
+        if not terms:
+            return []
+        rare = sum(total <= _MAX_MATCHES for total in accumulate(map(spread.__getitem__, terms)))
+        common = " AND ".join(_any_of(question, [term]) for term in terms[rare:])
+        needed = [_any_of(question, terms[:rare])] if rare else []
+        needed += [f"({common})"] if len(terms) - rare > 1 or not rare else []
+        picking = "SELECT rowid FROM stems(?) ORDER BY bm25(stems, 2, 1) LIMIT ?"
+        for required in (" OR ".join(needed), _any_of(question, terms[:1])):
+            query = f"({required}) AND {_any_of(question, terms)}"
+            if found := self.database.execute(picking, (query, count)).fetchall():
+                return [number for (number,) in found]
+        return []
+
+
+def _any_of(question: Question, terms: Iterable[str]) -> str:
+    """As FTS5 asks for it. A stem has only letters and digits, so it needs no escape."""
+    stems = [stem for stem, stands_for in question.by_stem.items() if stands_for.keys() & terms]
+    return "(" + " OR ".join(f'"{stem}"' for stem in stems) + ")"
+
+
+def _ranking(chunks: dict[int, Passage], query: str, question: Question, rarity: Hits) -> Ranking:
+    labels: dict[tuple[str, ...], context.Passage] = {}
+    passages, numbers = [], {}
+    for number, chunk in chunks.items():
+        start, above = number * CHUNK_CHARS, tuple[context.Passage, ...]()
+        path = (chunk.url.partition("#")[0], *dict.fromkeys([chunk.title, *chunk.headings]))
+        for depth, name in enumerate(path[1:], 2):
+            if path[:depth] not in labels:
+                labels[path[:depth]] = context.Passage(start, start, name, above, True, [name])
+                passages.append(labels[path[:depth]])
+            above = (*above, labels[path[:depth]])
+        text = _MARKUP.sub("", chunk.text)
+        passages.append(context.Passage(start, start, text, above, heads=text.split("\n")))
+        numbers[passages[-1]] = number
+    names = definitions(passages, names_in(query))
+    best = [p for p in ranked(passages, query, None, names, (question, rarity)) if p in numbers]
+
+    def cover(passage: context.Passage) -> float:
+        hits = question.hits(" ".join(part.text for part in (*passage.above, passage)))
+        return sum(rarity[term] * hit for term, hit in hits.items()) / sum(rarity.values())
+
+    covered = max(map(cover, best[:_WITH_NEIGHBOURS]), default=0)
+    absent = [name for name, defined in names.items() if is_absent(name, defined)]
+    warnings = [Notice("IDENTIFIER_ABSENT", _ABSENT.format(", ".join(absent)))] if absent else []
+    if covered < _MIN_COVER or len(absent) == len(query.split()):
+        return Ranking([], 0, warnings)
+    ranking = [(numbers[passage], chunks[numbers[passage]]) for passage in best]
+    return Ranking(ranking, 0 if absent else covered, warnings)
