@@ -25,7 +25,7 @@ async def call_every_tool(client, origin, provider):
         return content.text
 
     tools = (await client.list_tools()).tools
-    assert len(tools) == 9 and all(tool.annotations.read_only_hint for tool in tools)
+    assert len(tools) == 11 and all(tool.annotations.read_only_hint for tool in tools)
     assert not re.search(r"anyOf|\$ref|null", json.dumps([tool.input_schema for tool in tools]))
 
     long, home = origin.add("/long", long_article()), origin.add("/", linking("Home", "/long"))

@@ -1,5 +1,7 @@
 """`plainpage serve` and `plainpage mcp`."""
 
+from pathlib import Path
+
 import click
 
 from plainpage.cli.flags import option
@@ -30,11 +32,17 @@ def serve(host: str, port: int, workers: int) -> None:
     server.serve(host, port, workers)
 
 
-def mcp() -> None:
+@option(
+    "--root",
+    "DIR",
+    "Let the agent search and read the files below this folder, and no others.",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+)
+def mcp(root: Path | None) -> None:
     """Run the MCP server on stdin and stdout."""
     import asyncio
 
     from plainpage.model.settings import Settings
     from plainpage.server.mcp.transports import over_stdio
 
-    asyncio.run(over_stdio(Settings()))
+    asyncio.run(over_stdio(Settings(), root))

@@ -10,15 +10,15 @@ from plainpage.model.writers import WRITERS
 from plainpage.reading.cursors import Cursor, unknown_cursor, version_of
 from plainpage.reading.cutting import cut
 from plainpage.reading.nodes import Node
-from plainpage.reading.sections import outline, section_of, start_of
+from plainpage.reading.sections import outline, section_of, stretch_of
 
-_FOCUS_CHARS = 4000
+_FOCUS_CHARS = _SHORT_CHARS = 4000
 _NO_FOCUS = PartNotice(
     "FOCUS_UNMATCHED", "Nothing on the page matches focus, so this is the page from its start."
 )
 _AT_FRAGMENT = PartNotice(
     "STARTS_AT_FRAGMENT",
-    "The page does not fit, so this starts at what the URL's fragment points to. "
+    "The page is long, so this is what the URL's fragment points to. "
     "To read from the top, leave the fragment out.",
 )
 _NO_FRAGMENT = PartNotice(
@@ -30,7 +30,7 @@ _NO_FRAGMENT = PartNotice(
 def excerpt(page: Document, options: Options, fragment: str | None = None) -> Document:
     """Apply the reading options to a whole page. A cursor continues the `parent` of its part.
 
-    A page that does not fit starts at what its URL's `fragment` points to, and says so.
+    Of a long page, it gives what its URL's `fragment` points to, and says so.
     """
     if not options.wants_part:
         return page
@@ -47,18 +47,24 @@ def excerpt(page: Document, options: Options, fragment: str | None = None) -> Do
             return replace(found, total_chars=len(written), parent=page)
         page = replace(page, warnings=[*page.warnings, _NO_FOCUS], parent=page)
         options = replace(options, max=most)
+    is_long = len(written) > min(options.max or len(written), _SHORT_CHARS)
+    if fragment and is_long and not (page.parent or options.cursor):
+        return _at_fragment(page, options, fragment)
     if not options.cursor and len(written) <= (options.max or len(written)):
         part = replace(page, total_chars=len(written), parent=page)
         vars(part)[options.format] = written  # a copy would write it again
         return part
-    part = (parts := Parts(page)).at_cursor(options)
-    if not fragment or page.parent or not part.next_cursor:
-        return part
-    if (start := start_of(parts.root, fragment)) is None:
-        return replace(part, warnings=[*part.warnings, _NO_FRAGMENT])
-    if (later := parts.at(start, options)).blocks == part.blocks:
-        return part
-    return replace(later, warnings=[*later.warnings, _AT_FRAGMENT])
+    return Parts(page).at_cursor(options)
+
+
+def _at_fragment(page: Document, options: Options, fragment: str) -> Document:
+    """Its cursor goes on to the rest of the page."""
+    parts = Parts(page)
+    if not (stretch := stretch_of(parts.root, fragment)):
+        part = parts.at(0, options)
+        return replace(part, warnings=[*part.warnings, _NO_FRAGMENT]) if part.truncated else part
+    part = parts.at(stretch[0], options, stretch[1])
+    return replace(part, warnings=[*part.warnings, _AT_FRAGMENT]) if stretch[0] else part
 
 
 class Parts:
@@ -78,8 +84,10 @@ class Parts:
             raise unknown_cursor()
         return self.at(Cursor.parse(options.cursor).offset if options.cursor else 0, options)
 
-    def at(self, start: int, options: Options) -> Document:
+    def at(self, start: int, options: Options, stop: int | None = None) -> Document:
         blocks, end, warnings = cut(self.root, start, WRITERS[options.format], options.max)
+        if stop and stop < end:
+            blocks, end, warnings = self.root.take(start, stop), stop, []
         pages = [node.value.number for node in self._markers if node.start <= start]
         headings = [node.value for node in self._headings if node.start < start]
         has_more = end < self.root.end

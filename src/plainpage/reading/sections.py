@@ -13,7 +13,7 @@ from plainpage.model.writers import Writer
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.model.writers.text import span_text
 from plainpage.reading.fragments import anchor_to_cite, anchors_of, find_fragment
-from plainpage.reading.nodes import Node
+from plainpage.reading.nodes import Node, Stretch
 from plainpage.reading.notes import Notes
 
 _MAX_ID_CHARS = 60
@@ -108,17 +108,21 @@ def _find(root: Node, wanted: str) -> tuple[int, int]:
     found = found or [s for s in sections if s.id == name]
     found = found or (numbered if numbered or "." in wanted else containing)
     if len(found) == 1:
-        return root.children[found[0].start].start, root.children[found[0].end - 1].end
+        return _stretch(root, found[0])
     ids = ", ".join(s.id for s in (found or containing or sections)[:_SUGGESTIONS])
     problem = "several headings match" if found else "no heading or anchor of the content matches"
     advice = f"Ids include {ids}; outline lists all." if ids else "The page has no headings."
     raise Error(Code.NO_MATCH, f"section: {problem} {wanted!r}. {advice}")
 
 
-def start_of(root: Node, fragment: str) -> int | None:
+def stretch_of(root: Node, fragment: str) -> Stretch | None:
     """A Markdown file has no anchors, and its readers make them from the headings, as we do."""
-    ours = (root.children[s.start].start for s in sections_of(root.value) if s.id == fragment)
-    return next(iter(find_fragment(root, fragment) or ours), None)
+    ours = (_stretch(root, s) for s in sections_of(root.value) if s.id == fragment)
+    return find_fragment(root, fragment) or next(ours, None)
+
+
+def _stretch(root: Node, section: Section) -> Stretch:
+    return root.children[section.start].start, root.children[section.end - 1].end
 
 
 def outline(blocks: list[Block], write: Writer) -> list[Block]:

@@ -1,4 +1,4 @@
-"""A crawl that is answered within its request."""
+"""The crawls that are answered within their request: a short one, and a question to a site."""
 
 import asyncio
 from contextlib import aclosing
@@ -8,12 +8,15 @@ from typing import NamedTuple
 from plainpage.engine import sites
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop, Visit
+from plainpage.engine.find.answer import Answer, Ask
+from plainpage.engine.find.site import find_on_site
 from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
+from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
-from plainpage.server.bill import Bill, costs_a_credit
+from plainpage.server.bill import Bill, costs_a_credit, is_billed
 from plainpage.server.page_cache import PageCache
 
 _TIMEOUTS_A_CRAWL = 4
@@ -26,6 +29,33 @@ class ShortCrawl(NamedTuple):
     warnings: list[Notice]
     unread: list[str]
     """The links in scope that were not followed, the most promising first."""
+
+
+async def paid_find(
+    request: Request, ask: Ask, settings: Settings, pages: PageCache, bill: Bill
+) -> Answer:
+    """A credit for each page that is downloaded. The first is the one paid on admission."""
+    start, downloads = parse_target(request.url).url, 0
+
+    async def fetch(page: Request, before_hop: BeforeHop) -> Result:
+        nonlocal downloads
+        if cached := await pages.recall(page):
+            return cached
+        if downloads:
+            await bill.take(is_request=False)
+        downloads, is_owed = downloads + 1, False
+        try:
+            result = await pages.read(replace(page, is_background=page.url != start), before_hop)
+            is_owed = not result.cached
+            return result
+        except Error as error:
+            is_owed = is_billed(error)
+            raise
+        finally:
+            if not is_owed and (downloads := downloads - 1):
+                bill.release()
+
+    return await find_on_site(request, ask, settings, fetch, pages.download)
 
 
 async def short_crawl(

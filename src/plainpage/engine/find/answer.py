@@ -46,10 +46,15 @@ def folder_named(source: object) -> Path | None:
     """None if it is a URL. A bare host is one, unless a folder here has that name."""
     if not isinstance(source, str | os.PathLike) or not source:
         raise invalid("source", "must be a URL or a folder")
-    if isinstance(source, str) and "://" in source:
-        return None
-    is_host = isinstance(source, str) and re.match(r"localhost\b|[\w-]+[.:]\w|\[", source)
-    return None if is_host and not os.path.lexists(source) else Path(source).expanduser()
+    is_url = isinstance(source, str) and (
+        "://" in source or (is_host(source) and not os.path.lexists(source))
+    )
+    return None if is_url else Path(source).expanduser()
+
+
+def is_host(text: str) -> bool:
+    """Whether it begins as a URL without a scheme does."""
+    return bool(re.match(r"localhost\b|[\w-]+[.:]\w|\[", text))
 
 
 @dataclass(frozen=True, slots=True)

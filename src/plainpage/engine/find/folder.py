@@ -35,10 +35,10 @@ from plainpage.model.warnings import Notice
 from plainpage.reading.chunks import chunks_of
 from plainpage.reading.sections import sections_of
 
-_DOCUMENTS = {
-    f".{suffix}"
-    for suffix in ["html", "htm", "xhtml", "mht", "mhtml", "md", "markdown", "mdx", "txt", "text", "rst", "adoc", "org", "tex", "pdf", "doc", "docx", "odt", "rtf", "epub", "ppt", "pptx", "odp", "xls", "xlsx", "ods", "csv", "tsv", "json", "jsonl"]
-}
+_DOCUMENT = re.compile(
+    r"(?i)(?:^readme|\.(?:x?html?|mht(?:ml)?|mdx?|markdown|te?xt|rst|adoc|org|tex|pdf|docx?|od[tsp]"
+    r"|rtf|epub|pptx?|xlsx?|[ct]sv|jsonl?))$"
+)
 _NOT_THE_USERS = ("node_modules", "__pycache__")
 _UNUSED_SECONDS = 30 * 86_400
 _PAGE_MARKER = re.compile(r"<!-- page (\d{1,9})[^<>]*-->")
@@ -57,9 +57,8 @@ def inside(root: Path, path: str | Path) -> Path:
 
 async def find_in_folder(path: Path, ask: Ask, settings: Settings) -> Answer:
     """`path` may also be one file."""
-    root = Path(os.path.realpath(path))
     try:
-        root.stat()
+        root = await asyncio.to_thread(path.resolve, strict=True)
         file = _index_file(root)
         try:
             return await _find(file, root, ask, settings)
@@ -131,7 +130,7 @@ def _documents(root: Path) -> Iterator[tuple[str, str]]:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
-                elif name[name.rfind(".") :].lower() in _DOCUMENTS or name == "README":
+                elif _DOCUMENT.match(name, max(name.rfind("."), 0)):
                     try:
                         if entry.is_file() and (not entry.is_symlink() or inside(root, entry.path)):
                             yield entry.path, _stamp(entry.stat())

@@ -30,6 +30,7 @@ _MAX_CHUNKS = 50_000
 async def find_on_site(
     request: Request, ask: Ask, settings: Settings, fetch: sites.Fetch, fetch_file: sites.FetchFile
 ) -> Answer:
+    asked, request = request.warnings, replace(request, warnings=())
     searched = downloaded = chunks = 0
 
     async def counting(page: Request, before_hop: BeforeHop) -> Result:
@@ -48,7 +49,7 @@ async def find_on_site(
     options = replace(CONTENT, render=request.options.render, ocr=request.options.ocr)
     request = replace(request, options=options, chunk_size=CHUNK_CHARS, omit_content=True)
     crawler = sites.crawler(plan, request, settings, counting, fetch_file)
-    index, warnings, stop = Index(), list[Notice](), None
+    index, warnings, stop = Index(), list(asked), None
     try:
         async with (
             asyncio.timeout(ask.seconds or DEFAULT_SECONDS),

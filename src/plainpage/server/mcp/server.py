@@ -4,7 +4,8 @@ from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
-from mcp.types import CallToolResult, TextContent, Tool
+from mcp.shared.exceptions import MCPError
+from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool
 from pydantic import ValidationError
 
 from plainpage.model.errors import Code, Error
@@ -15,20 +16,22 @@ from plainpage.server.mcp import wording
 # On the tuning questions of benchmarks.focus, this finds over nine tenths of what 20,000 does.
 _FOCUS_CHARS = 6000
 _INSTRUCTIONS = (
-    "Search, then fetch the best hits. On a long page use focus, or outline and then section."
+    "To ask one site a question, use find. Otherwise search, then fetch the best hits. "
+    "On a long page use focus, or outline and then section."
 )
+_COSTS = " A search costs one credit, and so does each page that is read."
 
 
 class Server(MCPServer):
-    def __init__(self, *, gives_hints: bool) -> None:
+    def __init__(self, *, for_operator: bool) -> None:
         super().__init__(
             "plainpage",
-            instructions=_INSTRUCTIONS,
+            instructions=_INSTRUCTIONS + ("" if for_operator else _COSTS),
             version=VERSION,
             subscriptions=False,
             log_level="WARNING",
         )
-        self._gives_hints = gives_hints
+        self._gives_hints = for_operator
         self._arguments: dict[str, set[str]] = {}
 
     async def list_tools(self) -> list[Tool]:
@@ -49,6 +52,10 @@ class Server(MCPServer):
         http = context and context.request_context.request
         report = http.scope["state"] if http else {}
         report["tool"] = name if name in self._arguments else "unknown"
+        if name not in self._arguments:
+            message = f"Unknown tool. The tools are {', '.join(self._arguments)}."
+            report["error"] = Error(Code.NOT_FOUND, message)
+            raise MCPError(INVALID_PARAMS, message)
         try:
             return await self._call(name, arguments, context)
         except Error as error:
@@ -64,8 +71,7 @@ class Server(MCPServer):
     async def _call(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None
     ) -> CallToolResult:
-        if (known := self._arguments.get(name)) is None:
-            raise Error(Code.NOT_FOUND, f"The tools are {', '.join(self._arguments)}.")
+        known = self._arguments[name]
         given = _as_ours(arguments, known)
         try:
             result = await super().call_tool(name, given, context)
@@ -90,4 +96,5 @@ def _as_ours(arguments: dict[str, Any], known: set[str]) -> dict[str, Any]:
         given.setdefault("max", given.pop("max_length"))
     if "cursor" in known and "focus" in known and given.get("focus"):
         given.setdefault("max", _FOCUS_CHARS)
+        given.setdefault("link_urls", False)  # they would be two fifths of the passages
     return given

@@ -1,26 +1,32 @@
-"""The nine tools. Arguments have plain types and defaults, which every client accepts."""
+"""The tools. Arguments have plain types and defaults, which every client accepts."""
 
+import asyncio
 import json
+import os
+import warnings
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import ToolAnnotations
 from pydantic import BeforeValidator, Field
 
+from plainpage.engine.conversion import read_file
 from plainpage.engine.crawl.mapping import map_plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
-from plainpage.engine.result import fields_of
+from plainpage.engine.extract.extractor import Wanted, extracting
+from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask, is_host
+from plainpage.engine.find.folder import find_in_folder, inside
+from plainpage.engine.result import Result, fields_of
 from plainpage.engine.search.query import MAX_HITS, Query, make_query
 from plainpage.model.document import DataKind
-from plainpage.model.options import (
-    DECLARED,
-    DEFAULT_MAX,
-    MAX_CHARS,
-    MIN_CHARS,
-    Options,
-)
+from plainpage.model.errors import Code, Error
+from plainpage.model.options import DECLARED, DEFAULT_MAX, MAX_CHARS, MIN_CHARS, Options, invalid
 from plainpage.model.request import Extra, Request
 from plainpage.reading.quotes import checked_quote
 from plainpage.server.billing import Caller
@@ -36,32 +42,45 @@ Language = Annotated[str, Field(description="Two letters; by default the country
 When = Annotated[str, Field(description="How recent: d, w, m, y, 1d, 7d, 30d or 180d.")]
 Hits = Annotated[int, Field(ge=1, le=MAX_HITS)]
 Domains = Annotated[Sequence[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-Fetch = Annotated[
-    bool, Field(description="Also read each hit, focused on the query. One credit each.")
-]
+Fetch = Annotated[bool, Field(description="Also read each hit, focused on the query.")]
 Render = Literal["default", "never", "auto", "always"]
 
 Tool = Callable[..., Awaitable[str]]
 
 _TOOLS = (
     "fetch", "fetch_html", "fetch_structured_data", "search_web", "search_news", "check_usage", "crawl", "map",
-    "find_quote",
+    "find_quote", "find", "extract",
 )  # fmt: skip
+# An agent's client gives up on a call after a minute.
+_INDEXING_SECONDS = 40
 
 
-def build_server(service: Service, *, for_operator: bool = False) -> MCPServer:
-    """Only the operator is told which setting would lift a refusal."""
-    server = Server(gives_hints=for_operator)
-    tools = _Tools(service)
+def build_server(
+    service: Service, *, for_operator: bool = False, root: Path | None = None
+) -> MCPServer:
+    """The operator pays no credits, and alone is told which setting would lift a refusal."""
+    server = Server(for_operator=for_operator)
+    tools = _Tools(service, root)
+    own = {"check_usage": "Show how many pages were read, by day."} if for_operator else {}
+    if root:
+        local = f'url may also be a path below {root}, or "." for all. fetch reads those files.'
+        own["find"] = f"{tools.find.__doc__} {local}"
     for name in _TOOLS:
         hints = ToolAnnotations(
             read_only_hint=True, open_world_hint=False if name == "check_usage" else None
         )
         tool = getattr(tools, name)
         # Structured output would send each page twice.
-        description = " ".join(tool.__doc__.split())
-        server.add_tool(tool, description=description, annotations=hints, structured_output=False)
+        description = " ".join(own.get(name, tool.__doc__).split())
+        with warnings.catch_warnings(action="ignore"):  # pydantic has a `schema` of its own
+            server.add_tool(
+                tool, description=description, annotations=hints, structured_output=False
+            )
     return server
+
+
+def _request(url: str, fresh: bool, *arguments: Any, **fields: Any) -> Request:
+    return Request(url, *arguments, max_age=0 if fresh else None, **fields)
 
 
 def _options(**given: Any) -> Options:
@@ -92,8 +111,27 @@ def _with_options(tool: Tool) -> Tool:
 
 
 class _Tools:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, root: Path | None) -> None:
+        self._service, self._root = service, root
+
+    def _local(self, url: str) -> Path | None:
+        """None if it names a site. Without a root, nothing else is named."""
+        if not self._root or (url[:5].lower() != "file:" and "://" in url):
+            return None
+        name = url2pathname(urlsplit(url).path) if url[:5].lower() == "file:" else url
+        is_whole = os.path.lexists(self._root / name)  # a file may have a # in its name
+        path = inside(self._root, name if is_whole else name.partition("#")[0])
+        return path if name != url or os.path.lexists(path) or not is_host(url) else None
+
+    async def _read(self, context: Context, request: Request) -> Result:
+        caller, service = await self._caller(context), self._service
+        if not (path := self._local(request.url)):
+            return await service.fetch(caller, request)
+        if not path.is_file():
+            raise Error(Code.FILE_ERROR, f"{path} is not a file. To search a folder, call find.")
+        body = await asyncio.to_thread(read_file, path, service.settings.max_bytes + 1)
+        result = await service.convert(caller, replace(request, url=""), body, None, path.name)
+        return replace(result, url=path.as_uri(), final_url=path.as_uri())
 
     async def _caller(self, context: Context) -> Caller:
         """Over HTTP it was identified on the way in. Over stdio there are no keys."""
@@ -113,12 +151,13 @@ class _Tools:
         options = _options(**given)
         # Whoever asks for a section or the next part has seen the line about omitted parts.
         extras: tuple[Extra, ...] = () if options.section or options.cursor else ("doubtful",)
-        max_age, fragment = 0 if fresh else None, url.partition("#")[2].strip()
-        request = Request(url, options, extras=extras, max_age=max_age, fragment=fragment)
+        request = _request(
+            url, fresh, options, extras=extras, fragment=url.partition("#")[2].strip()
+        )
         return await self._page(context, request, "fetch")
 
     async def _page(self, context: Context, request: Request, tool: str) -> str:
-        return wording.page(await self._service.fetch(await self._caller(context), request), tool)
+        return wording.page(await self._read(context, request), tool)
 
     async def fetch_html(
         self,
@@ -127,10 +166,11 @@ class _Tools:
         max: Chars = DEFAULT_MAX,
         cursor: str = "",
         render: Render = "default",
+        fresh: bool = False,
     ) -> str:
         """Get a page's raw HTML. It is long: prefer fetch unless you need the markup."""
         options = _options(format="text", max=max, cursor=cursor, render=render)
-        return await self._page(context, Request(url, options, "source"), "fetch_html")
+        return await self._page(context, _request(url, fresh, options, "source"), "fetch_html")
 
     async def fetch_structured_data(
         self,
@@ -140,11 +180,14 @@ class _Tools:
         cursor: str = "",
         data: Literal["jsonld", DataKind] = "jsonld",
         max_pages: int = 1,
+        fresh: bool = False,
     ) -> str:
         """Get a page's schema.org JSON-LD, its tables, its product, a thread's posts or a listing's items."""
         options = _options(format="text", max=max, cursor=cursor, max_pages=max_pages)
         content: Any = {"jsonld": "jsonld", "tables": "tables.csv"}.get(data, f"{data}.jsonl")
-        return await self._page(context, Request(url, options, content), "fetch_structured_data")
+        return await self._page(
+            context, _request(url, fresh, options, content), "fetch_structured_data"
+        )
 
     async def search_web(
         self, context: Context, query: str, country: Country = "US", lang: Language = "",
@@ -177,10 +220,47 @@ class _Tools:
         )
         return wording.hits(found)
 
-    async def find_quote(self, context: Context, url: str, text: str) -> str:
+    async def find(
+        self,
+        context: Context,
+        url: str,
+        question: str,
+        max: Chars = DEFAULT_CHARS,
+        limit: Annotated[int, Field(ge=1, le=100, description="Pages to search.")] = DEFAULT_PAGES,
+        fresh: bool = False,
+    ) -> str:
+        """Ask a site a question. It searches the pages under url, and gives passages with links to cite."""
+        ask, service = Ask.checked(question, max, limit, None), self._service
+        if path := self._local(url):
+            ask = ask._replace(seconds=_INDEXING_SECONDS)
+            answer = await find_in_folder(path, ask, service.settings)
+        else:
+            answer = await service.find(await self._caller(context), _request(url, fresh), ask)
+        return "\n\n".join([answer.markdown, *wording.notes(answer.warnings)])
+
+    async def extract(
+        self,
+        context: Context,
+        url: str,
+        schema: dict[str, Any],
+        prompt: str = "",
+        fresh: bool = False,
+    ) -> str:
+        """Get a page's data as JSON that fits schema, with evidence for each value.
+        A property with x-css is read by that CSS selector; others need the operator's model."""
+        wanted = Wanted.checked(schema, prompt)
+        request = extracting(_request(url, fresh, omit_content=True), json=wanted)
+        result = await self._read(context, request)
+        reply = (result.extraction or {})["json"] | {"warnings": result.warnings}
+        for shown in (reply, reply | {"evidence": "Left out for its size."}):
+            if len(text := json.dumps(shown, ensure_ascii=False)) <= MAX_CHARS:
+                return text
+        raise invalid("schema", f"gives over {MAX_CHARS:,} characters: narrow its selectors")
+
+    async def find_quote(self, context: Context, url: str, text: str, fresh: bool = False) -> str:
         """Check that a page says this, and get a link to cite."""
-        request = Request(url, quote=checked_quote(text), omit_content=True)
-        result = await self._service.fetch(await self._caller(context), request)
+        request = _request(url, fresh, quote=checked_quote(text), omit_content=True)
+        result = await self._read(context, request)
         return json.dumps(result.quote, ensure_ascii=False, default=fields_of)
 
     async def check_usage(self, context: Context) -> str:
@@ -197,10 +277,12 @@ class _Tools:
             Max, Field(description="Characters of content, shared among the pages.")
         ] = DEFAULT_MAX,
         focus: str = "",
+        fresh: bool = False,
     ) -> str:
-        """Read a page and a few of the pages that it links to. One credit a page."""
+        """Read a page and a few that it links to. With focus, the links that match best."""
         more = min(limit, max // MIN_CHARS - 1)
-        request = Request(url, _options(max=max // (more + 1), focus=focus), extras=("doubtful",))
+        options = _options(max=max // (more + 1), focus=focus, link_urls=not focus)
+        request = _request(url, fresh, options, extras=("doubtful",))
         site = await self._service.crawl(
             await self._caller(context), request, more=more, same_host=same_host
         )
@@ -217,7 +299,8 @@ class _Tools:
         reason = STOP_REASONS[site.stopped]
         if site.stopped == Stop.LIMIT and more < limit:
             reason = f"Each page needs {MIN_CHARS} characters: raise max to read more pages."
-        return "\n\n---\n\n".join([*parts, f"[{reason} Links skipped: {skipped}.]"])
+        ending = [*wording.notes(site.warnings), f"[{reason} Links skipped: {skipped}.]"]
+        return "\n\n---\n\n".join([*parts, "\n".join(ending)])
 
     async def map(
         self,
@@ -226,14 +309,14 @@ class _Tools:
         limit: Annotated[int, Field(ge=1, le=500)] = 100,
         same_host: bool = True,
         sitemap: Annotated[bool, Field(description="Add the site's sitemaps.")] = False,
+        search: Annotated[str, Field(description="Rank the links by these words.")] = "",
+        fresh: bool = False,
     ) -> str:
         """List the links of a page without reading them, to choose what to fetch."""
-        _, site = await self._service.map(
-            await self._caller(context), Request(url), map_plan(limit, same_host, sitemap)
+        plan = map_plan(limit, same_host, sitemap, search)
+        page, site = await self._service.map(
+            await self._caller(context), _request(url, fresh), plan
         )
         lines = [f"{link.url} {link.text[:100]}".rstrip() for link in site.links] or ["No links."]
-        notes = [
-            *site.warnings,
-            *["There are more links: raise limit to see them."] * site.truncated,
-        ]
-        return "\n".join([*lines, *(f"[{note}]" for note in notes)])
+        more = ["[There are more links: raise limit to see them.]"] if site.truncated else []
+        return "\n".join([*lines, *wording.notes([*page.warnings, *site.warnings]), *more])

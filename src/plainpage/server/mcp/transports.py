@@ -26,9 +26,9 @@ async def over_http(service: Service) -> AsyncIterator[ASGIApp]:
         yield server.session_manager.handle_request
 
 
-async def over_stdio(settings: Settings) -> None:
-    """A private service with a store of its own: no keys, and nothing left behind."""
+async def over_stdio(settings: Settings, root: Path | None) -> None:
+    """A private service with a store of its own: no keys, and no page left behind."""
     with tempfile.TemporaryDirectory(prefix="plainpage-mcp-") as folder:
         private = settings.model_copy(update={"data_dir": Path(folder), "database_url": None})
         async with open_service(private, may_be_keyless=True, runs_jobs=False) as service:
-            await build_server(service, for_operator=True).run_stdio_async()
+            await build_server(service, for_operator=True, root=root).run_stdio_async()

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 
 from plainpage.engine.result import Result
 from plainpage.engine.search.query import Found, Hit
@@ -42,9 +43,13 @@ def ignored(arguments: list[str], known: set[str]) -> str:
     return f"[Note: This tool ignored {names}. It takes {', '.join(sorted(known)) or 'nothing'}.]"
 
 
+def notes(warnings: Iterable[str]) -> list[str]:
+    return [f"[Note: {warning}]" for warning in warnings]
+
+
 def _source(result: Result, is_named: bool) -> str:
     """Where the URL has been given already, only what it does not tell."""
-    is_moved = result.final_url != result.url
+    is_moved = (result.final_url or "").rstrip("/") != (result.url or "").rstrip("/")
     page = f"#page={result.first_page}" if result.first_page else ""
     url = f"{result.final_url}{page}" if is_moved or page or not is_named else None
     date = f"published {result.published[:10]}" if result.published else None
@@ -58,23 +63,23 @@ def _source(result: Result, is_named: bool) -> str:
 def page(result: Result, tool: str, *, is_named: bool = False) -> str:
     # Programs parse the structured data, so it has a source only if that is a surprise.
     is_data = tool == "fetch_structured_data" and result.final_url == result.url
-    notes = [] if is_data else [_source(result, is_named)]
-    notes += [f"[Note: {warning}]" for warning in result.warnings]
+    lines = [] if is_data else [_source(result, is_named)]
+    lines += notes(result.warnings)
     if result.doubtful:
-        notes.append(_left_out(result.doubtful))
+        lines.append(_left_out(result.doubtful))
     total = result.total_chars or 0
     if result.next_cursor:
         cursor = Cursor.parse(result.next_cursor)
         left = max(1, total * (cursor.length - cursor.offset) // cursor.length)
-        notes.append(
+        lines.append(
             f"[Cut: about {left:,} of {total:,} characters are left. "
             f'To go on, call {tool} with the same url and cursor="{cursor}"]'
         )
     elif result.truncated:
-        notes.append(
+        lines.append(
             f"[Cut: these are passages from {total:,} characters. For more, call fetch without focus.]"
         )
-    return "\n\n".join(filter(None, [result.content, *notes]))
+    return "\n\n".join(filter(None, [result.content, *lines]))
 
 
 def _left_out(parts: list[Omitted]) -> str:
@@ -102,5 +107,6 @@ def hits(found: Found[tuple[Hit, Result | Error | None]]) -> str:
                 else page(read, "fetch", is_named=True)
             )
         entries.append("\n".join(filter(None, lines)))
-    notes = [f"[Note: {warning}]" for warning in found.warnings]
-    return "\n\n".join([*(entries or ["No results. Try fewer or different words."]), *notes])
+    return "\n\n".join(
+        [*(entries or ["No results. Try fewer or different words."]), *notes(found.warnings)]
+    )
