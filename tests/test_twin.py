@@ -5,7 +5,7 @@ import pytest
 import plainpage
 from tests.origin import article
 
-SHELL = '<html><head><title>App</title>{}<script src="/app.js"></script></head><body><div id="root"></div></body></html>'
+SHELL = '<title>App</title>{}<script src="/app.js"></script><body><div id="root"></div></body>'
 TWIN = '<link rel="alternate" type="text/markdown" href="/fees.md">'
 FEES = "# Fees\n\nA berth costs twelve pounds a night."
 
@@ -36,7 +36,8 @@ def test_a_shell_is_asked_for_markdown_with_the_callers_headers(origin, settings
 
 
 @pytest.mark.parametrize(
-    "reply", [("", 406), (SHELL, 200, "text/plain"), (" ", 200, "text/markdown")]
+    "reply",
+    [("", 406), ("<!doctype html>" + SHELL, 200, "text/plain"), (" ", 200, "text/markdown")],
 )
 def test_a_shell_without_markdown_is_still_a_shell(origin, settings, reply):
     origin.add("/fees", SHELL.format(TWIN))
