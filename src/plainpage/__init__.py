@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         extract,
         fetch,
         fetch_many,
+        find,
         map,
         mirror,
         search,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from plainpage.engine.crawl.results import Crawl, CrawlResult
     from plainpage.engine.extract.evidence import Evidence
     from plainpage.engine.extract.extractor import Extraction
+    from plainpage.engine.find.answer import Answer, Passage
     from plainpage.engine.folder.folder import Report
     from plainpage.engine.search.query import Hit
     from plainpage.model.data import Item, Post, Product, Table, Variant
@@ -37,21 +39,22 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
-    "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Error", "Evidence",
-    "Extraction", "Hit", "Item", "Link", "Notice", "Omitted", "Page", "Post", "Product", "Quote",
-    "Report", "Settings", "Table", "Variant", "convert", "convert_many", "crawl", "extract",
-    "fetch", "fetch_many", "map", "mirror", "search", "undo",
+    "Answer", "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Error",
+    "Evidence", "Extraction", "Hit", "Item", "Link", "Notice", "Omitted", "Page", "Passage", "Post",
+    "Product", "Quote", "Report", "Settings", "Table", "Variant", "convert", "convert_many",
+    "crawl", "extract", "fetch", "fetch_many", "find", "map", "mirror", "search", "undo",
 ]  # fmt: skip
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.
 _NAMES = {
-    "blocking": "convert_many crawl extract fetch fetch_many map mirror search undo",
+    "blocking": "convert_many crawl extract fetch fetch_many find map mirror search undo",
     "client": "Client",
     "converting": "convert",
     "engine.batch.results": "Batch BatchResult",
     "engine.crawl.results": "Crawl CrawlResult",
     "engine.extract.evidence": "Evidence",
     "engine.extract.extractor": "Extraction",
+    "engine.find.answer": "Answer Passage",
     "engine.folder.folder": "Report",
     "engine.search.query": "Hit",
     "model.data": "Item Post Product Table Variant",

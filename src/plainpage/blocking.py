@@ -15,6 +15,7 @@ from plainpage.engine.batch.urls import Urls
 from plainpage.engine.crawl.mapping import MAX_LINKS
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
 from plainpage.engine.crawl.results import Crawl, Links
+from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Answer
 from plainpage.engine.folder import undoing
 from plainpage.engine.folder.folder import Report
 from plainpage.engine.folder.mirror import Mirror
@@ -90,6 +91,7 @@ def map(
     limit: int = MAX_LINKS,
     same_host: bool = True,
     sitemap: bool = False,
+    search: str | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Links:
     """List a page's links without reading them.
@@ -97,10 +99,34 @@ def map(
     limit: The most links to give.
     same_host: Leave out links to other sites.
     sitemap: Add the URLs of the site's sitemaps and llms.txt.
+    search: List only the links that match these words, the best first.
     url, settings, headers: As for `fetch`.
     """
     call = partial(Client.map, limit=limit, same_host=same_host, sitemap=sitemap, headers=headers)
-    return _with_client(settings, lambda client: call(client, url))
+    return _with_client(settings, lambda client: call(client, url, search=search))
+
+
+def find(
+    source: AnyPath,
+    question: str,
+    settings: Settings | None = None,
+    *,
+    max: int = DEFAULT_CHARS,
+    limit: int = DEFAULT_PAGES,
+    timeout: float | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Answer:
+    """Ask a site or a folder a question, and get the best passages with their sources.
+
+    source: The URL to start at, or a folder of documents. Check a stranger's text before you pass it.
+    question: A question, or the words to look for.
+    max: The most characters of the answer's Markdown.
+    limit: The most pages of a site to search.
+    timeout: The most seconds to read for. The default is 30 for a site, and none for a folder.
+    settings, headers: As for `fetch`.
+    """
+    call = partial(Client.find, max=max, limit=limit, timeout=timeout, headers=headers)
+    return _with_client(settings, lambda client: call(client, source, question))
 
 
 @lists_options(without=("cursor",))
@@ -115,6 +141,7 @@ def crawl(
     same_host: bool = True,
     sitemap: bool = False,
     delay: float = 0,
+    all_editions: bool = False,
     headers: Mapping[str, str] | None = None,
     **options: Unpack[OptionArguments],
 ) -> Crawl:
@@ -127,6 +154,7 @@ def crawl(
     same_host: Leave out links to other sites.
     sitemap: Also read the pages that the site's sitemaps and llms.txt list.
     delay: The least time between two requests, in seconds.
+    all_editions: Also read other versions and languages than those of `url`.
     url, settings, headers: As for `fetch`.
     """
     client = Client(settings)
@@ -139,6 +167,7 @@ def crawl(
         same_host=same_host,
         sitemap=sitemap,
         delay=delay,
+        all_editions=all_editions,
         headers=headers,
         **options,
     )
@@ -209,6 +238,7 @@ def mirror(
     same_host: bool | None = None,
     sitemap: bool | None = None,
     delay: float | None = None,
+    all_editions: bool | None = None,
     headers: Mapping[str, str] | None = None,
     **options: Unpack[OptionArguments],
 ) -> Report:
@@ -222,7 +252,7 @@ def mirror(
     save_as: Markdown files, which is the default, chunks, or rows such as items.csv.
     chunk_size: The largest size of a chunk, in characters.
     local_links: Point links between the pages at their files.
-    limit, depth, include_paths, exclude_paths, same_host, sitemap, delay: As for `crawl`.
+    limit, depth, include_paths, exclude_paths, same_host, sitemap, delay, all_editions: As for `crawl`.
     url, settings, headers: As for `fetch`.
     """
     Options.checked(**options)
@@ -238,6 +268,7 @@ def mirror(
         "include_paths": include_paths,
         "exclude_paths": exclude_paths,
         "delay": delay,
+        "all_editions": all_editions,
     }
     given = {name: value for name, value in arguments.items() if value is not None} | options
     run = Mirror(

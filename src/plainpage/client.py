@@ -1,5 +1,6 @@
 """The library's verbs."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -8,6 +9,7 @@ from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
 from plainpage.engine.crawl.results import Crawl, Links
 from plainpage.engine.cursor_store import CursorMemory
+from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Answer, Ask, folder_named
 from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.model.errors import Code, Error
 from plainpage.model.headers import private_headers
@@ -89,10 +91,11 @@ class Client:
         limit: int = MAX_LINKS,
         same_host: bool = True,
         sitemap: bool = False,
+        search: str | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Links:
         """The links of a page, and with `sitemap` those of the site's sitemaps."""
-        plan = map_plan(limit, same_host, sitemap)
+        plan = map_plan(limit, same_host, sitemap, search)
         page, site = await self._open_engine().map(_request(url, headers), plan)
         return Links(site.links, [*page.warnings, *site.warnings], site.truncated)
 
@@ -108,14 +111,30 @@ class Client:
         same_host: bool = True,
         sitemap: bool = False,
         delay: float = 0,
+        all_editions: bool = False,
         headers: Mapping[str, str] | None = None,
         **options: Unpack[OptionArguments],
     ) -> Crawl:
-        """Read a site breadth-first, with `async for`. The arguments are those of `plainpage.crawl`."""
+        """Read a site, with `async for`. The arguments are those of `plainpage.crawl`."""
         plan = crawl_plan(
-            url, limit, depth, include_paths, exclude_paths, same_host, sitemap, delay
+            url, limit, depth, include_paths, exclude_paths, same_host, sitemap, delay, all_editions
         )
         return Crawl(self._open_engine().crawler(plan, _request(url, headers, **options)))
+
+    async def find(
+        self,
+        source: str | os.PathLike[str],
+        question: str,
+        *,
+        max: int = DEFAULT_CHARS,
+        limit: int = DEFAULT_PAGES,
+        timeout: float | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Answer:
+        """Ask a site or a folder a question. The arguments are those of `plainpage.find`."""
+        ask = Ask.checked(question, max, limit, timeout)
+        where = folder_named(source) or _request(str(source), headers)
+        return await self._open_engine().find(where, ask)
 
     @lists_options(without=("cursor",))
     async def search(

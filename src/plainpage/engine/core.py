@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plainpage.engine import pipeline, sites
@@ -26,6 +27,7 @@ from plainpage.reading.cursors import Cursor, unknown_cursor
 
 if TYPE_CHECKING:
     from plainpage.engine.extract.extractor import Extraction, Extractor, Wanted
+    from plainpage.engine.find.answer import Answer, Ask
 
 _THREAD_TURN_SECONDS = 1
 
@@ -72,6 +74,15 @@ class Engine:
         """`fetch` reads each page, by default as `self.fetch` does."""
         download = self._fetcher.download
         return sites.crawler(plan, request, self.settings, fetch or self.fetch, download)
+
+    async def find(self, source: Request | Path, ask: "Ask") -> "Answer":
+        from plainpage.engine.find import folder, site
+
+        if isinstance(source, Path):
+            return await folder.find_in_folder(source, ask, self.settings)
+        store = self._cursors or CursorMemory()
+        known = site.Recall(store, self.settings, self.fetch, self._fetcher.download)
+        return await site.find_on_site(source, ask, self.settings, known.fetch, known.fetch_file)
 
     async def search(self, query: Query, request: Request | None) -> Found[Hit]:
         """With `request`, each hit has its page or its error."""

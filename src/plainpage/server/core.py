@@ -14,6 +14,7 @@ from plainpage.engine import sites
 from plainpage.engine.crawl.mapping import MapPlan, SiteMap
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.extract.extractor import Extractor, wanted_by
+from plainpage.engine.find.answer import Answer, Ask
 from plainpage.engine.paging import read_on
 from plainpage.engine.pipeline import permit
 from plainpage.engine.pool import Pool
@@ -30,7 +31,7 @@ from plainpage.server.billing import Billing, Caller
 from plainpage.server.health import Health
 from plainpage.server.jobs import JobRunner
 from plainpage.server.page_cache import PageCache
-from plainpage.server.short_crawl import ShortCrawl, short_crawl
+from plainpage.server.short_crawl import ShortCrawl, paid_find, short_crawl
 from plainpage.server.store import Store, credits, hosts, jobs, keys, reservations
 
 _HOUSEKEEPING_SECONDS = 30
@@ -125,6 +126,12 @@ class Service:
             start = parse_target(request.url).url
             plan = Plan((start,), more + 1, depth=1, same_host=same_host, patience=1)
             return await short_crawl(plan, request, self.settings, self.pages, caller.bill)
+
+    async def find(self, caller: Caller, request: Request, ask: Ask) -> Answer:
+        request = self._on_behalf(caller, request)
+        async with self.billing.paid(caller):
+            _refuse_ourselves(caller)
+            return await paid_find(request, ask, self.settings, self.pages, caller.bill)
 
     async def search(
         self, caller: Caller, query: Query, request: Request | None = None, *, focused: bool = True
