@@ -117,15 +117,21 @@ class Service:
             return await sites.map_from(request, plan, self.pages.fetch, self.pages.download)
 
     async def crawl(
-        self, caller: Caller, request: Request, *, more: int, same_host: bool
+        self,
+        caller: Caller,
+        request: Request,
+        *,
+        more: int,
+        seconds: float | None = None,
+        **scope: Any,
     ) -> ShortCrawl:
-        """A page, and up to `more` of those that it links to."""
+        """A page, and up to `more` of those that it leads to. `scope` has fields of a `Plan`."""
         request = self._on_behalf(caller, request)
         async with self.billing.paid(caller):
             _refuse_ourselves(caller)
             start = parse_target(request.url).url
-            plan = Plan((start,), more + 1, depth=1, same_host=same_host, patience=1)
-            return await short_crawl(plan, request, self.settings, self.pages, caller.bill)
+            plan = replace(Plan((start,), more + 1, depth=1, patience=1), **scope)
+            return await short_crawl(plan, request, self.settings, self.pages, caller.bill, seconds)
 
     async def find(self, caller: Caller, request: Request, ask: Ask) -> Answer:
         request = self._on_behalf(caller, request)
