@@ -12,7 +12,7 @@ from plainpage.model.warnings import Notice, codes_of, with_codes
 from plainpage.page import Page
 
 _LISTS = {"links": Link, "omitted": Omitted, "doubtful": Omitted, "chunks": Chunk}
-_NOT_IN_JSON = ("content", "page", "download", "rest", "whole")
+_NOT_IN_JSON = ("age", "content", "page", "download", "rest", "whole")
 
 
 def fields_of(value: Chunk | Link | Omitted | Quote) -> dict[str, object]:
@@ -65,6 +65,8 @@ class Result(Metadata):
     rendered: bool = False
     redirects: int = 0
     cached: bool = False
+    age: float = 0
+    """If it is from a server's cache: the seconds since its site was last asked."""
     page: Page | None = field(default=None, repr=False)
     """The same with its document tree. A server's converters do not send that back."""
     download: Download | None = field(default=None, repr=False)
@@ -101,7 +103,7 @@ class Result(Metadata):
         return f"{json.dumps(values, default=fields_of)}\n{self.content}".encode(errors="replace")
 
     @classmethod
-    def unpack(cls, packed: bytes, **changes: bool) -> Self:
+    def unpack(cls, packed: bytes, **changes: float) -> Self:
         line, _, content = packed.partition(b"\n")
         values = json.loads(line) | changes
         for name, kind in _LISTS.items():
