@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
+from plainpage.engine import twin
 from plainpage.engine.conversion import Task
 from plainpage.engine.result import MissingPartError, Result
 from plainpage.model.download import Download, Version
@@ -47,6 +48,11 @@ async def read(
 
         try:
             plain = await _converted(download, request, convert)
+            if plain.is_shell and request.content == "page" and not download.rendered:
+                fetch = partial(fetcher.download, before_hop=before_hop, room=room)
+                if markdown := await twin.markdown_for(download, request, fetch):
+                    # It may change while the shell does not, so it has no version.
+                    return (await convert(Task(markdown, request))).warning(twin.NOTICE)
             if not needs_browser(request, download.rendered, plain):
                 return plain
             # Without its download it has no version, so the next request tries the browser again.
