@@ -37,6 +37,8 @@ class Page(Metadata):
     """A page's content and metadata. Each format is written when it is first asked for."""
 
     _document: Document = field(repr=False)
+    screenshot: bytes | None = field(default=None, repr=False)
+    """With that option, the image as a PNG file."""
 
     @classmethod
     def _of(cls, document: Document) -> Self:
@@ -179,7 +181,7 @@ class Page(Metadata):
         return Finder(replace(self._document, warnings=self.warnings))
 
     def to_dict(self) -> dict[str, Any]:
-        """Every public field, as values that JSON can hold."""
+        """Every public field but the screenshot, as values that JSON can hold."""
         content = {name: getattr(self, name) for name in ("markdown", "text", "html", "jsonld")}
         links = [{"url": link.url, "text": link.text} for link in self.links]
         omitted = [asdict(part) for part in self.omitted]

@@ -1,6 +1,8 @@
 """What the engine answers to a request."""
 
 import json
+from base64 import b64decode
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -57,6 +59,8 @@ class Result(Metadata):
     extraction: dict[str, Any] | None = None
     frozen: str | None = None
     """For a server: the document that the content was written from, frozen and in Base64."""
+    captures: Sequence[dict[str, str]] = field(default=(), repr=False)
+    """Those of the download. A screenshot's `url` is a data URL, or a server's link."""
 
     first_page: int | None = None
     """Of a PDF or a deck: the one on which this content begins."""
@@ -84,6 +88,18 @@ class Result(Metadata):
     @property
     def needs_scripts(self) -> bool:
         return self.is_shell or self.has_placeholder
+
+    @property
+    def screenshot(self) -> str | None:
+        """The URL of the one that the option asked for."""
+        return next((one["url"] for one in self.captures if one["step"] == "screenshot"), None)
+
+    def captured(self, captures: Sequence[dict[str, str]]) -> Self:
+        result = replace(self, captures=captures)
+        if not (self.page and result.screenshot):
+            return result
+        image = b64decode(result.screenshot.partition(",")[2])
+        return replace(result, page=replace(self.page, screenshot=image))
 
     def warning(self, *sentences: Notice) -> Self:
         """The same result with these warnings too."""
