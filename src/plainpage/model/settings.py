@@ -42,6 +42,8 @@ class Settings(BaseSettings):
     """The ports that are allowed on public addresses."""
     routes: _CommaList[str] = Field((DIRECT,), min_length=1, repr=False)
     """The ways to reach a site, in order: `direct`, or an http, socks4 or socks5 proxy's URL."""
+    proxy_resolves: bool = False
+    """Pass a name that DNS here cannot resolve to the proxy, which must then refuse private addresses."""
     public_url: str | None = None
     """The service's own address. It goes in the user agent and in links, and is never fetched."""
     contact: str | None = None
@@ -97,7 +99,11 @@ class Settings(BaseSettings):
     render_timeout: _Seconds = 20
     """The time that the browser has for one page. Waiting adds to it."""
     render_max_wait: float = Field(10, ge=0, le=600)
-    """The longest `wait`, and how long `wait_for` waits."""
+    """The longest `wait`, and how long `wait_for` or an action waits for its element."""
+    render_action_timeout: _Seconds = 60
+    """The time for all the actions on one page."""
+    render_max_scroll: _Seconds = 20
+    """How long `scroll` goes on with a page that never ends."""
     render_max_bytes: int = Field(5 * DEFAULT_MAX_BYTES, gt=0)
     """The most bytes that one page and its resources may transfer."""
 
@@ -119,6 +125,10 @@ class Settings(BaseSettings):
     """How long a page is served from the cache before its site is asked again."""
     cache_max_bytes: int = Field(512 * 1024 * 1024, gt=0)
     """The size of the cache. Half is for pages, the oldest of which go first, and half for cursors."""
+    screenshot_seconds: _Seconds = 3600
+    """How long the link to a screenshot works."""
+    screenshot_max_bytes: int = Field(64 * 1024 * 1024, gt=0)
+    """How much of the cursors' half of the cache one key's screenshots may take up."""
     converters: int = Field(2, gt=0)
     """How many converter processes each worker has."""
     convert_timeout: _Seconds = 30
