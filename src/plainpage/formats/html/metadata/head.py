@@ -8,7 +8,7 @@ from plainpage.formats.html.tree import by_tag
 from plainpage.model.urls import MAX_URL_BYTES, ORDINARY_URL_CHARS, SPARE_URL_CHARS, web_url
 from plainpage.model.words import tidy
 
-_DECLARING = ("base", "link", "title", "meta", "script", "style", "noscript", "iframe")
+_DECLARING = ("base", "link", "title", "meta", "script", "style", "noscript", "iframe", "button")
 _MAX_BASE_CHARS = 2048
 _BASE_REFUSED = "The page's base URL is too long, so relative links and images are not resolved."
 _BASE_IGNORED = (
