@@ -356,3 +356,19 @@ def test_a_style_sheet_may_hide_many_classes():
     assert plainpage.convert(
         f"<style>{rules}</style><p>It is shown to all.</p>{hidden}", main=False
     ).text == ("It is shown to all.")
+
+
+def test_a_hidden_page_is_read_though_a_sentence_stands_outside_it():
+    html = f"<p>This site counts its visitors.</p><div style=display:none>{STORY * 70}</div>"
+    assert "each hive" in markdown(html)
+    assert "each hive" not in markdown(f"<p>{PROSE}</p>" * 9 + html)
+
+
+def test_the_words_of_a_link_are_no_markup():
+    html = "<p><a href=/a><noscript><img src=/i></noscript>Tides <b>{today}</b></a>"
+    assert plainpage.convert(html, "https://example.com/").links[0].text == "Tides {today}"
+
+
+def test_a_million_list_items_are_refused_before_they_are_parsed():
+    with pytest.raises(plainpage.Error, match="counts twice"):
+        plainpage.convert("<ul>" + "<li>a" * 1_000_000)

@@ -1,5 +1,6 @@
 """A page as a tree: parsed, rid of what is hidden or unwanted, normalised, and laid out."""
 
+import re
 from collections.abc import Collection
 from copy import deepcopy
 
@@ -13,6 +14,7 @@ from plainpage.formats.html.metadata.jsonld import Graph, read_jsonld
 from plainpage.formats.html.normalise import normalise, survey
 from plainpage.formats.html.normalise.assemble import assemble, encode_queries
 from plainpage.formats.html.normalise.hidden import find_hidden
+from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.places import find_names
 from plainpage.formats.html.tree import BLOCK_TAGS, by_tag
 from plainpage.model.document import Anchors
@@ -21,6 +23,8 @@ from plainpage.model.options import Options
 from plainpage.model.urls import parse_target, web_url
 
 MAX_ELEMENTS = 1_200_000
+# These take twice the memory of a paragraph or a cell.
+_HEAVY = pattern(r"<(?:li|d[dt]|h[1-6]|blockquote|[uod]l|t[hr])[\s>]", re.I)
 
 
 class Parsed:
@@ -72,9 +76,9 @@ class Parsed:
 
 
 def parse(html: str) -> Element:
-    could_exceed = len(html) > MAX_ELEMENTS * len("<p>")
-    if could_exceed and html.count("<") - html.count("</") > MAX_ELEMENTS:
-        raise Error(Code.RESPONSE_TOO_LARGE, f"The page has more than {MAX_ELEMENTS:,} elements.")
+    if len(html) > MAX_ELEMENTS and _weight(html) > MAX_ELEMENTS:
+        message = f"more than {MAX_ELEMENTS:,} elements, where an item, row or heading counts twice"
+        raise Error(Code.RESPONSE_TOO_LARGE, f"The page has {message}.")
     root = turbohtml.parse(
         html.removeprefix("\ufeff"),
         positions=False,
@@ -84,6 +88,11 @@ def parse(html: str) -> Element:
     assert root is not None  # the HTML parser always makes one
     assemble(root)
     return root
+
+
+def _weight(html: str) -> int:
+    count = html.count("<") - html.count("</")
+    return count + sum(1 for _ in _HEAVY.finditer(html)) if 2 * count > MAX_ELEMENTS else count
 
 
 def _links(

@@ -18,6 +18,7 @@ _BODY_NAME = pattern(r"content|article|post|entry|story|body|main|page|app|root|
 _NOTICE = pattern(r"javascript|cookies|loading|please wait", re.I)
 _SENTENCE_ENDS = tuple(".!?。！？।؟")
 _SENTENCE, _PARAGRAPH = 20, 100
+_FEW_LINES, _PAGE_ELEMENTS = 1000, 200
 
 
 def own_runs(layout: Layout, runs: Iterable[Run], *beside: Role) -> Iterator[Run]:
@@ -31,9 +32,12 @@ def own_runs(layout: Layout, runs: Iterable[Run], *beside: Role) -> Iterator[Run
 
 
 def may_wait(hidden: Hidden, layout: Layout) -> bool:
-    """Whether the page hides a long text, and shows no sentence of its own."""
+    """Whether the page hides a long text, and says next to nothing of its own."""
     if not hidden.long:
         return False
+    # A whole page that is hidden may leave a few lines outside it.
+    if layout.prose < _FEW_LINES and any(len(e.select("*")) >= _PAGE_ELEMENTS for e in hidden.long):
+        return True
     # Most pages begin and end with chrome, so the answer is found soonest from the middle.
     middle, total = len(layout.runs) // 2, 0
     for text in _prose(layout, layout.runs[middle:] + layout.runs[:middle]):

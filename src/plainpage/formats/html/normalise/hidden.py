@@ -1,8 +1,7 @@
 """Take out what people cannot see. What they can open (tabs, accordions) stays."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
-from functools import cache
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.normalise.rules import Found, Styled
 from plainpage.formats.html.normalise.styles import AT_RULE, Concealed, concealment
 from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.roles import Role, plays, says
+from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import ancestors, child_elements, first_element, names
 
 KEYS = ("style", "dialog", "h1", "[hidden]", "[aria-controls]")
@@ -35,7 +34,6 @@ _OPENABLE = pattern(
 )
 _NOT_CONTENT = (Role.MENU, Role.DIALOG, Role.SEARCH, Role.CONSENT)
 _UNDRAWN = ("noscript", "script", "style", "svg")
-_PAGE_ELEMENTS = 200
 _MAX_STYLE_SHEET = 20_000
 _SIMPLE_SELECTOR = pattern(r"[.#][a-z_][\w-]*", re.I)
 
@@ -72,15 +70,11 @@ def find_hidden(found: Found) -> Hidden:
         return Hidden({}, [])
     controls = tags["[aria-controls]"]
     controlled = {name for e in controls for name in (e.attr("aria-controls") or "").split()}
-    page, total = _outer_elements(root, tags["h1"]), cache(lambda measure: measure(root))
+    page = _outer_elements(root, tags["h1"])
     parents: dict[Element, Node | None] = {
         element: element.parent
         for element in dict.fromkeys(hidden + banished)
-        if element not in page
-        and (
-            _is_blank(element)
-            or not (_can_be_opened(element, controlled) or _is_the_page(element, total))
-        )
+        if element not in page and (_is_blank(element) or not _can_be_opened(element, controlled))
     }
     return Hidden(parents, [e for e in hidden if e in parents and size_of(e.text) >= BODY_BYTES])
 
@@ -178,24 +172,6 @@ def _is_switch(before: Element, hidden: Element) -> bool:
         return True
     may_answer = hidden.tag in ("div", "dd") and len([*islice(before.iter_elements(), 10)]) < 10
     return may_answer and before.text.rstrip(" \n\t+").endswith(("?", "？"))
-
-
-def _is_the_page(element: Element, total: Callable[[Callable[[Element], int]], int]) -> bool:
-    """Most of a page's text and a good part of its markup, waiting for a script to show it."""
-    if (count := _elements(element)) < _PAGE_ELEMENTS or 4 * count < total(_elements):
-        return False
-    if plays(element, *_NOT_CONTENT) or element.closest("nav, header, footer"):
-        return False
-    return 3 * _chars(element) > 2 * total(_chars)
-
-
-def _elements(element: Element) -> int:
-    return len(element.select("*"))
-
-
-def _chars(element: Element) -> int:
-    sizes = [sum(map(len, e.stripped_strings)) for e in (element, *element.select("script, style"))]
-    return sizes[0] - sum(sizes[1:])
 
 
 def _can_be_opened(element: Element, controlled: set[str]) -> bool:
