@@ -188,11 +188,11 @@ def ppt_shape(text, corners=()):
     return record(0xF004, record(0xF00F, *corners), record(0xF00D, text))
 
 
-def ppt(*slides, notes=b"", link="", token=0xE391C05F, fonts=()):
+def ppt(*slides, notes=b"", link="", token=0xE391C05F, fonts=(), background=b"", more=b""):
     """Each slide is its texts in the outline, and its shapes. The notes are the last slide's."""
 
     def drawing(shapes):
-        return record(0x040C, record(0xF002, record(0xF003, shapes)))
+        return record(0x040C, record(0xF002, record(0xF003, shapes), background))
 
     count = len(slides)
     listed = [record(0x03F3, 3 + at, 0, 0, 256 + at) + text for at, (text, _) in enumerate(slides)]
@@ -207,7 +207,7 @@ def ppt(*slides, notes=b"", link="", token=0xE391C05F, fonts=()):
             record(0x0FF0, record(0x03F3, 2, 0, 0, 0), instance=2),
         ),
         record(0x03F0, record(0x03F1, 255 + count), drawing(notes)),
-        *(record(0x03EE, drawing(shapes)) for _, shapes in slides),
+        *(record(0x03EE, drawing(shapes), more) for _, shapes in slides),
     ]
     places = [sum(map(len, objects[:at])) for at in range(len(objects))]
     stream = b"".join(objects)

@@ -198,6 +198,19 @@ def test_a_gap_in_a_chart_does_not_shift_its_values():
     assert markdown(pptx(frame, chart=chart)).endswith("| May |  |\n| June | 7% |")
 
 
+def test_series_with_labels_of_their_own_get_a_table_each():
+    def series(name, x, y):
+        point = '<c:numCache><c:pt idx="0"><c:v>%s</c:v></c:pt></c:numCache>'
+        values = f"<c:xVal>{point % x}</c:xVal><c:yVal>{point % y}</c:yVal>"
+        return f"<c:ser><c:tx><c:v>{name}</c:v></c:tx>{values}</c:ser>"
+
+    chart = series("A", 1, 2) + series("B", 3, 4) + series("C", 1, 5)
+    page = plainpage.convert(
+        pptx('<p:graphicFrame><c:chart r:id="chart"/></p:graphicFrame>', chart=chart)
+    )
+    assert page.text.endswith("A\tC\n1\t2\t5\n\n\tB\n3\t4") and not page.warnings
+
+
 def test_odt():
     body = (
         '<text:h text:outline-level="2">Tides</text:h><text:p>10<text:span text:style-name="up">6'
@@ -258,7 +271,7 @@ def test_rtf_given_as_text():
 def test_doc(encoding):
     runs = [("5 m", b""), ("2", b"\x48\x2a\1"), (" gone", b"\0\x08\1"), (" unseen", b"\x3c\x08\1")]
     page = plainpage.convert(doc(*runs, (" é\r", b""), text_box="Boxed\r", encoding=encoding))
-    assert (page.markdown, page.warnings) == ("5 m² é\n\nBoxed", [HIDDEN])
+    assert (page.markdown, page.warnings) == ("5 m<sup>2</sup> é\n\nBoxed", [HIDDEN])
 
 
 def test_doc_metadata_beside_a_damaged_property():
@@ -270,9 +283,10 @@ def test_doc_metadata_beside_a_damaged_property():
     assert (page.title, page.author, page.published) == ("Да", None, "2024-03-05")
 
 
-def test_doc_raises_digits_that_its_encoding_lacks():
-    runs = [("10", b""), ("–6", b"\x48\x2a\1"), (" H", b""), ("2\r", b"\x48\x2a\2"), ("é\r", b"")]
-    assert markdown(doc(*runs, text_box="Boxed", encoding="cp1252")) == "10⁻⁶ H₂\n\né\n\nBoxed"
+def test_doc_raises_text_in_a_piece_of_single_bytes():
+    runs = [("10", b""), ("–6n", b"\x48\x2a\1"), (" H", b""), ("2\r", b"\x48\x2a\2"), ("é\r", b"")]
+    shown = "10<sup>–6n</sup> H<sub>2</sub>\n\né\n\nBoxed"
+    assert markdown(doc(*runs, text_box="Boxed", encoding="cp1252")) == shown
 
 
 def test_ppt():

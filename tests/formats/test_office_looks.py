@@ -565,3 +565,96 @@ def test_word_art_in_doc():
 def test_blanked_lists_in_doc():
     lists = struct.pack("<HI24x", 1, 7) + bytes(400)
     assert read(doc_with(doc(("a\r", b"")), 0x2E2, lists)) == ("a", ["DAMAGED_PART"])
+
+
+def doc_styles(*styles):
+    """Each is the number of its base, and the properties of its characters."""
+
+    def sized(entry):
+        return struct.pack("<H", len(entry)) + entry + bytes(len(entry) % 2)
+
+    entries = (struct.pack("<2xH10x", base << 4 | 2) + sized(listed) for base, listed in styles)
+    return sized(struct.pack("<HH", len(styles), 10)) + b"".join(map(sized, entries))
+
+
+def test_looks_that_a_doc_has_only_by_its_styles():
+    styles = doc_styles((0xFFF, b""), (0xFFF, b"\x48\x2a\1"), (1, b""), (0xFFF, b"\x3c\x08\1"))
+    runs = ("10", b""), ("n", b"\x30\x4a\2\0"), ("x", b"\x30\x4a\3\0")
+    data = doc(*runs, (" a\r", b"\x30\x4a\3\0\x3c\x08\x81"))
+    assert read(doc_with(data, 0xA2, styles)) == ("10<sup>n</sup> a", ["HIDDEN_TEXT"])
+
+
+@pytest.mark.parametrize(("ground", "seen"), [(b"\0\0\0\xff", "a"), (b"\0\0\x80\0", "ax")])
+def test_white_text_in_a_table_of_a_doc(ground, seen):
+    row = b"\x16\x24\1\x17\x24\1\x12\xd6\x0a\0\0\0\xff" + ground + b"\0\0"
+    data = doc(("a", b""), ("x", b"\x70\x68\xff\xff\xff\0"), ("\r", b""))
+    assert plainpage.convert(doc_with(data, paragraphs=row)).text == seen
+
+
+@pytest.mark.parametrize(
+    ("ground", "seen"),
+    [
+        (rb"\highlight2 b\plain", "a b"),
+        (rb"\cbpat2 b\par\pard", "a b"),
+        (rb"\chcbpat1", "a"),
+        (rb"\highlight2", "a x"),
+        (rb"\cbpat2\plain", "a x"),
+        (rb"\clcbpat2\intbl", "a x"),
+    ],
+)
+def test_only_its_own_ground_shows_white_text_in_rtf(ground, seen):
+    colours = rb"{\colortbl;\red255\green255\blue255;\red0\green0\blue128;}"
+    text = plainpage.convert(rb"{\rtf1%s a %s\cf1 x}" % (colours, ground)).text
+    assert " ".join(text.split()) == seen
+
+
+@pytest.mark.parametrize(
+    ("style", "fill", "seen"),
+    [
+        ("", "", "a"),
+        ("", solid("000080"), "ax"),
+        ("<a:tableStyleId>{5C22544A}</a:tableStyleId>", "", "ax"),
+        ("<a:tableStyleId>{5C22544A}</a:tableStyleId>", solid("FFFFFF"), "a"),
+    ],
+)
+def test_white_text_in_a_table_of_a_slide(style, fill, seen):
+    text = (
+        f"<a:txBody><a:p><a:r><a:rPr>{solid('FFFFFF')}</a:rPr><a:t>x</a:t></a:r></a:p></a:txBody>"
+    )
+    row = f"<a:tr><a:tc>{text}<a:tcPr>{fill}</a:tcPr></a:tc></a:tr>"
+    frame = f"<p:graphicFrame><a:tbl><a:tblPr>{style}</a:tblPr>{row}</a:tbl></p:graphicFrame>"
+    assert words(slide_on(frame)) == seen
+
+
+def ppt_box(top, *parts):
+    return record(0xF004, record(0xF010, struct.pack("<4h", top, 0, 100, top + 10)), *parts)
+
+
+@pytest.mark.parametrize(
+    ("page", "own", "bar", "seen"),
+    [
+        (0xFFFFFF, 0xFFFFFF, 50, ""),
+        (0xFFFFFF, 0xFFFFFF, 5, "x"),
+        (0xFFFFFF, 0x80, 50, "x"),
+        (0x80, 0xFFFFFF, 50, "x"),
+    ],
+)
+def test_white_text_in_ppt(page, own, bar, seen):
+    text = record(0xF00D, ppt_styled("x", 0x40000, 0xFFFF, 0xFEFF))
+    shapes = ppt_box(bar, ppt_options((0x181, 0x80))) + ppt_box(0, ppt_options((0x181, own)), text)
+    data = ppt((ppt_text("a"), shapes), background=record(0xF004, ppt_options((0x181, page))))
+    assert (words(data), read(data)[1]) == (f"{seen}a", [] if seen else ["HIDDEN_TEXT"])
+
+
+def test_numbered_lists_pictures_and_comments_in_ppt():
+    def tags(content):
+        return record(0x1388, record(0x138A, record(0x138B, content)))
+
+    numbering = record(0x0FAC, struct.pack("<I3H8x", 0x3000000, 1, 3, 4))
+    shapes = ppt_box(0, record(0xF011, tags(numbering)), record(0xF00D, ppt_text("a\rb", 1)))
+    about = "A buoy\0".encode("utf-16-le")
+    shapes += ppt_box(20, ppt_options((0x4104, 1), (0xC381, len(about)), more=about))
+    said = tags(record(0x2EE0, record(0x0FBA, "Is it?".encode("utf-16-le"), instance=1)))
+    assert read(ppt((b"", shapes), more=said))[0].endswith(
+        "4. a\n5. b\n\n![A buoy]()\n\n[^1]\n\n[^1]: Comment: Is it?"
+    )

@@ -1,5 +1,6 @@
 """Workbooks."""
 
+import random
 from io import BytesIO
 
 import pytest
@@ -40,11 +41,43 @@ def test_a_lone_sheet_keeps_its_name():
         (1.5, "[h]:mm", "36:00"),
         (3, '0" days"', "3 days"),
         (3, "[Red]General", "3"),
+        (12.5, ".00", "12.50"),
+        (2.5, "0.0x", "2.5x"),
+        (1234.5, "R$ #,##0", "R$ 1,235"),
+        (1.005, "0.00", "1.01"),
+        (1234567, '[>=1000000]0.0,,"M";[>=1000]0.0,"K";0', "1.2M"),
+        (-5, '[>=1000]0.0,"K";0', "-5"),
+        (5551234567, "[<=9999999]###-####;(###) ###-####", "(555) 123-4567"),
+        (0, '#,##0_);(#,##0);"-"??', "-"),
+        (-1234, 38, "(1,234)"),
+        (12.75, "#\\ ?/?", "12 3/4"),
+        (0.5, "?/8", "4/8"),
+        (45123, "##0.0E+0", "45.1E+3"),
+        (9.999, "0.0E+0", "1.0E+1"),
+        (1e-7, "General", "0.0000001"),
+        (7, "[$€-407] 0.0#", "€ 7.0"),
+        (7, "@", "7"),
+        (0.5, "m/d/yy h:mm", "12:00:00"),
+        (-0.25, "[h]:mm", "-6:00"),
+        (45123, '"{0}" yyyy {}', "{0} 2023 {}"),
     ],
 )
 def test_values_as_shown(value, code, shown):
     data = xlsx(lambda book, sheet: sheet.write(0, 0, value, book.add_format({"num_format": code})))
     assert plainpage.convert(data).text == f"Tides\n\n{shown}"
+
+
+def test_any_number_format_gives_a_text():
+    chance = random.Random(1)
+    signs = [*'0#?,.%;/@"\\_*[]{}eE+- ymdhs', "General", "AM/PM", "[h]", "[<5]", "[=>1]", "E+0"]
+
+    def fill(book, sheet):
+        for row in range(3000):
+            code = "".join(chance.choices(signs, k=chance.randint(1, 8)))
+            value = chance.choice([0, -1, 0.5, 45123.25, 1e300, -1e-300])
+            sheet.write_row(row, 0, ["a", value], book.add_format({"num_format": code}))
+
+    assert markdown(xlsx(fill)).count("| a |") == 3000
 
 
 def test_dates_that_count_from_1904():

@@ -1,7 +1,6 @@
 """Wherever a file is damaged, no word goes missing in silence."""
 
 import random
-from itertools import product
 
 import pytest
 from reportlab.lib.pdfencrypt import StandardEncryption
@@ -17,13 +16,8 @@ HARMS = {
 }
 
 
-# Where text is not compressed, nothing tells other bytes in it from a font's own codes.
-CASES = sorted(
-    set(product(["plain", "flate", "base85", "encrypted"], HARMS)) - {("plain", "overwritten")}
-)
-
-
-@pytest.mark.parametrize(("kind", "harm"), CASES)
+@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize("kind", ["plain", "flate", "base85", "encrypted"])
 def test_damage_is_an_error_or_a_warning(kind, harm, monkeypatch):
     monkeypatch.setattr("reportlab.rl_config.useA85", kind == "base85")
     pages = [

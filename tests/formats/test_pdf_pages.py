@@ -199,9 +199,19 @@ def test_printed_contents_are_folded(leader):
     ("names", "numbers"),
     [([f"Berth {name[::-1]}" for name in NAMES], range(2, 14)), (NAMES, [9, 3, 7, 2] * 3)],
 )
-def test_a_price_list_or_an_index_is_not(names, numbers):
+def test_a_price_list_is_not(names, numbers):
     text = convert(book(before=[listing(names, numbers, " ." * 40)])).text
     assert all(f"{name} … {number}" in text for name, number in zip(names, numbers, strict=True))
+
+
+@pytest.mark.parametrize("entry", ["{}" + " ." * 20 + " {}", "{}, {}"])
+def test_a_printed_index_does_not_answer_a_question(entry):
+    names = NAMES[::2] + NAMES[1::2][::-1]
+    lines = [entry.format(name, names.index(name) + 2) for name in NAMES]
+    data = book(before=[lambda canvas: write(canvas, lines)], names=names)
+    assert "The printed index, on page 1, is left out" in convert(data).text
+    assert convert(data, focus="Gales").text.count("Gales") == 1
+    assert convert(data, main=False).text.count("Gales") == 2
 
 
 def test_the_page_limit_counts_only_the_pages_that_are_read():

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pypdfium2
@@ -30,6 +31,7 @@ def showing(picture):
     return lambda canvas: canvas.drawImage(ImageReader(picture), 0, 0, *SIZE)
 
 
+@cache
 def scanned(turn=0):
     original = drawn(lambda canvas: write(canvas, LEFT * 3, y=300), pagesize=SIZE)
     document = pypdfium2.PdfDocument(original)
@@ -95,6 +97,14 @@ def test_languages_are_a_setting_and_need_no_other_files(monkeypatch, tmp_path, 
     monkeypatch.setenv("PLAINPAGE_OCR_LANGUAGES", "sco+gla")
     with fails("UNREADABLE_PDF", "language data for gla. It has sco."):
         read(scanned(), ocr="auto")
+
+
+def test_a_damaged_picture_is_named_where_ocr_may_read_it(monkeypatch):
+    monkeypatch.setattr(ocr, "MAX_PAGES", 0)
+    data = drawn(typed, scanned(), pagesize=SIZE)
+    at = data.index(b"/Image") + 2000
+    page = convert(data[:at] + b"x" * 50 + data[at + 50 :], ocr="auto")
+    assert "PDF_DAMAGED" in [warning.code for warning in page.warnings]
 
 
 def test_without_ocr_the_error_says_how_to_turn_it_on():

@@ -1,10 +1,11 @@
 """Records as a table, below the titles that stood above its header."""
 
 import re
+from dataclasses import replace
 
 from plainpage.formats.delimited.records import NotATableError, Record, read_records
 from plainpage.formats.file import Extent, File
-from plainpage.formats.text import clean_text, source_blocks
+from plainpage.formats.text import as_source, clean_text
 from plainpage.model import media
 from plainpage.model.document import Anchors, Document
 from plainpage.model.options import Options
@@ -25,15 +26,12 @@ def read(file: File, media_type: str, options: Options, extent: Extent) -> Docum
         records = read_records("\n" * blank_top + text, prefers_tabs=media_type == media.TSV)
     except NotATableError as problem:
         warning = f"This is the file's source and not a table, because {problem}."
-        warnings = [Notice("SHOWN_AS_SOURCE", warning)] if options.main else []
-        return file.document(
-            media.PLAIN, warnings=warnings, blocks=source_blocks(file, media.PLAIN)
-        )
+        return as_source(file, media.PLAIN, warning if options.main else "")
     rows = [_texts(record.fields) for record in records]
     urls = [cell for row in rows for cell in row if "://" in cell and _URL.fullmatch(cell)]
     anchors = Anchors(None, urls, [""] * len(urls))
     if not options.main:
-        return file.document(media.PLAIN, blocks=source_blocks(file, media.PLAIN), anchors=anchors)
+        return replace(as_source(file, media.PLAIN), anchors=anchors)
     top = _header_index(rows, records)
     has_header = not _NO_HEADER.search(file.content_type or "")
     return file.document(

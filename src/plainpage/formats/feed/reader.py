@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
+from xml.etree.ElementTree import Element
 
 import turbohtml
 
 from plainpage.formats.bases import BASE_TOO_LONG, is_affordable
-from plainpage.formats.feed.json_feed import parse_json_feed
-from plainpage.formats.feed.model import BrokenFeedError, Entry, Feed, Text
+from plainpage.formats.feed.entries import Entry, bases_of
+from plainpage.formats.feed.json_feed import parse_json
 from plainpage.formats.feed.nesting import demote_headings, prefix_notes
-from plainpage.formats.feed.xml_feeds import parse_xml_feed
+from plainpage.formats.feed.xml_tree import MAX_ENTRIES, BrokenFeedError, parse_xml
 from plainpage.formats.file import Extent, File
 from plainpage.formats.html.content import read_content
 from plainpage.formats.html.continuation import link_to
 from plainpage.formats.html.fields.dates import parse_date
 from plainpage.formats.html.scan import scan_page
-from plainpage.formats.text import clean_text, source_blocks
+from plainpage.formats.text import as_source, clean_text
 from plainpage.model import media
 from plainpage.model.document import Anchors, Document
 from plainpage.model.options import Options
@@ -37,24 +38,19 @@ _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
 def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
-    warnings, parse = [], parse_json_feed if media_type == media.JSON_FEED else parse_xml_feed
     try:
-        feed = parse(clean_text(file))
+        root = (parse_json if media_type == media.JSON_FEED else parse_xml)(clean_text(file))
+        if root is None:
+            return as_source(file, file.sniffed)
+        page = _Writer(file, options).page(root, media_type)
     except BrokenFeedError as problem:
-        feed = None
-        if options.main:
-            message = f"This is the feed's source and not its entries, because {problem}."
-            warnings.append(Notice("SHOWN_AS_SOURCE", message))
-    if feed is None:
-        return file.document(
-            file.sniffed, warnings=warnings, blocks=source_blocks(file, file.sniffed)
-        )
-    writer = _Writer(file, options)
-    page = writer.page(feed, media_type)
+        warning = f"This is the feed's source and not its entries, because {problem}."
+        return as_source(file, file.sniffed, warning if options.main else "")
     if options.main:
         return page
-    source = source_blocks(file, file.sniffed)
-    return replace(page, content_type=file.sniffed, warnings=[], blocks=source)
+    return replace(
+        page, content_type=file.sniffed, warnings=[], blocks=as_source(file, file.sniffed).blocks
+    )
 
 
 class _Writer:
@@ -63,24 +59,34 @@ class _Writer:
         self._url = file.final_url
         self._options = replace(options, main=False)
         self._most_links = sum(map(file.text.count, ("href", "src", "link", "url")))
-        self._links = Anchors()
+        self._links: list[tuple[str, str]] = []
         self._warnings: dict[Notice, None] = {}
         self._entries_with_notes = 0
 
-    def page(self, feed: Feed, media_type: str) -> Document:
-        about = feed.about
-        title = _line(about.title)
+    def page(self, root: Element, media_type: str) -> Document:
+        is_atom = root.tag.lower().endswith("feed")
+        for element in root.iter() if is_atom else ():
+            element.tag = element.tag.removeprefix("atom:")
+        if (channel := root if is_atom else root.find(".//channel")) is None:
+            raise BrokenFeedError("it has no channel")
+        items = root.findall("entry" if is_atom else ".//item")
+        if len(items) > MAX_ENTRIES:
+            raise BrokenFeedError(f"it has more than {MAX_ENTRIES:,} entries")
+        bases = [] if is_atom else bases_of(root)
+        about = Entry(channel, bases, is_atom)
+        title = _line(*about.title)
         home = self._link(about.link, about.link_bases, title)
         # A saved feed has no address, but it names its site.
         self._url = self._file.final_url or home
         description = self._body(about, None)
         blocks: list[Block] = [Heading(1, [Span(title)])] if title else []
         blocks += description
-        for entry in feed.entries:
-            blocks += self._entry(entry)
-        if not feed.entries:
+        for item in items:
+            blocks += self._entry(Entry(item, bases + bases_of(channel), is_atom))
+        if not items:
             self._warnings[Notice("NO_TEXT", "The feed has no entries.")] = None
-        if next_page := self._link(feed.next_page, about.link_bases, "Next page"):
+        following = "".join(link.get("href", "") for link in about.links("next")[:1])
+        if next_page := self._link(following, about.link_bases, "Next page"):
             message = f"The content continues on the next page: {next_page}"
             self._warnings[Notice("NEXT_PAGE", message)] = None
             blocks += [link_to(next_page)] if self._options.link_urls else []
@@ -88,16 +94,16 @@ class _Writer:
             media_type,
             title=title or None,
             description=tidy(write_text(description)) or None,
-            lang=tidy(feed.lang) or None,
+            lang=tidy(about.plain("language", "dc:language") or root.get("xml:lang", "")) or None,
             author=tidy(about.author) or None,
             published=_date(about.date),
             warnings=list(self._warnings),
             blocks=blocks,
-            anchors=self._links,
+            anchors=Anchors(None, [url for url, _ in self._links], [it for _, it in self._links]),
         )
 
     def _entry(self, entry: Entry) -> Iterator[Block]:
-        title = _line(entry.title)
+        title = _line(*entry.title)
         link = self._link(entry.link, entry.link_bases, title)
         body = self._body(entry, link)
         title = title or _first_words(body) or "Untitled"
@@ -111,13 +117,13 @@ class _Writer:
                 yield Paragraph([Span("Attachment", link=url)])
 
     def _body(self, entry: Entry, link: str | None) -> list[Block]:
-        if not entry.body.is_html:
-            return _paragraphs(entry.body.value)
+        text, is_html = entry.body
+        if not is_html:
+            return _paragraphs(text)
         # Without xml:base, the text was written for the entry's own page.
-        base = self._base(entry.bases or ([link] if link else []))
-        source = scan_page(f"<body>{entry.body.value}", base, self._options)
-        for found in source.anchors.resolve():
-            self._remember(found.url, found.text)
+        base = self._base(entry.body_bases or ([link] if link else []))
+        source = scan_page(f"<body>{text}", base, self._options)
+        self._links += [(found.url, found.text) for found in source.anchors.resolve()]
         blocks = read_content(source, self._options).blocks
         demote_headings(blocks, below=2)
         if prefix_notes(blocks, f"{self._entries_with_notes + 1}-"):
@@ -138,16 +144,12 @@ class _Writer:
 
     def _link(self, reference: str, bases: list[str], words: str) -> str | None:
         if url := web_url(self._base(bases), reference.strip()):
-            self._remember(url, words)
+            self._links.append((url, words))
         return url
 
-    def _remember(self, url: str, words: str) -> None:
-        self._links.hrefs.append(url)
-        self._links.texts.append(words)
 
-
-def _line(text: Text) -> str:
-    return tidy(turbohtml.parse_fragment(text.value).text if text.is_html else text.value)
+def _line(text: str, is_html: bool) -> str:
+    return tidy(turbohtml.parse_fragment(text).text if is_html else text)
 
 
 def _paragraphs(text: str) -> list[Block]:

@@ -2,11 +2,11 @@
 
 from xml.etree.ElementTree import Element, TreeBuilder
 
-from plainpage.formats.feed.model import BrokenFeedError
 from plainpage.model.markup import FEED_ROOTS, HTML_TAGS, VOID_TAGS
 from plainpage.model.words import strip_controls
 from plainpage.model.xml import XmlReader
 
+MAX_ENTRIES = 20_000
 _MAX_DEPTH = 200
 _MAX_ELEMENTS = 1_000_000
 _ONLY_HTML = HTML_TAGS - {"title", "link", "source", "summary"}
@@ -20,6 +20,10 @@ _PREFIXES = {
     "http://www.itunes.com/dtds/podcast-1.0.dtd": "itunes",
     "http://www.w3.org/1999/xhtml": "",
 }
+
+
+class BrokenFeedError(Exception):
+    """Its message says what is wrong, as a clause."""
 
 
 def parse_xml(text: str) -> Element:

@@ -1,62 +1,88 @@
-"""anydoc's document model becomes ours."""
+"""anydoc reads a file, and its document model becomes ours."""
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import anydoc
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.deck import Slide
+from plainpage.formats.office.context import Context
 from plainpage.formats.office.grid import Merged, Rows, table_of
-from plainpage.formats.office.problems import MAX_CELLS, Budget
-from plainpage.formats.office.spans import SpanMaker
+from plainpage.formats.office.looks import MARK
+from plainpage.formats.office.problems import damaged, encrypted
 from plainpage.model import tree
 from plainpage.model.building import flattened, spelt
+from plainpage.model.errors import Code, Error
 from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span
 from plainpage.model.words import strip_controls, tidy
 
 _COUNTERS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 _MAX_LETTERED = 4000
 _MAX_ITEM_NUMBER = 999_999_999
-_INSET = re.compile(f"{marks.INSET}([0-9]{{1,9}})\n")
 _LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
 
 
-class Translator:
-    def __init__(self, maker: SpanMaker, insets: list[list[Block]]) -> None:
-        self._insets = dict(enumerate(insets))
-        self._maker = maker
-        self._places = Budget(MAX_CELLS, "table cells")
+def translated(
+    data: bytes,
+    kind: anydoc.Format | None,
+    context: Context,
+    stand_ins: dict[int, str] | None = None,
+) -> list[Block]:
+    """`stand_ins` are characters that were written in the place of longer texts."""
+    document, translator = _parsed(data, kind), _Translator(context, stand_ins)
+    context.notes |= {note.id: partial(translator.blocks, note.blocks) for note in document.notes}
+    return translator.blocks(document.blocks)
+
+
+def plain_text(data: bytes, kind: anydoc.Format) -> str:
+    """The words of its paragraphs, one on each line."""
+    paragraphs = (block.content or () for block in _parsed(data, kind).blocks)
+    inlines = ([part for one in line for part in one.content or [one]] for line in paragraphs)
+    return "\n".join("".join(part.text or "" for part in parts) for parts in inlines)
+
+
+def _parsed(data: bytes, kind: anydoc.Format | None) -> anydoc.Document:
+    try:
+        # Unlike anydoc's Markdown functions, to_document has no way to upload a file.
+        return anydoc.to_document(data, kind)
+    except anydoc.EncryptedError:
+        raise encrypted() from None
+    except anydoc.ResourceLimitError as problem:
+        raise Error(Code.RESPONSE_TOO_LARGE, f"The document is too large: {problem}.") from None
+    except anydoc.ConvertError as problem:
+        raise damaged(str(problem)) from None
+
+
+class _Translator:
+    def __init__(self, context: Context, stand_ins: dict[int, str] | None) -> None:
+        self._context, self._stand_ins = context, stand_ins
 
     def blocks(self, source: list[anydoc.Block] | None) -> list[Block]:
-        return _with_sublists([block for one in source or () for block in self._block(one)])
+        kept: list[Block] = []
+        for block in (block for one in source or () for block in self._block(one)):
+            match kept[-1:], block:
+                # OpenDocument may write a sublist as a new list, whose first item holds only that.
+                case [ItemList(above)], ItemList([Item(_, [ItemList() as sublist]), *rest]):
+                    above[-1].blocks.append(sublist)
+                    kept += [ItemList(rest)] if rest else []
+                case _:
+                    kept.append(block)
+        return kept
 
-    def slides(self, source: list[anydoc.Block]) -> list[Slide]:
-        """anydoc gives a slide's notes as a quotation, which follows our mark."""
-        slides: list[Slide] = []
-        content: list[Block] = []
-        has_just_ended = False
-        for block in source:
-            if has_just_ended and block.kind == "block_quote":
-                slides[-1].notes.extend(self.blocks(block.blocks))
-            elif has_just_ended := _ends_slide(block):
-                slides.append(Slide(_with_sublists(content), []))
-                content = []
-            else:
-                content += self._block(block)
-        return slides
+    def _text(self, holder: anydoc.Block | anydoc.Inline) -> str:
+        text = holder.text or ""
+        return text.translate(self._stand_ins) if self._stand_ins else text
 
     def _block(self, block: anydoc.Block) -> Iterator[Block]:
         match block.kind:
-            case "paragraph" if self._insets and (inset := _INSET.fullmatch(text_of([block]))):
-                yield from self._insets.pop(int(inset[1]), ())
-            case "paragraph":
-                if spans := self._spans(block):
-                    yield Paragraph(spans)
-            case "heading":
-                if spans := self._spans(block):
-                    line = [span._replace(text=span.text.replace("\n", " ")) for span in spans]
-                    yield Heading(min(max(block.level or 1, 1), 6), line)
+            case "paragraph" | "heading":
+                raw = list(self._inlines(block.content or [], None))
+                if raw and raw[0].text in self._context.insets:
+                    yield from self._context.insets.pop(raw[0].text)()
+                elif spans := self._context.spans(raw):
+                    yield (
+                        Paragraph(spans) if block.kind == "paragraph" else title(block.level, spans)
+                    )
             case "list" if block.list:
                 if items := list(self._items(block.list)):
                     yield ItemList(items)
@@ -66,37 +92,34 @@ class Translator:
                 if inner := self.blocks(block.blocks):
                     yield tree.Quote(inner)
             case "code_block":
-                text = strip_controls(marks.MARK.sub("", block.text or "")).strip("\n")
-                self._maker.chars.spend(len(text))
+                text = strip_controls(MARK.sub("", self._text(block))).strip("\n")
+                self._context.chars.spend(len(text))
                 if text.strip():
                     language = block.lang or ""
                     yield tree.Code(text, language if _LANGUAGE.fullmatch(language) else "")
             case "math":
-                if tex := tidy(marks.MARK.sub("", block.text or "")):
+                if tex := tidy(MARK.sub("", self._text(block))):
                     yield tree.Formula(tex)
             case "rule":
                 yield tree.Rule()
-
-    def _spans(self, block: anydoc.Block) -> list[Span]:
-        return self._maker.finish(list(self._inlines(block.content or [], None)))
 
     def _inlines(self, inlines: list[anydoc.Inline], link: str | None) -> Iterator[Span]:
         for inline in inlines:
             match inline.kind:
                 case "text":
-                    yield Span(inline.text or "", _marks_of(inline.style), link)
+                    yield Span(self._text(inline), _marks_of(inline.style), link)
                 case "link" if inline.target:
                     inner, url = inline.content or [], None
                     if inline.target.kind != "anchor":
-                        text = "".join(piece.text or "" for piece in inner)
-                        url = self._maker.link(inline.target.value, text)
-                        self._maker.chars.spend(len(url or "") * len(inner))
+                        text = "".join(map(self._text, inner))
+                        url = self._context.link(inline.target.value, text)
+                        self._context.chars.spend(len(url or "") * len(inner))
                     yield from self._inlines(inner, url)
                 case "image":
                     address = inline.source.url if inline.source else None
-                    yield from self._maker.image(inline.alt or "", address, link)
+                    yield from self._context.image(inline.alt or "", address, link)
                 case "note_ref":
-                    yield self._maker.note(inline.note_id or "")
+                    yield self._context.note(inline.note_id or "")
                 case "line_break":
                     yield Span("\n", 0, link)
                 case "math":
@@ -118,7 +141,7 @@ class Translator:
             label = ""
             if not is_counted and source.marker != "bullet":
                 label = tidy(item.marker_label or "") or f"{_spelt(number, source.marker)}."
-                self._maker.chars.spend(len(label))
+                self._context.chars.spend(len(label))
             yield Item(number if is_counted else None, blocks, label)
 
     def _table(self, table: anydoc.Table) -> Iterator[Block]:
@@ -141,30 +164,12 @@ class Translator:
             if (cell := table.grid[down][across].cell) and cell.row_span * cell.col_span > 1:
                 merged[down, across] = down + cell.row_span - 1, across + cell.col_span - 1
         if rows:
-            yield table_of(rows, merged, table.header_rows > 0, self._places)
+            yield table_of(rows, merged, table.header_rows > 0, self._context.places)
 
 
-def text_of(blocks: list[anydoc.Block]) -> str:
-    """The words of paragraphs, each ending its line."""
-    inlines = ([part for one in b.content or () for part in one.content or [one]] for b in blocks)
-    return "".join("".join(part.text or "" for part in parts) + "\n" for parts in inlines)
-
-
-def _with_sublists(blocks: list[Block]) -> list[Block]:
-    """OpenDocument may write a sublist as a new list, whose first item holds nothing else."""
-    kept: list[Block] = []
-    for block in blocks:
-        match kept[-1:], block:
-            case [ItemList(above)], ItemList([Item(_, [ItemList() as sublist]), *rest]):
-                above[-1].blocks.append(sublist)
-                kept += [ItemList(rest)] if rest else []
-            case _:
-                kept.append(block)
-    return kept
-
-
-def _ends_slide(block: anydoc.Block) -> bool:
-    return any(marks.SLIDE_END in (inline.text or "") for inline in block.content or ())
+def title(level: int | None, spans: list[Span]) -> Heading:
+    line = [span._replace(text=span.text.replace("\n", " ")) for span in spans]
+    return Heading(min(max(level or 1, 1), 6), line)
 
 
 def _marks_of(style: anydoc.Style | None) -> int:

@@ -5,14 +5,11 @@ from contextlib import suppress
 from datetime import date, timedelta
 from io import BytesIO
 from struct import iter_unpack, pack, unpack_from
-from typing import TYPE_CHECKING
 
 import olefile
 
+from plainpage.formats.office.context import Context
 from plainpage.formats.office.problems import damaged, truncated, unreadable
-
-if TYPE_CHECKING:
-    from plainpage.formats.office.findings import Findings
 
 _SUMMARY = "\x05SummaryInformation"
 _WANTED = _CODE_PAGE, _TITLE, _SUBJECT, _AUTHOR, _CREATED = 1, 2, 3, 4, 12
@@ -51,7 +48,7 @@ class Compound:
             raise truncated()
         return bytes(data)
 
-    def describe(self, findings: "Findings") -> None:
+    def describe(self, context: Context) -> None:
         """Read here ([MS-OLEPS]), since olefile can spend minutes on one damaged property."""
         if not self.has(_SUMMARY):
             return
@@ -62,9 +59,11 @@ class Compound:
             values = {key: section[places[key] :] for key in _WANTED if key in places}
             page = unpack_from("<4xH", values[_CODE_PAGE])[0] if _CODE_PAGE in values else 1252
             ticks = unpack_from("<4xQ", values[_CREATED])[0] if _CREATED in values else 0
-            texts = [_text(values.get(key, bytes(8)), page) for key in (_TITLE, _AUTHOR, _SUBJECT)]
+            title, subject, author = (
+                _text(values.get(key, bytes(8)), page) for key in _WANTED[1:4]
+            )
             created = date(1601, 1, 1) + timedelta(microseconds=ticks // 10)
-            findings.describe(texts[0], texts[1], texts[2], created.isoformat())
+            context.describe(title, author, subject, created.isoformat())
 
 
 def _text(value: bytes, code_page: int) -> str:

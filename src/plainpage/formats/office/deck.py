@@ -1,8 +1,12 @@
-"""Each slide is a page marker, its title or number as a heading, its content and its notes."""
+"""Each slide is a page marker, its title or number as a heading, its content and its notes.
+
+A format gives each slide's content, then a PageMarker, and then any notes as a quotation.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from plainpage.formats.office.context import Context
 from plainpage.model.page_ranges import pick_pages
 from plainpage.model.tree import BOLD, Block, Heading, PageMarker, Paragraph, Quote, Span
 
@@ -12,13 +16,19 @@ Shape = TypeVar("Shape")
 MAX_ORDERED = 100
 
 
-class Slide(NamedTuple):
-    content: list[Block]
-    notes: list[Block]
+def slide_end(comments: str, context: Context) -> str:
+    """The text of a slide's last paragraph, given the marks of its comments."""
+    return context.inset(lambda: [*context.paragraphs([comments]), PageMarker(0)])
 
 
-def deck_blocks(slides: list[Slide], pages: str | None) -> Iterator[Block]:
+def deck_blocks(blocks: list[Block], pages: str | None) -> Iterator[Block]:
     """Nothing, if no slide has any text."""
+    ends = [at for at, block in enumerate(blocks) if isinstance(block, PageMarker)]
+    slides, start = [], 0
+    for end in ends:
+        notes = [one for one in blocks[end + 1 : end + 2] if isinstance(one, Quote)]
+        slides.append((blocks[start:end], notes))
+        start = end + 1 + len(notes)
     if not any(map(any, slides)):
         return
     for index in pick_pages(pages or "1-", len(slides)):
@@ -27,8 +37,7 @@ def deck_blocks(slides: list[Slide], pages: str | None) -> Iterator[Block]:
         yield PageMarker(index + 1)
         yield title or Heading(2, [Span(f"Slide {index + 1}")])
         yield from (block for block in content if block is not title)
-        if notes:
-            yield Quote([Paragraph([Span("Speaker notes:", BOLD)]), *notes])
+        yield from (Quote([Paragraph([Span("Speaker notes:", BOLD)]), *it.blocks]) for it in notes)
 
 
 def in_reading_order(shapes: list[tuple[Box | None, Shape]]) -> list[Shape]:
@@ -38,7 +47,7 @@ def in_reading_order(shapes: list[tuple[Box | None, Shape]]) -> list[Shape]:
     return [shapes[at][1] for at in (_ordered(boxes) if is_known else range(len(shapes)))]
 
 
-def may_overlap(box: Box | None, others: list[Box | None]) -> bool:
+def may_overlap(box: Box | None, others: Sequence[Box | None]) -> bool:
     """Where a place is unknown, or there are too many to compare, they may."""
     return len(others) > MAX_ORDERED or any(
         not (box and other)

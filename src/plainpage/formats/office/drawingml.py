@@ -1,32 +1,44 @@
-"""The runs and colours of DrawingML, in which slides and the shapes of sheets are written."""
+"""The runs, names and colours of DrawingML, in which slides and the shapes of sheets are written."""
 
 from collections.abc import Callable
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.looks import UNKNOWN, WHITE, shown
-from plainpage.formats.office.package import Element, Package, Relation, name_of
+from plainpage.formats.office.context import Context
+from plainpage.formats.office.elements import Element, name_of
+from plainpage.formats.office.looks import LOWERED, RAISED, UNKNOWN, WHITE
+from plainpage.formats.office.package import Package, Relation
 
 Colours = dict[str, str]
 """RRGGBB, by a theme's name for it."""
 
 
 def mark_runs(
-    root: Element, findings: Findings, is_unseen: Callable[[Element], bool] | None = None
+    root: Element, context: Context, is_unseen: Callable[[Element], bool] | None = None
 ) -> None:
     """`is_unseen` is asked about a run's style, if that gives a colour."""
     for style in root.iter("{*}rPr"):
         height, struck = style.get("baseline", ""), style.get("strike", "").removeprefix("noStrike")
-        if (height or struck or len(style)) and (
-            text := style.getparent().find("{*}t")
-        ) is not None:
+        for text in style.itersiblings("{*}t") if height or struck or len(style) else ():
             parts = {name_of(one): one.get("typeface", "") for one in style}
             look = {"font": parts.get("latin", ""), "private_font": parts.get("sym", "")}
             if height.strip("-0.%"):
-                look["shift"] = marks.LOWERED if height.startswith("-") else marks.RAISED
+                look["shift"] = LOWERED if height.startswith("-") else RAISED
             is_blank = is_unseen and "solidFill" in parts and is_unseen(style)
             look |= {"struck": struck, "color": WHITE if is_blank else ""}
-            text.text = shown(text.text or "", look, findings)
+            text.text = context.shown(text.text or "", look)
+
+
+def paragraphs_of(element: Element) -> list[str]:
+    """The plain text of a comment or a shape."""
+    return ["".join(p.itertext("{*}t", with_tail=False)) for p in element.iter("{*}p")]
+
+
+def name_in(part: Element | None) -> str:
+    """Of a chart, an axis or a series. It is typed, or comes from a cell."""
+    return (
+        ""
+        if part is None
+        else " ".join(paragraphs_of(part)).strip() or part.findtext(".//{*}v", "")
+    )
 
 
 def theme_colours(package: Package, relations: dict[str, Relation]) -> Colours:

@@ -6,50 +6,52 @@ from html.entities import html5
 
 from lxml import etree
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.archive import pack
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.package import Element, Package, name_of, parse, resolve, serialise
+from plainpage.formats.office.blocks import translated
+from plainpage.formats.office.context import Context
+from plainpage.formats.office.elements import Element, name_of
+from plainpage.formats.office.looks import LEVEL, LOWERED, RAISED
+from plainpage.formats.office.package import Package, describe_from, parse, resolve
 from plainpage.formats.office.problems import damaged, encrypted
 from plainpage.model import media
+from plainpage.model.tree import Block
 
 _CONTAINER, _ENCRYPTION = "META-INF/container.xml", "META-INF/encryption.xml"
-_SHIFTS = {"sup": marks.RAISED, "sub": marks.LOWERED}
+_SHIFTS = {"sup": RAISED, "sub": LOWERED}
 _VERTICAL_ALIGN = re.compile(r"vertical-align\s*:\s*(sup|sub)")
 _CLASS_SELECTOR = re.compile(r"\w*\.([\w-]+)")
 _ENTITY = re.compile(rb"&([A-Za-z0-9]{2,32};)")
 
 
-def prepare(data: bytes, findings: Findings) -> bytes:
-    package = Package(data)
+def read(data: bytes, context: Context) -> list[Block]:
+    # A book's relative links lead to its own parts, not to its neighbours on the site.
+    package, context.base = Package(data), None
     container = package.tree(_CONTAINER)
-    rootfile = container.find(".//{*}rootfile")
-    if rootfile is None:
+    if (rootfile := container.find(".//{*}rootfile")) is None:
         raise damaged("it does not name its main part")
-    main = rootfile.get("full-path", "")
-    book = package.tree(main)
+    book = package.tree(main := rootfile.get("full-path", ""))
     for metadata in book.iter("{*}metadata"):
-        findings.describe_from(metadata)
-    parts = {_CONTAINER: serialise(container), main: serialise(book)}
+        describe_from(metadata, context)
+    package.pass_on(_CONTAINER, container)
+    package.pass_on(main, book)
     items = {item.get("id"): resolve(main, item.get("href", "")) for item in book.iter("{*}item")}
     locked = _locked_parts(package)
     shifts: dict[str, str] = {}
     for name in set(items.values()) - locked:
         if name.endswith(".css") and package.has(name):
-            parts[name] = package.read(name)
-            shifts |= _shifting_classes(parts[name].decode(errors="replace"))
+            package.pass_on(name)
+            shifts |= _shifting_classes(package.passed[name].decode(errors="replace"))
     for entry in book.iter("{*}itemref"):
         if not (name := items.get(entry.get("idref"), "")):
             raise damaged("one of its chapters is missing")
         if name in locked:
             raise encrypted()
-        if name not in parts:
+        if name not in package.passed:
             chapter = _chapter(package.read(name), name)
             if chapter.find("{*}body") is None:
-                findings.not_read("Pages that are pictures were not read.")
+                context.not_read("Pages that are pictures were not read.")
             _mark_shifts(chapter, shifts)
-            parts[name] = serialise(chapter)
-    return pack(parts)
+            package.pass_on(name, chapter)
+    return translated(package.repacked(), "epub", context)
 
 
 def _shifting_classes(css: str) -> Iterator[tuple[str, str]]:
@@ -68,7 +70,7 @@ def _mark_shifts(chapter: Element, classes: dict[str, str]) -> None:
         by_class = filter(None, map(classes.get, element.get("class", "").split()))
         if shift := _SHIFTS.get(height[1] if height else name_of(element)) or next(by_class, ""):
             element.text = shift + (element.text or "")
-            element.tail = marks.LEVEL + (element.tail or "")
+            element.tail = LEVEL + (element.tail or "")
 
 
 def _locked_parts(package: Package) -> set[str]:

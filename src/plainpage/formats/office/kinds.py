@@ -7,19 +7,21 @@ from plainpage.formats.office.problems import encrypted, truncated, unreadable
 
 _OOXML = "application/vnd.openxmlformats-officedocument."
 _ODF = "application/vnd.oasis.opendocument."
-DOCX = f"{_OOXML}wordprocessingml.document"
-PPTX = f"{_OOXML}presentationml.presentation"
-XLSX = f"{_OOXML}spreadsheetml.sheet"
-ODT = f"{_ODF}text"
-ODP = f"{_ODF}presentation"
-ODS = f"{_ODF}spreadsheet"
-DOC = "application/msword"
-PPT = "application/vnd.ms-powerpoint"
-XLS = "application/vnd.ms-excel"
-EPUB = "application/epub+zip"
-RTF = "application/rtf"
+ALL = {
+    (DOCX := f"{_OOXML}wordprocessingml.document"): "ooxml",
+    (PPTX := f"{_OOXML}presentationml.presentation"): "ooxml",
+    (XLSX := f"{_OOXML}spreadsheetml.sheet"): "sheets.xlsx",
+    (ODT := f"{_ODF}text"): "odf",
+    (ODP := f"{_ODF}presentation"): "odf",
+    (ODS := f"{_ODF}spreadsheet"): "sheets.ods",
+    (DOC := "application/msword"): "doc",
+    (PPT := "application/vnd.ms-powerpoint"): "ppt.slides",
+    (XLS := "application/vnd.ms-excel"): "sheets.xls",
+    (EPUB := "application/epub+zip"): "epub",
+    (RTF := "application/rtf"): "rtf",
+}
+"""The module whose `read` makes the blocks of each media type."""
 DECKS = (PPTX, ODP, PPT)
-ALL = (*DECKS, DOCX, XLSX, ODT, ODS, DOC, XLS, EPUB, RTF)
 
 _RTF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 _COMPOUND_START = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -42,7 +44,7 @@ def kind_of(file: File) -> str | None:
 
 
 def _packaged_kind(data: bytes) -> str | None:
-    from plainpage.formats.office.archive import open_archive, unpack
+    from plainpage.formats.office.package import Package, open_archive
 
     archive = open_archive(data)
     if archive is None:
@@ -55,7 +57,7 @@ def _packaged_kind(data: bytes) -> str | None:
             if any(name.startswith(folder) for name in names):
                 return kind
     if "mimetype" in names:
-        stated = unpack(archive, "mimetype", 100).decode("latin-1").strip()
+        stated = Package(data).read("mimetype")[:100].decode("latin-1").strip()
         if (kind := stated.removesuffix("-template")) in (ODT, ODP, ODS, EPUB):
             return kind
     return EPUB if "META-INF/container.xml" in names and "mimetype" not in names else None

@@ -1,12 +1,21 @@
-"""How text is painted decides what a person sees of it. Each format gives its runs a Look."""
+"""How text is painted decides what a person sees of it. Each format gives its runs a Look.
+
+What anydoc's model has no place for is written into the text as marks, which `context.py` reads.
+Unicode sets their code points aside for such private use inside a program.
+"""
 
 import json
 import re
 from functools import lru_cache
 from importlib.resources import files
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.findings import Findings
+RAISED, LOWERED, STRUCK = "\ufdd0", "\ufdd1", "\ufdd2"
+LEVEL = "\ufdd3"
+"""Ends raised, lowered or struck text, as the end of a paragraph does."""
+KEY = "\ufdd4"
+"""Stands before the number of an inset, and on both sides of a comment's."""
+MARK = re.compile(f"({KEY}[0-9]{{1,9}}{KEY}|[{RAISED}-{KEY}])")
+SHIFTS: dict[object, str] = {"superscript": RAISED, "subscript": LOWERED, 1: RAISED, 2: LOWERED}
 
 Look = dict[str, str]
 """With `|`, a run's own look overrules what it inherits. An empty value switches a key off.
@@ -21,27 +30,22 @@ _COLOURS = re.compile("[0-9A-F]{6} [0-9A-F]{6}", re.I)
 _FAINTEST = 8  # of the 255 steps of a colour
 
 
-def shown(text: str, look: Look, findings: Findings) -> str:
-    """The styled text, or what stands in its place if nobody sees it."""
-    if look.get("hidden") or blends_in(look.get("color", ""), look.get("fill") or WHITE):
-        if text.strip():
-            findings.hidden_text()
-        return "" if look.get("hidden") or not text else " "
-    return styled(text, look)
+def is_unseen(look: Look) -> bool:
+    return bool(look.get("hidden")) or blends_in(look.get("color", ""), look.get("fill") or WHITE)
 
 
 @lru_cache(256)
 def is_plain(*look: tuple[str, str]) -> bool:
     """Whether it leaves any text as it is. Most do, and knowing so saves time."""
-    return shown("a\uf061", dict(look), Findings()) == "a\uf061"
+    return not is_unseen(dict(look)) and styled("a\uf061", dict(look)) == "a\uf061"
 
 
 def styled(text: str, look: Look) -> str:
     """With its symbols and marks."""
     if signs := symbols(look.get("font", "")) or symbols(look.get("private_font", ""), 0xF000):
         text = text.translate(signs)
-    opening = look.get("shift", "") + (marks.STRUCK if look.get("struck") else "")
-    return f"{opening}{text}{marks.LEVEL}" if opening and text.strip() else text
+    opening = look.get("shift", "") + (STRUCK if look.get("struck") else "")
+    return f"{opening}{text}{LEVEL}" if opening and text.strip() else text
 
 
 @lru_cache(256)

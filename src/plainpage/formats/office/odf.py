@@ -5,28 +5,22 @@ from collections.abc import Iterable
 
 from lxml import etree
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.archive import pack
-from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap
-from plainpage.formats.office.findings import OBJECTS, Findings
-from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, Look, blends_in, is_plain, shown
-from plainpage.formats.office.package import (
-    Element,
-    Package,
-    attribute,
-    name_of,
-    resolve,
-    serialise,
-    text_of,
-)
+from plainpage.formats.office import looks
+from plainpage.formats.office.blocks import translated
+from plainpage.formats.office.context import OBJECTS, Context
+from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap, slide_end
+from plainpage.formats.office.elements import Element, attribute, name_of, text_of
+from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, Look, blends_in, is_plain
+from plainpage.formats.office.package import Package, describe_from, resolve
 from plainpage.formats.office.problems import MAX_CHARS, Budget, damaged, encrypted
+from plainpage.model.tree import Block
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _MANIFEST, _STYLES = "META-INF/manifest.xml", "styles.xml"
 _FURNITURE = ("page-number", "date-time", "header", "footer")
-GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+_GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 _DISPLAYS = (f"{TEXT}display", f"{_DRAW}display", "{http://openoffice.org/2010/draw}display")
 _PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
 _POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
@@ -39,19 +33,18 @@ _UNFILLED = ("page", "master-page", "frame")  # unless their style says otherwis
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
 
-def describe(package: Package, findings: Findings) -> None:
-    if package.has(_MANIFEST) and package.tree(_MANIFEST).find(".//{*}encryption-data") is not None:
-        raise encrypted()
-    if package.has("meta.xml"):
-        findings.describe_from(package.tree("meta.xml"))
-
-
 class Styles:
-    def __init__(self, package: Package, findings: Findings) -> None:
+    """Of a text, a deck or a workbook, whose properties are noted on the way."""
+
+    def __init__(self, package: Package, context: Context) -> None:
+        if package.has(_MANIFEST) and b"encryption-data" in package.read(_MANIFEST):
+            raise encrypted()
+        if package.has("meta.xml"):
+            describe_from(package.tree("meta.xml"), context)
         self.shared = package.tree(_STYLES) if package.has(_STYLES) else etree.Element("none")
         self._looks: dict[str, Look] = {}
         self._on_white: set[Element] = set()  # shapes with nothing but a white slide behind them
-        self._findings = findings
+        self._context = context
         faces, masters = self.shared.iter("{*}font-face"), self.shared.iter("{*}master-page")
         self._fonts = {attribute(one, "name"): attribute(one, "font-family") for one in faces}
         # Most of a file's shared styles are never used, so each is read when it is asked for.
@@ -72,7 +65,7 @@ class Styles:
         for key, value in [item for part in (style, *style) for item in part.items()]:
             match key.rpartition("}")[2]:
                 case "text-position":  # "super", "sub" or a height such as "-33%"
-                    shift = marks.LOWERED if value.startswith(("sub", "-")) else marks.RAISED
+                    shift = looks.LOWERED if value.startswith(("sub", "-")) else looks.RAISED
                     look["shift"] = shift if value.partition(" ")[0].strip("-0.%") else ""
                 case "text-line-through-style" | "text-line-through-type":
                     look["struck"] = value.removeprefix("none")
@@ -98,10 +91,8 @@ class Styles:
     def find_white_grounds(self, slides: Iterable[Element]) -> None:
         has_white = any(blends_in(look.get("color", ""), WHITE) for look in self._looks.values())
         for slide in slides if has_white else ():
-            pages: list[Element] = [
-                slide,
-                self._masters.get(attribute(slide, "master-page-name"), slide),
-            ]
+            master: Element = self._masters.get(attribute(slide, "master-page-name"), slide)
+            pages = slide, master
             if not any(self._is_painted(page) or len(page) > MAX_ORDERED for page in pages):
                 shapes = [one for page in pages for one in page.iterchildren(f"{_DRAW}*")]
                 painted = [_box(one) for one in shapes if self._is_painted(one)]
@@ -123,14 +114,14 @@ class Styles:
             look = look | own
         is_same = not tag.startswith(TEXT) or is_plain(*look.items())
         if look.get("hidden") or "none" in map(element.get, _DISPLAYS):
-            shown(text_of(element), HIDDEN, self._findings)
+            self._context.shown(text_of(element), HIDDEN)
             element.clear(keep_tail=True)
         elif not is_same and element.text:
-            element.text = shown(element.text, look, self._findings)
+            element.text = self._context.shown(element.text, look)
         for child in element:
             self.mark(child, look)
             if not is_same and child.tail:
-                child.tail = shown(child.tail, look, self._findings)
+                child.tail = self._context.shown(child.tail, look)
 
 
 def _running(master: Element) -> tuple[list[str], list[str]]:
@@ -144,42 +135,47 @@ def _running(master: Element) -> tuple[list[str], list[str]]:
 
 
 def spaced_text(paragraph: Element) -> str:
-    for gap in paragraph.iter(*GAPS):
-        gap.text = GAPS[gap.tag]
+    for gap in paragraph.iter(*_GAPS):
+        gap.text = _GAPS[gap.tag]
     return text_of(paragraph)
 
 
-def comment_mark(annotation: Element, findings: Findings) -> str:
+def comment_mark(annotation: Element, context: Context) -> str:
     text = " ".join(map(text_of, annotation.iter(f"{TEXT}p")))
-    return findings.comment(text_of(annotation.find("{*}creator")), text)
+    return context.comment(text_of(annotation.find("{*}creator")), text)
 
 
-def prepare(data: bytes, findings: Findings) -> bytes:
+def embedded_part(holder: Element, package: Package) -> str:
+    """The name of a chart's or a formula's content, if it has any."""
+    name = resolve("", f"{attribute(holder, 'href')}/content.xml")
+    return name if name != "content.xml" and package.has(name) else ""
+
+
+def read(data: bytes, context: Context) -> list[Block]:
     package = Package(data)
-    describe(package, findings)
-    content, styles = package.tree("content.xml"), Styles(package, findings)
-    parts = {_STYLES: serialise(styles.shared)}
+    styles, content = Styles(package, context), package.tree("content.xml")
+    is_deck = content.find("{*}body/{*}presentation") is not None
     for embedded in list(content.iter(f"{_DRAW}object")):
-        name = resolve("", f"{attribute(embedded, 'href')}/content.xml")
-        if name != "content.xml" and package.has(name):
-            inner = package.tree(name)
-            parts[name] = serialise(inner)
+        if name := embedded_part(embedded, package):
+            package.pass_on(name, inner := package.tree(name))
             # A chart keeps its values in a table, which anydoc reads if a text box holds it.
             if tables := list(inner.iter(f"{TABLE}table")):
                 titles = inner.findall(f".//{{*}}chart/{{*}}title/{TEXT}p")
                 embedded.tag, embedded[:] = _TEXT_BOX, titles + tables
                 etree.strip_elements(embedded.getparent(), f"{_DRAW}image")
     if content.find(f".//{_DRAW}object-ole") is not None:
-        findings.not_read(OBJECTS)
+        context.not_read(OBJECTS)
     _charge_repeats(content, package)
-    _mark_document(content, styles, findings)
+    _mark_document(content, styles, context, is_deck)
     for section in content.iter(*[TEXT + name for name in _SKIPPED_SECTIONS]):
         section.tag = f"{TEXT}section"
     etree.strip_tags(content, f"{_DRAW}a")
-    _unwrap_unmarked_lists(content)
+    _unwrap_unmarked_lists(content, is_deck)
     for slide in list(content.iter(f"{_DRAW}page")):
-        _end_slide(slide)
-    return pack(parts | {"content.xml": serialise(content)})
+        _end_slide(slide, context)
+    package.pass_on(_STYLES, styles.shared)
+    package.pass_on("content.xml", content)
+    return translated(package.repacked(), "odp" if is_deck else "odt", context)
 
 
 def count(element: Element, name: str) -> int:
@@ -200,7 +196,7 @@ def _charge_repeats(content: Element, package: Package) -> None:
                 chars.spend(copies * len(text_of(cell)))
 
 
-def _mark_document(content: Element, styles: Styles, findings: Findings) -> None:
+def _mark_document(content: Element, styles: Styles, context: Context, is_deck: bool) -> None:
     titles = {"Title"}
     for style in content.iter("{*}style"):
         styles.add(style)
@@ -214,15 +210,14 @@ def _mark_document(content: Element, styles: Styles, findings: Findings) -> None
         field.text = _displayed(controls.get(attribute(field, "control"), field))
         field.tag, field[:] = f"{TEXT}span", []
     listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
-    is_deck = content.find("{*}body/{*}presentation") is not None
-    has_backdrop = is_deck or any(_BACKDROP.search(serialise(one)) for one in listed)
+    has_backdrop = is_deck or any(_BACKDROP.search(etree.tostring(one)) for one in listed)
     styles.find_white_grounds(content.iter(f"{_DRAW}page"))
     styles.mark(content, {"fill": UNKNOWN} if has_backdrop else {})
     for headers, footers in styles.running.values():
-        findings.running[0].extend(headers)
-        findings.running[1].extend(footers)
+        context.running[0].extend(headers)
+        context.running[1].extend(footers)
     for annotation in list(content.iter("{*}annotation")):
-        mark = comment_mark(annotation, findings)
+        mark = comment_mark(annotation, context)
         annotation.clear(keep_tail=True)
         annotation.tag, annotation.text = f"{TEXT}span", mark
 
@@ -240,27 +235,20 @@ def _displayed(field: Element) -> str:
     return ", ".join(chosen) or attribute(field, "current-value")
 
 
-def _unwrap_unmarked_lists(content: Element) -> None:
+def _unwrap_unmarked_lists(content: Element, is_deck: bool) -> None:
     """Slides keep plain paragraphs in lists too, with the marker blank or switched off."""
     blank = {
-        attribute(level.getparent(), "name")
-        for level in content.iter(f"{TEXT}list-level-style-number")
-        if attribute(level, "level") == "1" and not attribute(level, "num-format")
+        attribute(one.getparent(), "name")
+        for one in content.iter(f"{TEXT}list-level-style-number", "{*}paragraph-properties")
+        if (attribute(one, "level") == "1" and not attribute(one, "num-format"))
+        or attribute(one, "enable-numbering") == "false"
     }
-    switched_off = {
-        attribute(style.getparent(), "name")
-        for style in content.iter("{*}paragraph-properties")
-        if attribute(style, "enable-numbering") == "false"
-    }
-    is_deck = content.find("{*}body/{*}presentation") is not None
     for listing in content.iter(f"{TEXT}list"):
         cell = listing.getparent()
-        is_whole_cell = (
-            cell.tag == f"{TABLE}table-cell" and cell[-1] is listing and len(listing) == 1
-        )
+        fills_cell = is_deck and cell.tag == f"{TABLE}table-cell" and cell[-1] is listing
         for item in listing.iterchildren(f"{TEXT}list-item"):
-            is_off = attribute(item.find(f"{TEXT}p"), "style-name") in switched_off
-            if is_off or (is_whole_cell and is_deck) or attribute(listing, "style-name") in blank:
+            styles = (attribute(one, "style-name") for one in (listing, item.find(f"{TEXT}p")))
+            if (fills_cell and len(listing) == 1) or not blank.isdisjoint(styles):
                 item.tag = f"{TEXT}list-header"
 
 
@@ -275,7 +263,7 @@ def _box(shape: Element) -> Box | None:
     return [float(length[:-2]) * _POINTS[length[-2:]] for length in lengths] if is_placed else None
 
 
-def _end_slide(slide: Element) -> None:
+def _end_slide(slide: Element, context: Context) -> None:
     for frame in list(slide.iter(f"{_DRAW}frame")):
         if attribute(frame, "class") in _FURNITURE or _is_only_page_number(frame):
             frame.clear()
@@ -289,5 +277,4 @@ def _end_slide(slide: Element) -> None:
     slide.extend(in_reading_order([(_box(one), one) for one in shapes]))
     comments = "".join(map(text_of, slide.iterchildren(f"{TEXT}span")))
     box = etree.SubElement(etree.SubElement(slide, f"{_DRAW}frame"), _TEXT_BOX)
-    for text in (comments, marks.SLIDE_END):
-        etree.SubElement(box, f"{TEXT}p").text = text
+    etree.SubElement(box, f"{TEXT}p").text = slide_end(comments, context)

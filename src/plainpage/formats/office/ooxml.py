@@ -1,31 +1,28 @@
 """DOCX and PPTX, checked and marked for anydoc. Only the parts that hold text are passed on."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 
 from lxml import etree
 
-from plainpage.formats.office import drawingml, marks, pptx
-from plainpage.formats.office.archive import open_archive, pack
-from plainpage.formats.office.findings import OBJECTS, Findings
-from plainpage.formats.office.package import (
-    Element,
-    Package,
-    attribute,
-    beside,
-    name_of,
-    paragraphs_of,
-    relations_part,
-    serialise,
-    targets,
-    text_of,
-)
-from plainpage.formats.office.problems import damaged
-from plainpage.formats.office.sheets.numbers import show_numbers
-from plainpage.formats.office.sheets.sheet import Number
+from plainpage import formats
+from plainpage.formats.feed.nesting import prefix_notes
+from plainpage.formats.office import drawingml, pptx
+from plainpage.formats.office.blocks import translated
+from plainpage.formats.office.context import OBJECTS, Context
+from plainpage.formats.office.elements import Element, attribute, beside, name_of, text_of
+from plainpage.formats.office.grid import Rows, table_of
+from plainpage.formats.office.numbers import show_number
+from plainpage.formats.office.package import Package, open_archive, relations_part, targets
+from plainpage.formats.office.problems import damaged, unreadable
 from plainpage.formats.office.word import WordMarker
+from plainpage.model.errors import Error
+from plainpage.model.media import PLAIN, XML
+from plainpage.model.tree import BOLD, Block, Cell, Paragraph, Span
 
 _CONTENT = ("footnotes", "endnotes", "slide", "notesSlide", "chart", "diagramData")
 _STYLING = ("styles", "numbering", "slideLayout", "slideMaster")
@@ -33,41 +30,38 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[Ee][-+]?\d+)?")
 _RELATED = "//@*[contains(namespace-uri(), 'relationships')]"
 
 
-def prepare(data: bytes, findings: Findings) -> bytes:
+def read(data: bytes, context: Context) -> list[Block]:
     package = Package(data)
-    findings.describe_from(*package.properties())
-    main = package.main_part()
-    word = cache(partial(WordMarker, package, main, findings))
-    parts = {"_rels/.rels": package.read("_rels/.rels")}
+    main = package.main_part(context)
+    word = cache(partial(WordMarker, package, main, context))
+    package.pass_on("_rels/.rels")
     waiting, layouts = [main], cache(partial(pptx.layout_of, package))
     while waiting:
-        if (name := waiting.pop()) in parts:
-            # anydoc reads a chart or a slide again at each use, so each use is charged.
-            package.read(name)
+        if (name := waiting.pop()) in package.passed:
+            package.read(name)  # anydoc reads a slide again at each use, so each use is charged
             continue
         root, relations = package.tree(name), package.relations(name)
-        is_using = targets(relations, "slide", "chart", "diagramData", "notesSlide")
+        is_using = targets(relations, "slide", "diagramData", "notesSlide")
         uses = Counter(root.xpath(_RELATED, smart_strings=False) if is_using else ())
         for key, (kind, target, is_external) in relations.items():
-            if is_external or (kind == "slide" and name != main):
+            if kind == "chartEx":
+                context.not_read("A chart of a newer kind, such as a waterfall, was not read.")
+            elif is_external or (kind == "slide" and name != main):
                 continue
-            if kind in _CONTENT:
-                waiting += [target] * max(uses[key], kind not in ("slide", "chart"))
-            elif kind == "slideLayout" and name_of(root) == "sldMaster":
-                continue  # only those that a slide uses are needed
-            elif kind in _STYLING and package.has(target) and target not in parts:
-                waiting.append(target)
+            elif kind in _CONTENT:
+                waiting += [target] * max(uses[key], kind != "slide")
+            # Of a master's layouts, only those that a slide uses are needed.
+            elif kind in _STYLING and name_of(root) != "sldMaster" and package.has(target):
+                waiting += [target] * (target not in package.passed)
         if next(root.iter("{*}control", "{*}OLEObject", "{*}oleObj"), None) is not None:
-            findings.not_read(OBJECTS)
-        if any(relation.kind == "chartEx" for relation in relations.values()):
-            findings.not_read("A chart of a newer kind, such as a waterfall, was not read.")
+            context.not_read(OBJECTS)
         match name_of(root):
             case "document":
                 for chunk in list(root.iter("{*}altChunk")):
-                    _take_inset(chunk, relations[attribute(chunk, "id")].target, package, findings)
-                names = set(filter(package.has, targets(relations, "header", "footer")))
-                running = {key: to.target for key, to in relations.items() if to.target in names}
-                word().mark_body(root, {key: package.tree(part) for key, part in running.items()})
+                    target = relations[attribute(chunk, "id")].target
+                    make = partial(_imported, package, target, len(context.insets) + 1, context)
+                    _replace(chunk, "p/r/t", context.inset(make))
+                word().mark_body(root)
             case "footnotes" | "endnotes":
                 word().mark(root)
             case "presentation":
@@ -76,73 +70,91 @@ def prepare(data: bytes, findings: Findings) -> bytes:
                     raise damaged("one of its slides is missing")
             case "sld":
                 said = chain(*map(_comments, package.trees(relations, "comments")))
-                cited = "".join(findings.comment("", text) for text in said)
+                cited = "".join(context.comment("", text) for text in said)
                 layout = layouts(*targets(relations, "slideLayout")[:1])
-                pptx.mark_slide(root, layout, cited, findings)
+                pptx.mark_slide(root, layout, cited, context)
             case "notes":
-                drawingml.mark_runs(root, findings)
+                drawingml.mark_runs(root, context)
             case "chartSpace":
-                _align_chart(root, package, findings)
-        parts[name] = serialise(root)
+                _replace(root, "chartSpace/title", context.inset(list(_chart(root, context)).copy))
+        package.pass_on(name, root)
         if relations:
-            parts[relations_part(name)] = package.read(relations_part(name))
-    return pack(parts)
+            package.pass_on(relations_part(name))
+    return translated(package.repacked(), None, context)
 
 
-def _take_inset(chunk: Element, name: str, package: Package, findings: Findings) -> None:
-    """A file that Word imports in this place on opening. It will have limits of its own."""
+def _replace(element: Element, path: str, text: str) -> None:
+    """By elements of its namespace that stand one within the other."""
+    outer, *inner = (beside(element, name) for name in path.split("/"))
+    element.clear()
+    element.tag = outer
+    for tag in inner:
+        element = etree.SubElement(element, tag)
+    element.text = text
+
+
+def _imported(package: Package, name: str, number: int, context: Context) -> list[Block]:
+    """A file that Word imports on opening. It has limits of its own."""
+    if context.file.is_inset:
+        raise unreadable("is nested too deeply")
     data = package.read(name)
     entries = inner.infolist() if (inner := open_archive(data)) else []
     size = sum(entry.file_size for entry in entries if "/media/" not in entry.filename)
     package.nodes.spend(1000 + (len(data) + size) // 20)
-    chunk.clear()
-    chunk.tag = beside(chunk, "p")
-    text = etree.SubElement(etree.SubElement(chunk, beside(chunk, "r")), beside(chunk, "t"))
-    text.text = f"{marks.INSET}{len(findings.insets)}"
-    findings.insets.append((name, data))
+    file = replace(context.file, body=data, content_type=None, name=name, is_inset=True)
+    try:
+        part = formats.read(file, replace(context.options, main=False, exclude=None, pages=None))
+    except Error:
+        part = None
+    if part is None or part.content_type == XML:
+        context.not_read(OBJECTS)
+        return []
+    context.chars.spend(len(part.markdown))
+    for link in part.links:
+        context.link(link.url, link.text)
+    context.warnings |= dict.fromkeys(part.warnings)
+    prefix_notes(part.blocks, f"{number}-")
+    return context.paragraphs(part.text.split("\n")) if part.content_type == PLAIN else part.blocks
 
 
 def _comments(root: Element) -> list[str]:
     """Older comments hold plain text, and newer ones paragraphs."""
-    return [text_of(c.find("{*}text")) or " ".join(paragraphs_of(c)) for c in root.iter("{*}cm")]
+    return [
+        text_of(c.find("{*}text")) or " ".join(drawingml.paragraphs_of(c))
+        for c in root.iter("{*}cm")
+    ]
 
 
-def _align_chart(chart: Element, package: Package, findings: Findings) -> None:
-    """anydoc pairs values with the first series' categories by order, and skips x-y charts."""
-    for axis in list(chart.iter("{*}xVal", "{*}yVal")):
-        axis.tag = beside(axis, "cat" if name_of(axis) == "xVal" else "val")
-    for values in list(chart.iter("{*}cat", "{*}val")):
-        _show_values(values)
-        _fill_gaps(values, package)
-    series = list(chart.iter("{*}ser"))
-    labels = {tuple(v.text for v in s.iterfind("{*}cat//{*}v")) for s in series} - {()}
-    if series and len(labels) != 1:
-        findings.not_read("A chart's values were left out: its series share no list of labels.")
-        for one in series:
-            one.clear()
+def _chart(chart: Element, context: Context) -> Iterator[Block]:
+    """Its title, and a table for the series that share their labels. anydoc would mismatch them."""
+    if title := context.spans([Span(drawingml.name_in(chart.find(".//{*}title")), BOLD)]):
+        yield Paragraph(title)
+    axis = drawingml.name_in(chart.find(".//{*}catAx/{*}title"))
+    tables: dict[frozenset[object], list[dict[int, str]]] = {}
+    for series in chart.iter("{*}ser"):
+        labels, values = _points(series, "{*}cat", "{*}xVal"), _points(series, "{*}val", "{*}yVal")
+        key = frozenset(labels.items()) or next(iter(tables), frozenset())
+        columns = tables.setdefault(key, [labels | {-1: axis}])
+        columns.append(values | {-1: drawingml.name_in(series.find("{*}tx"))})
+    for columns in tables.values():
+        rows: Rows = defaultdict(dict)
+        for across, column in enumerate(columns):
+            for down, text in column.items():
+                if spans := context.plain(text):
+                    rows[down][across] = Cell(spans)
+        if rows:
+            yield table_of(dict(sorted(rows.items())), {}, -1 in rows, context.places)
 
 
-def _show_values(values: Element) -> None:
-    """Unformatted, a chart's dates are counts of days."""
-    for numbers in values.iter("{*}numCache"):
-        code = numbers.findtext("{*}formatCode") or "General"
-        stored = [value for value in numbers.iter("{*}v") if _NUMBER.fullmatch(value.text or "")]
-        known = [Number(float(value.text), 0 if code == "General" else code) for value in stored]
-        shown = show_numbers(set(known), counts_from_1904=False)
-        for value, number in zip(stored, known, strict=True):
-            value.text = shown[number]
-
-
-def _fill_gaps(values: Element, package: Package) -> None:
-    """A chart stores no point for an empty cell. Of nested labels, the innermost come first."""
-    for outer in values.findall(".//{*}lvl")[1:]:
-        outer.clear()
-    expected = 0
-    for point in list(values.iter("{*}pt")):
-        index = int(point.get("idx", expected))
-        package.nodes.spend(3 * max(0, index - expected))
-        for _ in range(index - expected):
-            blank = etree.Element(point.tag)
-            etree.SubElement(blank, beside(point, "v"))
-            point.addprevious(blank)
-        expected = index + 1
+def _points(series: Element, *tags: str) -> dict[int, str]:
+    """By their place, since an empty cell has none. Of nested labels, the innermost come first."""
+    first = next((one for part in series.iterchildren(*tags) for one in part.iter("{*}pt")), None)
+    if first is None:
+        return {}
+    points = enumerate((stored := first.getparent()).iterchildren("{*}pt"))
+    texts = {int(one.get("idx", at)): text_of(one.find("{*}v")) for at, one in points}
+    if name_of(stored) != "numCache":
+        return texts
+    code = stored.findtext("{*}formatCode") or "General"
+    numbers = {at: float(text) for at, text in texts.items() if _NUMBER.fullmatch(text)}
+    return texts | {at: show_number(number, code) for at, number in numbers.items()}

@@ -2,25 +2,23 @@
 
 import posixpath
 import re
+import zlib
 from collections.abc import Iterator
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from lxml import etree
 
-from plainpage.formats.office.archive import open_archive, unpack
-from plainpage.formats.office.problems import (
-    MAX_NODES,
-    MAX_UNPACKED_BYTES,
-    Budget,
-    damaged,
-    truncated,
-)
+from plainpage.formats.office.context import Context
+from plainpage.formats.office.elements import Element, text_of
+from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, encrypted, truncated
+from plainpage.model.words import tidy
 
-Element = Any
-"""Of lxml, which has no type annotations. Tags are matched as "{*}name", in any namespace."""
-
+_MAX_UNPACKED_BYTES = 100_000_000
+_BROKEN = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
+_IS_ENCRYPTED = 1
 _RUN_STYLE = re.compile(rb"<w:(?:rFonts|color|sz|szCs|lang|kern|shd) [^<>]*+>")
 _INERT = {"resolve_entities": False, "no_network": True, "remove_comments": True}
 
@@ -34,24 +32,32 @@ class Relation(NamedTuple):
 
 class Package:
     def __init__(self, data: bytes, most_nodes: int = MAX_NODES) -> None:
-        archive = open_archive(data)
-        if archive is None:
+        if (archive := open_archive(data)) is None:
             raise truncated()
         self._archive = archive
-        self._names = {name.lower(): name for name in archive.namelist()}
-        self._bytes = Budget(MAX_UNPACKED_BYTES, "bytes of XML when unpacked")
+        self._entries = {entry.filename.lower(): entry for entry in archive.infolist()}
+        self._bytes = Budget(_MAX_UNPACKED_BYTES, "bytes of XML when unpacked")
         self._kept: dict[str, Element] = {}  # what `trees` gave, which may be wanted again
         self.nodes = Budget(most_nodes, "XML elements, attributes and texts")
+        self.passed: dict[str, bytes] = {}
 
     def has(self, name: str) -> bool:
-        return name.lower() in self._names
+        return name.lower() in self._entries
 
     def read(self, name: str) -> bytes:
-        if not self.has(name):
+        if not (entry := self._entries.get(name.lower())):
             raise damaged(f"its part {name} is missing")
-        entry = self._archive.getinfo(self._names[name.lower()])
         self._bytes.spend(entry.file_size)
-        data = unpack(self._archive, entry.filename, entry.file_size + 1)
+        if entry.flag_bits & _IS_ENCRYPTED:
+            raise encrypted()
+        # Documents use no other method, and zipfile unpacks the others without a bound.
+        if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise damaged(f"{name} is packed by a method that documents do not use")
+        try:
+            with self._archive.open(entry) as packed:
+                data = packed.read(entry.file_size + 1)  # whatever it really unpacks to
+        except _BROKEN:
+            raise damaged(f"{name} cannot be unpacked") from None
         # These are dropped before anydoc sees them, so they cost less.
         self.nodes.spend(_nodes(data) - _nodes(b"".join(_RUN_STYLE.findall(data))) * 2 // 3)
         return data
@@ -62,15 +68,27 @@ class Package:
         except etree.XMLSyntaxError as problem:
             raise damaged(f"{name} is not valid XML ({problem.msg})") from None
 
-    def stream(self, name: str, *tags: str) -> Iterator[Element]:
+    def stream(self, name: str, *tags: str, data: bytes = b"") -> Iterator[Element]:
         """The elements with these names, each emptied once the next is asked for."""
-        wanted = [f"{{*}}{tag}" for tag in tags]
+        wanted, source = [f"{{*}}{tag}" for tag in tags], BytesIO(data or self.read(name))
         try:
-            for _, element in etree.iterparse(BytesIO(self.read(name)), tag=wanted, **_INERT):
+            for _, element in etree.iterparse(source, tag=wanted, **_INERT):
                 yield element
                 element.clear(keep_tail=True)
         except etree.XMLSyntaxError as problem:
             raise damaged(f"{name} is not valid XML ({problem.msg})") from None
+
+    def pass_on(self, name: str, root: Element | None = None) -> None:
+        """To anydoc, as it is or as this tree."""
+        self.passed[name] = (
+            self.read(name) if root is None else etree.tostring(root, encoding="utf-8")
+        )
+
+    def repacked(self) -> bytes:
+        with ZipFile(packed := BytesIO(), "w") as archive:
+            for name, data in self.passed.items():
+                archive.writestr(name, data)
+        return packed.getvalue()
 
     def relations(self, part: str) -> dict[str, Relation]:
         """What a part of an Office Open XML document refers to, by id. "" is the package."""
@@ -89,13 +107,36 @@ class Package:
         for name in filter(self.has, targets(relations, *kinds)):
             yield self._kept.setdefault(name, self.tree(name))
 
-    def properties(self) -> Iterator[Element]:
-        return self.trees(self.relations(""), "core-properties")
-
-    def main_part(self) -> str:
-        for name in targets(self.relations(""), "officeDocument"):
+    def main_part(self, context: Context) -> str:
+        """Of an Office Open XML document, whose properties are noted on the way."""
+        relations = self.relations("")
+        for properties in self.trees(relations, "core-properties"):
+            describe_from(properties, context)
+        for name in targets(relations, "officeDocument"):
             return name
         raise damaged("it does not name its main part")
+
+
+def open_archive(data: bytes) -> ZipFile | None:
+    """None if its directory, which is at the end, is missing."""
+    try:
+        archive = ZipFile(BytesIO(data))
+    except _BROKEN:
+        return None
+    # In a cut file, the directory that is found may be that of a workbook embedded in it.
+    return archive if any(entry.header_offset == 0 for entry in archive.infolist()) else None
+
+
+def describe_from(part: Element, context: Context) -> None:
+    """Office Open XML, OpenDocument and EPUB all build on Dublin Core."""
+
+    def first(*names: str) -> str:
+        return next(filter(None, (text_of(part.find(f".//{{*}}{name}")) for name in names)), "")
+
+    author = first("initial-creator") or ", ".join(map(text_of, part.iter("{*}creator")))
+    created = first("created", "creation-date", "date")
+    context.describe(first("title"), author, first("description", "subject"), created)
+    context.fields["lang"] = tidy(first("language")) or None
 
 
 def _nodes(data: bytes) -> int:
@@ -105,10 +146,6 @@ def _nodes(data: bytes) -> int:
 
 def parse(data: bytes) -> Element:
     return etree.fromstring(data, etree.XMLParser(**_INERT))
-
-
-def serialise(root: Element) -> bytes:
-    return bytes(etree.tostring(root, encoding="utf-8"))
 
 
 def relations_part(part: str) -> str:
@@ -123,30 +160,3 @@ def resolve(part: str, reference: str) -> str:
 
 def targets(relations: dict[str, Relation], *kinds: str) -> list[str]:
     return [to.target for to in relations.values() if to.kind in kinds and not to.is_external]
-
-
-def name_of(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
-def beside(element: Element, name: str) -> str:
-    """The tag with this name in the element's namespace."""
-    return str(element.tag).removesuffix(name_of(element)) + name
-
-
-def attribute(element: Element | None, name: str, default: str = "") -> str:
-    """An attribute that has a namespace, whichever it is."""
-    suffix = f"}}{name}"
-    for key, value in () if element is None else element.items():
-        if key.endswith(suffix):
-            return str(value)
-    return default
-
-
-def text_of(element: Element | None) -> str:
-    return "" if element is None else "".join(element.itertext())
-
-
-def paragraphs_of(element: Element) -> list[str]:
-    """The plain text of a comment or a shape, in Office Open XML."""
-    return ["".join(p.itertext("{*}t", with_tail=False)) for p in element.iter("{*}p")]

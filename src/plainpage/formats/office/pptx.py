@@ -7,25 +7,30 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap
-from plainpage.formats.office.drawingml import Colours, colour_in, mark_runs, theme_colours
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, blends_in, shown
-from plainpage.formats.office.package import Element, Package, name_of, paragraphs_of, targets
+from plainpage.formats.office import drawingml
+from plainpage.formats.office.context import Context
+from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap, slide_end
+from plainpage.formats.office.drawingml import Colours, colour_in, paragraphs_of
+from plainpage.formats.office.elements import Element, name_of, text_of
+from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, blends_in
+from plainpage.formats.office.package import Package, targets
 from plainpage.formats.office.problems import damaged
 
 _UNPLACED = ("title", "ctrTitle", "dt", "sldNum")
 _SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
 _MAX_SHAPES = 300
+_CLEAR_TABLES = (
+    "",
+    "{2D5ABB26-0587-4C30-8999-92F81FD0307C}",
+    "{5940675A-B579-460E-94D1-54222C63F5DA}",
+)
 _HIDDEN = etree.XPath(
     "descendant::*/@hidden[.='1' or .='true']/parent::*[local-name()='cNvPr']/../.."
 )
-_LINE = "<a:p><a:pPr><a:buNone/></a:pPr><a:r><a:t>%s</a:t></a:r></a:p>"
 _END = etree.fromstring(
     '<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main" '
     'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main">'
-    f"<txBody>{_LINE % ''}{_LINE % marks.SLIDE_END}</txBody></sp>"
+    "<txBody><a:p><a:pPr><a:buNone/></a:pPr><a:r><a:t/></a:r></a:p></txBody></sp>"
 )
 _IS_TURNED = etree.XPath(
     "(.|ancestor::*[local-name()='grpSp'])/*/*[@rot!=0 or @flipH=1 or @flipV=1]"
@@ -83,22 +88,21 @@ def layout_of(package: Package, name: str = "") -> Layout:
     master = next(map(package.relations, targets(above, "slideMaster")), {})
     roots = [package.tree(name)] if package.has(name) else []
     roots += package.trees(above, "slideMaster")
-    return Layout(list(map(_Page, roots)), theme_colours(package, master))
+    return Layout(list(map(_Page, roots)), drawingml.theme_colours(package, master))
 
 
-def mark_slide(slide: Element, layout: Layout, comments: str, findings: Findings) -> None:
-    shapes = next(slide.iter("{*}spTree"), None)
-    if shapes is None:
+def mark_slide(slide: Element, layout: Layout, comments: str, context: Context) -> None:
+    if (shapes := next(slide.iter("{*}spTree"), None)) is None:
         raise damaged("one of its slides has no shapes")
     for hidden in _HIDDEN(shapes):
-        shown("".join(paragraphs_of(hidden)), HIDDEN, findings)
+        context.shown("".join(paragraphs_of(hidden)), HIDDEN)
         hidden.clear()
     page = _Page(slide)
-    mark_runs(slide, findings, _Ground(page, layout).hides)
+    drawingml.mark_runs(slide, context, _Ground(page, layout).hides)
     placed = []
     for shape in shapes.iter(*_SHAPES):
         if (kind := page.roles.get(shape, {}).get("type")) == "ftr":
-            findings.running[1].extend(paragraphs_of(shape))
+            context.running[1].extend(paragraphs_of(shape))
         elif kind not in _UNPLACED and _has_content(shape):
             placed.append(shape)
     if 1 < len(placed) <= MAX_ORDERED:
@@ -108,9 +112,7 @@ def mark_slide(slide: Element, layout: Layout, comments: str, findings: Findings
             shapes.append([one, *one.iterancestors("{*}AlternateContent")][-1])
     etree.strip_elements(shapes, "{*}xfrm")
     shapes.append(end := copy(_END))
-    end[0][0][1][0].text = comments
-    if not comments:
-        del end[0][0]
+    end[0][0][1][0].text = slide_end(comments, context)
 
 
 def _has_content(shape: Element) -> bool:
@@ -129,9 +131,18 @@ class _Ground:
         colour = colour_in(style.find("{*}solidFill"), self._colours)
         if not blends_in(colour, self._fill) or _STANDS_OUT(style):
             return False
-        shape = next(style.iterancestors("{*}sp"), None)  # a table's cell has none
+        shape = next(style.iterancestors(*_SHAPES), None)
+        others = self._painted
+        for cell in style.iterancestors("{*}tc"):  # whose own fill decides, and not its table's
+            table = cell.getparent().getparent()
+            is_styled = (
+                text_of(next(table.iterchildren("{*}tblPr"), None)).strip() not in _CLEAR_TABLES
+            )
+            if self._is_filled(cell, is_styled or self._is_filled(table)):
+                return False
+            others = {one: box for one, box in others.items() if one is not shape}
         return shape is not None and not may_overlap(
-            self._area(self._pages[0], shape), self._painted
+            self._area(self._pages[0], shape), [*others.values()]
         )
 
     @cached_property
@@ -148,16 +159,18 @@ class _Ground:
         return colour_in(fill if is_plain else fill.find("{*}solidFill"), self._colours)
 
     @cached_property
-    def _painted(self) -> list[Box | None]:
+    def _painted(self) -> dict[Element, Box | None]:
         """A layout's placeholder passes its fill on to shapes that may stand anywhere."""
         found = ((page, shape) for page in self._pages for shape in page.root.iter(*_SHAPES))
         if len(shapes := list(islice(found, _MAX_SHAPES))) == _MAX_SHAPES:
-            return [None]
-        return [
-            None if shape in page.roles and page is not self._pages[0] else self._area(page, shape)
+            return {None: None}
+        return {
+            shape: None
+            if shape in page.roles and page is not self._pages[0]
+            else self._area(page, shape)
             for page, shape in shapes
             if name_of(shape) != "sp" or self._is_filled(shape)
-        ]
+        }
 
     def _first(self, *paths: str) -> Element | None:
         found = (one for path in paths for page in self._pages for one in page.root.iterfind(path))
@@ -166,8 +179,14 @@ class _Ground:
     def _area(self, page: _Page, shape: Element) -> Box | None:
         return None if _IS_TURNED(shape) else page.box(shape, self._layout)
 
-    def _is_filled(self, shape: Element) -> bool:
-        for fill in (one for one in shape.iterfind("{*}spPr/*") if one.tag.endswith("Fill")):
+    def _is_filled(self, shape: Element, by_style: bool = False) -> bool:
+        """In another colour than the slide's. It may also be a table or a cell."""
+        settings = (
+            one for part in shape.iterchildren("{*}spPr", "{*}tblPr", "{*}tcPr") for one in part
+        )
+        for fill in (one for one in settings if one.tag.endswith("Fill")):
             is_same = blends_in(colour_in(fill, self._colours), self._fill)
             return not is_same and name_of(fill) != "noFill"
-        return any(style.get("idx") != "0" for style in shape.iterfind("{*}style/{*}fillRef"))
+        return by_style or any(
+            style.get("idx") != "0" for style in shape.iterfind("{*}style/{*}fillRef")
+        )

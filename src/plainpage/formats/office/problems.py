@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from plainpage.model.errors import Code, Error
 
-MAX_UNPACKED_BYTES = 100_000_000
 MAX_NODES = 1_000_000
 """XML elements, attributes and texts, or in RTF and DOC their equivalent in paragraphs and runs."""
 MAX_WORKBOOK_NODES = 6_000_000

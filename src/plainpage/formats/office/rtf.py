@@ -3,24 +3,31 @@
 import re
 from collections.abc import Iterator
 
-import anydoc
-
-from plainpage.formats.office import marks
-from plainpage.formats.office.blocks import text_of
-from plainpage.formats.office.findings import COMMENTS, OBJECTS, Findings
-from plainpage.formats.office.looks import WHITE, Look, shown, symbols
+from plainpage.formats.office.blocks import plain_text, translated
+from plainpage.formats.office.context import COMMENTS, OBJECTS, Context
+from plainpage.formats.office.looks import (
+    HIDDEN,
+    LEVEL,
+    LOWERED,
+    RAISED,
+    UNKNOWN,
+    WHITE,
+    Look,
+    symbols,
+)
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, truncated
+from plainpage.model.tree import Block
 
 _TOKEN = re.compile(
     rb"(?P<text>(?:[^\\{}]++|\\u-?\d++ ?|\\[^a-zA-Z*\r\n])++)"
     rb"|\\(?P<word>[a-zA-Z]++)(?P<number>-?\d{1,10})? ?|\\.|[{}]",
     re.S,
 )
-_SHIFTS = {b"super": marks.RAISED, b"sub": marks.LOWERED, b"nosupersub": ""}
 # Groups whose text is an instruction or a name, and must stay as it is.
 _NOT_PROSE = {b"fldinst", b"pict", b"objdata", b"stylesheet", b"listtable", b"xe", b"tc"}
 _NOT_PROSE |= {b"bkmkstart", b"bkmkend", b"datafield", b"fonttbl", b"sp", b"listtext", b"pntext"}
-_SWITCHES = {b"v": "hidden", b"deleted": "deleted"}
+_SWITCHES = {b"v": HIDDEN, b"deleted": {"deleted": "on"}, b"nosupersub": {"shift": ""}}
+_SWITCHES |= {b"super": {"shift": RAISED}, b"sub": {"shift": LOWERED}}
 _NODES = {b"par": 3, b"cell": 3, b"line": 1}
 _VALUE = rb"\{\\%s\b ?((?:[^\\{}]|\\.){0,2000})\}"
 _CREATED = re.compile(rb"\\creatim\s*\\yr(\d{4})\s*\\mo(\d\d?)\s*\\dy(\d\d?)")
@@ -28,7 +35,9 @@ _CODE_PAGE = re.compile(rb"\\ansicpg\d+")
 _CHARACTER = re.compile(rb"\\u(-?\d+) ?(?:\\'..|[^\\])?|\\'(..)|\\?([^\r\n])", re.S)
 _FONT = re.compile(rb"\\f(\d+)(?:\\\w+ ?|\{[^{}]*\}){0,20}+([^\\{};]{1,40})")
 _COLOURS = re.compile(rb"\{\\colortbl([^{}]*)")
-_PAINTED = re.compile(rb"\\(?:(?:cl|ch|tr)?cbpat|highlight|cb)[1-9]|\\shpinst")
+_PAINTED_CELL = re.compile(rb"\\(?:cl|tr)(?:cbpat|shdng)[1-9]")
+_PARAGRAPH_GROUNDS = ("cbpat", "shading", "intbl")
+_GROUNDS = (*_PARAGRAPH_GROUNDS, "highlight", "cb", "chcbpat", "chshdng")
 _FORM_FIELD = re.compile(rb"\\formfield((?:(?!\\formfield).){0,8000}?)\\fldrslt ?", re.S)
 _WORD_ART = re.compile(rb"\{\\shp\b(?:(?!\\shp\b).){0,8000}?gtextUNICODE\}\{\\sv ([^{}]*)", re.S)
 # Each kind of header, and the word without which it is switched off.
@@ -37,20 +46,16 @@ _UNREAD = {b"objemb": OBJECTS, b"annotation": COMMENTS}
 _CONTROL_WORD = re.compile(rb"\\[a-z]{2}")
 
 
-def from_text(text: str) -> bytes:
-    """RTF that was given as text. Beyond ASCII, its own code page might read the bytes wrongly."""
-    return re.sub(r"[^\0-\x7f]+", lambda found: _escaped(found[0]), text).encode()
-
-
-def prepare(data: bytes, findings: Findings) -> bytes:
+def read(data: bytes | str, context: Context) -> list[Block]:
+    if isinstance(data, str):  # beyond ASCII, its own code page might read the bytes wrongly
+        data = re.sub(r"[^\0-\x7f]+", lambda found: _escaped(found[0]), data).encode()
     data = data[data.index(b"{") :]
-    _describe(data, findings)
+    _describe(data, context)
     budget = Budget(MAX_NODES, "runs of text, where a paragraph or cell counts as three")
     data = _WORD_ART.sub(rb"{\1\\par}\g<0>", _FORM_FIELD.sub(_with_result, data))
-    values = dict(_numbered_looks(data))
+    changes = dict(_changes(data))
     sides = [side for side, switch in _SIDES.items() if switch in data]
     stories = {name + side for name in (b"header", b"footer") for side in sides}
-    changing = {*_SHIFTS, *_SWITCHES, *_NOT_PROSE, b"plain", b"f", b"cf"}
     written, outer, at = bytearray(), [], 0
     look: Look = {}
     running: list[tuple[bytes, int, int]] = []  # the word, start and depth of an open header
@@ -62,12 +67,12 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             if running and running[-1][2] == len(outer):
                 name, start, _ = running.pop()
                 text = _plain(re.sub(rb"\\(?:cell|row|intbl)\b", rb"\\par", written[start:]), data)
-                findings.running[name.startswith(b"foot")].append(text)
+                context.running[name.startswith(b"foot")].append(text)
             look = outer.pop()
             if not outer:
                 if _CONTROL_WORD.search(data, at):
                     raise damaged("its braces close before its text ends")
-                return bytes(written + piece)
+                return translated(bytes(written + piece), "rtf", context)
         elif word == b"bin":
             at += max(0, int(token["number"] or 0))
             continue
@@ -75,55 +80,56 @@ def prepare(data: bytes, findings: Findings) -> bytes:
             if word in _NODES:
                 budget.spend(_NODES[word])
             elif word in _UNREAD:
-                findings.not_read(_UNREAD[word])
+                context.not_read(_UNREAD[word])
             elif word in stories and not running:
                 budget.spend(1000)
                 running.append((word, len(written) + len(piece), len(outer)))
-            elif word in changing:
-                look = _after(look, word, token["number"] or b"", values)
+            elif word in _NOT_PROSE:
+                look = {"instruction": ""}
+            elif word in changes:
+                look = look | changes.get(word + (token["number"] or b""), changes[word])
         elif b"\0" * 4 in piece:
             raise damaged("some of its text is blanked out")
         elif token["text"] and "instruction" not in look and piece.strip(b"\r\n"):
             budget.spend(1)
             if any(look.values()):
-                piece = _shown(piece, look, findings)
+                piece = _shown(piece, look, context)
         written += piece
     raise truncated()
 
 
-def _shown(piece: bytes, look: Look, findings: Findings) -> bytes:
+def _shown(piece: bytes, look: Look, context: Context) -> bytes:
     """Only anydoc knows the code page, so text is rewritten only if its look changes it."""
     found = _CHARACTER.findall(piece)
     text = "".join(chr(int(u) & 0xFFFF if u else int(x, 16) if x else c[0]) for u, x, c in found)
-    seen = "" if look.get("deleted") else shown(text, look | {"shift": ""}, findings)
+    level = look | {"shift": "", "fill": UNKNOWN if any(map(look.get, _GROUNDS)) else ""}
+    seen = "" if look.get("deleted") else context.shown(text, level)
     piece = piece if seen == text else _escaped(seen).encode()
     shift = look.get("shift")
-    return _escaped(shift).encode() + piece + _escaped(marks.LEVEL).encode() if shift else piece
+    return _escaped(shift).encode() + piece + _escaped(LEVEL).encode() if shift else piece
 
 
-def _after(look: Look, word: bytes, number: bytes, values: dict[bytes, str]) -> Look:
-    if word in (b"f", b"cf"):
-        key = "font" if word == b"f" else "color"
-        value = values.get(word + number, "")
-        return look | {key: value} if value or key in look else look
-    if word in _SHIFTS:
-        return look | {"shift": _SHIFTS[word] if number != b"0" else ""}
-    if word in _SWITCHES:
-        return look | {_SWITCHES[word]: "on" if number != b"0" else ""}
-    if word in _NOT_PROSE or (word == b"plain" and "instruction" in look):
-        return {"instruction": ""}
-    return {} if word == b"plain" else look
-
-
-def _numbered_looks(data: bytes) -> Iterator[tuple[bytes, str]]:
-    """The words that choose a symbol font or, where nothing is painted behind any text, white."""
+def _changes(data: bytes) -> Iterator[tuple[bytes, Look]]:
+    """What each word does to a look. It may be listed with a number for which it does another thing."""
+    # A shape may lie behind any text.
+    table = None if b"\\shpinst" in data else _COLOURS.search(data)
+    colours = enumerate(table[1].split(b";") if table else ())
+    whites = [b"%d" % at for at, one in colours if b"\\red255\\green255\\blue255" in one]
+    grounds = [key for key in _GROUNDS if whites and (key != "intbl" or _PAINTED_CELL.search(data))]
+    for word, look in (_SWITCHES | {key.encode(): {key: UNKNOWN} for key in grounds}).items():
+        yield word, look
+        off = [b"0", *whites] if word.endswith((b"pat", b"light", b"cb")) else [b"0"]
+        yield from ((word + number, dict.fromkeys(look, "")) for number in off)
+    yield from [(b"f", {"font": ""}), (b"cf", {"color": ""})]
+    yield from ((b"cf" + number, {"color": WHITE}) for number in whites)
     for number, name in _FONT.findall(data.partition(b"\\fonttbl")[2].partition(b";}}")[0]):
         if symbols(font := name.decode("latin-1")):
-            yield b"f" + number, font
-    if (table := _COLOURS.search(data)) and not _PAINTED.search(data):
-        for index, colour in enumerate(table[1].split(b";")):
-            if b"\\red255\\green255\\blue255" in colour:
-                yield b"cf%d" % index, WHITE
+            yield b"f" + number, {"font": font}
+    yield b"pard", dict.fromkeys(_PARAGRAPH_GROUNDS, "")
+    yield (
+        b"plain",
+        dict.fromkeys(["hidden", "deleted", "shift", "font", "color", *_GROUNDS[3:]], ""),
+    )
 
 
 def _with_result(field: re.Match[bytes]) -> bytes:
@@ -139,7 +145,7 @@ def _with_result(field: re.Match[bytes]) -> bytes:
 def _plain(part: bytes, data: bytes) -> str:
     """The text of a part of `data`, decoded by anydoc as a document of its own."""
     code_page = b"".join(_CODE_PAGE.findall(data[:1000])[:1])
-    return text_of(anydoc.to_document(b"{\\rtf1%s %s}" % (code_page, part), "rtf").blocks)
+    return plain_text(b"{\\rtf1%s %s}" % (code_page, part), "rtf")
 
 
 def _escaped(text: str) -> str:
@@ -147,7 +153,7 @@ def _escaped(text: str) -> str:
     return "{\\uc0" + "".join(f"\\u{unit} " for unit in units) + "}"
 
 
-def _describe(data: bytes, findings: Findings) -> None:
+def _describe(data: bytes, context: Context) -> None:
     info = data.partition(b"{\\info")[2][:20_000]
 
     def value(name: bytes) -> str:
@@ -155,4 +161,4 @@ def _describe(data: bytes, findings: Findings) -> None:
 
     created = _CREATED.search(info)
     day = "{:04}-{:02}-{:02}".format(*map(int, created.groups())) if created else ""
-    findings.describe(value(b"title"), value(b"author"), value(b"subject"), day)
+    context.describe(value(b"title"), value(b"author"), value(b"subject"), day)

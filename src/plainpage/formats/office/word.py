@@ -4,10 +4,10 @@ from itertools import islice, takewhile
 
 from lxml import etree
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, is_plain, shown, symbols
-from plainpage.formats.office.package import Element, Package, attribute, beside, name_of
+from plainpage.formats.office.context import Context
+from plainpage.formats.office.elements import Element, attribute, beside, name_of
+from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain, symbols
+from plainpage.formats.office.package import Package, targets
 
 _OFF = ("0", "false", "off")
 _ONLY_OURS = ["{*}rFonts", "{*}color", "{*}shd", "{*}highlight", "{*}outline", "{*}textOutline"]
@@ -18,8 +18,8 @@ _MAX_STYLE_DEPTH = 20
 
 
 class WordMarker:
-    def __init__(self, package: Package, main: str, findings: Findings) -> None:
-        self._findings = findings
+    def __init__(self, package: Package, main: str, context: Context) -> None:
+        self._context = context
         relations = package.relations(main)
 
         def by_id(kind: str, tag: str, key: str) -> dict[str, Element]:
@@ -29,14 +29,18 @@ class WordMarker:
         self._styles = by_id("styles", "{*}style", "styleId")
         names = {key: attribute(one.find("{*}name"), "val") for key, one in self._styles.items()}
         self._titles = {key for key, name in names.items() if key and name.lower() == "title"}
+        running = set(filter(package.has, targets(relations, "header", "footer")))
+        self._running = {
+            key: package.tree(to.target) for key, to in relations.items() if to.target in running
+        }
         self._comments = by_id("comments", "{*}comment", "id")
         self._inherited: dict[str, Look] = {}
         self._looks: dict[object, Look] = {}
         self._page_fill = ""
         self._has_even_pages = _is_on(by_id("settings", "{*}evenAndOddHeaders", "").get(""))
 
-    def mark_body(self, root: Element, parts: dict[str, Element]) -> None:
-        """`parts` are the headers and footers by id. A file keeps those that are switched off too."""
+    def mark_body(self, root: Element) -> None:
+        parts = self._running  # by id, with those that are switched off
         self._page_fill = UNKNOWN if any(map(_has_backdrop, [root, *parts.values()])) else ""
         self.mark(root)
         has_first_page = any(map(_is_on, root.iter("{*}titlePg")))
@@ -44,7 +48,7 @@ class WordMarker:
         for use in root.iter("{*}headerReference", "{*}footerReference"):
             if is_shown.get(attribute(use, "type"), True) and attribute(use, "id") in parts:
                 self.mark(part := parts.pop(attribute(use, "id")))
-                self._findings.running[name_of(part) == "ftr"].append(_text(part))
+                self._context.running[name_of(part) == "ftr"].append(_text(part))
 
     def mark(self, root: Element) -> None:
         for change in list(root.iter("{*}del", "{*}cellDel")):
@@ -97,7 +101,7 @@ class WordMarker:
             if (comment := self._comments.pop(attribute(sign, "id"), None)) is None:
                 return ""
             text = _text(comment).replace("\n", " ")
-            return self._findings.comment(attribute(comment, "author"), text)
+            return self._context.comment(attribute(comment, "author"), text)
         code = int(attribute(sign, "char", "20"), 16)
         # From a text font, it is that character itself.
         own = chr(code) if 0x20 <= code < 0xD800 else "\ufffd"
@@ -113,7 +117,7 @@ class WordMarker:
             self._looks[key] = {} if is_plain(*look.items()) else look
         for text in run.iterchildren("{*}t") if (look := self._looks[key]) else ():
             own = look | {"font": ""} if "spelt" in text.attrib else look
-            if (seen := shown(text.text or "", own, self._findings)) != text.text:
+            if (seen := self._context.shown(text.text or "", own)) != text.text:
                 text.text = seen
                 text.set(_SPACE, "preserve")
 
@@ -194,7 +198,7 @@ def _look(settings: list[Element]) -> Look:
             case (("color" | "rStyle") as key, value):
                 look[key] = value
             case "vertAlign", value:
-                look["shift"] = marks.SHIFTS.get(value, "")
+                look["shift"] = SHIFTS.get(value, "")
             case "vanish", value:
                 look["hidden"] = "" if value in _OFF else "on"
             case "shd", _ if fill := _fill(setting):

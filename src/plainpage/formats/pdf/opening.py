@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 
 import numpy as np
 import pypdfium2
@@ -26,6 +27,9 @@ _STRING = rb"\((?:[^()\\]++|\\.%b)*+\)"
 _NESTED = _STRING % (b"|" + _STRING % (b"|" + _STRING % b""))
 _FREE = re.compile(_NESTED + rb"|%[^\r\n]*+|/[^\0- /<>\[\]()]*+", re.S)
 _ORDINARY = bytes(range(32, 127)) + b"\t\n\f\r"
+# Only a font with codes of its own gives a meaning to control bytes, or to many of the upper ones.
+_OWN_CODES = (b"/Type0", b"/ToUnicode", b"/Differences", b"/FontFile", b"/ObjStm", b"/ActualText")
+_SCRAMBLED = re.compile(rb"[\1-\x08\x0b\x0e-\x1f]|(?:([\x80-\xff])[ -~]{0,3}+(?!\1)){8}")
 _WIPED = re.compile(rb"\0{20}|\xff{20}")
 _HIDDEN_LAYER = re.compile(rb"/OFF\s*\[?\s*\d|/(?:Base|View)State\s*/OFF")
 _CHUNK = 1 << 14
@@ -58,22 +62,28 @@ def _is_truncated(data: bytes) -> bool:
     return end < 0 or b" obj" in data[end:]
 
 
-def inspect(document: pypdfium2.PdfDocument, data: bytes) -> tuple[bool, bool]:
-    """Whether it is damaged, and whether it has a layer that is switched off."""
+def inspect(document: pypdfium2.PdfDocument, data: bytes, *, pictures: bool) -> tuple[bool, bool]:
+    """Whether it is damaged, if need be in its `pictures`, and whether a layer is switched off."""
     # PDFium tells neither. All between the streams must be syntax, and each stream must unpack.
     is_damaged, hides_layers = not raw.FPDF_DocumentHasValidCrossReferenceTable(document), False
     if raw.FPDF_GetSecurityHandlerRevision(document) >= 0:
         is_damaged |= any(_is_noise(syntax) for syntax, _ in _parts(data))
         document.save(decrypted := io.BytesIO(), flags=raw.FPDF_REMOVE_SECURITY)
         data = decrypted.getvalue()
-    room = _MAX_UNPACKED
+    room, has_own_codes = _MAX_UNPACKED, cache(lambda: any(name in data for name in _OWN_CODES))
     for syntax, stream in _parts(data):
         entries = syntax.rpartition(b" obj")[2]
         is_damaged |= _is_noise(syntax)
         hides_layers |= bool(_HIDDEN_LAYER.search(syntax))
-        is_checked = room > 0 and stream.strip(b"\r\n") and not _IMAGE.search(entries)
+        filters = _FILTER.findall(entries)
+        is_skipped = _IMAGE.search(entries) and not (pictures and filters)
+        if is_skipped or room < 0 or not stream.strip(b"\r\n"):
+            continue
+        if not filters and _DRAWS_TEXT.search(stream) and not _INLINE_IMAGE.search(stream):
+            is_scrambled = not has_own_codes() and _SCRAMBLED.search(stream)
+            is_damaged |= bool(is_scrambled) or _is_noise(stream)
         try:
-            for chunk in _unpacked(stream, _FILTER.findall(entries)) if is_checked else ():
+            for chunk in _unpacked(stream, filters):
                 hides_layers |= b"/ObjStm" in entries and bool(_HIDDEN_LAYER.search(chunk))
                 if (room := room - len(chunk)) < 0:
                     break
@@ -120,9 +130,6 @@ def _unpacked(stream: bytes, filters: list[bytes]) -> Iterator[bytes]:
                 if unpacker.eof:
                     return
             raise ValueError("it has no end")
-        case [] if _DRAWS_TEXT.search(stream) and not _INLINE_IMAGE.search(stream):
-            if _is_noise(stream):
-                raise ValueError("it is no text")
         case [b"LZW" | b"ASCIIHex", *_] if _WIPED.search(stream):
             raise ValueError("no compression leaves such a run")
 

@@ -1,12 +1,11 @@
 """PDFs: words with their places, then their layout, then blocks."""
 
-import re
 import time
-from datetime import date
+from collections.abc import Iterator
 
 import pypdfium2
 
-from plainpage.formats.file import File
+from plainpage.formats.file import Extent, File
 from plainpage.formats.pdf import ocr
 from plainpage.formats.pdf.contents import fold_contents
 from plainpage.formats.pdf.flow import flow
@@ -15,10 +14,10 @@ from plainpage.formats.pdf.layout import lay_out
 from plainpage.formats.pdf.margins import clear_margins
 from plainpage.formats.pdf.opening import damaged, inspect, opened
 from plainpage.formats.pdf.sheets import Reading, Sheet, name_pages, read_sheet
-from plainpage.model import media
+from plainpage.formats.properties import stated_fields
 from plainpage.model.document import Anchors, Document
 from plainpage.model.errors import Code, Error
-from plainpage.model.options import Options
+from plainpage.model.options import Options, invalid
 from plainpage.model.page_ranges import pick_pages
 from plainpage.model.tree import Block, Heading, PageMarker, Span
 from plainpage.model.warnings import Notice
@@ -28,29 +27,24 @@ from plainpage.model.writers.text import span_text
 MAX_PAGES = 5000
 MAX_PAGES_BY_DEADLINE = 1000
 _SAMPLED_PAGES = 5
-_FIELDS = ("Title", "Subject", "Author", "CreationDate")
+_FIELDS = ("Title", "Author", "Subject", "CreationDate")
 _OPENING_BLOCKS = 4
-# What programs write when the author gave no title, subject or name.
-_DEFAULT = re.compile(
-    r"^Microsoft \w+ - |\.(?:docx?|dvi|pdf|tex|od[tp]|indd|pptx?|xlsx?|rtf|qxd|cdr|ai)$"
-    r"|^\(?(?:untitled|unspecified|anonymous|(?:\w+ )?(?:document|presentation)|slide|book|title)[ -]?\d*\)?$"
-    r"|^about:blank$|^(?:\w+[ -]){0,2}PowerPoint(?:[ -]\w+)?$",
-    re.I,
-)
 
 
-def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Document:
+def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
+    if isinstance(data := file.body, str):
+        raise invalid("html", "is a PDF, which must be given as bytes")
     deadline = time.monotonic() + ocr.SECONDS
     with opened(data) as document:
         count, indexes = len(document), _wanted(document, file, options)
-        info = {name: tidy(document.get_metadata_value(name)) for name in _FIELDS}
+        fields = stated_fields(*map(document.get_metadata_value, _FIELDS))
         bookmarks = _bookmarks(document, indexes)
-        is_damaged, hides_layers = inspect(document, data)
+        is_damaged, hides_layers = inspect(document, data, pictures=options.ocr == "auto")
         how = Reading(options.link_urls, hides_layers)
         sheets = [read_sheet(document, index, how) for index in indexes]
     links = [link for sheet in sheets for link in sheet.links]
     warnings, blocks = [], []
-    if content:
+    if extent:
         if is_damaged and not any(sheet.lines or sheet.is_picture for sheet in sheets):
             raise damaged(data)
         warnings = ocr.read_pictures(data, sheets, options, file.ocr_languages, deadline)
@@ -63,16 +57,14 @@ def read_pdf(data: bytes, file: File, options: Options, *, content: bool) -> Doc
         blocks = flow(sheets, bookmarks, is_paged=count > 1)
     opening = blocks[:_OPENING_BLOCKS] if indexes[:1] == [0] else []
     headings = [block for block in opening if isinstance(block, Heading)]
-    stated = {name: value for name, value in info.items() if value and not _DEFAULT.search(value)}
-    title = stated.get("Title") or (span_text(headings[0].spans) if headings else None)
+    title = fields["title"] = fields["title"] or (
+        span_text(headings[0].spans) if headings else None
+    )
     return file.document(
-        media.PDF,
-        title=title,
-        description=stated.get("Subject"),
-        author=stated.get("Author"),
-        published=_date(info.get("CreationDate", "")),
+        media_type,
+        **fields,
         warnings=warnings,
-        blocks=_headed(blocks, title) if content else [],
+        blocks=_headed(blocks, title) if extent else [],
         anchors=Anchors(None, [url for url, _ in links], [text for _, text in links]),
     )
 
@@ -108,21 +100,15 @@ def _bookmarks(document: pypdfium2.PdfDocument, indexes: list[int]) -> list[Book
     return found
 
 
-def _doubts(sheets: list[Sheet], *, is_damaged: bool) -> list[Notice]:
-    doubts = []
+def _doubts(sheets: list[Sheet], *, is_damaged: bool) -> Iterator[Notice]:
     if is_damaged:
-        doubts.append(
-            Notice("PDF_DAMAGED", "A part of the PDF is damaged, so text may be missing.")
-        )
+        yield Notice("PDF_DAMAGED", "A part of the PDF is damaged, so text may be missing.")
     if as_drawn := [sheet for sheet in sheets if not sheet.is_laid_out]:
         message = f"Columns and tables could not be looked for on {name_pages(as_drawn)}."
-        doubts.append(Notice("PDF_LAYOUT_SKIPPED", message))
+        yield Notice("PDF_LAYOUT_SKIPPED", message)
     if holed := [sheet for sheet in sheets if sheet.has_drawn_words]:
-        message = (
-            f"Sentences on {name_pages(holed)} lack formulas or symbols that are only pictures."
-        )
-        doubts.append(Notice("PDF_DRAWN_SYMBOLS", message))
-    return doubts
+        lack = "lack formulas or symbols that are only pictures"
+        yield Notice("PDF_DRAWN_SYMBOLS", f"Sentences on {name_pages(holed)} {lack}.")
 
 
 def _headed(blocks: list[Block], title: str | None) -> list[Block]:
@@ -136,10 +122,3 @@ def _headed(blocks: list[Block], title: str | None) -> list[Block]:
                 blocks[:2] = block, blocks[0]
             return blocks
     return [Heading(1, [Span(title)]), *blocks]
-
-
-def _date(stamp: str) -> str | None:
-    try:
-        return date.fromisoformat(stamp.removeprefix("D:")[:8]).isoformat()
-    except ValueError:
-        return None

@@ -1,14 +1,13 @@
 """The nested records that a presentation is made of."""
 
 from collections.abc import Iterator
-from struct import iter_unpack, unpack_from
+from struct import unpack_from
 from typing import NamedTuple
 
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged
 
 _HEADER = 8
 _USER_EDIT = 0x0FF5
-_WORD_ART = 0xC0
 
 
 class Record(NamedTuple):
@@ -17,33 +16,20 @@ class Record(NamedTuple):
     body: memoryview
     budget: Budget
 
-    def children(self, kind: int | None = None) -> Iterator["Record"]:
+    def find(self, *path: int) -> Iterator["Record"]:
+        """The records that this path of kinds leads to, or without one its children."""
         at = 0
         while at + _HEADER <= len(self.body):
             child = _record_at(self.body, at, self.budget)
             at += _HEADER + len(child.body)
-            if kind in (None, child.kind):
-                yield child
+            if not path or child.kind == path[0]:
+                yield from child.find(*path[1:]) if path[1:] else [child]
 
-    def find(self, *path: int) -> Iterator["Record"]:
-        """The records that this path of kinds leads to."""
-        for child in self.children(path[0]):
-            yield from child.find(*path[1:]) if path[1:] else [child]
+    def text(self) -> str:
+        return str(self.body, "utf-16-le", "replace").partition("\0")[0]
 
     def number(self, at: int = 0) -> int:
         return int(unpack_from("<I", self.body, at)[0])
-
-
-def shape_options(body: bytes | memoryview, count: int) -> Iterator[tuple[int, int | bytes]]:
-    """Of a shape, in a DOC too (OfficeArtFOPT). Those that are not numbers follow the list."""
-    at = 6 * count
-    for key, value in iter_unpack("<HI", body[:at]):
-        yield key & 0x3FFF, bytes(body[at : (at := at + value)]) if key & 0x8000 else value
-
-
-def word_art(options: dict[int, int | bytes]) -> str:
-    text = options.get(_WORD_ART)
-    return text.decode("utf-16-le", "replace").rstrip("\0") if isinstance(text, bytes) else ""
 
 
 class Directory:

@@ -1,185 +1,175 @@
 """A presentation's slides in order, each with its shapes, tables and notes."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from struct import unpack_from
 
+from plainpage.formats.office.blocks import title
 from plainpage.formats.office.compound import Compound
-from plainpage.formats.office.deck import Box, Slide, in_reading_order
-from plainpage.formats.office.findings import OBJECTS, Findings
+from plainpage.formats.office.context import HIDDEN_TEXT, OBJECTS, Context
+from plainpage.formats.office.deck import MAX_ORDERED, in_reading_order, may_overlap
 from plainpage.formats.office.grid import Rows, table_of
-from plainpage.formats.office.ppt.records import Directory, Record, shape_options, word_art
-from plainpage.formats.office.ppt.text import TEXT_HEADER, Line, lines_of
-from plainpage.formats.office.problems import MAX_CELLS, Budget, damaged, encrypted
-from plainpage.formats.office.spans import SpanMaker
+from plainpage.formats.office.looks import UNKNOWN, blends_in
+from plainpage.formats.office.ppt.records import Directory, Record
+from plainpage.formats.office.ppt.shapes import DRAWING, TAGS, Shape, shapes_of
+from plainpage.formats.office.ppt.text import TEXT_HEADER, Line, Texts
+from plainpage.formats.office.problems import encrypted
 from plainpage.model.building import joined
-from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span
+from plainpage.model.tree import Block, Cell, Item, ItemList, PageMarker, Paragraph, Quote
 
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
-_LIST, _SLIDES, _NOTES, _ENTRY, _NOTES_OWNER = 0x0FF0, 0, 2, 0x03F3, 0x03F1
-_OBJECTS, _LINK, _LINK_ID, _STRING, _TARGET = 0x0409, 0x0FD7, 0x0FD3, 0x0FBA, 1
-_EMBEDDED = 0x0FCC
-_DRAWING = (0x040C, 0xF002)
-_FONTS = (0x03F2, 0x07D5, 0x0FB7)
-_GROUP, _SHAPE, _TEXT_BOX, _ANCHOR = 0xF003, 0xF004, 0xF00D, 0xF00F
-_PLACE, _OUTLINE_TEXT, _OPTIONS = 0xF010, 0x0F9E, (0xF00B, 0xF122)
-_IS_TABLE, _IS_HIDDEN = (0x039F, 0x1), (0x03BF, 0x20002)  # an option, and its bits
-_CLIENT, _PLACEHOLDER = 0xF011, 0x0BC3
+_LIST, _SLIDES, _MASTERS, _NOTES, _ENTRY, _NOTES_OWNER = 0x0FF0, 0, 1, 2, 0x03F3, 0x03F1
+_EMBEDDED, _ABOUT, _SCHEME, _COMMENT, _STRING = (0x0409, 0x0FCC), 0x03EF, 0x07F0, 0x2EE0, 0x0FBA
+_SHAPE, _TEXT_BOX, _ANCHOR, _OUTLINE_TEXT = 0xF004, 0xF00D, 0xF00F, 0x0F9E
+_HAS_SHAPES, _HAS_SCHEME, _HAS_BACKGROUND = 1, 2, 4  # of its master
 _FURNITURE = range(7, 11)  # the date, slide number, footer and header
 _FIELDS = (0x0FD8, *range(0x0FF7, 0x0FFB))
 _TITLE_KINDS = (0, 6)
-_MAX_DEPTH = 32
+_MAX_DEPTH = 8
 
 Text = list[Record]
 
 
-def read_slides(data: bytes, findings: Findings, maker: SpanMaker) -> list[Slide]:
+def read(data: bytes, context: Context) -> list[Block]:
     container = Compound(data)
     user = container.read("Current User")
     if user[12:16] == _ENCRYPTED_TOKEN:
         raise encrypted()
-    container.describe(findings)
-    directory = Directory(container.read("PowerPoint Document"), unpack_from("<I", user, 16)[0])
-    document = directory[directory.document_id]
-    if any(document.find(_OBJECTS, _EMBEDDED)):
-        findings.not_read(OBJECTS)
-    shapes = _Shapes(document, findings, maker)
+    container.describe(context)
+    saved = Directory(container.read("PowerPoint Document"), unpack_from("<I", user, 16)[0])
+    document = saved[saved.document_id]
+    if any(document.find(*_EMBEDDED)):
+        context.not_read(OBJECTS)
+    masters = {entry.number(12): saved[entry.number()] for entry, _ in _entries(document, _MASTERS)}
+    pages = _Pages(Texts(document, context), masters, context)
     notes: dict[int, list[Block]] = {}
     for entry, outline in _entries(document, _NOTES):
-        page = directory[entry.number()]
-        for owner in page.find(_NOTES_OWNER):
-            notes[owner.number()] = shapes.blocks(page, outline)
-    return [
-        Slide(shapes.blocks(directory[entry.number()], outline), notes.pop(entry.number(12), []))
-        for entry, outline in _entries(document, _SLIDES)
-    ]
-
-
-def _addresses(document: Record) -> Iterator[tuple[int, str]]:
-    for link in document.find(_OBJECTS, _LINK):
-        targets = [text for text in link.children(_STRING) if text.instance == _TARGET]
-        for key, target in zip(link.children(_LINK_ID), targets, strict=False):
-            yield key.number(), str(target.body, "utf-16-le", "replace")
+        for owner in (page := saved[entry.number()]).find(_NOTES_OWNER):
+            notes[owner.number()] = pages.blocks(page, outline)
+    blocks: list[Block] = []
+    for entry, outline in _entries(document, _SLIDES):
+        blocks += [*pages.blocks(saved[entry.number()], outline), PageMarker(0)]
+        blocks += [Quote(said)] if (said := notes.pop(entry.number(12), None)) else []
+    return blocks
 
 
 def _entries(document: Record, instance: int) -> Iterator[tuple[Record, list[Text]]]:
     """Each slide's entry in the list, and the texts of its placeholders, which follow it there."""
-    for listing in document.children(_LIST):
+    for listing in document.find(_LIST):
         if listing.instance == instance:
-            for entry, *rest in _split(list(listing.children()), _ENTRY):
+            for entry, *rest in _split(list(listing.find()), _ENTRY):
                 yield entry, _split(rest, TEXT_HEADER)
 
 
 def _split(records: list[Record], opening: int) -> list[list[Record]]:
-    parts: list[list[Record]] = []
-    for record in records:
-        if record.kind == opening:
-            parts.append([])
-        if parts:
-            parts[-1].append(record)
-    return parts
+    starts = [at for at, record in enumerate(records) if record.kind == opening]
+    return [records[start:end] for start, end in pairwise([*starts, len(records)])]
 
 
-class _Shapes:
-    def __init__(self, document: Record, findings: Findings, maker: SpanMaker) -> None:
-        self._addresses = dict(_addresses(document))
-        names = (str(font.body[:64], "utf-16-le", "replace") for font in document.find(*_FONTS))
-        self._fonts = dict(enumerate(name.partition("\0")[0] for name in names))
-        self._findings, self._maker = findings, maker
-        self._places = Budget(MAX_CELLS, "table cells")
+class _Pages:
+    def __init__(self, texts: Texts, masters: dict[int, Record], context: Context) -> None:
+        self._texts, self._masters, self._context = texts, masters, context
         self._outline: dict[int, Text] = {}
+        self._drawn = {id(master): shapes_of(master) for master in masters.values()}
+        self._fill = UNKNOWN
 
     def blocks(self, page: Record, outline: list[Text]) -> list[Block]:
         self._outline = dict(enumerate(outline))
-        blocks = [b for group in page.find(*_DRAWING, _GROUP) for b in self._shape(group, 0)[1]]
-        return blocks + [block for text in self._outline.values() for block in self._prose(text)]
+        schemes = self._lineage(page, _HAS_SCHEME)[-1].find(_SCHEME)
+        self._texts.scheme = next((bytes(it.body[:32]) for it in schemes if it.instance == 1), b"")
+        background = next(self._lineage(page, _HAS_BACKGROUND)[-1].find(*DRAWING, _SHAPE), None)
+        self._fill = self._texts.colour(Shape(background).fill or -1 if background else -1)
+        own = shapes_of(page)
+        drawn = [own, *(self._drawn[id(it)] for it in self._lineage(page, _HAS_SHAPES)[1:])]
+        painted = list(filter(self._is_painted, chain(*drawn)))[: MAX_ORDERED + 2]
+        for shape in own:
+            # A master's placeholder passes its fill on to shapes that may stand anywhere.
+            others = [None if it.role else it.area for it in painted if it is not shape]
+            shape.has_ground = may_overlap(shape.area, others)
+        blocks = self._ordered(own)
+        for text in self._outline.values():
+            blocks += _prose(text, self._texts.lines(text))
+        said = (text.text() for text in page.find(*TAGS, _COMMENT, _STRING) if text.instance == 1)
+        cited = "".join(self._context.comment("", text) for text in said)
+        return blocks + self._context.paragraphs([cited])
 
-    def _shape(self, shape: Record, depth: int) -> tuple[Box | None, list[Block]]:
-        """Its place and content. A group of shapes is described by its first member."""
-        if depth > _MAX_DEPTH:
-            raise damaged("its shapes are nested too deeply")
-        members = list(shape.children()) if shape.kind == _GROUP else []
-        parts = _parts([*members, shape][0])
-        lists = [parts[kind] for kind in _OPTIONS if kind in parts]
-        options = [option for one in lists for option in shape_options(one.body, one.instance)]
-        if not members:
-            blocks = self._prose(self._text(parts))
-            blocks = blocks or self._maker.paragraphs(word_art(dict(options)).splitlines())
-        elif _has(options, *_IS_TABLE):
-            blocks = list(self._table(members[1:]))
+    def _lineage(self, page: Record, switch: int) -> list[Record]:
+        """The page, and the masters that it follows in this respect."""
+        pages = [page]
+        for _ in range(2):
+            about = next(pages[-1].find(_ABOUT), None)
+            if about and about.number(20) & switch and about.number(12) in self._masters:
+                pages.append(self._masters[about.number(12)])
+        return pages
+
+    def _is_painted(self, shape: Shape) -> bool:
+        """In another colour than the slide's."""
+        if shape.members:
+            return any(map(self._is_painted, shape.members))
+        return bool(shape.fill) and not blends_in(self._texts.colour(shape.fill), self._fill)
+
+    def _ordered(self, shapes: list[Shape]) -> list[Block]:
+        placed = [(shape.box, blocks) for shape in shapes if (blocks := self._shape(shape))]
+        return list(chain(*in_reading_order(placed)))
+
+    def _shape(self, shape: Shape) -> list[Block]:
+        has_ground = shape.has_ground or (not shape.is_table and self._is_painted(shape))
+        for member in shape.members:
+            member.has_ground = has_ground
+        if shape.members:
+            blocks = list(
+                self._table(shape.members) if shape.is_table else self._ordered(shape.members)
+            )
         else:
-            inner = [self._shape(one, depth + 1) for one in members]
-            blocks = list(chain(*in_reading_order([one for one in inner if one[1]])))
-        is_hidden = _has(options, *_IS_HIDDEN)
-        if is_hidden and blocks:
-            self._findings.hidden_text()
-        return _box(parts.get(_PLACE)), [] if is_hidden else blocks
+            blocks = _prose(text := self._text(shape), self._lines(shape, text))
+            blocks = blocks or self._context.paragraphs(shape.word_art.splitlines())
+            blocks += [Paragraph([it]) for it in self._context.image(shape.description, None, None)]
+        if blocks and shape.is_hidden:
+            self._context.warn(*HIDDEN_TEXT)
+        return [] if shape.is_hidden else blocks
 
-    def _text(self, parts: dict[int, Record]) -> Text:
-        records = list(parts[_TEXT_BOX].children()) if _TEXT_BOX in parts else []
+    def _text(self, shape: Shape) -> Text:
+        records = list(shape.find(_TEXT_BOX))
         if records and records[0].kind == _OUTLINE_TEXT:
             return self._outline.pop(records[0].number(), [])
-        roles = parts[_CLIENT].children(_PLACEHOLDER) if _CLIENT in parts else ()
-        if any(role.body[4] in _FURNITURE for role in roles) or _is_lone_field(records):
+        # The slide number or date is stored as a "*", with a record that says which.
+        is_star = any(bytes(record.body[:3]) in (b"*", b"*\0") for record in records)
+        if shape.role in _FURNITURE or (is_star and any(one.kind in _FIELDS for one in records)):
             return []
         return next(iter(_split(records, TEXT_HEADER)), [])
 
-    def _lines(self, text: Text) -> list[Line]:
-        return list(lines_of(text, self._addresses, self._fonts, self._maker)) if text else []
+    def _lines(self, shape: Shape, text: Text) -> Iterator[Line]:
+        fill = UNKNOWN if shape.has_ground or self._is_painted(shape) else self._fill
+        return self._texts.lines(text, fill, shape.numbering)
 
-    def _prose(self, text: Text) -> list[Block]:
-        lines = self._lines(text)
-        if lines and text[0].number() in _TITLE_KINDS:
-            spans = joined([line.spans for line in lines], " ")
-            return [Heading(2, [s._replace(text=s.text.replace("\n", " ")) for s in spans])]
-        blocks: list[Block] = []
-        for spans, depth in lines:
-            _add_line(blocks, spans, depth if depth is None else min(depth, _MAX_DEPTH))
-        return blocks
-
-    def _table(self, shapes: list[Record]) -> Iterator[Block]:
+    def _table(self, shapes: list[Shape]) -> Iterator[Block]:
         """A table is a group of text boxes, whose corners give their rows and columns."""
-        cells = [
-            (unpack_from("<4i", parts[_ANCHOR].body), joined([line.spans for line in lines], "\n"))
-            for parts in map(_parts, shapes)
-            if _ANCHOR in parts and (lines := self._lines(self._text(parts)))
-        ]
-        rows: Rows = {top: {} for top in sorted({corners[1] for corners, _ in cells})}
+        rows: Rows = {}
         merged = {}
-        for (left, top, right, bottom), spans in cells:
-            rows[top][left], merged[top, left] = Cell(spans), (bottom - 1, right - 1)
+        for shape in (shape for shape in shapes if _ANCHOR in shape.parts):
+            left, top, right, bottom = unpack_from("<4i", shape.parts[_ANCHOR].body)
+            if lines := [line.spans for line in self._lines(shape, self._text(shape))]:
+                rows.setdefault(top, {})[left] = Cell(joined(lines, "\n"))
+                merged[top, left] = bottom - 1, right - 1
         if rows:
-            yield table_of(rows, merged, True, self._places)
+            yield table_of(dict(sorted(rows.items())), merged, True, self._context.places)
 
 
-def _parts(shape: Record) -> dict[int, Record]:
-    return {part.kind: part for part in shape.children()}
-
-
-def _box(place: Record | None) -> Box | None:
-    if place is None:
-        return None
-    top, left, right, bottom = unpack_from("<4h" if len(place.body) == 8 else "<4i", place.body)
-    return left, top, right - left, bottom - top
-
-
-def _is_lone_field(text: Text) -> bool:
-    """The slide number or date is stored as a "*", with a record that says which."""
-    is_star = any(bytes(record.body[:3]) in (b"*", b"*\0") for record in text)
-    return is_star and any(record.kind in _FIELDS for record in text)
-
-
-def _has(options: list[tuple[int, int | bytes]], wanted: int, bits: int) -> bool:
-    return any(key == wanted and isinstance(it, int) and it & bits == bits for key, it in options)
-
-
-def _add_line(blocks: list[Block], spans: list[Span], depth: int | None) -> None:
-    last = blocks[-1] if blocks else None
-    if depth is None:
-        blocks.append(Paragraph(spans))
-    elif not isinstance(last, ItemList):
-        blocks.append(ItemList([Item(None, [Paragraph(spans)])]))
-    elif depth:
-        _add_line(last.items[-1].blocks, spans, depth - 1)
-    else:
-        last.items.append(Item(None, [Paragraph(spans)]))
+def _prose(text: Text, lines: Iterable[Line]) -> list[Block]:
+    if text and text[0].number() in _TITLE_KINDS:
+        return [title(2, spans)] if (spans := joined([line.spans for line in lines], " ")) else []
+    blocks: list[Block] = []
+    for spans, depth, first in lines:
+        inner = blocks
+        for _ in range(min(depth or 0, _MAX_DEPTH)):
+            inner = (
+                inner[-1].items[-1].blocks if inner and isinstance(inner[-1], ItemList) else inner
+            )
+        if depth is None:
+            blocks.append(Paragraph(spans))
+            continue
+        last = inner[-1] if inner else None
+        if not isinstance(last, ItemList) or (last.items[0].number is None) != (first is None):
+            inner.append(last := ItemList([]))
+        last.items.append(Item(first and first + len(last.items), [Paragraph(spans)]))
+    return blocks

@@ -1,28 +1,32 @@
 """The sheets of an ODS file, read a row at a time. Its cells store their text as it is shown."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from operator import itemgetter
 
 from plainpage.formats.office import odf
-from plainpage.formats.office.findings import OBJECTS, Findings
-from plainpage.formats.office.looks import UNKNOWN, Look, is_plain
+from plainpage.formats.office.context import OBJECTS, Context
+from plainpage.formats.office.elements import Element, attribute, name_of, text_of
+from plainpage.formats.office.looks import UNKNOWN, is_plain
 from plainpage.formats.office.odf import TABLE, TEXT, count
-from plainpage.formats.office.package import Element, Package, attribute, name_of, resolve, text_of
+from plainpage.formats.office.package import Package
 from plainpage.formats.office.problems import MAX_CELLS, MAX_WORKBOOK_NODES, Budget
-from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Sheet, Value, Workbook
+from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Sheet, lay_out
+from plainpage.model.tree import Block
 
 _PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
+# A sheet's conditional formats are its last part, but decide what is seen of its cells.
+_SHEET_END = re.compile(rb":conditional-formats>|:table>")
 
 
-def read_sheets(data: bytes, findings: Findings) -> Workbook:
+def read(data: bytes, context: Context) -> list[Block]:
     package = Package(data, MAX_WORKBOOK_NODES)
-    odf.describe(package, findings)
-    styles = odf.Styles(package, findings)
-    reader = _RowReader(package, styles, findings)
-    sheets, sheet, down, across = [], Sheet(""), 0, 0
-    for element in package.stream("content.xml", "style", "table", "table-column", "table-row"):
+    styles, content = odf.Styles(package, context), package.read("content.xml")
+    reader, tags = _RowReader(package, styles), ("style", "table", "table-column", "table-row")
+    ends = b"".join(_SHEET_END.findall(content)).split(b":table>")
+    sheets, sheet, down, across = [], Sheet("", context, has_backdrop=bool(ends.pop(0))), 0, 0
+    for element in package.stream("content.xml", *tags, data=content):
         visibility = element.get(f"{TABLE}visibility", "visible")
         is_folded = visibility == "collapse" and name_of(element.getparent()).endswith("-group")
         is_hidden = visibility != "visible" and not is_folded
@@ -37,30 +41,30 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
                 reader.columns.append((across, attribute(element, "default-cell-style-name")))
                 across = end
             case "table-row":
-                rows = range(down, down + count(element, "rows-repeated"))
+                rows = range(down, down := down + count(element, "rows-repeated"))
                 if reader.read(sheet, element, rows) and is_hidden:
                     sheet.hidden_rows.update(rows)
-                down = rows.stop
             case "table":
-                sheet.name = attribute(element, "name")
-                look = styles.of(element)
+                sheet.name, look = attribute(element, "name"), styles.of(element)
                 sheet.is_hidden, reader.columns = bool(look.get("hidden")), [(0, "")]
                 sheet.running = styles.running.get(look.get("master-page-name", ""), sheet.running)
-                sheet.has_backdrop = element.find("{*}conditional-formats") is not None
                 for shapes in element.iterchildren(f"{TABLE}shapes"):
                     reader.take_shapes(sheet, shapes)
                 # The others are cached copies of other files' sheets.
                 if element.find(f"{TABLE}table-source") is None or not sheet.is_hidden:
                     sheets.append(sheet)
-                sheet, down, across = Sheet(""), 0, 0
-    return Workbook(sheets)
+                sheet, down, across = (
+                    Sheet("", context, has_backdrop=bool(ends and ends.pop(0))),
+                    0,
+                    0,
+                )
+    return lay_out(sheets, context)
 
 
 class _RowReader:
-    def __init__(self, package: Package, styles: odf.Styles, findings: Findings) -> None:
+    def __init__(self, package: Package, styles: odf.Styles) -> None:
         self.columns = [(0, "")]  # where each stretch begins, and the style of its cells
         self._package, self._styles = package, styles
-        self._findings = findings
         self._cells = Budget(MAX_CELLS, "cells")
 
     def read(self, sheet: Sheet, row: Element, rows: range) -> bool:
@@ -68,15 +72,8 @@ class _RowReader:
         across, before = 0, self._cells.spent
         for cell in row.iterchildren(f"{TABLE}table-cell", f"{TABLE}covered-table-cell"):
             columns = range(across, across := across + count(cell, "columns-repeated"))
-            if name_of(cell) != "table-cell":
-                continue
             place = rows.start, columns.start
-            _, style = self.columns[bisect_right(self.columns, place[1], key=itemgetter(0)) - 1]
-            look = self._styles.named(cell.get(f"{TABLE}style-name", style))
-            text = self._value([one for one in cell if one.tag in _PARAGRAPHS], look)
-            if len(cell) > 1 or not text:
-                text = self._unusual(sheet, cell, text, place)
-            if not text:
+            if name_of(cell) != "table-cell" or not (text := self._text(sheet, cell, place)):
                 continue
             self._cells.spend(len(rows) * len(columns))
             for down in rows:
@@ -84,45 +81,38 @@ class _RowReader:
             height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
             if height * width > 1:
                 sheet.merged[place] = rows.start + height - 1, columns.start + width - 1
-            links = cell.iter(f"{TEXT}a") if len(cell) > 1 or isinstance(text, list) else ()
-            addresses = [attribute(link, "href") for link in links]
-            if len(addresses) == 1:
-                sheet.links[place] = addresses[0]
-            else:
-                self._findings.addresses += addresses
         return self._cells.spent > before
 
-    def _unusual(self, sheet: Sheet, cell: Element, text: Value, place: tuple[int, int]) -> Value:
-        """Take a cell's comment and shapes, and find its value if it stores no text."""
-        for child in cell.iterchildren("{*}*"):
-            if name_of(child) == "annotation":
-                sheet.comments[place] = odf.comment_mark(child, self._findings)
-            elif not child.tag.startswith(TEXT):
-                self.take_shapes(sheet, child)
-        if text or cell.find(f"{TEXT}p") is not None:
-            return text
-        return next(filter(None, (attribute(cell, name) for name in _VALUES)), "")
+    def _text(self, sheet: Sheet, cell: Element, place: tuple[int, int]) -> str:
+        """With the mark of its comment. Its links and shapes go to the sheet."""
+        _, style = self.columns[bisect_right(self.columns, place[1], key=itemgetter(0)) - 1]
+        look = self._styles.named(cell.get(f"{TABLE}style-name", style))
+        lines, links, comments = [], [], ""
+        for part in cell:
+            if part.tag in _PARAGRAPHS and not len(part) and is_plain(*look.items()):
+                lines.append(part.text or "")
+            elif part.tag in _PARAGRAPHS:
+                self._styles.mark(part, look | {"fill": UNKNOWN} if sheet.has_backdrop else look)
+                lines.append(odf.spaced_text(part))
+                links += part.iter(f"{TEXT}a")
+            elif name_of(part) == "annotation":
+                comments += odf.comment_mark(part, sheet.context)
+            elif not str(part.tag).startswith(TEXT):
+                self.take_shapes(sheet, part)
+        for link in links:
+            if links[1:]:
+                sheet.context.link(attribute(link, "href"), text_of(link))
+            else:
+                sheet.links[place] = attribute(link, "href")
+        values = filter(None, (attribute(cell, name) for name in _VALUES))
+        return ("\n".join(lines) if lines else next(values, "")) + comments
 
     def take_shapes(self, sheet: Sheet, shapes: Element) -> None:
         self._styles.mark(shapes, {"fill": UNKNOWN})
         sheet.text_boxes += map(odf.spaced_text, shapes.iter(f"{TEXT}p"))
         for embedded in shapes.iter("{*}object", "{*}object-ole", "{*}control"):
-            name = resolve("", f"{attribute(embedded, 'href')}/content.xml")
-            if name != "content.xml" and self._package.has(name):
+            if name := odf.embedded_part(embedded, self._package):
                 titles = self._package.tree(name).iterfind(f".//{{*}}title/{TEXT}p")
                 sheet.text_boxes.append(f"Chart: {'; '.join(map(text_of, titles)) or 'untitled'}")
             else:
-                self._findings.not_read(OBJECTS)
-
-    def _value(self, paragraphs: list[Element], look: Look) -> Value:
-        if not any(map(len, paragraphs)) and is_plain(*look.items()):
-            return "\n".join([paragraph.text or "" for paragraph in paragraphs])
-        runs = [run for one in paragraphs for run in [("\n", {}), *self._runs(one, look)]]
-        return [run for run in runs[1:] if run[0]]
-
-    def _runs(self, element: Element, look: Look) -> Iterator[tuple[str, Look]]:
-        look = look | self._styles.of(element)
-        yield odf.GAPS.get(element.tag) or element.text or "", look
-        for child in element:
-            yield from self._runs(child, look)
-            yield child.tail or "", look
+                sheet.context.not_read(OBJECTS)

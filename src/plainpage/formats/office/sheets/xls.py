@@ -7,25 +7,24 @@ from typing import Any
 
 import xlrd
 
-from plainpage.formats.office import marks
 from plainpage.formats.office.compound import Compound
-from plainpage.formats.office.findings import Findings
-from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, is_plain
+from plainpage.formats.office.context import Context
+from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain
 from plainpage.formats.office.problems import MAX_CELLS, Budget, damaged, encrypted
-from plainpage.formats.office.sheets.sheet import Number, Sheet, Value, Workbook, header_text
+from plainpage.formats.office.sheets.sheet import Sheet, Value, header_text, lay_out
+from plainpage.model.tree import Block
 
-_SHIFTS = {1: marks.RAISED, 2: marks.LOWERED}
 _BEGIN, _END, _HEADER, _FOOTER = 0x809, 0x0A, 0x14, 0x15
 _PASSWORD, _OBJECT, _LINK = 0x2F, 0x5D, 0x1B8
 _BACKDROPS = (0xE9, 0x1B0, 0x872, 0x879)  # a picture, a table, and conditional formats
 _CHART_OR_TEXT = (0x05, 0x06, 0x0B, 0x1E)  # kinds of object, with the check box
 
 
-def read_sheets(data: bytes, findings: Findings) -> Workbook:
+def read(data: bytes, context: Context) -> list[Block]:
     container = Compound(data)
     stream = bytearray(container.read("Workbook" if container.has("Workbook") else "Book"))
-    backdrops = _check_records(stream, findings)
-    container.describe(findings)
+    backdrops = _check_records(stream, context)
+    container.describe(context)
     cells, sheets = Budget(MAX_CELLS, "cells"), []
     try:
         book = xlrd.open_workbook(
@@ -35,19 +34,22 @@ def read_sheets(data: bytes, findings: Findings) -> Workbook:
             ragged_rows=True,
             on_demand=True,
         )
-        codes = {stated.format_key: stated.format_str for stated in book.format_list}
-        for index in range(book.nsheets):
-            sheets.append(_sheet(book.sheet_by_index(index), codes, findings, cells))
-            sheets[-1].has_backdrop = book._sh_abs_posn[index] in backdrops
+        styles = _styles(book)
+        for index, start in enumerate(book._sh_abs_posn):
+            source = book.sheet_by_index(index)
+            sheet = Sheet(
+                source.name, context, source.visibility, book.datemode, start in backdrops
+            )
+            sheets.append(sheet if sheet.is_hidden else _filled(sheet, source, styles, cells))
             book.unload_sheet(index)
     except xlrd.XLRDError as problem:
         raise damaged(str(problem)) from None
     except (AssertionError, AttributeError, TypeError, xlrd.formula.FormulaError):
         raise damaged("a sheet's records contradict each other") from None
-    return Workbook(sheets, bool(book.datemode))
+    return lay_out(sheets, context)
 
 
-def _check_records(stream: bytearray, findings: Findings) -> set[int]:
+def _check_records(stream: bytearray, context: Context) -> set[int]:
     """Sees to what xlrd skips or trusts, and returns where the sheets with a backdrop begin."""
     backdrops, begin, at, depth, is_excel_97 = set(), 0, 0, 0, stream[4:6] == b"\0\6"
     while at + 4 <= len(stream):
@@ -57,10 +59,10 @@ def _check_records(stream: bytearray, findings: Findings) -> set[int]:
         if kind == _PASSWORD:
             raise encrypted()
         if kind == _OBJECT and stream[at + 4] in _CHART_OR_TEXT:
-            findings.not_read("Charts and shapes were not read. They are read in an XLSX file.")
+            context.not_read("Charts and shapes were not read. They are read in an XLSX file.")
         elif kind in (_HEADER, _FOOTER) and size and is_excel_97:
             text = xlrd.biffh.unpack_unicode(bytes(stream[at : at + size]), 0)
-            findings.running[kind == _FOOTER].append(header_text(text))
+            context.running[kind == _FOOTER].append(header_text(text))
         elif kind == _LINK:  # xlrd would list it for each cell of its range
             top, left = unpack_from("<H2xH", stream, at)
             pack_into("<4H", stream, at, top, top, left, left)
@@ -72,24 +74,29 @@ def _check_records(stream: bytearray, findings: Findings) -> set[int]:
     return backdrops
 
 
-def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget) -> Sheet:
-    sheet = Sheet(source.name, is_hidden=bool(source.visibility))
-    if sheet.is_hidden:
-        return sheet
-    looks = {}
-    for at, style in enumerate(source.book.xf_list):
-        look, ground = _look(source.book, style.font_index), style.background
-        is_white = ground.fill_pattern == 1 and _colour(source.book, ground.pattern_colour_index)
-        if ground.fill_pattern or not is_plain(*look.items()):
-            looks[at] = look | {"fill": UNKNOWN if ground.fill_pattern and not is_white else ""}
+def _styles(book: Any) -> list[tuple[str | int, Look]]:
+    """The number format and the look of each."""
+    codes, styles = {stated.format_key: stated.format_str for stated in book.format_list}, []
+    for style in book.xf_list:
+        look, ground = _look(book, style.font_index), style.background
+        is_white = ground.fill_pattern == 1 and _colour(book, ground.pattern_colour_index)
+        if ground.fill_pattern and not is_white:
+            look["fill"] = UNKNOWN
+        look = {} if is_plain(*look.items()) and "fill" not in look else look
+        styles.append((codes.get(style.format_key, style.format_key), look))
+    return styles
+
+
+def _filled(
+    sheet: Sheet, source: Any, styles: list[tuple[str | int, Look]], cells: Budget
+) -> Sheet:
     for down in range(source.nrows):
         kinds = source.row_types(down)
         for across, kind in compress(enumerate(kinds), kinds):
             if kind != xlrd.XL_CELL_BLANK:
                 cells.spend(1)
-                sheet.rows[down][across] = _value(source, codes, down, across)
-                if look := looks.get(source.cell_xf_index(down, across), {}):
-                    sheet.looks[down, across] = look
+                style = styles[source.cell_xf_index(down, across)]
+                sheet.rows[down][across] = sheet.shown(_value(source, kind, down, across), *style)
     hidden = (sheet.hidden_rows, source.rowinfo_map), (sheet.hidden_columns, source.colinfo_map)
     for found, lines in hidden:
         found.update(at for at, line in lines.items() if line.hidden and not line.outline_level)
@@ -100,7 +107,7 @@ def _sheet(source: Any, codes: dict[int, str], findings: Findings, cells: Budget
             fragment = f"#{link.textmark}" if link.textmark else ""
             sheet.links[link.frowx, link.fcolx] = link.url_or_path + fragment
     for place, note in source.cell_note_map.items():
-        sheet.comments[place] = findings.comment("", note.text)
+        sheet.comment(place, sheet.context.comment("", note.text))
     return sheet
 
 
@@ -108,7 +115,7 @@ def _look(book: Any, index: int) -> Look:
     if index >= len(book.font_list):
         return {}
     font = book.font_list[index]
-    look = {"shift": _SHIFTS.get(font.escapement, ""), "struck": "on" * font.struck_out}
+    look = {"shift": SHIFTS.get(font.escapement, ""), "struck": "on" * font.struck_out}
     return look | {"font": font.name, "color": _colour(book, font.colour_index)}
 
 
@@ -117,18 +124,16 @@ def _colour(book: Any, index: int) -> str:
     return WHITE if book.colour_map.get(index) == (255, 255, 255) else ""
 
 
-def _value(source: Any, codes: dict[int, str], down: int, across: int) -> Value:
-    book, kind = source.book, source.cell_type(down, across)
+def _value(source: Any, kind: int, down: int, across: int) -> Value:
     value = source.cell_value(down, across)
     if kind == xlrd.XL_CELL_BOOLEAN:
         return "TRUE" if value else "FALSE"
     if kind == xlrd.XL_CELL_ERROR:
         return str(xlrd.error_text_from_code.get(value, "#N/A"))
     if kind != xlrd.XL_CELL_TEXT:
-        key = book.xf_list[source.cell_xf_index(down, across)].format_key
-        return Number(value, codes.get(key, key))
+        return float(value)
     if not (runs := source.rich_text_runlist_map.get((down, across))):
         return str(value)
     edges = pairwise([*runs, (len(value), 0)])
-    styled = [(value[start:end], _look(book, font)) for (start, font), (end, _) in edges]
+    styled = [(value[start:end], _look(source.book, font)) for (start, font), (end, _) in edges]
     return [(value[: runs[0][0]], {}), *styled]

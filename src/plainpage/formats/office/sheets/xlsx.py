@@ -4,35 +4,19 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from plainpage.formats.office import marks
-from plainpage.formats.office.drawingml import mark_runs, theme_colours
-from plainpage.formats.office.findings import OBJECTS, Findings
+from plainpage.formats.office.context import OBJECTS, Context
+from plainpage.formats.office.drawingml import mark_runs, name_in, paragraphs_of, theme_colours
+from plainpage.formats.office.elements import Element, attribute, name_of
 from plainpage.formats.office.grid import Place
-from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, is_plain
-from plainpage.formats.office.package import (
-    Element,
-    Package,
-    Relation,
-    attribute,
-    name_of,
-    paragraphs_of,
-    targets,
-)
+from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain
+from plainpage.formats.office.package import Package, Relation, targets
 from plainpage.formats.office.problems import MAX_CELLS, MAX_WORKBOOK_NODES, Budget, damaged
-from plainpage.formats.office.sheets.sheet import (
-    MAX_COLUMNS,
-    Number,
-    Runs,
-    Sheet,
-    Value,
-    Workbook,
-    header_text,
-)
+from plainpage.formats.office.sheets.sheet import MAX_COLUMNS, Sheet, Value, header_text, lay_out
 from plainpage.model.errors import Code, Error
+from plainpage.model.tree import Block
 
 _TRUE = ("1", "true")
 _READ = ("row", "col", "mergeCell", "hyperlink", "headerFooter", "controls", "oleObjects")
-_BACKDROPS = ("conditionalFormatting", "tablePart", "picture")
 _THEME_ORDER = {"0": "lt1", "1": "dk1", "2": "lt2", "3": "dk2"}
 _SWITCHES = {"even": "differentOddEven", "first": "differentFirst"}
 _DIGITS = "0123456789"
@@ -40,37 +24,34 @@ _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.I)
 
 
-def read_sheets(data: bytes, findings: Findings) -> Workbook:
+def read(data: bytes, context: Context) -> list[Block]:
     package = Package(data, MAX_WORKBOOK_NODES)
-    findings.describe_from(*package.properties())
-    main = package.main_part()
-    if main.endswith(".bin"):
+    if (main := package.main_part(context)).endswith(".bin"):
         message = "The workbook is in the binary format XLSB, which is not read. Save it as XLSX."
         raise Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
     book, relations = package.tree(main), package.relations(main)
-    reader, sheets = _SheetReader(package, relations, findings), []
     # Programs that cannot calculate save a 0 for each formula, and ask for this.
-    reader.is_stale = any(one.get("fullCalcOnLoad") in _TRUE for one in book.iter("{*}calcPr"))
+    is_stale = any(one.get("fullCalcOnLoad") in _TRUE for one in book.iter("{*}calcPr"))
+    from_1904 = any(one.get("date1904") in _TRUE for one in book.iter("{*}workbookPr"))
+    reader, sheets = _SheetReader(package, relations, is_stale), []
     for entry in book.iterfind("{*}sheets/{*}sheet"):
-        sheet = Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
+        is_hidden = entry.get("state", "visible") != "visible"
+        sheet = Sheet(entry.get("name", ""), context, is_hidden, from_1904)
         sheets.append(sheet)
         if not sheet.is_hidden:
             if (relation := relations.get(attribute(entry, "id"))) is None:
                 raise damaged(f'its sheet "{sheet.name}" is missing')
             reader.read(sheet, relation.target)
-    return Workbook(sheets, any(p.get("date1904") in _TRUE for p in book.iter("{*}workbookPr")))
+    return lay_out(sheets, context)
 
 
 class _SheetReader:
-    def __init__(self, package: Package, shared: dict[str, Relation], findings: Findings) -> None:
-        self.is_stale = False
-        self._package = package
-        self._findings = findings
+    def __init__(self, package: Package, shared: dict[str, Relation], is_stale: bool) -> None:
+        self._package, self._is_stale = package, is_stale
         self._cells = Budget(MAX_CELLS, "cells")
         self._theme = theme_colours(package, shared)
         self._palette = {"1": WHITE, "9": WHITE}
-        self._codes: dict[str, str | int] = {}
-        self._looks: dict[str, Look] = {}
+        self._styles: dict[str, tuple[str | int, Look]] = {}  # a number format and a look
         for styles in map(package.tree, targets(shared, "styles")):
             if own := styles.findall("{*}colors/{*}indexedColors/*"):
                 self._palette = {str(at): self._colour(one) for at, one in enumerate(own)}
@@ -79,13 +60,10 @@ class _SheetReader:
             fonts = dict(enumerate(map(self._look, styles.iterfind("{*}fonts/{*}font"))))
             fills = dict(enumerate(map(self._fill, styles.iterfind("{*}fills/{*}fill"))))
             for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-                known_as = style.get("numFmtId", "0")
-                self._codes[str(at)] = custom.get(known_as) or int(known_as)
-                look = fonts.get(int(style.get("fontId", 0)), {})
-                if (fill := fills.get(int(style.get("fillId", 0)), "")) or not is_plain(
-                    *look.items()
-                ):
-                    self._looks[str(at)] = look | {"fill": fill}
+                look, code = fonts.get(int(style.get("fontId", 0)), {}), style.get("numFmtId", "0")
+                fill = fills.get(int(style.get("fillId", 0)), "")
+                look = look | {"fill": fill} if fill or not is_plain(*look.items()) else {}
+                self._styles[str(at)] = custom.get(code) or int(code), look
         self._strings = [
             self._rich_text(item)
             for name in filter(package.has, targets(shared, "sharedStrings"))
@@ -93,9 +71,10 @@ class _SheetReader:
         ]
 
     def read(self, sheet: Sheet, part: str) -> None:
-        relations, down = self._package.relations(part), -1
-        sheet.has_backdrop = bool(targets(relations, "pivotTable"))
-        for element in self._package.stream(part, *_READ, *_BACKDROPS):
+        relations, data, down = self._package.relations(part), self._package.read(part), -1
+        grounds = targets(relations, "pivotTable", "table", "image")
+        sheet.has_backdrop = bool(grounds) or b"conditionalFormatting" in data
+        for element in self._package.stream(part, *_READ, data=data):
             match name_of(element):
                 # The corner of a control or a picture has a row and a column too.
                 case "row" if name_of(element.getparent()) == "sheetData":
@@ -121,14 +100,12 @@ class _SheetReader:
                         if not switch or element.get(switch) in _TRUE:
                             sheet.running["Footer" in one.tag].append(header_text(one.text or ""))
                 case "controls" | "oleObjects":
-                    self._findings.not_read(OBJECTS)
-                case name if name in _BACKDROPS:
-                    sheet.has_backdrop = True
+                    sheet.context.not_read(OBJECTS)
         for place, text in self._comments(relations).items():
-            sheet.comments[_place(place)] = self._findings.comment("", text)
+            sheet.comment(_place(place), sheet.context.comment("", text))
         for drawing in filter(self._package.has, targets(relations, "drawing")):
             for shape in self._package.stream(drawing, "txBody"):
-                mark_runs(shape, self._findings)
+                mark_runs(shape, sheet.context)
                 sheet.text_boxes.append("\n".join(paragraphs_of(shape)))
             charts = targets(self._package.relations(drawing), "chart", "chartEx")
             sheet.text_boxes += map(_caption, map(self._package.tree, charts))
@@ -138,9 +115,8 @@ class _SheetReader:
         plain, threads = {}, defaultdict(list)
         for part in map(self._package.tree, targets(relations, "comments", "threadedComment")):
             for comment in part.iter("{*}comment"):
-                plain[comment.get("ref", "")] = _unescaped(
-                    "".join(comment.itertext("{*}t", with_tail=False))
-                )
+                text = "".join(comment.itertext("{*}t", with_tail=False))
+                plain[comment.get("ref", "")] = _unescaped(text)
             for comment in part.iter("{*}threadedComment"):
                 threads[comment.get("ref", "")].append(comment.findtext("{*}text", ""))
         return plain | {place: "\n".join(texts) for place, texts in threads.items()}
@@ -150,11 +126,10 @@ class _SheetReader:
         for cell in row:
             reference = cell.get("r")
             across = _column(reference.rstrip(_DIGITS)) if reference else across + 1
-            if len(cell) and (value := self._value(cell, sheet, (down, across))):
-                sheet.rows[down][across] = value
+            if len(cell) and (value := self._value(cell, sheet, (down, across))) != "":
+                code, look = self._styles.get(cell.get("s", "0")) or (0, {})
+                sheet.rows[down][across] = sheet.shown(value, code, look)
                 filled += 1
-                if look := self._looks.get(cell.get("s", "0")):
-                    sheet.looks[down, across] = look
         self._cells.spend(filled)
 
     def _value(self, cell: Element, sheet: Sheet, place: Place) -> Value:
@@ -169,14 +144,14 @@ class _SheetReader:
                     formula = child.text or ""
         if formula and (link := _LINK_FORMULA.match(formula)):
             sheet.links[place] = link[1]
-        if not text.strip() or (self.is_stale and text == "0" and formula is not None):
+        if not text.strip() or (self._is_stale and text == "0" and formula is not None):
             if formula is None or kind == "str":
                 return ""
             sheet.lacks_results = True
             return f"={formula or '…'}"
         match kind:
             case "n":
-                return Number(float(text), self._codes.get(cell.get("s", "0"), 0))
+                return float(text)
             case "s":
                 if not 0 <= int(text) < len(self._strings):
                     raise damaged("a cell's text is missing")
@@ -191,7 +166,7 @@ class _SheetReader:
         """Without the phonetic guides."""
         if len(item) == 1 and not len(item[0]):
             return _unescaped(item[0].text or "")
-        runs: Runs = [(one.text or "", {}) for one in item.iterchildren("{*}t")]
+        runs: list[tuple[str, Look]] = [(one.text or "", {}) for one in item.iterchildren("{*}t")]
         runs += [(r.findtext("{*}t", ""), self._look(r.find("{*}rPr"))) for r in item.iter("{*}r")]
         return [(_unescaped(text), look) for text, look in runs if text]
 
@@ -200,7 +175,7 @@ class _SheetReader:
             return {}
         stated = {name_of(setting): setting.get("val", "1") for setting in font}
         return {
-            "shift": marks.SHIFTS.get(stated.get("vertAlign", ""), ""),
+            "shift": SHIFTS.get(stated.get("vertAlign", ""), ""),
             "struck": "on" if stated.get("strike") in _TRUE else "",
             "font": stated.get("name") or stated.get("rFont", ""),
             "color": self._colour(font.find("{*}color")),
@@ -228,8 +203,7 @@ def _is_hidden(line: Element) -> bool:
 def _caption(chart: Element) -> str:
     """Its titles and the names of its series. Its values stand in the workbook's cells."""
     parts = [*chart.iterfind("{*}chart/{*}title/{*}tx"), *chart.iter("{*}tx")]
-    names = (" ".join(paragraphs_of(part)) or part.findtext(".//{*}v") for part in parts)
-    return f"Chart: {'; '.join(dict.fromkeys(filter(None, names))) or 'untitled'}"
+    return f"Chart: {'; '.join(dict.fromkeys(filter(None, map(name_in, parts)))) or 'untitled'}"
 
 
 def _unescaped(text: str) -> str:
