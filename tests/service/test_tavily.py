@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from tavily import AsyncTavilyClient, TavilyClient, errors
 
-from tests.origin import PROSE, article, long_article
+from tests.origin import PROSE, article, linking, long_article
 from tests.server import at_once
 
 
@@ -142,3 +143,66 @@ def test_a_provider_that_refuses_this_server_costs_nothing(account, origin, stat
     origin.add("/searxng/search", status=status)
     assert "SearXNG" in account.post("/search", json={"query": "a"}).json()["detail"]["error"]
     assert account.used == cost
+
+
+@pytest.fixture
+def site(origin):
+    origin.add("/docs/a", linking("Anchors", "/docs/deep"))
+    origin.add("/docs/deep", linking("Deep"))
+    origin.add("/blog", linking("Mooring"))
+    return origin.add("/", linking("Home", "/docs/a", "/blog", "/gone"))
+
+
+def paths(site, found):
+    return [(f if isinstance(f, str) else f["url"]).removeprefix(site) for f in found]
+
+
+@pytest.mark.parametrize(
+    ("asked", "read"),
+    [
+        ({}, ["", "docs/a", "blog"]),
+        ({"max_depth": 2}, ["", "docs/a", "blog", "docs/deep"]),
+        ({"max_depth": 2, "max_breadth": 1}, ["", "docs/a", "docs/deep"]),
+        ({"max_depth": 3, "select_paths": ["/docs/.*"], "exclude_paths": ["deep"]}, ["", "docs/a"]),
+        ({"exclude_domains": [r"^127\."]}, [""]),
+        ({"limit": 2}, ["", "docs/a"]),
+    ],
+)
+def test_a_crawl_reads_what_a_map_lists(sdk, site, account, asked, read):
+    reply = sdk.crawl(site, include_usage=True, **asked)
+    assert paths(site, reply["results"]) == read and reply["base_url"] == site
+    assert reply["results"][0]["raw_content"].startswith("# Home")
+    assert reply["usage"]["credits"] == account.used == len(read) + len(reply["failed_results"])
+    assert [p for p in paths(site, sdk.map(site, **asked)["results"]) if p != "gone"] == read
+
+
+def test_a_map_of_one_level_reads_one_page(sdk, site, account, origin):
+    reply = sdk.map(site)
+    assert (
+        paths(site, reply["results"]) == ["", "docs/a", "blog", "gone"] and "warning" not in reply
+    )
+    assert (origin.paths, account.used) == (["/"], 1)
+    assert "more URLs" in sdk.map(site, limit=2)["warning"]
+    with pytest.raises(errors.BadRequestError, match=r"^select_paths"):
+        sdk.map(site, select_paths=["("])
+
+
+def test_other_sites_only_on_request_and_through_the_guard(sdk, origin, forbidden):
+    home = origin.add("/", linking("Home", other := forbidden.add("/")))
+    assert sdk.map(home)["results"] == [home]
+    assert sdk.map(home, allow_external=True)["results"] == [home, other]
+    assert len(sdk.crawl(home, select_domains=["^127"])["results"]) == 1
+    assert forbidden.connections == 0
+
+
+def test_instructions_choose_the_pages(sdk, site):
+    found = paths(site, sdk.crawl(site, instructions="mooring")["results"])
+    assert "blog" in found and "docs/a" not in found
+    assert paths(site, sdk.map(site, instructions="blog")["results"])[:2] == ["", "blog"]
+
+
+def test_a_crawl_answers_before_the_client_gives_up(sdk, site, origin, account):
+    origin.handle("/blog", lambda handler: time.sleep(6))
+    reply = sdk.crawl(site, timeout=4)
+    assert paths(site, reply["results"]) == ["", "docs/a"] and "time limit" in reply["warning"]
+    assert account.used == 2

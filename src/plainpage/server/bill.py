@@ -84,10 +84,10 @@ class Bill:
         self.is_deferred = False
         """Nothing has been reserved yet, because the cache may answer."""
         self.has_caller_left = False
+        self.owed = 0
         self._ledger = ledger
         self._line = Line(key_id, credits.day_of(time.time()), route)
         self._reservation = Reservation(next(ledger.ids), self._line)
-        self._owed = 0
         self._spare = 0
         self._taken_or_pending = 0
         self._retrying: asyncio.Task[None] | None = None
@@ -105,7 +105,7 @@ class Bill:
             self._spare -= 1
         else:
             await self._reserve(is_request)
-        self._owed += 1
+        self.owed += 1
 
     async def _reserve(self, is_request: bool) -> None:
         ledger, line, now = self._ledger, self._line, time.time()
@@ -124,14 +124,14 @@ class Bill:
 
     def release(self) -> None:
         """A credit that was taken is not owed after all."""
-        self._owed -= 1
+        self.owed -= 1
         self._spare += 1
 
     async def close(self, failure: BaseException | None) -> None:
         """Raises if a deferred request is refused."""
         self.is_open = False
         if self._reservation.id in self._ledger.open:
-            self._owed = self._owed if self._is_owed(failure) else 0
+            self.owed = self.owed if self._is_owed(failure) else 0
             paying = self._settle()
         elif self.is_deferred and isinstance(failure, Error | None):
             paying = self._pay_outright(is_billed(failure))
@@ -154,19 +154,19 @@ class Bill:
         records, line, now = self._ledger.records, self._line, time.time()
         if is_owed:
             self.balance = await records.run(credits.admit(line, self.rates, now))
-            self._owed = 1
+            self.owed = 1
         else:
             await records.run(credits.count_request(line.key_id, self.rates, now))
 
     async def _settle(self) -> None:
         try:
-            await self._record(lambda: reservations.settle(self._reservation, self._owed))
+            await self._record(lambda: reservations.settle(self._reservation, self.owed))
         finally:
             self._ledger.open.pop(self._reservation.id, None)
 
     async def refund(self) -> None:
         """Give back what was paid, because the reply will not reach the caller after all."""
-        owed, self._owed = self._owed, 0
+        owed, self.owed = self.owed, 0
         if owed:
             if self._retrying:
                 self._retrying.cancel()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from plainpage.model.errors import Error
 from plainpage.model.options import invalid
 from plainpage.model.rules import HOST_NAME, MAX_DOMAIN_CHARS
-from plainpage.model.urls import literal_address, parse_target, within_domain
+from plainpage.model.urls import Target, literal_address, parse_target, within_domain
 
 MAX_DOMAINS = 300
 # A name or an address, with or without a path. A leading "*." says what is so anyway.
@@ -33,16 +33,20 @@ def _domain(name: str, entry: str) -> str:
         if written := _WRITTEN.fullmatch(entry):
             target = parse_target(f"http://{written[1]}{written[2]}")
             if len(target.host) <= MAX_DOMAIN_CHARS and HOST_NAME.fullmatch(target.host):
-                return target.host + target.path.rstrip("/")
+                return place_of(target)
     problem = (
         "which is not a domain: give one such as example.com or example.com/blog, with no port"
     )
     raise invalid(name, f"has {entry[:100]!a}, {problem}")
 
 
+def place_of(target: Target) -> str:
+    return target.host + target.path.partition("?")[0].rstrip("/")
+
+
 def is_within(place: str, domains: Sequence[str]) -> bool:
     """`place` is a host with any path. Paths match by whole segments, as hosts do by labels."""
-    host, _, path = place.partition("?")[0].partition("/")
+    host, _, path = place.partition("/")
     return any(
         within_domain(host, domain) and f"{path}/".startswith(below and f"{below}/")
         for domain, _, below in (entry.partition("/") for entry in domains)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from plainpage.engine.crawl.scope import clean, identity
+from plainpage.engine.search.domains import place_of
 from plainpage.engine.search.provider import Batch
 from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.model.errors import Error
@@ -48,7 +49,7 @@ class Sieve:
             identities.add(key)
             if key in self.hits or self.is_full:
                 continue
-            if not query.admits(target.host + target.path, hit.published):
+            if not query.admits(place_of(target), hit.published):
                 self._outside.add(key)
             elif hit.published or not query.has_dates or (asked.has_dates and batch.is_in_period):
                 self.hits[key] = hit

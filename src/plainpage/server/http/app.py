@@ -15,7 +15,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.model.version import VERSION
 from plainpage.server.core import open_service
-from plainpage.server.http.dialects import DIALECTS, admin, dialect_of
+from plainpage.server.http.dialects import DIALECTS, admin
 from plainpage.server.http.dialects.firecrawl.routes import OLDER
 from plainpage.server.http.dialects.firecrawl.webhooks import Webhooks
 from plainpage.server.http.fields import from_problem
@@ -30,7 +30,7 @@ class _App(FastAPI):
         if self.openapi_schema is None:
             from plainpage.server.http.reference.schema import completed
 
-            self.openapi_schema = completed(super().openapi(), dialect_of)
+            self.openapi_schema = completed(super().openapi())
         return self.openapi_schema
 
 

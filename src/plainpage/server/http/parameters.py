@@ -1,6 +1,7 @@
 """The parameters of our own dialects, as query parameters, JSON fields and headers."""
 
 from collections.abc import Container, Iterable, Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -27,6 +28,7 @@ from plainpage.server.http.unmet import Unmet, ignored
 
 _MAX_PATTERNS = 50
 _MAX_UNKNOWN = 10
+_DECIDED = ("x-format", "x-links", "x-include-html")
 FETCHING = ("render", "wait", "wait_for", "fresh")
 """The parameters that apply even where no content is chosen."""
 
@@ -149,11 +151,16 @@ class ReadingHeaders(ReadingParameters):
 
     def ignored(self) -> list[Notice]:
         """Proxies add headers of their own, so only those that look like ours are named."""
-        given, ours = self.model_extra or {}, self.names().values()
-        absent = [name for name in ("x-format", "x-links", "x-include-html") if name in given]
-        misspelt = (name for name in given if name not in absent and nearest(name, ours, 0.75))
+        given = self.model_extra or {}
+        absent = [name for name in _DECIDED if name in given]
+        misspelt = (name for name in islice(given, 100) if _looks_ours(name[:100]))
         reason = "the route decides what a reply holds"
         return [*(ignored(name, reason) for name in absent), *self.misplaced(misspelt, "")]
+
+
+@lru_cache
+def _looks_ours(header: str) -> bool:
+    return header not in _DECIDED and bool(nearest(header, ReadingHeaders.names().values(), 0.75))
 
 
 class Output(ReadingParameters):

@@ -38,7 +38,7 @@ def ignored(name: str, reason: str) -> Notice:
 
 def unmet(given: Mapping[str, Any] | None, known: Mapping[str, Unmet]) -> list[Notice]:
     """A warning for each given field that `known` lists. No value is shown: it may be a secret."""
-    by_spelling = {spelling(name): (name, field) for name, field in known.items()}
+    by_spelling = {spelling(name): (name, field) for name, field in known.items()} if given else {}
     warnings = []
     for spelt, value in (given or {}).items():
         listed, field = by_spelling.pop(spelling(spelt), (spelt, None))

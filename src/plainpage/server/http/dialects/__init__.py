@@ -3,12 +3,12 @@
 from starlette.types import Scope
 
 from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.dialects import convert, extract, free, path, query
+from plainpage.server.http.dialects import convert, free, path, query
 from plainpage.server.http.dialects.firecrawl import routes as firecrawl
 from plainpage.server.http.dialects.jina import routes as jina
 from plainpage.server.http.dialects.tavily import routes as tavily
 
-_MODULES = (query, path, convert, extract, firecrawl, free, tavily, jina)
+_MODULES = (query, path, convert, firecrawl, free, tavily, jina)
 DIALECTS: tuple[Dialect, ...] = tuple(module.DIALECT for module in _MODULES)
 
 

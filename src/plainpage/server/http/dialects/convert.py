@@ -1,15 +1,17 @@
-"""The convert dialect: a URL or an uploaded document in, the whole content out."""
+"""The convert dialect: a URL or an uploaded document in, its whole content or its data out."""
 
 from dataclasses import replace
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from plainpage.engine.extract.extractor import Wanted, extracting
 from plainpage.server.http.calls import Keyed, json_reply
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.failures import Failure, documented, flat
-from plainpage.server.http.fields import about
-from plainpage.server.http.parameters import Output, UrlRequest
-from plainpage.server.http.replies import PageReply, page_reply
+from plainpage.server.http.fields import Described, about
+from plainpage.server.http.parameters import Output, ReadingParameters, Url, UrlRequest
+from plainpage.server.http.replies import OfPage, PageReply, of_page, page_reply
 from plainpage.server.http.unmet import with_warnings
 from plainpage.server.http.uploads import upload_body, uploaded
 
@@ -19,6 +21,30 @@ DIALECT = Dialect(router, flat, uploads="/v1/convert/html")
 
 class UploadParameters(Output):
     url: str | None = about("The document's address, which only resolves its relative links.", None)
+
+
+class ExtractRequest(ReadingParameters):
+    LIKE = (UrlRequest,)
+
+    url: Url
+    shape: dict[str, Any] = about(
+        "A JSON Schema. A property with `x-css` is read by that selector, and the others by the "
+        "operator's language model.",
+        alias="schema",
+    )
+    prompt: str | None = about("What else the language model should know.", None)
+    headers: dict[str, str] | None = None
+
+
+class EvidenceReply(Described):
+    supported: bool = about("Whether the page states the value.")
+    text: str = about("The page's words, or the nearest if it does not.")
+    url: str | None = about("A link to those words.")
+
+
+class ExtractReply(OfPage):
+    data: Any = about("The data. What the page does not state is null.")
+    evidence: dict[str, EvidenceReply] = about("For each value, by its JSON pointer.")
 
 
 _UPLOAD = UploadParameters.declared("query") | upload_body()
@@ -51,3 +77,13 @@ async def convert_html(call: Keyed, http: Request) -> Response:
     request = with_warnings(request, *asked.misplaced(fields, "options go in the query string"))
     result = await call.service.convert(call.caller, request, *upload)
     return json_reply(page_reply(result, asked.format, call.took_ms))
+
+
+@router.post("/v1/extract", response_model=ExtractReply)
+async def extract(call: Keyed, asked: ExtractRequest, http: Request) -> Response:
+    """Get a page's data in the shape of a schema, with evidence for each value."""
+    request = asked.request(http, asked.url, headers=asked.headers, omit_content=True)
+    request = extracting(request, json=Wanted.checked(asked.shape, asked.prompt))
+    result = await call.service.fetch(call.caller, request)
+    found = (result.extraction or {})["json"]
+    return json_reply(found | of_page(result, result.warnings, call.took_ms))

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Iterable
 from copy import deepcopy
 from importlib.resources import files
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 from plainpage.model import media
 from plainpage.model.errors import Code, Error
 from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.parameters import ReadingHeaders, ReadingParameters
+from plainpage.server.http.dialects import dialect_of
+from plainpage.server.http.parameters import ReadingHeaders
 
 Json = dict[str, Any]
 
@@ -20,12 +21,10 @@ _KEY_SCHEMES = {
     "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
     "bearer": {"type": "http", "scheme": "bearer"},
 }
-_READING_OPTIONS = {
-    *ReadingParameters.model_fields,
-    *(field.alias for field in ReadingHeaders.model_fields.values()),
-}
+_SECURITY = {"admin": ["bearer"], "free": []}
+_READING_OPTIONS = {*ReadingHeaders.names(), *ReadingHeaders.names().values()}
 SUCCEEDED = "The request succeeded."
-_TEXT = {"type": "string"}
+_LINK = re.compile(r"\[([^]\n]+)\]\([^)\n]+\)")
 
 
 def operations_of(schema: Json) -> dict[str, Json]:
@@ -37,7 +36,7 @@ def operations_of(schema: Json) -> dict[str, Json]:
     }
 
 
-def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
+def completed(schema: Json) -> Json:
     schema = deepcopy(schema)  # some routes share their declarations
     guide = tomllib.loads(files(__package__).joinpath("guide.toml").read_text("utf-8"))
     samples = json.loads(files(__package__).joinpath("samples.json").read_bytes())
@@ -47,18 +46,19 @@ def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
         route = name.replace(" /v1/", " /")
         if route != name and route in operations:
             operation["x-alias-of"] = route
-        else:
-            route = name
-        entry = entries.get(route, {})
-        _add_words(operation, entry)
-        _add_security(operation)
+        entry = entries.get(route := operation.get("x-alias-of", name), {})
+        docstring = operation.get("description", "")
+        operation["summary"] = docstring.partition(". ")[0].removesuffix(".")
+        operation["description"] = f"{docstring} {entry.get('notes', '')}".strip()
+        if schemes := _SECURITY.get(operation["tags"][0], _KEY_SCHEMES):
+            operation["security"] = [{scheme: []} for scheme in schemes]
+        if "body" in entry:
+            next(iter(operation["requestBody"]["content"].values()))["example"] = entry["body"]
         _add_parameters(operation, entry, guide["request_headers"])
-        _add_body_example(operation, entry)
         _add_reply(operation, entry, samples.get(route), guide["reply_headers"])
         method, path = name.replace("{url}", "https://example.com").split()
-        _add_failures(
-            operation, dialect_of({"method": method, "path": path}), guide["reply_headers"]
-        )
+        dialect = dialect_of({"method": method, "path": path})
+        _add_failures(operation, dialect, guide["reply_headers"])
     schema["info"]["description"] = guide["introduction"]
     schema["components"]["securitySchemes"] = _KEY_SCHEMES
     schema["x-tasks"] = [
@@ -67,9 +67,7 @@ def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
         if (served := [name for name in task["routes"] if name in operations])
     ]
     codes = files("plainpage.model").joinpath("codes.toml").read_text("utf-8")
-    meanings = tomllib.loads(re.sub(r"\[([^]\n]+)\]\([^)\n]+\)", r"\1", codes))[
-        "errors"
-    ]  # no links
+    meanings = tomllib.loads(_LINK.sub(r"\1", codes))["errors"]
     schema["x-errors"] = {
         code.value: {"status": code.status, "billed": code.billed, "meaning": meanings[code]}
         for code in sorted(Code, key=lambda code: code.status)
@@ -78,32 +76,14 @@ def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
     return schema
 
 
-def _add_words(operation: Json, entry: Json) -> None:
-    """The summary is the first sentence of the route's docstring."""
-    docstring = operation.get("description", "")
-    operation["summary"] = docstring.partition(". ")[0].removesuffix(".")
-    operation["description"] = f"{docstring} {entry.get('notes', '')}".strip()
-
-
-def _add_security(operation: Json) -> None:
-    if "admin" in operation["tags"]:
-        operation["security"] = [{"bearer": []}]
-    elif "free" not in operation["tags"]:
-        operation["security"] = [{name: []} for name in _KEY_SCHEMES]
+def _headers(names: Iterable[str], meanings: dict[str, str]) -> Json:
+    return {name: {"description": meanings[name], "schema": {"type": "string"}} for name in names}
 
 
 def _add_parameters(operation: Json, entry: Json, meanings: dict[str, str]) -> None:
-    headers = [
-        {
-            "name": name,
-            "in": "header",
-            "required": False,
-            "description": meanings[name],
-            "schema": _TEXT,
-        }
-        for name in entry.get("request_headers", ())
-    ]
-    parameters = {p["name"]: dict(p) for p in [*operation.get("parameters", ()), *headers]}
+    parameters = {p["name"]: dict(p) for p in operation.get("parameters", ())}
+    for name, header in _headers(entry.get("request_headers", ()), meanings).items():
+        parameters[name] = {"name": name, "in": "header", "required": False, **header}
     for name, value in entry.get("example", {}).items():
         parameters[name]["example"] = value
 
@@ -115,18 +95,13 @@ def _add_parameters(operation: Json, entry: Json, meanings: dict[str, str]) -> N
         operation["parameters"] = sorted(parameters.values(), key=rank)
 
 
-def _add_body_example(operation: Json, entry: Json) -> None:
-    if "body" in entry:
-        next(iter(operation["requestBody"]["content"].values()))["example"] = entry["body"]
-
-
 def _add_reply(operation: Json, entry: Json, sample: Json | None, meanings: dict[str, str]) -> None:
     reply = operation["responses"]["200"]
     reply["description"] = entry.get("reply", SUCCEEDED)
     names = list(entry.get("reply_headers", ()))
     if {"key": []} in operation.get("security", ()):
         names.append("X-Credits-Remaining")
-    reply["headers"] = {name: {"description": meanings[name], "schema": _TEXT} for name in names}
+    reply["headers"] = _headers(names, meanings)
     if sample:
         reply["content"][sample["type"]]["example"] = sample["body"]
         for name in reply["headers"].keys() & sample["headers"].keys():
@@ -145,8 +120,6 @@ def _add_failures(operation: Json, dialect: Dialect, meanings: dict[str, str]) -
         # FastAPI gives failures the media type of the route's success.
         (content,) = failure["content"].values()
         failure["content"] = {media.JSON: content | {"example": dialect.failure(error)}}
-        failure["headers"] = {
-            "Retry-After": {"description": meanings["Retry-After"], "schema": _TEXT}
-        }
+        failure["headers"] = _headers(["Retry-After"], meanings)
     if dialect.statuses:
         operation["x-statuses"] = dialect.statuses

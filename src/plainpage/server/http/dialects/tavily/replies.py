@@ -53,3 +53,13 @@ class NotExtracted(Detail):
 class ExtractedReply(_Reply):
     results: list[Extracted] = about("The pages that were read.")
     failed_results: list[NotExtracted] = about("The pages that could not be read.")
+
+
+class MappedReply(_Reply):
+    base_url: str = about("The start URL as it was asked for.")
+    request_id: str = about("A random id, by which nothing can be looked up.")
+    results: list[str] = about("The URLs, once each.")
+
+
+class CrawledReply(ExtractedReply, MappedReply):  # type: ignore[misc]
+    pass

@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.search.query import MAX_HITS, Query
 from plainpage.model.options import MIN_CHARS, Options
 from plainpage.model.request import Request
@@ -16,7 +17,6 @@ from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.parameters import Foreign, query_of
 from plainpage.server.http.unmet import NO_MODEL, Unmet, ignored, lowered
 
-NAMES = {"q": "query", "focus": "query"}
 _LISTS = {
     "include_images": Unmet("no list of images is made, but Markdown content has them in place"),
     "include_favicon": Unmet("icons are not looked up"),
@@ -52,6 +52,7 @@ _COUNTRIES = {
 # fmt: on
 _CODE = re.compile(r"([a-z]{2})(?:[-_]\w+)?")
 _MAX_URLS = 20
+_MAX_SECONDS = 150
 # The SDK sends these when its caller says nothing.
 _SDK_TIMEOUT = 30
 _SDK_DAYS = 7
@@ -141,6 +142,7 @@ def _listed(urls: object) -> object:
     return [urls] if isinstance(urls, str) else urls
 
 
+_Patterns = tuple[str, ...]
 _Urls = Annotated[list[str], Field(min_length=1, max_length=_MAX_URLS)]
 
 
@@ -159,6 +161,10 @@ class _Reading(Body):
             options = replace(options, max=(self.chunks_per_source or 3) * MIN_CHARS)
         return Request(url, options, timeout=timeout)
 
+    def warnings(self, settings: Settings) -> list[Notice]:
+        is_idle = self.chunks_per_source and not self.focus
+        return self.ignored() + [ignored("chunks_per_source", "it needs a query")] * bool(is_idle)
+
 
 class ExtractRequest(_Reading):
     urls: Annotated[_Urls, BeforeValidator(_listed, json_schema_input_type=str | _Urls)] = about(
@@ -167,9 +173,36 @@ class ExtractRequest(_Reading):
     timeout: float | None = about("Seconds for each page.", None, gt=0, allow_inf_nan=False)
 
     def warnings(self, settings: Settings) -> list[Notice]:
-        warnings = self.ignored()
-        if self.chunks_per_source and not self.options().focus:
-            warnings.append(ignored("chunks_per_source", "it needs a query"))
-        if self.timeout != _SDK_TIMEOUT:
-            warnings += lowered("timeout", self.timeout, settings.timeout)
-        return warnings
+        timeout = None if self.timeout == _SDK_TIMEOUT else self.timeout
+        return super().warnings(settings) + lowered("timeout", timeout, settings.timeout)
+
+
+class CrawlRequest(_Reading):
+    url: str = about("The page to start from. A bare host gains `https://`.")
+    focus: str | None = about(
+        "Words to look for. Pages that have them go first.", None, alias="instructions"
+    )
+    depth: int = about("The most links from the start.", 1, ge=1, le=100, alias="max_depth")
+    breadth: int = about("The most links to follow from a page.", 20, ge=1, alias="max_breadth")
+    limit: int = about("The most pages to give.", 50, ge=1)
+    include_paths: _Patterns = about("Follow only paths that match.", (), alias="select_paths")
+    exclude_paths: _Patterns = about("Follow no path that matches.", ())
+    include_hosts: _Patterns = about("Follow only hosts that match.", (), alias="select_domains")
+    exclude_hosts: _Patterns = about("Follow no host that matches.", (), alias="exclude_domains")
+    allow_external: bool | None = about("Follow links to other sites too.", None)
+    timeout: float = about("Seconds for the whole call.", _MAX_SECONDS, gt=0, allow_inf_nan=False)
+
+    def scope(self) -> dict[str, Any]:
+        leaves = bool(self.include_hosts) if self.allow_external is None else self.allow_external
+        # The client gives up at its timeout, so the reply must be on its way before then.
+        seconds = 0.8 * min(self.timeout, _MAX_SECONDS)
+        return self.among(Plan.__dataclass_fields__.keys() - {"limit"}) | {
+            "same_host": not leaves,
+            "seconds": seconds,
+        }
+
+    def warnings(self, settings: Settings) -> list[Notice]:
+        return super().warnings(settings) + lowered("timeout", self.timeout, _MAX_SECONDS)
+
+
+NAMES = CrawlRequest.names() | {"q": "query", "focus": "query"}

@@ -1,29 +1,32 @@
-"""POST /search and POST /extract."""
+"""POST /search, /extract, /crawl and /map."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from uuid import uuid4
 
 import fastapi
 from fastapi import APIRouter, Depends, Response
 
+from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.result import Result
-from plainpage.engine.search.domains import is_within
+from plainpage.engine.search.domains import is_within, place_of
 from plainpage.engine.search.query import Found, Hit
 from plainpage.model.errors import Code, Error
+from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
-from plainpage.model.warnings import Notice
-from plainpage.server.bill import costs_a_credit
 from plainpage.server.http.calls import Call, Keyed, json_reply, present, secret_of
 from plainpage.server.http.dialect import Dialect
 from plainpage.server.http.dialects.tavily import replies, requests
 from plainpage.server.http.failures import documented
-from plainpage.server.http.unmet import NO_MODEL, ignored, renamed, worded
+from plainpage.server.http.unmet import NO_MODEL, ignored, lowered, renamed, worded
+from plainpage.server.short_crawl import ShortCrawl
 
 _ABOUT_THE_KEY = (Code.INVALID_API_KEY, Code.INSUFFICIENT_CREDITS, Code.KEY_RATE_LIMITED)
 _PLAN_LIMIT = 432
+_MAX_PAGES = 500
 
 
 async def _key_from_body(http: fastapi.Request) -> None:
@@ -52,8 +55,8 @@ def _warning(sentences: Iterable[Error | str]) -> dict[str, str]:
     return present({"warning": worded(sentences, requests.NAMES)})
 
 
-def _reply(call: Call, credits: int | None, warnings: list[Notice], **fields: Any) -> Response:
-    usage = {} if credits is None else {"usage": {"credits": credits}}
+def _reply(call: Call, asked: requests.Body, warnings: Iterable[str], **fields: Any) -> Response:
+    usage = {"usage": {"credits": call.caller.bill.owed}} if asked.include_usage else {}
     return json_reply(fields | {"response_time": call.took_ms / 1000} | usage | _warning(warnings))
 
 
@@ -64,25 +67,12 @@ async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
     found = Found[tuple[Hit, Result | Error | None]]()
     if asked.limit:
         found = await call.service.search(call.caller, query, asked.request(), focused=False)
-    warnings += found.warnings
-    found.sort(key=lambda pair: not is_within(_place(pair[0].url), preferred))
+    found.sort(key=lambda pair: not is_within(place_of(parse_target(pair[0].url)), preferred))
+    results = [_found(*pair, rank / len(found)) for rank, pair in enumerate(found)]
     # The SDK's qna_search returns nothing but the answer, so the warning has to be there too.
     no_answer = ignored("include_answer", NO_MODEL)
-    return _reply(
-        call,
-        bool(asked.limit) + sum(costs_a_credit(read) for _, read in found)
-        if asked.include_usage
-        else None,
-        warnings,
-        query=asked.q,
-        answer=no_answer if no_answer in warnings else None,
-        images=[],
-        results=[_found(*pair, rank / len(found)) for rank, pair in enumerate(found)],
-    )
-
-
-def _place(url: str) -> str:
-    return (target := parse_target(url)).host + target.path
+    fields = {"query": asked.q, "answer": no_answer if no_answer in warnings else None}
+    return _reply(call, asked, warnings + found.warnings, **fields, images=[], results=results)
 
 
 def _found(hit: Hit, read: Result | Error | None, share_above: float) -> dict[str, Any]:
@@ -93,17 +83,28 @@ def _found(hit: Hit, read: Result | Error | None, share_above: float) -> dict[st
         # Clients commonly drop hits below 0.5, and rank alone is no reason to.
         "score": round(1 - share_above / 2, 4),
         "raw_content": None,
-        **({"published_date": hit.published} if hit.published else {}),
+        **present({"published_date": hit.published}),
     }
     if isinstance(read, Error):
         return fields | _warning([read])
     return fields | {"raw_content": read.content} | _warning(read.warnings) if read else fields
 
 
+def _pages(reads: Mapping[str, Result | Error | None]) -> dict[str, Any]:
+    results, failed = [], []
+    for url, page in reads.items():
+        if isinstance(page, Error):
+            failed.append({"url": url} | _failure(page))
+        elif page:
+            content = {"url": url, "title": page.title, "raw_content": page.content}
+            results.append({**content, "images": [], **_warning(page.warnings)})
+    return {"results": results, "failed_results": failed}
+
+
 @router.post("/extract", response_model=replies.ExtractedReply)
 async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Response:
     """Read up to 20 pages as Tavily does, at one credit each."""
-    request, warnings = asked.request("", asked.timeout), asked.warnings(call.service.settings)
+    request = asked.request("", asked.timeout)
 
     async def read(url: str) -> Result | Error:
         try:
@@ -117,13 +118,39 @@ async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Respons
     refusals = [read for read in reads if isinstance(read, Error) and read.code in _ABOUT_THE_KEY]
     if len(refusals) == len(reads):
         raise refusals[0]
-    results: list[dict[str, Any]] = []
-    failed = []
-    for url, page in zip(urls, reads, strict=True):
-        if isinstance(page, Error):
-            failed.append({"url": url} | _failure(page))
-        else:
-            content = {"url": url, "title": page.title, "raw_content": page.content}
-            results.append({**content, "images": [], **_warning(page.warnings)})
-    credits = sum(map(costs_a_credit, reads)) if asked.include_usage else None
-    return _reply(call, credits, warnings, results=results, failed_results=failed)
+    pages = _pages(dict(zip(urls, reads, strict=True)))
+    return _reply(call, asked, asked.warnings(call.service.settings), **pages)
+
+
+async def _crawl(
+    call: Call, asked: requests.CrawlRequest, request: Request, depth: int
+) -> tuple[ShortCrawl, list[str]]:
+    """Also its warnings."""
+    most = min(call.service.settings.crawl_limit, _MAX_PAGES)
+    scope = asked.scope() | {"depth": depth, "more": min(asked.limit, most) - 1}
+    site = await call.service.crawl(call.caller, request, **scope)
+    warnings: list[str] = [*asked.warnings(call.service.settings), *site.warnings]
+    if site.stopped != Stop.COMPLETE:
+        warnings += [STOP_REASONS[site.stopped], *lowered("limit", asked.limit, most, "pages")]
+    return site, warnings
+
+
+@router.post("/crawl", response_model=replies.CrawledReply)
+async def tavily_crawl(call: Keyed, asked: requests.CrawlRequest) -> Response:
+    """Read a page and those that it leads to, as Tavily does, at one credit a page."""
+    site, warnings = await _crawl(call, asked, asked.request(asked.url, None), asked.depth)
+    reads = {visit.step.url: visit.result or visit.error for visit in site.visits}
+    pages = _pages({site.root.url or asked.url: site.root} | reads)
+    return _reply(call, asked, warnings, base_url=asked.url, request_id=str(uuid4()), **pages)
+
+
+@router.post("/map", response_model=replies.MappedReply)
+async def tavily_map(call: Keyed, asked: requests.CrawlRequest) -> Response:
+    """List the URLs that a crawl would read. Each page above the last level costs one credit."""
+    request = replace(asked.request(asked.url, None), omit_content=True)
+    site, warnings = await _crawl(call, asked, request, asked.depth - 1)
+    urls = [site.root.url, *(visit.step.url for visit in site.visits if visit.result), *site.unread]
+    if len(urls) > asked.limit:
+        warnings.append("There are more URLs than the limit.")
+    fields = {"base_url": asked.url, "request_id": str(uuid4()), "results": urls[: asked.limit]}
+    return _reply(call, asked, warnings, **fields)
