@@ -206,3 +206,12 @@ def test_a_crawl_answers_before_the_client_gives_up(sdk, site, origin, account):
     reply = sdk.crawl(site, timeout=4)
     assert paths(site, reply["results"]) == ["", "docs/a"] and "time limit" in reply["warning"]
     assert account.used == 2
+
+
+def test_a_crawl_stops_when_its_reply_is_full(sdk, origin, account):
+    for n in range(50):
+        origin.add(
+            f"/{n}", f"{linking(str(n))} {PROSE * 3000}"[:490_000], content_type="text/plain"
+        )
+    reply = sdk.crawl(origin.add("/", linking("Home", *map(str, range(50)))), max_breadth=50)
+    assert 40 < len(reply["results"]) == account.used < 50 and "no room" in reply["warning"]

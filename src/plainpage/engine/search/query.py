@@ -1,17 +1,25 @@
-"""A search, and its hits."""
+"""A search with its filters, and its hits."""
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import TypeVar
 
-from plainpage.engine.search.domains import is_within, read_domains, site_operators
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid, whole_number
+from plainpage.model.rules import HOST_NAME, MAX_DOMAIN_CHARS
+from plainpage.model.urls import Target, literal_address, parse_target, within_domain
 from plainpage.model.warnings import Notice
 from plainpage.page import Page
 
+MAX_DOMAINS = 300
+# A name or an address, with or without a path. A leading "*." says what is so anyway.
+_WRITTEN = re.compile(
+    r"(?:https?://)?(?:\*?\.)?([^/:?#@\\]+)((?:/[\w.~%@+-]{1,100}){0,10})/?", re.I
+)
+_MAX_OPERATORS = 10
 MAX_HITS = 100
 MAX_QUERY_CHARS = 400
 # fmt: off
@@ -49,7 +57,11 @@ class Query:
     @property
     def operators(self) -> str:
         """The domains as words of a query, as far as engines can take them."""
-        return site_operators(self.include_domains, self.exclude_domains)
+        include, exclude = self.include_domains, self.exclude_domains[:_MAX_OPERATORS]
+        if len(include) > _MAX_OPERATORS or any(map(literal_address, include)):
+            return ""  # a part of them would hide the rest
+        included = " OR ".join(f"site:{domain}" for domain in include)
+        return included or " ".join(f"-site:{domain}" for domain in exclude)
 
     @property
     def has_dates(self) -> bool:
@@ -150,3 +162,39 @@ def _day(name: str, value: object) -> date | None:
     if value is not None and not isinstance(value, date):
         raise invalid(name, "must be a date")
     return value.date() if isinstance(value, datetime) else value
+
+
+def read_domains(name: str, given: object) -> tuple[str, ...]:
+    """Lower-case ASCII names, from a list or from text with commas."""
+    texts = [given] if isinstance(given, str) else given or ()
+    if not isinstance(texts, list | tuple | set) or not all(isinstance(t, str) for t in texts):
+        raise invalid(name, "must be a list of domains, such as example.com")
+    entries = [entry.strip() for text in texts for entry in text.split(",", MAX_DOMAINS)]
+    if len(entries) > MAX_DOMAINS:
+        raise invalid(name, f"must have at most {MAX_DOMAINS} domains")
+    return tuple(dict.fromkeys(_domain(name, entry) for entry in entries if entry))
+
+
+def _domain(name: str, entry: str) -> str:
+    with suppress(Error):
+        if written := _WRITTEN.fullmatch(entry):
+            target = parse_target(f"http://{written[1]}{written[2]}")
+            if len(target.host) <= MAX_DOMAIN_CHARS and HOST_NAME.fullmatch(target.host):
+                return place_of(target)
+    problem = (
+        "which is not a domain: give one such as example.com or example.com/blog, with no port"
+    )
+    raise invalid(name, f"has {entry[:100]!a}, {problem}")
+
+
+def place_of(target: Target) -> str:
+    return target.host + target.path.partition("?")[0].rstrip("/")
+
+
+def is_within(place: str, domains: Sequence[str]) -> bool:
+    """`place` is a host with any path. Paths match by whole segments, as hosts do by labels."""
+    host, _, path = place.partition("/")
+    return any(
+        within_domain(host, domain) and f"{path}/".startswith(below and f"{below}/")
+        for domain, _, below in (entry.partition("/") for entry in domains)
+    )

@@ -6,9 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from plainpage.engine.crawl.scope import clean, identity
-from plainpage.engine.search.domains import place_of
 from plainpage.engine.search.provider import Batch
-from plainpage.engine.search.query import Found, Hit, Query
+from plainpage.engine.search.query import Found, Hit, Query, place_of
 from plainpage.model.errors import Error
 from plainpage.model.urls import Target, parse_target
 from plainpage.model.warnings import Notice

@@ -71,8 +71,8 @@ def route_name(scope: Scope) -> str:
 
 async def _call(request: HTTPConnection) -> Call:
     """Usage is kept by route, without its parameters; a /v1 alias counts as what it stands for."""
-    route = route_name(request.scope)
-    return await identify(request.scope, route if "convert" in route else route.removeprefix("/v1"))
+    route, is_get = route_name(request.scope), request.scope["method"] == "GET"
+    return await identify(request.scope, route.removeprefix("/v1") if is_get else route)
 
 
 Keyed = Annotated[Call, Depends(_call)]

@@ -104,18 +104,19 @@ def _taking(*names: str) -> Any:
 
 if TYPE_CHECKING:
     _Every = _Reading
-    _Rendering = _Reading
+    Rendering = _Reading
     _Fetching = _Reading
 else:
-    _Every, _Rendering = _taking(*OPTIONS), _taking("render")
+    _Every, Rendering = _taking(*OPTIONS), _taking("render")
     _Fetching = _taking("render", "ocr", "wait", "wait_for")
 
 
-class MapParameters(_Rendering):
+class MapParameters(Rendering):
     url: Url
     limit: int = about("The most links to return.", 100, ge=1, le=500)
     same_host: bool = about("False also lists links to other sites.", True)
     sitemap: bool = about("Add the URLs of the site's sitemaps.", False)
+    search: str | None = about("List only the links that match these words, the best first.", None)
 
 
 class QuoteParameters(_Fetching):

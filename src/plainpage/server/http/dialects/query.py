@@ -1,13 +1,14 @@
-"""The query dialect: /fetch, /crawl, /map, /search and /quote."""
+"""The query dialect: /fetch, /crawl, /map, /find, /search and /quote."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import fastapi
 from fastapi import APIRouter, Response
 
 from plainpage.engine.crawl.mapping import map_plan
+from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask
 from plainpage.engine.result import Result, fields_of
 from plainpage.model.errors import Error
 from plainpage.model.options import DEFAULT_MAX
@@ -19,6 +20,8 @@ from plainpage.server.http.failures import Failure, documented, flat
 from plainpage.server.http.fields import Asked, Described, about
 from plainpage.server.http.unmet import ignored
 
+_MAX_PAGES = 100
+_MAX_SECONDS = 120
 router = APIRouter(tags=["query"], responses=documented(Failure))
 DIALECT = Dialect(router, flat)
 Route = Callable[..., Awaitable[Response]]
@@ -32,6 +35,30 @@ class FetchParameters(parameters.Output):
 class CrawlParameters(FetchParameters):
     limit: int = about("How many of its links to follow.", 5, ge=1, le=10)
     same_host: bool = about("False also follows links to other sites.", True)
+    all_editions: bool = about("Also read other versions and languages than the page's.", False)
+
+
+class FindParameters(parameters.Rendering):
+    url: parameters.Url
+    q: str = about("The question, or the words to look for.")
+    max: parameters.Max = DEFAULT_CHARS
+    limit: int = about("The most pages to search.", DEFAULT_PAGES, ge=1, le=_MAX_PAGES)
+    timeout: float = about("The most seconds to read for.", 30, gt=0, le=_MAX_SECONDS)
+
+
+class PassageReply(Described):
+    text: str = about("The passage, as Markdown.")
+    title: str = about("The title of its page.")
+    headings: list[str] = about("The headings that it stands under, the outermost first.")
+    url: str = about("The page's URL, with the nearest anchor or `#page=N`.")
+
+
+class FindReply(replies.Timed):
+    passages: list[PassageReply] = about("The best first. It is empty if nothing is relevant.")
+    markdown: str = about("The passages with their sources, within `max` characters.")
+    pages_searched: int = about("How many pages were searched.")
+    pages_downloaded: int = about("How many were not in the cache. Each costs a credit.")
+    has_more: bool = about("Whether the site has pages that were not searched.")
 
 
 class SearchParameters(parameters.WebParameters, parameters.ReadingParameters):
@@ -66,7 +93,7 @@ async def crawl(call: Keyed, http: fastapi.Request) -> Response:
     asked = CrawlParameters.in_query(http)
     request = asked.request(http, asked.url)
     site = await call.service.crawl(
-        call.caller, request, more=asked.limit, same_host=asked.same_host
+        call.caller, request, more=asked.limit, **asked.among(["same_host", "all_editions"])
     )
     pages, skipped = [], []
     for visit in site.visits:
@@ -77,6 +104,7 @@ async def crawl(call: Keyed, http: fastapi.Request) -> Response:
         else:
             skipped.append({"url": visit.step.url, "reason": visit.step.reason})
     root = replies.page_reply(site.root, asked.format, call.took_ms)
+    root |= replies.warned([*site.root.warnings, *site.warnings])
     return json_reply(root | {"pages": pages, "skipped": skipped, "stopped": site.stopped})
 
 
@@ -84,11 +112,23 @@ async def crawl(call: Keyed, http: fastapi.Request) -> Response:
 async def map_links(call: Keyed, http: fastapi.Request) -> Response:
     """List a page's links without reading them."""
     asked = parameters.MapParameters.in_query(http)
-    plan = map_plan(asked.limit, asked.same_host, asked.sitemap)
+    plan = map_plan(asked.limit, asked.same_host, asked.sitemap, asked.search)
     page, site = await call.service.map(call.caller, asked.request(http, asked.url), plan)
     links = {"count": len(site.links), "links": site.links, "truncated": site.truncated}
     reply = replies.of_page(page, [*page.warnings, *site.warnings], call.took_ms)
     return json_reply(reply | {"url": page.url} | links)
+
+
+@_get("/find", FindParameters, FindReply)
+async def find(call: Keyed, http: fastapi.Request) -> Response:
+    """Ask a site a question, at one credit for each page that is downloaded, and at least one."""
+    asked = FindParameters.in_query(http)
+    ask = Ask.checked(asked.q, asked.max, asked.limit, asked.timeout)
+    answer = await call.service.find(call.caller, asked.request(http, asked.url), ask)
+    reply = asdict(answer) | replies.warned(answer.warnings)
+    return json_reply(
+        {"success": True, **reply, "markdown": answer.markdown, "took_ms": call.took_ms}
+    )
 
 
 @_get("/quote", parameters.QuoteParameters, replies.QuoteReply)

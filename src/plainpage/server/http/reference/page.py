@@ -6,10 +6,12 @@ Swagger UI cuts off a reply's fields, and Redoc has no dark theme and asks its m
 
 import json
 import re
+import shlex
 from html import escape
+from typing import Any
+from urllib.parse import urlencode
 
 from plainpage.model import media
-from plainpage.server.http.reference.curl import curl_command, header_name
 from plainpage.server.http.reference.fields import (
     Fields,
     Json,
@@ -61,7 +63,7 @@ def _route(name: str, operation: Json, alias: str | None, fields: Fields, base_u
     summary = operation["summary"]
     words = operation["description"].removeprefix(f"{summary}.")
     words += f" It also answers as `{alias}`." if alias else ""
-    command = escape(curl_command(name, operation, base_url), quote=False)
+    command = escape(_curl(name, operation, base_url), quote=False)
     # A link to something inside a closed <details> opens it.
     return (
         f'<details class="route"><summary><code>{escape(name)}</code> '
@@ -93,7 +95,7 @@ def _request(operation: Json, fields: Fields) -> str:
 
 def _parameter(parameter: Json, lists_unmet: bool, fields: Fields) -> str:
     mark = "<b>required</b>" if parameter["required"] else "honoured" * lists_unmet
-    name, meaning = header_name(parameter["name"]), parameter.get("description", "")
+    name, meaning = _header_name(parameter["name"]), parameter.get("description", "")
     return fields.one(name, parameter["schema"], meaning, mark, is_request=True)
 
 
@@ -129,3 +131,37 @@ def _failure(operation: Json, fields: Fields) -> str:
         f"{_sample(content, {})}"
         f"{folded('Fields of a failure', fields.of(content['schema']) + _headers(failure))}"
     )
+
+
+def _curl(route: str, operation: dict[str, Any], base_url: str) -> str:
+    method, path = route.split()
+    query, options = {}, []
+    if "admin" in operation["tags"]:
+        options.append('-H "Authorization: Bearer $PLAINPAGE_ADMIN_TOKEN"')
+    elif "security" in operation:
+        options.append('-H "X-API-Key: $PLAINPAGE_KEY"')
+    for parameter in operation.get("parameters", ()):
+        if "example" not in parameter:
+            continue
+        name, value = parameter["name"], parameter["example"]
+        value = value if isinstance(value, str) else json.dumps(value)
+        if parameter["in"] == "path":
+            path = path.replace(f"{{{name}}}", value)
+        elif parameter["in"] == "query":
+            query[name] = value
+        else:
+            options.append(f"-H {shlex.quote(f'{_header_name(name)}: {value}')}")
+    for media_type, body in operation.get("requestBody", {}).get("content", {}).items():
+        if media_type == media.JSON and "example" in body:
+            options.append(f"-H 'Content-Type: {media.JSON}'")
+            options.append(f"-d {shlex.quote(json.dumps(body['example']))}")
+        else:
+            options += [f"-F {name}=@{file}" for name, file in body.get("example", {}).items()]
+    url = base_url + path + (f"?{urlencode(query, safe=':/')}" if query else "")
+    start = "curl" if method == "GET" else f"curl -X {method}"
+    return " \\\n  ".join([f"{start} {shlex.quote(url)}", *options])
+
+
+def _header_name(name: str) -> str:
+    """As people write it. The schema has the spelling that we match."""
+    return name.title() if name.startswith("x-") else name

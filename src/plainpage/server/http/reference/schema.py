@@ -43,10 +43,10 @@ def completed(schema: Json) -> Json:
     entries = {name: entry for task in guide["tasks"] for name, entry in task["routes"].items()}
     operations = operations_of(schema)
     for name, operation in operations.items():
-        route = name.replace(" /v1/", " /")
-        if route != name and route in operations:
+        route = name.replace("GET /v1/", "GET /")
+        if route != name:
             operation["x-alias-of"] = route
-        entry = entries.get(route := operation.get("x-alias-of", name), {})
+        entry = entries.get(route, {})
         docstring = operation.get("description", "")
         operation["summary"] = docstring.partition(". ")[0].removesuffix(".")
         operation["description"] = f"{docstring} {entry.get('notes', '')}".strip()

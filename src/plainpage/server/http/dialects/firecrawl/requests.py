@@ -200,7 +200,7 @@ class MapRequest(_Download):
     UNMET = fields.ANYWHERE
 
     url: str
-    search: str = about("Words that a link's URL or text must all contain.", "")
+    search: str = about("List only the links that match these words, the best first.", "")
     sitemap: Literal["include", "skip", "only"] = about(
         "Whether to take the sitemaps' URLs as well, not at all, or alone.", "include"
     )
@@ -233,6 +233,7 @@ class CrawlRequest(Job):
     )
     sitemap: Literal["include", "skip", "only"] = "include"
     crawl_entire_domain: bool = about("Also follow paths that are not below the start URL.", False)
+    all_editions: bool = about("Also read other versions and languages. This is our own.", False)
     subdomains: bool = spelt("allowSubdomains", False)
     ignore_query: bool = spelt("ignoreQueryParameters", False)
     delay: float = about("The fewest seconds between two requests.", 0, ge=0, le=MAX_DELAY)
@@ -245,6 +246,7 @@ class CrawlRequest(Job):
 
     def plan(self, settings: Settings) -> Plan:
         limit = min(self.limit or settings.crawl_limit, settings.crawl_limit)
+        every = self.all_editions or self.crawl_entire_domain
         # "/blog/*" is how some clients say "/blog/ and all below it".
         start = self.url[:-1] if self.url.endswith("/*") else self.url
         return Plan(
@@ -252,7 +254,7 @@ class CrawlRequest(Job):
             # Without a limit on depth it decides only the order, and links make the better start.
             sitemap_at_top=self.depth is not None,
             below_start=not self.crawl_entire_domain,
-            **self.among(Plan.__dataclass_fields__) | {"limit": limit},
+            **self.among(Plan.__dataclass_fields__) | {"limit": limit, "all_editions": every},
         )
 
 

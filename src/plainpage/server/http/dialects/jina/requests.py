@@ -1,5 +1,6 @@
 """Jina's options. Each is a header, or a field of a POST's body."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
@@ -10,13 +11,15 @@ from plainpage.model.headers import private_headers
 from plainpage.model.options import MAX_CHARS, MIN_CHARS
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
-from plainpage.model.urls import parse_target
+from plainpage.model.urls import parse_target, within_domain
 from plainpage.model.warnings import Notice
-from plainpage.server.http.dialects.jina.cookies import cookie_header
 from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.parameters import Foreign, ReadingHeaders
 from plainpage.server.http.unmet import NO_MODEL, NO_PROXY, Unmet, ignored, within_limits
 
+# The comma in an Expires date is followed by no name and equals sign.
+_NEXT_COOKIE = re.compile(r",\s*(?=[^\s;,=]{1,256}=)")
+_ATTRIBUTES = {"domain", "path", "expires", "max-age", "samesite", "priority"}
 CHARS_A_TOKEN = 4
 _OFF: tuple[object, ...] = (False, "false", "0", [], {})
 _ONE_STYLE = "Markdown is written in one style"
@@ -75,6 +78,22 @@ def _number(value: Any) -> Any:
 Word = Annotated[str, BeforeValidator(_word)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Texts = str | list[str] | None
+
+
+def cookie_header(given: list[str], host: str) -> tuple[str, bool]:
+    """From the syntax of `Set-Cookie`. Also whether one was left out for naming another domain."""
+    pairs: list[str] = []
+    is_partial = False
+    for cookie in (one for line in given for one in _NEXT_COOKIE.split(line)):
+        first, *rest = (part.strip().partition("=") for part in cookie.split(";"))
+        domain = next((value for name, _, value in rest if name.lower() == "domain"), host)
+        if within_domain(host, domain.lower().lstrip(".")):
+            # People also paste a whole Cookie header, whose later pairs are no attributes.
+            more = [part for part in rest if part[1] and part[0].lower() not in _ATTRIBUTES]
+            pairs += map("".join, [first, *more])
+        else:
+            is_partial = True
+    return "; ".join(filter(None, pairs)), is_partial
 
 
 class JinaOptions(Foreign):

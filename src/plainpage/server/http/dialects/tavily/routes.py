@@ -12,8 +12,7 @@ from fastapi import APIRouter, Depends, Response
 
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.result import Result
-from plainpage.engine.search.domains import is_within, place_of
-from plainpage.engine.search.query import Found, Hit
+from plainpage.engine.search.query import Found, Hit, is_within, place_of
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
