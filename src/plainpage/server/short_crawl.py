@@ -20,6 +20,7 @@ from plainpage.server.bill import Bill, costs_a_credit, is_billed
 from plainpage.server.page_cache import PageCache
 
 _TIMEOUTS_A_CRAWL = 4
+_MAX_CHARS = 20_000_000  # all its pages wait in memory for the one reply
 
 
 class ShortCrawl(NamedTuple):
@@ -94,6 +95,9 @@ async def short_crawl(
                     reserved.remove(visit.step.url)
                     bill.release()
                 if visits[0].error:
+                    break
+                if sum(len(one.result.content) for one in visits if one.result) > _MAX_CHARS:
+                    crawler.stopped = Stop.SIZE
                     break
         # Only the page's own links were asked for, so having read them all is complete.
         stopped = Stop.COMPLETE if crawler.stopped in (Stop.DEPTH, None) else crawler.stopped

@@ -34,6 +34,7 @@ class Stop(StrEnum):
     SIGNED_OUT = "signed_out"
     CREDITS = "credits"
     TIME = "time"
+    SIZE = "size"
 
 
 STOP_REASONS = {
@@ -47,6 +48,7 @@ STOP_REASONS = {
     ),
     Stop.CREDITS: "The key ran out of credits.",
     Stop.TIME: "The time limit was reached.",
+    Stop.SIZE: "One reply has no room for more pages.",
 }
 
 
