@@ -67,7 +67,7 @@ class PageCache:
         self.fetcher.guard.check_target(parse_target(request.url))
         entry = await self.entries.get(request.download_key, request.result_key)
         if entry and self._is_fresh(entry.expires, request):
-            result = _usable_result(entry.value, request)
+            result = _usable_result(entry.value, request, self._age(entry.expires))
             return result and result.warning(*request.warnings)
         return None
 
@@ -171,7 +171,9 @@ class PageCache:
                 raise
         if pipeline.needs_browser(request, download.rendered, result):
             return None
-        return await self._keep(request, replace(result, cached=True), None, expires)
+        return await self._keep(
+            request, replace(result, cached=True, age=self._age(expires)), None, expires
+        )
 
     async def download(self, request: Request, before_hop: BeforeHop) -> Download:
         """A site's robots.txt or sitemap."""
@@ -216,11 +218,12 @@ class PageCache:
 
         return within_limit
 
+    def _age(self, expires: float) -> float:
+        return max(0, time.time() + self._settings.cache_seconds - expires)
+
     def _is_fresh(self, expires: float, request: Request) -> bool:
-        left = expires - time.time()
-        age = self._settings.cache_seconds - left
-        is_live = left > 0 or not request.may_download
-        return is_live and (request.max_age is None or max(age, 0) < request.max_age)
+        is_live = expires > time.time() or not request.may_download
+        return is_live and (request.max_age is None or self._age(expires) < request.max_age)
 
     async def _look_up(self, request: Request) -> _Stored | None:
         if request.max_age == 0 or not (entry := await self.entries.get(request.download_key)):
@@ -241,7 +244,7 @@ class PageCache:
     async def _revive(self, request: Request, expires: float) -> Result | None:
         """A new download removes the results of the old one, so any that is left is still true."""
         entry = await self.entries.get(request.download_key, request.result_key)
-        result = _usable_result(entry.value, request) if entry else None
+        result = _usable_result(entry.value, request, self._age(expires)) if entry else None
         if result and result.next_cursor:
             name = _cursor_name(request, result.next_cursor)
             is_kept = await self.entries.renew(name, expires + self._settings.cursor_seconds)
@@ -304,8 +307,8 @@ def _cursor_name(request: Request, cursor: str | None) -> str:
     return f"{request.owner} {name} {request.headers.digest if request.headers else ''}"
 
 
-def _usable_result(packed: bytes, request: Request) -> Result | None:
-    result = Result.unpack(packed, cached=True)
+def _usable_result(packed: bytes, request: Request, age: float) -> Result | None:
+    result = Result.unpack(packed, cached=True, age=age)
     is_usable = _came_as_asked(result.redirects, result.rendered, request)
     return (
         result
