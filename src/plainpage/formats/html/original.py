@@ -2,7 +2,7 @@
 
 import weakref
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from plainpage.formats.html.choose import Choice, choose
@@ -74,7 +74,15 @@ class Original:
         return find_omitted(*self._scanned(), self.options) if is_chosen else {}
 
     def product(self) -> "Product | None":
-        return None
+        """Like the metadata, it is the page's, whatever was selected."""
+        from plainpage.formats.html.offer.product import read_product
+
+        scan, choice = self._with(main=True, select=None)._scanned()
+        return read_product(scan, choice.offer, self.source())
+
+    def _with(self, **changes: Any) -> "Original":
+        options = replace(self.options, **changes)
+        return self if options == self.options else replace(self, options=options)
 
     def posts(self) -> "list[Post]":
         return []

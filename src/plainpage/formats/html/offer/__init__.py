@@ -4,12 +4,10 @@ import re
 from typing import NamedTuple
 
 from plainpage.formats.html.layout import Run, text_of
-from plainpage.formats.html.metadata.jsonld import Graph, types_of
-from plainpage.formats.html.offer import stated
+from plainpage.formats.html.metadata.jsonld import types_of
 from plainpage.formats.html.offer.facts import Fact, confirmed, price_fact, showing, stock_fact
-from plainpage.formats.html.offer.microdata import read_items
 from plainpage.formats.html.offer.shown import Surroundings
-from plainpage.formats.html.offer.stated import Statement
+from plainpage.formats.html.offer.stated import Statement, products_in, statements_of
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 from plainpage.model.options import Options
@@ -29,6 +27,8 @@ _COLLECTION = pattern(r"collectionpage|searchresultspage")
 class Offer(NamedTuple):
     price: Fact = Fact()
     stock: Fact = Fact()
+    statements: tuple[Statement, ...] = ()
+    is_product: bool = False
 
     @property
     def runs(self) -> list[int]:
@@ -37,7 +37,7 @@ class Offer(NamedTuple):
 
     def line(self, scan: Scan, body: list[Run]) -> str:
         """What to put below the headline: the facts that the top of the kept `body` lacks."""
-        if not (self.price.sentence or self.stock.sentence):
+        if not (self.price.words or self.stock.words):
             return ""
         top, chars = set(scan.headline), 0
         for run in body:
@@ -47,9 +47,9 @@ class Offer(NamedTuple):
             chars += len(run.text)
         runs = scan.layout.runs
         return " ".join(
-            f"{fact.sentence}."
-            for fact in self
-            if fact.sentence and not (fact.is_legible and any(runs[i] in top for i in fact.runs))
+            f"{fact.words}."
+            for fact in (self.price, self.stock)
+            if fact.words and not (fact.is_legible and any(runs[i] in top for i in fact.runs))
         )
 
 
@@ -57,10 +57,10 @@ def find_offer(scan: Scan, options: Options) -> Offer:
     """Empty unless the page sells one product."""
     if options.select or not options.main:
         return Offer()
-    around = Surroundings(scan.layout, _headline_index(scan))
+    around = Surroundings(scan)
     page_type = (scan.head.first("og:type") or "").lower()
     is_product = page_type.endswith(("product", "item")) or _has_type(scan, _ITEM_PAGE)
-    has_data = is_product or scan.head.first(*_PRICE_TAGS) or stated.products_in(scan.graph)
+    has_data = is_product or scan.head.first(*_PRICE_TAGS) or any(products_in(scan.graph))
     is_article = not is_product and (page_type == "article" or _has_type(scan, _ARTICLE))
     if not has_data and (is_article or not around.has_likely_price()):
         return Offer()
@@ -68,7 +68,7 @@ def find_offer(scan: Scan, options: Options) -> Offer:
     # Some shops call every page an article, but an article on a product has no cart.
     if (is_article and not has_cart) or _is_about_products(scan):
         return Offer()
-    prices, statements = around.prices(), _statements(scan)
+    prices, statements = around.prices(), statements_of(scan, around.money)
     shown = confirmed(statements, prices)
     named = [statement for statement in statements if statement.is_named]
     if is_article and not any(showing(s, prices)[0].is_likely for s in shown):
@@ -84,15 +84,12 @@ def find_offer(scan: Scan, options: Options) -> Offer:
         own, prices = [], showing(shown[0], prices)[:1] if shown else []
     notes = around.stocks() if own or prices else []
     price = price_fact(own, prices, is_product=is_product, is_shop=has_cart or bool(notes))
-    return Offer(price, stock_fact(own, notes)) if own or price.runs else Offer()
-
-
-def _headline_index(scan: Scan) -> int | None:
-    """Without a heading, the first line that is the title."""
-    runs = scan.layout.runs
-    if scan.headline:
-        return scan.headline_indices[0]
-    return next((i for i, run in enumerate(runs) if run.text == scan.title and not run.links), None)
+    is_product = bool(own or price.words or (is_product and price.runs))
+    return (
+        Offer(price, stock_fact(own, notes), tuple(own), is_product)
+        if own or price.runs
+        else Offer()
+    )
 
 
 def _is_about_products(scan: Scan) -> bool:
@@ -103,10 +100,3 @@ def _is_about_products(scan: Scan) -> bool:
 
 def _has_type(scan: Scan, types: re.Pattern[str]) -> bool:
     return any(types.search(types_of(work)) for work in scan.graph.works)
-
-
-def _statements(scan: Scan) -> list[Statement]:
-    headline = text_of(scan.headline)
-    graphs = (scan.graph, Graph(read_items(scan.root)))
-    found = [s for graph in graphs for s in stated.from_graph(graph, scan.titles, headline)]
-    return found + stated.from_meta(scan.head)

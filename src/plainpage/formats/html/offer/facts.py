@@ -1,30 +1,32 @@
 """Weighing what the data states against what the page shows. In doubt, we say nothing."""
 
+from decimal import Decimal
 from typing import NamedTuple
 
-from plainpage.formats.html.offer.money import contradicts, write_amount
-from plainpage.formats.html.offer.shown import Price, Stock
+from plainpage.formats.html.offer.money import codes_of, write_amount
+from plainpage.formats.html.offer.shown import Price, Stock, present
 from plainpage.formats.html.offer.stated import Statement
 from plainpage.formats.html.offer.stock import IN_STOCK, OUT_OF_STOCK
 
 # Prices this many runs apart are one display, such as a former and a present price.
-_ADJACENT = 3
+ADJACENT = 3
 # A price this many times below the stated one is for an extra or an instalment, not a sale.
 _DEEPEST_CUT = 4
 
 
 class Fact(NamedTuple):
-    sentence: str = ""
-    """Empty if we are not sure enough to say it in our own words."""
+    words: str = ""
+    """Empty if we are not sure enough to say it."""
     runs: tuple[int, ...] = ()
     is_legible: bool = True
+    value: Decimal | None = None
+    sign: str = ""
+    """Of a price: its currency, as a code or as the page shows it."""
 
 
 def showing(statement: Statement, prices: list[Price]) -> list[Price]:
     """The shown prices that bear the statement out, the likeliest first."""
-    if not statement.prices:
-        return []
-    low, high = min(statement.prices), max(statement.prices)
+    low, high = min(statement.prices, default=1), max(statement.prices, default=0)
     found = [
         price
         for price in prices
@@ -46,14 +48,28 @@ def price_fact(
     """Data says which price is the page's own, but what the page shows has the last word."""
     priced = [statement for statement in statements if statement.prices]
     likely = [price for price in prices if price.is_likely]
-    if not priced:
-        return _shown_price(likely, is_product, is_shop)
-    rivals = [price for price in likely if _could_replace(price, priced[0])]
-    if found := showing(priced[0], prices):
-        return _confirmed_price(priced[0], found[0], rivals)
-    if rivals := [price for price in rivals if price.is_named]:
-        return _shown_price(rivals, is_product, is_shop)._replace(sentence="")
-    return _stated_price([statement for statement in priced if statement.currency])
+    if priced:
+        likely = [price for price in likely if _could_replace(price, priced[0])]
+        if found := showing(priced[0], prices):
+            return _confirmed_price(priced[0], found[0], likely)
+        if not (likely := [price for price in likely if price.is_named]):
+            return _stated_price([statement for statement in priced if statement.currency])
+    if (first := next((p for p in likely if p.is_named), next(iter(likely), None))) is None:
+        return Fact()
+    display = [price for price in likely if abs(price.run - first.run) <= ADJACENT]
+    own = present(display)
+    if not (is_product or (is_shop and first.is_named)):
+        return Fact("", (first.run,) if own and (is_shop or first.is_named) else ())
+    return _as_shown(own) if own else Fact("", tuple(price.run for price in display))
+
+
+def _as_shown(price: Price) -> Fact:
+    return Fact(f"Price: {price.text}", (price.run,), price.is_legible, price.value, price.sign)
+
+
+def _is_converted(price: Price, statement: Statement) -> bool:
+    shown, stated = codes_of(price.sign), codes_of(statement.currency)
+    return bool(shown and stated) and set(shown).isdisjoint(stated)
 
 
 def _could_replace(price: Price, statement: Statement) -> bool:
@@ -61,46 +77,29 @@ def _could_replace(price: Price, statement: Statement) -> bool:
     if price.value == low * 100:
         return False  # only a style sheet sets its cents apart
     is_in_cents = price.value * 100 == low
-    is_converted = contradicts(price.text, statement.currency)
-    return is_in_cents or is_converted or price.value * _DEEPEST_CUT > low
+    return is_in_cents or _is_converted(price, statement) or price.value * _DEEPEST_CUT > low
 
 
 def _confirmed_price(statement: Statement, shown: Price, rivals: list[Price]) -> Fact:
-    lower = [
-        p.run for p in rivals if abs(p.run - shown.run) <= 1 and p.value < min(statement.prices)
-    ]
+    low = min(statement.prices)
+    lower = [p.run for p in rivals if abs(p.run - shown.run) <= 1 and p.value < low]
     if lower and shown.is_legible:
         return Fact("", (shown.run, *lower))  # the data may have missed a sale
-    if not statement.currency or contradicts(shown.text, statement.currency):
-        text = shown.text
-    elif len(statement.prices) > 1 and shown.is_likely:
-        text = f"{write_amount(shown.value)} {statement.currency} (variants: {_write(statement)})"
-    else:
-        text = _write(statement)
-    return Fact(f"Price: {text}", (shown.run,), shown.is_legible)
-
-
-def _shown_price(likely: list[Price], is_product: bool, is_shop: bool) -> Fact:
-    first = next((price for price in likely if price.is_named), next(iter(likely), None))
-    if first is None:
-        return Fact()
-    display = [price for price in likely if abs(price.run - first.run) <= _ADJACENT]
-    is_sure = is_product or (is_shop and first.is_named)
-    if len({price.value for price in display}) > 1:
-        return Fact("", tuple(price.run for price in display) if is_sure else ())
-    if is_sure:
-        return Fact(f"Price: {first.text}", (first.run,), first.is_legible)
-    return Fact("", (first.run,) if is_shop or first.is_named else ())
+    if not statement.currency or _is_converted(shown, statement):
+        return _as_shown(shown)
+    value, text = shown.value if shown.is_likely else low, _write(statement)
+    if len(statement.prices) > 1 and shown.is_likely:
+        text = f"{write_amount(value)} {statement.currency} (variants: {text})"
+    return Fact(f"Price: {text}", (shown.run,), shown.is_legible, value, statement.currency)
 
 
 def _stated_price(priced: list[Statement]) -> Fact:
     """A price that the page does not show, unless its kinds of data disagree."""
-    if not priced:
-        return Fact()
-    first = priced[0]
-    others = [min(other.prices) for other in priced if other.currency == first.currency]
-    agree = all(min(first.prices) <= other <= max(first.prices) for other in others)
-    return Fact(f"Price: {_write(first)}" if agree else "")
+    for first in priced[:1]:
+        low, high = min(first.prices), max(first.prices)
+        if all(low <= min(s.prices) <= high for s in priced if s.currency == first.currency):
+            return Fact(f"Price: {_write(first)}", value=low, sign=first.currency)
+    return Fact()
 
 
 def _write(statement: Statement) -> str:

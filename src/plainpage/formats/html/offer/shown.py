@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from plainpage.formats.html.layout import Kind, Layout, Run
-from plainpage.formats.html.offer import money
+from plainpage.formats.html.layout import Kind, Run
+from plainpage.formats.html.offer.money import Money, mentions_money
 from plainpage.formats.html.offer.stock import shown_stock
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, says
+from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.lazy import lazy
 
@@ -28,20 +29,23 @@ _FORMER_NAME = pattern(
     r"|(?:old|was|list|unit)price|strike|through|crossed|compare|saving|shipping|instal+ment",
     re.I,
 )
+_EXTRA_NAME = pattern(r"unit|saving|shipping|instal+ment", re.I)
 _PRESENT_NAME = pattern(r"(?<!\S)(?:sale|current|final|special)[-_]?price(?!\S)", re.I)
 _ELSEWHERE = (Role.RELATED, Role.FILTER, Role.BASKET)
 # Above the headline stands the site's header, with its basket.
 _ABOVE = (*_ELSEWHERE, Role.HEADER, Role.CART)
-_FORMER_OR_EXTRA = (
-    r"was|rrp|msrp|uvp|statt|list price|compare at|original price|sav(?:e|ings?)|sparen|économisez"
-    r"|ahorra|risparmi|shipping|delivery|postage|versand\w*|livraison|env[ií]o|spedizione|доставка"
-    r"|(?:sub)?total|basket|cart|warenkorb|panier|over|above|under|spend|orders?|dès|up to|worth"
-    r"|payments? of|instal+ments?|deposit|estimate|approx\w*|gift card|voucher|coupon|warranty"
+_FORMER_BEFORE = pattern(
+    r"\b(?:was|rrp|msrp|uvp|statt|antes|list(?: price)?|compare at|(?:original|old) price)\b[^\d;]{0,14}$",
+    re.I,
 )
-_NOT_PRICE_BEFORE = pattern(
-    rf"(?:\b(?:{_FORMER_OR_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I
+_EXTRA = (
+    r"sav(?:e|ings?)|sparen|économisez|ahorra|risparmi|shipping|delivery|postage|versand\w*|livraison"
+    r"|env[ií]o|spedizione|доставка|(?:sub)?total|basket|cart|warenkorb|panier|over|above|under|spend"
+    r"|orders?|dès|up to|worth|payments? of|instal+ments?|deposit|estimate|approx\w*|gift card"
+    r"|voucher|coupon|warranty"
 )
-_NOT_PRICE_AFTER = pattern(
+_EXTRA_BEFORE = pattern(rf"(?:\b(?:{_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I)
+_EXTRA_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
     r"|(?:off|shipping|delivery|postage|monthly|mtl|discount|gift|million|billion|[mbk])\b)",
     re.I,
@@ -55,12 +59,15 @@ class Price(NamedTuple):
     run: int
     value: Decimal
     text: str
+    """As the page wrote it, with its currency."""
+    sign: str
     is_likely: bool
     """It is near the headline, on a line that says little else."""
     is_named: bool
     """Its class or its label calls it a price."""
     is_legible: bool
     """The run's plain text gives the same number, which it does not if the cents are raised."""
+    is_former: bool = False
 
 
 class Stock(NamedTuple):
@@ -69,37 +76,38 @@ class Stock(NamedTuple):
     is_named: bool
 
 
+def present(display: list[Price]) -> Price | None:
+    """Of prices that are shown together, the one to pay. Of two, that is the lower."""
+    lowest = min(display, key=lambda price: price.value, default=None)
+    return lowest if len({price.value for price in display}) == 1 else None
+
+
 class Surroundings:
     """The short lines around the headline."""
 
-    def __init__(self, layout: Layout, headline: int | None) -> None:
-        self._layout, self._headline = layout, -1 if headline is None else headline
+    def __init__(self, scan: Scan) -> None:
+        self.layout, self.money, runs = scan.layout, Money(scan), scan.layout.runs
+        # Without a heading, it is the first line that is the title.
+        titles = (i for i, run in enumerate(runs) if run.text == scan.title and not run.links)
+        self._headline = scan.headline_indices[0] if scan.headline else next(titles, -1)
 
     def has_likely_price(self) -> bool:
         """All that most pages pay for."""
-        runs = self._layout.runs
-        return any(
-            price.is_likely
-            for index in self._lines(_NEAR)
-            if _DIGIT.search(runs[index].text) and money.mentions_money(runs[index].text)
-            for price in self._prices_in(index, is_near=True)
-        )
+        return any(price.is_likely for price in self._prices(self._priced(_NEAR), _NEAR))
 
     def prices(self) -> list[Price]:
         """Those that may be the page's own, from the headline down and then from it up."""
-        near = set(self._lines(_NEAR))
-        return [
-            price
-            for index in self._lines(_FAR)
-            if _DIGIT.search(self._layout.runs[index].text)
-            for price in self._prices_in(index, index in near)
-            if not self._is_elsewhere(index)
-        ]
+        runs = self.layout.runs
+        lines = (at for at in self._lines(_FAR) if _DIGIT.search(runs[at].text))
+        return [price for price in self._prices(lines, _NEAR) if not self._is_elsewhere(price.run)]
+
+    def own_lines(self) -> list[int]:
+        return [at for at in self._lines(_FAR) if not self._is_elsewhere(at)]
 
     def stocks(self) -> list[Stock]:
         found = []
         for index in self._lines(2 * _NEAR):
-            run = self._layout.runs[index]
+            run = self.layout.runs[index]
             state = shown_stock(run.text) if len(run.text) < 2 * _MAX_LABEL_CHARS else None
             if state and not _is_link(run) and not self._is_elsewhere(index):
                 names = self._names(run)
@@ -111,11 +119,11 @@ class Surroundings:
     @lazy
     def is_listing(self) -> bool:
         """Whether the first price below the headline is one of a series of cards."""
-        priced = [index for index in self._priced if index > self._headline]
+        priced = [index for index in self._priced() if index > self._headline]
         return any(self._is_card(index) for index in priced[:1])
 
     def _lines(self, reach: int) -> list[int]:
-        runs, at = self._layout.runs, self._headline
+        runs, at = self.layout.runs, self._headline
         if at < 0:
             return []
         below = islice((i for i in range(at, len(runs)) if runs[i].text), reach)
@@ -126,55 +134,58 @@ class Surroundings:
             if len(runs[i].text) < _MAX_CHARS and runs[i].kind == Kind.TEXT
         ]
 
-    def _prices_in(self, index: int, is_near: bool) -> Iterator[Price]:
-        run = self._layout.runs[index]
-        if _is_link(run):
+    def _prices(self, lines: Iterable[int], reach: int) -> Iterator[Price]:
+        near = set(self._lines(reach))
+        for at in (at for at in lines if not _is_link(self.layout.runs[at])):
+            yield from (price for price in self.prices_in(at, at in near) if not price.is_former)
+
+    def prices_in(self, index: int, is_near: bool = True) -> Iterator[Price]:
+        """Without the amounts that are for something else, such as delivery or a saving."""
+        run = self.layout.runs[index]
+        text, names, label = self.money.text_of(run), self._names(run), self._label(index)
+        amounts = self.money.amounts(text) if mentions_money(text) else []
+        if not (amounts or (value := self.money.bare(text))):
             return
-        text, names = money.price_text(self._layout, run), self._names(run)
-        label = self._label(index)
         is_named = bool(_PRICE_NAME.search(f"{names} {label} {text}"))
-        amounts = money.amounts_in(text)
-        if not amounts and is_named and (value := money.bare_amount(text)):
-            yield Price(index, value, text, is_likely=False, is_named=True, is_legible=False)
-        if len(amounts) == 1 and text == run.text and _is_former(names):
-            return
-        legible = {amount.value for amount in money.amounts_in(run.text)}
-        is_brief = len(text) - sum(len(a.text) for a in amounts) <= _MAX_LABEL_CHARS
-        for amount in amounts:
-            before = text[: amount.start] or label
-            is_other = _NOT_PRICE_BEFORE.search(before) or _NOT_PRICE_AFTER.match(text, amount.end)
-            if amount.value and not is_other:
-                is_likely = is_near and is_brief
-                yield Price(
-                    index, amount.value, amount.text, is_likely, is_named, amount.value in legible
-                )
+        if not amounts and is_named and value:
+            yield Price(index, value, text, "", is_likely=False, is_named=True, is_legible=False)
+        is_old = len(amounts) == 1 and text == run.text and _is_former(names)
+        legible = {a.value for a in (amounts if text == run.text else self.money.amounts(run.text))}
+        is_brief = len(text) - sum(a.end - a.start for a in amounts) <= _MAX_LABEL_CHARS
+        is_likely = is_near and (is_brief or (index == self._headline and is_named))
+        for value, sign, start, end in amounts:
+            before, shown = text[:start] or label, text[start:end].rstrip(".")
+            is_extra = _EXTRA_BEFORE.search(before) or _EXTRA_AFTER.match(text, end)
+            if value and not (is_extra or (is_old and _EXTRA_NAME.search(names))):
+                kind = is_named, value in legible, is_old or bool(_FORMER_BEFORE.search(before))
+                yield Price(index, value, shown, sign, is_likely, *kind)
 
     def _label(self, index: int) -> str:
         """The line before, if it is a label such as "You save:"."""
-        text = self._layout.runs[index - 1].text if index else ""
+        text = self.layout.runs[index - 1].text if index else ""
         is_label = text.endswith(":") or text.lower() in ("total", "subtotal", "shipping", "was")
         return text if is_label and len(text) < _MAX_LABEL_CHARS else ""
 
     def _names(self, run: Run) -> str:
-        return f"{self._layout.box_hints[run.box]} {run.hints}"
+        return f"{self.layout.box_hints[run.box]} {run.hints}"
 
     def _boxes(self, index: int) -> Iterator[int]:
         """Those around a run that do not hold the headline, from the inside out."""
-        layout = self._layout
+        layout = self.layout
         around = layout.boxes_around(layout.runs[index])
         return takewhile(lambda box: self._headline not in layout.span(box), around)
 
     def _is_elsewhere(self, index: int) -> bool:
-        roles, tags = _ABOVE if index < self._headline else _ELSEWHERE, self._layout.box_tags
+        roles, tags = _ABOVE if index < self._headline else _ELSEWHERE, self.layout.box_tags
         return self._is_card(index) or any(
             tags[box] in ("nav", "footer")
-            or says(f"{tags[box]} {self._layout.box_hints[box]}", *roles)
+            or says(f"{tags[box]} {self.layout.box_hints[box]}", *roles)
             for box in self._boxes(index)
         )
 
     def _is_card(self, index: int) -> bool:
         """Whether the run follows another product's title, in a box of their own."""
-        layout = self._layout
+        layout = self.layout
         for box in self._boxes(index):
             start, end = layout.box_starts[box], layout.box_ends[box]
             if end - start > _CARD_RUNS:
@@ -187,14 +198,13 @@ class Surroundings:
         return False
 
     def _may_be_title(self, run: Run) -> bool:
-        opens_with_link = self._layout.styles[run.start][1] is not None
+        opens_with_link = self.layout.styles[run.start][1] is not None
         return _is_heading(run) or opens_with_link or not run.text
 
-    @lazy
-    def _priced(self) -> list[int]:
-        runs = self._layout.runs
-        lines = [index for index in self._lines(_FAR) if _DIGIT.search(runs[index].text)]
-        return [index for index in lines if money.mentions_money(runs[index].text)]
+    def _priced(self, reach: int = _FAR) -> list[int]:
+        runs = self.layout.runs
+        lines = [index for index in self._lines(reach) if _DIGIT.search(runs[index].text)]
+        return [index for index in lines if mentions_money(runs[index].text)]
 
     @lazy
     def _series(self) -> Counter[_Look]:
@@ -202,14 +212,14 @@ class Surroundings:
         return Counter(
             look
             for _, look in {
-                (box, self._look(box, i)) for i in self._priced for box in self._boxes(i)
+                (box, self._look(box, i)) for i in self._priced() for box in self._boxes(i)
             }
         )
 
     def _look(self, box: int, index: int) -> _Look:
-        hints = self._layout.box_hints
-        own, inner = (hints[b].partition(" ")[0] for b in (box, self._layout.runs[index].box))
-        return self._layout.box_parents[box], own, inner
+        hints = self.layout.box_hints
+        own, inner = (hints[b].partition(" ")[0] for b in (box, self.layout.runs[index].box))
+        return self.layout.box_parents[box], own, inner
 
 
 def _is_former(names: str) -> bool:

@@ -38,6 +38,10 @@ def stated_stock(values: list[str]) -> str | None:
     return next(iter(states), None)
 
 
+def can_be_had(state: str | None) -> bool | None:
+    return state in (IN_STOCK, _SOME_IN_STOCK, "Made to order", "In stores only") if state else None
+
+
 def shown_stock(text: str) -> str | None:
     text = text.lower()
     rest, is_out = _OUT.subn("", text)
