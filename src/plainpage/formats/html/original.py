@@ -13,6 +13,7 @@ from plainpage.model.tree import Block
 from plainpage.model.zstandard import zstd
 
 if TYPE_CHECKING:
+    from plainpage.formats.html.entries import Entries
     from plainpage.model.data import Item, Post, Product
 
 _MAX_HELD_RUNS = 20_000
@@ -77,18 +78,23 @@ class Original:
         """Like the metadata, it is the page's, whatever was selected."""
         from plainpage.formats.html.offer.product import read_product
 
-        scan, choice = self._with(main=True, select=None)._scanned()
-        return read_product(scan, choice.offer, self.source())
+        page = self._with(main=True, select=None)
+        return read_product(page._scanned()[0], page.options, self.source())
 
     def _with(self, **changes: Any) -> "Original":
         options = replace(self.options, **changes)
         return self if options == self.options else replace(self, options=options)
 
     def posts(self) -> "list[Post]":
-        return []
+        return list(self._entries().posts())
 
     def items(self) -> "list[Item]":
-        return []
+        return list(self._entries().items(self.source()))
+
+    def _entries(self) -> "Entries":
+        from plainpage.formats.html.entries import Entries
+
+        return Entries(*self._with(main=True)._scanned(), self.options)
 
     def content(self, *, main: bool) -> list[Block]:
         scan, choice = self._scanned()

@@ -8,6 +8,7 @@ from plainpage.formats.html.metadata.jsonld import types_of
 from plainpage.formats.html.offer.facts import Fact, confirmed, price_fact, showing, stock_fact
 from plainpage.formats.html.offer.shown import Surroundings
 from plainpage.formats.html.offer.stated import Statement, products_in, statements_of
+from plainpage.formats.html.offer.stock import OUT_OF_STOCK
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 from plainpage.model.options import Options
@@ -49,12 +50,14 @@ class Offer(NamedTuple):
         return " ".join(
             f"{fact.words}."
             for fact in (self.price, self.stock)
-            if fact.words and not (fact.is_legible and any(runs[i] in top for i in fact.runs))
+            if fact.words
+            and not fact.is_inferred
+            and not (fact.is_legible and any(runs[i] in top for i in fact.runs))
         )
 
 
-def find_offer(scan: Scan, options: Options) -> Offer:
-    """Empty unless the page sells one product."""
+def find_offer(scan: Scan, options: Options, *, is_thorough: bool = False) -> Offer:
+    """Empty unless the page sells one product. Only `is_thorough` finds one that has no price."""
     if options.select or not options.main:
         return Offer()
     around = Surroundings(scan)
@@ -62,7 +65,7 @@ def find_offer(scan: Scan, options: Options) -> Offer:
     is_product = page_type.endswith(("product", "item")) or _has_type(scan, _ITEM_PAGE)
     has_data = is_product or scan.head.first(*_PRICE_TAGS) or any(products_in(scan.graph))
     is_article = not is_product and (page_type == "article" or _has_type(scan, _ARTICLE))
-    if not has_data and (is_article or not around.has_likely_price()):
+    if not has_data and (is_article or not (around.has_likely_price() or is_thorough)):
         return Offer()
     has_cart = any(map(scan.classes.has_part, _CART_CLASSES))
     # Some shops call every page an article, but an article on a product has no cart.
@@ -82,14 +85,17 @@ def find_offer(scan: Scan, options: Options) -> Offer:
     if options.exclude and own:
         # Data repeats what the caller may have removed, so only what is still shown counts.
         own, prices = [], showing(shown[0], prices)[:1] if shown else []
-    notes = around.stocks() if own or prices else []
-    price = price_fact(own, prices, is_product=is_product, is_shop=has_cart or bool(notes))
-    is_product = bool(own or price.words or (is_product and price.runs))
-    return (
-        Offer(price, stock_fact(own, notes), tuple(own), is_product)
-        if own or price.runs
-        else Offer()
+    notes, button = around.stocks(), around.button()
+    is_shop = has_cart or bool(notes) or button is not None
+    # A price right by the headline makes a product, if it is called a price or has a button.
+    is_product |= any(
+        around.is_by_headline(p) and (p.is_named or button is not None) for p in prices[:1]
     )
+    price = price_fact(own, prices, is_product=is_product, is_shop=is_shop)
+    stock = stock_fact(own, notes, button)
+    is_gone = has_cart and stock.words == OUT_OF_STOCK and bool(stock.runs)
+    is_product = bool(own or price.words or (is_product and price.runs) or is_gone)
+    return Offer(price, stock, tuple(own), is_product) if is_product else Offer(price)
 
 
 def _is_about_products(scan: Scan) -> bool:

@@ -4,14 +4,12 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from plainpage.formats.html.offer.money import codes_of, write_amount
-from plainpage.formats.html.offer.shown import Price, Stock, present
+from plainpage.formats.html.offer.shown import DEEPEST_CUT, Price, Stock, present
 from plainpage.formats.html.offer.stated import Statement
 from plainpage.formats.html.offer.stock import IN_STOCK, OUT_OF_STOCK
 
 # Prices this many runs apart are one display, such as a former and a present price.
 ADJACENT = 3
-# A price this many times below the stated one is for an extra or an instalment, not a sale.
-_DEEPEST_CUT = 4
 
 
 class Fact(NamedTuple):
@@ -22,6 +20,8 @@ class Fact(NamedTuple):
     value: Decimal | None = None
     sign: str = ""
     """Of a price: its currency, as a code or as the page shows it."""
+    is_inferred: bool = False
+    """Only a button tells of it, so the content does not say it in words."""
 
 
 def showing(statement: Statement, prices: list[Price]) -> list[Price]:
@@ -77,7 +77,7 @@ def _could_replace(price: Price, statement: Statement) -> bool:
     if price.value == low * 100:
         return False  # only a style sheet sets its cents apart
     is_in_cents = price.value * 100 == low
-    return is_in_cents or _is_converted(price, statement) or price.value * _DEEPEST_CUT > low
+    return is_in_cents or _is_converted(price, statement) or price.value * DEEPEST_CUT > low
 
 
 def _confirmed_price(statement: Statement, shown: Price, rivals: list[Price]) -> Fact:
@@ -107,15 +107,15 @@ def _write(statement: Statement) -> str:
     return f"{' to '.join(map(write_amount, ends))} {statement.currency}"
 
 
-def stock_fact(statements: list[Statement], notes: list[Stock]) -> Fact:
+def stock_fact(statements: list[Statement], notes: list[Stock], button: str | None) -> Fact:
     stated = [statement.stock for statement in statements if statement.stock]
     shown = {note.state for note in notes}
     if not stated or {IN_STOCK, OUT_OF_STOCK} <= set(stated):
-        if len(shown) != 1:
-            return Fact()
-        # Shops print "sold out" for a script to reveal, so alone it is not repeated.
-        is_sure = notes[0].is_named and shown == {IN_STOCK}
-        return Fact(IN_STOCK if is_sure else "", (notes[0].run,))
+        # Shops print "sold out" for a script to reveal, so the button must not say otherwise.
+        states = shown | {button} if button else shown
+        is_sure = len(states) == 1 and (button or notes[0].is_named or shown == {OUT_OF_STOCK})
+        runs = (notes[0].run,) if len(shown) == 1 else ()
+        return Fact(states.pop() if is_sure else "", runs, is_inferred=not notes)
     if agreeing := [note.run for note in notes if note.state == stated[0]]:
         return Fact(stated[0], (agreeing[0],))
     is_contradicted = bool(shown) and stated[0] in (IN_STOCK, OUT_OF_STOCK)

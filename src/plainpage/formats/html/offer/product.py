@@ -7,7 +7,7 @@ from html import unescape
 
 from plainpage.formats.html.layout import text_of
 from plainpage.formats.html.metadata.jsonld import Thing
-from plainpage.formats.html.offer import Offer
+from plainpage.formats.html.offer import Offer, find_offer
 from plainpage.formats.html.offer.facts import ADJACENT
 from plainpage.formats.html.offer.money import codes_of
 from plainpage.formats.html.offer.shown import Surroundings
@@ -16,6 +16,7 @@ from plainpage.formats.html.offer.stock import can_be_had, stated_stock
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 from plainpage.model.data import Product, Variant
+from plainpage.model.options import Options
 from plainpage.model.words import tidy
 
 _DECLARED = pattern(
@@ -42,8 +43,8 @@ def currency_of(sign: str, source: str) -> str | None:
     return codes.pop() if len(codes) == 1 else None
 
 
-def read_product(scan: Scan, offer: Offer, source: str) -> Product | None:
-    if not offer.is_product:
+def read_product(scan: Scan, options: Options, source: str) -> Product | None:
+    if not (offer := find_offer(scan, options, is_thorough=True)).is_product:
         return None
     price, around = offer.price, Surroundings(scan)
     # The kinds of data each have some of the fields.
@@ -70,7 +71,7 @@ def read_product(scan: Scan, offer: Offer, source: str) -> Product | None:
 
 
 def _clean(text: str) -> str | None:
-    return None if text.startswith(("http", "#")) else tidy(unescape(text)) or None
+    return None if text.startswith(("http", "#", "$", "{")) else tidy(unescape(text)) or None
 
 
 def _labelled(around: Surroundings) -> Iterator[str]:

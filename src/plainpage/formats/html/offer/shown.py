@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from plainpage.formats.html.layout import Kind, Run
 from plainpage.formats.html.offer.money import Money, mentions_money
-from plainpage.formats.html.offer.stock import shown_stock
+from plainpage.formats.html.offer.stock import offered_by, shown_stock
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.scan import Scan
@@ -19,6 +19,8 @@ from plainpage.model.lazy import lazy
 # In runs that have text: how far a price may stand from the headline, if only its place speaks
 # for it, and if structured data does too.
 _BEFORE, _NEAR, _FAR = 6, 30, 150
+DEEPEST_CUT = 4
+"""A price this many times below another is for an extra or an instalment, and is no sale."""
 _MAX_CHARS = 160
 _MAX_LABEL_CHARS = 30
 _CARD_RUNS = 25
@@ -35,19 +37,19 @@ _ELSEWHERE = (Role.RELATED, Role.FILTER, Role.BASKET)
 # Above the headline stands the site's header, with its basket.
 _ABOVE = (*_ELSEWHERE, Role.HEADER, Role.CART)
 _FORMER_BEFORE = pattern(
-    r"\b(?:was|rrp|msrp|uvp|statt|antes|list(?: price)?|compare at|(?:original|old) price)\b[^\d;]{0,14}$",
+    r"\b(?:was|rrp|msrp|uvp|statt|antes|list(?: price)?|compare at|comp\. value|(?:original|old) price)\b[^\d;]{0,14}$",
     re.I,
 )
 _EXTRA = (
     r"sav(?:e|ings?)|sparen|économisez|ahorra|risparmi|shipping|delivery|postage|versand\w*|livraison"
     r"|env[ií]o|spedizione|доставка|(?:sub)?total|basket|cart|warenkorb|panier|over|above|under|spend"
     r"|orders?|dès|up to|worth|payments? of|instal+ments?|deposit|estimate|approx\w*|gift card"
-    r"|voucher|coupon|warranty"
+    r"|voucher|coupon|warranty|ex(?:cl?)?\.? ?vat"
 )
 _EXTRA_BEFORE = pattern(rf"(?:\b(?:{_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I)
 _EXTRA_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
-    r"|(?:off|shipping|delivery|postage|monthly|mtl|discount|gift|million|billion|[mbk])\b)",
+    r"|\(?(?:ex(?:cl?)?\.? ?vat|ht|every|off|shipping|delivery|postage|monthly|mtl|discount|gift|million|billion|[mbk])\b)",
     re.I,
 )
 _Look = tuple[int, str, str]
@@ -78,8 +80,10 @@ class Stock(NamedTuple):
 
 def present(display: list[Price]) -> Price | None:
     """Of prices that are shown together, the one to pay. Of two, that is the lower."""
-    lowest = min(display, key=lambda price: price.value, default=None)
-    return lowest if len({price.value for price in display}) == 1 else None
+    high = max([price.value for price in display], default=0)
+    near = [price for price in display if price.value * DEEPEST_CUT > high]
+    is_clear = len({price.value for price in near}) <= 2 and near[:1] == display[:1]
+    return min(near, key=lambda price: price.value, default=None) if is_clear else None
 
 
 class Surroundings:
@@ -87,6 +91,7 @@ class Surroundings:
 
     def __init__(self, scan: Scan) -> None:
         self.layout, self.money, runs = scan.layout, Money(scan), scan.layout.runs
+        self._buttons = scan.head.tags["button"]
         # Without a heading, it is the first line that is the title.
         titles = (i for i, run in enumerate(runs) if run.text == scan.title and not run.links)
         self._headline = scan.headline_indices[0] if scan.headline else next(titles, -1)
@@ -101,6 +106,13 @@ class Surroundings:
         lines = (at for at in self._lines(_FAR) if _DIGIT.search(runs[at].text))
         return [price for price in self._prices(lines, _NEAR) if not self._is_elsewhere(price.run)]
 
+    def button(self) -> str | None:
+        lines = [self.layout.runs[at].text for at in self._lines(_NEAR)]
+        return offered_by(self._buttons, [line for line in lines if len(line) < _MAX_LABEL_CHARS])
+
+    def is_by_headline(self, price: Price) -> bool:
+        return price.is_likely and price.run in self._lines(2 * _BEFORE)
+
     def own_lines(self) -> list[int]:
         return [at for at in self._lines(_FAR) if not self._is_elsewhere(at)]
 
@@ -108,7 +120,7 @@ class Surroundings:
         found = []
         for index in self._lines(2 * _NEAR):
             run = self.layout.runs[index]
-            state = shown_stock(run.text) if len(run.text) < 2 * _MAX_LABEL_CHARS else None
+            state = shown_stock(run.text) if len(run.text) < 3 * _MAX_LABEL_CHARS else None
             if state and not _is_link(run) and not self._is_elsewhere(index):
                 names = self._names(run)
                 # Shop themes print every badge, and let a style sheet show the true ones.
