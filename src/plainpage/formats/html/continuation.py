@@ -102,7 +102,7 @@ def _labels(scan: Scan) -> dict[str, set[str]]:
                 said = labels.setdefault(href, set())
                 said.add((label["number"] or "next").lstrip("0"))
                 said.update(["page"] if _SAYS_PAGE.search(text) else [])
-            elif "page=" in href or "/page/" in href:  # an icon, or a word that we do not know
+            elif text and ("page=" in href or "/page/" in href):  # a word that we do not know
                 labels.setdefault(href, set())
     for link in scan.head.tags["link"]:
         if (link.attr("rel") or "").lower() == "next":

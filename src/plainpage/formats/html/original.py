@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from plainpage.formats.html.choose import Choice, choose
 from plainpage.formats.html.content import main_content, whole_content
+from plainpage.formats.html.entries import Lines
 from plainpage.formats.html.scan import Scan, scan_page
 from plainpage.model.options import Options
 from plainpage.model.tree import Block
 from plainpage.model.zstandard import zstd
 
 if TYPE_CHECKING:
-    from plainpage.formats.html.entries import Entries
     from plainpage.model.data import Item, Post, Product
 
 _MAX_HELD_RUNS = 20_000
@@ -86,15 +86,15 @@ class Original:
         return self if options == self.options else replace(self, options=options)
 
     def posts(self) -> "list[Post]":
-        return list(self._entries().posts())
+        from plainpage.formats.html.entries.posts import read_posts
+
+        return list(read_posts(Lines(*self._with(main=True)._scanned(), self.options)))
 
     def items(self) -> "list[Item]":
-        return list(self._entries().items(self.source()))
+        from plainpage.formats.html.entries.items import read_items
 
-    def _entries(self) -> "Entries":
-        from plainpage.formats.html.entries import Entries
-
-        return Entries(*self._with(main=True)._scanned(), self.options)
+        lines = Lines(*self._with(main=True)._scanned(), self.options)
+        return list(read_items(lines, self.source()))
 
     def content(self, *, main: bool) -> list[Block]:
         scan, choice = self._scanned()

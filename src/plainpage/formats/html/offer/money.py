@@ -16,8 +16,8 @@ _OF_ONE_SIGN = (
     "€ EUR Euro EUR Euros EUR £ GBP ₹ INR ₽ RUB руб RUB р RUB ₺ TRY TL TRY ₴ UAH грн UAH ₪ ILS ₩ KRW "
     "원 KRW ₫ VND đ VND ₱ PHP ₦ NGN ₸ KZT тг KZT ฿ THB 円 JPY zł PLN Kč CZK Ft HUF Lei RON Rp IDR "
     "RM MYR лв BGN US$ USD CA$ CAD C$ CAD AU$ AUD A$ AUD NZ$ NZD S$ SGD HK$ HKD NT$ TWD R$ BRL"
-).split()
-CODES = dict(zip(_OF_ONE_SIGN[::2], _OF_ONE_SIGN[1::2], strict=True)) | {
+)
+CODES = dict(re.findall(r"(\S+) (\S+)", _OF_ONE_SIGN)) | {
     "$": "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP",
     "Kr": "SEK NOK DKK ISK",
     "Rs": "INR PKR LKR NPR",

@@ -49,7 +49,8 @@ _EXTRA = (
 _EXTRA_BEFORE = pattern(rf"(?:\b(?:{_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I)
 _EXTRA_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
-    r"|\(?(?:ex(?:cl?)?\.? ?vat|ht|every|off|shipping|delivery|postage|monthly|mtl|discount|gift|million|billion|[mbk])\b)",
+    r"|\(?(?:ex(?:cl?)?\.? ?vat|ht|every|off|shipping|delivery|postage|monthly|mtl"
+    r"|discount|gift|million|billion|[mbk])\b)",
     re.I,
 )
 _Look = tuple[int, str, str]
