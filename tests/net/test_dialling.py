@@ -160,7 +160,7 @@ def test_a_callers_headers_survive_the_upgrade_to_https(origin):
         page = download("http://site.test", ByPort(origin, PUBLIC, PUBLIC), headers)
     tls_context.cache_clear()
     assert origin.paths == ["/"] and secure.requests[0].headers["Cookie"] == "a=b"
-    assert not page.headers_withheld
+    assert not page.warnings
 
 
 def test_a_private_authority_is_trusted_through_ssl_cert_file(tmp_path, monkeypatch):

@@ -90,7 +90,7 @@ def test_a_chain_that_leaves_and_returns(origin, other, read, render):
     end = origin.add("/end")
     origin.redirect("/second", other.redirect("/away", end), 307)
     page = read(origin.redirect("/", "/second"), render, GIVEN | {"accept": "text/x-mine"})
-    assert (page.final_url, page.headers_withheld) == (end, False)
+    assert (page.final_url, page.warnings) == (end, {})
     assert (told(origin), told(other), other.paths) == ({"/", "/second", "/end"}, set(), ["/away"])
     for request in origin.requests[:3]:
         assert {name: request.headers[name] for name in GIVEN} == GIVEN
@@ -107,7 +107,7 @@ def test_cookies_merge_with_those_of_the_site(origin, read, render):
 @BOTH_WAYS
 def test_a_page_on_another_origin_is_marked_and_cannot_borrow_them(origin, other, read, render):
     there = other.add("/", article(body=f"<p>{PROSE * 2}<img src={origin.url}/borrow>"))
-    assert read(origin.redirect("/", there), render).headers_withheld
+    assert "HEADERS_WITHHELD" in read(origin.redirect("/", there), render).warnings
     assert (told(origin), told(other)) == ({"/"}, set())
     assert ("/borrow" in origin.paths) == (render == "always")
 

@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, get_args
@@ -9,18 +10,28 @@ import click
 
 from plainpage.cli.help import BROWSER, CONTENT, FOLDER, OUTPUT, PART, Argument, Option
 from plainpage.cli.session import Session
+from plainpage.model.actions import SCREENSHOTS
 from plainpage.model.document import CHUNK_SIZE, SaveAs
 from plainpage.model.headers import PrivateHeaders, private_headers
 from plainpage.model.limits import DEFAULT_MAX_BYTES
-from plainpage.model.options import DECLARED, MAX_CHARS, MIN_CHUNK_CHARS, Options, invalid
+from plainpage.model.options import (
+    DECLARED,
+    MAX_CHARS,
+    MIN_CHUNK_CHARS,
+    NEED_A_URL,
+    STEP_OPTIONS,
+    Options,
+    invalid,
+)
 
 Function = Callable[..., None]
 Decorator = Callable[[Function], Function]
 
 PATH = click.Path(path_type=Path, readable=False)
-_SLOW = ("render", "wait", "wait_for", "ocr")
-FOR_PAGES = [name for name in DECLARED if name != "format"]
-FOR_FILES = [name for name in FOR_PAGES if name not in ("render", "wait", "wait_for", "max_pages")]
+_JPEG_QUALITY = 85
+_SLOW = ("render", *STEP_OPTIONS, "ocr")
+FOR_PAGES = [name for name in DECLARED if name not in ("format", "screenshot")]
+FOR_FILES = [name for name in FOR_PAGES if name not in NEED_A_URL]
 FOR_WHOLE_PAGES = [
     name for name in FOR_PAGES if not DECLARED[name].picks_part and name != "max_pages"
 ]
@@ -90,6 +101,14 @@ max_bytes = option(
     default=DEFAULT_MAX_BYTES,
     envvar="PLAINPAGE_MAX_BYTES",
 )
+screenshot = option(
+    "--screenshot picture",
+    "FILE",
+    "Save a picture of the browser's window, as PNG or JPEG by the name.",
+    type=PATH,
+    group=BROWSER,
+)
+full_page = option("--full-page", None, "With --screenshot, picture the whole page.", group=BROWSER)
 trust_site = option("--trust-site", None, "Accept changes that look like an outage.", group=FOLDER)
 
 
@@ -118,13 +137,27 @@ def _reading_flag(name: str) -> Decorator:
         "text": ("TEXT", {}),
         "selector": ("CSS", {"multiple": True}),
         "chars": ("CHARS", {"type": int}),
+        "actions": ("STEP", {"multiple": True}),
         "count": ("NUMBER", {"type": int}),
         "seconds": ("SECONDS", {"type": float}),
         "choice": ("|".join(declared.choices), {}),
     }[declared.kind]
     spelling = f"{flag}/--no-{flag[2:]}" if declared.default is True else flag
+    spelling = f"--action {name}" if declared.kind == "actions" else spelling
     group = PART if declared.picks_part else BROWSER if name in _SLOW else CONTENT
     return option(spelling, metavar, declared.help, group=group, **more)
+
+
+def with_screenshot(options: Options, picture: Path | None, is_full_page: bool) -> Options:
+    if picture is None:
+        if is_full_page:
+            raise invalid("--full-page", "needs --screenshot")
+        return options
+    quality = _JPEG_QUALITY if picture.suffix.lower() in (".jpg", ".jpeg") else None
+    step = replace(SCREENSHOTS["page" if is_full_page else "window"], quality=quality)
+    return Options.checked(
+        **{name: getattr(options, name) for name in DECLARED} | {"screenshot": step}
+    )
 
 
 def with_session(command: Function) -> Function:

@@ -74,11 +74,15 @@ async def read(
 
 
 async def _converted(download: Download, request: Request, convert: Convert) -> Result:
+    # A converter reads hostile input, and has no use for what the caller typed.
+    request = request.with_options(actions=()) if request.options.actions else request
+    bare = replace(download, captures=()) if download.captures else download
     try:
-        return replace(await convert(Task(download, request)), download=download)
+        result = replace(await convert(Task(bare, request)), download=download)
     except MissingPartError as error:
         error.download = download
         raise
+    return result.captured(download.captures) if download.captures else result
 
 
 def needs_browser(request: Request, is_rendered: bool, read: Result | MissingPartError) -> bool:
@@ -88,16 +92,28 @@ def needs_browser(request: Request, is_rendered: bool, read: Result | MissingPar
 def permit(request: Request, settings: Settings) -> Request:
     """What the caller asked for, if the operator allows it; by default, the operator's choice."""
     options = request.options
-    if options.waits:
+    if name := options.step_option:
         if options.render == "never":
-            raise invalid(options.waits, "needs the browser, but render is never")
-        if (options.wait or 0) > (most := settings.render_max_wait):
-            error = invalid("wait", f"must be at most {most:g} seconds, which is the limit here")
-            error.hint = "PLAINPAGE_RENDER_MAX_WAIT raises it."
-            raise error
+            raise invalid(name, "needs the browser, but render is never")
+        _check_steps(options, settings)
         options = replace(options, render="always")
+        request = replace(request, max_age=0) if options.is_one_off else request
     options = _permitted(options, tuple([getattr(settings, name) for name in OPT_IN]))
     return replace(request, options=options, ocr_languages=settings.ocr_languages)
+
+
+def _check_steps(options: Options, settings: Settings) -> None:
+    most, in_all = settings.render_max_wait, settings.render_action_timeout
+    for name, step in options.steps.items():
+        if step.seconds > most:
+            problem = f"must be at most {most:g} seconds, which is the limit here"
+            error = invalid("wait" if name == "wait_for" else name, problem)
+            error.hint = "PLAINPAGE_RENDER_MAX_WAIT raises it."
+            raise error
+        if step.type == "write" and not step.text:
+            raise invalid(name, "needs its text, which a folder does not keep")
+    if sum(action.seconds for action in options.actions) >= in_all:
+        raise invalid("actions", f"must take under {in_all:g} seconds in all")
 
 
 # Callers repeat their options, and copying them is a noticeable part of a cache hit.
@@ -108,7 +124,7 @@ def _permitted(options: Options, settings: tuple[str, ...]) -> Options:
         asked = getattr(options, name)
         if asked not in (None, "never") and allowed == "never":
             hint = f"PLAINPAGE_{name.upper()}=auto enables it."
-            cause = (options.waits or name) if name == "render" else name
+            cause = (options.step_option or name) if name == "render" else name
             message = f"{cause}: {what} is not enabled here."
             raise Error(Code.INVALID_PARAM, message, hint=hint, option=cause)
         modes[name] = asked or allowed

@@ -1,13 +1,16 @@
 """What a site answered."""
 
 import hashlib
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 from plainpage.model.lazy import lazy
 
 VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 """Each reply header that names a version, and the request header that asks about it."""
+UNMATCHED = "WAIT_FOR_UNMATCHED"
+Capture = dict[str, str]
+"""What a `step` in the browser took: the page's `url` and `html`, or the `url` of a screenshot."""
 
 
 class Version(NamedTuple):
@@ -36,16 +39,23 @@ class Download:
     body: bytes
     redirects: int = 0
     rendered: bool = False
-    refused_hosts: str = ""
-    """Those that the page wanted in the browser, and that the caller's key may not read."""
     headers: dict[str, str] = field(default_factory=dict, hash=False)
     """By lower-case name, and only etag, last-modified, cache-control and content-disposition."""
-    headers_withheld: bool = False
-    """A redirect left the caller's origin, so this page was fetched without their headers."""
-    is_unmatched: bool = False
-    """The browser gave up waiting for the caller's selector."""
+    warnings: dict[str, str] = field(default_factory=dict, hash=False)
+    """By their codes."""
+    captures: tuple[Capture, ...] = ()
     has_moved: bool = False
     """There were redirects, and all of them were permanent."""
+
+    @property
+    def is_unmatched(self) -> bool:
+        return UNMATCHED in self.warnings
+
+    headers_withheld = property(lambda self: "HEADERS_WITHHELD" in self.warnings)
+    refused_hosts = ""
+
+    def warning(self, code: str, message: str) -> Self:
+        return replace(self, warnings=self.warnings | {code: message})
 
     @property
     def forbids_storing(self) -> bool:

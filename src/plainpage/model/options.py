@@ -1,12 +1,14 @@
 """What a caller may ask for. Each interface derives its spelling of an option from here."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, get_args
 
 from turbohtml import Element
 
+from plainpage.model.actions import MAX_ACTIONS, SCREENSHOTS, Action, parse_action
 from plainpage.model.errors import Code, Error
 from plainpage.model.page_ranges import check_pages
 
@@ -24,10 +26,13 @@ MAX_TEXT_OPTION = 2000
 MAX_PAGES = 100
 MAX_WAIT = 600
 """The operator sets a lower limit."""
+STEP_OPTIONS = ("wait_for", "wait", "actions", "scroll", "screenshot")
+"""Those that are steps in the browser, in the order in which it takes them."""
+NEED_A_URL = ("render", *STEP_OPTIONS, "max_pages")
 
 
 class Declaration(NamedTuple):
-    kind: Literal["flag", "text", "selector", "chars", "count", "seconds", "choice"]
+    kind: Literal["flag", "text", "selector", "chars", "count", "seconds", "choice", "actions"]
     default: Any
     help: str
     choices: tuple[str, ...] = ()
@@ -74,6 +79,15 @@ class Options:
     ocr: Ocr | None = _option("choice", None, "Read the scanned pages of a PDF.", get_args(Ocr))
     wait: float | None = _option("seconds", None, "Seconds to wait in the browser.")
     wait_for: str | None = _option("selector", None, "Wait in the browser for this CSS to match.")
+    actions: tuple[Action, ...] = _option(
+        "actions",
+        (),
+        "Steps in the browser, such as 'click #more', 'write tides' or 'press Enter'.",
+    )
+    scroll: bool = _option("flag", False, "Scroll in the browser until the page stops growing.")
+    screenshot: Action | None = _option(
+        "choice", None, "Take a picture of the window or the whole page.", tuple(SCREENSHOTS)
+    )
     pages: str | None = _option(
         "text", None, "Only these pages of a PDF: 10-20, or by their labels, printed iv-12."
     )
@@ -94,6 +108,8 @@ class Options:
         options = Options(**arguments)
         if options.outline and options.focus:
             raise invalid("outline", "cannot be combined with focus")
+        if options.max_pages and options.is_one_off:
+            raise invalid("max_pages", "cannot be combined with a screenshot, a click or a key")
         if options.pages:
             check_pages(options.pages)
         return options
@@ -103,9 +119,48 @@ class Options:
         return bool(self.max or self.cursor or self.outline or self.section or self.focus)
 
     @property
-    def waits(self) -> str | None:
-        """The name of an option that asks the browser to wait, if one does."""
-        return "wait_for" if self.wait_for else "wait" if self.wait else None
+    def step_option(self) -> str | None:
+        """The name of an option that asks for a step in the browser, if one does."""
+        return next((name for name in STEP_OPTIONS if getattr(self, name)), None)
+
+    waits = step_option
+
+    @property
+    def steps(self) -> dict[str, Action]:
+        """All that the browser is to do, by the name that a message has for it."""
+        steps = {}
+        if self.wait or self.wait_for:
+            name = "wait_for" if self.wait_for else "wait"
+            steps[name] = Action("wait", self.wait_for, seconds=self.wait or 0)
+        steps |= {f"Action {n} ({action.type})": action for n, action in enumerate(self.actions, 1)}
+        if self.scroll:
+            steps["scroll"] = Action("scroll_through")
+        return steps | {"screenshot": self.screenshot} if self.screenshot else steps
+
+    @property
+    def interacts(self) -> bool:
+        return any(action.interacts for action in self.actions)
+
+    @property
+    def is_one_off(self) -> bool:
+        """Such a read is made for one request, and answers no other."""
+        return bool(self.screenshot) or any(a.interacts or a.captures for a in self.actions)
+
+    def stored(self) -> dict[str, Any]:
+        """For JSON, without what the actions type."""
+        actions = [action.stored() for action in self.actions]
+        steps = {"actions": actions, "screenshot": self.screenshot and self.screenshot.stored()}
+        return {name: getattr(self, name) for name in DECLARED} | steps
+
+    @staticmethod
+    def restore(stored: Mapping[str, Any], typed: Sequence[str | None]) -> "Options":
+        """`typed` has the text of each action."""
+        actions = zip_longest(stored.get("actions", ()), typed)
+        return replace(
+            Options(**stored),
+            actions=tuple(Action(**action, text=text) for action, text in actions),
+            screenshot=Action(**picture) if (picture := stored.get("screenshot")) else None,
+        )
 
     def for_whole(self) -> "Options":
         """Without those that pick a part."""
@@ -145,6 +200,12 @@ class OptionArguments(TypedDict, total=False):
     """Seconds to wait in the browser."""
     wait_for: str | Sequence[str] | None
     """Wait in the browser for this CSS to match."""
+    actions: Sequence[str | Mapping[str, Any]]
+    """Steps in the browser, such as 'click #more', 'write tides' or 'press Enter'."""
+    scroll: bool
+    """Scroll in the browser until the page stops growing."""
+    screenshot: Literal["window", "page"] | bool | None
+    """Take a picture of the window or the whole page."""
     pages: str | None
     """Only these pages of a PDF: 10-20, or by their labels, printed iv-12."""
     max_pages: int | None
@@ -219,8 +280,30 @@ def _checked(name: str, value: object) -> Any:
             if type(value) not in (int, float) or not 0 <= value <= MAX_WAIT:  # type: ignore[operator]
                 raise invalid(name, f"must be from 0 to {MAX_WAIT} seconds")
             return float(value) or None  # type: ignore[arg-type]
+        case "choice" if name == "screenshot":
+            if isinstance(value, Action | bool):
+                return SCREENSHOTS["window"] if value is True else value or None
+            return SCREENSHOTS[one_of(name, value, DECLARED[name].choices)]
         case "choice":
             return one_of(name, value, DECLARED[name].choices)
+        case "actions":
+            if not isinstance(value, list | tuple) or len(value) > MAX_ACTIONS:
+                raise invalid(name, f"must be a list of at most {MAX_ACTIONS} steps")
+            return tuple(_action(f"Action {n}", given) for n, given in enumerate(value, 1))
+
+
+def _action(name: str, given: object) -> Action:
+    try:
+        action = parse_action(given)
+    except ValueError as problem:
+        raise invalid(name, str(problem)) from None
+    _text(f"{name}'s text", action.text or "")
+    if not 0 <= action.seconds <= MAX_WAIT:
+        raise invalid(name, f"must wait from 0 to {MAX_WAIT} seconds")
+    action = replace(action, selector=_selector(name, action.selector or ""))
+    if lack := action.problem():
+        raise invalid(name, lack)
+    return action
 
 
 def _text(name: str, value: object) -> str | None:

@@ -1,13 +1,14 @@
 """One request for a page: its URL, how to fetch it, and how to read it."""
 
 import hashlib
+import json
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
 from plainpage.model.document import RowFormat
-from plainpage.model.headers import PrivateHeaders
+from plainpage.model.headers import PrivateHeaders, private_headers
 from plainpage.model.options import Options
 from plainpage.model.rules import Domains
 from plainpage.model.urls import Target
@@ -38,7 +39,8 @@ BeforeHop = Callable[[Target], Awaitable[None]]
 """Called for every hop of a download. It may wait, or refuse by raising."""
 
 _DEFAULTS = Options()
-_LATER_FIELDS = ("allows_empty", "may_store", "may_download", "extraction")
+_TYPED = ":typed"  # no header has this name
+_LATER_FIELDS = ("allows_empty", "may_store", "may_download", "extraction", "server_url")
 
 
 async def at_once(hop: Target) -> None:
@@ -91,6 +93,8 @@ class Request:
     """To check against the page. The result then has its verdict."""
     extraction: str = ""
     """What to extract from the page, as JSON. It is in no cache key."""
+    server_url: str = ""
+    """With it, a server gives links to screenshots in place of the images."""
 
     def at(self, target: Target) -> Self:
         """The same request for `target`. The first URL that it is aimed at gets its headers."""
@@ -120,9 +124,9 @@ class Request:
     def download_key(self) -> str:
         """Equal for requests that may share a download."""
         private = f" {self.headers.digest}" if self.headers else ""
-        waiting = f" {self.options.wait, self.options.wait_for}" if self.options.waits else ""
+        steps = self.options.step_option and self.options.steps
         asker = f"{VERSION} {self.owner}{self.domains_key}"
-        return _digest(f"{asker} {self.url}{private}{waiting} {self.block_patterns!a}")
+        return _digest(f"{asker} {self.url}{private}{steps!a}{self.block_patterns!a}")
 
     @property
     def domains_key(self) -> str:
@@ -146,24 +150,33 @@ class Request:
         return _digest(f"{_spelling(self.options.for_whole())} {self.content} {self.allows_empty}")
 
     def stored(self) -> dict[str, Any]:
-        """As a job keeps it, without the headers. Later releases must read this: only add to it."""
+        """As a job keeps it, without its secrets. Later releases must read this: only add to it."""
         wanted = {name: getattr(self, name) for name in ("content", "extras", "omit_content")}
         return {
-            "wanted": {"options": asdict(self.options), **wanted},
+            "wanted": {"options": self.options.stored(), **wanted},
             **{name: getattr(self, name) for name in ("max_age", "timeout", "warnings")},
             **{name: getattr(self, name) for name in _LATER_FIELDS},
             "warning_codes": codes_of(self.warnings),
         }
 
+    def secrets(self) -> str:
+        """What a job keeps only while it runs: the headers, and what the actions type."""
+        kept: dict[str, Any] = dict(self.headers.pairs) if self.headers else {}
+        if any(typed := [action.text for action in self.options.actions]):
+            kept[_TYPED] = typed
+        return json.dumps(kept) if kept else ""
+
     @classmethod
-    def restore(cls, stored: dict[str, Any], owner: int, headers: PrivateHeaders | None) -> Self:
-        wanted = stored["wanted"]
+    def restore(cls, stored: dict[str, Any], owner: int, secrets: str | None) -> Self:
+        if isinstance(secrets, PrivateHeaders):
+            secrets = json.dumps(dict(secrets.pairs))
+        wanted, headers = stored["wanted"], json.loads(secrets or "{}")
         return cls(
-            options=Options(**wanted["options"]),
+            options=Options.restore(wanted["options"], headers.pop(_TYPED, ())),
             content=wanted["content"],
             extras=tuple(wanted["extras"]),
             omit_content=wanted["omit_content"],
-            headers=headers,
+            headers=private_headers(headers, ""),
             timeout=stored.get("timeout"),
             owner=owner,
             max_age=stored["max_age"],

@@ -33,6 +33,8 @@ _TRACKING = re.compile(
 )
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.I)
 _QUOTED = re.compile(r"""\A["'`<“‘„«](.*)["'`>”’“»]\Z""")  # as it was copied from code or a chat
+# An app's script reads "#/fees" or "#!fees" as a page's address. "#/" alone is its home page.
+_ROUTE = re.compile(r"(?:!?/|!(?!/))[^#]+")
 _SENDABLE = re.compile(r"[!-~]+")
 # "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
@@ -43,13 +45,17 @@ class Target:
     """A web URL, parsed once. Policy, connection, cache and log all use this value."""
 
     url: str
-    """Normalised, without its fragment."""
+    """Normalised, and without its fragment unless that is a route."""
     host: str
     """Lower-case ASCII, without brackets or a trailing dot; an address in its usual spelling."""
     port: int
     origin: str
     path: str
-    """With the query."""
+    """With the query and the route."""
+
+    @property
+    def has_route(self) -> bool:
+        return "#" in self.path
 
     @property
     def authority(self) -> str:
@@ -88,8 +94,19 @@ def _parse_target(text: str) -> Target:
     # Browsers encode a few characters of a query, but a caller's own spelling may be signed.
     if (query := text.partition("#")[0].partition("?")[2]) and _SENDABLE.fullmatch(query):
         href = f"{href.partition('?')[0]}?{query}"
+    href += route_of(url.href)
     port = int(url.port) if url.port else _DEFAULT_PORTS[url.protocol]
     return Target(href, host, port, url.origin, href[len(url.origin) :])
+
+
+def route_of(url: str) -> str:
+    """Its fragment, with the "#", if that names a page of an app and not a place within a page."""
+    route = _ROUTE.match(url.partition("#")[2].partition(":~:")[0])
+    return f"#{route[0]}" if route else ""
+
+
+def without_anchor(url: str) -> str:
+    return url.partition("#")[0] + route_of(url) if "#" in url else url
 
 
 def literal_address(host: str) -> Address | None:

@@ -23,6 +23,7 @@ from plainpage.model.warnings import Notice
 from plainpage.model.zstandard import zstd
 from plainpage.reading.cursors import Cursor, unknown_cursor
 from plainpage.server.host_limit import HostLimit
+from plainpage.server.screenshots import with_links
 from plainpage.server.store.cache import Cache
 from plainpage.server.store.disposable import Disposable
 
@@ -141,6 +142,9 @@ class PageCache:
             raise
         if isinstance(read, pipeline.Unchanged):
             return stored and await self._read_stored(request, stored, read.version)
+        if request.options.is_one_off:
+            read = await self._pin_rest(request, read, time.time())
+            return await with_links(read, request, self.entries, self._settings)
         is_unfinished = read.download and (
             read.download.is_unmatched or (read.rendered and read.needs_scripts)
         )

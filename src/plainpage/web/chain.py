@@ -41,7 +41,7 @@ class Chain:
         self._deadline = deadline
         self._previous = previous
         self._room = room
-        self._has_waited = False
+        self._has_waited = self._has_reloaded = False
         self._cookies: aiohttp.CookieJar | None = None
         self.has_temporary_redirect = False
 
@@ -89,6 +89,8 @@ class Chain:
         else:
             if isinstance(reply, Target) and response.cookies:
                 self._cookies = self._cookies or aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+                for cookie in response.cookies.values():  # a site expects its quotes back
+                    cookie.set(cookie.key, cookie.coded_value, cookie.coded_value)
                 self._cookies.update_cookies(response.cookies, url)
             return reply
         raise Error(Code.UPSTREAM_ERROR, f"{hop.host} {problem}.")
@@ -109,6 +111,9 @@ class Chain:
             url = refresh_url(hop.url, _escaped(headers.get("Refresh", "")), body)
             if url and (following := _next_hop(hop, url)) != hop:
                 return following
+            if url and response.cookies and not self._has_reloaded:  # it tests for cookies
+                self._has_reloaded = self.has_temporary_redirect = True
+                return hop
         kept = header_fields.kept(headers.items())
         return Download(hop.url, hop.url, status, content_type, body, headers=kept)
 

@@ -1,6 +1,7 @@
 """Download one URL: the routes, the browser, redirects and one deadline."""
 
 import asyncio
+import socket
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,12 +22,15 @@ from plainpage.web.browser.browser import Browser
 from plainpage.web.chain import Chain
 from plainpage.web.connector import TRANSPORT_FAILURES, open_session
 from plainpage.web.dialler import Dialler, UnreachableError, proxy_variable_hint
-from plainpage.web.guard import Guard, NarrowedGuard
+from plainpage.web.guard import Guard
 from plainpage.web.network import Network
 
 AGENT_NAME = "plainpage-fetcher"
-_HOSTS_NAMED = 10
 _WAITING_BYTES = 32 * 1024 * 1024
+_WITHHELD = (
+    "The site redirected to another origin, which was not sent your headers. "
+    "To send them there, ask for the final URL."
+)
 
 
 def user_agent(settings: Settings) -> str:
@@ -47,8 +51,8 @@ class Fetcher:
         self._settings = settings
         self.guard = Guard(settings)
         self.memory = Memory(_WAITING_BYTES, 2 * settings.converters, settings.convert_timeout)
-        self._network = network or Network()
-        self._diallers = [Dialler(self.guard, self._network, route) for route in settings.routes]
+        network = network or Network()
+        self._diallers = [Dialler(settings, self.guard, network, way) for way in settings.routes]
         self._sessions: dict[Dialler, aiohttp.ClientSession] = {}
         self._browser = Browser(settings, user_agent(settings))
 
@@ -72,8 +76,9 @@ class Fetcher:
         """With `previous`, the site may answer 304. With `room`, a large body waits for memory."""
         start = parse_target(request.url)
         download = await self._download(_Attempt(start, request, before_hop, previous, room))
-        if (private := request.headers) and private.covers(start.url):
-            return replace(download, headers_withheld=not private.covers(download.final_url))
+        private = request.headers
+        if private and private.covers(start.url) and not private.covers(download.final_url):
+            return download.warning("HEADERS_WITHHELD", _WITHHELD)
         return download
 
     async def post(
@@ -116,31 +121,37 @@ class Fetcher:
         start, request, before_hop, _, room = attempt
         if request.options.render != "always":
             try:
-                return await self._download_plainly(attempt)
+                download = await self._download_plainly(attempt)
+                refusals.check_route(download)
+                return download
             except Error as error:
                 # The browser is the last route past a block. It is never one past the guard.
-                if error.code != Code.UPSTREAM_BLOCKED or request.options.render != "auto":
+                may_help = error.code == Code.UPSTREAM_BLOCKED or isinstance(
+                    error, refusals.NeedsBrowserError
+                )
+                if not may_help or request.options.render != "auto":
                     raise
         self._check(start, request)
         if room:
             room.release()
         await before_hop(start)
         await self.check_robots(start, request)
-        if download := await self._render(start, request, room):
+
+        async def dial(target: Target) -> socket.socket:
+            """A key's domains hold for all that the page loads, since only connections can be judged."""
+            self._check(target, request)
+            return await self._diallers[0].dial(target)
+
+        if download := await self._browser.render(start, request, dial, room):
             await self.check_robots(parse_target(download.final_url), request)
             refusals.check_challenge(start.host, download.status_code, download.body)
             refusals.check_patterns(download, request.block_patterns)
             return download
-        return await self._download_plainly(attempt)
-
-    async def _render(self, start: Target, request: Request, room: Room | None) -> Download | None:
-        """A key's domains hold for all that the page loads, since only connections can be judged."""
-        settings = self._settings
-        guard = None if request.domains is None else NarrowedGuard(settings, request.domains)
-        dialler = Dialler(guard, self._network, settings.routes[0]) if guard else self._diallers[0]
-        download = await self._browser.render(start, request, dialler, room)
-        if download and guard and guard.refused:
-            return replace(download, refused_hosts=", ".join(sorted(guard.refused)[:_HOSTS_NAMED]))
+        download = await self._download_plainly(attempt)
+        if request.options.is_one_off:
+            return download.warning(
+                "STEPS_SKIPPED", "It is not a web page, so no action or screenshot was taken."
+            )
         return download
 
     async def _download_plainly(self, attempt: _Attempt) -> Download:
@@ -151,7 +162,7 @@ class Fetcher:
         except TimeoutError:
             host = attempt.start.host
             message = f"Timed out: {host} did not deliver the page in {seconds:g} seconds."
-            hint = proxy_variable_hint() or "PLAINPAGE_TIMEOUT raises the limit."
+            hint = proxy_variable_hint(self._settings) or "PLAINPAGE_TIMEOUT raises the limit."
             raise Error(Code.UPSTREAM_ERROR, message, hint=hint) from None
 
     async def _try_routes(self, attempt: _Attempt, deadline: asyncio.Timeout) -> Download:

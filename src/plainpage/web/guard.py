@@ -1,10 +1,12 @@
 """The policy: may we connect there? Pure; `dialler.py` asks before every connection."""
 
 from plainpage.model.errors import Code, Error
-from plainpage.model.rules import Domains, Rule, parse_rule
+from plainpage.model.rules import Rule, parse_rule
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Address, Target, literal_address, parse_target, within_domain
 from plainpage.web import addresses
+
+_LOCAL = ("localhost", "localdomain", "local", "internal", "home.arpa")
 
 
 class Guard:
@@ -49,27 +51,18 @@ class Guard:
         if target.port not in self._ports:
             raise _closed_port(target)
 
+    def check_unresolved(self, target: Target) -> None:
+        """For a name that only a proxy can resolve. Of its address we can know nothing."""
+        if target.port not in self._ports:
+            raise _closed_port(target)
+        if "." not in target.host or any(within_domain(target.host, end) for end in _LOCAL):
+            raise Error(Code.INVALID_URL, f"Refused: {target.host} is a name of a private network.")
+
     def _is_own(self, target: Target) -> bool:
         own = self._own
         if own is None or own.host != target.host:
             return False
         return own.port == target.port or {own.port, target.port} == {80, 443}
-
-
-class NarrowedGuard(Guard):
-    """The same rules, and of what they allow only a key's domains."""
-
-    def __init__(self, settings: Settings, domains: Domains) -> None:
-        super().__init__(settings)
-        self._domains = domains
-        self.refused: set[str] = set()
-        """The hosts that were asked for and are not among the domains."""
-
-    def check_target(self, target: Target) -> None:
-        super().check_target(target)
-        if not self._domains.covers(target):
-            self.refused.add(target.host)
-            self._domains.check(target)
 
 
 def _opens(rule: Rule, target: Target, address: Address) -> bool:

@@ -56,8 +56,8 @@ class Network:
             happy_eyeballs_delay=_NEXT_ADDRESS_DELAY,
         )
 
-    async def tunnel(self, proxy_url: str, address: Address, port: int) -> socket.socket:
-        return await Proxy.from_url(proxy_url).connect(str(address), port)
+    async def tunnel(self, proxy_url: str, address: Address | str, port: int) -> socket.socket:
+        return await Proxy.from_url(proxy_url, rdns=True).connect(str(address), port)
 
 
 def _address_info(address: Address, port: int) -> aiohappyeyeballs.AddrInfoType:

@@ -12,17 +12,15 @@ _PROMPT_SECONDS = 5
 _NOTICE_CHARS = 100  # enough for "If you are not redirected, click here"
 _MENTION = re.compile(rb"http-equiv\s*=\s*[\"']?refresh")
 _REFRESH = 'meta[http-equiv="refresh" i][content]:not(template *)'
-_INSTRUCTION = re.compile(r"\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.+)", re.I | re.S)
+_INSTRUCTION = re.compile(r"\s*(\d{1,9})[\d.]*\s*(?:[;,\s]\s*(?:url\s*=\s*)?(.*)|$)", re.I | re.S)
 _NAVIGATION = re.compile(r"\blocation(?:(?:\.href)?\s*=[^=]|\.(?:replace|assign)\()")
 
 
 def refresh_url(url: str, header: str | None, body: bytes) -> str | None:
     """The web page to which this one promptly sends a browser, if any."""
-    if header and (following := _destination(url, header)):
-        return following
-    head = body[:_HEAD_BYTES]
-    if not _MENTION.search(head.lower()):
-        return None
+    stated, head = _destination(url, header or ""), body[:_HEAD_BYTES]
+    if stated not in (None, url) or not _MENTION.search(head.lower()):
+        return stated
     page = turbohtml.parse(media.decode(head, None, url))
     base = page.select_one("base[href]")
     meta = page.select_one(f"{_REFRESH}:not(noscript *)")
@@ -31,15 +29,17 @@ def refresh_url(url: str, header: str | None, body: bytes) -> str | None:
         if meta is None or len(body) > _HEAD_BYTES or not _is_only_a_redirect(page):
             return None
     if base is not None:
-        url = absolute(url, base.attr("href") or url) or url
+        return _destination(
+            url, meta.attr("content") or "", absolute(url, base.attr("href") or url)
+        )
     return _destination(url, meta.attr("content") or "")
 
 
-def _destination(base: str, instruction: str) -> str | None:
+def _destination(url: str, instruction: str, base: str | None = None) -> str | None:
     parts = _INSTRUCTION.match(instruction)
     if not parts or int(parts[1]) > _PROMPT_SECONDS:
         return None
-    return web_url(base, parts[2].strip().strip("'\""))
+    return web_url(base or url, (parts[2] or "").strip().strip("'\"") or url)
 
 
 def _is_only_a_redirect(page: turbohtml.Document) -> bool:

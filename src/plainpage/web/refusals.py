@@ -7,8 +7,11 @@ from http.client import responses
 from plainpage.model import media
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
+from plainpage.model.urls import route_of
 from plainpage.web.header_fields import seconds_until
 
+BROWSER_HINT = "PLAINPAGE_RENDER=auto enables the browser, as does --render auto."
+_SCRIPT = re.compile(rb"<script", re.I)
 _BLOCKING_STATUSES = (401, 403, 451)
 _MAX_CHALLENGE_BYTES = 300_000
 _MAX_CHALLENGE_TEXT = 1500
@@ -35,6 +38,22 @@ _CHALLENGE_MARKUP = (
     b"/errors/validatecaptcha",
 )
 _MARKUP = re.compile(rb"<(script|style|svg)\b.*?(?:</\1|\Z)|<[^>]*>?", re.S)
+
+
+class NeedsBrowserError(Error):
+    """A plain download cannot give the page, and the browser can."""
+
+
+def check_route(download: Download) -> None:
+    """A site is not sent the fragment. So for a route in it, an app answers with its home page."""
+    route, body = route_of(download.url) or route_of(download.final_url), download.body
+    is_app = route and media.is_shown_as_html(body, download.content_type) and _SCRIPT.search(body)
+    if is_app and f'id="{route[1:]}"'.encode() not in body:
+        message = (
+            "The URL's fragment is a route, whose page only the browser can read. "
+            "To read what the site itself sends, leave the fragment out."
+        )
+        raise NeedsBrowserError(Code.NO_MATCH, message, hint=BROWSER_HINT)
 
 
 def check_status(host: str, status: int, headers: Mapping[str, str]) -> None:

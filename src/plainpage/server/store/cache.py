@@ -74,10 +74,10 @@ class Cache:
     async def forget(self, name: str) -> None:
         await self._database.run(_forget(name))
 
-    async def pin(self, name: str, value: bytes, expires: float) -> bool:
-        """Keep a value until it expires, come what may. False if there is no room."""
+    async def pin(self, name: str, value: bytes, expires: float, most: int | None = None) -> bool:
+        """Keep a value until it expires. False if there is no room, or its owner would pass `most`."""
         entry = Entry(_seal(name, ORIGINAL, value), expires)
-        return bool(await self._database.run(_pin(name, entry, self._half)))
+        return bool(await self._database.run(_pin(name, entry, self._half, most)))
 
     async def renew(self, name: str, until: float) -> bool:
         """Keep a pinned value at least that long. False if it has gone already."""
@@ -145,15 +145,17 @@ def _forget(name: str) -> Transaction[None]:
     yield from _unlock(name)
 
 
-def _pin(name: str, entry: Entry, room: int) -> Transaction[bool]:
+def _pin(name: str, entry: Entry, room: int, most: int | None) -> Transaction[bool]:
     """A name begins with its owner and a space."""
     total = "SELECT coalesce(sum(size), 0) FROM cache WHERE pinned = 1 AND expires > $1"
     ((used,),) = yield total, time.time()
     left = room - int(used) - len(entry.value)
     # While there is room for a key that holds all of it, nobody's own part needs adding up.
-    if not may_take(used, left) and not (yield "SELECT 1 FROM cache WHERE name = $1", name):
+    if (most or not may_take(used, left)) and not (
+        yield "SELECT 1 FROM cache WHERE name = $1", name
+    ):
         ((held,),) = yield f"{total} AND name LIKE $2", time.time(), f"{name.split()[0]} %"
-        if not may_take(held, left):
+        if not may_take(held, left) or (most and held + len(entry.value) > most):
             return False
     values = name, ORIGINAL, _PINNED, entry.expires, len(entry.value), entry.value
     yield _UPSERT + " WHERE cache.expires < $4", *values

@@ -9,17 +9,17 @@ from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
-from plainpage.model.urls import Target
+from plainpage.model.urls import Target, parse_target
 from plainpage.web.browser.keeper import BrowserKeeper
 from plainpage.web.browser.process import BrowserProcess, unavailable
-from plainpage.web.browser.proxy import BrowserProxy
-from plainpage.web.dialler import Dialler
+from plainpage.web.browser.proxy import BrowserProxy, Dial
 
 if TYPE_CHECKING:
     from playwright import async_api
 
 _OPENING_SECONDS = 20
 _CLOSING_SECONDS = 5
+_HOSTS_NAMED = 10
 
 
 class Browser:
@@ -35,28 +35,31 @@ class Browser:
         return self._keeper.problem
 
     async def render(
-        self, target: Target, request: Request, dialler: Dialler, room: Room | None
+        self, target: Target, request: Request, dial: Dial, room: Room | None
     ) -> Download | None:
         """The page after its scripts have run; None if the URL is not an HTML page."""
         patience = None if request.is_background else self._settings.render_timeout
         async with self._pages.turn(request.owner, patience):
             process = await self._keeper.running()
-            async with BrowserProxy(dialler, self._settings.render_max_bytes) as proxy:
+            async with BrowserProxy(dial, self._settings.render_max_bytes) as proxy:
                 download = await self._render(process, proxy, target, request)
             if download and room:
                 await room.fit(len(download.body))
-            return download
+        refused = (at for at, error in proxy.failures.items() if error.code == Code.FORBIDDEN)
+        hosts = ", ".join(sorted({parse_target(at).host for at in refused})[:_HOSTS_NAMED])
+        if download and hosts:
+            problem = f"the browser loaded nothing from {hosts}, which this key may not read"
+            return download.warning("HOSTS_REFUSED", f"The page may be incomplete: {problem}.")
+        return download
 
     async def _render(
         self, process: BrowserProcess, proxy: BrowserProxy, target: Target, request: Request
     ) -> Download | None:
         from playwright.async_api import Error as BrowserError
 
-        from plainpage.web.browser.page import load
-        from plainpage.web.browser.waiting import most_seconds
+        from plainpage.web.browser.page import Tab, most_seconds
 
-        settings = self._settings
-        seconds = settings.render_timeout + most_seconds(request.options, settings.render_max_wait)
+        seconds = most_seconds(request.options, self._settings)
         # Cancelled halfway, opening would leave a context that nobody closes.
         opening = self._keeper.tasks.start(self._open(process, proxy))
         page, has_time_to_close = None, True
@@ -66,7 +69,7 @@ class Browser:
                 raise unavailable("The browser has been closed")
             page = opening.result()
             async with asyncio.timeout(seconds):
-                return await load(page, target, request, proxy, settings)
+                return await Tab(page, proxy, self._settings).load(target, request)
         except Error:
             raise
         except Exception as failure:
@@ -80,6 +83,8 @@ class Browser:
                 message = f"Timed out: {target.host} did not render in {seconds:g} seconds."
             elif isinstance(failure, BrowserError):
                 cause = failure.message.partition("\n")[0].rstrip(". ")
+                if request.options.interacts:  # the rest may quote what was typed
+                    cause = f"{cause.partition(':')[0]} failed"
                 message = f"The browser could not render the page: {cause}."
             else:
                 raise

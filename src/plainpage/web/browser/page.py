@@ -1,130 +1,284 @@
-"""Load one page in the browser, wait until it has settled, and take its HTML."""
+"""Load one page in the browser, take the caller's steps on it, and give its HTML."""
 
-from contextlib import suppress
+import asyncio
+import time
+from base64 import b64encode
+from importlib.resources import files
+from urllib.parse import unquote_plus
 
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import Page, Response
-from playwright.async_api import Request as PageRequest
+from playwright.async_api import JSHandle, Page
 
 from plainpage.model import media
-from plainpage.model.download import Download
+from plainpage.model.actions import Action
+from plainpage.model.download import UNMATCHED, Capture, Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.limits import too_large
+from plainpage.model.options import STEP_OPTIONS, Options, invalid
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
-from plainpage.web import header_fields, refusals
+from plainpage.web import header_fields
 from plainpage.web.browser.headers import send_private_headers
+from plainpage.web.browser.interaction import interact
 from plainpage.web.browser.proxy import BrowserProxy
-from plainpage.web.browser.waiting import Watch, check_selector
+from plainpage.web.browser.waiting import Watch
 
 _SHARE_FOR_SETTLING = 0.6
-_CONTENT_REQUESTS = ("document", "script", "xhr", "fetch")
+# How long a step's requests may hold up the next step, and how long the page must then be quiet.
+_REACTING_SECONDS, _PAUSE_SECONDS = 5, 0.2
+_END_OF_PAGE_SECONDS = 1.5
+# Scrolling stops with this share of a limit on bytes left, so that the page can still be read.
+_SPARE_SHARE = 0.25
+_SCROLLING = (files(__package__) / "scrolling.js").read_text("utf-8")
+_IS_SELECTOR = "css => { try { document.querySelector(css); return true } catch { return false } }"
+_LOAD_IMAGES = "() => { for (const image of document.images) image.loading = 'eager' }"
 # Open shadow roots become templates, and what style sheets hide is marked, since the extractor
 # sees neither. Past `most` characters nothing is sent back.
-_SERIALISE = """most => {
-    const roots = [];
+_SERIALISE = """([most, scrolling]) => {
+    scrolling?.restore();
+    const roots = [], hidden = new Map();
     const visit = root => {
         for (const element of root.querySelectorAll("*")) {
             if (element.shadowRoot) { roots.push(element.shadowRoot); visit(element.shadowRoot); }
+            if (element.type == "password") element.removeAttribute("value");
             if (element.style && getComputedStyle(element).display == "none"
-                    && !element.closest("head")) hidden.push(element);
+                    && !element.closest("head")) hidden.set(element, element.style.display);
         }
     };
-    const hidden = [];
     visit(document);
-    for (const element of hidden) element.style.display = "none";
+    for (const element of hidden.keys()) element.style.display = "none";
     const page = document.documentElement;
     const html = page.cloneNode().outerHTML.replace(/<\\/html>$/, "") + page.getHTML({shadowRoots: roots});
+    for (const [element, display] of hidden) element.style.display = display;
     return html.length > most ? null : "<!doctype html>" + html;
 }"""
 
 
-class _Traffic:
-    def __init__(self, page: Page) -> None:
-        self.page = page
-        self.pending: set[PageRequest] = set()
-        self.last_navigation: PageRequest | None = None
-        self.last_response: Response | None = None
-        page.on("request", self._started)
-        page.on("response", self._answered)
-        page.on("requestfinished", lambda request: self.pending.discard(request))
-        page.on("requestfailed", lambda request: self.pending.discard(request))
-        page.on("popup", lambda popup: popup.close())
-
-    def _is_main(self, request: PageRequest) -> bool:
-        with suppress(BrowserError):  # a popup's first request has no frame yet
-            return request.is_navigation_request() and request.frame is self.page.main_frame
-        return False
-
-    def _started(self, request: PageRequest) -> None:
-        if request.resource_type in _CONTENT_REQUESTS:
-            self.pending.add(request)
-        if self._is_main(request):
-            self.last_navigation = request
-
-    def _answered(self, response: Response) -> None:
-        if self._is_main(response.request):
-            self.last_response = response
+def most_seconds(options: Options, settings: Settings) -> float:
+    """For the page and all of its steps."""
+    seconds = settings.render_timeout * (1 + bool(options.actions) + bool(options.screenshot))
+    seconds += settings.render_max_wait if options.wait_for else options.wait or 0
+    seconds += settings.render_action_timeout if options.actions else 0
+    return seconds + options.scroll * settings.render_max_scroll
 
 
-async def load(
-    page: Page, target: Target, request: Request, proxy: BrowserProxy, settings: Settings
-) -> Download | None:
-    options, max_bytes = request.options, settings.max_bytes
-    if request.headers:
-        await send_private_headers(page, request.headers)
-    if options.wait_for:
-        await check_selector(page, options.wait_for)
-    traffic, has_matched = _Traffic(page), True
-    try:
-        await page.goto(target.url, wait_until="commit", timeout=0)
-        if _is_html(traffic):
-            watch = Watch(page, lambda: bool(traffic.pending), proxy.overflowed)
-            seconds = settings.render_timeout * _SHARE_FOR_SETTLING
-            has_matched = await watch.until_ready(options, settings.render_max_wait, seconds)
-    except BrowserError:
-        _explain(traffic, proxy, settings)
-        if traffic.last_response is None or _is_html(traffic):
-            raise
-    _explain(traffic, proxy, settings)
-    response = traffic.last_response
-    if response is None or not _is_html(traffic):
-        return None
-    final = parse_target(page.url)
-    html = await page.evaluate(_SERIALISE, max_bytes)
-    body = html.encode(errors="replace") if isinstance(html, str) else None
-    if body is None or len(body) > max_bytes:
-        raise too_large("The rendered page", max_bytes)
-    content_type = f"{media.HTML}; charset=utf-8"
-    kept = header_fields.kept(response.headers.items())
-    return Download(
-        target.url,
-        final.url,
-        response.status,
-        content_type,
-        body,
-        rendered=True,
-        headers=kept,
-        is_unmatched=not has_matched,
-    )
+class Tab:
+    def __init__(self, page: Page, proxy: BrowserProxy, settings: Settings) -> None:
+        self._page, self._settings = page, settings
+        self._watch = Watch(page, proxy)
+        self._warnings: dict[str, str] = {}
+        self._captures: list[Capture] = []
+        self._passwords: set[str] = set()
+        self._scrolling: JSHandle | None = None
+        self._settling = settings.render_timeout * _SHARE_FOR_SETTLING
+        """The most seconds to wait before the page is next read. 0 if it has settled."""
+        self._is_patient = True
+        self._has_acted = self._has_download = self._has_popup = False
+        page.on("popup", self._close_popup)
+        page.on("download", lambda _: setattr(self, "_has_download", True))
 
+    async def load(self, target: Target, request: Request) -> Download | None:
+        """None if the URL is not a web page."""
+        steps = request.options.steps
+        if request.headers:
+            await send_private_headers(self._page, request.headers)
+        for name, step in steps.items():  # our own parser knows selectors that Chromium does not
+            if step.selector and not await self._page.evaluate(_IS_SELECTOR, step.selector):
+                raise invalid(name, "has a selector that the browser does not know")
+        try:
+            await self._page.goto(target.url, wait_until="commit", timeout=0)
+            if not self._watch.is_file:
+                began = time.monotonic()
+                await self._watch.until_parsed(self._settling)
+                self._settling -= time.monotonic() - began
+                await self._take_steps(steps)
+                await self._settle()
+        except BrowserError:
+            self._check()
+            if not self._watch.is_file:
+                raise
+        self._check()
+        if self._watch.is_file or not (response := self._watch.response):
+            return None
+        return Download(
+            target.url,
+            self._url,
+            response.status,
+            f"{media.HTML}; charset=utf-8",
+            await self._html(),
+            rendered=True,
+            headers=header_fields.kept(response.headers.items()),
+            warnings=self._warnings,
+            captures=tuple(self._captures),
+        )
 
-def _is_html(traffic: _Traffic) -> bool:
-    if traffic.last_response is None:
-        return False
-    declared = header_fields.content_type([traffic.last_response.headers.get("content-type", "")])
-    return not declared or "html" in media.essence(declared)
+    async def _take_steps(self, steps: dict[str, Action]) -> None:
+        left, ahead = self._settings.render_action_timeout, list(steps.values())
+        for name in steps:
+            self._check()
+            if self._watch.is_file:
+                return
+            began, is_action = time.monotonic(), name not in STEP_OPTIONS
+            try:
+                async with asyncio.timeout(left if is_action else None):
+                    await self._take(name, ahead.pop(0), ahead)
+            except TimeoutError:
+                limit = f"{self._settings.render_action_timeout:g} seconds"
+                message = f"{name} failed. Timed out: the actions took over {limit} in all."
+                hint = "PLAINPAGE_RENDER_ACTION_TIMEOUT raises the limit."
+                raise Error(Code.UPSTREAM_ERROR, message, hint=hint) from None
+            except Error as error:
+                if is_action:
+                    error.message = f"{name} failed. {error.message}"
+                raise
+            left -= is_action * (time.monotonic() - began)
 
+    async def _take(self, name: str, step: Action, ahead: list[Action]) -> None:
+        match step.type:
+            case "wait":
+                await self._wait(name, step, is_needed=any(later.interacts for later in ahead))
+            case "scroll_through":
+                await self._scroll_through(goes_back=bool(ahead))
+            case "screenshot":
+                self._captures.append({"step": name, "url": await self._screenshot(step)})
+            case "scrape":
+                await self._settle()
+                html = (await self._html()).decode()
+                self._captures.append({"step": name, "url": self._url, "html": html})
+            case _:
+                await self._interact(name, step)
 
-def _explain(traffic: _Traffic, proxy: BrowserProxy, settings: Settings) -> None:
-    """Raise what a plain fetch would have, if the page itself did not arrive."""
-    if proxy.overflowed.is_set():
-        message = f"The page loaded more than {settings.render_max_bytes:,} bytes in the browser."
-        raise Error(Code.RESPONSE_TOO_LARGE, message, hint="PLAINPAGE_RENDER_MAX_BYTES raises it.")
-    if traffic.last_navigation:
-        last = parse_target(traffic.last_navigation.url)
-        if last.authority in proxy.failures:
-            raise proxy.failures[last.authority]
-        if (response := traffic.last_response) and response.request is traffic.last_navigation:
-            refusals.check_status(last.host, response.status, response.headers)
+    async def _wait(self, name: str, step: Action, is_needed: bool) -> None:
+        """For the selector and the time at once."""
+        until, most = time.monotonic() + step.seconds, self._settings.render_max_wait
+        self._is_patient = not step.selector
+        self._settling = self._settling or _REACTING_SECONDS
+        if step.selector and not await self._watch.until_matched(
+            step.selector, max(most, step.seconds)
+        ):
+            self._check()
+            if is_needed:
+                raise Error(Code.NO_MATCH, f"Nothing matched its selector in {most:g} seconds.")
+            self._warnings[UNMATCHED] = (
+                f"Nothing matched {name} within the time allowed, so the page was read as it stood. "
+                "It is not cached."
+            )
+        await asyncio.sleep(until - time.monotonic())
+
+    async def _interact(self, name: str, step: Action) -> None:
+        if not self._has_acted:  # a click is lost on a page whose scripts have not started
+            await self._watch.until_settled(min(self._settling, _REACTING_SECONDS))
+            self._check()
+        self._watch.pending.clear()
+        self._has_acted |= step.interacts
+        self._has_popup = False
+        if await interact(self._page, step, self._settings.render_max_wait):
+            self._passwords.add(step.text or "")
+        await self._watch.until_settled(_REACTING_SECONDS, _PAUSE_SECONDS)
+        self._check()
+        self._settling = self._settings.render_timeout * _SHARE_FOR_SETTLING
+        if self._has_popup:
+            self._warnings["WINDOW_CLOSED"] = (
+                f"A script opened a window after {name}, and it was not read."
+            )
+
+    async def _close_popup(self, popup: Page) -> None:
+        self._has_popup = True
+        await popup.close()
+
+    async def _scroll_through(self, goes_back: bool) -> None:
+        await self._settle()
+        self._scrolling = scrolling = await self._page.evaluate_handle(_SCROLLING)
+        moved_at = began = time.monotonic()
+        while time.monotonic() - moved_at < _END_OF_PAGE_SECONDS:
+            self._watch.pending.clear()
+            seen = await scrolling.evaluate("scrolling => scrolling.step()")
+            left = began + self._settings.render_max_scroll - time.monotonic()
+            async for _ in self._watch.ticks(min(left, _REACTING_SECONDS)):
+                if not self._watch.pending:
+                    break
+                moved_at += _PAUSE_SECONDS / 2  # what is on its way may be the next rows
+            moved_at = time.monotonic() if seen["hasMoved"] else moved_at
+            room = min(1 - seen["size"] / self._settings.max_bytes, self._watch.proxy.share_left)
+            if left <= 0 or room < _SPARE_SHARE:
+                limit = "time" if left <= 0 else "size"
+                self._warnings["SCROLL_STOPPED"] = (
+                    f"Scrolling stopped at its limit of {limit}, so the page may have more."
+                )
+                break
+        await scrolling.evaluate("(scrolling, goesBack) => scrolling.finish(goesBack)", goes_back)
+        self._settling = goes_back * _REACTING_SECONDS
+
+    async def _screenshot(self, step: Action) -> str:
+        """As a data URL. The image of a whole page is halved until it fits."""
+        page = self._page
+        if step.width and step.height:
+            await page.set_viewport_size({"width": step.width, "height": step.height})
+        if step.max_height:
+            await page.evaluate(_LOAD_IMAGES)
+        self._settling = self._settling or _REACTING_SECONDS
+        await self._settle()
+        assert page.viewport_size
+        width, window = page.viewport_size["width"], page.viewport_size["height"]
+        whole = max(window, await page.evaluate("document.scrollingElement?.scrollHeight ?? 0"))
+        height = min(whole, max(window, step.max_height))
+        while True:
+            image = await page.screenshot(
+                type="jpeg" if step.quality else "png",
+                quality=step.quality,
+                full_page=bool(step.max_height),
+                clip={"x": 0, "y": 0, "width": width, "height": height},
+                timeout=0,
+            )
+            if len(image) * 4 / 3 <= self._room:
+                break
+            if height <= window:
+                raise too_large("What was captured of the page", self._settings.max_bytes)
+            height = max(window, height // 2)
+        if step.max_height and height < whole:
+            self._warnings["SCREENSHOT_CUT"] = (
+                f"The screenshot has the first {height:,} of {whole:,} pixels."
+            )
+        return f"data:image/{'jpeg' if step.quality else 'png'};base64,{b64encode(image).decode()}"
+
+    async def _settle(self) -> None:
+        await self._watch.until_settled(self._settling, is_patient=self._is_patient)
+        self._settling = 0
+
+    def _check(self) -> None:
+        try:
+            self._watch.check()
+        except Error as error:
+            if not self._has_acted:
+                raise
+            # Whoever would take this for a passing failure, and try again, would act twice.
+            code = Code.UPSTREAM_ERROR if error.code == Code.RATE_LIMITED else error.code
+            raise Error(code, error.message, hint=error.hint) from None
+        if self._has_acted and (self._watch.is_file or self._has_download):
+            message = "It led to a file, which the browser does not read. Fetch the file's URL."
+            raise Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
+
+    @property
+    def _url(self) -> str:
+        """Without a password that a form has put in its query."""
+        address, _, query = (url := parse_target(self._page.url).url).partition("?")
+        parts = query.split("&")
+        kept = [p for p in parts if unquote_plus(p.partition("=")[2]) not in self._passwords]
+        return url if kept == parts else f"{address}?{'&'.join(kept)}".removesuffix("?")
+
+    @property
+    def _room(self) -> int:
+        """One limit holds for all that is captured of a page."""
+        taken = sum(
+            len(capture["url"]) + len(capture.get("html", "")) for capture in self._captures
+        )
+        return self._settings.max_bytes - taken
+
+    async def _html(self) -> bytes:
+        most = self._settings.max_bytes
+        html = await self._page.evaluate(_SERIALISE, [most, self._scrolling])
+        body = html.encode(errors="replace") if isinstance(html, str) else None
+        if body is None or len(body) > most or self._room < 0:
+            raise too_large("The rendered page", most)
+        return body

@@ -25,6 +25,7 @@ _FLAGS = [
     f"--component-updater=url-source={_NOWHERE}",
     "--js-flags=--max-old-space-size=512",
 ]
+_OLDEST_VERSION = 125  # the first with getHTML
 _STARTING_SECONDS = 60
 _ANSWERING_SECONDS = 5
 _STOPPING_SECONDS = 2
@@ -90,6 +91,8 @@ class BrowserProcess:
             handle_sigterm=False,
         )
         self._session = await self.chromium.new_browser_cdp_session()
+        if int((version := self.chromium.version).partition(".")[0]) < _OLDEST_VERSION:
+            raise unavailable(f"Chromium {version} is too old: install {_OLDEST_VERSION} or later")
 
     async def answers(self) -> bool:
         """A round trip through both processes, which a busy or crashed tab does not hold up."""

@@ -5,13 +5,16 @@ here. Each page has a proxy of its own, which is what counts that page's bytes.
 """
 
 import asyncio
+import socket
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Self
 
-from plainpage.model.errors import Error
-from plainpage.model.urls import parse_target
-from plainpage.web.dialler import Dialler
+from plainpage.model.errors import Code, Error
+from plainpage.model.urls import Target, parse_target
+
+Dial = Callable[[Target], Awaitable[socket.socket]]
 
 # RFC 1928
 _NO_AUTHENTICATION = b"\x05\x00"
@@ -23,14 +26,24 @@ _MAX_CONNECTIONS = 500
 
 
 class BrowserProxy:
-    def __init__(self, dialler: Dialler, max_bytes: int) -> None:
+    def __init__(self, dial: Dial, max_bytes: int) -> None:
         self.failures: dict[str, Error] = {}
         """Why a connection did not open, by `host:port`."""
-        self.overflowed = asyncio.Event()
-        self._dialler = dialler
-        self._bytes_left = max_bytes
+        self._dial = dial
+        self._max_bytes = self._bytes_left = max_bytes
         self._connections_left = _MAX_CONNECTIONS
         self._tunnels: set[asyncio.Task[None]] = set()
+
+    @property
+    def share_left(self) -> float:
+        return self._bytes_left / self._max_bytes
+
+    def check_size(self) -> None:
+        if self._bytes_left < 0:
+            message = f"The page loaded more than {self._max_bytes:,} bytes in the browser."
+            raise Error(
+                Code.RESPONSE_TOO_LARGE, message, hint="PLAINPAGE_RENDER_MAX_BYTES raises it."
+            )
 
     async def __aenter__(self) -> Self:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
@@ -56,7 +69,7 @@ class BrowserProxy:
         with suppress(OSError, EOFError):
             authority = await _read_request(reader, writer)
             try:
-                connection = await self._dialler.dial(parse_target(f"http://{authority}/"))
+                connection = await self._dial(parse_target(f"http://{authority}/"))
             except Error as error:
                 self.failures[authority] = error
                 writer.write(_REFUSED)
@@ -75,7 +88,6 @@ class BrowserProxy:
             while data := await reader.read(65536):
                 self._bytes_left -= len(data)
                 if self._bytes_left < 0:
-                    self.overflowed.set()
                     break
                 writer.write(data)
                 await writer.drain()

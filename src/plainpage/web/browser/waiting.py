@@ -1,21 +1,26 @@
-"""When a page in the browser is ready to be read."""
+"""What a page in the browser has asked for, whether it arrived, and when it is ready to be read."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import Page
+from playwright.async_api import Page, Request, Response
 
-from plainpage.model.options import Options, invalid
+from plainpage.model import media
+from plainpage.model.errors import Code, Error
+from plainpage.model.urls import parse_target
+from plainpage.web import header_fields, refusals
+from plainpage.web.browser.proxy import BrowserProxy
 
 _POLL_SECONDS = 0.1
 _QUIET_SECONDS = 0.5
 _QUIET_SECONDS_WHILE_UNFINISHED = 2.5
 # A navigation fails one look at the page. A crash fails them all.
 _MAX_FAILED_LOOKS = 10
-_IS_SELECTOR = "css => { try { document.querySelector(css); return true } catch { return false } }"
+_CONTENT_REQUESTS = ("document", "script", "xhr", "fetch")
 # The length of the text, and whether more seems to be on its way. A wrong guess only costs time.
 _LOOK = """() => {
     const text = document.body ? document.body.innerText : "";
@@ -29,70 +34,91 @@ _LOOK = """() => {
 }"""
 
 
-async def check_selector(blank: Page, selector: str) -> None:
-    """Our own parser knows some selectors that Chromium does not."""
-    if not await blank.evaluate(_IS_SELECTOR, selector):
-        raise invalid("wait_for", "is not a selector that the browser knows")
-
-
-def most_seconds(options: Options, max_wait: float) -> float:
-    """The longest that a caller's waiting can take."""
-    return max_wait if options.wait_for else options.wait or 0
-
-
 class Watch:
-    def __init__(self, page: Page, is_loading: Callable[[], bool], is_over: asyncio.Event) -> None:
-        self._page = page
-        self._is_loading = is_loading
-        self._is_over = is_over
+    def __init__(self, page: Page, proxy: BrowserProxy) -> None:
+        self.page, self.proxy = page, proxy
+        self.pending: set[Request] = set()
+        """A step clears it, so as to wait only for what that step has caused."""
+        self.response: Response | None = None
+        """To the latest navigation that has one."""
+        self._navigation: Request | None = None
         self._failed_looks = 0
+        page.on("request", self._started)
+        page.on("response", self._answered)
+        page.on("requestfinished", lambda request: self.pending.discard(request))
+        page.on("requestfailed", lambda request: self.pending.discard(request))
 
-    async def until_ready(self, options: Options, max_wait: float, seconds: float) -> bool:
-        """Takes at most `seconds` beyond the caller's wait. False if `wait_for` never matched."""
+    def _started(self, request: Request) -> None:
+        if request.resource_type in _CONTENT_REQUESTS:
+            self.pending.add(request)
+        with suppress(BrowserError):  # a popup's first request has no frame yet
+            if request.is_navigation_request() and request.frame is self.page.main_frame:
+                self._navigation = request
+
+    def _answered(self, response: Response) -> None:
+        if response.request is self._navigation:
+            self.response = response
+
+    @property
+    def is_file(self) -> bool:
+        """The site answered with something other than a web page."""
+        stated = self.response.headers.get("content-type", "") if self.response else ""
+        declared = header_fields.content_type([stated])
+        return bool(declared) and "html" not in media.essence(declared)
+
+    def check(self) -> None:
+        """Raise what a plain fetch would have, if the page itself did not arrive."""
+        self.proxy.check_size()
+        if self._navigation is None:
+            return
+        last = parse_target(self._navigation.url)
+        if last.authority in self.proxy.failures:
+            raise self.proxy.failures[last.authority]
+        if self.response and self.response.request is self._navigation:
+            refusals.check_status(last.host, self.response.status, self.response.headers)
+        elif (failure := self._navigation.failure) and failure != "net::ERR_ABORTED":
+            raise Error(Code.UPSTREAM_ERROR, f"The browser could not load {last.host}: {failure}.")
+
+    async def ticks(self, seconds: float) -> AsyncIterator[float]:
+        """The time, every so often, for so long."""
         give_up_at = time.monotonic() + seconds
-        has_matched = not options.wait_for
-        if options.waits:
-            while await self._may_go_on(give_up_at) and not (await self._look()).get("isParsed"):
-                pass
-            start = time.monotonic()
-            while not has_matched and await self._may_go_on(start + max_wait):
-                has_matched = await self._matches(options.wait_for)
-            await asyncio.sleep(start + (options.wait or 0) - time.monotonic())
-            give_up_at += time.monotonic() - start
-        await self._settle(give_up_at, is_patient=not options.wait_for)
-        return has_matched or await self._matches(options.wait_for)
+        while time.monotonic() < give_up_at and self.proxy.share_left >= 0:
+            yield time.monotonic()
+            await asyncio.sleep(_POLL_SECONDS)
 
-    async def _settle(self, give_up_at: float, is_patient: bool) -> None:
-        """Until the text stops changing and no request is open. Some pages poll for ever."""
-        length, changed_at = None, time.monotonic()
-        while await self._may_go_on(give_up_at):
-            seen = await self._look()
-            if not seen or seen.get("length") != length or self._is_loading():
-                length, changed_at = seen.get("length"), time.monotonic()
-            is_unfinished = is_patient and seen.get("isUnfinished")
-            quiet = _QUIET_SECONDS_WHILE_UNFINISHED if is_unfinished else _QUIET_SECONDS
-            if time.monotonic() - changed_at > quiet:
+    async def until_parsed(self, seconds: float) -> None:
+        async for _ in self.ticks(seconds):
+            if (await self._look()).get("isParsed"):
                 return
 
-    async def _may_go_on(self, give_up_at: float) -> bool:
-        await asyncio.sleep(_POLL_SECONDS)
-        return time.monotonic() < give_up_at and not self._is_over.is_set()
+    async def until_matched(self, selector: str, seconds: float) -> bool:
+        async for _ in self.ticks(seconds or _POLL_SECONDS):
+            with suppress(BrowserError):  # the page is navigating
+                if await self.page.locator(f"css={selector}").count():
+                    return True
+        return False
+
+    async def until_settled(
+        self, seconds: float, quiet: float = _QUIET_SECONDS, *, is_patient: bool = False
+    ) -> None:
+        """Until the text stops changing and no request is open. Some pages poll for ever."""
+        length, changed_at = None, 0.0
+        async for now in self.ticks(seconds):
+            seen = await self._look()
+            if not seen or seen.get("length") != length or self.pending:
+                length, changed_at = seen.get("length"), time.monotonic()
+            is_unfinished = is_patient and seen.get("isUnfinished")
+            if now - changed_at > (_QUIET_SECONDS_WHILE_UNFINISHED if is_unfinished else quiet):
+                return
 
     async def _look(self) -> dict[str, Any]:
-        seen = await self._ask(self._page.evaluate(_LOOK))
-        return seen if isinstance(seen, dict) else {}
-
-    async def _matches(self, selector: str | None) -> bool:
-        return bool(await self._ask(self._page.locator(f"css={selector}").count()))
-
-    async def _ask(self, question: Awaitable[object]) -> object:
-        """None while the page is navigating."""
+        """Empty while the page is navigating."""
         try:
-            answer = await question
+            seen = await self.page.evaluate(_LOOK)
         except BrowserError:
             self._failed_looks += 1
-            if self._page.is_closed() or self._failed_looks > _MAX_FAILED_LOOKS:
+            if self.page.is_closed() or self._failed_looks > _MAX_FAILED_LOOKS:
                 raise
-            return None
+            return {}
         self._failed_looks = 0
-        return answer
+        return seen if isinstance(seen, dict) else {}

@@ -1,0 +1,134 @@
+// Scrolls a page to its end, a part of a window at a time, and keeps the rows that it removes.
+// Any element with several children may be a list. Each step compares its rows with the last step's.
+() => {
+  const STRIDE = 0.8, LEAST_HEIGHT = 80, REACTION_MS = 150;
+  const lists = new Map(), starts = new Map(), changed = new WeakSet();
+  let onChange = () => {};
+
+  const observer = new MutationObserver(records => {
+    for (const { target } of records)
+      for (let node = target; node; node = node.parentNode) changed.add(node);
+    onChange();
+  });
+  observer.observe(document, { childList: true, characterData: true, subtree: true });
+
+  const scrolls = box => box.scrollHeight > box.clientHeight + 1 && box.clientHeight >= LEAST_HEIGHT
+    && (box == document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY));
+  const pathOf = box => box ? `${pathOf(box.parentElement)} ${box.tagName}#${box.id}` : "";
+  const kindOf = node => `${node.tagName}.${node.classList[0]}`;
+  const topOf = node => node.getBoundingClientRect().top;
+
+  // In the order in which they are shown, which a list that reuses its elements does not keep.
+  function rowsOf(box, earlier) {
+    const known = new Map(earlier.map(row => [row.node, row]));
+    return [...box.children].map(node => {
+      const { top, left, height } = node.getBoundingClientRect();
+      let row = known.get(node);
+      if (!row || changed.has(node)) {
+        const text = node.textContent.trim() || node.querySelector("img")?.src;
+        row = { node, text, kind: kindOf(node), copy: height < innerHeight && node.cloneNode(true) };
+      }
+      return { ...row, top, left, height, before: [], was: null };
+    }).filter(row => row.text && row.height).sort((a, b) => a.top - b.top || a.left - b.left);
+  }
+
+  // Rows that went from above one that stayed were scrolled away. Others were replaced, as a
+  // notice is by what it stood for. Each row holds the lost ones that belong before it.
+  function carryOver(old, rows) {
+    const byText = Map.groupBy(old, row => row.text);
+    const isSame = (a, b) => a.node == b.node || Math.abs(a.top - b.top) < 2;
+    for (const row of rows) {
+      const alike = byText.get(row.text) ?? [];
+      [row.was] = alike.splice(Math.max(0, alike.findIndex(other => isSame(other, row))), 1);
+    }
+    const stayed = rows.filter(row => row.was), next = new Map(stayed.map(row => [row.was, row]));
+    const kinds = new Set(stayed.map(row => row.kind)), lowest = stayed.at(-1)?.was.top;
+    const replacing = new Set(rows.filter((row, n) => n && !rows[n - 1].was));
+    const isList = stayed.length > 1 || stayed.some(row => isSame(row.was, row));
+    let lost = [], gone = [];
+    for (const was of old) {
+      const row = next.get(was);
+      lost = lost.concat(was.before);
+      gone = gone.concat(was.before);
+      if (row) {
+        row.before = replacing.has(row) ? lost : gone;
+        lost = [], gone = [];
+      } else if (isList && kinds.has(was.kind) && was.top < lowest) {
+        const isIntact = !was.node.isConnected && was.node.textContent.trim() == was.text;
+        gone.push(isIntact || !was.copy ? was.node : was.copy);
+      }
+    }
+    if (rows.length) (rows.findLast(row => row.was) ? rows.at(-1) : rows[0]).before.unshift(...lost);
+    const isNews = stayed.length < rows.length && stayed.length > 1;
+    for (const row of rows) row.was = null;
+    return isNews;
+  }
+
+  // Whether any list has gained rows.
+  function compare(elements) {
+    let isNews = false;
+    const orphans = new Map();
+    for (const [box, list] of lists)
+      if (!box.isConnected) { orphans.set(list.path, list); lists.delete(box); }
+    for (const box of elements) {
+      let list = lists.get(box);
+      if (list ? !changed.has(box) : box.childElementCount < 3) continue;
+      if (!list) {
+        const path = pathOf(box);  // a page may write the whole list anew
+        list = orphans.get(path) ?? { path, rows: [] };
+        orphans.delete(path);
+        lists.set(box, list);
+      }
+      const rows = rowsOf(box, list.rows);
+      if (!rows.length) continue;  // the next rows are on their way
+      const hasGained = carryOver(list.rows, rows);
+      isNews ||= hasGained && rows.some(row => row.before.length);
+      list.rows = rows;
+    }
+    for (const element of elements) changed.delete(element);
+    return isNews;
+  }
+
+  const everything = () => [document.documentElement, ...document.querySelectorAll("body, body *")];
+  let whole = [];
+  return {
+    // Whether there was further to go, and about how large the page has become.
+    async step() {
+      const elements = everything();
+      let hasMoved = compare(elements);
+      for (const box of elements.filter(scrolls)) {
+        const from = box.scrollTop;
+        if (!starts.has(box)) starts.set(box, from);
+        box.scrollBy({ top: STRIDE * Math.min(box.clientHeight, innerHeight), behavior: "instant" });
+        hasMoved ||= box.scrollTop > from;
+      }
+      let size = document.documentElement.outerHTML.length;
+      for (const row of [...lists.values()].flatMap(list => list.rows)) {
+        row.top = topOf(row.node);
+        size += row.before.length && row.before.length * row.node.outerHTML.length;
+      }
+      await new Promise(resolve => { onChange = resolve; setTimeout(resolve, REACTION_MS); });
+      await new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
+      return { hasMoved, size };
+    },
+
+    // For a screenshot it goes back up, and the page may then change its rows again.
+    finish(goesBack) {
+      compare(everything());
+      observer.disconnect();
+      const hasLost = ([, list]) => list.rows.some(row => row.before.length);
+      const shown = row => goesBack && row.copy || row.node;
+      whole = [...lists].filter(hasLost).map(([box, list]) =>
+        [box, list.path, list.rows.flatMap(row => [...row.before, shown(row)])]);
+      if (goesBack) for (const [box, top] of starts) box.scrollTo({ top, behavior: "instant" });
+    },
+
+    // The page's own scripts would not survive this, so it comes last.
+    restore() {
+      for (const [box, path, rows] of whole) {
+        const now = box.isConnected ? box : everything().find(other => pathOf(other) == path);
+        now?.replaceChildren(...rows);
+      }
+    },
+  };
+}
