@@ -23,7 +23,7 @@ from plainpage.engine.search.query import Found, Hit
 from plainpage.model.document import RowFormat, SaveAs
 from plainpage.model.headers import private_headers
 from plainpage.model.limits import DEFAULT_MAX_BYTES
-from plainpage.model.options import DECLARED, OptionArguments, Options, lists_options
+from plainpage.model.options import DECLARED, NEED_A_URL, OptionArguments, Options, lists_options
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.page import Page
@@ -220,7 +220,9 @@ def search(
     )
 
 
-@lists_options(without=[name for name, option in DECLARED.items() if option.picks_part])
+@lists_options(
+    without=[name for name, option in DECLARED.items() if option.picks_part] + ["screenshot"]
+)
 def mirror(
     url: str,
     folder: AnyPath,
@@ -292,7 +294,7 @@ def undo(folder: AnyPath, *, redo: bool = False) -> Report:
     return report
 
 
-@lists_options(without=("cursor", "render", "wait", "wait_for", "max_pages"))
+@lists_options(without=("cursor", *NEED_A_URL))
 def convert_many(
     paths: AnyPath | Iterable[AnyPath],
     folder: AnyPath | None = None,
@@ -322,7 +324,7 @@ def convert_many(
     return Batch(run.events(Files(run, [Path(path) for path in named], url, max_bytes).convert))
 
 
-@lists_options(without=("cursor",))
+@lists_options(without=("cursor", "screenshot"))
 def fetch_many(
     urls: Iterable[str],
     folder: AnyPath | None = None,

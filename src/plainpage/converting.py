@@ -9,7 +9,7 @@ from plainpage.engine.conversion import page_of, read_file
 from plainpage.formats.file import File
 from plainpage.model.errors import Code, Error
 from plainpage.model.limits import DEFAULT_MAX_BYTES
-from plainpage.model.options import OptionArguments, Options, lists_options
+from plainpage.model.options import NEED_A_URL, OptionArguments, Options, lists_options
 from plainpage.model.request import Request
 from plainpage.page import Page
 
@@ -20,7 +20,7 @@ _ONLY_A_NAME = (
 )
 
 
-@lists_options(without=("render", "wait", "wait_for", "max_pages"))
+@lists_options(without=NEED_A_URL)
 def convert(
     html: str | bytes | os.PathLike[str] | IO[bytes] | IO[str],
     url: str | None = None,

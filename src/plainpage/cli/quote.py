@@ -25,7 +25,7 @@ _EXIT_STATUS = {"exact": 0, "near": 3, "absent": 4}
 @flags.listing
 @flags.max_bytes
 @flags.with_session
-@flags.with_options(("render", "wait", "wait_for", "ocr"))
+@flags.with_options(("render", "wait", "wait_for", "actions", "scroll", "ocr"))
 def quote(
     url: str,
     text: str,

@@ -24,7 +24,7 @@ class Session(NamedTuple):
         from plainpage.model.settings import Settings
 
         given: dict[str, Any] = {"timeout": self.timeout} if self.timeout else {}
-        if options.waits or options.render not in (None, "never"):
+        if options.step_option or options.render not in (None, "never"):
             given["render"] = "auto"
         if options.ocr == "auto":
             given["ocr"] = "auto"

@@ -192,6 +192,8 @@ class Service:
             raise invalid("headers", f"cannot be sent to the site: {reason}")
         for wanted in wanted_by(request).values():
             self._extractor.permit(wanted)
+        if request.options.is_one_off:
+            request = replace(request, server_url=caller.server_url())
         return replace(request, owner=caller.key.id, domains=caller.key.domains)
 
     async def keep_house(self) -> None:
