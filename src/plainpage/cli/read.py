@@ -73,6 +73,8 @@ _convert_timeout = option(
 @_workers
 @_convert_timeout
 @flags.trust_site
+@flags.screenshot
+@flags.full_page
 @flags.with_session
 @flags.with_options(flags.FOR_PAGES)
 def fetch(
@@ -87,6 +89,8 @@ def fetch(
     workers: int | None,
     convert_timeout: int | None,
     trust_site: bool,
+    picture: Path | None,
+    full_page: bool,
     session: Session,
     options: Options,
 ) -> None:
@@ -101,18 +105,21 @@ def fetch(
     if bool(urls) == bool(listed_in):
         raise click.UsageError("Give either a URL or --from FILE.")
     url, *others = urls or [""]
+    options = flags.with_screenshot(options, picture, full_page)
     chunk_size = size_of_chunks(save_as, chunk_size)
     if not (others or listed_in or out or delay or workers or convert_timeout):
         request = Request(url, options, headers=session.headers)
         page = session.run(options, lambda engine: engine.fetch(request)).page
         assert page  # a conversion in this process keeps it
+        if picture and page.screenshot:
+            _write(picture, page.screenshot)
         return _print(page, save_as, chunk_size, omitted, to_file)
     from plainpage.cli.progress import follow_batch
     from plainpage.cli.url_list import read_lines
     from plainpage.engine.batch.run import Run
     from plainpage.engine.batch.urls import Urls
 
-    _refuse_for_many({"--omitted": omitted, "-o": to_file})
+    _refuse_for_many({"--omitted": omitted, "-o": to_file, "--screenshot": picture})
     run = Run(options, save_as, chunk_size, out, workers, convert_timeout, is_printed=True)
     request = Request(options=run.job.options, headers=session.headers)
     batch = Urls(run, request, session.settings(options), delay, trusts=trust_site)
@@ -240,8 +247,12 @@ def _refuse_for_many(given: dict[str, object]) -> None:
 def _deliver(text: str, to_file: Path | None) -> None:
     if to_file is None or str(to_file) == "-":
         return emit(text, end="")
+    return _write(to_file, text.encode(errors="replace"))
+
+
+def _write(to_file: Path, data: bytes) -> None:
     try:
-        to_file.write_bytes(text.encode(errors="replace"))
+        to_file.write_bytes(data)
     except OSError as failure:
         raise Error(Code.FILE_ERROR, f"Cannot write {to_file}: {failure.strerror}.") from None
 

@@ -16,7 +16,7 @@ from plainpage.engine.trail import trail_of
 from plainpage.formats.file import Extent, File
 from plainpage.model import media
 from plainpage.model.document import DATA_KINDS, ROW_FORMATS, Document, metadata_of
-from plainpage.model.download import Download
+from plainpage.model.download import UNMATCHED, Download
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.request import Request
@@ -26,16 +26,6 @@ from plainpage.page import Page
 from plainpage.reading import Parts, excerpt
 from plainpage.reading.cursors import freeze, thaw, unknown_cursor
 
-_WITHHELD = Notice(
-    "HEADERS_WITHHELD",
-    "The site redirected to another origin, which was not sent your headers. "
-    "To send them there, ask for the final URL.",
-)
-_UNMATCHED = Notice(
-    "WAIT_FOR_UNMATCHED",
-    "Nothing matched wait_for within the time allowed, so the page was read as it stood. "
-    "It is not cached.",
-)
 _OF_THE_FIRST_PAGE = ("source", "trail", "rendered", "redirects", "is_shell", "has_placeholder")
 _UNBUILT = "The page's scripts have not built all of its content."
 # Pages that are being walked by cursor stay open, so that each part costs only its own length.
@@ -83,7 +73,7 @@ def perform(task: Task) -> Result:
     whole = None
     try:
         whole = (_thaw_once(task.whole) if task.whole else None) or _read(file, request)
-        notices = _notices(download) if download else []
+        notices = [Notice(*pair) for pair in download.warnings.items()] if download else []
         shown = replace(whole, warnings=[*whole.warnings, *notices]) if notices else whole
         part = _pick(shown, request)
     except Error as error:
@@ -159,18 +149,6 @@ def _pick(whole: Document, request: Request) -> Document:
     return whole if request.content == "none" else excerpt(whole, options, request.fragment)
 
 
-def _notices(download: Download) -> list[Notice]:
-    notices = []
-    if download.headers_withheld:
-        notices.append(_WITHHELD)
-    if download.is_unmatched:
-        notices.append(_UNMATCHED)
-    if hosts := download.refused_hosts:
-        problem = f"the browser loaded nothing from {hosts}, which this key may not read"
-        notices.append(Notice("HOSTS_REFUSED", f"The page may be incomplete: {problem}."))
-    return notices
-
-
 def _missing_part(
     cause: Error, download: Download, file: File, whole: Document | None, request: Request
 ) -> MissingPartError:
@@ -179,7 +157,7 @@ def _missing_part(
         error = UnmatchedError(cause.code, cause.message)
         error.trail = trail_of(file, whole, request)
     if download.is_unmatched:
-        error.message += f" {_UNMATCHED}"
+        error.message += f" {download.warnings[UNMATCHED]}"
     elif cause.code == Code.NO_MATCH and file.is_text:
         whole = whole or formats.read(file, Options())
         if whole.is_shell or whole.has_placeholder:

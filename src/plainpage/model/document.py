@@ -15,7 +15,7 @@ from plainpage.model.options import (
     whole_number,
 )
 from plainpage.model.tree import Block
-from plainpage.model.urls import web_url
+from plainpage.model.urls import web_url, without_anchor
 from plainpage.model.warnings import Notice
 from plainpage.model.words import as_json, count_words, tidy
 from plainpage.model.writers import WRITERS
@@ -128,8 +128,9 @@ class Anchors:
         urls: dict[str, str | None] = {}
         texts: dict[str, str] = {}
         for href, text in zip(self.hrefs, self.texts, strict=True):
-            if (href := href.partition("#")[0]) not in urls:
-                urls[href] = web_url(self.base, href)
+            # "#/" leads to an app's home page, where any other fragment alone leads nowhere.
+            if (href := href if href == "#/" else without_anchor(href)) not in urls:
+                urls[href] = (url := web_url(self.base, href)) and without_anchor(url)
             if (url := urls[href]) and not texts.get(url):
                 texts[url] = tidy(text)
         return [Link(url, text) for url, text in texts.items()]

@@ -17,7 +17,7 @@ from plainpage.engine.folder.names import folded, possible_paths
 from plainpage.engine.pool import Pool, usable_cores
 from plainpage.model.document import size_of_chunks
 from plainpage.model.errors import Code, Error
-from plainpage.model.options import Format, Options, for_many_pages, whole_number
+from plainpage.model.options import Format, Options, for_many_pages, invalid, whole_number
 
 Work = Coroutine[Any, Any, None]
 
@@ -63,6 +63,8 @@ class Run:
         if save_as in ("text", "html"):  # which is then the format that `max` counts
             options = replace(options, format=cast(Format, save_as))
         for_many_pages(replace(options, max_pages=None))
+        if options.screenshot:
+            raise invalid("screenshot", "is for fetch and crawl, which give pages and not files")
         wanted = options, save_as, size_of_chunks(save_as, chunk_size)
         self.job, self.listing = Job(*wanted, bool(out), is_printed), Listing()
         workers = usable_cores() if workers is None else whole_number("workers", workers, 1, 1024)
