@@ -29,7 +29,7 @@ from plainpage import Settings
 from plainpage.model.request import Request
 from plainpage.server.core import Service
 from plainpage.server.http.app import create_app
-from plainpage.server.http.dialects.firecrawl import fields as firecrawl_fields
+from plainpage.server.http.dialects.firecrawl.requests import ScrapeOptions
 from tests.origin import Origin
 from tests.server import wait_for
 
@@ -295,5 +295,5 @@ def test_the_sdks_defaults_cause_no_warning(rig, call):
 
 
 def test_a_field_that_the_server_drops_is_found(rig, monkeypatch):
-    monkeypatch.delitem(firecrawl_fields.SCRAPE, "mobile")
+    monkeypatch.setattr(ScrapeOptions, "UNMET", {})
     assert not is_met(rig, CALLS[0], "mobile", True)

@@ -99,7 +99,8 @@ def gaps(schema):
         reply = operation["responses"]["200"]["content"]
         if reply.get("application/json", {}).get("schema") == {}:
             yield f"{name}: give it a response_model."
-    for model in objects_in(schema):
+    examples = {id(part) for one in objects_in(schema) for part in objects_in(one.get("example"))}
+    for model in (one for one in objects_in(schema) if id(one) not in examples):
         for name, field in model.get("properties", {}).items():
             if not field.get("description"):
                 yield f"{model.get('title')}.{name}: add Field(description=...), with any unit."

@@ -10,7 +10,7 @@ import time
 import pytest
 from firecrawl import AsyncFirecrawl, Firecrawl
 from firecrawl.v2.types import WebhookConfig
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from plainpage import Settings
@@ -300,9 +300,20 @@ def test_a_watcher_needs_the_jobs_own_key(server, origin):
     assert last["type"] == "error" and "revoked" in last["error"]
 
 
-def test_no_web_page_can_watch_on_a_keyless_server(tmp_path, reach, origin):
+def test_watchers_on_a_keyless_server_that_stops(tmp_path, reach, origin):
     with Server(data_dir=tmp_path, **reach) as server:
         job = start(server.account(None), pages(origin))
         assert refusal(job, Origin="https://page.example") == (403, "FORBIDDEN")
         with connect(job.replace("http", "ws", 1), proxy=None) as socket:
             assert json.loads(list(socket)[-1])["type"] == "done"
+        # One watcher leaves, and another is still there when the server stops.
+        job, opened = held_batch(server.account(None), origin)
+        with connect(job.replace("http", "ws", 1), proxy=None) as leaving:
+            leaving.recv()
+        wait_for(lambda: "status=499" in server.log)
+        with connect(job.replace("http", "ws", 1), proxy=None) as staying:
+            server.process.terminate()
+            with pytest.raises(ConnectionClosedError, match="1012"):
+                list(staying)
+    opened.set()
+    assert "Traceback" not in server.log and "too long" not in server.log
