@@ -1,7 +1,7 @@
 """Who is calling, and what their request costs."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -25,6 +25,8 @@ class Caller:
     bill: Bill
     is_ourselves: bool = False
     """The request came with our own user agent."""
+    server_url: Callable[[], str] = str
+    """Our address for this caller. Empty for one who takes images in place of links."""
 
 
 class Billing:

@@ -18,7 +18,6 @@ from plainpage.engine.crawl.visits import STOP_REASONS, Step, Stop, Visit
 from plainpage.engine.result import Result
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
-from plainpage.model.headers import private_headers
 from plainpage.model.request import BeforeHop, Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target
@@ -57,7 +56,7 @@ class JobRunner:
         self, plan: Plan, request: Request, route: str, webhook: str | None = None
     ) -> str:
         described = json.dumps({"plan": asdict(plan), "route": route, **request.stored()})
-        secrets = json.dumps(dict(request.headers.pairs)) if request.headers else ""
+        secrets = request.secrets()
         seconds = self._settings.job_seconds
         seconds = seconds if request.may_store else min(seconds, _PRIVATE_SECONDS)
         limits = seconds, self._settings.job_max_bytes
@@ -147,8 +146,7 @@ class JobRunner:
         planned: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in stored["plan"].items()
         }
-        headers = private_headers(json.loads(job.secrets or "{}"), "")
-        request = Request.restore(stored, job.key_id, headers)
+        request = Request.restore(stored, job.key_id, job.secrets)
         key = await keys.by_id(self._records, job.key_id)
         crawler = self._crawler(Plan(**planned), replace(request, domains=key.domains))
         async for step in jobs.steps(self._records, job.id):

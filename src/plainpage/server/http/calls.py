@@ -72,7 +72,9 @@ def route_name(scope: Scope) -> str:
 async def _call(request: HTTPConnection) -> Call:
     """Usage is kept by route, without its parameters; a /v1 alias counts as what it stands for."""
     route, is_get = route_name(request.scope), request.scope["method"] == "GET"
-    return await identify(request.scope, route.removeprefix("/v1") if is_get else route)
+    call = await identify(request.scope, route.removeprefix("/v1") if is_get else route)
+    call.caller.server_url = lambda: base_url(request)
+    return call
 
 
 Keyed = Annotated[Call, Depends(_call)]

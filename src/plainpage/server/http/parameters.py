@@ -29,7 +29,7 @@ from plainpage.server.http.unmet import Unmet, ignored
 _MAX_PATTERNS = 50
 _MAX_UNKNOWN = 10
 _DECIDED = ("x-format", "x-links", "x-include-html")
-FETCHING = ("render", "wait", "wait_for", "fresh")
+FETCHING = ("render", "wait", "wait_for", "scroll", "fresh")
 """The parameters that apply even where no content is chosen."""
 
 Url = Annotated[str, about("The page's URL. A bare host gains `https://`.")]
@@ -67,7 +67,9 @@ class Own(Asked):
             reason = "this route does not take it"
             if meant := nearest(name[:100], self.names().values()):
                 reason = advice if meant == name else f"{reason}, but it takes {meant}"
-            if "?" in (vars(self).get("url") or "") and meant != name:
+            if name.removeprefix("x-") == "actions":
+                reason = "only the body of POST /v1/convert/url takes them"
+            elif "?" in (vars(self).get("url") or "") and meant != name:
                 reason += ". If it is a part of url, percent-encode that"
             warnings.append(ignored(ascii(name[:100])[1:-1], reason))
         return warnings
@@ -107,8 +109,9 @@ if TYPE_CHECKING:
     Rendering = _Reading
     _Fetching = _Reading
 else:
-    _Every, Rendering = _taking(*OPTIONS), _taking("render")
-    _Fetching = _taking("render", "ocr", "wait", "wait_for")
+    _Every = _taking(*(name for name in OPTIONS if name not in ("actions", "screenshot")))
+    Rendering = _taking("render")
+    _Fetching = _taking("render", "ocr", "wait", "wait_for", "scroll")
 
 
 class MapParameters(Rendering):
@@ -174,6 +177,7 @@ class Output(ReadingParameters):
         "The most characters in a chunk. It needs the format `chunks`.", CHUNK_SIZE
     )
     links: bool = about("Add every link of the page.", False)
+    screenshot: Literal["window", "page"] | bool = about(DECLARED["screenshot"].help, False)
     include_html: bool = about("Add the content as HTML too.", False)
     data: str | list[str] = about(f"Add any of {', '.join(DATA_KINDS)}, separated by commas.", "")
     include_csv: bool = about("Add what `data` names as CSV too.", False)
@@ -208,6 +212,8 @@ class Output(ReadingParameters):
 
 class UrlRequest(Output):
     url: Url
+    # No GET takes them: clients repeat a GET by themselves, and proxies log its query.
+    actions: list[Any] = about(DECLARED["actions"].help, [])
     headers: dict[str, str] | None = about(
         "Headers such as a cookie, for the URL's origin. The operator must allow them.", None
     )

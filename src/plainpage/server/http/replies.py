@@ -38,7 +38,7 @@ class OfPage(Timed):
 
 
 class LinkReply(Described):
-    url: str = about("The absolute URL, without a fragment.")
+    url: str = about("The absolute URL, without a fragment unless that is a route.")
     text: str = about("The link's words, which may be empty.")
 
 
@@ -91,6 +91,7 @@ class PageReply(OfPage):
         "The size of the source in bytes. It is 0 when a cursor is continued."
     )
     links: list[LinkReply] | None = about("With `links`, every link of the whole page.", None)
+    screenshot: str | None = about("With `screenshot`, a link to it, which expires.", None)
     html: str | None = about("With `include_html`, the content as safe HTML.", None)
     omitted: list[OmittedReply] | None = about(
         "With `omitted`, the sizeable parts that are not in the content.", None
@@ -226,5 +227,7 @@ def page_reply(result: Result, format_name: str, took_ms: int) -> dict[str, Any]
 
 def extras_of(result: Result) -> dict[str, Any]:
     """Those that were asked for."""
-    extras = {name: getattr(result, name) for name in ("links", "html", "omitted", "chunks")}
+    extras = {
+        name: getattr(result, name) for name in ("links", "html", "omitted", "chunks", "screenshot")
+    }
     return present(extras) | (result.data or {})

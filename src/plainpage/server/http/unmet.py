@@ -83,17 +83,18 @@ def within_limits(request: Request, settings: Settings, names: Mapping[str, str]
     """
     options = request.options
     warnings = lowered(names["timeout"], request.timeout, settings.timeout)
-    if settings.render == "never":
-        asked = {
-            "wait": options.wait,
-            "wait_for": options.wait_for,
-            "render": options.render == "always",
-        }
+    most, actions = settings.render_max_wait, options.actions
+    # Without its clicks or its screenshot a read would be another, so those are refused.
+    if settings.render == "never" and not options.is_one_off:
+        asked = {name: getattr(options, name) for name in ("wait", "wait_for", "actions")}
+        asked["render"] = options.render == "always"
         warnings += [ignored(names[name], NO_BROWSER) for name in asked if asked[name]]
-        request = request.with_options(wait=None, wait_for=None, render=None)
-    elif options.wait and options.wait > settings.render_max_wait:
-        warnings += lowered(names["wait"], options.wait, settings.render_max_wait)
-        request = request.with_options(wait=settings.render_max_wait)
+        request = request.with_options(wait=None, wait_for=None, actions=(), render=None)
+    elif options.wait or actions:
+        for name, seconds in [("wait", options.wait), *(("actions", a.seconds) for a in actions)]:
+            warnings += lowered(names[name], seconds, most)
+        actions = tuple(replace(action, seconds=min(action.seconds, most)) for action in actions)
+        request = request.with_options(wait=min(options.wait or 0, most) or None, actions=actions)
     return with_warnings(request, *warnings)
 
 

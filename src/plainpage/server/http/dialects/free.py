@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from plainpage.model.errors import Code, Error
+from plainpage.server import screenshots
 from plainpage.server.core import Service
 from plainpage.server.http import metrics
 from plainpage.server.http.calls import base_url, has_token, json_reply
@@ -153,6 +154,12 @@ async def reference(request: Request) -> Response:
 async def playground() -> Response:
     """The playground."""
     return _page("playground.html")
+
+
+@router.get("/screenshots/{name}", include_in_schema=False)
+async def screenshot(name: str, request: Request) -> Response:
+    image, media_type = await screenshots.find(request.state.service.pages.entries, name)
+    return Response(image, media_type=media_type, headers={"Cache-Control": "no-store"})
 
 
 @router.get("/static/{name}", include_in_schema=False)

@@ -13,6 +13,7 @@ from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error, NotCachedError
 from plainpage.server.http import replies, unmet
 from plainpage.server.http.calls import present
+from plainpage.server.http.dialects.firecrawl import browsing
 from plainpage.server.http.dialects.firecrawl.extraction import extracted
 from plainpage.server.http.dialects.firecrawl.product import product_of
 from plainpage.server.http.dialects.firecrawl.requests import NAMES
@@ -67,6 +68,8 @@ class Document(WarnedInOneText, _Camel):
     product: dict[str, Any] | None = about("With that format, the product that is for sale.", None)
     data: Any = about("With that format, the data that fits the schema.", None, alias="json")
     attributes: list[Any] | None = about("With that format, each selector's `values`.", None)
+    screenshot: str | None = about("With that format, a link to it, which expires.", None)
+    actions: browsing.Taken | None = about("What the actions took of the page.", None)
     metadata: Metadata | None = about("What is known about the page.", None)
 
 
@@ -160,6 +163,8 @@ def document(result: Result) -> dict[str, Any]:
             "links": None if result.links is None else [link.url for link in result.links],
             "images": (result.data or {}).get("images"),
             "product": product,
+            "screenshot": result.screenshot,
+            "actions": browsing.taken(result),
             "warning": warning,
             "metadata": present(metadata) | beside,
             **extractions,

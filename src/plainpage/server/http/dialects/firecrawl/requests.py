@@ -18,7 +18,7 @@ from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
 from plainpage.server.http.calls import Call
-from plainpage.server.http.dialects.firecrawl import extraction, fields
+from plainpage.server.http.dialects.firecrawl import browsing, extraction, fields
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.parameters import Foreign, query_of
@@ -32,7 +32,7 @@ _Event = Literal["started", "page", "completed", "failed"]
 _MAX_METADATA_CHARS = 16_000
 _EXTRAS: dict[str, Extra] = {"html": "html", "rawHtml": "source", "links": "links"}
 _EXTRAS |= {"images": "images", "product": "product"}
-_FORMATS = (*_EXTRAS, *extraction.FORMATS)
+_FORMATS = (*_EXTRAS, *browsing.FORMATS, *extraction.FORMATS)
 """Those besides Markdown."""
 _SDK_SEARCH_TIMEOUT = 300
 
@@ -92,8 +92,8 @@ class ScrapeOptions(_Download):
     exclude: list[str] | None = spelt("excludeTags")
     wait: Seconds = about("Milliseconds to wait in the browser, if it is on.", 0, alias="waitFor")
     max_age: Seconds | None = about("The greatest age of a cached page, in milliseconds.", None)
-    actions: list[Any] = about("Only the type `wait`, with `milliseconds` or one `selector`.", [])
-    fast_mode: bool = about("Use no browser, unless asked to wait.", False)
+    actions: list[browsing.Action] = about("Steps in the browser, if it is on.", [])
+    fast_mode: bool = about("Use no browser, unless another field needs it.", False)
 
     def request(self, url: str, settings: Settings) -> Request:
         formats = [entry.type for entry in self.formats] or ["markdown"]
@@ -101,33 +101,20 @@ class ScrapeOptions(_Download):
             if name not in ("markdown", *_FORMATS):
                 known = f"markdown, {', '.join(_FORMATS)}"
                 raise invalid("formats", f"has {name[:100]!a}, but only {known} are supported")
-        seconds, selector = self._waiting()
-        render = "never" if self.fast_mode and not (seconds or selector) else None
+        given = {entry.type: entry.model_extra or {} for entry in self.formats}
+        steps = browsing.options_of(self.actions, given)
+        render = "never" if self.fast_mode and not (self.wait or any(steps.values())) else None
         request = self._request(
             url,
             settings,
-            NAMES if self.wait else NAMES | {"wait": "actions"},
-            options=self.options(wait=min(seconds, MAX_WAIT), wait_for=selector, render=render),
+            NAMES,
+            options=self.options(wait=min(self.wait, MAX_WAIT), render=render, **steps),
             extras=tuple(extra for name, extra in _EXTRAS.items() if name in formats),
             omit_content="markdown" not in formats,
             allows_empty=True,
             max_age=self.max_age,
         )
-        given = {entry.type: entry.model_extra or {} for entry in self.formats}
         return extraction.with_extractions(request, given)
-
-    def _waiting(self) -> tuple[float, str | None]:
-        """The seconds and the selector of `waitFor` and the wait actions together."""
-        total, selector = self.wait, None
-        for action in self.actions:
-            match action:
-                case {"type": "wait", "selector": str(css)} if selector is None:
-                    selector = css
-                case {"type": "wait", "milliseconds": int(more)} if 0 <= more <= 10**13:
-                    total += more / 1000
-                case _:
-                    raise invalid("actions", "may only wait, for milliseconds or for one selector")
-        return total, selector
 
 
 class ScrapeRequest(ScrapeOptions):
@@ -303,4 +290,3 @@ class SearchRequest(_Private):
 
 
 NAMES = ScrapeOptions.names() | CrawlRequest.names() | SearchRequest.names()
-NAMES["wait_for"] = "actions"
