@@ -17,6 +17,7 @@ from plainpage.model.words import tidy
 from plainpage.model.writers.text import span_text
 
 _MIN_ITEMS, _MAX_CARD_RUNS, _MAX_TITLE_CHARS, _TITLE_CHARS = 3, 40, 300, 60
+_MAX_TEASER_CHARS = 600
 
 
 def read_items(lines: Lines, source: str) -> Iterator[Item]:
@@ -103,7 +104,9 @@ def _series(lines: Lines, field: list[int]) -> dict[int, range]:
         card = onward if len(box) == 1 and runs[at].tag in (*HEADINGS, "dt") else box
         card = card if len(card) <= _MAX_CARD_RUNS else range(at, at + 1)
         # A heading over prose is a section's. A card has a price, or a link outside any sentence.
-        if any(_is_linked(runs[i]) or _has_price(runs[i]) for i in card):
+        is_brief = sum(lines.sizes[i] for i in card) < _MAX_TEASER_CHARS
+        has_marks = is_brief and any(_is_linked(runs[i]) or _has_price(runs[i]) for i in card)
+        if has_marks or _is_linked(runs[at]):
             cards[at] = card
     return cards
 

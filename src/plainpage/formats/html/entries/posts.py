@@ -108,6 +108,11 @@ class _Thread:
     def _date_in(self, at: int) -> str | None:
         run = self._lines.runs[at]
         if found := _DATE.search(run.text):
+            if (
+                run.text.endswith((".", "?", "!"))
+                and len(run.text) > len(found[0]) + _MAX_NAME_CHARS
+            ):
+                return None  # it is in a sentence
             label = self._lines.runs[at - 1].text if run.tag == "dd" else ""
             return None if _OTHER_DATE.search(label + run.text[: found.start()]) else found[0]
         return run.text if run.hints == "time" else None
@@ -154,12 +159,8 @@ class _Thread:
         runs, each = self._lines.runs, [sum(sizes[at] for at in span) for span in spans]
         if sum(each) < 0.3 * sum(sizes) or (len(spans) == 2 and max(each) > 0.9 * sum(sizes)):
             return False
-        titles = {
-            runs[at].text
-            for span in spans
-            for at in span
-            if sizes[at] and (runs[at].tag in HEADINGS or runs[at].linked > 0.8 * sizes[at] > 10)
-        }
+        firsts = (runs[next(at for at in span if sizes[at])] for span in spans)
+        titles = {r.text for r in firsts if r.tag in HEADINGS or r.linked > 0.8 * len(r.text)}
         return len(titles) < 0.6 * len(spans) + 1 and self._are_signed(spans)
 
     def _are_signed(self, spans: list[range]) -> bool:
@@ -196,8 +197,6 @@ class _Thread:
     def _date_rank(self, field: list[int], count: int, posts: int) -> int:
         """The day on which an author joined has no hour, and comes again with each of their posts."""
         lines, dates = self._lines, [self.dates[at] for at in field]
-        if len(field) < posts / 2 and 2 * len(dates[0]) < lines.sizes[field[0]] - _MAX_NAME_CHARS:
-            return 0  # it is in a sentence
         is_marked = ":" in dates[0] or "time" in lines.names(field[0])
         return 1 + (2 * count >= posts) * (posts * is_marked + len({*dates}))
 
