@@ -11,7 +11,7 @@ from plainpage.engine.pipeline import permit
 from plainpage.engine.result import Result
 from plainpage.engine.trail import is_signed_in
 from plainpage.model.download import Download
-from plainpage.model.options import for_many_pages
+from plainpage.model.options import for_many_pages, invalid
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
@@ -54,6 +54,8 @@ def crawler(
         return await fetch_file(request.for_file(target, max_bytes), before_hop)
 
     async def read_afresh(target: Target, before_hop: BeforeHop) -> Result:
+        if request.options.interacts:
+            raise invalid("actions", "are taken only once on a page")
         return await fetch(replace(request.at(target), max_age=0), before_hop)
 
     sign_in = SignIn(request.headers, read_afresh) if request.headers and is_watched else None

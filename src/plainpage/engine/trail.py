@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from functools import cache, partial
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from plainpage import formats
 from plainpage.engine.actions import Controls, controls_of
@@ -14,11 +15,13 @@ from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.options import Options
 from plainpage.model.request import Request
-from plainpage.model.urls import web_url
+from plainpage.model.urls import web_url, without_anchor
 from plainpage.model.words import tidy
 
 _TARGET = re.compile(rb"\]\(([^\s)?#]*+)([^\s)]*+)")
 _IMPERSONAL = re.compile(r"(?i)accept(?:-\w+)?|referer|cache-control|dnt|sec-.*")
+_ID = re.compile(r' id="([^"]+)"')
+_PLACE = re.compile(r"([^#]*#[^?]*)\?\w+=([^&]+)")
 _PATTERN_BYTES = 20_000
 _LABEL_CHARS = 200
 _LINK_CHARS = 80
@@ -68,7 +71,7 @@ def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
     is_watched = "controls" in request.extras and whole.content_type == media.HTML
     return Trail(
         url,
-        [link.url for link in whole.links],
+        _links(file, whole, request),
         _digest(content) if content.strip() else "",
         _digest(pattern),
         len(words),
@@ -84,7 +87,8 @@ def _labels_of(page: Document) -> dict[str, list[str]]:
     labels: defaultdict[str, dict[str, None]] = defaultdict(dict)
     by_text, resolve = dict[str, str](), cache(partial(web_url, page.anchors.base))
     for href, text in zip(page.anchors.hrefs, page.anchors.texts, strict=True):
-        path, _, fragment = href.partition("#")
+        path = without_anchor(href)
+        fragment = href.removeprefix(path)[1:]
         if url := resolve(path):
             by_text[text := tidy(text)[:_LABEL_CHARS]] = url
             labels[url][f"{text} {fragment}".strip()] = None
@@ -97,6 +101,22 @@ def _labels_of(page: Document) -> dict[str, list[str]]:
             labels[url][line] = None
         url = described if len(line) < _LINK_CHARS else None  # a term, before its definition
     return {url: list(texts) for url, texts in labels.items()}
+
+
+def _links(file: File, whole: Document, request: Request) -> list[str]:
+    links = [link.url for link in whole.links]
+    if request.options.render == "never":  # a route needs the browser
+        return [url.partition("#")[0] for url in links]
+    if not any("#" in url for url in links):
+        return links
+    # An app's fragment is taken, so it names a place within the page in a query: "#/fees?id=rates".
+    ids, own = set(_ID.findall(file.text)), (file.final_url or "").partition("?")[0]
+    places = ((url, _PLACE.fullmatch(url)) for url in links)
+    return [
+        url
+        for url, at in places
+        if not (at and without_anchor(at[1]) == own and unquote(at[2]) in ids)
+    ]
 
 
 def _digest(data: bytes) -> str:

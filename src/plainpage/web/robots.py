@@ -30,7 +30,7 @@ class Rules:
     async def refusal(self, url: str) -> str | None:
         if self.unreachable:
             return f"robots.txt could not be read, which disallows everything. {self.unreachable}"
-        is_allowed = await self.file.paths.allow(parse_target(url).path)
+        is_allowed = await self.file.paths.allow(parse_target(url).path.partition("#")[0])
         return None if is_allowed else "robots.txt disallows it."
 
     @property

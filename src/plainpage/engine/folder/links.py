@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from plainpage.engine.crawl import scope
 from plainpage.model.errors import Error
-from plainpage.model.urls import absolute, parse_target
+from plainpage.model.urls import absolute, parse_target, route_of
 
 # Finding the code blocks needs only the first, quick stage of parsing.
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": 60}).disable(["inline", "reference"])
@@ -46,6 +46,8 @@ class LocalLinks:
 
         def local(target: str) -> str | None:
             address, mark, fragment = target.removeprefix("<").removesuffix(">").partition("#")
+            if route := route_of(mark + fragment):
+                address, mark, fragment = address + route, "", ""
             page = address and absolute(url, _ESCAPE.sub(r"\1", address))
             if not (file := page and self._file_of(page)):
                 return None

@@ -12,6 +12,7 @@ from plainpage.model.urls import parse_target
 
 _UNSAFE = re.compile(r"[^\w.,=+@-]+")
 _PAGE_SUFFIX = re.compile(r"\.(?:x?html?|php|aspx?|md)$", re.I)
+_ROUTE_MARK = re.compile(r"(?:/index\.html?|/)?#!?/?")
 _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.I)
 _MAX_NAME_BYTES = 100
 _MAX_FOLDERS = 12
@@ -21,7 +22,7 @@ _MAX_STEM_BYTES = 200
 def stem_of(url: str, site: str | None = None) -> str:
     """Mirrors the URL's path. Pages that are not of `site` go below their host's name."""
     target = parse_target(url)
-    path, _, query = target.path.partition("?")
+    path, _, query = _ROUTE_MARK.sub("/", target.path).partition("?")
     *folders, name = [unquote(segment) for segment in path.split("/")[1:]]
     if site is None:
         folders.insert(0, target.host + (f"_{target.port}" if target.port not in (80, 443) else ""))

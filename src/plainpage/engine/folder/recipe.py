@@ -40,6 +40,8 @@ class Recipe:
             raise invalid("save_as", "must be markdown or chunks for a crawl, or a format of rows")
         if save_as != "markdown" and values.get("local_links"):
             raise invalid("local_links", f"is for Markdown files, not for {save_as}")
+        if values.get("screenshot"):
+            raise invalid("screenshot", "is for fetch and crawl, which give pages and not files")
         return cls(
             crawl_plan(**{name: values[name] for name in _PLAN if name in values}),
             for_many_pages(Options.checked(**{k: v for k, v in values.items() if k in DECLARED})),
@@ -64,7 +66,7 @@ class Recipe:
             **{name: getattr(self.plan, name, None) for name in _PLAN},
             "url": self.plan.urls[0],
             "sitemap": self.plan.sitemap != "skip",
-            **{name: getattr(self.options, name) for name in DECLARED},
+            **self.options.stored(),
             "save_as": self.save_as,
             **{name: getattr(self, name) for name in ("chunk_size", "local_links", "header_names")},
         }

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from plainpage.model import tree
 from plainpage.model.document import Chunk, Document
 from plainpage.model.options import invalid, whole_number
+from plainpage.model.urls import without_anchor
 from plainpage.reading.chunks.splitting import Splitter
 from plainpage.reading.chunks.units import Unit
 from plainpage.reading.nodes import Node
@@ -24,7 +25,7 @@ def chunks_of(page: Document, size: int, length: Callable[[str], int]) -> list[C
     if not (blocks := list(_divisible(page.blocks, size, length))):
         return []
     splitter = Splitter(Node(blocks), page.earlier_headings, size, length)
-    address = (page.final_url or page.url or "").partition("#")[0]
+    address = without_anchor(page.final_url or page.url or "")
     places = []
     for piece in splitter.pieces():
         own = splitter.units_in(piece.start, piece.end)
@@ -32,7 +33,8 @@ def chunks_of(page: Document, size: int, length: Callable[[str], int]) -> list[C
             continue
         opening = next((unit for unit in own if not unit.is_title), own[-1])
         number = opening.page or page.first_page
-        url = address + (f"#page={number}" if number else _fragment(own, opening)) or None
+        place = f"#page={number}" if number else _fragment(own, opening)
+        url = address if "#" in address else address + place or None  # a route leaves no room
         headings = [section.title[:_MAX_TITLE_CHARS] for section in opening.sections]
         places.append((piece.text, headings, url))
     return list(with_ids(places, page.name))

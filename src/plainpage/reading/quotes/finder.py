@@ -6,6 +6,7 @@ from bisect import bisect_left
 from plainpage.model import media
 from plainpage.model.document import Document, Quote
 from plainpage.model.lazy import lazy
+from plainpage.model.urls import route_of
 from plainpage.model.warnings import Notice
 from plainpage.model.words import tidy
 from plainpage.reading.quotes import MAX_QUOTE_CHARS, checked_quote
@@ -70,7 +71,7 @@ class Finder:
         if self._page.content_type not in (media.HTML, media.PLAIN, media.MARKDOWN):
             return url, None
         directive, is_sure = directive_for(flat.tokens, start, end, self._everything.tokens)
-        url = f"{url.partition('#')[0]}#:~:{directive}" if directive else url
+        url = f"{url.partition('#')[0]}{route_of(url) or '#'}:~:{directive}" if directive else url
         return url, None if is_sure else _UNSURE_LINK
 
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from mcp.server.mcpserver import Context, MCPServer
-from mcp.types import ToolAnnotations
+from mcp.types import ImageContent, ToolAnnotations
 from pydantic import BeforeValidator, Field
 
 from plainpage.engine.conversion import read_file
@@ -28,6 +28,7 @@ from plainpage.model.document import DataKind
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import DECLARED, DEFAULT_MAX, MAX_CHARS, MIN_CHARS, Options, invalid
 from plainpage.model.request import Extra, Request
+from plainpage.model.urls import route_of
 from plainpage.reading.quotes import checked_quote
 from plainpage.server.billing import Caller
 from plainpage.server.core import Service
@@ -45,7 +46,9 @@ Domains = Annotated[Sequence[str], BeforeValidator(lambda v: [v] if isinstance(v
 Fetch = Annotated[bool, Field(description="Also read each hit, focused on the query.")]
 Render = Literal["default", "never", "auto", "always"]
 
-Tool = Callable[..., Awaitable[str]]
+Tool = Callable[..., Awaitable[object]]
+# Models refuse an image of over 8,000 pixels a side, or of several megabytes.
+_QUALITY, _MAX_PIXELS = 70, 7900
 
 _TOOLS = (
     "fetch", "fetch_html", "fetch_structured_data", "search_web", "search_news", "check_usage", "crawl", "map",
@@ -101,7 +104,7 @@ def _with_options(tool: Tool) -> Tool:
             "seconds": (float, 0),
             "choice": (Literal[("default", *declared.choices)], "default"),
         }.get(declared.kind, (str, ""))
-        if name != "format":
+        if name not in ("format", "actions"):  # the tools are read-only
             described = Annotated[kind, Field(description=declared.help)]  # type: ignore[valid-type]
             own.append(
                 Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=described)
@@ -146,15 +149,22 @@ class _Tools:
         url: str,
         fresh: Annotated[bool, Field(description="Bypass the 15-minute cache.")] = False,
         **given: Any,
-    ) -> str:
+    ) -> str | list[str | ImageContent]:
         """Read a web page or document as Markdown. On a long page, use focus, or outline and then section."""
         options = _options(**given)
         # Whoever asks for a section or the next part has seen the line about omitted parts.
         extras: tuple[Extra, ...] = () if options.section or options.cursor else ("doubtful",)
-        request = _request(
-            url, fresh, options, extras=extras, fragment=url.partition("#")[2].strip()
+        fragment = "" if route_of(url) else url.partition("#")[2].strip()
+        if picture := options.screenshot:
+            height = min(picture.max_height, _MAX_PIXELS)
+            options = replace(
+                options, screenshot=replace(picture, quality=_QUALITY, max_height=height)
+            )
+        result = await self._read(
+            context, _request(url, fresh, options, extras=extras, fragment=fragment)
         )
-        return await self._page(context, request, "fetch")
+        text, data = wording.page(result, "fetch"), (result.screenshot or "").partition(",")[2]
+        return [text, ImageContent(data=data, mime_type="image/jpeg")] if data else text
 
     async def _page(self, context: Context, request: Request, tool: str) -> str:
         return wording.page(await self._read(context, request), tool)
