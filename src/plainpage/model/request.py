@@ -23,6 +23,7 @@ Extra = Literal[
     "doubtful",
     "trail",
     "controls",
+    "passages",
     "frozen",
     "tables",
     "product",
