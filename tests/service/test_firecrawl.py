@@ -11,10 +11,13 @@ from firecrawl.v2.types import ParseOptions, ScrapeOptions
 from langchain_firecrawl import FirecrawlLoader
 
 from plainpage import Error, Settings
+from plainpage.model.options import Options
+from plainpage.model.request import Request
 from plainpage.server.http.dialects.firecrawl import requests
 from plainpage.server.http.dialects.firecrawl.dates import Dates, read_tbs
+from plainpage.server.store import jobs
 from tests.origin import PROSE, article, linking
-from tests.server import Server, wait_for
+from tests.server import Server, wait_for, with_store
 
 
 @pytest.fixture
@@ -243,16 +246,21 @@ def test_tbs():
 @pytest.mark.parametrize(
     ("body", "render", "expected", "warning"),
     [
-        ({"waitFor": 1500}, "auto", (1.5, None), ""),
-        ({"waitFor": 10**9}, "auto", (10, None), "waitFor was lowered"),
-        ({"waitFor": 1500}, "never", (None, None), "waitFor was ignored"),
-        ({"actions": [{"type": "wait", "selector": "td"}]}, "auto", (None, "td"), ""),
-        ({"actions": [{"type": "wait", "milliseconds": 9}]}, "never", (None, None), "actions was"),
+        ({"waitFor": 1500}, "auto", (1.5, []), ""),
+        ({"waitFor": 10**9}, "auto", (10, []), "waitFor was lowered"),
+        ({"waitFor": 1500}, "never", (None, []), "waitFor was ignored"),
+        (
+            {"actions": [{"type": "wait", "milliseconds": 50_000}]},
+            "auto",
+            (None, [10]),
+            "actions was low",
+        ),
+        ({"actions": [{"type": "wait", "milliseconds": 9}]}, "never", (None, []), "actions was"),
     ],
 )
 def test_waiting_stays_within_the_operators_limits(body, render, expected, warning):
     request = requests.ScrapeOptions(**body).request("", Settings(render=render))
-    assert (request.options.wait, request.options.wait_for) == expected
+    assert (request.options.wait, [step.seconds for step in request.options.actions]) == expected
     assert [said[: len(warning)] for said in request.warnings] == [warning] * bool(warning)
 
 
@@ -375,3 +383,19 @@ def test_what_other_clients_send(sdk, account, origin, site, provider):
 def test_the_older_versions_point_to_this_one(account, route):
     reply = account.request(*route.split(), json={"url": "a.example"}).json()
     assert reply["success"] is False and "/v2/" in reply["error"]
+
+
+def test_a_job_that_clicks_does_not_go_on_after_an_interruption(new_store, usual, origin):
+    settings, url = new_store() | usual, origin.add("/")
+    request = Request(options=Options.checked(actions=[{"type": "click", "selector": "a"}]))
+    described = {"plan": {"urls": [url], "limit": 1}, "route": "/v2/crawl", **request.stored()}
+
+    async def interrupt(store):
+        job_id = await store.records.run(jobs.create(0, json.dumps(described), "", 1, 600, 10**6))
+        await store.records.run(jobs.claim(0))
+        return job_id
+
+    job_id = with_store(Settings(**settings), interrupt)
+    with Server(**settings) as server:
+        job = finished(server.account(None), job_id)
+    assert job["status"] == "failed" and "repeat its actions" in job["error"] and origin.paths == []

@@ -34,6 +34,7 @@ _POLL_SECONDS = 1
 _FAILURES = (Stop.START_FAILED, Stop.SIGNED_OUT, Stop.CREDITS)
 # Clients are promised deletion within a day, and housekeeping needs some of it.
 _PRIVATE_SECONDS = 23 * 3600
+_NOT_REPEATED = "The job was interrupted, and did not go on, since that could repeat its actions."
 
 
 class JobRunner:
@@ -147,6 +148,8 @@ class JobRunner:
             k: tuple(v) if isinstance(v, list) else v for k, v in stored["plan"].items()
         }
         request = Request.restore(stored, job.key_id, job.secrets)
+        if job.claims > 1 and request.options.interacts:
+            raise Error(Code.SERVICE_UNAVAILABLE, _NOT_REPEATED)
         key = await keys.by_id(self._records, job.key_id)
         crawler = self._crawler(Plan(**planned), replace(request, domains=key.domains))
         async for step in jobs.steps(self._records, job.id):

@@ -42,6 +42,7 @@ class Job(NamedTuple):
     waiting: int
     credits: int
     undelivered: int
+    claims: int
 
     @property
     def described(self) -> str:
@@ -130,7 +131,7 @@ def claim(seconds: float, except_keys: Sequence[int] = ()) -> Transaction[tuple[
     """The oldest job of the key that has fewest running."""
     now, holder = time.time(), uuid.uuid4().hex
     rows = yield (
-        f"""UPDATE jobs SET holder = $3, lease_until = $4 WHERE id = (
+        f"""UPDATE jobs SET holder = $3, lease_until = $4, claims = claims + 1 WHERE id = (
             SELECT id {_claimable(except_keys)} ORDER BY (
                 SELECT count(*) FROM jobs WHERE status = $1 AND lease_until >= $2 AND key_id = job.key_id
             ), expires LIMIT 1 FOR UPDATE SKIP LOCKED

@@ -86,6 +86,7 @@ RECORDS: Migrations = [
             WHERE job_id = jobs.id AND outcome = 'failed' AND document IS NULL
         )""",
         "CREATE INDEX jobs_by_key ON jobs (key_id, bytes, credits)",
+        "ALTER TABLE jobs ADD claims BIGINT NOT NULL DEFAULT 0",
         # See webhooks.py.
         "ALTER TABLE jobs ADD webhook TEXT",
         "ALTER TABLE jobs ADD notified BIGINT NOT NULL DEFAULT -1",
