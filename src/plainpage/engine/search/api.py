@@ -30,8 +30,7 @@ class _Unguarded(Guard):
     def check_target(self, *arguments: object) -> None:
         pass
 
-    def check_address(self, *arguments: object) -> None:
-        pass
+    check_address = check_unresolved = check_target
 
 
 class Api:
@@ -50,7 +49,7 @@ class Api:
     async def _ask(self, method: str, url: str, headers: dict[str, str], **sent: Any) -> Reply:
         headers = {"Accept": "application/json", "Accept-Encoding": "gzip"} | headers
         for route in await self._routes(url):
-            dialler = Dialler(_Unguarded(self._settings), self._network, route)
+            dialler = Dialler(self._settings, _Unguarded(self._settings), self._network, route)
             try:
                 async with (
                     open_session(dialler, user_agent(self._settings)) as session,
