@@ -97,7 +97,6 @@ def permit(request: Request, settings: Settings) -> Request:
             raise invalid(name, "needs the browser, but render is never")
         _check_steps(options, settings)
         options = replace(options, render="always")
-        request = replace(request, max_age=0) if options.is_one_off else request
     options = _permitted(options, tuple([getattr(settings, name) for name in OPT_IN]))
     return replace(request, options=options, ocr_languages=settings.ocr_languages)
 

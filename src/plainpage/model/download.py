@@ -51,9 +51,6 @@ class Download:
     def is_unmatched(self) -> bool:
         return UNMATCHED in self.warnings
 
-    headers_withheld = property(lambda self: "HEADERS_WITHHELD" in self.warnings)
-    refused_hosts = ""
-
     def warning(self, code: str, message: str) -> Self:
         return replace(self, warnings=self.warnings | {code: message})
 

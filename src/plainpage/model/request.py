@@ -169,8 +169,6 @@ class Request:
 
     @classmethod
     def restore(cls, stored: dict[str, Any], owner: int, secrets: str | None) -> Self:
-        if isinstance(secrets, PrivateHeaders):
-            secrets = json.dumps(dict(secrets.pairs))
         wanted, headers = stored["wanted"], json.loads(secrets or "{}")
         return cls(
             options=Options.restore(wanted["options"], headers.pop(_TYPED, ())),

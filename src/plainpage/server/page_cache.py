@@ -89,7 +89,8 @@ class PageCache:
     async def _read_once_for_all(self, request: Request, before_hop: BeforeHop) -> Result:
         async with self.pending.turn(request.owner, None if request.is_background else 0):
             # Nobody should wait behind a crawl's turn at a host. A lock would write to the store.
-            if request.is_background or request.max_age == 0 or not request.may_store:
+            is_own = request.max_age == 0 or request.options.is_one_off or not request.may_store
+            if request.is_background or is_own:
                 return await self._read(request, before_hop)
             if request in self._under_way:
                 try:
