@@ -12,7 +12,7 @@ _LANGUAGES = {media.JSON: "json", media.XML: "xml"}
 
 
 def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
-    return as_source(file, media_type) if extent else file.document(media_type)
+    return as_source(file, media_type) if extent else file.document(media_type, blocks=[])
 
 
 def as_source(file: File, media_type: str, warning: str = "") -> Document:
