@@ -646,7 +646,7 @@ def test_white_text_in_ppt(page, own, bar, seen):
     assert (words(data), read(data)[1]) == (f"{seen}a", [] if seen else ["HIDDEN_TEXT"])
 
 
-def test_numbered_lists_pictures_and_comments_in_ppt():
+def test_numbered_lists_pictures_comments_and_footers_in_ppt():
     def tags(content):
         return record(0x1388, record(0x138A, record(0x138B, content)))
 
@@ -655,6 +655,8 @@ def test_numbered_lists_pictures_and_comments_in_ppt():
     about = "A buoy\0".encode("utf-16-le")
     shapes += ppt_box(20, ppt_options((0x4104, 1), (0xC381, len(about)), more=about))
     said = tags(record(0x2EE0, record(0x0FBA, "Is it?".encode("utf-16-le"), instance=1)))
+    footer = record(0x0FBA, "Secret".encode("utf-16-le"), instance=2)
+    said += record(0x0FD9, record(0x0FDA, 0x200000), footer, instance=3)
     assert read(ppt((b"", shapes), more=said))[0].endswith(
-        "4. a\n5. b\n\n![A buoy]()\n\n[^1]\n\n[^1]: Comment: Is it?"
+        "4. a\n5. b\n\n![A buoy]()\n\n[^1]\n\nSecret\n\n[^1]: Comment: Is it?"
     )

@@ -20,46 +20,47 @@ class Entry:
     """The formats lend each other their elements, so all are looked for in both."""
 
     def __init__(self, item: Element, bases: list[str], is_atom: bool) -> None:
-        self._item, self._is_atom = item, is_atom
+        self._is_atom = is_atom
+        self._links = [one for one in item if one.tag in ("link", "atom:link") and one.get("href")]
         for holder in ("media:group", "media:content"):
-            item.extend([child for part in self._all(holder) for child in part])
+            item.extend([child for part in item if part.tag == holder for child in part])
+        self._filled: dict[str, list[Element]] = {}
+        for child in item:
+            if len(child) or (child.text or "").strip():
+                self._filled.setdefault(child.tag, []).append(child)
         titles = self._all("title", "dc:title", "media:title")
         self.title = self._text(titles[0], is_title=True) if titles else ("", False)
         body = next((body for body in self._all(*_BODIES) if self._text(body)[0]), Element(""))
         self.body, self.date = self._text(body), self.plain(*_DATES)
-        names, pages = self._all("guid", "id"), self.links("alternate")
+        names, pages = self._all("guid", "id"), self._related("alternate")
         identity = item.get("rdf:about", "")
         if names and names[0].get("isPermaLink", "").lower() != "false":
             identity = _words(names[0])
-        addresses = [link.get("href", "") for link in pages]
-        self.link = self.plain("link") or [*addresses, identity * identity.startswith("http")][0]
+        identity = identity if identity.startswith("http") else ""
+        self.link = self.plain("link") or (pages[0].get("href", "") if pages else identity)
         authors = self._all("dc:creator") or self._all("author") or self._all("itunes:author")
-        self.author = ", ".join(
-            one.findtext("name", "") if len(one) else _words(one) for one in authors
-        )
+        people = (one.findtext("name", "") if len(one) else _words(one) for one in authors)
+        self.author = ", ".join(people)
         files = [child.get(_FILES[child.tag], "") for child in item if child.tag in _FILES]
-        self.attachments = dict.fromkeys(
-            files + [it.get("href", "") for it in self.links("enclosure")]
-        )
+        self.attachments = dict.fromkeys(files + self.links("enclosure"))
         # Each xml:base on the way from the feed.
-        self.body_bases, self.link_bases = (
-            bases + bases_of(item, body),
-            bases + bases_of(item, *pages[:1]),
-        )
+        self.body_bases = bases + bases_of(item, body)
+        self.link_bases = bases + bases_of(item, *pages[:1])
 
     def plain(self, *tags: str) -> str:
         return next(map(_words, self._all(*tags)), "")
 
-    def links(self, relation: str) -> list[Element]:
+    def links(self, relation: str) -> list[str]:
+        return [link.get("href", "") for link in self._related(relation)]
+
+    def _related(self, relation: str) -> list[Element]:
         """Web pages first."""
-        links = (one for one in self._item if one.tag in ("link", "atom:link") and one.get("href"))
-        related = [link for link in links if link.get("rel", "alternate") == relation]
+        related = [link for link in self._links if link.get("rel", "alternate") == relation]
         return sorted(related, key=lambda link: "html" not in link.get("type", "html"))
 
     def _all(self, *tags: str) -> list[Element]:
         """The children that hold anything, in the order of `tags`."""
-        found = (child for tag in tags for child in self._item if child.tag == tag)
-        return [child for child in found if len(child) or (child.text or "").strip()]
+        return [child for tag in tags if tag in self._filled for child in self._filled[tag]]
 
     def _text(self, element: Element, *, is_title: bool = False) -> tuple[str, bool]:
         """With whether it is HTML."""

@@ -85,7 +85,7 @@ class _Writer:
             blocks += self._entry(Entry(item, bases + bases_of(channel), is_atom))
         if not items:
             self._warnings[Notice("NO_TEXT", "The feed has no entries.")] = None
-        following = "".join(link.get("href", "") for link in about.links("next")[:1])
+        following = "".join(about.links("next")[:1])
         if next_page := self._link(following, about.link_bases, "Next page"):
             message = f"The content continues on the next page: {next_page}"
             self._warnings[Notice("NEXT_PAGE", message)] = None

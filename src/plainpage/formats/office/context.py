@@ -106,19 +106,23 @@ class Context:
         return [Paragraph(spans) for spans in map(self.plain, texts) if spans]
 
     def plain(self, text: str) -> list[Span]:
-        return self.spans([Span(text)])
+        """The spans of marked text in one style. Most is tidy, and a workbook has much."""
+        if not text.isprintable() or "  " in f" {text} ":
+            return self.spans([Span(text)])
+        self.chars.spend(len(text))
+        return [Span(text)]
 
     def spans(self, raw: list[Span]) -> list[Span]:
         """Read the marks, and leave single spaces, none at either end and none in a style."""
-        for span in raw:
-            self.chars.spend(len(span.text) + len(span.source))
+        self.chars.spend(sum([len(span.text) + len(span.source) for span in raw]))
         raw = merge(raw) if len(raw) > 1 else raw
-        text = raw[0].text if len(raw) == 1 and not raw[0].marks & ~EMPHASIS else ""
-        if text.isprintable() and "  " not in f" {text} ":  # as most is. Marks are not printable.
+        if not "".join([span.text for span in raw]).isprintable():  # as no mark is
+            raw = merge(self._unmarked(raw))
+        elif len(raw) == 1 and not raw[0].marks & ~EMPHASIS and "  " not in f" {raw[0].text} ":
             return raw
         spans: list[Span] = []
         gap = ""
-        for span in merge(self._unmarked(raw)):
+        for span in raw:
             text = span.text
             if not span.marks & ATOMIC and not (text.isprintable() and "  " not in text):
                 text = _LINE_END.sub("\n", _SPACES.sub(" ", strip_invisible(text)))

@@ -18,12 +18,17 @@ class Record(NamedTuple):
 
     def find(self, *path: int) -> Iterator["Record"]:
         """The records that this path of kinds leads to, or without one its children."""
-        at = 0
-        while at + _HEADER <= len(self.body):
-            child = _record_at(self.body, at, self.budget)
-            at += _HEADER + len(child.body)
-            if not path or child.kind == path[0]:
+        at, body, count = 0, self.body, 0
+        while at + _HEADER <= len(body):
+            instance, kind, size = unpack_from("<HHI", body, at)
+            at, count = at + _HEADER + size, count + 1
+            if at > len(body) or not kind:
+                raise damaged("some of its records are blank or cut short")
+            if not path or kind == path[0]:
+                self.budget.spend(count)
+                child, count = Record(kind, instance >> 4, body[at - size : at], self.budget), 0
                 yield from child.find(*path[1:]) if path[1:] else [child]
+        self.budget.spend(count)
 
     def text(self) -> str:
         return str(self.body, "utf-16-le", "replace").partition("\0")[0]
@@ -55,7 +60,9 @@ class Directory:
         return self._at(self._places[persist_id])
 
     def _at(self, place: int) -> Record:
-        return _record_at(self._stream, place, self._budget)
+        for record in Record(0, 0, self._stream[place:], self._budget).find():
+            return record
+        raise damaged("one of its records is missing")
 
     def _add(self, listing: Record) -> None:
         at = 0
@@ -65,12 +72,3 @@ class Directory:
             for index in range(count):
                 self._places.setdefault(first + index, listing.number(at + 4 + 4 * index))
             at += 4 + 4 * count
-
-
-def _record_at(data: memoryview, at: int, budget: Budget) -> Record:
-    budget.spend(1)
-    options, kind, size = unpack_from("<HHI", data, at)
-    body = data[at + _HEADER : at + _HEADER + size]
-    if len(body) < size or not kind:
-        raise damaged("one of its records is cut short or blank")
-    return Record(kind, options >> 4, body, budget)

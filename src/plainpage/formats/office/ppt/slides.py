@@ -20,6 +20,7 @@ from plainpage.model.tree import Block, Cell, Item, ItemList, PageMarker, Paragr
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
 _LIST, _SLIDES, _MASTERS, _NOTES, _ENTRY, _NOTES_OWNER = 0x0FF0, 0, 1, 2, 0x03F3, 0x03F1
 _EMBEDDED, _ABOUT, _SCHEME, _COMMENT, _STRING = (0x0409, 0x0FCC), 0x03EF, 0x07F0, 0x2EE0, 0x0FBA
+_FOOTERS, _FOOTER_SWITCHES = 0x0FD9, 0x0FDA
 _SHAPE, _TEXT_BOX, _ANCHOR, _OUTLINE_TEXT = 0xF004, 0xF00D, 0xF00F, 0x0F9E
 _HAS_SHAPES, _HAS_SCHEME, _HAS_BACKGROUND = 1, 2, 4  # of its master
 _FURNITURE = range(7, 11)  # the date, slide number, footer and header
@@ -40,6 +41,7 @@ def read(data: bytes, context: Context) -> list[Block]:
     document = saved[saved.document_id]
     if any(document.find(*_EMBEDDED)):
         context.not_read(OBJECTS)
+    context.running[1].extend(_footers(document))
     masters = {entry.number(12): saved[entry.number()] for entry, _ in _entries(document, _MASTERS)}
     pages = _Pages(Texts(document, context), masters, context)
     notes: dict[int, list[Block]] = {}
@@ -61,6 +63,13 @@ def _entries(document: Record, instance: int) -> Iterator[tuple[Record, list[Tex
                 yield entry, _split(rest, TEXT_HEADER)
 
 
+def _footers(holder: Record) -> Iterator[str]:
+    """Of one slide or of all, if they are switched on (HeadersFootersContainer)."""
+    for part in holder.find(_FOOTERS):
+        if part.instance != 4 and any(one.body[2] & 0x20 for one in part.find(_FOOTER_SWITCHES)):
+            yield from (text.text() for text in part.find(_STRING) if text.instance == 2)
+
+
 def _split(records: list[Record], opening: int) -> list[list[Record]]:
     starts = [at for at, record in enumerate(records) if record.kind == opening]
     return [records[start:end] for start, end in pairwise([*starts, len(records)])]
@@ -78,7 +87,7 @@ class _Pages:
         schemes = self._lineage(page, _HAS_SCHEME)[-1].find(_SCHEME)
         self._texts.scheme = next((bytes(it.body[:32]) for it in schemes if it.instance == 1), b"")
         background = next(self._lineage(page, _HAS_BACKGROUND)[-1].find(*DRAWING, _SHAPE), None)
-        self._fill = self._texts.colour(Shape(background).fill or -1 if background else -1)
+        self._fill = self._texts.colour(Shape(background).fill or -1) if background else UNKNOWN
         own = shapes_of(page)
         drawn = [own, *(self._drawn[id(it)] for it in self._lineage(page, _HAS_SHAPES)[1:])]
         painted = list(filter(self._is_painted, chain(*drawn)))[: MAX_ORDERED + 2]
@@ -89,6 +98,7 @@ class _Pages:
         blocks = self._ordered(own)
         for text in self._outline.values():
             blocks += _prose(text, self._texts.lines(text))
+        self._context.running[1].extend(_footers(page))
         said = (text.text() for text in page.find(*TAGS, _COMMENT, _STRING) if text.instance == 1)
         cited = "".join(self._context.comment("", text) for text in said)
         return blocks + self._context.paragraphs([cited])
