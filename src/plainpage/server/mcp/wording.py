@@ -56,6 +56,7 @@ def _source(result: Result, is_named: bool) -> str:
     facts = [
         f"{url} (redirected there from the URL that you gave)" if is_moved else url,
         date or (None if is_named else time.strftime("undated, read %Y-%m-%d", time.gmtime())),
+        f"cached {max(1, round(result.age / 60))} min ago" if result.age else None,
     ]
     return f"[Source: {' | '.join(filter(None, facts))}]" if any(facts) else ""
 

@@ -1,0 +1,93 @@
+"""`find` over HTTP and MCP: what it costs, whose pages it sees, and which files."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.shared.exceptions import MCPError
+
+from tests.origin import article, long_article
+from tests.test_find import ANSWER, QUESTION, harbour, pages_asked
+
+
+def test_each_download_costs_a_credit_and_no_key_has_anothers_pages(server, account, origin):
+    asked = {"url": harbour(origin), "q": QUESTION, "limit": 3}
+    reply = account.get("/find", params=asked).json()
+    assert reply["passages"][0]["url"] == f"{origin.url}/berth-costs#s-2"
+    assert reply["pages_downloaded"] == account.used == len(pages_asked(origin)) == 3
+    reply = account.get("/find", params=asked | {"q": "berth for visitors"}).json()
+    assert (reply["pages_downloaded"], reply["has_more"], account.used) == (0, True, 4)
+
+    poor = server.new_account(2)
+    reply = poor.get("/find", params=asked).json()
+    assert (reply["pages_downloaded"], poor.balance) == (2, 0)
+    assert reply["warning_codes"] == ["SEARCH_INCOMPLETE"]
+    assert ANSWER in reply["markdown"]
+
+
+def test_a_caller_cannot_name_a_folder(account, tmp_path):
+    (tmp_path / "fees.md").write_text(ANSWER)
+    for url in (str(tmp_path), tmp_path.as_uri()):
+        assert (
+            account.get("/find", params={"url": url, "q": QUESTION}).json()["code"] == "INVALID_URL"
+        )
+    assert account.used == 0
+
+
+def test_an_agent_with_a_root(origin, tmp_path):
+    (root := tmp_path / "root").mkdir()
+    (root / "fees.md").write_text(f"# Fees\n\n{ANSWER}.")
+    (root / "long.html").write_text(long_article())
+    (secret := tmp_path / "root-secret.md").write_text("The combination is 1234.")
+    (root / "link.md").symlink_to(secret)
+    (root / "up").symlink_to(tmp_path)
+    variables = {"PLAINPAGE_ALLOW": origin.authority, "PLAINPAGE_HOST_RATE": "100000"}
+    variables = os.environ | variables | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    arguments = ["-m", "plainpage", "mcp", "--root", str(root)]
+    home, long = harbour(origin), origin.add("/long/", long_article())
+    origin.redirect("/long", "/long/")
+
+    async def session():
+        command = StdioServerParameters(command=sys.executable, args=arguments, env=variables)
+        async with Client(command) as client:
+
+            async def call(name, url, **arguments):
+                return (await client.call_tool(name, {"url": url, **arguments})).content[0].text
+
+            cited = re.search(r"\((file:.+)\)", await call("find", ".", question=QUESTION))[1]
+            assert ANSWER in await call("fetch", cited)
+            assert '"exact"' in await call("find_quote", "fees.md", text=ANSWER)
+            cursor = re.search('cursor="(.+)"', await call("fetch", "long.html", max=500))[1]
+            assert "number 39" in await call("fetch", "long.html", cursor=cursor)
+            for outside in (
+                "link.md",
+                "up/root-secret.md",
+                "../root-secret.md",
+                secret.as_uri(),
+                "/",
+            ):
+                assert "FORBIDDEN" in await call("fetch", outside)
+                assert "FORBIDDEN" in await call("find", outside, question="combination")
+            assert "Nothing relevant" in await call("find", ".", question="combination")
+
+            assert ANSWER in await call("find", home, question=QUESTION)
+            assert await call("map", home, search="berth") == f"{home}berth-costs To /berth-costs"
+            assert "](" not in await call("fetch", home + "berth-costs", focus="berth")
+            part = await call("fetch", long.rstrip("/") + "#part-7")
+            assert re.findall(r"number \d+", part) == ["number 7"]
+            assert not re.search("redirected|cached", part)
+            assert "cached 1 min ago" in await call("fetch", long.rstrip("/"))
+
+            schema = {"type": "object", "properties": {"name": {"type": "string", "x-css": "h1"}}}
+            extracted = await call("extract", origin.add("/one", article()), schema=schema)
+            assert json.loads(extracted)["data"] == {"name": "Tides"}
+            assert "credit" not in str(await client.list_tools())
+            with pytest.raises(MCPError) as refusal:
+                await client.call_tool("browse", {})
+            assert refusal.value.code == -32602
+
+    asyncio.run(session())
