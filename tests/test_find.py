@@ -15,7 +15,9 @@ from tests.origin import PROSE, article, linking
 
 QUESTION = "How much does a berth cost for a night?"
 ANSWER = "A berth costs eighteen pounds a night"
-FEES = f'<p>{PROSE}</p><h2 id="s-2">Visitors</h2><p>{ANSWER}. <a href="/pay">Pay</a> at the office.'
+FEES = (
+    f'<p>{PROSE}</p><h2 id="s-2">Visitors</h2><p>{ANSWER}. <a href="/log/z">Pay</a> at the office.'
+)
 OTHERS = [f"/log/{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
 
 
@@ -29,7 +31,7 @@ def harbour(origin, path="/berth-costs", linked=True):
     """The answer is behind the last of many links."""
     for other in OTHERS:
         origin.add(other, linking(other))
-    origin.add(path, article("Fees", FEES.replace(PROSE, PROSE * 5)))
+    origin.add(path, article("Fees", FEES))
     return origin.add("/", linking("Home", *OTHERS, *[path] * linked))
 
 
@@ -178,7 +180,9 @@ def folder(tmp_path):
 def test_a_folder_follows_its_files_and_is_left_alone(folder, cache):
     before, fees = sorted(folder.rglob("*")), folder / "notes" / "fees.md"
     answer = plainpage.find(folder, QUESTION)
-    assert [(p.text, p.url) for p in answer.passages] == [(f"{ANSWER}.", f"{fees.as_uri()}#fees")]
+    assert [(p.text, p.url) for p in answer.passages] == [
+        (f"{ANSWER}.", f"{fees.as_uri()}#for-visitors")
+    ]
     assert (answer.pages_searched, answer.has_more, sorted(folder.rglob("*"))) == (2, False, before)
     assert [stat.S_IMODE(path.stat().st_mode) for path in (cache, *cache.iterdir())] == [
         0o700,
@@ -236,10 +240,10 @@ def test_a_folder_of_many_kinds_of_files(folder, tmp_path):
 @pytest.mark.parametrize("save_as", ["markdown", "chunks"])
 def test_our_own_folder_cites_the_site(origin, settings, tmp_path, save_as):
     harbour(origin)
-    size = {"chunk_size": 800} if save_as == "chunks" else {}
     plainpage.mirror(
-        origin.url + "/berth-costs", tmp_path / "site", settings, save_as=save_as, **size
+        origin.url + "/berth-costs", tmp_path / "site", settings, save_as=save_as, limit=1
     )
     best = plainpage.find(tmp_path / "site", QUESTION).passages[0]
-    assert (best.title, best.url) == ("Fees", f"{origin.url}/berth-costs#s-2")
+    anchor = "#s-2" if save_as == "markdown" else ""  # both sections were in one chunk
+    assert (best.headings, best.url) == (["Fees", "Visitors"], f"{origin.url}/berth-costs{anchor}")
     assert best.text == f"{ANSWER}. Pay at the office."

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from plainpage.model.document import Document
-from plainpage.model.urls import web_url
+from plainpage.model.urls import web_url, without_anchor
 
 _CODES = (
     "ar bg bn ca cs da de el en es et fa fi fr he hi hr hu id it ja jp ko lt lv ms nb nl no pl pt "
@@ -49,7 +49,10 @@ _ENOUGH = 3
 
 
 class Rule(NamedTuple):
-    """At this place in a URL, names of the kind of `other` are not ours, unless they are `own`."""
+    """At this place in a URL, names of the kind of `other` are not ours, unless they are `own`.
+
+    Without a place, `other` is the address of one translation that has no name.
+    """
 
     place: str
     own: str
@@ -70,14 +73,15 @@ def switches_of(page: Document, html: str) -> dict[str, str]:
             found[web_url(base, href)] = (label["channel"] or label.lastgroup or "").lower()
     for tag in _HREFLANG.findall(html) if "hreflang=" in html else ():
         stated = dict(_ATTRIBUTE.findall(tag))
-        is_ours = stated.get("hreflang", "").lower() in ("x-default", (page.lang or "").lower())
-        if not is_ours and (tag.startswith("<link") or "alternate" in tag):
-            found[web_url(base, stated.get("href", "").replace("&amp;", "&"))] = "language"
+        lang, ours = stated.get("hreflang", "").lower(), (page.lang or "").lower()
+        if lang not in ("x-default", ours) and (tag.startswith("<link") or "alternate" in tag):
+            url = web_url(base, stated.get("href", "").replace("&amp;", "&"))
+            found[url] = "translation" if ours[:2] not in ("", lang[:2]) else "language"
     return {url: kind for url, kind in found.items() if url}
 
 
 def _address(url: str) -> str:
-    return url.partition("://")[2].partition("#")[0].removesuffix("index.html").rstrip("/")
+    return without_anchor(url).partition("://")[2].removesuffix("index.html").rstrip("/")
 
 
 def _marks(address: str) -> dict[str, _Mark]:
@@ -121,13 +125,17 @@ class Editions:
 
     def apply(self, rules: Sequence[Sequence[str]]) -> None:
         for place, own, other in rules:
-            self._own.setdefault(place, own)
+            self._own |= {place: own} if place else {}
             self._others[place].add(other)
 
     def other(self, url: str) -> str | None:
         """What to call the edition that the URL belongs to, unless that is ours."""
+        if not self._others:
+            return None
+        if (address := _address(url)) in self._others[""]:
+            return "translations"
         for place, own in self._own.items():
-            name = _name_at(place, _address(url))
+            name = _name_at(place, address)
             if name in (None, own) or _kind(name or "") not in self._others[place]:
                 continue
             if not (name and re.search(rf"\b{re.escape(name)}\b", self._wanted)):
@@ -147,14 +155,20 @@ class Editions:
         here, addresses = _address(url), [*map(_address, [url, *links[:_MAX_URLS]])]
         shown: defaultdict[str, set[str]] = defaultdict(set)
         named = {_address(link): kind for link, kind in switches.items()}
+        twins = {link for link, kind in named.items() if kind == "translation"}
+        named |= dict.fromkeys(twins, "language")
         for place, name in (*_switched(here, lang, named), *self._parallel(addresses, is_known)):
             shown[place].add(name)
-        rules = []
+        is_unnamed = not shown and (lang or "")[:2] == (self._lang or "")[:2]
+        rules = [
+            Rule("", "", twin) for twin in sorted(twins - {here, self._start[0]}) if is_unnamed
+        ]
         for place, names in shown.items():
             own = self._own.get(place)
             if own is None and (own := self._choose(place, names, addresses)) is None:
                 continue
             kinds = {_kind(name) for name in names if name != own or _kind(own) == "language"}
+            kinds -= {""} if _name_at(place, self._start[0]) == "" else set()
             rules += [Rule(place, own, kind) for kind in sorted(kinds - self._others[place])]
         return rules
 
@@ -181,6 +195,7 @@ class Editions:
         linked = Counter(_name_at(place, address) for address in self._start)
         pages = Counter(_name_at(place, address) for address in {*self._start, *addresses})
         is_language, first = "language" in kinds, _name_at(place, self._start[0])
+        is_bare_shown = first == "" and "" in names
         if is_language and pages[""] > 1 and not any(_speaks(name, self._lang) for name in names):
             names = {*names, ""}
 
@@ -189,7 +204,7 @@ class Editions:
             numbers = [*map(int, re.findall(r"\d{1,9}", name))]
             return _speaks(name, self._lang), name == first, linked[name], is_usual, numbers, name
 
-        own = first or max(names, key=preference)
+        own = "" if is_bare_shown else first or max(names, key=preference)
         is_only_pages = {_kind(own), *kinds} <= {"number", ""}
         return own if is_language or (pages[own] >= _ENOUGH and not is_only_pages) else None
 

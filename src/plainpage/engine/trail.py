@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -48,6 +49,8 @@ class Trail(NamedTuple):
     """The links that say that they lead to another version or language."""
     labels: dict[str, list[str]] | None = None
     """What the page says of each link. Only a crawl with a question looks for it."""
+    passages: Sequence[tuple[str, list[str], str]] = ()
+    """For `find`: the text, headings and URL of each."""
 
 
 def is_signed_in(request: Request) -> bool:
@@ -69,6 +72,9 @@ def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
     words = _TARGET.sub(b"", markdown)
     pattern = b"".join(words[:_PATTERN_BYTES].translate(None, b"0123456789").split())
     is_watched = "controls" in request.extras and whole.content_type == media.HTML
+    from plainpage.reading.chunks import passages_of  # a plain conversion does not need it
+
+    is_searched = "passages" in request.extras
     return Trail(
         url,
         _links(file, whole, request),
@@ -78,7 +84,8 @@ def trail_of(file: File, whole: Document | None, request: Request) -> Trail:
         *(controls_of(file.text, url) if is_watched else Controls()),
         whole.lang,
         switches_of(whole, file.text if whole.content_type == media.HTML else ""),
-        _labels_of(whole) if request.options.focus or request.chunk_size else None,
+        _labels_of(whole) if request.options.focus or is_searched else None,
+        passages_of(whole) if is_searched else (),
     )
 
 

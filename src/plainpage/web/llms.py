@@ -11,6 +11,7 @@ from plainpage.web.sitemap_file import FullError, Sitemap
 
 _NAME = "llms.txt"
 _HEAD_CHARS = 16_384
+_LABEL_CHARS = 400
 _MAX_LINE_CHARS = 200_000
 _URL = rf"(?:[^\s()<>]|\([^\s()<>]{{0,200}}+\)){{1,{MAX_URL_BYTES}}}+"
 _LINK = re.compile(
@@ -56,6 +57,7 @@ async def parse_llms(body: bytes, url: str) -> Sitemap:
                 written = found["linked"] or (found["bare"] or "").rstrip(".,:;!?'\"*_]")
                 if page := web_url(url, written.partition("#")[0]):
                     listed.add(page)
+                    listed.labels[page] = line[:_LABEL_CHARS].replace(written, "")
     except FullError as full:
         listed.faults.append(str(full))
     return listed

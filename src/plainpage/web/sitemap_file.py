@@ -35,6 +35,8 @@ class Sitemap:
     """What kept a part of it from being read, each as the end of a sentence."""
     unusable: int = 0
     """How many entries have no web address."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """What an llms.txt says of its pages."""
     _chars: int = 0
 
     def add(self, url: str | None, *, is_sitemap: bool = False) -> None:

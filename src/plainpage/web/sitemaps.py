@@ -31,8 +31,8 @@ def is_sitemap(url: str, links: Sized) -> bool:
 
 async def sitemap_targets(
     site: Target, robots: Robots, download: Downloader, problems: list[Notice], is_own: bool = False
-) -> AsyncGenerator[Target]:
-    """What is not read goes to `problems`. With `is_own`, `site` is the only sitemap to read."""
+) -> AsyncGenerator[tuple[Target, str]]:
+    """Each with what its list says of it. With `is_own`, `site` is the only sitemap to read."""
     rules, timeslice = await robots.rules(site), Timeslice()
     if rules.unreachable and not is_own:
         problems.append(_unread("robots.txt, which may name sitemaps,", rules.unreachable))
@@ -53,7 +53,7 @@ async def sitemap_targets(
                         except Error:
                             unusable += 1
                         else:
-                            yield target
+                            yield target, listed.labels.get(page, "")
                 finally:  # the caller may have enough before the end
                     if unusable:
                         entries = "1 entry" if unusable == 1 else f"{unusable:,} entries"

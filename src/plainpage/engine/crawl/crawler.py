@@ -266,7 +266,7 @@ class Crawler:
             is_markdown.setdefault(llms.page_of(url), url.endswith(".md"))
         targets = sitemap_targets(site, self._robots, self._download, step.warnings, is_own)
         async with aclosing(targets):
-            async for target in targets:
+            async for target, label in targets:
                 kind = target.url.endswith(".md")
                 if not frontier.scope.covers(target):
                     elsewhere += [target.url] if is_own else []
@@ -274,6 +274,8 @@ class Crawler:
                     frontier.leave_out(step, other)
                 elif is_markdown.setdefault(llms.page_of(target.url), kind) == kind:
                     links.append(target.url)
+                    if label and trail.labels is not None:
+                        trail.labels.setdefault(target.url, []).append(label)
                 if len(links) > most:
                     break
         if is_own:

@@ -49,6 +49,7 @@ async def map_site(url: str, links: list[Link], plan: MapPlan, download: Downloa
     site, most = parse_target(url), MAX_LINKS if plan.search else plan.limit
     found: dict[str, Link] = {}
     warnings: list[Notice] = []
+    labels: dict[str, str] = {}
     timeslice, is_own = Timeslice(), is_sitemap(url, links)
 
     def offer(target: Target, text: str) -> None:
@@ -66,19 +67,20 @@ async def map_site(url: str, links: list[Link], plan: MapPlan, download: Downloa
     if (is_own or plan.sitemap != "skip") and len(found) <= most:
         targets = sitemap_targets(site, Robots(download), download, warnings, is_own)
         async with aclosing(targets):
-            async for target in targets:
+            async for target, label in targets:
                 offer(target, "")
+                labels |= {target.url: label} if label else {}
                 if len(found) > most:
                     break
-    listed = await _matching(found, plan.search) if plan.search else list(found.values())
+    listed = await _matching(found, labels, plan.search) if plan.search else list(found.values())
     return SiteMap(listed[: plan.limit], len(listed) > plan.limit, warnings)
 
 
-async def _matching(links: dict[str, Link], search: str) -> list[Link]:
+async def _matching(links: dict[str, Link], labels: dict[str, str], search: str) -> list[Link]:
     """Also those that have the search inside a longer word, as "api" is in "openapi"."""
     from plainpage.engine.crawl.leads import Leads
 
     leads, part = Leads(search, None), search.casefold()
-    await leads.note((link.url, [link.text]) for link in links.values())
+    await leads.note((link.url, [link.text, labels.get(link.url, "")]) for link in links.values())
     urls = [url for url in links if leads.matches(url) or part in url.casefold()]
     return [links[url] for url in sorted(urls, key=leads.likeness, reverse=True)]

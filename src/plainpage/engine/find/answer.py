@@ -17,7 +17,6 @@ from plainpage.model.writers.markdown import write_markdown
 DEFAULT_CHARS = 4000
 DEFAULT_PAGES = 30
 MAX_PAGES = 500
-CHUNK_CHARS = 800
 CONTENT = Options(link_urls=False, images=False)
 """A passage has its own address, and more addresses would only take the room of its words."""
 _MAX_SECONDS = 86_400

@@ -18,21 +18,20 @@ from platformdirs import user_cache_path
 
 from plainpage import formats
 from plainpage.engine.conversion import read_file
-from plainpage.engine.find.answer import CHUNK_CHARS, CONTENT, Answer, Ask, filled
+from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
 from plainpage.engine.find.index import Index
 from plainpage.engine.folder.contents import PageFile
 from plainpage.engine.folder.records import sha256
 from plainpage.engine.pool import Pool
 from plainpage.formats.file import File
 from plainpage.model import media
-from plainpage.model.document import Chunk
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options
 from plainpage.model.settings import Settings
 from plainpage.model.tree import Block, PageMarker
 from plainpage.model.version import VERSION
 from plainpage.model.warnings import Notice
-from plainpage.reading.chunks import chunks_of
+from plainpage.reading.chunks import passages_of
 from plainpage.reading.sections import sections_of
 
 _DOCUMENT = re.compile(
@@ -43,7 +42,7 @@ _NOT_THE_USERS = ("node_modules", "__pycache__")
 _UNUSED_SECONDS = 30 * 86_400
 _PAGE_MARKER = re.compile(r"<!-- page (\d{1,9})[^<>]*-->")
 
-Read = tuple[str | None, str | None, list[Chunk]]
+Read = tuple[str | None, str | None, list[tuple[str, list[str], str]]]
 """A file's title, language and chunks."""
 
 
@@ -200,7 +199,7 @@ def _read(path: Path, max_bytes: int) -> Read:
     if page.content_type == media.MARKDOWN:
         page = replace(page, blocks=_citable(page.blocks, fields.get("anchors")))
     title, lang, url = (fields.get(name) for name in ("title", "lang", "final_url"))
-    chunks = chunks_of(replace(page, final_url=str(url or path.as_uri())), CHUNK_CHARS, len)
+    chunks = passages_of(replace(page, final_url=str(url or path.as_uri())))
     return str(title or page.title or ""), str(lang or page.lang or ""), chunks
 
 
@@ -214,12 +213,16 @@ def _citable(blocks: list[Block], anchors: object) -> list[Block]:
 
 
 def _read_chunks(lines: list[dict[str, Any]], path: Path) -> Read:
-    """Ours are larger than those of the index."""
-    chunks = [
-        Chunk("", part.text, [*map(str, line["headings"])], str(line["url"] or path.as_uri()))
-        for line in lines
-        for part in chunks_of(
-            formats.read(File(line["text"], media.MARKDOWN), CONTENT), CHUNK_CHARS, len
-        )
-    ]
-    return next(iter(chunks[0].headings), None), None, chunks
+    """They are cut again. Only the first section of each has an anchor that we know."""
+    chunks = []
+    for line in lines:
+        above, url = [*map(str, line["headings"])], str(line["url"] or path.as_uri())
+        page = formats.read(File(line["text"], media.MARKDOWN), CONTENT)
+        for text, own, _ in passages_of(page):
+            outer = (
+                above[: above.index(own[0])]
+                if own and own[0] in above
+                else above[: -bool(own) or None]
+            )
+            chunks.append((text, [*outer, *own], url))
+    return next(iter(chunks[0][1]), None), None, chunks

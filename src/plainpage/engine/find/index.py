@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import apsw
 
-from plainpage.engine.find.answer import CHUNK_CHARS, Passage
-from plainpage.model.document import Chunk
+from plainpage.engine.find.answer import Passage
+from plainpage.model.urls import without_anchor
 from plainpage.model.warnings import Notice
+from plainpage.reading.chunks import PASSAGE_CHARS
 from plainpage.reading.focus import context
 from plainpage.reading.focus.names import definitions, is_absent, names_in
 from plainpage.reading.focus.ranking import ranked, rarity_of
@@ -20,7 +21,7 @@ from plainpage.reading.focus.terms import Hits, Question, Stems, languages_of, w
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pages (
-    name BLOB PRIMARY KEY, stamp, title, languages, problem, first, last
+    name BLOB PRIMARY KEY, stamp, languages, problem, first, last
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS problems ON pages (problem) WHERE problem IS NOT NULL;
 CREATE TABLE IF NOT EXISTS languages (languages PRIMARY KEY, chunks);
@@ -36,7 +37,6 @@ _MAX_MATCHES = 4000
 _MAX_TERMS = 32
 _WITH_NEIGHBOURS = 3
 _MIN_COVER = 0.4
-_OPENING_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n*)+")
 _MARKUP = re.compile(r"[\\`*]|^[-|#> ]+", re.M)
 _ABSENT = "The pages that were searched do not mention {}. Any passages here are only the nearest."
 
@@ -68,12 +68,12 @@ class Index:
         name: bytes,
         title: str,
         lang: str | None,
-        chunks: Sequence[Chunk],
+        chunks: Sequence[tuple[str, list[str], str]],
         stamp: str = "",
         problem: str | None = None,
     ) -> None:
         """In place of any page of that name."""
-        counts = Counter(words_of(" ".join(chunk.text for chunk in chunks[:20])))
+        counts = Counter(words_of(" ".join(text for text, _, _ in chunks[:20])))
         languages = frozenset(languages_of(lang, counts, title) - {""})
 
         def stems(text: str) -> str:
@@ -82,19 +82,17 @@ class Index:
         with self.database as database:
             self.remove(name)
             # A number is left out between pages, so that no two pages have neighbours.
-            first = number = database.execute("SELECT coalesce(max(number), 0) + 2 FROM chunks").get
-            for chunk in chunks:
-                if text := _OPENING_HEADINGS.sub("", chunk.text):
-                    row = number, text, title, json.dumps(chunk.headings), chunk.url
-                    database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", row)
-                    head = stems(" ".join(dict.fromkeys([title, *chunk.headings])))
-                    adding = "INSERT INTO stems (rowid, head, body) VALUES (?, ?, ?)"
-                    database.execute(adding, (number, head, stems(text)))
-                    number += 1
+            first = database.execute("SELECT coalesce(max(number), 0) + 2 FROM chunks").get
+            for number, (text, headings, url) in enumerate(chunks, first):
+                row = number, text, title, json.dumps(headings), url
+                database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", row)
+                head = stems(" ".join(dict.fromkeys([title, *headings])))
+                adding = "INSERT INTO stems (rowid, head, body) VALUES (?, ?, ?)"
+                database.execute(adding, (number, head, stems(text)))
             spoken = " ".join(sorted(languages))
-            page = name, stamp, title, spoken, problem, first, number - 1
-            database.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?)", page)
-            self._count(spoken, number - first)
+            page = name, stamp, spoken, problem, first, first + len(chunks) - 1
+            database.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)", page)
+            self._count(spoken, len(chunks))
 
     def remove(self, name: bytes) -> None:
         removing = "DELETE FROM pages WHERE name = ? RETURNING languages, first, last"
@@ -164,8 +162,8 @@ def _ranking(chunks: dict[int, Passage], query: str, question: Question, rarity:
     labels: dict[tuple[str, ...], context.Passage] = {}
     passages, numbers = [], {}
     for number, chunk in chunks.items():
-        start, above = number * CHUNK_CHARS, tuple[context.Passage, ...]()
-        path = (chunk.url.partition("#")[0], *dict.fromkeys([chunk.title, *chunk.headings]))
+        start, above = number * PASSAGE_CHARS, tuple[context.Passage, ...]()
+        path = (without_anchor(chunk.url), *dict.fromkeys([chunk.title, *chunk.headings]))
         for depth, name in enumerate(path[1:], 2):
             if path[:depth] not in labels:
                 labels[path[:depth]] = context.Passage(start, start, name, above, True, [name])

@@ -2,14 +2,16 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from plainpage.engine import sites
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
-from plainpage.engine.find.answer import CHUNK_CHARS, CONTENT, Answer, Ask, filled
+from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
 from plainpage.engine.find.index import Index, Ranking
 from plainpage.engine.folder.records import sha256
 from plainpage.engine.result import Result
@@ -25,6 +27,13 @@ _COVERED = 0.85
 _MIN_PAGES = 4
 _PROMISING = 0.5
 _MAX_CHUNKS = 50_000
+_ABSENT = b"404"
+
+Value = TypeVar("Value")
+
+
+class _KnownError(Error):
+    """The site was not asked again."""
 
 
 async def find_on_site(
@@ -38,7 +47,7 @@ async def find_on_site(
         try:
             result = await fetch(page, before_hop)
         except Error as error:
-            downloaded += error.code.billed
+            downloaded += error.code.billed and not isinstance(error, _KnownError)
             raise
         downloaded += not result.cached
         return result
@@ -47,7 +56,7 @@ async def find_on_site(
     plan = Plan((start,), ask.limit, sitemap="include", patience=5, question=ask.question)
     # The request is the same for every question, so a cache has the next question's pages.
     options = replace(CONTENT, render=request.options.render, ocr=request.options.ocr)
-    request = replace(request, options=options, chunk_size=CHUNK_CHARS, omit_content=True)
+    request = replace(request, options=options, extras=("passages",), omit_content=True)
     crawler = sites.crawler(plan, request, settings, counting, fetch_file)
     index, warnings, stop = Index(), list(asked), None
     try:
@@ -58,9 +67,9 @@ async def find_on_site(
             async for visit in visits:
                 if visit.error and visit.step.url == start:
                     raise visit.error
-                if not (page := visit.result):
+                if not ((page := visit.result) and page.trail):
                     continue
-                searched, chunks = searched + 1, chunks + len(page.chunks or ())
+                searched, chunks = searched + 1, chunks + len(page.trail.passages)
                 warnings += page.warnings if searched == 1 else []
                 ranking = await asyncio.to_thread(_add_and_rank, index, page, ask.question)
                 promise = max(map(crawler.frontier.promise, crawler.unread()), default=0)
@@ -88,7 +97,7 @@ async def find_on_site(
 
 def _add_and_rank(index: Index, page: Result, question: str) -> Ranking:
     url = page.final_url or ""
-    index.add(url.encode(), page.title or url, page.lang, page.chunks or ())
+    index.add(url.encode(), page.title or url, page.lang, page.trail.passages if page.trail else ())
     return index.rank(question)
 
 
@@ -108,29 +117,30 @@ class Recall:
         self._salt = settings.model_dump_json(exclude={"timeout"})
 
     async def fetch(self, request: Request, before_hop: BeforeHop) -> Result:
-        if (packed := self._get(request)) is not None:
+        if packed := self._get(request):
             with suppress(ValueError, TypeError, LookupError):
                 return Result.unpack(packed, cached=True)
-        result = await self._fetch(request, before_hop)
+        result = await self._asked(request, self._fetch(request, before_hop))
         if result.download and not (request.headers and result.download.forbids_storing):
             self._put(request, result.pack())
         return result
 
     async def fetch_file(self, request: Request, before_hop: BeforeHop) -> Download:
-        """A file that the site does not have is remembered too."""
-        if (known := self._get(request)) == b"":
-            raise Error(Code.UPSTREAM_ERROR, "The site answered 404.", status_code=404)
-        if known:
+        if known := self._get(request):
             url, _, body = known.partition(b"\n")
-            return Download(request.url, url.decode(), 200, None, body)
-        try:
-            file = await self._fetch_file(request, before_hop)
-        except Error as error:
-            if error.status_code == 404:
-                self._put(request, b"")
-            raise
+            return Download(request.url, url.decode(errors="replace"), 200, None, body)
+        file = await self._asked(request, self._fetch_file(request, before_hop))
         self._put(request, b"%s\n%s" % (file.final_url.encode(), file.body))
         return file
+
+    async def _asked(self, request: Request, asking: Awaitable[Value]) -> Value:
+        """A file or a linked page that the site does not have is remembered too."""
+        try:
+            return await asking
+        except Error as error:
+            if error.status_code == 404:
+                self._put(request, _ABSENT)
+            raise
 
     def _name(self, request: Request) -> str:
         return sha256(
@@ -142,9 +152,13 @@ class Recall:
         ends, _, value = (self._store.get(self._name(request), self._seconds) or b"").partition(
             b" "
         )
-        return (
-            value if ends.isdigit() and int(ends) > time.time() and request.max_age != 0 else None
-        )
+        if not ends.isdigit() or int(ends) < time.time() or request.max_age == 0:
+            return None
+        if value == _ABSENT:
+            raise _KnownError(
+                Code.UPSTREAM_ERROR, "The site answered 404 a short while ago.", status_code=404
+            )
+        return value
 
     def _put(self, request: Request, value: bytes) -> None:
         with suppress(Error):  # a full disk only costs the next question its downloads

@@ -65,8 +65,8 @@ class Mirror:
                 request = Request(options=recipe.options, headers=self._headers)
                 self.crawler = engine.crawler(recipe.plan, request, site.fetch)
                 if is_refresh:
-                    is_narrowed = bool(old and {*SCOPE} & {*old.differences(recipe)})
-                    self.refresh = Refresh(site, self.crawler, trusts, is_narrowed)
+                    rescoped = {*SCOPE} & {*old.differences(recipe)} if old else set()
+                    self.refresh = Refresh(site, self.crawler, trusts, rescoped)
                     run = self.refresh.run()
                 else:
                     run = self._carry_on(site, is_afresh=refresh or not old)

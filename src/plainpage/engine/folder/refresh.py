@@ -27,10 +27,10 @@ _PAGES_TRIED = 12
 
 
 class Refresh:
-    def __init__(self, site: Site, crawler: Crawler, trusts: bool, is_narrowed: bool) -> None:
-        """`is_narrowed` says that the user has changed the scope, and wants nothing outside it."""
+    def __init__(self, site: Site, crawler: Crawler, trusts: bool, rescoped: set[str]) -> None:
+        """`rescoped` is what the user has changed of the scope. They then want nothing outside it."""
         self._site, self._folder, self._crawler = site, site.folder, crawler
-        self._trusts, self._is_narrowed = trusts, is_narrowed
+        self._trusts, self._rescoped = trusts, rescoped
         self._files = dict.fromkeys(entry.key for entry in self._folder.entries("crawl"))
         self._answers: dict[str, Answer] = {}
         self._pages: dict[str, Reply] = {}
@@ -61,9 +61,9 @@ class Refresh:
         yield await self._decide(outside, is_cut_short)
 
     def _is_outside(self, url: str) -> bool:
-        """A file of another edition is kept up to date, unless the user has narrowed the scope."""
+        """A file of another edition is kept up to date, until the user asks for only one."""
         frontier = self._crawler.frontier
-        is_unwanted = self._is_narrowed and frontier.editions.other(url)
+        is_unwanted = "all_editions" in self._rescoped and frontier.editions.other(url)
         return bool(is_unwanted) or not frontier.scope.covers(parse_target(url))
 
     def _note(self, visit: Visit) -> Visit:
@@ -125,7 +125,7 @@ class Refresh:
         self.has_failed = 2 * doubted > len(self._files)
         if is_cut_short:
             held |= dict.fromkeys(removed, "It seems gone, but the limit was lowered.")
-        if not self._is_narrowed:
+        if not self._rescoped:
             held |= dict.fromkeys(outside, "It is out of the crawl's scope.")
         with self._folder.records.transaction:
             self._change_files((removed | outside) - held.keys(), held)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
@@ -15,10 +16,15 @@ from plainpage.reading.chunks.units import Unit
 from plainpage.reading.nodes import Node
 
 MAX_SIZE = 10**9
+PASSAGE_CHARS = 800
+_OPENING = re.compile(r"\A(?:(?:#{1,6} .*|<!-- page .*|---$)\n*)+", re.M)
 _MAX_TITLE_CHARS = 1000  # every chunk below a heading repeats it
 
 
-def chunks_of(page: Document, size: int, length: Callable[[str], int]) -> list[Chunk]:
+def chunks_of(
+    page: Document, size: int, length: Callable[[str], int] = len, *, apart: bool = False
+) -> list[Chunk]:
+    """With `apart`, small sections do not share a chunk."""
     whole_number("size", size, 1, MAX_SIZE)
     if not callable(length) or not isinstance(length("a"), int | float):
         raise invalid("length", "must be a function from a text to a number, such as len")
@@ -27,7 +33,7 @@ def chunks_of(page: Document, size: int, length: Callable[[str], int]) -> list[C
     splitter = Splitter(Node(blocks), page.earlier_headings, size, length)
     address = without_anchor(page.final_url or page.url or "")
     places = []
-    for piece in splitter.pieces():
+    for piece in splitter.pieces(apart):
         own = splitter.units_in(piece.start, piece.end)
         if not piece.text.strip() or all(type(unit.node.value) is tree.Rule for unit in own):
             continue
@@ -38,6 +44,13 @@ def chunks_of(page: Document, size: int, length: Callable[[str], int]) -> list[C
         headings = [section.title[:_MAX_TITLE_CHARS] for section in opening.sections]
         places.append((piece.text, headings, url))
     return list(with_ids(places, page.name))
+
+
+def passages_of(page: Document) -> list[tuple[str, list[str], str]]:
+    """Small chunks for `find` to rank. Each is given below its headings, so it has none itself."""
+    chunks = chunks_of(page, PASSAGE_CHARS, apart=True)
+    texts = (_OPENING.sub("", chunk.text) for chunk in chunks)
+    return [(text, c.headings, c.url or "") for text, c in zip(texts, chunks, strict=True) if text]
 
 
 def with_ids(

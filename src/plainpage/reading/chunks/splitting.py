@@ -9,13 +9,13 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from plainpage.model.options import invalid
 from plainpage.model.tree import ATOMIC, CODE, Block, Cell, Paragraph, Span
 from plainpage.model.writers.markdown import write_markdown
-from plainpage.reading.chunks.units import AFTER_TITLE, Unit, units_of
+from plainpage.reading.chunks.units import AFTER_TITLE, Bond, Unit, units_of
 from plainpage.reading.nodes import Node, padded_text
 from plainpage.reading.notes import Notes
 
@@ -55,8 +55,11 @@ class Splitter:
         of_nothing = length("")
         self._totals = [0, *accumulate(length(u.node.text) - of_nothing for u in self._units)]
 
-    def pieces(self) -> list[Piece]:
-        return self._between(0, len(self._units))
+    def pieces(self, apart: bool = False) -> list[Piece]:
+        """With `apart`, no two sections, or pages of a PDF, share one."""
+        openings = [at for at, u in enumerate(self._units) if apart and u.bond < Bond.ANCHOR]
+        bounds = sorted({0, *openings, len(self._units)})
+        return [piece for first, end in pairwise(bounds) for piece in self._between(first, end)]
 
     def units_in(self, start: int, end: int) -> list[Unit]:
         return self._units[bisect_right(self._starts, start) - 1 : bisect_left(self._starts, end)]
