@@ -75,8 +75,8 @@ class File:
         cls, body: object, content_type: str | None, url: str | None, most: int, options: Options
     ) -> Self:
         """A caller's own document of at most `most` bytes."""
-        if options.waits or options.render not in (None, "never"):
-            raise invalid(options.waits or "render", "needs a URL to load, not a document")
+        if options.step_option or options.render not in (None, "never"):
+            raise invalid(options.step_option or "render", "needs a URL to load, not a document")
         address = parse_target(url).url if url else None
         if not isinstance(body, str | bytes):
             raise invalid("html", f"must be str or bytes, not {type(body).__name__}")
