@@ -367,7 +367,32 @@ def short(value):
     return ascii(value)[1:50]
 
 
-@pytest.mark.parametrize(("html", "expected"), FRAGMENTS, ids=short)
+DRAWN = [
+    ("<style>/* a{} .a{display:none} */ .b{display:none}</style><p class=a>a<p class=b>b", "a"),
+    (
+        "<p>10<span class=sup>3</span> H<span class=subscript>2</span>O",
+        "10<sup>3</sup> H<sub>2</sub>O",
+    ),
+    ("<p>Tea <span class=sub>new</span>", "Tea new"),
+    ("<p>5 <span style='font-family:Symbol'><font face=Symbol>m</font></span>g", "5 μg"),
+    ("<p><font face=Wingdings>ü</font> <font face=Symbol>as typed</font>", "✓ as typed"),
+    ("<p><span style='font-family:Segoe UI Symbol'>m</span>", "m"),
+    ("<p>1<sup>1</sup>⁄<sub>2</sub> cups", "1 1⁄2 cups"),
+    ("<p><span class=sfrac>1<span class=sr-only>/</span>2</span> cup", "1/2 cup"),
+    ("<p>Rated <span role=img aria-label='4 of 5'><i></i></span> here", "Rated 4 of 5 here"),
+    ("<p>I <span role=img aria-label=love>❤</span> it", "I ❤ it"),
+    ("<p><input type=checkbox checked onclick='return false'>SSO", "[x] SSO"),
+    ("<ul style='list-style:decimal'><li>a<li>b</ul>", "1. a\n2. b"),
+    ("<p><span class=compare-at-price>$40</span> $30", "~~$40~~ $30"),
+    (
+        "<div role=grid><div role=row><b role=columnheader>a</b><b role=columnheader>b</b></div>"
+        "<div role=row><div role=gridcell>1</div><div role=gridcell>2</div></div></div>",
+        "| a | b |\n| --- | --- |\n| 1 | 2 |",
+    ),
+]
+
+
+@pytest.mark.parametrize(("html", "expected"), FRAGMENTS + DRAWN, ids=short)
 def test_fragment(html, expected):
     assert markdown(html) == expected
 

@@ -125,16 +125,19 @@ def item_blocks(item: tree.Item) -> list[Block]:
 
 
 def lowered(spans: list[Span]) -> list[Span]:
-    """Puts on the line what is raised only for its looks: the "th" of 4th, ™, a price's cents."""
+    """Puts on the line what is raised only for its looks: the "th" of 4th, ™, cents, a fraction."""
     level, before = [], ""
     for at, span in enumerate(spans):
         if span.marks & tree.SUPERSCRIPT and not span.marks & tree.ATOMIC:
             after = spans[at + 1].text[:5] if at + 1 < len(spans) else ""
-            around = f"{before}^{span.text}^{after}"
+            around, under = f"{before}^{span.text}^{after}", spans[at + 2 : at + 3]
             if span.link == spans[at - 1].link and _CENTS.search(around):
                 # The point must differ from a mark that groups the thousands.
                 point = "," if re.search(r"\.\d{3}$", before) else "."
                 span = Span(point + span.text, span.marks & ~tree.SUPERSCRIPT, span.link)
+            elif re.search(r"\^\d+\^[⁄/]", around) and under and under[0].marks & tree.SUBSCRIPT:
+                spans[at + 2] = under[0]._replace(marks=under[0].marks & ~tree.SUBSCRIPT)
+                span = Span(" " * before[-1:].isdigit() + span.text, spans[at + 2].marks, span.link)
             elif _LEVEL.search(around):
                 span = span._replace(marks=span.marks & ~tree.SUPERSCRIPT)
         level.append(span)

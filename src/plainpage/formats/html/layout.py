@@ -54,6 +54,7 @@ _LEAF_TAGS = frozenset(("br", "img", "hr", "input", "noscript", tree.MATH, tree.
 _LEAF_TAGS |= {tree.NOTE_REFERENCE, tree.MENU}
 _BOX_TAGS = frozenset((*tree.BLOCK_TAGS, "pre"))
 _MAY_BE_FRAMES = frozenset((*_FRAME_TAGS, *_TABLE_TAGS))
+_FIXED = '[disabled], td [readonly], [onclick^="return false"]'
 _NAMING = "[id], [role], [itemprop], [data-testid], [slot]"
 
 
@@ -327,7 +328,7 @@ class _Flow:
             self.add(node.text, (marks | model.MATH, link, None))
         elif tag == tree.NOTE_REFERENCE:
             self.add(node.text, (model.NOTE, None, None))
-        elif node.attr("type") == "checkbox" and node.attr("disabled") is not None:
+        elif node.attr("type") == "checkbox" and node.matches(_FIXED):
             self.add("[ ] " if node.attr("checked") is None else "[x] ", _PLAIN)
 
     def add_plain_cell(self, cell: Element, style: Style) -> bool:

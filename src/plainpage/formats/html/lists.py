@@ -44,6 +44,8 @@ def _style(element: Element) -> str:
     if found := _STYLE.search(stated):
         style = "i" if found[2] or found[3] else "a"
         return style.upper() if found[1] == "upper" else style
+    if re.search(r"list-(?:style(?:-type)?: ?)?decimal", stated):
+        return "1"
     if element.tag != "ul" and re.search(r"list-(?:style(?:-type)?: ?none|none|unstyled)", stated):
         return "none"
     return style if (style := element.attr("type") or "") in ("a", "A", "i", "I") else ""

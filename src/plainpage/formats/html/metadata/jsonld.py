@@ -157,7 +157,6 @@ class Graph:
 
     def _string(self, value: Any, inner: str) -> str | None:
         if isinstance(value, dict):
-            reference = value.get("@id")
-            referenced = self._by_id.get(reference, {}) if isinstance(reference, str) else {}
+            referenced = self._by_id.get(str(value.get("@id")), {})
             value = next(iter(as_list(value.get(inner) or referenced.get(inner))), None)
         return html.unescape(value).strip() if isinstance(value, str) else None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from html import escape, unescape
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -102,12 +102,8 @@ def _posts(value: Any, key: str, depth: int) -> Iterator[str]:
         return
     if isinstance(value, dict):
         for name, inner in value.items():
-            if (
-                isinstance(inner, str)
-                and _CONTENT_KEY.fullmatch(name)
-                and _HAS_BLOCKS.search(inner)
-            ):
-                yield _post(inner, _author_of(value, {}))
+            if _CONTENT_KEY.fullmatch(name) and type(inner) is str and _HAS_BLOCKS.search(inner):
+                yield _post(inner, _author_of(value, Graph([])))
             else:
                 yield from _posts(inner, name, depth + 1)
     elif isinstance(value, list):
@@ -122,15 +118,11 @@ def _post(html: str, author: str | None) -> str:
     return f"<article>{byline}{html}</article>"
 
 
-def _author_of(post: Thing, by_id: Mapping[str, Thing]) -> str | None:
-    for key in _AUTHOR_KEYS:
-        for author in as_list(post.get(key)):
-            reference = author.get("@id") if isinstance(author, dict) else author
-            person = by_id.get(reference, author) if isinstance(reference, str) else author
-            names = [person.get(k) for k in _NAME_KEYS] if isinstance(person, dict) else [person]
-            for name in names:
-                if isinstance(name, str) and name.strip() and "://" not in name:
-                    return unescape(name[:_MAX_NAME_CHARS])
+def _author_of(post: Thing, graph: Graph) -> str | None:
+    for author in [author for key in _AUTHOR_KEYS for author in as_list(post.get(key))]:
+        for name in (*map(graph.resolve(author).get, _NAME_KEYS), author):
+            if isinstance(name, str) and name.strip() and "://" not in name:
+                return unescape(name[:_MAX_NAME_CHARS])
     return None
 
 
@@ -140,9 +132,8 @@ def _body_of(work: Thing, graph: Graph) -> str:
     if "forumposting" not in types and "question" not in types:
         body = work.get("articleBody")
         return _post(_as_html(body), None) if isinstance(body, str) else ""
-    by_id = {thing["@id"]: thing for thing in graph.things if isinstance(thing.get("@id"), str)}
     posts = [
-        _post(_as_html(body), _author_of(post, by_id))
+        _post(_as_html(body), _author_of(post, graph))
         for post in _thread(work)
         if isinstance(body := post.get("articleBody") or post.get("text"), str)
     ]

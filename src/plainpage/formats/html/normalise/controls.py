@@ -19,8 +19,8 @@ from plainpage.formats.html.tree import (
 )
 from plainpage.model.words import collapse
 
-_TABLE_ROLES = {"rowgroup": "tbody", "row": "tr", "cell": "td"}
-_TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
+_TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr"}
+_TABLE_ROLES |= {"cell": "td", "gridcell": "td", "columnheader": "th", "rowheader": "th"}
 _SHOWN_TYPES = ("text", "url", "email", "tel", "number", "date", "time")
 _FOR_READING = "p, td, dd, input[onclick], input[onfocus]"
 _MAX_COMMAND_CHARS = 20
@@ -125,11 +125,11 @@ def _show_state(field: Element) -> None:
         field.text = f"{field.attr('value')}/{field.attr('max') or 1}"
 
 
-@each("[role=table]")
+@each("[role=table] [role=grid]")
 def _make_table(table: Element) -> None:
-    table.tag = "table"
-    for part in table.select("[role]"):
-        part.tag = _TABLE_ROLES.get(part.attr("role") or "", part.tag)
+    if table.select_one('[role="row"] [role]'):
+        for part in (table, *table.select("[role]")):
+            part.tag = _TABLE_ROLES.get(part.attr("role") or "", part.tag)
 
 
 @each("amp-img")

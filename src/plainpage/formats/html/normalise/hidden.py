@@ -9,7 +9,7 @@ from turbohtml import Element, Node
 
 from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.normalise.rules import Found, Styled
-from plainpage.formats.html.normalise.styles import AT_RULE, Concealed, concealment
+from plainpage.formats.html.normalise.styles import Concealed, concealment, rules_with
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import ancestors, child_elements, first_element, names
@@ -105,7 +105,9 @@ def _remove_spoken(spoken: Element) -> None:
         if digits and digits == re.sub(r"\D", "", drawn.text):
             drawn.extract()
             return
-    spoken.extract()
+    # The stroke of a fraction is drawn as a border, and without it 1/2 would read 12.
+    if not (spoken.text in ("/", "+") and spoken.closest('[class*="frac"]')):
+        spoken.extract()
 
 
 def _hidden_by_own_style(styled: Styled) -> tuple[list[Element], list[Element]]:
@@ -142,13 +144,13 @@ def _hidden_by_style_sheets(
             css += sheet
             if len(css) > _MAX_STYLE_SHEET:
                 return []
-    hidden = []
-    for rule in AT_RULE.sub("", css).split("}"):
-        selectors, _, declarations = rule.partition("{")
-        if "none" in declarations and concealment(declarations) in _ALWAYS_HIDING:
-            for selector in map(str.strip, selectors.split(",")):
-                if _SIMPLE_SELECTOR.fullmatch(selector) and css.count(selector) == 1:
-                    hidden.append(selector)
+    hidden = [
+        selector
+        for selectors, style in rules_with(["none"], css)
+        if concealment(style) in _ALWAYS_HIDING
+        for selector in selectors
+        if _SIMPLE_SELECTOR.fullmatch(selector) and css.count(selector) == 1
+    ]
     by_id = ",".join([selector for selector in hidden if selector[0] == "#"][:20])
     by_class = classes.named([selector[1:].lower() for selector in hidden if selector[0] == "."])
     return by_class + (root.select(by_id) if by_id else [])

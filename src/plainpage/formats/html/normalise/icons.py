@@ -70,10 +70,12 @@ def _mark_features(crosses: list[Element], _: Found) -> None:
                     replace(icon, text_element("span", f" {mark} "))
 
 
-@each("svg[aria-label]", early=True)
+@each("svg[aria-label] [role=img]", early=True)
 def _name_in_sentence(icon: Element) -> None:
-    if all(type(n) is Text and n.data.strip() for n in (icon.previous_sibling, icon.next_sibling)):
-        icon.tag, icon.text = "span", icon.attr("aria-label") or ""
+    sides, name = (icon.previous_sibling, icon.next_sibling), icon.attr("aria-label")
+    is_drawn = icon.tag == "svg" or not (icon.tag == "img" or icon.text.strip())
+    if name and is_drawn and all(type(side) is Text and side.data.strip() for side in sides):
+        icon.tag, icon.text = "span", name
 
 
 @each(_FONTS, early=True)

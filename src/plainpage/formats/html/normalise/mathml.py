@@ -23,6 +23,7 @@ _LAYOUTS = {
     "munderover": "%s_{%s}^{%s}",
 }
 _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "→": "vec", "⃗": "vec", "~": "tilde"}
+_ACCENTS |= {"˙": "dot", "¨": "ddot", "˜": "tilde", "―": "overline"}
 _FUNCTIONS = ("sin", "cos", "tan", "log", "ln", "exp", "lim", "max", "min", "det", "sup", "inf")
 _COMMANDS = """
     α alpha β beta γ gamma δ delta ε varepsilon ϵ epsilon ζ zeta η eta θ theta ι iota κ kappa

@@ -7,7 +7,6 @@ selector with one attribute. Three queries find the elements of all rules, howev
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import chain
 from types import ModuleType
 from typing import NamedTuple
 
@@ -65,23 +64,19 @@ class Rules:
 
     def __init__(self, modules: Iterable[ModuleType], also: Iterable[str]) -> None:
         self._rules = [r for module in modules for r in vars(module).values() if type(r) is Rule]
-        self._places: dict[str, list[int]] = defaultdict(list)
-        for place, (its_keys, _, _) in enumerate(self._rules):
-            for key in its_keys:
-                self._places[key].append(place)
-        keys = sorted({*also, *self._places})
+        keys = sorted({*also, *[key for its_keys, _, _ in self._rules for key in its_keys]})
         self._tags = [key for key in keys if re.fullmatch(r"[\w-]+", key)]
         self._classes = {key[1:] for key in keys if key[0] == "."}
         self._class_parts = [key[1:] for key in keys if key[0] == "~"]
         self._style_parts = [key[1:-1] for key in keys if key[0] == "{"]
+        # The query takes time for each test in it, but little for those behind a tag.
         self._selectors: dict[str, list[str]] = defaultdict(list)
-        by_tag: dict[str, list[str]] = defaultdict(list)
+        tests: dict[str, list[str]] = defaultdict(list)
         for key in keys:
             if found := re.fullmatch(r"(\w*)(\[([\w-]+).*)", key):
                 self._selectors[found[3]].append(key)
-                by_tag[found[1]].append(found[2])
-        # The query takes time for each selector in it, but little for those behind another tag.
-        self._query = ",".join([f"{tag}:is({','.join(tests)})" for tag, tests in by_tag.items()])
+                tests[found[1]].append(found[2])
+        self._query = ",".join([f"{tag}:is({','.join(its)})" for tag, its in tests.items()])
 
     def find(self, root: Element) -> Found:
         classes = ClassIndex(root)
@@ -106,18 +101,8 @@ class Rules:
         return Found(root, classes, elements, styled)
 
     def apply(self, found: Found, *, early: bool) -> None:
-        elements, place = found.elements, -1
-        while True:
-            due: dict[int, list[str]] = defaultdict(list)
-            for key in elements:
-                for later in self._places.get(key, ()):
-                    if later > place and self._rules[later].is_early is early:
-                        due[later].append(key)
-            known = len(elements)
-            for place in sorted(due):
-                matched = chain.from_iterable(map(elements.__getitem__, due[place]))
-                self._rules[place].rewrite(list(dict.fromkeys(matched)), found)
-                if len(elements) > known:  # it made a new kind of element
-                    break
-            else:
-                return
+        elements = found.elements
+        for keys, rewrite, is_early in self._rules:
+            if is_early is early and not keys.isdisjoint(elements):
+                matched = [e for key in elements if key in keys for e in elements[key]]
+                rewrite(list(dict.fromkeys(matched)), found)

@@ -1,14 +1,16 @@
 """The few styles that hide text, strike it out, raise it, or change how it breaks."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
+from itertools import islice
 
 from turbohtml import Element, Text
 
 from plainpage.formats.html.normalise.rules import Found, each, rule
 from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.tree import BLOCK_TAGS, child_elements, names, replace
+from plainpage.formats.html.tree import BLOCK_TAGS, child_elements, names, replace, text_nodes
 
 _UNDISPLAYED = pattern(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))")
 _CLIPPED = pattern(
@@ -25,7 +27,10 @@ _OFF_SCREEN = 999
 _BEYOND_ANY_SLIDE = 9000
 _DISPLAY = pattern(r"display\s*:\s*(block|flex|grid)")
 _WEIGHT = pattern(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
-AT_RULE = pattern(r"@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}")
+_SYMBOL_FONT = pattern(r"""font-family:[\s"']*(symbol|wingdings(?: [23])?)["']?\s*(?:[,;]|$)""")
+_COMMENT_OR_AT_RULE = pattern(
+    r"/\*(?s:.*?)(?:\*/|\Z)|@[^{};]{1,200}\{(?:[^{}@]*+\{[^{}]*+\})*+\s*\}"
+)
 _MEANINGFUL = ("line-through", "align:su", "align: su", "er-alpha", "er-latin", "er-roman")
 _DECLARATION = pattern(r"(?:text-decoration|vertical-align|list-style)[^;]{1,60}")
 _SHORT_SELECTOR = pattern(r"""\s*+(?:[\w.#\[\]="'-]++[\s>]*+){1,3}""")
@@ -96,6 +101,14 @@ def _cut_down(style: str) -> Concealed | None:
     return Concealed.FOLDED if 0 in (height, width) else None
 
 
+def rules_with(words: list[str], css: str) -> Iterator[tuple[list[str], str]]:
+    """The selectors and the style of each rule that always applies and has one of the words."""
+    for text in _COMMENT_OR_AT_RULE.sub("", css).split("}") if words else ():
+        selectors, _, style = text.partition("{")
+        if any(map(style.__contains__, words)):
+            yield [part.strip() for part in selectors.split(",")], style
+
+
 @rule("style", early=True)
 def _apply_sheets(sheets: list[Element], found: Found) -> None:
     """Exported documents strike, raise and letter their text by class, in a small style sheet."""
@@ -104,12 +117,10 @@ def _apply_sheets(sheets: list[Element], found: Found) -> None:
         if len(css) + len(text := "" if sheet.attr("media") else sheet.text) > _MAX_STYLE_SHEET:
             break
         css += text
-    if not (parts := [part for part in _MEANINGFUL if part in css]):
-        return
-    rules = [text for text in AT_RULE.sub("", css).split("}") if any(p in text for p in parts)]
-    for selectors, _, style in [text.partition("{") for text in rules[:_MAX_SHEET_RULES]]:
+    parts = [part for part in _MEANINGFUL if part in css]
+    for selectors, style in islice(rules_with(parts, css), _MAX_SHEET_RULES):
         # A long chain of selectors could take very long to match.
-        simple = filter(_SHORT_SELECTOR.fullmatch, selectors.rpartition("*/")[2].split(",")[:20])
+        simple = filter(_SHORT_SELECTOR.fullmatch, selectors[:20])
         declared = _DECLARATION.findall(style)[:3]
         with suppress(ValueError):
             for element in found.root.select(",".join(simple)):
@@ -121,6 +132,7 @@ def _apply_sheets(sheets: list[Element], found: Found) -> None:
 @each(
     "{line-through} .line-through .text-decoration-line-through .strike .strikethrough .struck"
     " .strike-through .strikeout .text-strike .a-text-strike .old-price .price-old .was-price"
+    " .compare-at-price .price--compare"
 )
 def _strike(element: Element) -> None:
     """Its own style comes first, and overrules its class."""
@@ -134,11 +146,28 @@ def _strike(element: Element) -> None:
                 part.wrap_children(Element("s"))
 
 
-@each("{vertical-align}")
+@each("{vertical-align} .sup .sub .superscript .subscript")
 def _shift(element: Element) -> None:
-    shift = element.tag == "span" and re.search(r"vertical-align\s*:\s*(sup|sub)", _style(element))
-    if shift and len(element.text) < _MAX_SCRIPT_CHARS:
+    shift = re.search(r"vertical-align\s*:\s*(sup|sub)", _style(element))
+    # A subtitle is called "sub" too, but is longer, or does not touch the word before it.
+    before = element.previous_sibling
+    if not shift and len(element.text) < 4 and type(before) is Text and before.data[-1:].strip():
+        shift = re.search(r"\b(sup|sub)(?:erscript|script)?\b", names(element))
+    if shift and element.tag == "span" and len(element.text) < _MAX_SCRIPT_CHARS:
         element.tag = shift[1]
+
+
+@each("font {symbol} {wingdings}")
+def _draw_symbols(element: Element) -> None:
+    """Word writes μ as an "m" in the font Symbol, and a tick as a "ü" in Wingdings."""
+    font = _SYMBOL_FONT.search(f"{_style(element)};font-family:{element.attr('face')}".lower())
+    if font and re.fullmatch(r"\s*[!-~ûüýþ¨]{1,3}\s*", element.text):
+        from plainpage.formats.office.looks import symbols
+
+        for node in text_nodes(element):
+            node.data = node.data.replace(
+                sign := node.data.strip(), sign.translate(symbols(font[1]))
+            )
 
 
 @each("{font-weight}")
