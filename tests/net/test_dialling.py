@@ -211,3 +211,74 @@ with contextlib.suppress(TimeoutError):
 @pytest.mark.parametrize("script", [AFTER_A_FORK, STUCK], ids=["fork", "stuck"])
 def test_lookups_survive_a_fork_and_never_hold_up_the_exit(script):
     subprocess.run([sys.executable, "-c", LOOK_UP + script], check=True, timeout=60)
+
+
+def secure_origin(ciphers=None, issuer=None):
+    authority = trustme.CA(key_type=trustme.KeyType.RSA)
+    tls_context.cache_clear()
+    authority.configure_trust(tls_context())
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    leaf = (issuer(authority) if issuer else authority).issue_cert(
+        "site.test", key_type=trustme.KeyType.RSA
+    )
+    del leaf.cert_chain_pems[1:]
+    with leaf.private_key_pem.tempfile() as key, leaf.cert_chain_pems[0].tempfile() as certificate:
+        context.load_cert_chain(certificate, key)
+    if ciphers:
+        context.maximum_version = ssl.TLSVersion.TLSv1_2
+        context.set_ciphers(ciphers)
+    return Origin(context)
+
+
+@pytest.mark.parametrize("cipher", ["AES128-GCM-SHA256", "ECDHE-RSA-AES128-SHA"])
+def test_the_older_ciphers_that_browsers_take_are_taken(cipher):
+    with secure_origin(cipher) as origin:
+        origin.add("/")
+        assert download("site.test", FakeNetwork(origin, PUBLIC)).status_code == 200
+    offered = " ".join(cipher["name"] for cipher in tls_context().get_ciphers())
+    assert not any(weak in offered for weak in ("NULL", "RC4", "DES", "MD5", "ADH", "AECDH"))
+
+
+def test_a_missing_intermediate_certificate_is_named():
+    with (
+        secure_origin(issuer=trustme.CA.create_child_ca) as origin,
+        fails("UPSTREAM_ERROR", "intermediate"),
+    ):
+        download("site.test", FakeNetwork(origin, PUBLIC))
+
+
+def test_the_system_store_of_other_platforms_checks_the_name_too(monkeypatch):
+    pytest.importorskip("truststore")
+    monkeypatch.setattr("plainpage.web.connector.sys", type("sys", (), {"platform": "darwin"}))
+    with secure_origin() as origin:
+        origin.add("/")
+        assert type(tls_context()).__module__.startswith("truststore")
+        assert download("site.test", FakeNetwork(origin, PUBLIC)).status_code == 200
+        with fails("UPSTREAM_ERROR", "mismatch"):
+            download("other.test", FakeNetwork(origin, PUBLIC))
+    tls_context.cache_clear()
+
+
+def test_a_proxy_resolves_names_only_if_the_operator_says_so(origin, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.test")
+    origin.add("/")
+    network, proxy = FakeNetwork(origin), "http://proxy.test:3128"
+    with fails("UPSTREAM_ERROR", "PLAINPAGE_PROXY_RESOLVES") as caught:
+        download("http://site.test", network, routes=proxy)
+    assert "HTTPS_PROXY" not in str(caught.value)
+    trusting = {"routes": f"direct,{proxy}", "proxy_resolves": True, "allow": "127.0.0.1"}
+    for url in ("intranet", "db.internal", "a.localhost", "site.test:22", "10.0.0.1"):
+        with fails("INVALID_URL"):
+            download(f"http://{url}", network, **trusting)
+    assert network.dialled == []
+    assert download("http://site.test", network, **trusting).status_code == 200
+    assert network.dialled == [f"site.test:80 through {proxy}"]
+
+
+def test_windows_wording_of_a_refused_connection(origin):
+    class Windows(FakeNetwork):
+        async def connect(self, addresses, port):
+            raise OSError(22, "[WinError 1225] The remote computer refused the network connection")
+
+    with fails("UPSTREAM_ERROR", "site.test:80: connection refused"):
+        download("http://site.test", Windows(origin, PUBLIC))

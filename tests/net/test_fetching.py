@@ -253,7 +253,7 @@ def test_an_article_about_challenges_is_read(origin, settings, html):
     ids=range(3),
 )
 def test_binary(origin, settings, body, content_type):
-    with fails("CONTENT_TYPE_NOT_ALLOWED", "binary"):
+    with fails("CONTENT_TYPE_NOT_ALLOWED", "a picture" if content_type else "binary"):
         fetch(origin.add("/", body, content_type=content_type), settings=settings)
 
 
@@ -285,3 +285,25 @@ def test_proxy_variables_are_ignored(origin, forbidden, settings, monkeypatch):
     monkeypatch.setenv("http_proxy", forbidden.url)
     assert fetch(origin.add("/"), settings=settings).title == "Tides"
     assert forbidden.connections == 0
+
+
+@pytest.mark.parametrize("refresh", ["0", "1; url=/", "0;URL='/'"])
+@pytest.mark.parametrize("is_header", [True, False])
+def test_a_page_that_sets_a_cookie_and_reloads_is_asked_once_more(
+    origin, settings, refresh, is_header
+):
+    def gate(handler):
+        text = "The page" if handler.headers["Cookie"] == 'seen="a=1"; n=2' else "One moment"
+        meta = "" if is_header else f'<meta http-equiv=refresh content="{refresh}">'
+        cookies = {"set_cookie": 'seen="a=1"', "Set_Cookie": "n=2"}
+        handler.send(meta + text, refresh=refresh if is_header else None, **cookies)
+
+    page = download(origin.handle("/", gate), settings)
+    assert page.body.endswith(b"The page") and origin.paths == ["/", "/"] and not page.has_moved
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_sites_retry_after_is_kept(origin, settings, status):
+    with pytest.raises(plainpage.Error) as caught:
+        download(origin.add("/", "Busy", status, retry_after="120"), settings)
+    assert (caught.value.status_code, caught.value.retry_after) == (status, 120)

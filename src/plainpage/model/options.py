@@ -123,8 +123,6 @@ class Options:
         """The name of an option that asks for a step in the browser, if one does."""
         return next((name for name in STEP_OPTIONS if getattr(self, name)), None)
 
-    waits = step_option
-
     @property
     def steps(self) -> dict[str, Action]:
         """All that the browser is to do, by the name that a message has for it."""
