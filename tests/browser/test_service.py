@@ -104,7 +104,8 @@ def test_firecrawls_actions_and_screenshots(server, origin):
 def test_what_a_job_types_leaves_the_store_and_reaches_no_log(server, origin, folder):
     sdk = Firecrawl(api_key=server.new_account().key, api_url=server.url)
     actions = [
-        {"type": "write", "selector": "#pw", "text": PASSWORD},
+        {"type": "click", "selector": "#pw"},
+        {"type": "write", "text": PASSWORD},
         {"type": "press", "key": "Enter"},
     ]
     urls = [page(origin, "/form", FORM), page(origin, "/other", "<p id=pw>No field</p>")]
@@ -114,7 +115,7 @@ def test_what_a_job_types_leaves_the_store_and_reaches_no_log(server, origin, fo
     (document,) = job.data
     assert "signed in" in document.markdown and picture(document.screenshot).size == (1280, 720)
     stored = b"".join(file.read_bytes() for file in folder.iterdir() if file.is_file())
-    assert b"Action 1 (write) failed" in stored and b"horse" not in stored
+    assert b"Action 2 (write) failed" in stored and b"horse" not in stored
     assert "horse" not in server.log
 
 
