@@ -48,9 +48,8 @@ def read(file: File, media_type: str, options: Options, extent: Extent) -> Docum
         return as_source(file, file.sniffed, warning if options.main else "")
     if options.main:
         return page
-    return replace(
-        page, content_type=file.sniffed, warnings=[], blocks=as_source(file, file.sniffed).blocks
-    )
+    source = as_source(file, file.sniffed)
+    return replace(page, content_type=source.content_type, warnings=[], blocks=source.blocks)
 
 
 class _Writer:

@@ -23,10 +23,7 @@ _LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
 
 
 def translated(
-    data: bytes,
-    kind: anydoc.Format | None,
-    context: Context,
-    stand_ins: dict[int, str] | None = None,
+    data: bytes, kind: anydoc.Format, context: Context, stand_ins: dict[int, str] | None = None
 ) -> list[Block]:
     """`stand_ins` are characters that were written in the place of longer texts."""
     document, translator = _parsed(data, kind), _Translator(context, stand_ins)
@@ -41,7 +38,7 @@ def plain_text(data: bytes, kind: anydoc.Format) -> str:
     return "\n".join("".join(part.text or "" for part in parts) for parts in inlines)
 
 
-def _parsed(data: bytes, kind: anydoc.Format | None) -> anydoc.Document:
+def _parsed(data: bytes, kind: anydoc.Format) -> anydoc.Document:
     try:
         # Unlike anydoc's Markdown functions, to_document has no way to upload a file.
         return anydoc.to_document(data, kind)
@@ -78,11 +75,10 @@ class _Translator:
             case "paragraph" | "heading":
                 raw = list(self._inlines(block.content or [], None))
                 if raw and raw[0].text in self._context.insets:
-                    yield from self._context.insets.pop(raw[0].text)()
+                    yield from self._context.insets[raw[0].text]()
                 elif spans := self._context.spans(raw):
-                    yield (
-                        Paragraph(spans) if block.kind == "paragraph" else title(block.level, spans)
-                    )
+                    is_heading = block.kind == "heading"
+                    yield title(block.level, spans) if is_heading else Paragraph(spans)
             case "list" if block.list:
                 if items := list(self._items(block.list)):
                     yield ItemList(items)

@@ -59,11 +59,9 @@ class Compound:
             values = {key: section[places[key] :] for key in _WANTED if key in places}
             page = unpack_from("<4xH", values[_CODE_PAGE])[0] if _CODE_PAGE in values else 1252
             ticks = unpack_from("<4xQ", values[_CREATED])[0] if _CREATED in values else 0
-            title, subject, author = (
-                _text(values.get(key, bytes(8)), page) for key in _WANTED[1:4]
-            )
+            texts = [_text(values.get(key, bytes(8)), page) for key in (_TITLE, _AUTHOR, _SUBJECT)]
             created = date(1601, 1, 1) + timedelta(microseconds=ticks // 10)
-            context.describe(title, author, subject, created.isoformat())
+            context.describe(texts[0], texts[1], texts[2], created.isoformat())
 
 
 def _text(value: bytes, code_page: int) -> str:

@@ -38,7 +38,7 @@ class Context:
         self.running: tuple[list[str], list[str]] = [], []  # the texts of headers, and of footers
         # What makes the blocks of each, once its mark is reached in the text.
         self.notes: dict[str, Callable[[], list[Block]]] = {}
-        self.insets: dict[str, Callable[[], list[Block]]] = {}
+        self.insets: dict[str, Callable[[], Iterable[Block]]] = {}
         self.chars = Budget(MAX_CHARS, "characters")
         self.places = Budget(MAX_CELLS, "table cells")
         self._labels: dict[str, str] = {}
@@ -61,7 +61,7 @@ class Context:
             self.warn(*HIDDEN_TEXT)
         return "" if look.get("hidden") or not text else " "
 
-    def inset(self, make: Callable[[], list[Block]]) -> str:
+    def inset(self, make: Callable[[], Iterable[Block]]) -> str:
         """The text of a paragraph that is to be replaced by these blocks."""
         self.insets[mark := f"{looks.KEY}{len(self.insets)}"] = make
         return mark

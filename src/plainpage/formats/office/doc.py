@@ -63,9 +63,8 @@ def read(data: bytes, context: Context) -> list[Block]:
     free = (chr(code) for code in range(0xE000, 0xF000) if chr(code) not in used)
     stand_ins: dict[str, str] = defaultdict(lambda: next(free, "\ufffd"))
     widened: dict[int, _Piece] = {}
-    for start, end, encoding, look in list(
-        changed_stretches(stream, table, sorted(pieces), budget)
-    ):
+    stretches = list(changed_stretches(stream, table, sorted(pieces), budget))
+    for start, end, encoding, look in stretches:
         units = memoryview(stream[start:end]).cast("H" if encoding == _WIDE else "B")
         stored = "".join(map(chr, units))  # a character beyond U+FFFF stays two halves
         text = _corrected(stored, look, stand_ins, context)

@@ -34,11 +34,9 @@ def paragraphs_of(element: Element) -> list[str]:
 
 def name_in(part: Element | None) -> str:
     """Of a chart, an axis or a series. It is typed, or comes from a cell."""
-    return (
-        ""
-        if part is None
-        else " ".join(paragraphs_of(part)).strip() or part.findtext(".//{*}v", "")
-    )
+    if part is None:
+        return ""
+    return " ".join(paragraphs_of(part)).strip() or str(part.findtext(".//{*}v", ""))
 
 
 def theme_colours(package: Package, relations: dict[str, Relation]) -> Colours:

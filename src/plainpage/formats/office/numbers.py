@@ -180,8 +180,7 @@ def _date_writer(code: str, counts_from_1904: bool) -> _Writer:
         hour = (moment.hour % 12 or 12) if "a" in letters else moment.hour
         names = months[moment.month - 1], days[moment.weekday()]
         clock = hour, ("AM", "PM")[moment.hour // 12], str(fraction).zfill(decimals)
-        return template.format(
-            moment, *names, *clock, h=seconds // 3600, m=seconds // 60, s=seconds
-        )
+        elapsed = {"h": seconds // 3600, "m": seconds // 60, "s": seconds}
+        return template.format(moment, *names, *clock, **elapsed)
 
     return write

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
@@ -11,9 +11,10 @@ from lxml import etree
 
 from plainpage import formats
 from plainpage.formats.feed.nesting import prefix_notes
-from plainpage.formats.office import drawingml, pptx
+from plainpage.formats.office import pptx
 from plainpage.formats.office.blocks import translated
 from plainpage.formats.office.context import OBJECTS, Context
+from plainpage.formats.office.drawingml import mark_runs, name_in, paragraphs_of
 from plainpage.formats.office.elements import Element, attribute, beside, name_of, text_of
 from plainpage.formats.office.grid import Rows, table_of
 from plainpage.formats.office.numbers import show_number
@@ -35,7 +36,7 @@ def read(data: bytes, context: Context) -> list[Block]:
     main = package.main_part(context)
     word = cache(partial(WordMarker, package, main, context))
     package.pass_on("_rels/.rels")
-    waiting, layouts = [main], cache(partial(pptx.layout_of, package))
+    waiting, layouts, is_deck = [main], cache(partial(pptx.layout_of, package)), False
     while waiting:
         if (name := waiting.pop()) in package.passed:
             package.read(name)  # anydoc reads a slide again at each use, so each use is charged
@@ -65,7 +66,7 @@ def read(data: bytes, context: Context) -> list[Block]:
             case "footnotes" | "endnotes":
                 word().mark(root)
             case "presentation":
-                listed = root.iterfind("{*}sldIdLst/{*}sldId")
+                listed, is_deck = root.iterfind("{*}sldIdLst/{*}sldId"), True
                 if any(attribute(slide, "id") not in relations for slide in listed):
                     raise damaged("one of its slides is missing")
             case "sld":
@@ -74,13 +75,14 @@ def read(data: bytes, context: Context) -> list[Block]:
                 layout = layouts(*targets(relations, "slideLayout")[:1])
                 pptx.mark_slide(root, layout, cited, context)
             case "notes":
-                drawingml.mark_runs(root, context)
+                mark_runs(root, context)
             case "chartSpace":
-                _replace(root, "chartSpace/title", context.inset(list(_chart(root, context)).copy))
+                make = partial(_chart, package, name, context)
+                _replace(root, "chartSpace/title", context.inset(make))
         package.pass_on(name, root)
         if relations:
             package.pass_on(relations_part(name))
-    return translated(package.repacked(), None, context)
+    return translated(package.repacked(), "pptx" if is_deck else "docx", context)
 
 
 def _replace(element: Element, path: str, text: str) -> None:
@@ -93,7 +95,7 @@ def _replace(element: Element, path: str, text: str) -> None:
     element.text = text
 
 
-def _imported(package: Package, name: str, number: int, context: Context) -> list[Block]:
+def _imported(package: Package, name: str, number: int, context: Context) -> Iterable[Block]:
     """A file that Word imports on opening. It has limits of its own."""
     if context.file.is_inset:
         raise unreadable("is nested too deeply")
@@ -119,23 +121,21 @@ def _imported(package: Package, name: str, number: int, context: Context) -> lis
 
 def _comments(root: Element) -> list[str]:
     """Older comments hold plain text, and newer ones paragraphs."""
-    return [
-        text_of(c.find("{*}text")) or " ".join(drawingml.paragraphs_of(c))
-        for c in root.iter("{*}cm")
-    ]
+    return [text_of(c.find("{*}text")) or " ".join(paragraphs_of(c)) for c in root.iter("{*}cm")]
 
 
-def _chart(chart: Element, context: Context) -> Iterator[Block]:
+def _chart(package: Package, name: str, context: Context) -> Iterable[Block]:
     """Its title, and a table for the series that share their labels. anydoc would mismatch them."""
-    if title := context.spans([Span(drawingml.name_in(chart.find(".//{*}title")), BOLD)]):
+    chart = package.tree(name)  # at each use, so that each is charged
+    if title := context.spans([Span(name_in(chart.find(".//{*}title")), BOLD)]):
         yield Paragraph(title)
-    axis = drawingml.name_in(chart.find(".//{*}catAx/{*}title"))
-    tables: dict[frozenset[object], list[dict[int, str]]] = {}
+    axis = name_in(chart.find(".//{*}catAx/{*}title"))
+    tables: dict[frozenset[tuple[int, str]], list[dict[int, str]]] = {}
     for series in chart.iter("{*}ser"):
         labels, values = _points(series, "{*}cat", "{*}xVal"), _points(series, "{*}val", "{*}yVal")
         key = frozenset(labels.items()) or next(iter(tables), frozenset())
         columns = tables.setdefault(key, [labels | {-1: axis}])
-        columns.append(values | {-1: drawingml.name_in(series.find("{*}tx"))})
+        columns.append(values | {-1: name_in(series.find("{*}tx"))})
     for columns in tables.values():
         rows: Rows = defaultdict(dict)
         for across, column in enumerate(columns):

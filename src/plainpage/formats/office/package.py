@@ -80,9 +80,8 @@ class Package:
 
     def pass_on(self, name: str, root: Element | None = None) -> None:
         """To anydoc, as it is or as this tree."""
-        self.passed[name] = (
-            self.read(name) if root is None else etree.tostring(root, encoding="utf-8")
-        )
+        data = self.read(name) if root is None else etree.tostring(root, encoding="utf-8")
+        self.passed[name] = data
 
     def repacked(self) -> bytes:
         with ZipFile(packed := BytesIO(), "w") as archive:

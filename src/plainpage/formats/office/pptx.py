@@ -19,11 +19,8 @@ from plainpage.formats.office.problems import damaged
 _UNPLACED = ("title", "ctrTitle", "dt", "sldNum")
 _SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
 _MAX_SHAPES = 300
-_CLEAR_TABLES = (
-    "",
-    "{2D5ABB26-0587-4C30-8999-92F81FD0307C}",
-    "{5940675A-B579-460E-94D1-54222C63F5DA}",
-)
+# The styles of tables that fill no cell.
+_CLEAR_STYLES = "{2D5ABB26-0587-4C30-8999-92F81FD0307C} {5940675A-B579-460E-94D1-54222C63F5DA}"
 _HIDDEN = etree.XPath(
     "descendant::*/@hidden[.='1' or .='true']/parent::*[local-name()='cNvPr']/../.."
 )
@@ -131,19 +128,14 @@ class _Ground:
         colour = colour_in(style.find("{*}solidFill"), self._colours)
         if not blends_in(colour, self._fill) or _STANDS_OUT(style):
             return False
-        shape = next(style.iterancestors(*_SHAPES), None)
-        others = self._painted
-        for cell in style.iterancestors("{*}tc"):  # whose own fill decides, and not its table's
+        shape, cell = (next(style.iterancestors(*tags), None) for tags in (_SHAPES, ["{*}tc"]))
+        if cell is not None:  # whose own fill decides, or else that of its table
             table = cell.getparent().getparent()
-            is_styled = (
-                text_of(next(table.iterchildren("{*}tblPr"), None)).strip() not in _CLEAR_TABLES
-            )
-            if self._is_filled(cell, is_styled or self._is_filled(table)):
+            name = text_of(next(table.iterchildren("{*}tblPr"), None)).strip()
+            if self._is_filled(cell, name not in _CLEAR_STYLES or self._is_filled(table)):
                 return False
-            others = {one: box for one, box in others.items() if one is not shape}
-        return shape is not None and not may_overlap(
-            self._area(self._pages[0], shape), [*others.values()]
-        )
+        others = [box for one, box in self._painted.items() if cell is None or one is not shape]
+        return shape is not None and not may_overlap(self._area(self._pages[0], shape), others)
 
     @cached_property
     def _colours(self) -> Colours:
@@ -181,12 +173,9 @@ class _Ground:
 
     def _is_filled(self, shape: Element, by_style: bool = False) -> bool:
         """In another colour than the slide's. It may also be a table or a cell."""
-        settings = (
-            one for part in shape.iterchildren("{*}spPr", "{*}tblPr", "{*}tcPr") for one in part
-        )
-        for fill in (one for one in settings if one.tag.endswith("Fill")):
+        parts = shape.iterchildren("{*}spPr", "{*}tblPr", "{*}tcPr")
+        for fill in (one for part in parts for one in part if one.tag.endswith("Fill")):
             is_same = blends_in(colour_in(fill, self._colours), self._fill)
             return not is_same and name_of(fill) != "noFill"
-        return by_style or any(
-            style.get("idx") != "0" for style in shape.iterfind("{*}style/{*}fillRef")
-        )
+        styles = shape.iterfind("{*}style/{*}fillRef")
+        return by_style or any(style.get("idx") != "0" for style in styles)

@@ -3,18 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from plainpage.formats.office import looks
 from plainpage.formats.office.blocks import plain_text, translated
 from plainpage.formats.office.context import COMMENTS, OBJECTS, Context
-from plainpage.formats.office.looks import (
-    HIDDEN,
-    LEVEL,
-    LOWERED,
-    RAISED,
-    UNKNOWN,
-    WHITE,
-    Look,
-    symbols,
-)
+from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, symbols
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, truncated
 from plainpage.model.tree import Block
 
@@ -26,8 +18,8 @@ _TOKEN = re.compile(
 # Groups whose text is an instruction or a name, and must stay as it is.
 _NOT_PROSE = {b"fldinst", b"pict", b"objdata", b"stylesheet", b"listtable", b"xe", b"tc"}
 _NOT_PROSE |= {b"bkmkstart", b"bkmkend", b"datafield", b"fonttbl", b"sp", b"listtext", b"pntext"}
-_SWITCHES = {b"v": HIDDEN, b"deleted": {"deleted": "on"}, b"nosupersub": {"shift": ""}}
-_SWITCHES |= {b"super": {"shift": RAISED}, b"sub": {"shift": LOWERED}}
+_SWITCHES = {b"v": looks.HIDDEN, b"deleted": {"deleted": "on"}, b"nosupersub": {"shift": ""}}
+_SWITCHES |= {b"super": {"shift": looks.RAISED}, b"sub": {"shift": looks.LOWERED}}
 _NODES = {b"par": 3, b"cell": 3, b"line": 1}
 _VALUE = rb"\{\\%s\b ?((?:[^\\{}]|\\.){0,2000})\}"
 _CREATED = re.compile(rb"\\creatim\s*\\yr(\d{4})\s*\\mo(\d\d?)\s*\\dy(\d\d?)")
@@ -37,7 +29,9 @@ _FONT = re.compile(rb"\\f(\d+)(?:\\\w+ ?|\{[^{}]*\}){0,20}+([^\\{};]{1,40})")
 _COLOURS = re.compile(rb"\{\\colortbl([^{}]*)")
 _PAINTED_CELL = re.compile(rb"\\(?:cl|tr)(?:cbpat|shdng)[1-9]")
 _PARAGRAPH_GROUNDS = ("cbpat", "shading", "intbl")
-_GROUNDS = (*_PARAGRAPH_GROUNDS, "highlight", "cb", "chcbpat", "chshdng")
+_RUN_GROUNDS = ("highlight", "cb", "chcbpat", "chshdng")
+_RUN_LOOK = ("hidden", "deleted", "shift", "font", "color", *_RUN_GROUNDS)
+_GROUNDS = _PARAGRAPH_GROUNDS + _RUN_GROUNDS
 _FORM_FIELD = re.compile(rb"\\formfield((?:(?!\\formfield).){0,8000}?)\\fldrslt ?", re.S)
 _WORD_ART = re.compile(rb"\{\\shp\b(?:(?!\\shp\b).){0,8000}?gtextUNICODE\}\{\\sv ([^{}]*)", re.S)
 # Each kind of header, and the word without which it is switched off.
@@ -106,7 +100,7 @@ def _shown(piece: bytes, look: Look, context: Context) -> bytes:
     seen = "" if look.get("deleted") else context.shown(text, level)
     piece = piece if seen == text else _escaped(seen).encode()
     shift = look.get("shift")
-    return _escaped(shift).encode() + piece + _escaped(LEVEL).encode() if shift else piece
+    return _escaped(shift).encode() + piece + _escaped(looks.LEVEL).encode() if shift else piece
 
 
 def _changes(data: bytes) -> Iterator[tuple[bytes, Look]]:
@@ -126,10 +120,7 @@ def _changes(data: bytes) -> Iterator[tuple[bytes, Look]]:
         if symbols(font := name.decode("latin-1")):
             yield b"f" + number, {"font": font}
     yield b"pard", dict.fromkeys(_PARAGRAPH_GROUNDS, "")
-    yield (
-        b"plain",
-        dict.fromkeys(["hidden", "deleted", "shift", "font", "color", *_GROUNDS[3:]], ""),
-    )
+    yield b"plain", dict.fromkeys(_RUN_LOOK, "")
 
 
 def _with_result(field: re.Match[bytes]) -> bytes:

@@ -57,14 +57,13 @@ def read(file: File, media_type: str, options: Options, extent: Extent) -> Docum
         blocks = flow(sheets, bookmarks, is_paged=count > 1)
     opening = blocks[:_OPENING_BLOCKS] if indexes[:1] == [0] else []
     headings = [block for block in opening if isinstance(block, Heading)]
-    title = fields["title"] = fields["title"] or (
-        span_text(headings[0].spans) if headings else None
-    )
+    if headings and not fields["title"]:
+        fields["title"] = span_text(headings[0].spans)
     return file.document(
         media_type,
         **fields,
         warnings=warnings,
-        blocks=_headed(blocks, title) if extent else [],
+        blocks=_headed(blocks, fields["title"]) if extent else [],
         anchors=Anchors(None, [url for url, _ in links], [text for _, text in links]),
     )
 

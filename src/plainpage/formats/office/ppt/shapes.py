@@ -23,9 +23,9 @@ class Shape:
         if depth > _MAX_DEPTH:
             raise damaged("its shapes are nested too deeply")
         inner = list(record.find()) if record.kind == _GROUP else []
+        self.parts: dict[int, Record] = {it.kind: it for it in [*inner, record][0].find()}
         members = (Shape(one, depth + 1) for one in inner)
         self.members: list[Shape] = [it for it in members if it.members or _FRAME not in it.parts]
-        self.parts = {part.kind: part for part in [*inner, record][0].find()}
         numbers: defaultdict[int, int] = defaultdict(int)
         texts: dict[int, str] = {}
         for listed in filter(None, map(self.parts.get, _OPTIONS)):

@@ -127,9 +127,7 @@ class _Pages:
         for member in shape.members:
             member.has_ground = has_ground
         if shape.members:
-            blocks = list(
-                self._table(shape.members) if shape.is_table else self._ordered(shape.members)
-            )
+            blocks = list((self._table if shape.is_table else self._ordered)(shape.members))
         else:
             blocks = _prose(text := self._text(shape), self._lines(shape, text))
             blocks = blocks or self._context.paragraphs(shape.word_art.splitlines())
@@ -172,9 +170,8 @@ def _prose(text: Text, lines: Iterable[Line]) -> list[Block]:
     for spans, depth, first in lines:
         inner = blocks
         for _ in range(min(depth or 0, _MAX_DEPTH)):
-            inner = (
-                inner[-1].items[-1].blocks if inner and isinstance(inner[-1], ItemList) else inner
-            )
+            if inner and isinstance(above := inner[-1], ItemList):
+                inner = above.items[-1].blocks
         if depth is None:
             blocks.append(Paragraph(spans))
             continue

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from itertools import chain, repeat
 from operator import itemgetter
 
 from plainpage.formats.office import odf
@@ -25,7 +26,8 @@ def read(data: bytes, context: Context) -> list[Block]:
     styles, content = odf.Styles(package, context), package.read("content.xml")
     reader, tags = _RowReader(package, styles), ("style", "table", "table-column", "table-row")
     ends = b"".join(_SHEET_END.findall(content)).split(b":table>")
-    sheets, sheet, down, across = [], Sheet("", context, has_backdrop=bool(ends.pop(0))), 0, 0
+    fresh = (Sheet("", context, has_backdrop=bool(end)) for end in chain(ends, repeat(b"")))
+    sheets, sheet, down, across = [], next(fresh), 0, 0
     for element in package.stream("content.xml", *tags, data=content):
         visibility = element.get(f"{TABLE}visibility", "visible")
         is_folded = visibility == "collapse" and name_of(element.getparent()).endswith("-group")
@@ -53,11 +55,7 @@ def read(data: bytes, context: Context) -> list[Block]:
                 # The others are cached copies of other files' sheets.
                 if element.find(f"{TABLE}table-source") is None or not sheet.is_hidden:
                     sheets.append(sheet)
-                sheet, down, across = (
-                    Sheet("", context, has_backdrop=bool(ends and ends.pop(0))),
-                    0,
-                    0,
-                )
+                sheet, down, across = next(fresh), 0, 0
     return lay_out(sheets, context)
 
 

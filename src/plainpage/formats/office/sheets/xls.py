@@ -18,6 +18,7 @@ _BEGIN, _END, _HEADER, _FOOTER = 0x809, 0x0A, 0x14, 0x15
 _PASSWORD, _OBJECT, _LINK = 0x2F, 0x5D, 0x1B8
 _BACKDROPS = (0xE9, 0x1B0, 0x872, 0x879)  # a picture, a table, and conditional formats
 _CHART_OR_TEXT = (0x05, 0x06, 0x0B, 0x1E)  # kinds of object, with the check box
+_Styles = list[tuple[str | int, Look]]
 
 
 def read(data: bytes, context: Context) -> list[Block]:
@@ -37,9 +38,8 @@ def read(data: bytes, context: Context) -> list[Block]:
         styles = _styles(book)
         for index, start in enumerate(book._sh_abs_posn):
             source = book.sheet_by_index(index)
-            sheet = Sheet(
-                source.name, context, source.visibility, book.datemode, start in backdrops
-            )
+            sheet = Sheet(source.name, context, bool(source.visibility), bool(book.datemode))
+            sheet.has_backdrop = start in backdrops
             sheets.append(sheet if sheet.is_hidden else _filled(sheet, source, styles, cells))
             book.unload_sheet(index)
     except xlrd.XLRDError as problem:
@@ -74,7 +74,7 @@ def _check_records(stream: bytearray, context: Context) -> set[int]:
     return backdrops
 
 
-def _styles(book: Any) -> list[tuple[str | int, Look]]:
+def _styles(book: Any) -> _Styles:
     """The number format and the look of each."""
     codes, styles = {stated.format_key: stated.format_str for stated in book.format_list}, []
     for style in book.xf_list:
@@ -87,9 +87,7 @@ def _styles(book: Any) -> list[tuple[str | int, Look]]:
     return styles
 
 
-def _filled(
-    sheet: Sheet, source: Any, styles: list[tuple[str | int, Look]], cells: Budget
-) -> Sheet:
+def _filled(sheet: Sheet, source: Any, styles: _Styles, cells: Budget) -> Sheet:
     for down in range(source.nrows):
         kinds = source.row_types(down)
         for across, kind in compress(enumerate(kinds), kinds):

@@ -51,7 +51,7 @@ class _SheetReader:
         self._cells = Budget(MAX_CELLS, "cells")
         self._theme = theme_colours(package, shared)
         self._palette = {"1": WHITE, "9": WHITE}
-        self._styles: dict[str, tuple[str | int, Look]] = {}  # a number format and a look
+        self._styles: dict[str, tuple[str | int, Look]] = {}  # number formats and looks
         for styles in map(package.tree, targets(shared, "styles")):
             if own := styles.findall("{*}colors/{*}indexedColors/*"):
                 self._palette = {str(at): self._colour(one) for at, one in enumerate(own)}
