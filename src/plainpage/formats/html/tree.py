@@ -7,6 +7,7 @@ from itertools import islice
 from turbohtml import Element, Node, Text
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_OPENING_NODES = 20
 
 # Tags that normalising introduces.
 MATH = "plainpage-math"
@@ -52,6 +53,13 @@ def first_element(nodes: Iterator[Node]) -> Element | None:
         if type(node) is Text and node.data.strip():
             break
     return None
+
+
+def opens(holder: Element, element: Element, ignored: str | None = None) -> bool:
+    """Whether no words precede `element` in `holder`. White space, or else `ignored`, is none."""
+    nodes = islice(holder.descendants, _OPENING_NODES)
+    words = (n for n in nodes if n == element or (type(n) is Text and n.data.strip(ignored)))
+    return next(words, None) == element
 
 
 def replace(old: Node, *new: Node) -> None:

@@ -76,7 +76,7 @@ def _prose(layout: Layout, runs: list[Run]) -> Iterator[str]:
 
 def _body_size(element: Element, hidden: Hidden) -> int:
     """A body has paragraphs or is called one. A lone hidden passage is something else."""
-    is_wrapped = element.select_one("h1, main, article")
+    is_wrapped: object = element.select_one("h1, main, article")
     for outer in takewhile(lambda e: e.tag not in ("body", "main"), hidden.around(element)):
         is_wrapped = is_wrapped or outer.tag == "article" or outer.select_one("h1, main, article")
         if outer.tag in _CHROME_TAGS or (not is_wrapped and plays(outer, *_CHROME)):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
 from turbohtml import Element, Text
@@ -221,8 +221,9 @@ def _is_head(cells: list[Element]) -> bool:
 
 
 def _is_short(element: Element) -> bool:
-    chars = accumulate(len(node.data.strip()) for node in text_nodes(element))
-    return all(count <= _MAX_NOTICE_CHARS for count in chars)
+    return (
+        sum(map(len, islice(element.stripped_strings, _MAX_NOTICE_CHARS + 1))) <= _MAX_NOTICE_CHARS
+    )
 
 
 def _texts_before(element: Element) -> list[str]:

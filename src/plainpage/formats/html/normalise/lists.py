@@ -7,11 +7,10 @@ from turbohtml import Comment, Element, Text
 
 from plainpage.formats.html.normalise.rules import Found, rule
 from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.tree import ancestors, first_element, names, text_nodes
+from plainpage.formats.html.tree import ancestors, first_element, names, opens, text_nodes
 
 _STATE_ATTRIBUTES = ("data-checked", "aria-checked", "data-list", "data-task-state")
 _DONE = ("true", "checked", "done")
-_MOST_NODES_BEFORE_BOX = 12
 _TASK_NAME = pattern(r"task|to-?do|checklist")
 _WORD_LEVEL = pattern(r"mso-list:\s*l\d+\s+level(\d)")
 # Word pads its marker with no-break spaces, in place of a tab.
@@ -74,15 +73,9 @@ def _task_of(box: Element) -> Element | None:
         return None
     is_bare = box.parent == item and not any(map(box.attr, ("name", "id", "value", "class")))
     called = " ".join([names(item), *map(names, ancestors(item, 1)), item.attr("data-type") or ""])
-    is_task = box.attr("disabled") is not None or _TASK_NAME.search(called)
-    if not (is_task or (is_bare and box.closest("form, nav") is None)):
-        return None
-    start = islice(item.descendants, _MOST_NODES_BEFORE_BOX)
-    return item if next((n for n in start if n == box or _is_words(n)), None) == box else None
-
-
-def _is_words(node: object) -> bool:
-    return type(node) is Text and not node.data.isspace()
+    is_task = box.attr("disabled") is not None or bool(_TASK_NAME.search(called))
+    is_task = is_task or (is_bare and box.closest("form, nav") is None)
+    return item if is_task and opens(item, box) else None
 
 
 def _word_item(paragraph: Element) -> _Item | None:

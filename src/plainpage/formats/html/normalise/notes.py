@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from itertools import islice, takewhile
+from itertools import takewhile
 from urllib.parse import unquote
 
 from turbohtml import Element, Node, Text
@@ -17,6 +17,7 @@ from plainpage.formats.html.tree import (
     child_elements,
     first_element,
     names,
+    opens,
     replace,
     text_element,
     text_nodes,
@@ -31,7 +32,6 @@ _NOTE_NAME = pattern(r"note|fn|ftn|cite|ref")
 _NOTE_ATTRIBUTE = pattern(r"title|data-[\w-]*(?:note|content|text|tooltip|title)")
 _POP_UP = "span[popover], span[role=tooltip]"
 _BLOCKS = ", ".join(BLOCK_TAGS)
-_OPENING_NODES = 20
 _MAX_LABEL_CHARS = 11
 _MAX_NOTE_CHARS = 5000
 
@@ -120,9 +120,7 @@ def _innermost(element: Element) -> Element:
 
 def _opens_block(element: Element) -> bool:
     block = element.closest(_BLOCKS)
-    opening = islice(block.descendants, _OPENING_NODES) if block else ()
-    words = (n for n in opening if n == element or (type(n) is Text and n.data.strip("[( \n\t")))
-    return next(words, None) == element
+    return block is not None and opens(block, element, "[( \n\t")
 
 
 def _looks_like_reference(anchor: Element) -> bool:

@@ -101,8 +101,8 @@ class Rules:
         return Found(root, classes, elements, styled)
 
     def apply(self, found: Found, *, early: bool) -> None:
-        elements = found.elements
+        elements, present = found.elements, found.elements.keys()
         for keys, rewrite, is_early in self._rules:
-            if is_early is early and not keys.isdisjoint(elements):
+            if is_early is early and not present.isdisjoint(keys):
                 matched = [e for key in elements if key in keys for e in elements[key]]
                 rewrite(list(dict.fromkeys(matched)), found)
