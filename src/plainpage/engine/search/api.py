@@ -30,7 +30,7 @@ class _Unguarded(Guard):
     def check_target(self, *arguments: object) -> None:
         pass
 
-    check_address = check_unresolved = check_target
+    check_address = check_unresolved = check_target  # type: ignore[assignment]
 
 
 class Api:

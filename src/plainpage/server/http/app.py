@@ -15,7 +15,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.model.version import VERSION
 from plainpage.server.core import open_service
-from plainpage.server.http.dialects import DIALECTS, admin
+from plainpage.server.http.dialects import DIALECTS, admin, dialect_of
 from plainpage.server.http.dialects.firecrawl.routes import OLDER
 from plainpage.server.http.dialects.firecrawl.webhooks import Webhooks
 from plainpage.server.http.fields import from_problem
@@ -30,13 +30,13 @@ class _App(FastAPI):
         if self.openapi_schema is None:
             from plainpage.server.http.reference.schema import completed
 
-            self.openapi_schema = completed(super().openapi())
+            self.openapi_schema = completed(super().openapi(), dialect_of)
         return self.openapi_schema
 
 
 def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with open_service(settings, may_be_keyless=may_be_keyless) as service:
             tasks = Tasks()
             _ = tasks.start(Webhooks(service).run())

@@ -45,10 +45,13 @@ def _complete(schema: dict[str, Any], model: Any) -> None:
         schema.update(in_schema(model.UNMET), properties=honoured)
 
 
+Models = Sequence[type[BaseModel]]
+
+
 class Described(BaseModel):
     model_config = ConfigDict(json_schema_extra=_complete)
 
-    LIKE: ClassVar[Sequence[type[BaseModel]]] = ()
+    LIKE: ClassVar[Models] = ()
     """A field without a description has that of its namesake in the last of these that has one."""
     UNMET: ClassVar[Mapping[str, Unmet] | None] = None
     """The fields of another service's request that we do not honour."""

@@ -23,7 +23,7 @@ from plainpage.model.options import (
 from plainpage.model.request import Extra, Request
 from plainpage.model.warnings import Notice
 from plainpage.reading.quotes import MAX_QUOTE_CHARS
-from plainpage.server.http.fields import OPTIONS, Asked, about, nearest
+from plainpage.server.http.fields import OPTIONS, Asked, Models, about, nearest
 from plainpage.server.http.unmet import Unmet, ignored
 
 _MAX_PATTERNS = 50
@@ -240,5 +240,5 @@ def query_of(asked: Asked, **overrides: Any) -> Query:
 
 
 class Foreign(Asked):
-    LIKE = (UrlRequest, WebParameters)
+    LIKE: ClassVar[Models] = (UrlRequest, WebParameters)
     UNMET: ClassVar[Mapping[str, Unmet]] = {}

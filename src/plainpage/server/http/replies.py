@@ -1,7 +1,7 @@
 """The replies of our own dialects."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel
 
@@ -13,7 +13,7 @@ from plainpage.model.document import metadata_of
 from plainpage.model.warnings import Notice, codes_of
 from plainpage.server.http.calls import present
 from plainpage.server.http.failures import Failure
-from plainpage.server.http.fields import Described, about
+from plainpage.server.http.fields import Described, Models, about
 
 WARNINGS = "Sentences that say what was ignored or may be missing."
 
@@ -181,7 +181,7 @@ class SearchReply(Answer, Timed):
 
 
 class Foreign(Described):
-    LIKE = (Failure, PageReply)
+    LIKE: ClassVar[Models] = (Failure, PageReply)
 
 
 class WarnedInOneText(Foreign):

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from importlib.resources import files
 from typing import Any
@@ -11,7 +11,6 @@ from typing import Any
 from plainpage.model import media
 from plainpage.model.errors import Code, Error
 from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.dialects import dialect_of
 from plainpage.server.http.parameters import ReadingHeaders
 
 Json = dict[str, Any]
@@ -36,7 +35,7 @@ def operations_of(schema: Json) -> dict[str, Json]:
     }
 
 
-def completed(schema: Json) -> Json:
+def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
     schema = deepcopy(schema)  # some routes share their declarations
     guide = tomllib.loads(files(__package__).joinpath("guide.toml").read_text("utf-8"))
     samples = json.loads(files(__package__).joinpath("samples.json").read_bytes())

@@ -227,13 +227,14 @@ class CrawlRequest(Job):
     scrape_options: ScrapeOptions | None = about("How to read each page.", None)
 
     def request(self, settings: Settings) -> Request:
-        request = (self.scrape_options or ScrapeOptions()).request("", settings)
+        request = (self.scrape_options or ScrapeOptions.of({})).request("", settings)
         too_many = lowered("limit", self.limit, settings.crawl_limit, "pages")
         return with_warnings(self.private(request), *self.ignored(), *too_many)
 
     def plan(self, settings: Settings) -> Plan:
-        limit = min(self.limit or settings.crawl_limit, settings.crawl_limit)
-        every = self.all_editions or self.crawl_entire_domain
+        given = self.among(Plan.__dataclass_fields__)
+        given["limit"] = min(self.limit or settings.crawl_limit, settings.crawl_limit)
+        given["all_editions"] |= self.crawl_entire_domain
         # "/blog/*" is how some clients say "/blog/ and all below it".
         start = self.url[:-1] if self.url.endswith("/*") else self.url
         return Plan(
@@ -241,7 +242,7 @@ class CrawlRequest(Job):
             # Without a limit on depth it decides only the order, and links make the better start.
             sitemap_at_top=self.depth is not None,
             below_start=not self.crawl_entire_domain,
-            **self.among(Plan.__dataclass_fields__) | {"limit": limit, "all_editions": every},
+            **given,
         )
 
 

@@ -90,7 +90,8 @@ def _found(hit: Hit, read: Result | Error | None, share_above: float) -> dict[st
 
 
 def _pages(reads: Mapping[str, Result | Error | None]) -> dict[str, Any]:
-    results, failed = [], []
+    results: list[dict[str, Any]] = []
+    failed = []
     for url, page in reads.items():
         if isinstance(page, Error):
             failed.append({"url": url} | _failure(page))
