@@ -47,6 +47,11 @@ def products(corpora: Path, half: str) -> Outcomes:
         if prices:
             yield "price right", found.price in prices, note
         yield "price not wrong", found.price is None or found.price in prices, note
+        # Some labels take the point in 24.990 pesos for a decimal one.
+        meant = [*prices, *(price * 1000 for price in prices)]
+        if prices:
+            yield "price right, with such labels mended", found.price in meant, note
+        yield "price not wrong, with such labels mended", found.price in (None, *meant), note
         if states := label.get("availability"):
             said = {True: "InStock", False: "OutOfStock", None: None}[found.in_stock]
             # Zyte's evaluation takes a product to be in stock unless it is said not to be.

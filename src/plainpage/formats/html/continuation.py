@@ -184,8 +184,9 @@ def _is_aside(link: Element, is_stated: bool) -> bool:
         return box.tag not in ("main", "body") and box.select_one("h1") is None
 
     boxes = list(takewhile(lacks_headline, ancestors(link, 12)))
-    if any(plays(box, *_OTHER_TEXT) for box in boxes[:5]):
-        return True
+    if others := [box for box in boxes[:5] if plays(box, *_OTHER_TEXT)]:
+        # A forum may call its posts comments, but then there is little else.
+        return _size(others[-1]) < 0.8 * _size(boxes[-1].parent or others[-1])
     # The first box to hold more than the pager is what it turns. That may be a small matter.
     sizes = (size for box in boxes if not is_stated and (size := _size(box)) > _MAX_PAGER_CHARS)
     paged = next(sizes, None)

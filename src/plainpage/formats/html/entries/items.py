@@ -84,7 +84,7 @@ def _cards(lines: Lines) -> dict[int, range]:
     # An article's few links to others are no listing.
     pictures = sum(any("img" in runs[at].hints for at in card) for card in chosen.values())
     is_main = sum(lines.sizes[at] for at in taken) > 0.3 * sum(lines.sizes)
-    return chosen if is_main or needs_price or pictures > 2 * _MIN_ITEMS else {}
+    return chosen if is_main or needs_price or pictures > _MIN_ITEMS else {}
 
 
 def _letters(lines: Lines, at: int) -> int:

@@ -93,7 +93,7 @@ def find_offer(scan: Scan, options: Options, *, is_thorough: bool = False) -> Of
     )
     price = price_fact(own, prices, is_product=is_product, is_shop=is_shop)
     stock = stock_fact(own, notes, button)
-    is_gone = has_cart and stock.words == OUT_OF_STOCK and bool(stock.runs)
+    is_gone = stock.words == OUT_OF_STOCK and any(has_cart or note.is_named for note in notes[:1])
     is_product = bool(own or price.words or (is_product and price.runs) or is_gone)
     return Offer(price, stock, tuple(own), is_product) if is_product else Offer(price)
 

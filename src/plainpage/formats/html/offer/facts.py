@@ -113,10 +113,10 @@ def stock_fact(statements: list[Statement], notes: list[Stock], button: str | No
     if not stated or {IN_STOCK, OUT_OF_STOCK} <= set(stated):
         # Shops print "sold out" for a script to reveal, so the button must not say otherwise.
         states = shown | {button} if button else shown
-        is_sure = len(states) == 1 and (button or notes[0].is_named or shown == {OUT_OF_STOCK})
         runs = (notes[0].run,) if len(shown) == 1 else ()
-        return Fact(states.pop() if is_sure else "", runs, is_inferred=not notes)
+        return Fact(states.pop() if len(states) == 1 else "", runs, is_inferred=not notes)
     if agreeing := [note.run for note in notes if note.state == stated[0]]:
         return Fact(stated[0], (agreeing[0],))
-    is_contradicted = bool(shown) and stated[0] in (IN_STOCK, OUT_OF_STOCK)
+    is_doubted = button != stated[0] and bool(shown or button == IN_STOCK)
+    is_contradicted = is_doubted and stated[0] in (IN_STOCK, OUT_OF_STOCK)
     return Fact("" if is_contradicted else stated[0])

@@ -129,7 +129,12 @@ class Money:
     def _mark(self) -> str:
         lines = (run.text for run in self._scan.layout.runs if _NAME.search(run.text[:200]))
         prices = [match[0] for line in lines for match in _AMOUNT.finditer(line[:200])]
-        return decimal_mark("; ".join(prices), self._scan.head.lang)
+        text, lang = "; ".join(prices), self._scan.head.lang
+        # No shop has a run of prices in thousandths, and none in hundredths.
+        is_grouped = len({*re.findall(r"\d+\.\d{3}", text)}) > 2 and not re.search(
+            r"\.\d\d?\b", text
+        )
+        return "," if is_grouped and not lang else decimal_mark(text, lang)
 
 
 def write_amount(value: Decimal) -> str:

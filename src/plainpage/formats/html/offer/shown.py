@@ -44,13 +44,18 @@ _EXTRA = (
     r"sav(?:e|ings?)|sparen|économisez|ahorra|risparmi|shipping|delivery|postage|versand\w*|livraison"
     r"|env[ií]o|spedizione|доставка|(?:sub)?total|basket|cart|warenkorb|panier|over|above|under|spend"
     r"|orders?|dès|up to|worth|payments? of|instal+ments?|deposit|estimate|approx\w*|gift card"
-    r"|voucher|coupon|warranty|ex(?:cl?)?\.? ?vat"
+    r"|voucher|coupon|warranty"
 )
 _EXTRA_BEFORE = pattern(rf"(?:\b(?:{_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I)
 _EXTRA_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
-    r"|\(?(?:ex(?:cl?)?\.? ?vat|ht|every|off|shipping|delivery|postage|monthly|mtl"
+    r"|\(?(?:every|off|shipping|delivery|postage|monthly|mtl"
     r"|discount|gift|million|billion|[mbk])\b)",
+    re.I,
+)
+_WITHOUT_TAX = pattern(
+    r"\b(?:(?:ex|excl?|excluding|without|plus|zzgl|ohne|sin|sem|senza|br?ez|без)\W{1,2}"
+    r"(?:vat|tax|gst|mwst|btw|iva|dph|ddv|pdv|moms|ндс)|netto|ht)\b",
     re.I,
 )
 _Look = tuple[int, str, str]
@@ -83,7 +88,9 @@ def present(display: list[Price]) -> Price | None:
     """Of prices that are shown together, the one to pay. Of two, that is the lower."""
     high = max([price.value for price in display], default=0)
     near = [price for price in display if price.value * DEEPEST_CUT > high]
-    is_clear = len({price.value for price in near}) <= 2 and near[:1] == display[:1]
+    places = {price.value: price.run for price in reversed(near)}.values()
+    # With a line between them, the second may be for anything.
+    is_clear = near[:1] == display[:1] and 0 < len(places) <= 2 and max(places) <= min(places) + 1
     return min(near, key=lambda price: price.value, default=None) if is_clear else None
 
 
@@ -92,7 +99,7 @@ class Surroundings:
 
     def __init__(self, scan: Scan) -> None:
         self.layout, self.money, runs = scan.layout, Money(scan), scan.layout.runs
-        self._buttons = scan.head.tags["button"]
+        self._root, self._buttons = scan.root, scan.head.tags["button"]
         # Without a heading, it is the first line that is the title.
         titles = (i for i, run in enumerate(runs) if run.text == scan.title and not run.links)
         self._headline = scan.headline_indices[0] if scan.headline else next(titles, -1)
@@ -109,7 +116,8 @@ class Surroundings:
 
     def button(self) -> str | None:
         lines = [self.layout.runs[at].text for at in self._lines(_NEAR)]
-        return offered_by(self._buttons, [line for line in lines if len(line) < _MAX_LABEL_CHARS])
+        lines += [field.attr("value") or "" for field in self._root.select("input[type=submit]")]
+        return offered_by(self._buttons, [line for line in lines if len(line) < _MAX_CHARS / 2])
 
     def is_by_headline(self, price: Price) -> bool:
         return price.is_likely and price.run in self._lines(2 * _BEFORE)
@@ -165,18 +173,27 @@ class Surroundings:
         is_old = len(amounts) == 1 and text == run.text and _is_former(names)
         legible = {a.value for a in (amounts if text == run.text else self.money.amounts(run.text))}
         is_brief = len(text) - sum(a.end - a.start for a in amounts) <= _MAX_LABEL_CHARS
-        is_likely = is_near and (is_brief or (index == self._headline and is_named))
+        opens = index == self._headline or (bool(amounts) and amounts[0].start == 0)
+        is_net = len(amounts) == 1 and _WITHOUT_TAX.search(text) is not None
+        is_likely = is_near and (is_brief or (opens and is_named)) and not is_net
         for value, sign, start, end in amounts:
             before, shown = text[:start] or label, text[start:end].rstrip(".")
             is_extra = _EXTRA_BEFORE.search(before) or _EXTRA_AFTER.match(text, end)
             if value and not (is_extra or (is_old and _EXTRA_NAME.search(names))):
                 kind = is_named, value in legible, is_old or bool(_FORMER_BEFORE.search(before))
                 yield Price(index, value, shown, sign, is_likely, *kind)
+            is_likely &= is_brief
 
     def _label(self, index: int) -> str:
         """The line before, if it is a label such as "You save:"."""
         text = self.layout.runs[index - 1].text if index else ""
-        is_label = text.endswith(":") or text.lower() in ("total", "subtotal", "shipping", "was")
+        is_label = text.endswith(":") or text.lower() in (
+            "total",
+            "subtotal",
+            "shipping",
+            "was",
+            "+",
+        )
         return text if is_label and len(text) < _MAX_LABEL_CHARS else ""
 
     def _names(self, run: Run) -> str:

@@ -27,6 +27,7 @@ _OUT = pattern(
 _IN = pattern(
     r"\b(?:in stock|auf lager|sofort lieferbar|vorrätig|en stock|em stock|em estoque|op voorraad"
     r"|disponibilità immediata|w magazynie|[iî]n stoc|skladem|в наличии|[ip]å? lager)\b|在庫あり|有货"
+    r"|^(?:\w+: ?|subito )?(?:available|dispon[ií][bv]i?l?el?|lieferbar|verfügbar)$"
 )
 _BUY = pattern(
     r"\W*(?:add(?: \w+)? to (?:my |shopping )?(?:cart|bag|basket|trolley)|buy(?: it)?(?: now|$)"
@@ -37,7 +38,9 @@ _BUY = pattern(
 )
 _MAX_BUTTONS = 300
 # An offer to write when it is back, a question, a filter or a negation is no statement.
-_UNSURE = pattern(r"\b(?:when|if|back|notify|e-?mail|check|wenn|not|no|non|pas|plus|не)\b|\?")
+_UNSURE = pattern(
+    r"\b(?:when|if|back|notify|e-?mail|check|pick ?up|stores?|wenn|not|no|non|pas|plus|не)\b|\?"
+)
 
 
 def stated_stock(values: list[str]) -> str | None:
