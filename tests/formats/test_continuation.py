@@ -24,6 +24,10 @@ def read(path, pager, **options):
         ("/mill?utm_source=a", "/mill?page=2", "<a href={}>›</a>"),
         ("/mill", "/mill?page=1", "<a href={}>2</a><a href=?page=2>3</a>"),
         ("/mill?page=4", "/mill?page=5", "<a href=?page=2>2</a><a href={}>5</a>"),
+        ("/mill", "/list?c=7&o=24", "<a href={0}>2</a><a href={0}>▶</a>"),
+        ("/mill?c=1", "/mill?c=1&size=9&start=9", "<a href={}>2</a>"),
+        ("/", "/search?updated-max=2015", "<a href={}>Older posts</a>"),
+        ("/mill/page/4/", "/mill/page/5/", "<a href=../3/>Nuair</a><a href={}>Roimhe</a>"),
         ("/mill.html", "/mill-2.html", "<a href={}>2</a>"),
         ("/mill.html", "/mill_2.html", "<a href={}>下一页</a>"),
         ("/mill", "/mill/seite-2", "<a href={}>Nächste Seite</a>"),
@@ -40,6 +44,7 @@ def read(path, pager, **options):
 )
 def test_the_way_on_is_in_a_warning_and_in_the_content(path, href, link):
     page = read(path, link.format(href))
+    assert page.next_url == SITE + href
     assert page.warnings == [f"The content continues on the next page: {SITE}{href}"]
     assert page.markdown.endswith(f"\n\n[Next page]({SITE}{href})")
 
@@ -54,6 +59,8 @@ def test_the_way_on_is_in_a_warning_and_in_the_content(path, href, link):
         ("/manual/chapter-1.html", "<a rel=next href=chapter-2.html>Next page</a>"),
         ("/mill?page=3", "<a href=?page=2>2</a><a href=?page=3>Next</a>"),
         ("/mill", "<a href=?page=1>1</a><a href=?page=1>Next</a>"),
+        ("/2016/01/", "<a href=/2016/01/02/>2</a>"),
+        ("/", "<a href=?t=1&page=2>2</a><a href=?t=2&page=2>2</a>"),
         ("/t.php?t=7", "<a href=?t=8&page=2>2</a>"),
         ("/mill/", "<a rel=next href=https://example.org/mill/2/>2</a>"),
         ("/mill/", "<div class=comment-pager><a rel=next href=?page=2>2</a></div>"),

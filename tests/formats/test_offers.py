@@ -2,14 +2,15 @@
 
 import json
 import random
+import re
 from decimal import Decimal
 
 import pytest
 
-from plainpage import convert
+from plainpage import Product, Variant, convert
 from plainpage.formats.html.explain import explain
 from plainpage.formats.html.offer import find_offer
-from plainpage.formats.html.offer.money import amounts_in, stated_amount
+from plainpage.formats.html.offer.money import Money
 from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from tests.origin import PROSE
@@ -53,7 +54,7 @@ def found(html, **options):
     """What we would say in our own words, and the lines that we keep."""
     scan = scan_page(html, None, Options(**options))
     own = find_offer(scan, Options(**options))
-    said = ". ".join(fact.sentence for fact in own if fact.sentence)
+    said = ". ".join(fact.words for fact in own[:2] if fact.words and not fact.is_inferred)
     return said, [scan.layout.runs[index].text for index in own.runs]
 
 
@@ -97,7 +98,9 @@ VARIANTS = [product(offer(2, "InStock"), "Small"), product(offer(4.5, "SoldOut")
     ],
 )
 def test_the_line_below_the_headline(html, line):
-    assert convert(html).text.split("\n\n")[:2] == ["Rolled oats", line]
+    read = convert(html)
+    assert read.text.split("\n\n")[:2] == ["Rolled oats", line]
+    assert read.product.price == Decimal((re.findall(r"\d[\d.]*\d|\d", line) or ["2.35"])[0])
 
 
 def test_what_is_shown_near_the_top_is_kept_and_not_repeated():
@@ -125,11 +128,10 @@ def test_what_is_shown_near_the_top_is_kept_and_not_repeated():
         page(OATS, headline="Rolled oats review"),
         page(body=CART + CARDS),
         page(body="<p>£2.35</p>"),
-        page(body="<p class=price>£2</p><p class=price>£9</p>"),
     ],
 )
 def test_no_price_that_may_be_wrong(html):
-    assert found(html) == ("", [])
+    assert found(html) == ("", []) and (convert(html).product or Product()).price is None
 
 
 @pytest.mark.parametrize(
@@ -161,9 +163,9 @@ def test_the_basket_s_total_is_no_price():
 @pytest.mark.parametrize(
     ("head", "body", "expected"),
     [
-        (OATS, "<p class=price>£1.99</p>", ("In stock", ["£1.99"])),
+        (OATS, "<p class=price>£1.99</p>", ("Price: £1.99. In stock", ["£1.99"])),
         (OATS, "<p>£1.99 £2.35</p>", ("In stock", ["£1.99 £2.35"])),
-        (ld(product(offer(235))), "<p class=price>£2.35</p>", ("", ["£2.35"])),
+        (ld(product(offer(235))), "<p class=price>£2.35</p>", ("Price: £2.35", ["£2.35"])),
         (ld(product(offer())), "<p>2,35 €</p>", ("Price: 2,35 €", ["2,35 €"])),
         (ld(product(offer(3))) + meta(2), "<p>£2</p><p>Opened at £3</p>", ("Price: 2 GBP", ["£2"])),
         (
@@ -174,7 +176,11 @@ def test_the_basket_s_total_is_no_price():
         (OATS, "<p class=stock>Sold out</p>", ("Price: 2.35 GBP", [])),
         (OATS, "<p class=badge>Sold out</p>", ("Price: 2.35 GBP. In stock", [])),
         (meta(2), "<p class=stock>Tell me when it is in stock</p>", ("Price: 2 GBP", [])),
-        (meta(2), "<p class=stock>Nicht auf Lager</p>", ("Price: 2 GBP", ["Nicht auf Lager"])),
+        (
+            meta(2),
+            "<p class=stock>Nicht auf Lager</p>",
+            ("Price: 2 GBP. Out of stock", ["Nicht auf Lager"]),
+        ),
     ],
 )
 def test_the_page_has_the_last_word(head, body, expected):
@@ -191,14 +197,14 @@ def test_the_caller_s_choice_stands():
 
 
 def test_amounts_are_read_in_every_notation():
-    draw = random.Random(0)
+    draw, money = random.Random(0), Money(scan_page(page(), None, Options()))
     for _ in range(500):
         value = Decimal(draw.randrange(1, 10 ** draw.randrange(2, 11))) / 100
         group, point = draw.choice([",.", ".,", " ,", "'.", ("", ","), ("", ".")])
         number = f"{value:,.2f}".translate({ord(","): group, ord("."): point})
         shown = draw.choice(["€{}", "{} €", "EUR {}", "US ${}", "{} zł"]).format(number)
-        assert [amount.value for amount in amounts_in(shown)] == [value]
-        assert stated_amount(number) == stated_amount(shown) == value
+        assert [amount.value for amount in money.amounts(shown)] == [value]
+        assert money.stated(number) == money.stated(shown) == value
 
 
 @pytest.mark.parametrize(
@@ -232,3 +238,64 @@ def test_cents_that_only_a_style_sets_apart_do_not_overrule_the_data():
 def test_a_review_states_no_price_of_its_own():
     html = page(ld(product(offer("249.99"))), "").replace("</h1>", " reviewed</h1>")
     assert found(html) == ("", [])
+
+
+def test_all_that_is_known_of_a_product():
+    sizes = [
+        product(offer(2, "InStock"), "Small", sku="S"),
+        product(offer(4.5, "SoldOut"), "Large", sku=7),
+    ]
+    group = product(None, hasVariant=sizes, sku="OAT", brand={"name": "Mill &amp; Co"})
+    html = page(ld(group), "<p class=price><s>£3.00</s> £2.00</p>")
+    assert convert(html).product == Product(
+        name="Rolled oats",
+        sku="OAT",
+        price=Decimal(2),
+        currency="GBP",
+        in_stock=True,
+        earlier_price=Decimal(3),
+        availability="Some variants in stock",
+        brand="Mill & Co",
+        variants=(
+            Variant(name="Small", sku="S", price=Decimal(2), currency="GBP", in_stock=True),
+            Variant(name="Large", sku="7", price=Decimal("4.5"), currency="GBP", in_stock=False),
+        ),
+    )
+    for options in ({"main": False}, {"select": "h1"}, {"max": 500}):
+        assert convert(html, **options).product == convert(html).product
+
+
+def test_a_page_with_no_data_is_read_by_what_it_shows():
+    facts = "<table><tr><th>Brand<td>Mill<tr><th>SKU<td>O-17</table>"
+    sold = convert(page(body=f"<p>$9.00 $7.50</p><button>Add to bag</button>{facts}")).product
+    assert (sold.price, sold.in_stock, sold.brand, sold.sku) == (7.5, True, "Mill", "O-17")
+    assert sold.currency is None  # many countries write $
+    declared = page('<script>shop = {"currency": "CAD"}</script>', "<p class=price>$9</p>")
+    assert convert(declared).product.currency == "CAD"
+    assert convert(declared).product.in_stock is None
+    gone = convert(page(body="<p class=availability>Currently unavailable.</p>")).product
+    assert (gone.price, gone.in_stock) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("lang", "shown", "price"),
+    [
+        ("de", "1.299 €", "1299"),
+        ("en", "$1,299", "1299"),
+        ("en", "$1.299", None),
+        ("de", "1,299 €", None),
+        ("en", "1.299 €</p><p>Versand 4,90 €", "1299"),
+        ("en", "Rp 125.000", "125000"),
+        ("en", "KWD 1.250", "1.250"),
+        ("en", "$0.125", "0.125"),
+        ("en", "₹1,29,999", "129999"),
+        ("fr", "1\u202f299,50\xa0€", "1299.50"),
+        ("en", "£12<sup>99</sup>", "12.99"),
+        ("en", "£12.00</p><p class=price>£10.00 ex VAT", "12"),
+        ("en", "£12.00</p><p>Membership</p><p class=price>£10.00", None),
+        ("en", "£2</p><p class=price>£9", None),
+    ],
+)
+def test_separators_are_read_by_the_page_s_evidence(lang, shown, price):
+    read = convert(f"<html lang={lang}>" + page(body=f"<p class=price>{shown}</p>"))
+    assert (read.product and read.product.price) == (price and Decimal(price))

@@ -18,7 +18,7 @@ from plainpage.model import media
 from plainpage.model.document import DATA_KINDS, ROW_FORMATS, Document, metadata_of
 from plainpage.model.download import UNMATCHED, Download
 from plainpage.model.errors import Code, Error
-from plainpage.model.options import Options
+from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
 from plainpage.model.tree import PageMarker, Verbatim
 from plainpage.model.warnings import Notice
@@ -187,6 +187,8 @@ def _resume(frozen: Frozen, task: Task) -> Result:
 
 
 def _read(file: File, request: Request) -> Document:
+    if request.options.max_pages:
+        raise invalid("max_pages", "is for a URL: nothing is downloaded for a document in hand")
     if request.content == "page" or request.content in ROW_FORMATS:
         extent = Extent.DOUBTS if "doubtful" in request.extras else Extent.CONTENT
         try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from plainpage.model import tree
+from plainpage.model import media, tree
 from plainpage.model.building import walk
 from plainpage.model.words import tidy
 from plainpage.model.writers.text import span_text, write_text
@@ -101,9 +101,11 @@ class Item:
     """All else that it says, as plain text."""
 
 
-def tables_in(blocks: list[tree.Block], *, is_workbook: bool) -> Iterator[Table]:
+def tables_in(blocks: list[tree.Block], media_type: str) -> Iterator[Table]:
     flat = list(_flat(blocks))
-    heading, page, captions = None, None, set[int]()
+    is_workbook = "spreadsheet" in media_type or "excel" in media_type
+    # A PDF of one page has no marker.
+    heading, page, captions = None, 1 if media_type == media.PDF else None, set[int]()
     for at, block in enumerate(flat):
         if isinstance(block, tree.Heading):
             heading = tidy(span_text(block.spans))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
 from plainpage.model.lazy import lazy
@@ -238,8 +239,7 @@ class Document(Metadata):
 
         if self.parent and self.total_chars is not None:
             return self.parent.tables
-        is_workbook = "spreadsheet" in self.content_type or "excel" in self.content_type
-        return list(tables_in(self.blocks, is_workbook=is_workbook))
+        return list(tables_in(self.blocks, self.content_type))
 
     @lazy
     def product(self) -> "Product | None":
@@ -247,11 +247,11 @@ class Document(Metadata):
 
     @lazy
     def posts(self) -> "list[Post]":
-        return list(dict.fromkeys(post for page in self.originals for post in page.posts()))
+        return _unrepeated([page.posts() for page in self.originals], "author", "date", "text")
 
     @lazy
     def items(self) -> "list[Item]":
-        return list(dict.fromkeys(item for page in self.originals for item in page.items()))
+        return _unrepeated([page.items() for page in self.originals], "title", "url", "price")
 
     @property
     def images(self) -> list[str]:
@@ -282,6 +282,15 @@ class Document(Metadata):
     @property
     def reading_time_min(self) -> int:
         return math.ceil(self.words / _WORDS_A_MINUTE)
+
+
+def _unrepeated(pages: list[list[Any]], *names: str) -> list[Any]:
+    """Without the entries that are like one of an earlier page in these fields."""
+    key, entries, earlier = attrgetter(*names), [], set[Any]()
+    for page in pages:
+        entries += [entry for entry in page if key(entry) not in earlier]
+        earlier.update(map(key, page))
+    return entries
 
 
 _STORED = {*(item.name for item in fields(Document)), "words"}

@@ -1,5 +1,6 @@
 """The pages of an article, a thread or a listing as one document, in which no part is repeated."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,7 @@ from plainpage.model.writers.text import write_text
 # Less than this may be said twice by chance, as a price, a name or a word of thanks is.
 _REPEAT_CHARS = 120
 _MAX_PLACES = 20
+_TARGET = re.compile(r"\]\(([^\s)]+)")
 
 
 class _Unit(NamedTuple):
@@ -100,7 +102,12 @@ def _repeated(
         while start < end < len(keys) and _is_byline(keys[end - 1], page):
             end -= 1
         words = sum(len(key.partition("](")[0]) for key in keys[start:end])
-        if words >= _REPEAT_CHARS or start == 0:
+        links = _TARGET.findall("".join(keys[start:end]))
+        if (
+            words >= _REPEAT_CHARS
+            or start == 0
+            or (links and any(i.url in links for i in page.items))
+        ):
             found.update(range(start, end))
         start = following
     return found

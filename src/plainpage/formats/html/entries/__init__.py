@@ -31,13 +31,16 @@ class Lines:
     def names(self, at: int) -> str:
         return f"{self.layout.box_hints[self.runs[at].box]} {self.runs[at].hints}"
 
+    def markup(self, at: int) -> str:
+        run, layout = self.runs[at], self.layout
+        box = layout.box_tags[run.box], layout.box_hints[run.box].partition(" ")[0]
+        return f"{run.tag} " + re.sub(r"\d", "", " ".join([*box, *run.hints.split()[:2]]))
+
     def fields(self, indices: Iterable[int]) -> list[list[int]]:
         """These lines by their markup, the commonest first."""
-        fields, layout = defaultdict(list), self.layout
+        fields = defaultdict(list)
         for at in indices:
-            run = self.runs[at]
-            names = " ".join([layout.box_hints[run.box].partition(" ")[0], *run.hints.split()[:2]])
-            fields[run.tag, layout.box_tags[run.box], re.sub(r"\d", "", names)].append(at)
+            fields[self.markup(at)].append(at)
         return sorted(fields.values(), key=len, reverse=True)[:_MAX_FIELDS]
 
     def extents(self, field: Sequence[int]) -> Iterator[tuple[range, range]]:

@@ -5,6 +5,7 @@ from functools import cache, partial
 from itertools import pairwise
 
 from plainpage.formats.html.entries import Lines
+from plainpage.formats.html.entries.posts import Thread
 from plainpage.formats.html.layout import Run
 from plainpage.formats.html.offer.money import mentions_money
 from plainpage.formats.html.offer.product import currency_of
@@ -48,7 +49,7 @@ def _words(span: Span) -> str:
 
 def _cards(lines: Lines) -> dict[int, range]:
     """Each item's runs, by its title."""
-    runs, posted = lines.runs, {at for post in lines.choice.posts for at in post.span}
+    runs, posted = lines.runs, {at for post in Thread(lines).spans() for at in post}
     possible = (at for at, size in enumerate(lines.sizes) if 1 < size < _MAX_TITLE_CHARS)
     titles = (at for at in possible if _is_linked(runs[at]) or _is_named(lines, at))
     ranked = []

@@ -53,7 +53,7 @@ _MAX_LINE_CHARS, _MAX_NAME_CHARS = 150, 40
 
 
 def read_posts(lines: Lines) -> Iterator[Post]:
-    thread, base = _Thread(lines), lines.scan.head.base
+    thread, base = Thread(lines), lines.scan.head.base
     spans = thread.spans()
     places = sorted(
         (p.start, n) for p in lines.layout.places for n in p.names if _POST_NAME.match(n)
@@ -97,10 +97,11 @@ def _unwrapped(blocks: list[Block]) -> list[Block]:
     return blocks
 
 
-class _Thread:
+class Thread:
     def __init__(self, lines: Lines) -> None:
         self._lines, runs = lines, lines.runs
         self._signed = {post.author for post in lines.choice.posts}
+        self._prose = {lines.markup(at) for at, n in enumerate(lines.sizes) if n > _MAX_NAME_CHARS}
         short = [at for at, run in enumerate(runs) if 1 < len(run.text) < _MAX_LINE_CHARS]
         self.dates = {at: date for at in short if (date := self._date_in(at))}
         self.authors = {at: author for at in short if (author := self._author_in(at))}
@@ -175,7 +176,7 @@ class _Thread:
                 count = len({post_of[at] for at in field})
                 rank = self._date_rank if values is self.dates else self._author_rank
                 if trust := rank(field, count, len(spans)):
-                    ranked |= dict.fromkeys(field, (trust, count))
+                    ranked |= dict.fromkeys(field, (2 * trust - (field[0] in self.dates), count))
 
         def best(ranked: dict[int, tuple[int, int]], span: range) -> int | None:
             return max(filter(ranked.get, span), key=ranked.__getitem__, default=None)
@@ -191,7 +192,7 @@ class _Thread:
             return 5 if is_common else 4 if is_chosen or is_named else 0
         if len({self.authors[at][0] for at in field}) < min(2, count - 1):
             return 0
-        is_text = len(field) > 2 * count or all(lines.kept[at] for at in field)
+        is_text = len(field) > 2 * count or lines.markup(field[0]) in self._prose
         return 3 if is_named else 2 if is_common and not is_text else int(is_chosen)
 
     def _date_rank(self, field: list[int], count: int, posts: int) -> int:

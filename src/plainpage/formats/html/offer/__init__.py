@@ -88,10 +88,10 @@ def find_offer(scan: Scan, options: Options, *, is_thorough: bool = False) -> Of
     notes, button = around.stocks(), around.button()
     is_shop = has_cart or bool(notes) or button is not None
     # A price right by the headline makes a product, if it is called a price or has a button.
-    is_product |= any(
+    is_plain = any(
         around.is_by_headline(p) and (p.is_named or button is not None) for p in prices[:1]
     )
-    price = price_fact(own, prices, is_product=is_product, is_shop=is_shop)
+    price = price_fact(own, prices, is_product=is_product or is_plain, is_shop=is_shop)
     stock = stock_fact(own, notes, button)
     is_gone = stock.words == OUT_OF_STOCK and any(has_cart or note.is_named for note in notes[:1])
     is_product = bool(own or price.words or (is_product and price.runs) or is_gone)

@@ -1,0 +1,180 @@
+"""Tables, posts and items, and their rows, in the library and on the command line."""
+
+import csv
+import io
+import json
+import pickle
+import random
+from decimal import Decimal
+from html import escape
+from pathlib import Path
+
+import pytest
+
+import plainpage
+from plainpage import Item, Post, Table, convert
+from tests.helpers import fails, run_cli
+from tests.origin import PROSE, article, linking
+from tests.pages import TABLE, TOPICS, listing, shop, thread
+
+SITE = "https://example.com"
+
+
+def parsed(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+def test_a_table_is_plain_text_that_keeps_its_meaning():
+    assert convert(article(body=f"<p>{PROSE}</p>{TABLE}")).tables == [
+        Table(
+            caption="By berth",
+            heading="Fees",
+            header=["Berth", "Change"],
+            rows=[["10^3", "-5.5"], ["=SUM(A1)", "@a"]],
+            sheet=None,
+            page=None,
+        )
+    ]
+
+
+def test_merged_cells_are_repeated_and_short_rows_filled():
+    html = "<table><tr><th>A<th>B<th>C<tr><td rowspan=2>x<td>1<td>2<tr><td>3</table>"
+    assert convert(html).tables[0].rows == [["x", "1", "2"], ["x", "3", ""]]
+
+
+def test_the_tables_of_other_formats():
+    text = (
+        "Table 1: Tides\n\n| a | a |\n|-|-|\n| 1 | 2 |\n\n| c |\n|-|\n| 3 |\n\nTable 2 shows more."
+    )
+    page = convert(text, name="a.md")
+    assert [table.caption for table in page.tables] == ["Table 1: Tides", None]
+    assert page.rows("tables")[0]["cells"] == {"a": "1", "a (2)": "2"}
+    assert page.to_csv("tables") == "a,a\r\n1,2\r\n\r\nc\r\n3\r\n"
+    assert convert("n,v\nx,-1\n", name="a.csv").tables[0].rows == [["x", "-1"]]
+    assert (page.product, page.posts, page.items) == (None, [], [])
+
+
+def test_a_table_knows_its_sheet_or_its_page():
+    names = "xlsx-strike.xlsx", "pdf-table-grouped-rows.pdf"
+    cells, printed = (convert(Path(__file__).parent / "cases" / name).tables[0] for name in names)
+    assert (cells.sheet, cells.page, printed.sheet, printed.page) == ("Sheet", None, None, 1)
+    assert (cells.rows, printed.rows[0]) == ([["Spade", "~~£40~~ £32"]], ["Jan", "4,100", "210"])
+
+
+def test_a_section_has_its_own_tables_and_max_cuts_none():
+    other = "<h2>Rules</h2><table><tr><th>N<th>M" + "<tr><td>rule<td>text" * 99 + "</table>"
+    page = convert(article(body=f"<p>{PROSE}</p>{TABLE}{other}"))
+    assert page.read(section="Fees").tables == page.tables[:1]
+    assert page.read(max=500).tables == page.read(focus="berth").tables == page.tables
+    assert len(page.read(section="Rules", max=500).tables[0].rows) == 99
+
+
+def test_posts():
+    page = convert(thread(), f"{SITE}/t")
+    assert page.posts[1] == Post(
+        author="bo",
+        author_url=f"{SITE}/members/bo",
+        date="8 days ago",
+        published="2024-03-02T10:00:00+00:00",
+        url=f"{SITE}/t#post-101",
+        text=f"What about anchors? {PROSE}".strip(),
+    )
+    assert len(page.posts) == 4 and page.items == []
+
+
+def test_posts_that_are_only_rows_of_a_table():
+    rows = "".join(
+        f"<tr><td class=who><b>{name}</b> Regular<td>#{n} erstellt: 2{n}. Apr 2004, 00:17"
+        f"<tr><td colspan=2 class=text><p>Hallo,</p><p>{TOPICS[n]}: {PROSE}</p>"
+        for n, name in enumerate(["ann", "bo", "cy", "ann"])
+    )
+    posts = convert(article(body=f"<table>{rows}</table>")).posts
+    assert [(post.author, post.published) for post in posts[:2]] == [
+        ("ann", "2004-04-20"),
+        ("bo", "2004-04-21"),
+    ]
+    assert [TOPICS[n] in post.text for n, post in enumerate(posts)] == [True] * 4
+
+
+def test_items():
+    page = convert(listing(), SITE, images=False, link_urls=False)
+    assert page.items[2] == Item(
+        title="Second-hand charts",
+        url=f"{SITE}/p/2",
+        price=Decimal("12.50"),
+        currency="EUR",
+        image=f"{SITE}/2.jpg",
+        text="Good charts, hardly ever used.\n~~€22,00~~ €12,50",
+    )
+    assert (len(page.items), page.posts, page.product) == (4, [], None)
+
+
+def test_the_sections_of_an_article_are_neither_items_nor_posts():
+    part = "<h2>On {0}</h2><p>{1}</p><p>It was said today, and {1}</p><p><a href=/{0}>More</a></p>"
+    page = convert(article(body="".join(part.format(name, PROSE * 3) for name in TOPICS)))
+    assert (page.items, page.posts) == ([], [])
+
+
+@pytest.mark.parametrize(("html", "kind"), [(thread(), "posts"), (listing(), "items")])
+def test_data_outlasts_other_options_and_pickling(html, kind):
+    expected = getattr(convert(html, SITE), kind)
+    pages = [convert(html, SITE, **o) for o in ({"main": False}, {"select": "main"}, {"max": 500})]
+    pages.append(pickle.loads(pickle.dumps(convert(html, SITE))))
+    assert [getattr(page, kind) for page in pages] == [expected] * 4
+
+
+def test_a_listing_too_long_to_be_scored_whole():
+    card = "<li><h3><a href=/p/{0}>Rope number {0}</a></h3><p>A good one.</p><p>£{0}.50</p>"
+    page = convert(article(body=f"<ul>{''.join(map(card.format, range(1, 4201)))}</ul>"), SITE)
+    assert [item.price for item in page.items] == [n + Decimal("0.5") for n in range(1, 4201)]
+
+
+def test_no_cell_is_a_formula_and_numbers_stay_numbers():
+    draw = random.Random(0)
+    texts = ["".join(draw.choices("=+-@1.,(A)\"'|;", k=draw.randint(1, 5))) for _ in range(500)]
+    numbers = ["-5", "+3.2%", "-1,234.50", "-$5", "-1e-3", "-"]
+    rows = "".join(f"<tr><td>{escape(text)}<td>x" for text in numbers + texts)
+    page = convert(f"<table><tr><th>=A1<th>B{rows}</table>", main=False)
+    header, *cells = (row[0] for row in parsed(page.to_csv("tables")))
+    assert header == "'=A1" and cells[: len(numbers)] == numbers
+    for text, cell in zip(texts, cells[len(numbers) :], strict=True):
+        assert cell in (text, f"'{text}")
+        assert cell[0] not in "=+-@" or (not set(cell[1:]) & set("=+@(A|") and cell[0] in "+-")
+
+
+def test_rows_as_dictionaries_csv_and_json_lines():
+    page = convert(shop(), SITE)
+    (row,), (names, values) = page.rows("product"), parsed(page.to_csv("product"))
+    assert list(row) == names == list(line := json.loads(page.to_jsonl("product")))
+    assert (row["price"], line["price"], line["source"]) == (Decimal("2.35"), 2.35, f"{SITE}/")
+    assert values[1:7] == ["Oats", "O-1", "2.35", "GBP", "true", "3.00"]
+    with fails("INVALID_PARAM", "tables, product, posts, items"):
+        page.to_csv("markdown")
+
+
+def test_the_command_gives_one_page_s_rows_or_one_table_of_many(tmp_path):
+    for name, html in {"a": listing(), "b": shop(), "c": listing(range(4, 7))}.items():
+        (tmp_path / f"{name}.html").write_text(html)
+    one = run_cli("convert", str(tmp_path / "b.html"), "--format", "items.csv")
+    assert len(parsed(one.stdout)) == 1 and "Found no items" in one.stderr
+    header, *rows = parsed(run_cli("convert", str(tmp_path), "--format", "items.csv").stdout)
+    assert header[:2] == ["source", "title"]
+    assert sorted(Path(row[0]).name for row in rows) == ["a.html"] * 4 + ["c.html"] * 3
+    cells = parsed(run_cli("convert", str(tmp_path), "--format", "tables.csv").stdout)
+    assert [row[-2:] for row in cells[:2]] == [["column", "value"], ["Berth", "10^3"]]
+    out = tmp_path / "out"
+    (result,) = plainpage.convert_many([tmp_path / "b.html"], folder=out, save_as="product.jsonl")
+    assert result.page.product.sku == json.loads((out / "b.product.jsonl").read_text())["sku"]
+
+
+def test_a_crawl_gives_rows(origin, settings, tmp_path):
+    origin.add("/oats", shop())
+    home = origin.add("/", linking("home", "/oats"))
+    limits = {"PLAINPAGE_HOST_RATE": "99999"}
+    done = run_cli("crawl", home, "--allow", origin.authority, "--format", "product.csv", **limits)
+    assert [row[:2] for row in parsed(done.stdout)] == [["source", "name"], [f"{home}oats", "Oats"]]
+    plainpage.mirror(home, tmp_path / "out", save_as="product.csv", settings=settings)
+    origin.add("/oats", shop("OutOfStock"))
+    report = plainpage.mirror(home, tmp_path / "out", refresh=True, settings=settings)
+    assert [page["file"] for page in report.changed] == ["oats.product.csv"]
+    assert "Out of stock" in (tmp_path / "out" / "oats.product.csv").read_text()
