@@ -14,8 +14,7 @@ from plainpage.model.errors import Code, Error, NotCachedError
 from plainpage.server.http import replies, unmet
 from plainpage.server.http.calls import present
 from plainpage.server.http.dialects.firecrawl import browsing
-from plainpage.server.http.dialects.firecrawl.extraction import extracted
-from plainpage.server.http.dialects.firecrawl.product import product_of
+from plainpage.server.http.dialects.firecrawl.formats import extracted, product_of
 from plainpage.server.http.dialects.firecrawl.requests import NAMES
 from plainpage.server.http.failures import Failure, flat
 from plainpage.server.http.fields import about, spelt

@@ -18,7 +18,7 @@ from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
 from plainpage.server.http.calls import Call
-from plainpage.server.http.dialects.firecrawl import browsing, extraction, fields
+from plainpage.server.http.dialects.firecrawl import browsing, fields, formats
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.parameters import Foreign, query_of
@@ -32,7 +32,7 @@ _Event = Literal["started", "page", "completed", "failed"]
 _MAX_METADATA_CHARS = 16_000
 _EXTRAS: dict[str, Extra] = {"html": "html", "rawHtml": "source", "links": "links"}
 _EXTRAS |= {"images": "images", "product": "product"}
-_FORMATS = (*_EXTRAS, *browsing.FORMATS, *extraction.FORMATS)
+_FORMATS = (*_EXTRAS, *browsing.FORMATS, *formats.EXTRACTIONS)
 """Those besides Markdown."""
 _SDK_SEARCH_TIMEOUT = 300
 
@@ -76,11 +76,11 @@ class _Download(_Private):
     headers: dict[str, str] = Field({})
     timeout: Seconds = about("Milliseconds for the call, or for each page of a job or search.", 0)
 
-    def _request(self, url: str, settings: Settings, names: dict[str, str], **more: Any) -> Request:
+    def _request(self, url: str, settings: Settings, **more: Any) -> Request:
         sent = {name: text for name, text in self.headers.items() if name.lower() != "user-agent"}
         more |= {"headers": private_headers(sent, ""), "timeout": self.timeout or None}
         warnings = (*self.ignored(), *unmet(self.headers, fields.SITE_HEADERS))
-        return within_limits(self.private(Request(url, warnings=warnings, **more)), settings, names)
+        return within_limits(self.private(Request(url, warnings=warnings, **more)), settings, NAMES)
 
 
 class ScrapeOptions(_Download):
@@ -96,25 +96,23 @@ class ScrapeOptions(_Download):
     fast_mode: bool = about("Use no browser, unless another field needs it.", False)
 
     def request(self, url: str, settings: Settings) -> Request:
-        formats = [entry.type for entry in self.formats] or ["markdown"]
-        for name in formats:
+        given = {entry.type: entry.model_extra or {} for entry in self.formats} or {"markdown": {}}
+        for name in given:
             if name not in ("markdown", *_FORMATS):
                 known = f"markdown, {', '.join(_FORMATS)}"
                 raise invalid("formats", f"has {name[:100]!a}, but only {known} are supported")
-        given = {entry.type: entry.model_extra or {} for entry in self.formats}
         steps = browsing.options_of(self.actions, given)
         render = "never" if self.fast_mode and not (self.wait or any(steps.values())) else None
         request = self._request(
             url,
             settings,
-            NAMES,
             options=self.options(wait=min(self.wait, MAX_WAIT), render=render, **steps),
-            extras=tuple(extra for name, extra in _EXTRAS.items() if name in formats),
-            omit_content="markdown" not in formats,
+            extras=tuple(extra for name, extra in _EXTRAS.items() if name in given),
+            omit_content="markdown" not in given,
             allows_empty=True,
             max_age=self.max_age,
         )
-        return extraction.with_extractions(request, given)
+        return formats.with_extractions(request, given)
 
 
 class ScrapeRequest(ScrapeOptions):
@@ -125,7 +123,7 @@ class Webhook(_Body):
     url: str = about("Where to POST each event. It may stand alone, in place of the object.")
     headers: dict[str, str] = about("Headers to send with each.", {})
     metadata: dict[str, Any] = about("What to repeat in each, as `metadata`.", {})
-    events: list[_Event] = about("The events to send.", list(get_args(_Event)))
+    events: list[_Event] = about("The events to send, if not all.", [])
 
     def stored(self, call: Call, kind: str, key: str) -> str:
         """Refuses now what the guard would refuse at every delivery."""
@@ -141,7 +139,8 @@ class Webhook(_Body):
         # Titled, so that ours replace any of the same name.
         hook = {"url": target.url, "headers": {k.title(): v for k, v in self.headers.items()}}
         secret = key and hash_of(f"webhook:{key}")
-        return json.dumps(vars(self) | hook | {"kind": kind, "secret": secret})
+        events = self.events or get_args(_Event)
+        return json.dumps(vars(self) | hook | {"kind": kind, "secret": secret, "events": events})
 
 
 class Job(_Private):
@@ -199,7 +198,7 @@ class MapRequest(_Download):
     limit: int = about("The most links to return.", 5000, ge=1, le=MAX_LINKS)
 
     def request(self, settings: Settings) -> Request:
-        return self._request(self.url, settings, NAMES, max_age=0 if self.fresh else None)
+        return self._request(self.url, settings, max_age=0 if self.fresh else None)
 
     def plan(self) -> MapPlan:
         return MapPlan(**self.among(MapPlan.__dataclass_fields__))
