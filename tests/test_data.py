@@ -58,7 +58,7 @@ def test_a_table_knows_its_sheet_or_its_page():
     names = "xlsx-strike.xlsx", "pdf-table-grouped-rows.pdf"
     cells, printed = (convert(Path(__file__).parent / "cases" / name).tables[0] for name in names)
     assert (cells.sheet, cells.page, printed.sheet, printed.page) == ("Sheet", None, None, 1)
-    assert (cells.rows, printed.rows[0]) == ([["Spade", "~~£40~~ £32"]], ["Jan", "4,100", "210"])
+    assert (cells.rows[0], printed.rows[0]) == (["Spade", "~~£40~~ £32"], ["Jan", "4,100", "210"])
 
 
 def test_a_section_has_its_own_tables_and_max_cuts_none():

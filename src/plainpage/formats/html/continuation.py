@@ -26,7 +26,7 @@ _NEXT = (
 )
 _LABEL = pattern(
     rf"\s*(?:[›»>→❯〉▶►]|>>)\s*|\W*+(?:(?:{_PAGE})\W*+)?(?:(?P<number>[0-9]{{1,4}})\W*|(?:{_NEXT}).*)",
-    re.I | re.S,
+    re.S,
 )
 _SAYS_PAGE = pattern(rf"{_PAGE}|ページ|[页頁]|페이지", re.I)
 _PAGE_KEY = pattern(
@@ -98,7 +98,7 @@ def _labels(scan: Scan) -> dict[str, set[str]]:
     labels: dict[str, set[str]] = {}
     for href, text in zip(scan.anchors.hrefs, scan.anchors.texts, strict=True):
         if len(text) < _MAX_LABEL_CHARS and href[:1] != "#" and _DIGIT.search(href):
-            if label := _LABEL.fullmatch(text):
+            if label := _LABEL.fullmatch(text.lower()):
                 said = labels.setdefault(href, set())
                 said.add((label["number"] or "next").lstrip("0"))
                 said.update(["page"] if _SAYS_PAGE.search(text) else [])

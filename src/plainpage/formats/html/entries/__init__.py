@@ -34,7 +34,8 @@ class Lines:
     def markup(self, at: int) -> str:
         run, layout = self.runs[at], self.layout
         box = layout.box_tags[run.box], layout.box_hints[run.box].partition(" ")[0]
-        return f"{run.tag} " + re.sub(r"\d", "", " ".join([*box, *run.hints.split()[:2]]))
+        inline = [name for name in run.hints.split() if name != "tbody"]
+        return f"{run.tag} " + re.sub(r"\d", "", " ".join([*box, *inline[:2]]))
 
     def fields(self, indices: Iterable[int]) -> list[list[int]]:
         """These lines by their markup, the commonest first."""

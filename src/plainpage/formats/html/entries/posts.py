@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from plainpage.formats.html.compose import Composer
@@ -58,12 +59,13 @@ def read_posts(lines: Lines) -> Iterator[Post]:
     places = sorted(
         (p.start, n) for p in lines.layout.places for n in p.names if _POST_NAME.match(n)
     )
+    composer = Composer(replace(lines.layout, places=[]), lines.maker)
     # Buttons and the subject come again in each post.
     said = Counter(text for span in spans for text in {lines.runs[at].text for at in span})
     for span, (signed, dated) in zip(spans, thread.bylines(spans), strict=True):
         own = [lines.runs[at] for at in span if lines.kept[at] and at not in (signed, dated)]
         own = [run for run in own if said[run.text] <= max(2, 0.8 * len(spans))] or own
-        if not (text := write_text(_unwrapped(Composer(lines.layout, lines.maker).compose(own)))):
+        if not (text := write_text(_unwrapped(composer.compose(own)))):
             continue
         author, author_url = (None, None) if signed is None else thread.authors[signed]
         date, stamp = (None, "") if dated is None else thread.date_of(dated, span)
@@ -129,6 +131,8 @@ class Thread:
         text = span_text(named).partition("\n")[0].partition(self.dates.get(at, "\n"))[0]
         name = tidy(text if linked else _AFTER_NAME.sub("", _BY.sub("", text))).strip(" ,|·•:-")
         is_name = _NAME.match(name) and len(name) <= _MAX_NAME_CHARS
+        if at in self.dates and not linked and name[:1].isdigit():
+            return None  # it is the post's number
         return (name, named[0].link) if is_name else None
 
     def _is_author(self, at: int) -> bool:

@@ -30,16 +30,15 @@ _WITHOUT_CENTS = "IDR VND CLP COP JPY KRW HUF ISK KZT"
 _ISO = {*" ".join(CODES.values()).split(), *_THOUSANDTHS.split()}
 _ISO |= {"CHF", "ZAR", "AED", "SAR", "QAR", "EGP", "KES", "RSD", "PEN", "MAD", "BDT"}
 _SIGNS = "".join(sign for sign in CODES if len(sign) == 1 and sign not in "рđ")
-_WORDS = {word for word in CODES if word.isalpha() and word not in _SIGNS}
-_NAMES = "|".join(sorted({*_ISO, *_WORDS, "kr", "lei", "euro", "euros"}))
+_WORDS = {*_ISO, *filter(str.isalpha, CODES), "kr", "lei", "euro", "euros"} - {*_SIGNS}
+_NAMES = "|".join(sorted(_WORDS))
 _CURRENCY = rf"(?:(?:\b[A-Z]{{1,2}} ?)?\$|[{_SIGNS}]|(?<![^\W\d])(?:{_NAMES})(?![^\W\d])\.?)"
 _NUMBER = r"(?:\d{1,3}(?:[., '’]\d{3}|,\d\d(?=,\d{3})){1,4}|\d{1,9})(?:[.,]\d\d?)?(?![.,]?\d)"
 _AMOUNT = pattern(
     rf"(?P<sign>{_CURRENCY}) ?(?P<after>{_NUMBER})(?: ?(?P<code>[A-Z]{{3}})\b(?! ?\d))?"
     rf"|(?<![\d.,])(?P<before>{_NUMBER})(?:[.,][-–])? ?(?P<unit>{_CURRENCY})"
 )
-_MENTION = pattern(rf"[{_SIGNS}]|\d[.,]?[-–]? ?[^\W\d]{{1,5}}\b|\b[^\W\d]{{2,4}}\.? ?\d")
-_NAME = pattern(rf"[{_SIGNS}]|(?<![^\W\d])(?:{_NAMES})(?![^\W\d])")
+_SIGN, _WORD = pattern(f"[{_SIGNS}]"), pattern(r"[^\W\d]+")
 _BARE = pattern(_NUMBER)
 _MACHINE = pattern(r"\d{1,12}(?:\.\d{1,20})?")
 _THREE_PLACES = pattern(r"\d{1,3}([.,])\d{3}")
@@ -56,7 +55,7 @@ class Amount(NamedTuple):
 
 
 def mentions_money(text: str) -> bool:
-    return _MENTION.search(text) is not None and _NAME.search(text) is not None
+    return _SIGN.search(text) is not None or not _WORDS.isdisjoint(_WORD.findall(text))
 
 
 def codes_of(sign: str) -> list[str]:
@@ -127,7 +126,7 @@ class Money:
 
     @lazy
     def _mark(self) -> str:
-        lines = (run.text for run in self._scan.layout.runs if _NAME.search(run.text[:200]))
+        lines = (run.text for run in self._scan.layout.runs if mentions_money(run.text[:200]))
         prices = [match[0] for line in lines for match in _AMOUNT.finditer(line[:200])]
         text, lang = "; ".join(prices), self._scan.head.lang
         # No shop has a run of prices in thousandths, and none in hundredths.

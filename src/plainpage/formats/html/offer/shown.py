@@ -24,12 +24,11 @@ DEEPEST_CUT = 4
 _MAX_CHARS = 160
 _MAX_LABEL_CHARS = 30
 _CARD_RUNS = 25
-_PRICE_NAME = pattern(r"price|preis|prix|prezzo|precio|preco|prijs|pris\b|cena|fiyat", re.I)
+_PRICE_NAME = pattern(r"price|preis|prix|prezzo|precio|preco|prijs|pris\b|cena|fiyat")
 _STOCK_NAME = pattern(r"stock|availab|inventory", re.I)
 _FORMER_NAME = pattern(
     r"(?<![a-z])(?:old|was|rrp|msrp|uvp|list|before|previous|original|unit)(?![a-z])"
-    r"|(?:old|was|list|unit)price|strike|through|crossed|compare|saving|shipping|instal+ment",
-    re.I,
+    r"|(?:old|was|list|unit)price|strike|through|crossed|compare|saving|shipping|instal+ment"
 )
 _EXTRA_NAME = pattern(r"unit|saving|shipping|instal+ment", re.I)
 _PRESENT_NAME = pattern(r"(?<!\S)(?:sale|current|final|special)[-_]?price(?!\S)", re.I)
@@ -167,7 +166,7 @@ class Surroundings:
         amounts = self.money.amounts(text) if mentions_money(text) else []
         if not (amounts or (value := self.money.bare(text))):
             return
-        is_named = bool(_PRICE_NAME.search(f"{names} {label} {text}"))
+        is_named = bool(_PRICE_NAME.search(f"{names} {label} {text}".lower()))
         if not amounts and is_named and value:
             yield Price(index, value, text, "", is_likely=False, is_named=True, is_legible=False)
         is_old = len(amounts) == 1 and text == run.text and _is_former(names)
@@ -253,7 +252,7 @@ class Surroundings:
 
 
 def _is_former(names: str) -> bool:
-    return bool(_FORMER_NAME.search(names)) and not _PRESENT_NAME.search(names)
+    return bool(_FORMER_NAME.search(names.lower())) and not _PRESENT_NAME.search(names)
 
 
 def _is_link(run: Run) -> bool:

@@ -45,7 +45,7 @@ _UNSURE = pattern(
 
 def stated_stock(values: list[str]) -> str | None:
     """For all of a product's variants together."""
-    names = (re.sub(r"[\s_-]", "", re.split("[/:]", value)[-1]).lower() for value in values)
+    names = (re.sub(r"[\s_-]", "", re.split("[/:]", value)[-1]).lower() for value in {*values})
     states = {_STATED[name] for name in names if name in _STATED}
     if len(states) > 1:
         return _SOME_IN_STOCK if IN_STOCK in states else None
