@@ -152,3 +152,9 @@ def test_playwrights_own_chromium_is_found_once_it_is_there(
         assert PROSE in await render(fetcher, app(origin))
 
     with_fetcher(work, **rendering)
+
+
+def test_a_chromium_that_is_too_old_is_named(origin, rendering, monkeypatch):
+    monkeypatch.setattr("plainpage.web.browser.process._OLDEST_VERSION", 9999)
+    with fails("SERVICE_UNAVAILABLE", "too old: install 9999 or later"):
+        fetch(origin.add("/"), Settings(**rendering), render="always")

@@ -169,40 +169,37 @@ def test_no_form_of_the_options_but_the_action_itself_has_what_is_typed():
         assert Options.restore(json.loads(stored), typed) == options
 
 
-WAYS_OUT = {
-    "click": "<a id=go href={there}/>Go</a>",
-    "redirect": "<a id=go href=/hop>Go</a>",
-    "form": "<form method=post action={there}/><button id=go>Go</button></form>",
-    "tab": "<a id=go target=_blank href={there}/>Go</a>",
-    "named window": "<a id=go target=other href={there}/>Go</a>",
-    "window": "<p id=go onclick=\"window.open('{there}/')\">Go</p>",
-    "download": "<a id=go download href=/hop>Go</a>",
-    "ping": "<a id=go href=#top ping={there}/>Go</a>",
-}
+NAVIGATIONS = [
+    "<a id=go href={there}/link>Go</a>",
+    "<a id=go target=_blank href=/hop>Go</a>",
+    "<form method=post action={there}/form><button id=go>Go</button></form>",
+]
+ASIDES = """<a id=a target=other href={there}/named>Go</a><a id=b href=#top ping={there}/ping>Go</a>
+    <p id=c onclick="window.open('{there}/window')">Go</p><a id=go download href=/file>Go</a>"""
 
 
 def ways_to(origin, there):
-    """For each way out, a page whose #go takes it to its own path at `there`."""
-    for number, html in enumerate(WAYS_OUT.values()):
-        end = f"{there}/{number}"
-        origin.redirect(f"/hop{number}", f"{end}/")
-        html = html.format(there=end).replace("/hop", f"/hop{number}")
-        yield page(origin, f"/from{number}", html)
+    """Reads whose clicks lead there."""
+    origin.redirect("/hop", f"{there}/tab")
+    origin.redirect("/file", f"{there}/download")
+    headers = {"X-Secret": "mine", "Cookie": "own=1"}
+    for number, html in enumerate([*NAVIGATIONS, ASIDES]):
+        actions = [f"click #{name}" for name in re.findall(r"id=(\w+)", html)]
+        url = page(origin, f"/from{number}", html.format(there=there))
+        yield url, {"actions": actions, "headers": headers}
 
 
-def test_no_click_passes_the_guard_and_none_takes_the_headers_along(
-    origin, other, forbidden, read_all
-):
-    asked = {"actions": ["click #go"], "headers": {"X-Secret": "mine", "Cookie": "own=1"}}
-    refused = read_all(*((url, asked) for url in ways_to(origin, forbidden.url)))
-    assert forbidden.connections == 0
-    assert [error.code for error in refused[:4]] == ["INVALID_URL"] * 4
-    assert {"/hop1", "/hop6"} <= set(origin.paths)
-    assert all(r.headers["X-Secret"] for r in origin.requests if r.path.startswith("/from"))
+def test_no_click_passes_the_guard_or_takes_the_headers_along(origin, other, forbidden, read_all):
+    refused = read_all(*ways_to(origin, forbidden.url))
+    assert forbidden.connections == 0 and {"/hop", "/file"} <= set(origin.paths)
+    assert [error.code for error in refused[:3]] == ["INVALID_URL"] * 3
+    assert all(
+        r.headers["X-Secret"] for r in origin.requests if r.path.startswith(("/from", "/hop"))
+    )
 
     other.fallback = lambda handler: handler.send(article())
-    read_all(*((url, asked) for url in ways_to(origin, other.url)))
-    assert {f"/{number}/" for number in range(len(WAYS_OUT))} <= set(other.paths)
+    read_all(*ways_to(origin, other.url))
+    assert {"/link", "/tab", "/form", "/named", "/ping", "/window", "/download"} <= set(other.paths)
     assert not any(r.headers["X-Secret"] or r.headers["Cookie"] for r in other.requests)
 
 
@@ -234,19 +231,24 @@ FEED = """<div id=list></div><p id=end>Loading more</p><script>let had = 0;
     const more = async () => {
         await fetch('/rows');
         list.insertAdjacentHTML('beforeend', span(had, 40).map(row).join(''));
-        while (list.children.length > MOST) list.firstChild.remove();
+        while (list.children.length > 90) list.firstChild.remove();
         if ((had += 40) >= N) end.remove();
     };
     new IntersectionObserver(([seen]) => seen.isIntersecting && more()).observe(end)</script>"""
 LISTS = {
-    "grows": FEED.replace("MOST", "999"),
-    "drops its oldest": FEED.replace("MOST", "70"),
+    "grows, and then drops its oldest": FEED,
     "is written anew": BOX
     + """<script>(box.onscroll = () => {
         const first = Math.floor(box.scrollTop / 30);
         list.innerHTML = `<table style="position: absolute; top: ${first * 30}px">`
             + span(first, 17).map(n => `<tr><td>${text(n)}<td>${n % 2 ? 'Yes' : 'No'}<td>Yes`).join('');
     })()</script>""",
+    "adds rows above when it rests": BOX
+    + """<script>let timer; const draw = spare => {
+        const first = Math.max(0, Math.floor(box.scrollTop / 30) - spare);
+        list.innerHTML = `<div style="height: ${first * 30}px"></div>` + span(first, 17 + spare).map(row).join('');
+    };
+    (box.onscroll = () => { draw(0); clearTimeout(timer); timer = setTimeout(draw, 500, 3) })()</script>""",
     "reuses its elements": BOX
     + """<script>list.innerHTML = span(0, 18).map(row).join(''); (box.onscroll = () => {
         for (const n of span(Math.floor(box.scrollTop / 30), 18)) {
@@ -261,9 +263,9 @@ def test_scrolling_keeps_every_row_once_and_in_order(origin, read_all):
     origin.add("/rows", "")
     urls = [page(origin, f"/{n}", ROWS + html) for n, html in enumerate(LISTS.values())]
     asked = [(url, {"scroll": True, "main": False}) for url in urls]
-    asked.append((urls[2], {"scroll": True, "main": False, "screenshot": True}))
+    asked[1][1]["screenshot"] = True  # for which it goes back to the top
     expected = [n - (n % 10 == 9) for n in range(150)]
-    for name, scrolled in zip([*LISTS, "with a screenshot"], read_all(*asked), strict=True):
+    for name, scrolled in zip(LISTS, read_all(*asked), strict=True):
         assert [int(n) for n in re.findall(r"Row (\d+)", scrolled.text)] == expected, name
         assert scrolled.text.count("Time") == 1 and "Loading" not in scrolled.text, name
         assert not scrolled.warnings, name

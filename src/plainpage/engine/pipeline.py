@@ -39,7 +39,9 @@ async def read(
     convert: Convert,
 ) -> Result | Unchanged:
     """Download a page and convert it. If it needs its scripts, render it and convert it again."""
-    with fetcher.memory.reservation(request.owner, request.is_background) as room:
+    # To be refused for load after its actions would make the caller repeat them.
+    waits = request.is_background or request.options.interacts
+    with fetcher.memory.reservation(request.owner, waits) as room:
         download = await fetcher.download(request, before_hop, previous, room)
         if previous and download.status_code == HTTPStatus.NOT_MODIFIED:
             return Unchanged(download.version._replace(digest=previous.digest))
@@ -74,8 +76,8 @@ async def read(
 
 
 async def _converted(download: Download, request: Request, convert: Convert) -> Result:
-    # A converter reads hostile input, and has no use for what the caller typed.
-    request = request.with_options(actions=()) if request.options.actions else request
+    if request.options.interacts:  # a converter reads hostile input, so it gets nothing typed
+        request = replace(request.with_options(actions=()), is_background=True)
     bare = replace(download, captures=()) if download.captures else download
     try:
         result = replace(await convert(Task(bare, request)), download=download)

@@ -18,7 +18,7 @@ _NAMED_KEYS = (
     r"Enter|Tab|Escape|Space|Backspace|Delete|Home|End|Page(Up|Down)|Arrow(Up|Down|Left|Right)"
 )
 # All callers share Chromium's clipboard, so no key may cut, copy or paste.
-_KEY = re.compile(rf"(?!.+\+([cvxCVX]|Delete)$)((Shift|Control|Alt|Meta)\+)*([!-~]|{_NAMED_KEYS})")
+_KEY = rf"(?!.+\+([cvxCVX]|Delete)$)((Shift|Control|Alt|Meta)\+)*([!-~]|{_NAMED_KEYS})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Action:
             return "needs a selector"
         if self.type == "wait" and not (self.selector or self.seconds):
             return "needs a selector or a time"
-        if self.type == "press" and not _KEY.fullmatch(self.key):
+        if self.type == "press" and not re.fullmatch(_KEY, self.key):
             return "needs a key such as Enter, Shift+Tab or ArrowDown, and none that uses the clipboard"
         return None if self.direction in ("up", "down") else "must go up or down"
 

@@ -23,7 +23,9 @@ async def with_links(result: Result, request: Request, cache: Cache, settings: S
     """An image that may not or cannot be kept stays in the result."""
     if not (request.server_url and request.may_store):
         return result
-    captures, expires = list(result.captures), time.time() + settings.screenshot_seconds
+    # A job's pages may be collected long after they were read.
+    seconds = settings.job_seconds if request.is_background else settings.screenshot_seconds
+    captures, expires = list(result.captures), time.time() + seconds
     for number, capture in enumerate(captures):
         if "html" not in capture:
             kind, _, data = capture["url"].removeprefix("data:image/").partition(";base64,")

@@ -78,6 +78,8 @@ class Browser:
                 has_time_to_close = False
                 error = unavailable("The browser failed, and is being started again")
                 self._keeper.discard(process, error)
+                if page and request.options.interacts:
+                    error.message += " The actions may have been taken."
                 raise error from None
             if isinstance(failure, TimeoutError):
                 message = f"Timed out: {target.host} did not render in {seconds:g} seconds."

@@ -27,7 +27,7 @@ from plainpage.web.browser.waiting import Watch
 _SHARE_FOR_SETTLING = 0.6
 # How long a step's requests may hold up the next step, and how long the page must then be quiet.
 _REACTING_SECONDS, _PAUSE_SECONDS = 5, 0.2
-_END_OF_PAGE_SECONDS = 1.5
+_STILL_STEPS = 9  # at the end of a page, which is about 1.5 seconds
 # Scrolling stops with this share of a limit on bytes left, so that the page can still be read.
 _SPARE_SHARE = 0.25
 _SCROLLING = (files(__package__) / "scrolling.js").read_text("utf-8")
@@ -172,7 +172,7 @@ class Tab:
             self._check()
         self._watch.pending.clear()
         self._has_acted |= step.interacts
-        self._has_popup = False
+        self._has_popup, self._is_patient = False, True
         if await interact(self._page, step, self._settings.render_max_wait):
             self._passwords.add(step.text or "")
         await self._watch.until_settled(_REACTING_SECONDS, _PAUSE_SECONDS)
@@ -190,16 +190,14 @@ class Tab:
     async def _scroll_through(self, goes_back: bool) -> None:
         await self._settle()
         self._scrolling = scrolling = await self._page.evaluate_handle(_SCROLLING)
-        moved_at = began = time.monotonic()
-        while time.monotonic() - moved_at < _END_OF_PAGE_SECONDS:
+        give_up_at, still = time.monotonic() + self._settings.render_max_scroll, 0
+        while still < _STILL_STEPS:
             self._watch.pending.clear()
             seen = await scrolling.evaluate("scrolling => scrolling.step()")
-            left = began + self._settings.render_max_scroll - time.monotonic()
+            still, left = 0 if seen["hasMoved"] else still + 1, give_up_at - time.monotonic()
             async for _ in self._watch.ticks(min(left, _REACTING_SECONDS)):
                 if not self._watch.pending:
                     break
-                moved_at += _PAUSE_SECONDS / 2  # what is on its way may be the next rows
-            moved_at = time.monotonic() if seen["hasMoved"] else moved_at
             room = min(1 - seen["size"] / self._settings.max_bytes, self._watch.proxy.share_left)
             if left <= 0 or room < _SPARE_SHARE:
                 limit = "time" if left <= 0 else "size"

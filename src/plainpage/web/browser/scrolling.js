@@ -16,7 +16,8 @@
     && (box == document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY));
   const pathOf = box => box ? `${pathOf(box.parentElement)} ${box.tagName}#${box.id}` : "";
   const kindOf = node => `${node.tagName}.${node.classList[0]}`;
-  const topOf = node => node.getBoundingClientRect().top;
+  const textOf = node => node.textContent.trim() || node.querySelector("img")?.src;
+  const isSame = (one, other) => one.node == other.node || Math.abs(one.top - other.top) < 2;
 
   // In the order in which they are shown, which a list that reuses its elements does not keep.
   function rowsOf(box, earlier) {
@@ -25,43 +26,48 @@
       const { top, left, height } = node.getBoundingClientRect();
       let row = known.get(node);
       if (!row || changed.has(node)) {
-        const text = node.textContent.trim() || node.querySelector("img")?.src;
-        row = { node, text, kind: kindOf(node), copy: height < innerHeight && node.cloneNode(true) };
+        const copy = height < innerHeight && node.cloneNode(true);
+        row = { node, copy, text: textOf(node), kind: kindOf(node) };
       }
       return { ...row, top, left, height, before: [], was: null };
     }).filter(row => row.text && row.height).sort((a, b) => a.top - b.top || a.left - b.left);
   }
 
-  // Rows that went from above one that stayed were scrolled away. Others were replaced, as a
-  // notice is by what it stood for. Each row holds the lost ones that belong before it.
-  function carryOver(old, rows) {
+  // Gives each row that stayed what it `was`, and leaves out those that have only come back.
+  function match(old, rows) {
     const byText = Map.groupBy(old, row => row.text);
-    const isSame = (a, b) => a.node == b.node || Math.abs(a.top - b.top) < 2;
     for (const row of rows) {
       const alike = byText.get(row.text) ?? [];
       [row.was] = alike.splice(Math.max(0, alike.findIndex(other => isSame(other, row))), 1);
     }
+    const holder = rows.findIndex(row => row.was?.before.length);
+    const recent = new Set(rows[holder]?.was.before.slice(-rows.length).map(textOf));
+    return rows.filter((row, n) => row.was || n > holder || !recent.has(row.text));
+  }
+
+  // Rows that went from above one that stayed were scrolled away. Others were replaced, as a
+  // notice is by what it stood for. Each row holds the lost ones that belong `before` it.
+  function carryOver(old, rows) {
     const stayed = rows.filter(row => row.was), next = new Map(stayed.map(row => [row.was, row]));
     const kinds = new Set(stayed.map(row => row.kind)), lowest = stayed.at(-1)?.was.top;
-    const replacing = new Set(rows.filter((row, n) => n && !rows[n - 1].was));
+    const afterNew = new Set(rows.filter((row, n) => n && !rows[n - 1].was));
     const isList = stayed.length > 1 || stayed.some(row => isSame(row.was, row));
-    let lost = [], gone = [];
+    let lostEarlier = [], lost = [];
     for (const was of old) {
       const row = next.get(was);
+      lostEarlier = lostEarlier.concat(was.before);
       lost = lost.concat(was.before);
-      gone = gone.concat(was.before);
       if (row) {
-        row.before = replacing.has(row) ? lost : gone;
-        lost = [], gone = [];
+        row.before = afterNew.has(row) ? lostEarlier : lost;
+        row.was = null, lostEarlier = [], lost = [];
       } else if (isList && kinds.has(was.kind) && was.top < lowest) {
-        const isIntact = !was.node.isConnected && was.node.textContent.trim() == was.text;
-        gone.push(isIntact || !was.copy ? was.node : was.copy);
+        const isIntact = !was.node.isConnected && textOf(was.node) == was.text;
+        lost.push(isIntact || !was.copy ? was.node : was.copy);
       }
     }
-    if (rows.length) (rows.findLast(row => row.was) ? rows.at(-1) : rows[0]).before.unshift(...lost);
-    const isNews = stayed.length < rows.length && stayed.length > 1;
-    for (const row of rows) row.was = null;
-    return isNews;
+    const heir = stayed.length ? rows.at(-1) : rows[0];
+    heir.before = lostEarlier.concat(heir.before);
+    return stayed.length < rows.length && rows.some(row => row.before.length);
   }
 
   // Whether any list has gained rows.
@@ -79,10 +85,9 @@
         orphans.delete(path);
         lists.set(box, list);
       }
-      const rows = rowsOf(box, list.rows);
+      const rows = match(list.rows, rowsOf(box, list.rows));
       if (!rows.length) continue;  // the next rows are on their way
-      const hasGained = carryOver(list.rows, rows);
-      isNews ||= hasGained && rows.some(row => row.before.length);
+      isNews = carryOver(list.rows, rows) || isNews;
       list.rows = rows;
     }
     for (const element of elements) changed.delete(element);
@@ -104,7 +109,7 @@
       }
       let size = document.documentElement.outerHTML.length;
       for (const row of [...lists.values()].flatMap(list => list.rows)) {
-        row.top = topOf(row.node);
+        row.top = row.node.getBoundingClientRect().top;
         size += row.before.length && row.before.length * row.node.outerHTML.length;
       }
       await new Promise(resolve => { onChange = resolve; setTimeout(resolve, REACTION_MS); });
