@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from plainpage import Settings
+from plainpage import Settings, fetch
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.web.browser import process as browser_process
