@@ -1,7 +1,9 @@
 // The curl line that asks for what is shown.
 
+import { element } from "./dom.js";
 import { needsKey } from "./server.js";
 
+const KEY_NOTE = "The line leaves out your key, so that it is safe to share. Set the key first, with ";
 const shown = new Map();
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
@@ -9,8 +11,10 @@ const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 export function showCommand(box, request) {
   shown.set(box, request);
   box.querySelector("pre").textContent = curl(request);
-  box.classList.toggle("needs-file", Boolean(request.file && !request.file.path));
-  box.classList.toggle("needs-key", needsKey());
+  box.querySelector(".hint").replaceChildren(
+    request.file && !request.file.path ? "Run it in the folder that holds the file. " : "",
+    ...(needsKey() ? [KEY_NOTE, element("code", {}, "export PLAINPAGE_KEY=your-key"), "."] : []),
+  );
 }
 
 function curl({ path, json, file }) {

@@ -15,6 +15,8 @@ export function fill(parent, children) {
   return parent;
 }
 
+export const showWarnings = (list, warnings) => fill(list, [...new Set(warnings)].map((text) => element("li", {}, text)));
+
 export function onSubmit(form, action) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();

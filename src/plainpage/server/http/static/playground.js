@@ -1,136 +1,18 @@
-// What each of the user's actions does. Only these ask for anything that costs a credit.
+// The start. Only page.js and ask.js ask for anything that costs a credit, and only on the user's action.
 
-import { $, count, onSubmit, size } from "./dom.js";
-import { keepResult, keptResult } from "./kept.js";
-import { markOpenPart, showOutline, showParts } from "./parts.js";
+import { restoreAnswer } from "./ask.js";
+import { $, onSubmit } from "./dom.js";
+import { hidePage, restorePage } from "./page.js";
 import { attempt, showProblem } from "./progress.js";
-import { Reading } from "./reading.js";
 import { checkKey, connect } from "./server.js";
-import { onFiles, opened, sample, showSource, source } from "./source.js";
-import { focusContent, showChunks, showReply } from "./viewer.js";
+import { openView, showView } from "./views.js";
 
-const WHOLE = { name: "", options: {} };
-const OUTLINE = { outline: true };
-let shown = null;
-let shownPart = WHOLE;
-let requested = null;
-
-const keepPage = () => keepResult("page", $("result").hidden ? null : { reading: { ...shown }, part: shownPart });
-const optionsOf = (part) => (part.name ? part.options : shown.whole);
-const chunkOptions = () => ({ ...shownPart.options, format: "chunks", chunk_size: $("chunk-size").valueAsNumber });
-
-function read(from, isFresh = false) {
-  // A reading that is under way, or on the screen already, is not paid for again.
-  const isUsable = (reading) => reading?.isOf(from) && !(isFresh && reading === shown);
-  const reading = (requested = [requested, shown].find(isUsable) ?? new Reading({ source: from, isFresh }));
-  const isRepeat = Boolean(reading.known(reading.whole));
-  const show = () => {
-    showReading(reading, WHOLE, isRepeat);
-    keepPage();
-  };
-  // Another page's content below an error would pass for this one's.
-  attempt("page", "Reading…", () => reading.get(reading.whole), show, () => shown?.isOf(from) || hidePage());
-}
-
-function readFile(file) {
-  showSource({ file });
-  read(source());
-}
-
-/** It asks for nothing, and shows all that has been paid for. */
-function showReading(reading, part, isRepeat) {
-  const reply = reading.known(reading.whole);
-  $("result").hidden = false;
-  showSummary(reading.source, reply, isRepeat);
-  if (reading !== shown) {
-    showParts(reply, reading.source.main, enterPart);
-    if (reading.known(OUTLINE)) showOutline(reading.known(OUTLINE), enterPart);
-  }
-  shown = reading;
-  markUnapplied();
-  showPart(part);
-}
-
-function hidePage() {
-  $("result").hidden = true;
-  markUnapplied();
-  keepPage();
-}
-
-// Ticking the box must not cost a credit, so it says that the result is still the old one.
-function markUnapplied() {
-  $("unapplied").hidden = $("result").hidden || shown.source.main === $("main").checked;
-}
-
-function showSummary(from, reply, isRepeat) {
-  const bytes = new Blob([reply.content]).size;
-  const saved = reply.words && Math.floor(100 * (1 - bytes / reply.source_bytes));
-  $("title").textContent = reply.title ?? from.file?.name ?? reply.final_url;
-  $("facts").textContent = [
-    `${size(reply.source_bytes)} → ${bytes ? `${size(bytes)} of Markdown` : "no content"}${saved > 0 ? `, ${saved}% saved` : ""}`,
-    count(reply.words, "word"),
-    isRepeat ? "shown again, with no new request" : `${reply.took_ms} ms${reply.cached ? ", from the cache" : ""}`,
-  ].join(" · ");
-  $("refresh").hidden = Boolean(from.file);
-}
-
-/** Asks for more of the page that is shown. */
-function askFor(place, activity, options, show) {
-  attempt(`page/${place}`, activity, () => shown.get(options), (reply) => {
-    show(reply);
-    keepPage();
-  });
-}
-
-function openPart(part, then) {
-  askFor("part", "Reading…", optionsOf(part), () => {
-    showPart(part);
-    $("viewer").scrollIntoView({ block: "nearest" });
-    then?.();
-  });
-}
-
-const enterPart = (part) => openPart(part, focusContent);
-
-function showPart(part) {
-  const reply = shown.known(optionsOf(part));
-  shownPart = part;
-  $("showing").hidden = !part.name;
-  $("part-name").textContent = `${part.name} · ${count(reply.chars, "character")}`;
-  markOpenPart(part.options.section);
-  showReply(shown, part.options, reply);
-  if (shown.known(chunkOptions())) showChunks(chunkOptions(), shown.known(chunkOptions()));
-}
-
-onFiles((files) => opened(files).then(readFile, showProblem));
-onSubmit($("form"), () => read(source()));
-onSubmit($("key-form"), () => attempt("key", "Checking the key…", checkKey, () => $("read").focus()));
-onSubmit($("focus-form"), () => {
-  const focus = $("focus").value.trim();
-  if (focus) openPart({ name: `Focus: ${focus}`, options: { focus } });
-});
-onSubmit($("chunk-form"), () => {
-  const options = chunkOptions();
-  askFor("part/chunks", "Splitting…", options, (reply) => showChunks(options, reply));
-});
-$("try-sample").addEventListener("click", () => attempt("sample", "Reading…", sample, readFile));
-$("refresh").addEventListener("click", () => {
-  showSource({ ...shown.source, main: $("main").checked });
-  read(source(), true);
-});
-$("main").addEventListener("change", markUnapplied);
-$("show-outline").addEventListener("click", () => {
-  askFor("outline", "Reading the outline…", OUTLINE, (reply) => {
-    showOutline(reply, enterPart);
-    $("outline").focus({ preventScroll: true });
-  });
-});
-$("show-whole").addEventListener("click", () => {
-  openPart(WHOLE);
-  document.querySelector("[role=tab][aria-selected=true]").focus();
+onSubmit($("key-form"), () => {
+  attempt("key", "Checking the key…", checkKey, () => openView().querySelector(".main").focus());
 });
 $("home").addEventListener("click", (event) => {
   event.preventDefault();
+  showView("page");
   hidePage();
 });
 
@@ -146,8 +28,5 @@ for (const type of ["click", "keydown"]) {
 }
 
 connect().catch(showProblem);
-const kept = keptResult("page");
-if (kept) {
-  showSource(kept.reading.source);
-  showReading(new Reading(kept.reading), kept.part, true);
-}
+restorePage();
+restoreAnswer();

@@ -1,9 +1,11 @@
 // What is going on, or what went wrong.
 
 import { $ } from "./dom.js";
+import { openView, viewOf } from "./views.js";
 
 const awaited = new Map();
 const isWithin = (inner, outer) => inner.startsWith(`${outer}/`);
+const alertOf = (place) => (viewOf(place.split("/")[0]) ?? openView()).querySelector("[role=alert]");
 
 /**
  * Gives the outcome of `load` to `show`, which fills a `place` such as "page" or "page/outline".
@@ -21,7 +23,7 @@ export async function attempt(place, activity, load, show, onFailure) {
   } catch (error) {
     if (awaited.get(place) !== own) return;
     onFailure?.();
-    showProblem(error);
+    showProblem(error, place);
   } finally {
     if (awaited.get(place) === own) awaited.delete(place);
     showProgress();
@@ -30,7 +32,7 @@ export async function attempt(place, activity, load, show, onFailure) {
 
 function abandon(place) {
   for (const other of awaited.keys()) if (other === place || isWithin(other, place)) awaited.delete(other);
-  $("problem").textContent = "";
+  alertOf(place).textContent = "";
 }
 
 function showProgress() {
@@ -38,7 +40,7 @@ function showProgress() {
   document.body.dataset.awaited = [...awaited.keys()].join(" ");
 }
 
-export function showProblem(error) {
-  $("problem").textContent = error.message;
-  $("problem").scrollIntoView({ block: "nearest" });
+export function showProblem(error, place = "") {
+  alertOf(place).textContent = error.message;
+  alertOf(place).scrollIntoView({ block: "nearest" });
 }

@@ -2,9 +2,10 @@
 
 import { showCommand } from "./command.js";
 import { WITH_DATA, setsOf, showData } from "./data.js";
-import { $, copy, count, element, fill, rove } from "./dom.js";
+import { $, copy, count, element, fill, rove, showWarnings } from "./dom.js";
 import { drawFrame, focusFrame } from "./frame.js";
 import { keep } from "./kept.js";
+import { viewOf } from "./views.js";
 
 const METADATA = [
   "title", "description", "author", "published", "site_name", "lang", "canonical", "image",
@@ -19,7 +20,7 @@ let canLoadImages = false;
 export function showReply(reading, options, reply) {
   view = { reading, options, reply, sets: setsOf(reply), chunkOptions: null, opened: new Set() };
   $("data-count").textContent = view.sets.length || "";
-  showWarnings(reply.warnings);
+  showWarnings($("warnings"), reply.warnings);
   // In pieces, so that the browser lays out only those that are in sight.
   const pieces = reply.content.match(/(?:[^\n]*\n){1,100}|[^\n]+/g) ?? [];
   fill($("markdown"), pieces.map((piece) => element("span", {}, piece)));
@@ -34,7 +35,7 @@ export function showReply(reading, options, reply) {
 
 export function showChunks(options, reply) {
   view.chunkOptions = options;
-  showWarnings([...view.reply.warnings, ...reply.warnings]);
+  showWarnings($("warnings"), [...view.reply.warnings, ...reply.warnings]);
   $("chunk-count").textContent = `${count(reply.chunks.length, "chunk")} of at most ${count(options.chunk_size, "character")}`;
   fill($("chunks"), reply.chunks.map(({ headings, text, url }, index) => {
     const name = element("strong", {}, `${index + 1}. ${headings.join(" › ")}`);
@@ -59,14 +60,10 @@ export function focusContent() {
   else openPanel().focus(options);
 }
 
-function showWarnings(warnings) {
-  fill($("warnings"), [...new Set(warnings)].map((warning) => element("li", {}, warning)));
-}
-
 function showPanel() {
   const panel = openPanel();
   // A hidden panel cannot be scrolled or drawn, so that waits until it is first shown.
-  if (!view.opened.has(panel)) {
+  if (!view.opened.has(panel) && panel.checkVisibility()) {
     view.opened.add(panel);
     panel.scrollTo(0, 0);
     if (panel === $("panel-page")) drawPage(false);
@@ -94,6 +91,7 @@ function selectTab(chosen) {
 }
 
 keep($("chunk-size"));
+viewOf("page").addEventListener("open", () => view && showPanel());
 rove(tabs[0].parentElement);
 for (const tab of tabs) {
   tab.addEventListener("focus", () => selectTab(tab));
