@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from tests.origin import PROSE, article, long_article
 from tests.playground.using import (
+    LEAST_CONTRAST,
+    PHONE,
     button,
     by_curl,
     cluttered,
@@ -20,23 +22,6 @@ from tests.playground.using import (
     upload,
 )
 from tests.server import wait_for
-
-PHONE = {"width": 360, "height": 740}
-LEAST_CONTRAST = """() => {
-    const parts = colour => colour.match(/[\\d.]+/g).map(Number);
-    const linear = v => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4;
-    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
-    const behind = node => {
-        const colour = parts(getComputedStyle(node).backgroundColor);
-        return colour[3] === 0 ? behind(node.parentElement) : colour;
-    };
-    const hasText = node => [...node.childNodes].some(c => c.nodeType == 3 && c.data.trim());
-    const texts = [...document.body.querySelectorAll("*")].filter(n => n.checkVisibility() && hasText(n));
-    return Math.min(...texts.map(node => {
-        const ratio = light(parts(getComputedStyle(node).color)) / light(behind(node));
-        return Math.max(ratio, 1 / ratio);
-    }));
-}"""
 
 
 def test_by_keyboard_on_a_phone(tab, server, origin):

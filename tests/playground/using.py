@@ -11,6 +11,22 @@ from playwright.sync_api import expect
 from tests.omitting import links
 from tests.origin import PROSE, article
 
+PHONE = {"width": 360, "height": 740}
+LEAST_CONTRAST = """() => {
+    const parts = colour => colour.match(/[\\d.]+/g).map(Number);
+    const linear = v => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4;
+    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+    const behind = node => {
+        const colour = parts(getComputedStyle(node).backgroundColor);
+        return colour[3] === 0 ? behind(node.parentElement) : colour;
+    };
+    const hasText = node => [...node.childNodes].some(c => c.nodeType == 3 && c.data.trim());
+    const texts = [...document.body.querySelectorAll("*")].filter(n => n.checkVisibility() && hasText(n));
+    return Math.min(...texts.map(node => {
+        const ratio = light(parts(getComputedStyle(node).color)) / light(behind(node));
+        return Math.max(ratio, 1 / ratio);
+    }));
+}"""
 COUNT_INK = """async png => {
     const image = await createImageBitmap(new Blob([Uint8Array.from(atob(png), c => c.charCodeAt(0))]));
     const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
@@ -75,7 +91,7 @@ def by_curl(page, folder=None, key=""):
 def posts(page):
     """A list that grows with each request that can cost a credit."""
     sent = []
-    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    page.on("request", lambda r: re.search("/convert/|/find", r.url) and sent.append(r))
     return sent
 
 

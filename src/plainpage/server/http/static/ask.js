@@ -53,7 +53,7 @@ function card({ title, headings, url, text }) {
   const link = element("a", { href: url, target: "_blank", rel: "noreferrer" }, name);
   const onclick = () => readUrl(url.split("#")[0]);
   const open = element("button", { className: "priced", onclick }, "Read the page");
-  const header = element("header", {}, element("h3", { dir: "auto" }, link), open, element("small", {}, url));
+  const header = element("header", {}, element("h3", { dir: "auto" }, link), element("small", {}, url), open);
   return element("li", {}, header, element("pre", { dir: "auto" }, text));
 }
 

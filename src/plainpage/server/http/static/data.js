@@ -50,7 +50,7 @@ export function showData(sets, title) {
     const onclick = () => saveCsv(`${title.slice(0, 60)} ${name}`, csv);
     const download = element("button", { onclick, ariaLabel: `Download CSV of ${name}` }, "Download CSV");
     const about = element("small", { dir: "auto" }, notes.filter(Boolean).join(" · "));
-    const header = element("header", {}, element("h3", {}, name), download, about);
+    const header = element("header", {}, element("h3", {}, name), about, download);
     return element("li", {}, header, ...grids.flatMap((grid) => drawGrid(grid, name)));
   }));
 }
