@@ -14,7 +14,7 @@ def saved(page, name):
     """The file's name and rows."""
     with page.expect_download() as download:
         button(page, f"Download CSV of {name}").click()
-    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
         return download.value.suggested_filename, list(csv.reader(file))
 
 
