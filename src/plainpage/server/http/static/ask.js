@@ -8,7 +8,7 @@ import { attempt } from "./progress.js";
 import { send, withQuery } from "./server.js";
 import { viewOf } from "./views.js";
 
-const FIELDS = { url: $("site"), question: $("question"), limit: $("page-limit") };
+const FIELDS = { url: $("site"), q: $("question"), limit: $("page-limit") };
 const underWay = new Map();
 let shown = null;
 
@@ -35,7 +35,7 @@ function ask() {
 function showAnswer(answer, isRepeat) {
   const { asked, reply } = (shown = answer);
   $("answer").hidden = false;
-  $("answer-title").textContent = asked.question;
+  $("answer-title").textContent = asked.q;
   $("answer-facts").textContent = [
     count(reply.passages.length, "passage"),
     `${count(reply.pages_searched, "page")} searched${reply.has_more ? ", and the site has more" : ", which is all of them"}`,
@@ -67,5 +67,5 @@ export function restoreAnswer() {
 Object.values(FIELDS).forEach(keep);
 onSubmit($("ask-form"), ask);
 viewOf("answer").addEventListener("open", () => FIELDS.url.value || enter(FIELDS.url, $("url").value));
-$("copy-answer").addEventListener("click", (event) => copy(event.target, shown.reply.content));
+$("copy-answer").addEventListener("click", (event) => copy(event.target, shown.reply.markdown));
 $("copy-answer-curl").addEventListener("click", (event) => copy(event.target, $("answer-curl").textContent));

@@ -16,6 +16,7 @@ export function enter(input, value) {
   input.dispatchEvent(new Event("input"));
 }
 
+const MOST_STORED = 5_000_000; // which leaves room for the fields
 const packed = (name, value) => (name === "bytes" ? value.toBase64() : value);
 const unpacked = (name, value) => (name === "bytes" ? Uint8Array.fromBase64(value) : value);
 
@@ -24,7 +25,9 @@ export function keepResult(name, result) {
   let tooLarge;
   try {
     sessionStorage.removeItem(name);
-    sessionStorage.setItem(name, JSON.stringify(result, packed));
+    const text = JSON.stringify(result, packed);
+    if (text.length > MOST_STORED) tooLarge = result;
+    else sessionStorage.setItem(name, text);
   } catch {
     tooLarge = result;
   }

@@ -88,6 +88,7 @@ function showSummary(from, reply, isRepeat) {
     isRepeat ? "shown again, with no new request" : `${reply.took_ms} ms${reply.cached ? ", from the cache" : ""}`,
   ].join(" · ");
   $("refresh").hidden = Boolean(from.file);
+  Object.assign($("next-page"), { hidden: Boolean(from.file) || !reply.next_url, title: reply.next_url });
 }
 
 /** Asks for more of the page that is shown. */
@@ -133,6 +134,7 @@ $("refresh").addEventListener("click", () => {
   showSource({ ...shown.source, main: $("main").checked });
   read(source(), true);
 });
+$("next-page").addEventListener("click", () => readUrl(shown.known(shown.whole).next_url));
 $("main").addEventListener("change", markUnapplied);
 $("show-outline").addEventListener("click", () => {
   askFor("outline", "Reading the outline…", OUTLINE, (reply) => {

@@ -9,7 +9,7 @@ import { viewOf } from "./views.js";
 
 const METADATA = [
   "title", "description", "author", "published", "site_name", "lang", "canonical", "image",
-  "final_url", "status_code", "content_type", "words", "reading_time_min",
+  "final_url", "next_url", "status_code", "content_type", "words", "reading_time_min",
 ];
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const openPanel = () => $("panels").querySelector(":scope > :not([hidden])");
@@ -24,7 +24,7 @@ export function showReply(reading, options, reply) {
   // In pieces, so that the browser lays out only those that are in sight.
   const pieces = reply.content.match(/(?:[^\n]*\n){1,100}|[^\n]+/g) ?? [];
   fill($("markdown"), pieces.map((piece) => element("span", {}, piece)));
-  fill($("metadata"), METADATA.filter((name) => reply[name] !== null).map((name) =>
+  fill($("metadata"), METADATA.filter((name) => (reply[name] ?? null) !== null).map((name) =>
     element("tr", {}, element("th", { scope: "row" }, name), element("td", {}, String(reply[name]))),
   ));
   $("chunks").replaceChildren();
