@@ -24,7 +24,7 @@ ANSWER = "Visitors pay a mooring fee of twelve crowns a night."
 
 def site(origin, name):
     """The URL of the first of three pages."""
-    fees = f"<p>{PROSE}</p><h2 id=fees>Mooring fees {BAIT.replace('<', '&lt;')}</h2><p>{ANSWER}</p>"
+    fees = f"<p>{PROSE * 4}</p><h2 id=fees>Mooring fees {BAIT.replace('<', '&lt;')}</h2><p>{ANSWER} {PROSE}</p>"
     origin.add(f"/{name}/moorings", article("Moorings", fees))
     origin.add(f"/{name}/birds", article("Birds", f"<p>Puffins nest on the cliff. {PROSE}</p>"))
     links = "<a href=birds>Birds</a> and <a href=moorings>Moorings</a>"
