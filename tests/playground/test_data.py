@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -78,7 +79,7 @@ def listing():
 )
 def test_a_product_posts_and_items_are_shown_and_saved(page, origin, name, html, value):
     read(page, url := origin.add(f"/{name}", html()))
-    rows = open_tab(page, "Data 1").get_by_role("group", name=name)
+    rows = open_tab(page, re.compile("^Data")).get_by_role("group", name=name)
     expect(rows.get_by_role("cell", name=value, exact=True)).to_be_visible()
     last = saved(page, name)[1][-1]
     assert last[0] == url and any(cell.startswith(value) for cell in last)

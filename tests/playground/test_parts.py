@@ -96,11 +96,11 @@ def test_a_long_outline_is_one_stop_and_an_entry_takes_the_focus_to_its_section(
 
 
 def test_the_next_page_is_read_only_when_asked_for(tab, account, origin):
-    second = origin.add("/log/2", article("Second"))
-    pager = f"<p>{PROSE}</p><nav class=pagination>1 <a rel=next href=2>Next page</a></nav>"
-    read(tab, origin.add("/log/1", article("First", pager)))
+    second = origin.add("/log?page=2", article("Second"))
+    pager = f"<p>{PROSE}</p><nav class=pagination>1 <a rel=next href=?page=2>Next page</a></nav>"
+    read(tab, origin.add("/log", article("First", pager)))
     shows(tab, "First")
-    assert "/log/2" not in origin.paths
+    assert "/log?page=2" not in origin.paths
     button(tab, "Next page").click()
     shows(tab, "Second")
     expect(tab.get_by_label("Paste a URL")).to_have_value(second)

@@ -55,8 +55,13 @@ export function showData(sets, title) {
   }));
 }
 
+/** A long text is cut after a few lines, and shows whole under the pointer. */
+function cell(text, scope) {
+  const content = element("div", { dir: "auto", title: text }, text);
+  return scope ? element("th", { scope }, content) : element("td", {}, content);
+}
+
 function drawGrid({ header, rows, isByRow }, name) {
-  const cell = (text, scope) => element(scope ? "th" : "td", { ...(scope && { scope }) }, element("div", { dir: "auto" }, text));
   const row = (texts, scopeAt) => fill(element("tr"), texts.map((text, at) => cell(text, scopeAt(at))));
   const table = element("table", {},
     header ? element("thead", {}, row(header, () => "col")) : "",
