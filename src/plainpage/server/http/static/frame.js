@@ -64,7 +64,7 @@ function wrapTable(table) {
   const widthOf = (row) => [...row.cells].reduce((width, cell) => width + cell.colSpan, 0);
   const columns = count([...table.rows].reduce((most, row) => Math.max(most, widthOf(row)), 0), "column");
   const box = element("div", { className: "scroller", role: "group", ariaLabel: `Table of ${columns}` });
-  const note = element("p", { className: "note" }, `${columns}. Scroll sideways for the rest →`);
+  const note = element("p", { className: "note" }, `${columns}. Scroll sideways →`);
   table.replaceWith(element("div", { className: "table" }, note, box));
   box.append(table);
 }
