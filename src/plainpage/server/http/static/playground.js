@@ -8,7 +8,10 @@ import { checkKey, connect } from "./server.js";
 import { openView, showView } from "./views.js";
 
 onSubmit($("key-form"), () => {
-  attempt("key", "Checking the key…", checkKey, () => openView().querySelector(".main").focus());
+  attempt("key", "Checking the key…", checkKey, () => {
+    for (const alert of document.querySelectorAll("[role=alert]")) alert.textContent = "";
+    openView().querySelector(".main").focus();
+  });
 });
 $("home").addEventListener("click", (event) => {
   event.preventDefault();

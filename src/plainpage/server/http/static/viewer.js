@@ -46,10 +46,10 @@ export function showChunks(options, reply) {
   showControls();
 }
 
-/** Of an uploaded file, the server knows only the place within it. */
+/** Of most uploaded files, the server knows only the place within them. */
 function citation(url) {
   const { file } = view.reading.source;
-  return file ? file.name + url.replace(/^#page=/, ", page ") : url;
+  return file && /^(#|$)/.test(url) ? file.name + url.replace(/^#page=/, ", page ") : url;
 }
 
 /** Call it after `showReply`. */
