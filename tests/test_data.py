@@ -148,6 +148,7 @@ def test_rows_as_dictionaries_csv_and_json_lines():
     assert list(row) == names == list(line := json.loads(page.to_jsonl("product")))
     assert (row["price"], line["price"], line["source"]) == (Decimal("2.35"), 2.35, f"{SITE}/")
     assert values[1:7] == ["Oats", "O-1", "2.35", "GBP", "true", "3.00"]
+    assert parsed(plainpage.to_csv([page, None, page], "product")) == [names, values, values]
     with fails("INVALID_PARAM", "tables, product, posts, items"):
         page.to_csv("markdown")
 

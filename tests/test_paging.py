@@ -37,7 +37,9 @@ def test_an_article_is_joined_with_no_part_repeated(origin, fetch):
     assert [page.markdown.count(part) for part in ("Rigging", "standfirst", "Next")] == [1, 1, 0]
     assert "Of anchors[^1-2]" in page.markdown and "[^1-2]: On anchors" in page.markdown
     assert (page.final_url, page.next_url, page.warnings) == (url, None, [])
-    assert page.find_quote("Of charts").match == "exact"
+    assert page.find_quote("Of charts").url.startswith(f"{url}?page=3#:~:text=")
+    (chunk,) = (chunk for chunk in page.chunks(300) if "Of charts" in chunk.text)
+    assert chunk.url.startswith(f"{url}?page=3")
     two = fetch(url, max_pages=2)
     assert "charts" not in two.text and codes(two) == ["NEXT_PAGE"]
     assert two.next_url == f"{url}?page=3" and two.markdown.endswith(f"({two.next_url})")

@@ -1,7 +1,7 @@
 """`Page`, the public face of a document."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -168,11 +168,29 @@ class Page(Metadata):
         """All the content, along its sections, in parts whose `length` is at most `size`."""
         from plainpage.reading.chunks import chunks_of
 
-        return chunks_of(self._document, size, length)
+        chunks = chunks_of(self._document, size, length)
+        for at, chunk in enumerate(chunks if self._series else ()):
+            line = max(chunk.text.splitlines(), key=len)
+            if home := next((page for page in self._series if line in page.markdown), None):
+                _, mark, anchor = (chunk.url or "").partition("#")
+                chunks[at] = replace(chunk, url=f"{home.final_url}{mark}{anchor}")
+        return chunks
 
     def find_quote(self, text: str) -> Quote:
         """Check a quote against the page, including the parts that were left out of its content."""
-        return self._finder.find(text)
+        quotes = [page._finder.find(text) for page in (*self._series, self)]
+        return min(quotes, key=lambda quote: ("exact", "near", "absent").index(quote.match))
+
+    @lazy
+    def _series(self) -> list[Self]:
+        """Each of the pages that were joined, so that a link can lead to the right one."""
+        whole = replace(self._document.whole, later=(), warnings=self.warnings)
+        return [
+            self._of(
+                replace(whole, original=o, final_url=o.url, blocks=o.content(main=o.options.main))
+            )
+            for o in (self._document.originals if self._document.later else ())
+        ]
 
     @lazy
     def _finder(self) -> "Finder":
@@ -201,6 +219,19 @@ class Page(Metadata):
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
+
+
+def to_csv(pages: Iterable[Page | None], kind: DataKind) -> str:
+    """The rows of many pages as one CSV, in which a table has a line for each cell.
+
+    pages: Those of a crawl or a batch, for example. None, as of a page that failed, is passed over.
+    kind: One of tables, product, posts and items.
+    """
+    from plainpage.model.rows import csv_header
+
+    save_as = f"{one_of('kind', kind, DATA_KINDS)}.csv"
+    rows = (page._write_rows(save_as, is_one_of_many=True) for page in pages if page)
+    return "".join([csv_header(save_as), *rows])
 
 
 def _inert(blocks: list[tree.Block]) -> Iterator[tree.Block]:

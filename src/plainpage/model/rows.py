@@ -42,7 +42,7 @@ def _as_plain(value: Any) -> Any:
 
 def rows_of(page: Document, kind: DataKind, source: str | None = None) -> Iterator[dict[str, Any]]:
     """`source` names the page, by default by its URL or its file."""
-    about = {"source": source or page.final_url or page.url or page.name}
+    about: dict[str, Any] = {"source": source or page.final_url or page.url or page.name}
     if kind != "tables":
         for record in filter(None, [page.product]) if kind == "product" else getattr(page, kind):
             yield about | {name: getattr(record, name) for name in _COLUMNS[kind][1:]}

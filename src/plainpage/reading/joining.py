@@ -38,7 +38,7 @@ def joined(pages: list[Document]) -> Document:
         own = page.blocks
         if (page is not pages[-1] or not page.next_url) and own and _is_link_onward(own[-1]):
             own = own[:-1]
-        if said and own and isinstance(own[0], tree.Heading) and own[0].level == 1:
+        if blocks and own and isinstance(own[0], tree.Heading) and own[0].level == 1:
             own = own[_repeats_title(own[0], blocks) :]
         units = list(_units(own))
         repeated = _repeated([unit.key for unit in units], said, places, page)
@@ -67,7 +67,7 @@ def _is_link_onward(block: tree.Block) -> bool:
 
 def _repeats_title(heading: tree.Heading, blocks: list[tree.Block]) -> bool:
     """It may have gained or changed a page number."""
-    old, new = ("".join(filter(str.isalpha, write_text(b))) for b in (blocks[:1], [heading]))
+    old, new = (re.sub(r"[\W\d]", "", write_text([block])) for block in (blocks[0], heading))
     return old in new or new in old
 
 

@@ -98,6 +98,6 @@ class Original:
 
     def content(self, *, main: bool) -> list[Block]:
         scan, choice = self._scanned()
-        if main:
+        if main and not self.options.select:
             return main_content(scan, choice, self.options).blocks
         return whole_content(scan, self.options).blocks

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -174,18 +174,17 @@ class Thread:
     def bylines(self, spans: list[range]) -> list[tuple[int | None, int | None]]:
         """Each post's lines with its author and its date: those of the field that suits most posts."""
         post_of = {at: number for number, span in enumerate(spans) for at in span}
-        ranks: list[dict[int, tuple[int, int]]] = [{}, {}]
-        for ranked, values in zip(ranks, (self.authors, self.dates), strict=True):
-            for field in self._lines.fields(at for at in values if at in post_of):
+
+        def best(lines: Iterable[int], rank: Callable[..., int]) -> list[int | None]:
+            ranks: dict[int, tuple[int, int]] = {}
+            for field in self._lines.fields(at for at in lines if at in post_of):
                 count = len({post_of[at] for at in field})
-                rank = self._date_rank if values is self.dates else self._author_rank
                 if trust := rank(field, count, len(spans)):
-                    ranked |= dict.fromkeys(field, (2 * trust - (field[0] in self.dates), count))
+                    ranks |= dict.fromkeys(field, (2 * trust - (field[0] in self.dates), count))
+            return [max(filter(ranks.get, s), key=ranks.__getitem__, default=None) for s in spans]
 
-        def best(ranked: dict[int, tuple[int, int]], span: range) -> int | None:
-            return max(filter(ranked.get, span), key=ranked.__getitem__, default=None)
-
-        return [(best(ranks[0], span), best(ranks[1], span)) for span in spans]
+        authors, dates = best(self.authors, self._author_rank), best(self.dates, self._date_rank)
+        return list(zip(authors, dates, strict=True))
 
     def _author_rank(self, field: list[int], count: int, posts: int) -> int:
         """A field that few posts have may be of mentions, and one that never varies is a label."""

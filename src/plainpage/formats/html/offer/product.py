@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from html import unescape
+from itertools import starmap
 
 from plainpage.formats.html.layout import text_of
 from plainpage.formats.html.metadata.jsonld import Thing
@@ -54,7 +55,7 @@ def read_product(scan: Scan, options: Options, source: str) -> Product | None:
         return next((v for key in keys for r, t in readers if (v := _clean(r.text(t, key)))), None)
 
     lines = [*_labelled(around)]
-    variants = next((found for r, t in readers if (found := _variants(r, t))), ())
+    variants = next(filter(None, starmap(_variants, readers)), ())
     shown_sku = next((found[1] for line in lines if (found := _SKU.search(line))), None)
     shown_brand = next((found[1] for line in lines if (found := _BRAND.match(line))), None)
     return Product(
