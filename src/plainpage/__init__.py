@@ -35,14 +35,14 @@ if TYPE_CHECKING:
     from plainpage.model.document import Chunk, Link, Omitted, Quote
     from plainpage.model.settings import Settings
     from plainpage.model.warnings import Notice
-    from plainpage.page import Page
+    from plainpage.page import Page, to_csv
 
 __version__ = VERSION
 __all__ = [
     "Answer", "Batch", "BatchResult", "Chunk", "Client", "Crawl", "CrawlResult", "Error",
     "Evidence", "Extraction", "Hit", "Item", "Link", "Notice", "Omitted", "Page", "Passage", "Post",
     "Product", "Quote", "Report", "Settings", "Table", "Variant", "convert", "convert_many",
-    "crawl", "extract", "fetch", "fetch_many", "find", "map", "mirror", "search", "undo",
+    "crawl", "extract", "fetch", "fetch_many", "find", "map", "mirror", "search", "to_csv", "undo",
 ]  # fmt: skip
 
 # Loaded on first use, so that converting a file does not pay for the HTTP client.
@@ -61,7 +61,7 @@ _NAMES = {
     "model.document": "Chunk Link Omitted Quote",
     "model.settings": "Settings",
     "model.warnings": "Notice",
-    "page": "Page",
+    "page": "Page to_csv",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
