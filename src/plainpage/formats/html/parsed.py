@@ -70,8 +70,11 @@ class Parsed:
     def anchors(self) -> Anchors:
         links, texts = self._links, [link.text for link in self._links]
         # Markup for a browser without scripts, and the style sheets in a menu, are no words.
-        for at in [at for at, text in enumerate(texts) if "<" in text or "{" in text]:
-            texts[at] = deepcopy(links[at]).remove("noscript, script, style").text
+        for at, text in (
+            enumerate(texts) if "<" in (words := "".join(texts)) or "{" in words else ()
+        ):
+            if "<" in text or "{" in text:
+                texts[at] = deepcopy(links[at]).remove("noscript, script, style").text
         return Anchors(self.head.base, [link.attr("href") or "" for link in links], texts)
 
 

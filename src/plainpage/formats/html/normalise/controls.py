@@ -117,9 +117,9 @@ def _show_value(field: Element) -> None:
         replace(field, Text(" "), text_element("span" if field.tag == "select" else "code", value))
 
 
-@each("input[type=radio] progress meter")
+@each("input progress meter")
 def _show_state(field: Element) -> None:
-    if field.matches("input[disabled]"):
+    if field.attr("type") == "radio" and field.attr("disabled") is not None:
         replace(field, Text("( ) " if field.attr("checked") is None else "(x) "))
     elif field.tag != "input" and not field.text.strip() and field.attr("value"):
         field.text = f"{field.attr('value')}/{field.attr('max') or 1}"

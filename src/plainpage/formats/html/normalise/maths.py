@@ -39,12 +39,14 @@ _STYLE_WRAPPER = pattern(r"\{\\(?:display|text)style\s(.*)\}", re.S)
 _COMMENT = pattern(r"(?<!\\)%.*\n")
 
 
-@each("script[type^='math/tex']", early=True)
+@each("script", early=True)
 def _read_script(script: Element) -> None:
     """MathJax 2 draws each formula before its source."""
+    if not (kind := script.attr("type") or "").startswith("math/tex"):
+        return
     while (drawn := first_element(script.previous_siblings)) and drawn.matches(_MATHJAX_2):
         drawn.extract()
-    replace(script, _formula(script.text, "display" in (script.attr("type") or "")))
+    replace(script, _formula(script.text, "display" in kind))
 
 
 @each("math", early=True)

@@ -69,14 +69,14 @@ class Rules:
         self._classes = {key[1:] for key in keys if key[0] == "."}
         self._class_parts = [key[1:] for key in keys if key[0] == "~"]
         self._style_parts = [key[1:-1] for key in keys if key[0] == "{"]
-        # The query takes time for each test in it, but little for those behind a tag.
+        # The query takes time for each test in it, but little for those behind a tag or an attribute.
         self._selectors: dict[str, list[str]] = defaultdict(list)
         tests: dict[str, list[str]] = defaultdict(list)
         for key in keys:
             if found := re.fullmatch(r"(\w*)(\[([\w-]+).*)", key):
                 self._selectors[found[3]].append(key)
-                tests[found[1]].append(found[2])
-        self._query = ",".join([f"{tag}:is({','.join(its)})" for tag, its in tests.items()])
+                tests[found[1] or f"[{found[3]}]"].append(found[2])
+        self._query = ",".join([f"{guard}:is({','.join(its)})" for guard, its in tests.items()])
 
     def find(self, root: Element) -> Found:
         classes = ClassIndex(root)
