@@ -9,7 +9,7 @@ import pytest
 
 import plainpage
 from plainpage import convert, fetch, formats
-from plainpage.model.options import DECLARED, OptionArguments
+from plainpage.model.options import DECLARED, NEED_A_URL, OptionArguments
 from tests.helpers import fails, rendered
 from tests.origin import PROSE, long_article
 
@@ -101,9 +101,7 @@ def test_a_notebook_takes_no_prices_for_a_formula():
 @pytest.mark.parametrize("name", ["fetch", "convert"])
 def test_help_shows_each_option_with_its_sentence(name):
     function = getattr(plainpage, name)
-    for option in DECLARED.keys() - (
-        {"render", "wait", "wait_for"} if name == "convert" else set()
-    ):
+    for option in DECLARED.keys() - set(NEED_A_URL if name == "convert" else ()):
         assert inspect.signature(function).parameters[option].default == DECLARED[option].default
         assert f"{option}: {DECLARED[option].help}" in function.__doc__
 
