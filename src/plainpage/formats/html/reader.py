@@ -31,10 +31,11 @@ def read_html(file: File, options: Options, extent: Extent) -> Document:
     url = file.final_url
     scan = scan_page(file.text, url, options, file.encoding, rendered=file.rendered)
     # These search the tree, which is several times as quick before choosing fills the CPU's cache.
-    fields, next_page = read_fields(scan), None if options.select else find_next_page(scan, url)
+    fields, next_page = read_fields(scan), find_next_page(scan, url)
     blocks, choice, lost_urls = read_content(scan, options) if extent else Content([], None, 0)
     if next_page and choice and options.link_urls:
         blocks.append(link_to(next_page))
+    onward = None if options.select else next_page
     has_placeholder = _has_placeholder(scan, options, choice)
     original = Original(file.text, url, options, file.encoding)
     original.hold(scan, choice)
@@ -47,7 +48,7 @@ def read_html(file: File, options: Options, extent: Extent) -> Document:
         media.HTML,
         **fields,
         jsonld=scan.jsonld,
-        warnings=[*_warnings(scan, has_placeholder, file.rendered, next_page, lost_urls)],
+        warnings=[*_warnings(scan, has_placeholder, file.rendered, onward, lost_urls)],
         is_shell=scan.missing.is_shell,
         has_placeholder=has_placeholder,
         blocks=blocks,
