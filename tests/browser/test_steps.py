@@ -290,11 +290,12 @@ def test_a_screenshot_is_of_the_window_or_the_page(origin, read_all):
     url, endless = (page(origin, f"/{n}", tall.format(n)) for n in (3000, 10**6))
     file = origin.add("/file", "a,b", content_type="text/csv")
     window, whole, cut, none = read_all(
-        (url, {"screenshot": True}),
+        (url, {"screenshot": True, "actions": ["scroll down"] * 2}),
         *((one, {"screenshot": "page"}) for one in (url, endless, file)),
     )
     small, large, top = (Image.open(BytesIO(one.screenshot)) for one in (window, whole, cut))
     assert (small.size, small.format, top.size) == ((1280, 720), "PNG", (1280, 16_000))
+    assert small.getpixel((600, 2050 - 2 * 720))[:3] == (255, 0, 0)
     assert large.height > 3000 and large.getpixel((600, 2050))[:3] == (255, 0, 0)
     assert PROSE in whole.text and not whole.warnings and "16,000 of" in cut.warnings[0]
     assert (none.screenshot, codes_of(none.warnings)) == (None, ["STEPS_SKIPPED"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-from plainpage.model.document import RowFormat
+from plainpage.model.document import DataKind, RowFormat
 from plainpage.model.headers import PrivateHeaders, private_headers
 from plainpage.model.options import Options
 from plainpage.model.rules import Domains
@@ -15,27 +15,12 @@ from plainpage.model.urls import Target
 from plainpage.model.version import VERSION
 from plainpage.model.warnings import Notice, codes_of, with_codes
 
-Extra = Literal[
-    "links",
-    "html",
-    "source",
-    "omitted",
-    "doubtful",
-    "trail",
-    "controls",
-    "passages",
-    "frozen",
-    "tables",
-    "product",
-    "posts",
-    "items",
-    "csv",
-    "images",
-]
-"""A field of `Result` that is filled only on request. `controls` is a part of the trail.
-
-Those from `tables` on are the keys of `Result.data`.
-"""
+_Data = Literal[DataKind, "csv", "images"]
+"""The keys of `Result.data`."""
+_Inner = Literal["doubtful", "trail", "controls", "passages", "frozen"]
+"""Those that only our own code asks for. `controls` is a part of the trail."""
+Extra = Literal["links", "html", "source", "omitted", _Inner, _Data]
+"""A field of `Result` that is filled only on request."""
 BeforeHop = Callable[[Target], Awaitable[None]]
 """Called for every hop of a download. It may wait, or refuse by raising."""
 

@@ -41,8 +41,8 @@ class Dialler:
             if self._route == DIRECT:
                 return await self._network.connect(addresses, target.port)
             # Few proxies reach IPv6, so IPv4 goes first.
-            address = min(addresses, key=lambda a: a.version) if addresses else target.host
-            return await self._network.tunnel(self._route, address, target.port)
+            first = min(addresses, key=lambda a: a.version) if addresses else target.host
+            return await self._network.tunnel(self._route, first, target.port)
         except (OSError, ProxyError) as failure:
             _raise_if_out_of_files(failure)
             # The failure's own text would reveal the resolved address, or the proxy's.

@@ -24,9 +24,12 @@ from plainpage.web.connector import TRANSPORT_FAILURES, open_session
 from plainpage.web.dialler import Dialler, UnreachableError, proxy_variable_hint
 from plainpage.web.guard import Guard
 from plainpage.web.network import Network
+from plainpage.web.refusals import NeedsBrowserError
 
 AGENT_NAME = "plainpage-fetcher"
 _WAITING_BYTES = 32 * 1024 * 1024
+_BLOCKED = Code.UPSTREAM_BLOCKED
+_SKIPPED = "It is not a web page, so no action or screenshot was taken."
 _WITHHELD = (
     "The site redirected to another origin, which was not sent your headers. "
     "To send them there, ask for the final URL."
@@ -117,24 +120,23 @@ class Fetcher:
         if request.domains is not None:
             request.domains.check(hop, came_from)
 
+    async def _admit(self, hop: Target, attempt: _Attempt, came_from: Target | None = None) -> None:
+        self._check(hop, attempt.request, came_from)
+        if attempt.room:
+            attempt.room.release()  # whoever holds memory waits for nothing but a converter
+        await attempt.before_hop(hop)
+
     async def _download(self, attempt: _Attempt) -> Download:
-        start, request, before_hop, _, room = attempt
+        start, request, _, _, room = attempt
         if request.options.render != "always":
             try:
-                download = await self._download_plainly(attempt)
-                refusals.check_route(download)
-                return download
+                return refusals.refuse_home_page(await self._download_plainly(attempt))
             except Error as error:
                 # The browser is the last route past a block. It is never one past the guard.
-                may_help = error.code == Code.UPSTREAM_BLOCKED or isinstance(
-                    error, refusals.NeedsBrowserError
-                )
+                may_help = isinstance(error, NeedsBrowserError) or error.code == _BLOCKED
                 if not may_help or request.options.render != "auto":
                     raise
-        self._check(start, request)
-        if room:
-            room.release()
-        await before_hop(start)
+        await self._admit(start, attempt)
         await self.check_robots(start, request)
 
         async def dial(target: Target) -> socket.socket:
@@ -148,36 +150,31 @@ class Fetcher:
             refusals.check_patterns(download, request.block_patterns)
             return download
         download = await self._download_plainly(attempt)
-        if request.options.is_one_off:
-            return download.warning(
-                "STEPS_SKIPPED", "It is not a web page, so no action or screenshot was taken."
-            )
-        return download
+        return (
+            download.warning("STEPS_SKIPPED", _SKIPPED) if request.options.is_one_off else download
+        )
 
     async def _download_plainly(self, attempt: _Attempt) -> Download:
         seconds = min(self._settings.timeout, attempt.request.timeout or self._settings.timeout)
         try:
             async with asyncio.timeout(seconds) as deadline:
-                return await self._try_routes(attempt, deadline)
+                for dialler in self._diallers[:-1]:
+                    try:
+                        return await self._follow(dialler, attempt, deadline)
+                    except Error as error:
+                        if error.code != _BLOCKED and not isinstance(error, UnreachableError):
+                            raise
+                return await self._follow(self._diallers[-1], attempt, deadline)
         except TimeoutError:
             host = attempt.start.host
             message = f"Timed out: {host} did not deliver the page in {seconds:g} seconds."
             hint = proxy_variable_hint(self._settings) or "PLAINPAGE_TIMEOUT raises the limit."
             raise Error(Code.UPSTREAM_ERROR, message, hint=hint) from None
 
-    async def _try_routes(self, attempt: _Attempt, deadline: asyncio.Timeout) -> Download:
-        for dialler in self._diallers[:-1]:
-            try:
-                return await self._follow(dialler, attempt, deadline)
-            except Error as error:
-                if error.code != Code.UPSTREAM_BLOCKED and not isinstance(error, UnreachableError):
-                    raise
-        return await self._follow(self._diallers[-1], attempt, deadline)
-
     async def _follow(
         self, dialler: Dialler, attempt: _Attempt, deadline: asyncio.Timeout
     ) -> Download:
-        start, request, before_hop, previous, room = attempt
+        start, request, _, previous, room = attempt
         most = self._settings.max_redirects
         if request.max_redirects is not None:
             most = min(most, request.max_redirects)
@@ -186,10 +183,7 @@ class Fetcher:
         hops = [start]
         for redirects in range(most + 1):
             hop = hops[-1]
-            self._check(hop, request, hops[-2] if redirects else None)
-            if room:
-                room.release()  # whoever holds memory waits for nothing but a converter
-            await chain.off_the_clock(before_hop(hop))
+            await chain.off_the_clock(self._admit(hop, attempt, hops[-2] if redirects else None))
             await self.check_robots(hop, request)
             private = request.headers.for_target(hop) if request.headers else {}
             reply = await chain.request(hop, private)

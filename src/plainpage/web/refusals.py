@@ -44,7 +44,7 @@ class NeedsBrowserError(Error):
     """A plain download cannot give the page, and the browser can."""
 
 
-def check_route(download: Download) -> None:
+def refuse_home_page(download: Download) -> Download:
     """A site is not sent the fragment. So for a route in it, an app answers with its home page."""
     route, body = route_of(download.url) or route_of(download.final_url), download.body
     is_app = route and media.is_shown_as_html(body, download.content_type) and _SCRIPT.search(body)
@@ -54,6 +54,7 @@ def check_route(download: Download) -> None:
             "To read what the site itself sends, leave the fragment out."
         )
         raise NeedsBrowserError(Code.NO_MATCH, message, hint=BROWSER_HINT)
+    return download
 
 
 def check_status(host: str, status: int, headers: Mapping[str, str]) -> None:

@@ -63,6 +63,11 @@ def most_seconds(options: Options, settings: Settings) -> float:
     return seconds + options.scroll * settings.render_max_scroll
 
 
+def _number(answer: object) -> int:
+    """A page can make our scripts answer anything."""
+    return answer if isinstance(answer, int) else 0
+
+
 class Tab:
     def __init__(self, page: Page, proxy: BrowserProxy, settings: Settings) -> None:
         self._page, self._settings = page, settings
@@ -116,7 +121,6 @@ class Tab:
     async def _take_steps(self, steps: dict[str, Action]) -> None:
         left, ahead = self._settings.render_action_timeout, list(steps.values())
         for name in steps:
-            self._check()
             if self._watch.is_file:
                 return
             began, is_action = time.monotonic(), name not in STEP_OPTIONS
@@ -154,9 +158,7 @@ class Tab:
         until, most = time.monotonic() + step.seconds, self._settings.render_max_wait
         self._is_patient = not step.selector
         self._settling = self._settling or _REACTING_SECONDS
-        if step.selector and not await self._watch.until_matched(
-            step.selector, max(most, step.seconds)
-        ):
+        if step.selector and not await self._watch.until_matched(step.selector, most):
             self._check()
             if is_needed:
                 raise Error(Code.NO_MATCH, f"Nothing matched its selector in {most:g} seconds.")
@@ -193,12 +195,12 @@ class Tab:
         give_up_at, still = time.monotonic() + self._settings.render_max_scroll, 0
         while still < _STILL_STEPS:
             self._watch.pending.clear()
-            seen = await scrolling.evaluate("scrolling => scrolling.step()")
-            still, left = 0 if seen["hasMoved"] else still + 1, give_up_at - time.monotonic()
+            size = _number(await scrolling.evaluate("scrolling => scrolling.step()"))
+            still, left = 0 if size else still + 1, give_up_at - time.monotonic()
             async for _ in self._watch.ticks(min(left, _REACTING_SECONDS)):
                 if not self._watch.pending:
                     break
-            room = min(1 - seen["size"] / self._settings.max_bytes, self._watch.proxy.share_left)
+            room = min(1 - size / self._settings.max_bytes, self._watch.proxy.share_left)
             if left <= 0 or room < _SPARE_SHARE:
                 limit = "time" if left <= 0 else "size"
                 self._warnings["SCROLL_STOPPED"] = (
@@ -219,7 +221,7 @@ class Tab:
         await self._settle()
         assert page.viewport_size
         width, window = page.viewport_size["width"], page.viewport_size["height"]
-        whole = max(window, await page.evaluate("document.scrollingElement?.scrollHeight ?? 0"))
+        whole = max(window, _number(await page.evaluate("document.scrollingElement?.scrollHeight")))
         height = min(whole, max(window, step.max_height))
         while True:
             image = await page.screenshot(
@@ -268,9 +270,7 @@ class Tab:
     @property
     def _room(self) -> int:
         """One limit holds for all that is captured of a page."""
-        taken = sum(
-            len(capture["url"]) + len(capture.get("html", "")) for capture in self._captures
-        )
+        taken = sum(len(value) for capture in self._captures for value in capture.values())
         return self._settings.max_bytes - taken
 
     async def _html(self) -> bytes:

@@ -97,7 +97,7 @@
   const everything = () => [document.documentElement, ...document.querySelectorAll("body, body *")];
   let whole = [];
   return {
-    // Whether there was further to go, and about how large the page has become.
+    // About how large the page has become, or 0 if there was no further to go.
     async step() {
       const elements = everything();
       let hasMoved = compare(elements);
@@ -114,7 +114,7 @@
       }
       await new Promise(resolve => { onChange = resolve; setTimeout(resolve, REACTION_MS); });
       await new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
-      return { hasMoved, size };
+      return hasMoved ? size : 0;
     },
 
     // For a screenshot it goes back up, and the page may then change its rows again.
