@@ -168,7 +168,7 @@ def test_a_render_is_cached_only_whole_and_only_for_its_own_wait(origin, renderi
             has_table, warning, is_cached = twice(late(origin, 0, path="/no"), wait_for="#no")
             assert has_table and "Nothing matched wait_for" in warning and not is_cached
             refused = account.fetch(origin.url, wait_for=":has(:has(a))")
-            assert refused.status_code == 400 and "browser knows" in refused.text
+            assert refused.status_code == 400 and "browser does not know" in refused.text
 
         def stays_empty():
             _, warning, is_cached = twice(origin.add("/empty", shell("")))
