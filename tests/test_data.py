@@ -109,6 +109,15 @@ def test_items():
     assert (len(page.items), page.posts, page.product) == (4, [], None)
 
 
+def test_a_list_of_threads_has_items_and_no_posts():
+    row = (
+        "<div class=topic><a href=/t/{0}>Where can I buy {1}?</a><p>I have looked everywhere.</p>"
+        "<p class=author><a href=/members/{0}>user{0}</a></p><p>May {0}, 2024 10:00</p></div>"
+    )
+    page = convert(article(body="".join(row.format(*pair) for pair in enumerate(TOPICS, 1))), SITE)
+    assert (page.items[0].url, len(page.items), page.posts) == (f"{SITE}/t/1", 9, [])
+
+
 def test_the_sections_of_an_article_are_neither_items_nor_posts():
     part = "<h2>On {0}</h2><p>{1}</p><p>It was said today, and {1}</p><p><a href=/{0}>More</a></p>"
     page = convert(article(body="".join(part.format(name, PROSE * 3) for name in TOPICS)))

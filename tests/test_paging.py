@@ -64,6 +64,12 @@ def test_a_table_that_goes_on_is_one(origin, fetch):
     assert [table.rows for table in page.tables] == [[[f"Berth {n}", "5"] for n in range(6)]]
 
 
+def test_each_page_is_narrowed_by_select(origin, fetch):
+    cards = [partial(listing, numbers) for numbers in ([0, 1, 2], [3, 4, 5])]
+    page = fetch(series(origin, cards), max_pages=2, select="h3")
+    assert page.text.split("\n") == [f"- Second-hand {name}" for name in TOPICS[:6]]
+
+
 def test_a_series_ends_where_it_repeats_itself(origin, fetch):
     url = series(origin, [STORY[0], *[STORY[1]] * 8])
     page = fetch(url, max_pages=9)

@@ -170,10 +170,11 @@ class Page(Metadata):
 
         chunks = chunks_of(self._document, size, length)
         for at, chunk in enumerate(chunks if self._series else ()):
-            line = max(chunk.text.splitlines(), key=len)
-            if home := next((page for page in self._series if line in page.markdown), None):
-                _, mark, anchor = (chunk.url or "").partition("#")
-                chunks[at] = replace(chunk, url=f"{home.final_url}{mark}{anchor}")
+            # A note's label may have changed in the joining.
+            pieces = re.split(r"\n|\[\^.*?\]", chunk.text)
+            home = max(self._series, key=lambda p: sum(len(s) for s in pieces if s in p.markdown))
+            _, mark, anchor = (chunk.url or "").partition("#")
+            chunks[at] = replace(chunk, url=f"{home.final_url}{mark}{anchor}")
         return chunks
 
     def find_quote(self, text: str) -> Quote:

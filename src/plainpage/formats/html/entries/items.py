@@ -1,14 +1,14 @@
 """The items of a listing. Their titles are lines of like markup that lead to unlike places."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 
 from plainpage.formats.html.entries import Lines
 from plainpage.formats.html.entries.posts import Thread
 from plainpage.formats.html.layout import Run
 from plainpage.formats.html.offer.money import mentions_money
-from plainpage.formats.html.offer.product import currency_of
+from plainpage.formats.html.offer.product import currency_of, declared_in
 from plainpage.formats.html.offer.shown import Surroundings, present
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import HEADINGS
@@ -22,10 +22,11 @@ _MAX_TEASER_CHARS = 600
 
 
 def read_items(lines: Lines, source: str) -> Iterator[Item]:
-    around, currency = Surroundings(lines.scan), cache(partial(currency_of, source=source))
+    around, declared = Surroundings(lines.scan), declared_in(source)
     for title, card in sorted(_cards(lines).items()):
         own, spans = lines.spans([title]), lines.spans(card)
-        prices = [p for at in card for p in around.prices_in(at) if p.sign and p.is_likely]
+        short = (at for at in card if len(lines.runs[at].text) < _MAX_TITLE_CHARS)
+        prices = [p for at in short for p in around.prices_in(at) if p.sign and p.is_likely]
         prices = [price for price in prices if not price.is_former]
         price = present([price for price in prices if price.is_named] or prices)
         link = max(own, key=lambda span: len(_words(span)) * bool(span.link), default=Span("")).link
@@ -37,7 +38,7 @@ def read_items(lines: Lines, source: str) -> Iterator[Item]:
             title=words,
             url=link or next((span.link for span in others if span.link), None),
             price=price.value if price else None,
-            currency=currency(price.sign) if price else None,
+            currency=currency_of(price.sign, declared) if price else None,
             image=next((span.source for span in others if span.source), None),
             text="\n".join(dict.fromkeys(text for text in texts if text and text != words)),
         )

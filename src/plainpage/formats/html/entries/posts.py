@@ -10,6 +10,7 @@ from itertools import islice
 from plainpage.formats.html.compose import Composer
 from plainpage.formats.html.entries import Lines
 from plainpage.formats.html.fields.dates import parse_date
+from plainpage.formats.html.parsed import site_of
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import HEADINGS, ancestors
@@ -50,7 +51,7 @@ _AFTER_NAME = pattern(
 _NAME = pattern(r"(?!(?:re|aw):|(?:ask|answer|edit|post|comment)ed$|[^:]+: ?\d).*[^\W\d]", re.I)
 _PERMALINK = pattern(r"#\s?\d+|(?:perma)?link|post #?\d+", re.I)
 _POST_NAME = pattern(r"(?!edit)\D*\d{3}|(?:post|comment|m(?:e|sg)|entry|p)\D*\d", re.I)
-_MAX_LINE_CHARS, _MAX_NAME_CHARS = 150, 40
+_MAX_LINE_CHARS, _MAX_NAME_CHARS, _TITLE_CHARS = 150, 40, 12
 
 
 def read_posts(lines: Lines) -> Iterator[Post]:
@@ -143,7 +144,7 @@ class Thread:
         lines = self._lines
         chosen = [post.span for post in lines.choice.posts]
         best = chosen if self._are_signed(chosen) else []
-        named = [at for at in self.authors if self._is_author(at)]
+        named = dict.fromkeys(filter(self._is_author, self.authors))
         is_byline = {
             *named,
             *(at for at in self.dates if 2 * len(self.dates[at]) > lines.sizes[at]),
@@ -157,7 +158,30 @@ class Thread:
                     opening = range(next(iter(lines.scan.headline_indices), 0), found[0].start)
                     is_post = sum(sizes[at] for at in opening) > _MAX_LINE_CHARS
                     best = [opening] * is_post + found
-        return best or chosen
+        return [] if (best := best or chosen) and self._is_index(best) else best
+
+    def _is_index(self, spans: list[range]) -> bool:
+        """A list of threads or articles has bylines too, but its entries have titles that lead away."""
+        lines, whole = self._lines, range(spans[0].start, spans[-1].stop)
+        starts = [span.start for span in spans]
+        for field in lines.fields(filter(self._may_be_title, whole)):
+            titles = {lines.runs[at].text for at in field}
+            spread = min(len(titles), len({bisect_left(starts, at + 1) for at in field}))
+            is_named = (
+                lines.runs[field[0]].tag in HEADINGS or "title" in lines.names(field[0]).lower()
+            )
+            is_much = 4 * sum(map(len, titles)) > sum(lines.sizes[at] for at in whole)
+            if spread >= max(3, 0.4 * len(spans)) and (is_named or is_much):
+                return True
+        return False
+
+    def _may_be_title(self, at: int) -> bool:
+        run, base = self._lines.runs[at], self._lines.scan.head.base
+        if not 2 * run.linked > len(run.text) > _TITLE_CHARS or run.text.endswith(":"):
+            return False
+        is_own = run.target and ("//" not in run.target or site_of(run.target) == site_of(base))
+        is_byline = "#" in run.target or at in self.dates or _PROFILE.search(run.target)
+        return bool(is_own and not is_byline and "user" not in self._lines.names(at))
 
     def _is_thread(self, spans: list[range], sizes: list[int]) -> bool:
         """Posts have authors and dates, and no headlines. An article's bylines are around one text."""
@@ -191,9 +215,14 @@ class Thread:
         lines, is_common = self._lines, 2 * count >= posts
         is_chosen = not self._signed.isdisjoint(field)
         is_named = says(lines.names(field[0]), Role.AUTHOR)
+        names, links = (
+            set(part) for part in zip(*map(self.authors.__getitem__, field), strict=True)
+        )
+        if 2 * len(names) <= len(links):
+            return 0  # it is a button, such as one to write to the author
         if _PROFILE.search(self.authors[field[0]][1] or ""):
             return 5 if is_common else 4 if is_chosen or is_named else 0
-        if len({self.authors[at][0] for at in field}) < min(2, count - 1):
+        if len(names) < min(2, count - 1):
             return 0
         is_text = len(field) > 2 * count or lines.markup(field[0]) in self._prose
         return 3 if is_named else 2 if is_common and not is_text else int(is_chosen)

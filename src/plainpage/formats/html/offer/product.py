@@ -20,9 +20,7 @@ from plainpage.model.data import Product, Variant
 from plainpage.model.options import Options
 from plainpage.model.words import tidy
 
-_DECLARED = pattern(
-    r"""[cC]urrency(?:_?[cC]ode)?\W{1,8}(?:(?:content|active)\W{1,8})?([A-Z]{3})\b"""
-)
+_DECLARED = pattern(r"""urrency(?:_?[cC]ode)?\W{1,8}(?:(?:content|active)\W{1,8})?([A-Z]{3})\b""")
 _SKU = pattern(
     r"\b(?:sku|asin|(?:item|product|article|stock) ?(?:#|id|no\.?|number|code)|art(?:ikel|\.)-?"
     r"(?:nr\.?|nummer)|r[eé]f(?:\.|[eé]rence|erencia)?|c[oó]di(?:go|ce)|артикул|код товара)"
@@ -35,13 +33,16 @@ _BRAND = pattern(
 _MAX_LABEL_CHARS = 60
 
 
-def currency_of(sign: str, source: str) -> str | None:
-    """A sign such as $ stands for many. The page's `source` may declare just one of those."""
-    codes = set(codes_of(sign))
-    if len(codes) != 1:
-        declared = set(_DECLARED.findall(source))
-        codes = codes & declared if sign else declared
-    return codes.pop() if len(codes) == 1 else None
+def declared_in(source: str) -> set[str]:
+    """The currencies that a page's markup and scripts name."""
+    return set(_DECLARED.findall(source))
+
+
+def currency_of(sign: str, declared: set[str]) -> str | None:
+    """A sign such as $ stands for many, of which the page may declare just one."""
+    codes = set(codes_of(sign)) if sign else declared
+    codes = codes if len(codes) == 1 else codes & declared
+    return min(codes) if len(codes) == 1 else None
 
 
 def read_product(scan: Scan, options: Options, source: str) -> Product | None:
@@ -61,7 +62,7 @@ def read_product(scan: Scan, options: Options, source: str) -> Product | None:
     return Product(
         name=text_of(scan.headline) or field("name") or scan.title,
         price=price.value,
-        currency=None if price.value is None else currency_of(price.sign, source),
+        currency=None if price.value is None else currency_of(price.sign, declared_in(source)),
         earlier_price=_earlier_price(offer, around, readers),
         in_stock=can_be_had(offer.stock.words),
         availability=offer.stock.words or None,
@@ -112,7 +113,7 @@ def _variants(reader: Reader, product: Thing) -> tuple[Variant, ...]:
         name, sku = (_clean(reader.text(item, k) or reader.text(offer, k)) for k in ("name", "sku"))
         in_stock = can_be_had(stated_stock([reader.text(offer, "availability")]))
         if (name or sku) and "lowPrice" not in form:
-            code = currency_of(currency, "")
+            code = currency_of(currency, set())
             variants.append(
                 Variant(name=name, sku=sku, price=price, currency=code, in_stock=in_stock)
             )
