@@ -7,6 +7,7 @@ from copy import deepcopy
 import turbohtml
 from turbohtml import Element, Text
 
+from plainpage.formats.html.classes import ClassIndex
 from plainpage.formats.html.layout import lay_out
 from plainpage.formats.html.menus import Menus, take_out_menus
 from plainpage.formats.html.metadata.head import Head
@@ -65,7 +66,7 @@ class Parsed:
         return content
 
     def lay_out_again(self) -> None:
-        self.classes, self.layout = survey(self.root).classes, lay_out(self.root, self._names)
+        self.classes, self.layout = ClassIndex(self.root), lay_out(self.root, self._names)
 
     def anchors(self) -> Anchors:
         links, texts = self._links, [link.text for link in self._links]

@@ -11,6 +11,7 @@ from plainpage.model.tree import LooseAnchor
 
 _TITLES = (*HEADINGS, "dt")
 _HOLDERS = ", ".join((*_TITLES, "pre"))
+_NAMED = "[id]:not(script, link, style, input, svg *), a[name]"
 _MAX_NAME_CHARS = 500
 _PIECES_AHEAD = 4
 _OPENING_CHARS = 30
@@ -27,14 +28,13 @@ def find_names(root: Element) -> dict[Element, list[str]]:
     counts for all of it.
     """
     names: dict[Element, list[str]] = {}
+    # Of two elements with one name, a browser goes to the first.
     seen = set()
-    for element in root.select("[id], a[name]"):
+    for element in root.select(_NAMED):
         for name in element.attr("id"), element.attr("name") if element.tag == "a" else None:
-            # Of two elements with one name, a browser goes to the first.
             if name and name not in seen and len(name) <= _MAX_NAME_CHARS:
                 seen.add(name)
-                holder = element.closest(_HOLDERS)
-                names.setdefault(element if holder is None else holder, []).append(name)
+                names.setdefault(element.closest(_HOLDERS) or element, []).append(name)
     return names
 
 

@@ -55,8 +55,9 @@ class SpanMaker:
         link: str | None = None
         held, held_marks, held_link = "", 0, link  # the span that is still open
         gap, gap_marks, seam, linked_by, seen = "", -1, None, None, 0
+        texts, styles = self._texts, self._styles
         for at in range(start, end):
-            text, (marks, anchor, element) = self._texts[at], self._styles[at]
+            text, (marks, anchor, element) = texts[at], styles[at]
             if element is None:
                 words, source = text.strip(), ""
                 if "  " in words or not words.isprintable():

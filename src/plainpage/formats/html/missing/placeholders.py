@@ -12,7 +12,7 @@ from plainpage.formats.html.parsed import Parsed
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import CHROME, EXTRAS, Role, plays, says
 from plainpage.formats.html.tables import cells_of, rows_of
-from plainpage.formats.html.tree import HEADINGS, ancestors, names, text_nodes
+from plainpage.formats.html.tree import HEADINGS, ancestors, names
 from plainpage.model.lazy import lazy
 from plainpage.model.tree import CODE
 from plainpage.model.words import collapse
@@ -37,6 +37,7 @@ _LOADING = (
     r"|読み込み中|読込中|ロード中|加[载載]中|正在加[载載]|載入中|로딩 ?중|불러오는 중"
 )
 _ONLY_LOADING = pattern(rf"\W*(?:(?:{_LOADING})(?: data| content| en cours| in corso)?\W*)+")
+_A_LOADING_LINE = pattern(rf"\n\W{{0,3}}(?:{_LOADING})")
 _SAYS_LOADING = pattern(rf"(?<![a-z])(?:{_LOADING})(?![a-z])")
 _ELLIPSES = ("...", "…")
 _BUSY_WORDS = ("spinner", "skeleton", "shimmer", "loading", "loader", "placeholder-glow")
@@ -117,10 +118,19 @@ class _Signs:
         yield from (
             Placeholder(None) for e in self._empty_tables() if is_selected or self._is_major(e)
         )
-        busy = self._busy_elements()
-        notices = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices()
-        # Much prose is not all chrome.
-        hints = busy if prose <= 6 * _MAX_PROSE_BESIDE_A_HINT else []
+        lines = [
+            run
+            for run in self._layout.runs
+            if len(run.text) <= _MAX_NOTICE_CHARS and not run.linked
+        ]
+        # So much prose is not all chrome, and then only a notice counts.
+        is_long = prose > 6 * _MAX_PROSE_BESIDE_A_HINT
+        may_count = not is_long or _A_LOADING_LINE.search(
+            "\n".join(["", *[run.text for run in lines]]).lower()
+        )
+        busy = self._busy_elements() if may_count else []
+        notices = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices(lines)
+        hints = [] if is_long else busy
         hints += self._empty_targets() if prose <= 2 * _MAX_PROSE_BESIDE_A_HINT else []
         for sign, is_hint in (dict.fromkeys(hints, True) | dict.fromkeys(notices, False)).items():
             if is_selected or self._is_major(sign):
@@ -155,18 +165,18 @@ class _Signs:
                 if (is_notice or not said) and not table.select_one("td img, td input, td a"):
                     yield table
 
-    def _notices(self) -> list[Element]:
+    def _notices(self, short: list[Run]) -> list[Element]:
         """Short lines that trail off and say "loading". In other languages, their markup tells."""
         layout, notices = self._layout, []
         lines = {
             layout.texts[run.start]: run.text
-            for run in layout.runs
-            if run.text.endswith(_ELLIPSES) and len(run.text) <= _MAX_NOTICE_CHARS
-            if not (run.linked or run.tag in HEADINGS[1:] or layout.styles[run.start][0] & CODE)
+            for run in short
+            if run.text.endswith(_ELLIPSES)
+            if not (run.tag in HEADINGS[1:] or layout.styles[run.start][0] & CODE)
             if run.kind == Kind.TEXT and not says(run.text.lower().rstrip(".…"), *_MINOR)
         }
-        for node in text_nodes(self._root) if lines else ():
-            if line := lines.get(node.data):
+        for node in self._root.descendants if lines else ():
+            if type(node) is Text and (line := lines.get(node.data)):
                 holders = list(ancestors(node, 2))
                 if _is_loading_notice(line) or any(self._is_live(e, line) for e in holders):
                     notices.append(holders[0])

@@ -64,7 +64,11 @@ class Rules:
 
     def __init__(self, modules: Iterable[ModuleType], also: Iterable[str]) -> None:
         self._rules = [r for module in modules for r in vars(module).values() if type(r) is Rule]
-        keys = sorted({*also, *[key for its_keys, _, _ in self._rules for key in its_keys]})
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, (its_keys, _, _) in enumerate(self._rules):
+            for key in its_keys:
+                self._places[key].append(place)
+        keys = sorted({*also, *self._places})
         self._tags = [key for key in keys if re.fullmatch(r"[\w-]+", key)]
         self._classes = {key[1:] for key in keys if key[0] == "."}
         self._class_parts = [key[1:] for key in keys if key[0] == "~"]
@@ -101,8 +105,15 @@ class Rules:
         return Found(root, classes, elements, styled)
 
     def apply(self, found: Found, *, early: bool) -> None:
-        elements, present = found.elements, found.elements.keys()
-        for keys, rewrite, is_early in self._rules:
-            if is_early is early and not present.isdisjoint(keys):
-                matched = [e for key in elements if key in keys for e in elements[key]]
-                rewrite(list(dict.fromkeys(matched)), found)
+        elements, known = found.elements, 0
+        due: dict[int, list[str]] = defaultdict(list)
+        for place, (_, rewrite, is_early) in enumerate(self._rules):
+            if known < len(elements):  # a rule may make a new kind of element
+                for key in list(elements)[known:]:
+                    for its_place in self._places.get(key, ()):
+                        due[its_place].append(key)
+                known = len(elements)
+            if is_early is early and place in due:
+                rewrite(
+                    list(dict.fromkeys([e for key in due[place] for e in elements[key]])), found
+                )

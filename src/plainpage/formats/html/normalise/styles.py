@@ -162,7 +162,7 @@ def _draw_symbols(element: Element) -> None:
     """Word writes μ as an "m" in the font Symbol, and a tick as a "ü" in Wingdings."""
     font = _SYMBOL_FONT.search(f"{_style(element)};font-family:{element.attr('face')}".lower())
     if font and re.fullmatch(r"\s*[!-~ûüýþ¨]{1,3}\s*", element.text):
-        from plainpage.formats.office.looks import symbols
+        from plainpage.formats.symbol_fonts import symbols
 
         for node in text_nodes(element):
             node.data = node.data.replace(
