@@ -8,7 +8,6 @@ from plainpage.formats.html.layout import SEAM, Run
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 from plainpage.model.lazy import lazy
-from plainpage.model.numerals import decimal_mark
 from plainpage.model.tree import STRIKE, SUPERSCRIPT
 from plainpage.model.words import tidy
 
@@ -126,6 +125,8 @@ class Money:
 
     @lazy
     def _mark(self) -> str:
+        from plainpage.model.numerals import decimal_mark
+
         lines = (run.text for run in self._scan.layout.runs if mentions_money(run.text[:200]))
         prices = [match[0] for line in lines for match in _AMOUNT.finditer(line[:200])]
         text, lang = "; ".join(prices), self._scan.head.lang
