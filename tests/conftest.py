@@ -27,6 +27,15 @@ def pytest_configure():
     os.environ["PLAINPAGE_SEARXNG_URL"] = "http://127.0.0.1:1"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `-n`, the tests that share a server or a browser go to the same process."""
+    for item in items:
+        store = getattr(item, "callspec", None) and item.callspec.params.get("new_store")
+        is_shared = store and "server" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group(store if is_shared else item.module.__name__))
+
+
 def require(found, what):
     if not found:
         (pytest.fail if os.environ.get("NO_SKIPS") else pytest.skip)(f"{what} is not installed")

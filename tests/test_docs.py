@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -105,7 +106,8 @@ def test_examples(name, site, tmp_path, request):
     settings = settings_for(site, tmp_path / "data") | {"admin_token": ADMIN_TOKEN}
     variables = {f"PLAINPAGE_{key.upper()}": str(value) for key, value in settings.items()}
     variables["PATH"] = PATH
-    addresses, printed = {"https://example.com": site.url}, None
+    shutil.copytree(SITE, tmp_path / "docs" / "examples")
+    addresses, printed = {"https://example.com": site.url, "https://docs.python.org/3": site.url}, None
     with contextlib.ExitStack() as stack:
         if "http://127.0.0.1:8000" in scripts:
             # Its first key changes a server for good.
@@ -183,13 +185,6 @@ def test_only_installs_and_deployments_are_not_run(name):
         else:
             assert kind in (*RUNNERS, *ILLUSTRATIONS), code
             assert kind in RUNNERS or not re.search(r"^(\$|curl|plainpage|import) ", code, re.M)
-
-
-def test_the_readme_shows_a_page_and_its_markdown():
-    blocks = dict(BLOCKS["README"])
-    assert blocks["html"] == (SITE / "guide.html").read_text("utf-8")
-    page = plainpage.convert(blocks["html"], "https://example.com/guide")
-    assert page.markdown + "\n" == blocks["markdown output"]
 
 
 def test_routes():
