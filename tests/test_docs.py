@@ -107,7 +107,8 @@ def test_examples(name, site, tmp_path, request):
     variables = {f"PLAINPAGE_{key.upper()}": str(value) for key, value in settings.items()}
     variables["PATH"] = PATH
     shutil.copytree(SITE, tmp_path / "docs" / "examples")
-    addresses, printed = {"https://example.com": site.url, "https://docs.python.org/3": site.url}, None
+    addresses = {"https://example.com": site.url, "https://docs.python.org/3": site.url}
+    printed = None
     with contextlib.ExitStack() as stack:
         if "http://127.0.0.1:8000" in scripts:
             # Its first key changes a server for good.
