@@ -4,10 +4,10 @@ What anydoc's model has no place for is written into the text as marks, which `c
 Unicode sets their code points aside for such private use inside a program.
 """
 
-import json
 import re
 from functools import lru_cache
-from importlib.resources import files
+
+from plainpage.formats.symbol_fonts import symbols
 
 RAISED, LOWERED, STRUCK = "\ufdd0", "\ufdd1", "\ufdd2"
 LEVEL = "\ufdd3"
@@ -25,7 +25,6 @@ draws the codes from U+F020, where symbol fonts repeat their signs.
 """
 WHITE, UNKNOWN = "FFFFFF", "?"
 HIDDEN = {"hidden": "on"}
-_FONTS = json.loads(files(__package__).joinpath("symbol_fonts.json").read_bytes())["fonts"]
 _COLOURS = re.compile("[0-9A-F]{6} [0-9A-F]{6}", re.I)
 _FAINTEST = 8  # of the 255 steps of a colour
 
@@ -52,14 +51,3 @@ def styled(text: str, look: Look) -> str:
 def blends_in(colour: str, fill: str) -> bool:
     steps = bytes.fromhex(colour + fill) if _COLOURS.fullmatch(f"{colour} {fill}") else b""
     return bool(steps) and all(abs(steps[at] - steps[at + 3]) < _FAINTEST for at in range(3))
-
-
-@lru_cache(256)
-def symbols(font: str, first: int = 0) -> dict[int, str]:
-    """What a font such as Symbol or Wingdings draws in the place of each character."""
-    table: dict[int, str] = {}
-    signs = _FONTS.get(re.sub(r"\W|mt$", "", font.lower()), "")
-    for code, sign in enumerate(signs, 0x20):
-        typed = ord(bytes([code]).decode("cp1252", "replace"))
-        table |= {place: sign for place in (code, typed, 0xF000 + code) if place >= first}
-    return table

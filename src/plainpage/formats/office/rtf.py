@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from plainpage.formats.office import looks
 from plainpage.formats.office.blocks import plain_text, translated
 from plainpage.formats.office.context import COMMENTS, OBJECTS, Context
-from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, symbols
+from plainpage.formats.office.looks import UNKNOWN, WHITE, Look
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, truncated
+from plainpage.formats.symbol_fonts import symbols
 from plainpage.model.tree import Block
 
 _TOKEN = re.compile(

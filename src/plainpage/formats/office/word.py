@@ -6,8 +6,9 @@ from lxml import etree
 
 from plainpage.formats.office.context import Context
 from plainpage.formats.office.elements import Element, attribute, beside, name_of
-from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain, symbols
+from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain
 from plainpage.formats.office.package import Package, targets
+from plainpage.formats.symbol_fonts import symbols
 
 _OFF = ("0", "false", "off")
 _ONLY_OURS = ["{*}rFonts", "{*}color", "{*}shd", "{*}highlight", "{*}outline", "{*}textOutline"]
