@@ -126,7 +126,7 @@ class Settings(BaseSettings):
     cache_max_bytes: int = Field(512 * 1024 * 1024, gt=0)
     """The size of the cache. Half is for pages, the oldest of which go first, and half for cursors."""
     screenshot_seconds: _Seconds = 3600
-    """How long the link to a screenshot works."""
+    """How long the link to a screenshot works. In a crawl or a job it is `job_seconds`."""
     screenshot_max_bytes: int = Field(64 * 1024 * 1024, gt=0)
     """How much of the cursors' half of the cache one key's screenshots may take up."""
     converters: int = Field(2, gt=0)
