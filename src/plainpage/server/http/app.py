@@ -51,10 +51,8 @@ def create_app(settings: Settings, *, may_be_keyless: bool) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    if settings.admin_token:
-        app.include_router(admin.router)
-    for dialect in DIALECTS:
-        app.include_router(dialect.router)
+    for router in [admin.router] * bool(settings.admin_token) + [d.router for d in DIALECTS]:
+        app.router.routes += router.routes  # `include_router` would match each request twice
     app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
     app.add_middleware(Gate)
     app.add_exception_handler(RequestValidationError, _translate)
