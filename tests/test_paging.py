@@ -14,7 +14,8 @@ from tests.pages import TOPICS, listing, series, thread
 def story(number, pager):
     body = (
         f"<p><b>The standfirst. {PROSE}</b></p>"
-        f"<p>Of {TOPICS[number]}<sup><a href=#fn1 id=fnref1>1</a></sup>. {PROSE}</p>"
+        f"<p>Of {TOPICS[number]}<sup><a href=#fn1 id=fnref1>1</a></sup>."
+        f" {PROSE} So much for {TOPICS[number]}.</p>"
         f"<div class=footnotes><ol><li id=fn1>On {TOPICS[number]}. <a href=#fnref1>↩</a></ol></div>"
     )
     return article(f"Rigging, page {number + 1}", body + pager)

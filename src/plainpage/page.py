@@ -169,13 +169,11 @@ class Page(Metadata):
         from plainpage.reading.chunks import chunks_of
 
         chunks = chunks_of(self._document, size, length)
-        for at, chunk in enumerate(chunks if self._series else ()):
-            # A note's label may have changed in the joining.
-            pieces = re.split(r"\n|\[\^.*?\]", chunk.text)
-            home = max(self._series, key=lambda p: sum(len(s) for s in pieces if s in p.markdown))
-            _, mark, anchor = (chunk.url or "").partition("#")
-            chunks[at] = replace(chunk, url=f"{home.final_url}{mark}{anchor}")
-        return chunks
+        if not self._series:
+            return chunks
+        from plainpage.reading.joining import rehomed
+
+        return list(rehomed(chunks, [page._document for page in self._series]))
 
     def find_quote(self, text: str) -> Quote:
         """Check a quote against the page, including the parts that were left out of its content."""

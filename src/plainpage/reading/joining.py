@@ -9,7 +9,7 @@ from typing import NamedTuple
 from plainpage.model import tree
 from plainpage.model.building import walk
 from plainpage.model.data import spans_in
-from plainpage.model.document import Anchors, Document
+from plainpage.model.document import Anchors, Chunk, Document
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.model.writers.text import write_text
 
@@ -58,6 +58,18 @@ def joined(pages: list[Document]) -> Document:
         anchors=Anchors(None, [link.url for link in links], [link.text for link in links]),
         later=tuple(page.original for page in later if page.original),
     )
+
+
+def rehomed(chunks: list[Chunk], pages: list[Document]) -> Iterator[Chunk]:
+    """Each with the URL of the page that has its longest line, or else of the chunk before it."""
+    # A note's label may have changed in the joining.
+    split = re.compile(r"\n|\[\^.*?\]").split
+    homes = {line: page.final_url for page in reversed(pages) for line in split(page.markdown)}
+    url = pages[0].final_url
+    for chunk in chunks:
+        line = max(filter(homes.get, split(chunk.text)), key=len, default="")
+        url, (_, mark, anchor) = homes[line] if line else url, (chunk.url or "").partition("#")
+        yield replace(chunk, url=f"{url}{mark}{anchor}")
 
 
 def _is_link_onward(block: tree.Block) -> bool:
