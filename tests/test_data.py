@@ -5,9 +5,11 @@ import io
 import json
 import pickle
 import random
+from collections import defaultdict
 from decimal import Decimal
 from html import escape
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
@@ -188,3 +190,14 @@ def test_a_crawl_gives_rows(origin, settings, tmp_path):
     report = plainpage.mirror(home, tmp_path / "out", refresh=True, settings=settings)
     assert [page["file"] for page in report.changed] == ["oats.product.csv"]
     assert "Out of stock" in (tmp_path / "out" / "oats.product.csv").read_text()
+
+
+def test_quality_floor(corpora):
+    from benchmarks import data
+
+    scores = defaultdict(list)
+    for measure in (data.products, data.threads, data.next_pages):
+        for name, value, _ in measure(corpora, "other"):
+            scores[name].append(value)
+    floors = {"price right": 0.75, "found with a date": 0.85, "next page right": 0.8}
+    assert [name for name, floor in floors.items() if mean(scores[name]) < floor] == []

@@ -24,6 +24,7 @@ def read(path, pager, **options):
         ("/mill?utm_source=a", "/mill?page=2", "<a href={}>›</a>"),
         ("/mill", "/mill?page=1", "<a href={}>2</a><a href=?page=2>3</a>"),
         ("/mill?page=4", "/mill?page=5", "<a href=?page=2>2</a><a href={}>5</a>"),
+        ("/mill", "/mill?page=2", "<a href={}><svg></svg></a>"),
         ("/mill", "/list?c=7&o=24", "<a href={0}>2</a><a href={0}>▶</a>"),
         ("/mill?c=1", "/mill?c=1&size=9&start=9", "<a href={}>2</a>"),
         ("/", "/search?updated-max=2015", "<a href={}>Older posts</a>"),

@@ -102,8 +102,10 @@ def _labels(scan: Scan) -> dict[str, set[str]]:
                 said = labels.setdefault(href, set())
                 said.add((label["number"] or "next").lstrip("0"))
                 said.update(["page"] if _SAYS_PAGE.search(text) else [])
-            elif text and ("page=" in href or "/page/" in href):  # a word that we do not know
-                labels.setdefault(href, set())
+            elif "page=" in href or "/page" in href:
+                labels.setdefault(href, set())  # an icon, or a word that we do not know
+    for frame in scan.head.tags["iframe"]:
+        labels.pop(frame.attr("src") or "", None)
     for link in scan.head.tags["link"]:
         if (link.attr("rel") or "").lower() == "next":
             labels.setdefault(link.attr("href") or "", set()).update(("next", "rel"))
