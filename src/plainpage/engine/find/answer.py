@@ -11,6 +11,7 @@ from plainpage.engine.crawl.plan import checked_question
 from plainpage.model.options import MAX_CHARS, MIN_CHARS, Options, invalid, whole_number
 from plainpage.model.request import Request
 from plainpage.model.tree import Heading, Span
+from plainpage.model.urls import without_anchor
 from plainpage.model.warnings import Notice
 from plainpage.model.writers.markdown import write_markdown
 
@@ -20,7 +21,7 @@ MAX_PAGES = 500
 CONTENT = Options(link_urls=False, images=False)
 """A passage has its own address, and more addresses would only take the room of its words."""
 _MAX_SECONDS = 86_400
-_MAX_NAME_CHARS = 150
+_MAX_NAME_CHARS = 80
 _MAX_MISFITS = 5
 
 
@@ -72,8 +73,8 @@ class Passage:
     @property
     def markdown(self) -> str:
         """The text, below a heading that names its source and links to it."""
-        name = " > ".join(dict.fromkeys([self.title, *self.headings]))
-        name = name if len(name) <= _MAX_NAME_CHARS else f"{name[:70]} … {name[-70:]}"
+        names = dict.fromkeys([self.title, *self.headings[-1:]])
+        name = " > ".join(part[:_MAX_NAME_CHARS] for part in names)
         return f"{write_markdown([Heading(2, [Span(name, link=self.url)])])}\n\n{self.text}"
 
 
@@ -102,16 +103,16 @@ class Answer:
         return "\n\n".join([*parts, f"[{outcome} {searched}. {more}]"])
 
 
-def filled(answer: Answer, ranking: Iterable[tuple[int, Passage]], ask: Ask) -> Answer:
-    """With the best chunks that fit. They come with their numbers, so that neighbours can join."""
-    chosen: dict[int, Passage] = {}
+def filled(answer: Answer, ranking: Iterable[tuple[range, Passage]], ask: Ask) -> Answer:
+    """With the best paragraphs that fit. They come with their places, so that neighbours can join."""
+    chosen: dict[range, Passage] = {}
     misfits = 0
-    for number, chunk in ranking:
+    for place, chunk in ranking:
         if any(chunk.text == other.text for other in chosen.values()):
             continue
-        longer = replace(answer, passages=_joined(chosen | {number: chunk}))
+        longer = replace(answer, passages=_joined(chosen | {place: chunk}))
         if (excess := len(longer.markdown) - ask.max) <= 0:
-            answer, chosen[number] = longer, chunk
+            answer, chosen[place] = longer, chunk
         elif not chosen:
             from plainpage.engine.conversion import page_of
             from plainpage.formats.file import File
@@ -124,16 +125,16 @@ def filled(answer: Answer, ranking: Iterable[tuple[int, Passage]], ask: Ask) -> 
     return answer
 
 
-def _joined(chunks: dict[int, Passage]) -> list[Passage]:
-    """Those of one section become one passage, which has the place of its best."""
-    sections: dict[tuple[str, ...], list[int]] = {}
-    for number, chunk in chunks.items():
-        sections.setdefault((chunk.url, *chunk.headings), []).append(number)
+def _joined(chunks: dict[range, Passage]) -> list[Passage]:
+    """Those of one section become one passage, which is ranked and cited as its best."""
+    sections: dict[tuple[str, ...], list[range]] = {}
+    for place, chunk in chunks.items():
+        page = chunk.url if "#page=" in chunk.url else without_anchor(chunk.url)
+        sections.setdefault((page, *chunk.headings), []).append(place)
     passages = []
-    for numbers in sections.values():
-        parts = [
-            f"[…]\n\n{chunks[n].text}" if at and n - 1 not in numbers else chunks[n].text
-            for at, n in enumerate(sorted(numbers))
-        ]
-        passages.append(replace(chunks[numbers[0]], text="\n\n".join(parts)))
+    for places in sections.values():
+        first, *later = sorted(places, key=lambda place: place.start)
+        ends = {place.stop for place in places}
+        parts = ["[…]\n\n" * (place.start not in ends) + chunks[place].text for place in later]
+        passages.append(replace(chunks[places[0]], text="\n\n".join([chunks[first].text, *parts])))
     return passages

@@ -112,7 +112,7 @@ async def _find(file: Path, root: Path, ask: Ask, settings: Settings) -> Answer:
         searched = database.execute("SELECT count(*) FROM pages WHERE last >= first").get
         ranking = index.rank(ask.question, ask.max // 100)
     return filled(
-        Answer([], searched, 0, is_late, warnings + ranking.warnings), ranking.chunks, ask
+        Answer([], searched, 0, is_late, warnings + ranking.warnings), ranking.paragraphs, ask
     )
 
 

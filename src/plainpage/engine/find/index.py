@@ -1,23 +1,17 @@
 """The chunks of many pages in SQLite. FTS5 picks candidates, and they are ranked as for `focus`."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
 
 import apsw
 
 from plainpage.engine.find.answer import Passage
-from plainpage.model.urls import without_anchor
-from plainpage.model.warnings import Notice
-from plainpage.reading.chunks import PASSAGE_CHARS
-from plainpage.reading.focus import context
-from plainpage.reading.focus.names import definitions, is_absent, names_in
-from plainpage.reading.focus.ranking import ranked, rarity_of
-from plainpage.reading.focus.terms import Hits, Question, Stems, languages_of, words_of
+from plainpage.engine.find.ranking import Ranking, rank
+from plainpage.reading.focus.ranking import rarity_of
+from plainpage.reading.focus.terms import Question, Stems, languages_of, words_of
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pages (
@@ -35,18 +29,7 @@ _CANDIDATES = 60
 # Scoring takes time for each chunk that matches, so common words only help to order the others.
 _MAX_MATCHES = 4000
 _MAX_TERMS = 32
-_WITH_NEIGHBOURS = 3
-_MIN_COVER = 0.4
-_MARKUP = re.compile(r"[\\`*]|^[-|#> ]+", re.M)
-_ABSENT = "The pages that were searched do not mention {}. Any passages here are only the nearest."
-
-
-class Ranking(NamedTuple):
-    chunks: list[tuple[int, Passage]]
-    """The best first, each with its number. Those of a page are numbered in a row."""
-    cover: float
-    """The largest share of the question that one of the best has. Rare words count for more."""
-    warnings: list[Notice]
+_WITH_NEIGHBOURS = 8
 
 
 class Index:
@@ -126,7 +109,7 @@ class Index:
                 loading, (json.dumps(numbers),)
             )
         }
-        return _ranking(chunks, query, question, rarity)
+        return rank(chunks, query, question, rarity)
 
     def _spread(self, question: Question) -> dict[str, int]:
         """How many chunks have each term."""
@@ -156,33 +139,3 @@ def _any_of(question: Question, terms: Iterable[str]) -> str:
     """As FTS5 asks for it. A stem has only letters and digits, so it needs no escape."""
     stems = [stem for stem, stands_for in question.by_stem.items() if stands_for.keys() & terms]
     return "(" + " OR ".join(f'"{stem}"' for stem in stems) + ")"
-
-
-def _ranking(chunks: dict[int, Passage], query: str, question: Question, rarity: Hits) -> Ranking:
-    labels: dict[tuple[str, ...], context.Passage] = {}
-    passages, numbers = [], {}
-    for number, chunk in chunks.items():
-        start, above = number * PASSAGE_CHARS, tuple[context.Passage, ...]()
-        path = (without_anchor(chunk.url), *dict.fromkeys([chunk.title, *chunk.headings]))
-        for depth, name in enumerate(path[1:], 2):
-            if path[:depth] not in labels:
-                labels[path[:depth]] = context.Passage(start, start, name, above, True, [name])
-                passages.append(labels[path[:depth]])
-            above = (*above, labels[path[:depth]])
-        text = _MARKUP.sub("", chunk.text)
-        passages.append(context.Passage(start, start, text, above, heads=text.split("\n")))
-        numbers[passages[-1]] = number
-    names = definitions(passages, names_in(query))
-    best = [p for p in ranked(passages, query, None, names, (question, rarity)) if p in numbers]
-
-    def cover(passage: context.Passage) -> float:
-        hits = question.hits(" ".join(part.text for part in (*passage.above, passage)))
-        return sum(rarity[term] * hit for term, hit in hits.items()) / sum(rarity.values())
-
-    covered = max(map(cover, best[:_WITH_NEIGHBOURS]), default=0)
-    absent = [name for name, defined in names.items() if is_absent(name, defined)]
-    warnings = [Notice("IDENTIFIER_ABSENT", _ABSENT.format(", ".join(absent)))] if absent else []
-    if covered < _MIN_COVER or len(absent) == len(query.split()):
-        return Ranking([], 0, warnings)
-    ranking = [(numbers[passage], chunks[numbers[passage]]) for passage in best]
-    return Ranking(ranking, 0 if absent else covered, warnings)

@@ -12,7 +12,8 @@ from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
 from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
-from plainpage.engine.find.index import Index, Ranking
+from plainpage.engine.find.index import Index
+from plainpage.engine.find.ranking import Ranking
 from plainpage.engine.folder.records import sha256
 from plainpage.engine.result import Result
 from plainpage.model.download import Download
@@ -92,7 +93,7 @@ async def find_on_site(
     ranking = await asyncio.to_thread(index.rank, ask.question, ask.max // 100)
     warnings += [*crawler.warnings, *ranking.warnings]
     answer = Answer([], searched, downloaded, bool(stop or crawler.unread()), warnings)
-    return filled(answer, ranking.chunks, ask)
+    return filled(answer, ranking.paragraphs, ask)
 
 
 def _add_and_rank(index: Index, page: Result, question: str) -> Ranking:

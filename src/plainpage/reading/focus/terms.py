@@ -31,6 +31,7 @@ _PREFIX_WEIGHT = 0.6
 # A question's own words are rare in a manual, and would count for much.
 _ASKING = re.compile(
     "about|between|differences?|get|happens?|make|means?|need|possible|several|use|using|want|way|works?"
+    "|much|many|kind|just|still|must|there|some|instead|give|put|lets?|says?|called"
 )
 # Articles, pronouns and question words. They tell a page's language, and say nothing in a query.
 _FUNCTION_WORDS = {
