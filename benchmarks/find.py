@@ -19,7 +19,7 @@ import time
 import tracemalloc
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -49,6 +49,10 @@ class _Handler(SimpleHTTPRequestHandler):
         file = super().translate_path(path)
         choices = (Path(file), Path(f"{file}.html"), Path(file, "index.html"))
         return str(next(filter(Path.is_file, choices), file))
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a search that has its answer hangs up
+            super().handle()
 
     def log_message(self, *arguments: object) -> None:
         pass

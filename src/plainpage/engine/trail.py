@@ -99,14 +99,14 @@ def _labels_of(page: Document) -> dict[str, list[str]]:
         if url := resolve(path):
             by_text[text := tidy(text)[:_LABEL_CHARS]] = url
             labels[url][f"{text} {fragment}".strip()] = None
-    url = None
+    term = ""
     for line in filter(None, page.text.split("\n")):
         line = line.lstrip("- ")[:_LABEL_CHARS]
         starts = (line[: end.start()] for end in _WORD_END.finditer(line[:_LINK_CHARS]))
-        described = next((by_text[start] for start in starts if start in by_text), None)
-        if url := described or url:
-            labels[url][line] = None
-        url = described if len(line) < _LINK_CHARS else None  # a term, before its definition
+        own = next(filter(by_text.__contains__, starts), "")
+        if own or term:
+            labels[by_text[own or term]][line if own else f"{term} {line}"] = None
+        term = own if len(line) < _LINK_CHARS else ""  # its definition may follow
     return {url: list(texts) for url, texts in labels.items()}
 
 

@@ -86,6 +86,8 @@ class Frontier:
                 max(queue, key=lambda left: self.promise(left.url)) if self.leads else queue[0]
             )
             queue.remove(pending)
+            if self.leads:
+                self.leads.follow(pending.url)
             if self._is_due(pending.url):
                 return pending
         return None

@@ -16,7 +16,7 @@ from plainpage.model.warnings import Notice
 from plainpage.model.writers.markdown import write_markdown
 
 DEFAULT_CHARS = 4000
-DEFAULT_PAGES = 30
+DEFAULT_PAGES = 40
 MAX_PAGES = 500
 CONTENT = Options(link_urls=False, images=False)
 """A passage has its own address, and more addresses would only take the room of its words."""
