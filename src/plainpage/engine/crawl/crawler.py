@@ -106,6 +106,12 @@ class Crawler:
         unread = f"{gaps:,} in scope {'was' if gaps == 1 else 'were'} not read"
         return f"No link was left to follow, but {unread}." if gaps else _ALL_VISITED
 
+    @property
+    def best_lead(self) -> float:
+        """The largest share of the question that a link has which is still to be read."""
+        leads, waiting = self.frontier.leads, (*(p for p, _ in self._reading), *self.frontier.queue)
+        return max((leads.likeness(pending.url) for pending in waiting), default=0) if leads else 0
+
     def unread(self) -> list[str]:
         """The links in scope that were not followed, the most promising first."""
         urls = [*(pending.url for pending, _ in self._reading), *self.frontier.unread()]
@@ -227,7 +233,7 @@ class Crawler:
         step.stale = pending.stale + 1 if frontier.is_stale(trail) else 0
         step.actions = [url for url in trail.actions if url != trail.final_url]
         links = [] if plan.sitemap == "only" else trail.links
-        listed = await self._start_at(step, trail, links) if plan.names(step.url) else []
+        listed = await self._start_at(step, trail) if plan.names(step.url) else []
         if not plan.all_editions and not plan.names(step.url):
             frontier.learn_editions(step, trail, trail.links)
             if other := frontier.editions.other(trail.final_url):
@@ -247,21 +253,32 @@ class Crawler:
             step.too_deep = bool(found)
             frontier.pass_over(found)
 
-    async def _start_at(self, step: Step, trail: Trail, linked: list[str]) -> list[str]:
-        """Returns what the sitemaps list, less the Markdown twins of pages and the other way round."""
+    async def _start_at(self, step: Step, trail: Trail) -> list[str]:
+        """Returns what the sitemaps list."""
         frontier, plan, site = self.frontier, self.plan, parse_target(trail.final_url)
         frontier.start_at(step)
         if not plan.all_editions:
             frontier.learn_editions(step, trail, trail.links)
         if llms.is_llms_txt(site.url):
             await self._warn_of_other_sites(site, trail.links, step.warnings)
-        is_own = is_sitemap(site.url, trail.links)
-        if not is_own and (plan.sitemap == "skip" or (plan.depth == 0 and not plan.sitemap_at_top)):
-            return []
-        most = RANKED_LINKS // 2 if plan.question else 2 * plan.limit
-        links, elsewhere, timeslice = list[str](), list[str](), Timeslice()
-        is_markdown: dict[str, bool] = {}
-        for url in linked:
+        is_own, links = is_sitemap(site.url, trail.links), list[str]()
+        if is_own or (plan.sitemap != "skip" and (plan.depth != 0 or plan.sitemap_at_top)):
+            try:
+                async with asyncio.timeout(plan.sitemap_seconds):
+                    await self._list(links, step, trail, is_own)
+            except TimeoutError:
+                step.warnings.append(
+                    Notice("SITEMAP_PARTIAL", "The sitemaps took too long to read.")
+                )
+        if links and not plan.all_editions:
+            frontier.learn_editions(step, trail, trail.links + links)
+        return links
+
+    async def _list(self, links: list[str], step: Step, trail: Trail, is_own: bool) -> None:
+        """Adds the sitemaps' pages, less the Markdown twins of known ones and the other way round."""
+        frontier, site, elsewhere = self.frontier, parse_target(trail.final_url), list[str]()
+        is_markdown, timeslice = dict[str, bool](), Timeslice()
+        for url in () if self.plan.sitemap == "only" else trail.links:
             await timeslice.share()
             is_markdown.setdefault(llms.page_of(url), url.endswith(".md"))
         targets = sitemap_targets(site, self._robots, self._download, step.warnings, is_own)
@@ -276,13 +293,10 @@ class Crawler:
                     links.append(target.url)
                     if label and trail.labels is not None:
                         trail.labels.setdefault(target.url, []).append(label)
-                if len(links) > most:
+                if len(links) > (RANKED_LINKS // 2 if self.plan.question else 2 * self.plan.limit):
                     break
         if is_own:
             await self._warn_of_other_sites(site, links + elsewhere, step.warnings)
-        if not plan.all_editions:
-            frontier.learn_editions(step, trail, trail.links + links)
-        return links
 
     async def _warn_of_other_sites(
         self, site: Target, links: list[str], warnings: list[Notice]

@@ -57,7 +57,7 @@ class Frontier:
         self.left_out: dict[str, None] = {}
         """The other editions that were linked to."""
         self.leads: Leads | None = None
-        self._queue = deque(Pending(url, 0, 0) for url in dict.fromkeys(plan.urls))
+        self.queue = deque(Pending(url, 0, 0) for url in dict.fromkeys(plan.urls))
         self._seen = _Hashes()
         self._visited = _Hashes()
         self._read = _Hashes()
@@ -75,11 +75,11 @@ class Frontier:
 
     @property
     def waiting(self) -> int:
-        return len(self._queue)
+        return len(self.queue)
 
     def take(self, under_way: int) -> Pending | None:
         """The link that promises most, and among equals the one that was found first."""
-        limit, queue = self._plan.limit, self._queue
+        limit, queue = self._plan.limit, self.queue
         has_room = self.counted + under_way < limit
         while queue and has_room and self._unmatched < _UNMATCHED_PER_PAGE * limit:
             pending = (
@@ -100,7 +100,7 @@ class Frontier:
 
     def unread(self) -> list[str]:
         """What was found and not visited."""
-        urls = dict.fromkeys(left.url for left in self._queue) | self._too_deep
+        urls = dict.fromkeys(left.url for left in self.queue) | self._too_deep
         return list(filter(self._is_due, urls))
 
     def pass_over(self, urls: list[str]) -> None:
@@ -111,7 +111,7 @@ class Frontier:
     def stop_reason(self) -> Stop:
         if self._start_failed:
             return Stop.START_FAILED
-        if self._room <= 0 or any(self._is_due(left.url) for left in self._queue):
+        if self._room <= 0 or any(self._is_due(left.url) for left in self.queue):
             return Stop.LIMIT
         return Stop.DEPTH if self._was_too_deep else Stop.COMPLETE
 
@@ -166,7 +166,7 @@ class Frontier:
         if self._plan.question:
             from plainpage.engine.crawl.leads import Leads
 
-            self.leads = self.leads or Leads(self._plan.question, trail.lang)
+            self.leads = self.leads or Leads(self._plan.question, trail.lang, trail.final_url)
             await self.leads.note(labelled, step.url)
         return sorted(found.values(), key=self.promise, reverse=True)
 
@@ -219,7 +219,7 @@ class Frontier:
     def _enqueue(self, pending: Pending) -> None:
         self._room -= 1
         self._seen.add(scope.identity(pending.url))
-        self._queue.append(pending)
+        self.queue.append(pending)
 
     def _identity(self, target: Target) -> int:
         return scope.identity(scope.clean(target, ignore_query=self._plan.ignore_query))

@@ -20,10 +20,13 @@ _INHERITED = 0.2
 _ADDRESS_WEIGHT = 0.5
 # A site's menu often shows the pages of a folder only from within it.
 _NEW_FOLDER = 0.07
+# Whoever starts in a folder most likely asks about that part of the site.
+_ELSEWHERE = 0.1
 
 
 class Leads:
-    def __init__(self, query: str, lang: str | None) -> None:
+    def __init__(self, query: str, lang: str | None, start: str = "") -> None:
+        self._home = start.partition("?")[0].rpartition("/")[0] + "/"
         self._question = Question(query, languages_of(lang, Counter(), query))
         self._hits: dict[str, list[Hits]] = {}
         """Those of a link's address, and then with those of each of its labels."""
@@ -55,11 +58,11 @@ class Leads:
             await timeslice.share()
             if url not in self._hits:
                 self._hits[url] = [self._question.hits(unquote(url.split("/", 3)[-1]))]
-                self._inherited[url] = inherited
+                self._inherited[url] = inherited - _ELSEWHERE * (not url.startswith(self._home))
                 self._spread.update(self._hits[url][0].keys())
             known = self._hits[url]
             for text in texts:
-                if _LISTING.fullmatch(text):
+                if _LISTING.fullmatch(text) and url.startswith(self._home):
                     self._inherited[url] = max(self._inherited[url], _LISTING_PROMISE)
                 if (hits := _best([known[0], self._question.hits(text)])) not in known:
                     self._spread.update(hits.keys() - _best(known).keys())

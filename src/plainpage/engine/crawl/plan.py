@@ -47,6 +47,8 @@ class Plan:
     """It also reads other versions and languages than the start page's."""
     question: str | None = None
     """The links that promise most for it are followed first."""
+    sitemap_seconds: float | None = None
+    """After this long, it goes on with what the sitemaps have listed."""
 
     def names(self, url: str) -> bool:
         """The caller gave this URL, and the crawl did not find it."""

@@ -23,6 +23,7 @@ CONTENT = Options(link_urls=False, images=False)
 _MAX_SECONDS = 86_400
 _MAX_NAME_CHARS = 80
 _MAX_MISFITS = 5
+_GAP = "[…]\n\n"
 
 
 class Ask(NamedTuple):
@@ -105,36 +106,32 @@ class Answer:
 
 def filled(answer: Answer, ranking: Iterable[tuple[range, Passage]], ask: Ask) -> Answer:
     """With the best paragraphs that fit. They come with their places, so that neighbours can join."""
-    chosen: dict[range, Passage] = {}
-    misfits = 0
-    for place, chunk in ranking:
-        if any(chunk.text == other.text for other in chosen.values()):
-            continue
-        longer = replace(answer, passages=_joined(chosen | {place: chunk}))
-        if (excess := len(longer.markdown) - ask.max) <= 0:
-            answer, chosen[place] = longer, chunk
-        elif not chosen:
+    sections: dict[tuple[str, ...], dict[range, Passage]] = {}
+    texts, misfits = set[str](), 0
+    room = ask.max - len(answer.markdown)  # without passages, its last line is at its longest
+    for place, part in ranking:
+        page = part.url if "#page=" in part.url else without_anchor(part.url)
+        section = (page, *part.headings)
+        size = len(_GAP + part.text if section in sections else part.markdown) + 2
+        if size > room and not texts:
             from plainpage.engine.conversion import page_of
             from plainpage.formats.file import File
 
-            options = Options(focus=ask.question, max=max(len(chunk.text) - excess, 100))
-            part = page_of(File(chunk.text, "text/markdown"), Request(options=options))
-            return replace(answer, passages=[replace(chunk, text=part.markdown)])
-        elif (misfits := misfits + 1) > _MAX_MISFITS:
+            options = Options(focus=ask.question, max=max(len(part.text) + room - size, 100))
+            shorter = page_of(File(part.text, "text/markdown"), Request(options=options))
+            return replace(answer, passages=[replace(part, text=shorter.markdown)])
+        if size <= room and part.text not in texts:
+            sections.setdefault(section, {})[place] = part
+            texts.add(part.text)
+            room -= size
+        elif (misfits := misfits + (size > room)) > _MAX_MISFITS:
             break
-    return answer
+    return replace(answer, passages=[*map(_joined, sections.values())])
 
 
-def _joined(chunks: dict[range, Passage]) -> list[Passage]:
-    """Those of one section become one passage, which is ranked and cited as its best."""
-    sections: dict[tuple[str, ...], list[range]] = {}
-    for place, chunk in chunks.items():
-        page = chunk.url if "#page=" in chunk.url else without_anchor(chunk.url)
-        sections.setdefault((page, *chunk.headings), []).append(place)
-    passages = []
-    for places in sections.values():
-        first, *later = sorted(places, key=lambda place: place.start)
-        ends = {place.stop for place in places}
-        parts = ["[…]\n\n" * (place.start not in ends) + chunks[place].text for place in later]
-        passages.append(replace(chunks[places[0]], text="\n\n".join([chunks[first].text, *parts])))
-    return passages
+def _joined(parts: dict[range, Passage]) -> Passage:
+    """The paragraphs of one section become one passage, which is ranked and cited as its best."""
+    first, *later = sorted(parts, key=lambda place: place.start)
+    ends = {place.stop for place in parts}
+    texts = [_GAP * (place.start not in ends) + parts[place].text for place in later]
+    return replace(next(iter(parts.values())), text="\n\n".join([parts[first].text, *texts]))

@@ -58,13 +58,13 @@ async def find_in_folder(path: Path, ask: Ask, settings: Settings) -> Answer:
     """`path` may also be one file."""
     try:
         root = await asyncio.to_thread(path.resolve, strict=True)
-        file = _index_file(root)
+        file = _index_file(root, settings)
         try:
             return await _find(file, root, ask, settings)
         except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError):
             for part in file.parent.glob(f"{file.name}*"):
                 part.unlink()
-            return await _find(_index_file(root), root, ask, settings)
+            return await _find(_index_file(root, settings), root, ask, settings)
     except OSError as failure:
         raise Error(
             Code.FILE_ERROR, f"Cannot use {failure.filename}: {failure.strerror}."
@@ -73,11 +73,11 @@ async def find_in_folder(path: Path, ask: Ask, settings: Settings) -> Answer:
         raise Error(Code.FILE_ERROR, f"Cannot use the index {file}: {failure}.") from None
 
 
-def _index_file(root: Path) -> Path:
+def _index_file(root: Path, settings: Settings) -> Path:
     """It holds the documents' text, so it is private, and goes when it has not been used for long."""
     folder = user_cache_path("plainpage", appauthor=False) / "indexes"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file = folder / f"{sha256(ascii((VERSION, str(root))))[:32]}.sqlite"
+    file = folder / f"{sha256(ascii((VERSION, str(root), settings.max_bytes)))[:32]}.sqlite"
     file.touch(0o600)
     for old in folder.iterdir():
         with suppress(OSError):
@@ -110,7 +110,7 @@ async def _find(file: Path, root: Path, ask: Ask, settings: Settings) -> Answer:
                 Notice("PAGES_UNREAD", f"{failed:,} of the files could not be read, {example}")
             )
         searched = database.execute("SELECT count(*) FROM pages WHERE last >= first").get
-        ranking = index.rank(ask.question, ask.max // 100)
+        ranking = index.rank(ask.question, ask.max)
     return filled(
         Answer([], searched, 0, is_late, warnings + ranking.warnings), ranking.paragraphs, ask
     )
@@ -122,7 +122,12 @@ def _documents(root: Path) -> Iterator[tuple[str, str]]:
         yield str(root), _stamp(root.stat())
     folders = [str(root)] if root.is_dir() else []
     while folders:
-        with suppress(OSError), os.scandir(folders.pop()) as entries:
+        try:
+            entries = os.scandir(folder := folders.pop())
+        except OSError:
+            yield folder, ""  # to read it gives the reason
+            continue
+        with entries:
             for entry in entries:
                 name = entry.name
                 if name[0] == "." or name in _NOT_THE_USERS:
@@ -162,13 +167,15 @@ async def _refresh(index: Index, root: Path, settings: Settings) -> None:
 
     async def work() -> None:
         while row := database.execute(taking).get:
-            path, problem = Path(os.fsdecode(row[0])), None
+            path, stamp, problem = Path(os.fsdecode(row[0])), row[1], None
             try:
                 title, lang, chunks = await pool.run(partial(_read, path, settings.max_bytes))
             except Error as error:
                 title, lang, chunks, problem = None, None, [], error.message
+                # A busy machine may have been the cause, so the next refresh tries it again.
+                stamp = "" if error.code == Code.CONVERSION_FAILED else stamp
             shown = path.name.encode(errors="replace").decode()
-            index.add(row[0], title or shown, lang, chunks, row[1], problem)
+            index.add(row[0], title or shown, lang, chunks, stamp, problem)
 
     workers = [asyncio.create_task(work()) for _ in range(pool.size + 1)]
     try:

@@ -92,15 +92,15 @@ class Index:
         )
         self.database.execute(counting, (languages, chunks))
 
-    def rank(self, query: str, count: int = _CANDIDATES) -> Ranking:
-        """Among about `count` candidates."""
+    def rank(self, query: str, chars: int = 0) -> Ranking:
+        """Among enough candidates for an answer of so many characters."""
         sizes = self.database.execute("SELECT * FROM languages ORDER BY chunks DESC").fetchall()
         # Every word has its English stem too, so a page in a rarer language is still found.
         usual = sizes[0][0].split() if sizes else ()
         question = Question(query, languages_of(None, Counter(words_of(query)), query).union(usual))
         total, spread = sum(chunks for _, chunks in sizes), self._spread(question)
         rarity = {term: rarity_of(having, total) for term, having in spread.items()}
-        numbers = self._candidates(question, spread, max(count, _CANDIDATES))
+        numbers = self._candidates(question, spread, max(chars // 100, _CANDIDATES))
         numbers += [n + side for n in numbers[:_WITH_NEIGHBOURS] for side in (-1, 1)]
         loading = "SELECT * FROM chunks WHERE number IN (SELECT value FROM json_each(?))"
         chunks = {

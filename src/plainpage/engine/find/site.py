@@ -1,6 +1,7 @@
 """Read a site's most promising pages until one answers the question."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Awaitable
 from contextlib import aclosing, suppress
@@ -8,12 +9,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from plainpage.engine import sites
+from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
 from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
 from plainpage.engine.find.index import Index
-from plainpage.engine.find.ranking import Ranking
 from plainpage.engine.folder.records import sha256
 from plainpage.engine.result import Result
 from plainpage.model.download import Download
@@ -24,9 +25,9 @@ from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
 
 DEFAULT_SECONDS = 30
-_COVERED = 0.85
+# It stops early once a passage has this share of the question, and no link has the second.
+_COVERED, _PROMISING = 0.8, 0.35
 _MIN_PAGES = 4
-_PROMISING = 0.5
 _MAX_CHUNKS = 50_000
 _ABSENT = b"404"
 
@@ -40,8 +41,7 @@ class _KnownError(Error):
 async def find_on_site(
     request: Request, ask: Ask, settings: Settings, fetch: sites.Fetch, fetch_file: sites.FetchFile
 ) -> Answer:
-    asked, request = request.warnings, replace(request, warnings=())
-    searched = downloaded = chunks = 0
+    downloaded = 0
 
     async def counting(page: Request, before_hop: BeforeHop) -> Result:
         nonlocal downloaded
@@ -53,53 +53,70 @@ async def find_on_site(
         downloaded += not result.cached
         return result
 
-    start = parse_target(request.url).url
+    seconds, start = ask.seconds or DEFAULT_SECONDS, parse_target(request.url).url
     plan = Plan((start,), ask.limit, sitemap="include", patience=5, question=ask.question)
+    plan = replace(plan, sitemap_seconds=seconds / 3)
     # The request is the same for every question, so a cache has the next question's pages.
     options = replace(CONTENT, render=request.options.render, ocr=request.options.ocr)
-    request = replace(request, options=options, extras=("passages",), omit_content=True)
-    crawler = sites.crawler(plan, request, settings, counting, fetch_file)
-    index, warnings, stop = Index(), list(asked), None
+    each = replace(request, options=options, extras=("passages",), omit_content=True, warnings=())
+    search, stop = _Search(sites.crawler(plan, each, settings, counting, fetch_file), ask), None
     try:
-        async with (
-            asyncio.timeout(ask.seconds or DEFAULT_SECONDS),
-            aclosing(crawler.visits()) as visits,
-        ):
-            async for visit in visits:
-                if visit.error and visit.step.url == start:
-                    raise visit.error
-                if not ((page := visit.result) and page.trail):
-                    continue
-                searched, chunks = searched + 1, chunks + len(page.trail.passages)
-                warnings += page.warnings if searched == 1 else []
-                ranking = await asyncio.to_thread(_add_and_rank, index, page, ask.question)
-                promise = max(map(crawler.frontier.promise, crawler.unread()), default=0)
-                is_covered = ranking.cover >= _COVERED and promise < _PROMISING
-                if (is_covered and searched >= _MIN_PAGES) or chunks > _MAX_CHUNKS:
-                    break
+        async with asyncio.timeout(seconds):
+            await search.read()
     except TimeoutError:
         stop = Stop.TIME
     except Error as error:
-        if error.code != Code.INSUFFICIENT_CREDITS or not searched:
+        if error.code != Code.INSUFFICIENT_CREDITS or not search.pages:
             raise
         stop = Stop.CREDITS
-    stop = stop or (crawler.stopped if crawler.has_failed else None)
-    if not searched:
-        raise Error(Code.UPSTREAM_ERROR, f"No page was read. {STOP_REASONS[stop or Stop.COMPLETE]}")
-    if stop:
-        warnings.append(Notice("SEARCH_INCOMPLETE", STOP_REASONS[stop]))
-    if gaps := crawler.frontier.gaps:
-        warnings.append(Notice("PAGES_UNREAD", f"{gaps:,} of the site's pages could not be read."))
-    ranking = await asyncio.to_thread(index.rank, ask.question, ask.max // 100)
-    warnings += [*crawler.warnings, *ranking.warnings]
-    answer = Answer([], searched, downloaded, bool(stop or crawler.unread()), warnings)
-    return filled(answer, ranking.paragraphs, ask)
+    answer = await asyncio.to_thread(search.answer, stop)
+    return replace(
+        answer, pages_downloaded=downloaded, warnings=[*request.warnings, *answer.warnings]
+    )
 
 
-def _add_and_rank(index: Index, page: Result, question: str) -> Ranking:
-    url = page.final_url or ""
-    index.add(url.encode(), page.title or url, page.lang, page.trail.passages if page.trail else ())
-    return index.rank(question)
+class _Search:
+    def __init__(self, crawler: Crawler, ask: Ask) -> None:
+        self._crawler, self._ask, self._index = crawler, ask, Index()
+        self._lock = threading.Lock()  # a thread goes on indexing when the time runs out
+        self._warnings: list[Notice] = []
+        self.pages = self._chunks = 0
+
+    async def read(self) -> None:
+        async with aclosing(self._crawler.visits()) as visits:
+            async for visit in visits:
+                if visit.error and self._crawler.plan.names(visit.step.url):
+                    raise visit.error
+                may_stop = self.pages + 1 >= _MIN_PAGES and self._crawler.best_lead < _PROMISING
+                if visit.result and await asyncio.to_thread(self._add, visit.result, may_stop):
+                    return
+
+    def _add(self, page: Result, may_stop: bool) -> bool:
+        """True if that is enough."""
+        url, chunks = page.final_url or "", page.trail.passages if page.trail else ()
+        with self._lock:
+            self._index.add(url.encode(), page.title or url, page.lang, chunks)
+            self._warnings += [] if self.pages else page.warnings
+            self.pages, self._chunks = self.pages + 1, self._chunks + len(chunks)
+            is_covered = may_stop and self._index.rank(self._ask.question).cover >= _COVERED
+            return is_covered or self._chunks > _MAX_CHUNKS
+
+    def answer(self, stop: Stop | None) -> Answer:
+        crawler, warnings = self._crawler, self._warnings
+        stop = stop or (crawler.stopped if crawler.has_failed else None)
+        with self._lock:
+            ranking = self._index.rank(self._ask.question, self._ask.max)
+        if stop and not self.pages:
+            raise Error(Code.UPSTREAM_ERROR, f"No page was read. {STOP_REASONS[stop]}")
+        if stop:
+            warnings.append(Notice("SEARCH_INCOMPLETE", STOP_REASONS[stop]))
+        if gaps := crawler.frontier.gaps:
+            warnings.append(
+                Notice("PAGES_UNREAD", f"{gaps:,} of the site's pages could not be read.")
+            )
+        warnings += [*crawler.warnings, *ranking.warnings]
+        answer = Answer([], self.pages, 0, bool(stop or crawler.unread()), warnings)
+        return filled(answer, ranking.paragraphs, self._ask)
 
 
 class Recall:

@@ -239,7 +239,7 @@ class _Tools:
         limit: Annotated[int, Field(ge=1, le=100, description="Pages to search.")] = DEFAULT_PAGES,
         fresh: bool = False,
     ) -> str:
-        """Ask a site a question. It searches the pages under url, and gives passages with links to cite."""
+        """Ask a site a question. It follows the best links from url, and gives passages with links to cite."""
         ask, service = Ask.checked(question, max, limit, None), self._service
         if path := self._local(url):
             ask = ask._replace(seconds=_INDEXING_SECONDS)
