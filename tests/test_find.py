@@ -23,7 +23,9 @@ OTHERS = [f"/log/{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr("plainpage.engine.find.folder.user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(
+        "plainpage.engine.folder.searching.user_cache_path", lambda *_, **__: tmp_path
+    )
     return tmp_path / "indexes"
 
 

@@ -133,8 +133,11 @@ class Client:
     ) -> Answer:
         """Ask a site or a folder a question. The arguments are those of `plainpage.find`."""
         ask = Ask.checked(question, max, limit, timeout)
-        where = folder_named(source) or _request(str(source), headers)
-        return await self._open_engine().find(where, ask)
+        if folder := folder_named(source):
+            from plainpage.engine.folder.searching import find_in_folder
+
+            return await find_in_folder(folder, ask, self._open_engine().settings)
+        return await self._open_engine().find(_request(str(source), headers), ask)
 
     @lists_options(without=("cursor",))
     async def search(

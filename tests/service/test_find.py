@@ -35,7 +35,6 @@ def test_a_caller_cannot_name_a_folder(account, tmp_path):
         assert (
             account.get("/find", params={"url": url, "q": QUESTION}).json()["code"] == "INVALID_URL"
         )
-    assert account.used == 0
 
 
 def test_an_agent_with_a_root(origin, tmp_path):

@@ -240,8 +240,15 @@ def find(
       plainpage find https://example.com/docs/ "How do I reset my password?"
     """
     ask = Ask.checked(question, most, limit, session.timeout)
-    site = Request(source, options, headers=session.headers, max_age=0 if fresh else None)
-    answer = session.run(options, lambda engine: engine.find(folder_named(source) or site, ask))
+    if folder := folder_named(source):
+        import asyncio
+
+        from plainpage.engine.folder.searching import find_in_folder
+
+        answer = asyncio.run(find_in_folder(folder, ask, session.settings(options)))
+    else:
+        site = Request(source, options, headers=session.headers, max_age=0 if fresh else None)
+        answer = session.run(options, lambda engine: engine.find(site, ask))
     if listing == "json":
         emit_json(asdict(answer) | {"warning_codes": codes_of(answer.warnings)}, indent=2)
     else:

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plainpage.engine import pipeline, sites
@@ -75,14 +74,12 @@ class Engine:
         download = self._fetcher.download
         return sites.crawler(plan, request, self.settings, fetch or self.fetch, download)
 
-    async def find(self, source: Request | Path, ask: "Ask") -> "Answer":
-        from plainpage.engine.find import folder, site
+    async def find(self, request: Request, ask: "Ask") -> "Answer":
+        from plainpage.engine.find import site
 
-        if isinstance(source, Path):
-            return await folder.find_in_folder(source, ask, self.settings)
         store = self._cursors or CursorMemory()
         known = site.Recall(store, self.settings, self.fetch, self._fetcher.download)
-        return await site.find_on_site(source, ask, self.settings, known.fetch, known.fetch_file)
+        return await site.find_on_site(request, ask, self.settings, known.fetch, known.fetch_file)
 
     async def search(self, query: Query, request: Request | None) -> Found[Hit]:
         """With `request`, each hit has its page or its error."""

@@ -41,5 +41,5 @@ async def markdown_for(
         label = media.essence(file.content_type)
         is_markdown = "markdown" in label or (named and label == media.PLAIN)
         if is_markdown and re.match(rb"\s*+(?!<!doctype|<html).", file.body, re.I):
-            return replace(file, url=shell.url, content_type=media.MARKDOWN, headers_withheld=False)
+            return replace(file, url=shell.url, content_type=media.MARKDOWN, warnings={})
     return None

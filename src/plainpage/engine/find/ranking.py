@@ -1,6 +1,5 @@
 """Rank the paragraphs of many pages' chunks: as `focus` does, and by what tells pages apart."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from plainpage.reading.focus.ranking import ranked
 from plainpage.reading.focus.terms import Hits, Question, words_of
 
 # What each adds to the score of `focus`. They were fitted to benchmarks.find's development set.
-_TERMS, _HEADINGS, _WORDING, _PAGE, _LENGTH = 1.0, 0.6, 0.7, 0.45, -0.1
+_TERMS, _HEADINGS, _WORDING, _PAGE, _LENGTH = 1.0, 0.6, 0.7, 0.45, -0.001
 _CODE, _CONTENTS = -0.6, -0.45
 _LEADERS = 3
 _MIN_COVER = 0.33
@@ -47,7 +46,8 @@ def rank(chunks: dict[int, Passage], query: str, question: Question, rarity: Hit
             label = context.Passage(at, at, name, above, is_label=True, heads=[name])
             above = (*above, labels.setdefault(path[:depth], label))
         text = _MARKUP.sub("", part.text)
-        sources[context.Passage(at, at, text, above, heads=text.split("\n"))] = place, part
+        heads = text.split("\n") if _SENTENCE.search(part.text) else ()  # contents define nothing
+        sources[context.Passage(at, at, text, above, heads=heads)] = place, part
     passages = [*labels.values(), *sources]
     names = definitions(passages, names_in(query))
     scores = ranked(passages, query, None, names, (question, rarity))
@@ -69,7 +69,7 @@ def rank(chunks: dict[int, Passage], query: str, question: Question, rarity: Hit
             + _HEADINGS * share(question.hits(headings))
             + _WORDING * len(wording.intersection(words_of(text.casefold()))) / (len(wording) or 1)
             + _PAGE * sum(by_page[passage.above[0]][:_LEADERS])
-            + _LENGTH * math.log(len(text) + 1)
+            + _LENGTH * len(text)
             + (_CODE if text.startswith("```") else 0 if _SENTENCE.search(text) else _CONTENTS)
         )
     best = sorted(scores, key=scores.__getitem__, reverse=True)

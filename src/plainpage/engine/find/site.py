@@ -1,6 +1,7 @@
 """Read a site's most promising pages until one answers the question."""
 
 import asyncio
+import hashlib
 import threading
 import time
 from collections.abc import Awaitable
@@ -15,7 +16,6 @@ from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
 from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
 from plainpage.engine.find.index import Index
-from plainpage.engine.folder.records import sha256
 from plainpage.engine.result import Result
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
@@ -161,9 +161,8 @@ class Recall:
             raise
 
     def _name(self, request: Request) -> str:
-        return sha256(
-            f"{self._salt} {request.download_key} {request.result_key} {request.options.render}"
-        )
+        keys = self._salt, request.download_key, request.result_key, request.options.render
+        return hashlib.sha256(ascii(keys).encode()).hexdigest()
 
     def _get(self, request: Request) -> bytes | None:
         """The store keeps whatever is used, so an entry has its own end."""

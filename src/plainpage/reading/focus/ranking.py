@@ -16,7 +16,7 @@ Places = list[tuple[int, dict[str, float]]]
 """A passage's words that match: the position of each, and its terms with their weights."""
 
 # The share of the best score that a passage needs. A higher bar loses answers.
-_MIN_SHARE = 0.3
+_MIN_SHARE, _MIN_SHARE_OF_MANY = 0.3, 0.1
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.4
 # Below 1, so that one rare word does not outweigh the rest of a question.
@@ -64,7 +64,8 @@ def ranked(
     scores = [score / unit + bonus for score, bonus in zip(scores, bonuses, strict=True)]
     best = max(scores, default=0) or 1
     best_first = sorted(zip(passages, scores, strict=True), key=lambda pair: -pair[1])
-    return {passage: score / best for passage, score in best_first if score / best >= _MIN_SHARE}
+    least = best * (_MIN_SHARE_OF_MANY if collection else _MIN_SHARE)
+    return {passage: score / best for passage, score in best_first if score >= least}
 
 
 def _word_scores(

@@ -21,7 +21,7 @@ from plainpage.engine.crawl.mapping import map_plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.extract.extractor import Wanted, extracting
 from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask, is_host
-from plainpage.engine.find.folder import find_in_folder, inside
+from plainpage.engine.folder.searching import find_in_folder, inside
 from plainpage.engine.result import Result, fields_of
 from plainpage.engine.search.query import MAX_HITS, Query, make_query
 from plainpage.model.document import DataKind
