@@ -9,6 +9,7 @@ import argparse
 import asyncio
 import io
 import itertools
+import json
 import os
 import random
 import resource
@@ -19,6 +20,7 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -43,7 +45,16 @@ OPTIONS = {
     "outline": {"outline": True},
     "section": {"section": "Part 7"},
 }
-FEATURES = [*OPTIONS, "chunks", "quote", "omitted", "to_dict"]
+DATA = ("tables", "product", "posts", "items")
+FEATURES = [*OPTIONS, "chunks", "quote", "omitted", "to_dict", *DATA, "extract", "find"]
+QUESTION = OPTIONS["focus"]["focus"]
+SCHEMA = {"properties": {"texts": {"type": "array", "x-css": "p", "items": {"type": "string"}}}}
+STEPS = {
+    "render": {"render": "always"},
+    "scroll": {"scroll": True},
+    "screenshot": {"screenshot": "window"},
+    "click": {"actions": [{"type": "click", "selector": "h1"}]},
+}
 
 Sections = list[tuple[str, list[str]]]
 Call = Callable[[Path, str], bool]
@@ -78,6 +89,21 @@ def _html(parts: Sections) -> bytes:
     )
     body = "".join(f"<h2>{title}</h2><p>{'<p>'.join(texts)}" for title, texts in parts)
     return f"<title>Log</title><nav><ul>{menu}</ul></nav><main><h1>Log</h1>{body}</main>".encode()
+
+
+def _shop(parts: Sections) -> bytes:
+    card = '<div class="card"><h2><a href="/{0}">{1}</a></h2><p>{2}<p class="price">${0}.50</div>'
+    cards = "".join(card.format(n, title, texts[0]) for n, (title, texts) in enumerate(parts))
+    return f"<title>Shop</title><main><h1>Shop</h1>{cards}<p>{QUOTE}.</main>".encode()
+
+
+def _forum(parts: Sections) -> bytes:
+    post = (
+        '<div class="post" id="p{0}"><a class="author" href="/user/{0}">sailor{0}</a> '
+        '<time datetime="2024-03-05">5 March 2024</time><div class="message"><p>{1}</div></div>'
+    )
+    posts = "".join(post.format(n, "<p>".join(texts)) for n, (_, texts) in enumerate(parts))
+    return f"<title>Forum</title><main><h1>Forum</h1>{posts}</main>".encode()
 
 
 def _markdown(parts: Sections) -> bytes:
@@ -131,6 +157,8 @@ def _xlsx(parts: Sections) -> bytes:
 
 FORMATS: dict[str, Callable[[Sections], bytes]] = {
     "html": _html,
+    "shop.html": _shop,
+    "forum.html": _forum,
     "md": _markdown,
     "txt": _markdown,
     "csv": lambda parts: "\n".join(map(",".join, _rows(parts))).encode(),
@@ -139,10 +167,13 @@ FORMATS: dict[str, Callable[[Sections], bytes]] = {
     "docx": _docx,
     "xlsx": _xlsx,
 }
-_WITHOUT_SECTIONS = ("txt", "csv")
+_WITHOUT_SECTIONS = ("txt", "csv", "forum.html")
 
 
 def library(path: Path, feature: str) -> bool:
+    if feature == "find":
+        path.touch()  # so that it is indexed anew
+        return bool(plainpage.find(path, QUESTION))
     options = OPTIONS.get(feature, {})
     page = plainpage.convert(path, **options)
     uses = {
@@ -150,6 +181,8 @@ def library(path: Path, feature: str) -> bool:
         "quote": lambda: page.find_quote(QUOTE),
         "omitted": lambda: (page.markdown, page.omitted),
         "to_dict": page.to_dict,
+        "extract": lambda: plainpage.extract(page, SCHEMA),
+        **{kind: partial(page.to_csv, kind) for kind in DATA},
     }
     uses.get(feature, lambda: getattr(page, options.get("format", "markdown")))()
     return True
@@ -162,7 +195,11 @@ def command_line(path: Path, feature: str) -> bool:
         "quote": ["quote", "--file", path, "https://example.com/", QUOTE],
         "omitted": ["convert", path, "--omitted"],
         "to_dict": ["convert", path, "--format=json"],
+        "extract": ["extract", path, "--schema", json.dumps(SCHEMA)],
+        "find": ["find", path, QUESTION],
+        **{kind: ["convert", path, f"--format={kind}.csv"] for kind in DATA},
     }.get(feature, ["convert", path, *flags])
+    path.touch()
     subprocess.run([sys.executable, "-m", "plainpage", *arguments], check=True, capture_output=True)
     return True
 
@@ -171,7 +208,7 @@ class Service:
     """A server, and the site that it reads."""
 
     def __init__(self, url: str, site: str, pid: int) -> None:
-        self._url, self._process = url, psutil.Process(pid)
+        self._url, self._process, self.site = url, psutil.Process(pid), site
         self._addresses = (f"http://{site}/{{}}?visit={n}" for n in itertools.count())
 
     def seconds(self) -> float:
@@ -183,14 +220,23 @@ class Service:
 
     def http(self, path: Path, feature: str) -> bool:
         url = next(self._addresses).format(path.name)
-        if feature == "quote":
-            reply = httpx.get(f"{self._url}/quote", params={"url": url, "text": QUOTE}, timeout=600)
+        if feature in ("quote", "find"):
+            asked = {"text": QUOTE} if feature == "quote" else {"q": QUESTION, "limit": 1}
+            reply = httpx.get(f"{self._url}/{feature}", params={"url": url, **asked}, timeout=600)
+        elif feature == "extract":
+            body = {"url": url, "schema": SCHEMA}
+            reply = httpx.post(f"{self._url}/v1/extract", json=body, timeout=600)
         else:
-            asked = {
-                "chunks": {"format": "chunks"},
-                "omitted": {"omitted": True},
-                "to_dict": {"omitted": True, "links": True, "include_html": True},
-            } | OPTIONS
+            asked = (
+                {
+                    "chunks": {"format": "chunks"},
+                    "omitted": {"omitted": True},
+                    "to_dict": {"omitted": True, "links": True, "include_html": True},
+                    **{kind: {"format": f"{kind}.csv"} for kind in DATA},
+                }
+                | OPTIONS
+                | STEPS
+            )
             body = {"url": url, **asked[feature]}
             reply = httpx.post(f"{self._url}/v1/convert/url", json=body, timeout=600)
         return reply.raise_for_status().is_success
@@ -198,11 +244,17 @@ class Service:
     def mcp(self, path: Path, feature: str) -> bool:
         from mcp import Client
 
-        if feature not in ("max", "focus", "outline", "section", "quote"):
+        parts = {name: OPTIONS[name] for name in ("max", "focus", "outline", "section")} | STEPS
+        calls = {
+            **{name: ("fetch", given) for name, given in parts.items() if name != "click"},
+            **{kind: ("fetch_structured_data", {"data": kind}) for kind in DATA},
+            "quote": ("find_quote", {"text": QUOTE}),
+            "extract": ("extract", {"schema": {"type": "string", "x-css": "h1"}}),
+            "find": ("find", {"question": QUESTION, "limit": 1}),
+        }
+        if feature not in calls:
             return False
-        tool, arguments = (
-            ("fetch", OPTIONS[feature]) if feature in OPTIONS else ("find_quote", {"text": QUOTE})
-        )
+        tool, arguments = calls[feature]
         arguments = arguments | {"url": next(self._addresses).format(path.name)}
 
         async def call() -> None:
@@ -218,15 +270,42 @@ class Service:
 def service(folder: Path) -> Iterator[Service]:
     port = free_port()
     with serve_folder(folder) as site, tempfile.TemporaryDirectory() as data:
-        settings = {"ALLOW": site, "DATA_DIR": data, "CONVERT_TIMEOUT": "600"}
+        settings = {"ALLOW": site, "DATA_DIR": data, "CONVERT_TIMEOUT": "600", "RENDER": "auto"}
         settings |= dict.fromkeys(["HOST_RATE", "KEY_RATE_SECOND", "KEY_RATE_MINUTE"], "1000000")
         env = os.environ | {f"PLAINPAGE_{name}": value for name, value in settings.items()}
         with running(["-m", "plainpage", "serve", "--port", str(port)], port, env) as process:
             yield Service(f"http://127.0.0.1:{port}", site, process.pid)
 
 
-def _childrens_seconds() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def _seconds() -> float:
+    """Ours, and those of the children that have ended."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def report_steps(server: Service, files: list[Path]) -> None:
+    """The browser mostly waits, so these are times on the clock, beside a plain render."""
+    settings = plainpage.Settings(allow=[server.site], render="auto")
+    flags = {"render": "--render=always", "scroll": "--scroll", "click": "--action=click h1"}
+
+    def in_library(path: Path, step: str) -> bool:
+        return bool(plainpage.fetch(f"http://{server.site}/{path.name}", settings, **STEPS[step]))
+
+    def in_command(path: Path, step: str) -> bool:
+        flag = flags.get(step, f"--screenshot={path}.png")
+        command = ["fetch", f"http://{server.site}/{path.name}", flag, "--allow", server.site]
+        subprocess.run(
+            [sys.executable, "-m", "plainpage", *command], check=True, capture_output=True
+        )
+        return True
+
+    ways = {"library": in_library, "cli": in_command, "http": server.http, "mcp": server.mcp}
+    for (name, call), path in itertools.product(ways.items(), files):
+        call(files[0], "render")
+        base, *times = [cost(call, time.perf_counter, path, step) for step in STEPS]
+        ratios = [
+            f"{step} {t / base:.1f}" for step, t in zip([*STEPS][1:], times, strict=True) if t
+        ]
+        print(f"{name:9}{path.name:11} render {base:.1f} s,", ", ".join(ratios), flush=True)
 
 
 def cost(call: Call, clock: Callable[[], float], path: Path, feature: str) -> float | None:
@@ -243,10 +322,12 @@ def report(
     name: str, call: Call, clock: Callable[[], float], files: list[Path], whole: Call
 ) -> int:
     """Print a row for each size, and return how many figures are over their limit."""
-    kind, gaps, bases = files[0].suffix[1:], 0, []
-    features = [f for f in FEATURES[1:] if f != "section" or kind not in _WITHOUT_SECTIONS]
+    kind, gaps, bases = files[0].name.partition(".")[2], 0, []
+    absent = ["section"] if kind in _WITHOUT_SECTIONS else []
+    absent += [] if "html" in kind else ["product", "posts", "items", "extract"]
+    features = [feature for feature in FEATURES[1:] if feature not in absent]
     # Modules load on their first use, and a server may have several converters.
-    for feature in ["max"] if call is command_line else ["max", "focus", "chunks", "quote"] * 2:
+    for feature in ["max"] if call is command_line else features * 2:
         call(files[0], feature)
     for path, label in zip(files, ("usual", "x10"), strict=True):
         bases.append(base := cost(whole, clock, path, "markdown"))
@@ -254,7 +335,7 @@ def report(
         ratios = {feature: seconds / base for feature, seconds in costs.items() if seconds}
         cells = "".join(f"{ratios[f]:9.1f}" if f in ratios else f"{'-':>9}" for f in FEATURES[1:])
         print(
-            f"{name:9}{kind:6}{label:6}{base * 1000:9.0f}{base / bases[0]:8.1f}{cells}", flush=True
+            f"{name:9}{kind:11}{label:6}{base * 1000:9.0f}{base / bases[0]:8.1f}{cells}", flush=True
         )
         if kind != "txt":  # its whole is only decoded, so any work on its words is a multiple
             gaps += sum(
@@ -268,17 +349,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("filters", nargs="*", help=f"Some of {', '.join([*interfaces, *FORMATS])}")
     parser.add_argument("--sections", type=int, default=SECTIONS, help="The usual size.")
+    parser.add_argument("--browser", action="store_true", help="Time the browser's steps instead.")
     arguments = parser.parse_args()
     if unknown := set(arguments.filters) - {*interfaces, *FORMATS}:
         parser.error(f"No interface or format is named {', '.join(unknown)}.")
     interfaces = [name for name in interfaces if name in arguments.filters] or interfaces
     kinds = [kind for kind in FORMATS if kind in arguments.filters] or FORMATS
-    print(f"{'':21}{'whole ms':>9}{'growth':>8}" + "".join(f"{name:>9}" for name in FEATURES[1:]))
+    print(f"{'':26}{'whole ms':>9}{'growth':>8}" + "".join(f"{name:>9}" for name in FEATURES[1:]))
     gaps = 0
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        os.environ["XDG_CACHE_HOME"] = folder  # for the indexes of `find`
         ways = {
-            "library": (library, time.process_time, library),
-            "cli": (command_line, _childrens_seconds, command_line),
+            "library": (library, _seconds, library),
+            "cli": (command_line, _seconds, command_line),
         }
         if {"http", "mcp"} & set(interfaces):
             server = stack.enter_context(service(Path(folder)))
@@ -286,8 +369,10 @@ def main() -> None:
             ways["mcp"] = server.mcp, server.seconds, server.http
         for kind in kinds:
             files = [Path(folder, f"{scale}.{kind}") for scale in (1, 10)]
-            for path in files:
-                path.write_bytes(FORMATS[kind](sections(arguments.sections * int(path.stem))))
+            for path, scale in zip(files, (1, 10), strict=True):
+                path.write_bytes(FORMATS[kind](sections(arguments.sections * scale)))
+            if arguments.browser:
+                return report_steps(server, files)
             for name in interfaces:
                 call, clock, whole = ways[name]
                 gaps += report(name, call, clock, files, whole)
@@ -295,6 +380,7 @@ def main() -> None:
         sys.exit(
             f"{gaps} figures are over {MAX_RATIO} for a part, or over {MAX_GROWTH} for growth."
         )
+    return None
 
 
 if __name__ == "__main__":
