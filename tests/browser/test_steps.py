@@ -223,7 +223,7 @@ ROWS = """<style>.row, td { height: 30px; padding: 0 } table { border-spacing: 0
     const N = 150, text = n => `Row ${n - (n % 10 == 9)} of the tides`;
     const span = (from, count) => Array.from({length: Math.min(count, N - from)}, (_, n) => from + n);
     const row = n => `<p class=row style="margin: 0">${text(n)}</p>`;
-    setInterval(() => clock.textContent = `Time ${Date.now()}`, 700);
+    const ticking = setInterval(() => clock.textContent = `Time ${Date.now()}`, 700);
 </script><p id=clock></p>"""
 BOX = """<div id=box style='height: 450px; overflow: auto'>
     <div id=list style='height: 4500px; position: relative'></div></div>"""
@@ -236,6 +236,18 @@ FEED = """<div id=list></div><p id=end>Loading more</p><script>let had = 0;
     };
     new IntersectionObserver(([seen]) => seen.isIntersecting && more()).observe(end)</script>"""
 LISTS = {
+    "begins far down, and is drawn only at rest": """<div style='height: 6000px'></div>
+    <div id=list style='height: 4500px'></div><script>let timer; const draw = () => {
+        const first = Math.min(120, Math.max(0, Math.floor(-list.getBoundingClientRect().top / 30)));
+        const html = `<div style="height: ${first * 30}px"></div>` + span(first, 30).map(row).join('');
+        if (first !== window.drawn) list.innerHTML = html;
+        window.drawn = first;
+    };
+    onscroll = () => { clearTimeout(timer); timer = setTimeout(draw, 100) }; draw();
+    clearInterval(ticking); clock.textContent = 'Time'</script>""",
+    "grows below a long text": "<div style='height: 9000px'></div>"
+    + FEED
+    + "<script>clearInterval(ticking); clock.textContent = 'Time'</script>",
     "grows, and then drops its oldest": FEED,
     "is written anew": BOX
     + """<script>(box.onscroll = () => {
@@ -263,12 +275,28 @@ def test_scrolling_keeps_every_row_once_and_in_order(origin, read_all):
     origin.add("/rows", "")
     urls = [page(origin, f"/{n}", ROWS + html) for n, html in enumerate(LISTS.values())]
     asked = [(url, {"scroll": True, "main": False}) for url in urls]
-    asked[1][1]["screenshot"] = True  # for which it goes back to the top
+    asked[3][1]["screenshot"] = True  # for which it goes back to the top
     expected = [n - (n % 10 == 9) for n in range(150)]
     for name, scrolled in zip(LISTS, read_all(*asked), strict=True):
         assert [int(n) for n in re.findall(r"Row (\d+)", scrolled.text)] == expected, name
         assert scrolled.text.count("Time") == 1 and "Loading" not in scrolled.text, name
         assert not scrolled.warnings, name
+
+
+def test_a_long_page_that_does_not_react_is_passed_in_a_few_steps(origin, read):
+    # Each step writes the page out once, to learn its size.
+    counting = """<div style='height: 90000px'></div><a id=end>End</a><script>let steps = 0;
+        Object.defineProperty(document.documentElement, 'outerHTML', {get: () => `${++steps}`});
+        new IntersectionObserver(([seen]) => seen.isIntersecting
+            && end.setAttribute('href', `/after/${steps}`)).observe(end)</script>"""
+    scrolled = read(page(origin, "/", counting), scroll=True, main=False)
+    assert int(re.search(r"/after/(\d+)", scrolled.markdown)[1]) < 15 and not scrolled.warnings
+
+
+def test_a_page_that_a_click_empties_is_read_as_empty(origin, read):
+    url = page(origin, "/", "<p id=go onclick='document.open()'>Go</p>")
+    emptied = read(url, actions=["click #go"])
+    assert not emptied.text and emptied.warnings
 
 
 def test_an_endless_page_is_read_as_far_as_the_limit(origin, rendering):

@@ -48,7 +48,7 @@ _SERIALISE = """([most, scrolling]) => {
     };
     visit(document);
     for (const element of hidden.keys()) element.style.display = "none";
-    const page = document.documentElement;
+    const page = document.documentElement ?? document.createElement("html");
     const html = page.cloneNode().outerHTML.replace(/<\\/html>$/, "") + page.getHTML({shadowRoots: roots});
     for (const [element, display] of hidden) element.style.display = display;
     return html.length > most ? null : "<!doctype html>" + html;

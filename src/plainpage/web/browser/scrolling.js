@@ -1,16 +1,17 @@
 // Scrolls a page to its end, a part of a window at a time, and keeps the rows that it removes.
 // Any element with several children may be a list. Each step compares its rows with the last step's.
 () => {
-  const STRIDE = 0.8, LEAST_HEIGHT = 80, REACTION_MS = 150;
+  const STRIDE = 0.8, LEAST_HEIGHT = 80, REACTION_MS = 150, QUIET_STEPS = 4, HURRIED_STEPS = 30;
   const lists = new Map(), starts = new Map(), changed = new WeakSet();
-  let onChange = () => {};
+  let onChange = () => {}, quietSteps = 0, hurry = null;
 
   const observer = new MutationObserver(records => {
     for (const { target } of records)
       for (let node = target; node; node = node.parentNode) changed.add(node);
+    quietSteps = Math.min(quietSteps, 0);
     onChange();
   });
-  observer.observe(document, { childList: true, characterData: true, subtree: true });
+  observer.observe(document, { childList: true, characterData: true, subtree: true, attributeFilter: ["src"] });
 
   const scrolls = box => box.scrollHeight > box.clientHeight + 1 && box.clientHeight >= LEAST_HEIGHT
     && (box == document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY));
@@ -95,28 +96,61 @@
   }
 
   const everything = () => [document.documentElement, ...document.querySelectorAll("body, body *")];
+  const allRows = () => [...lists.values()].flatMap(list => list.rows);
+  const jump = tops => tops.forEach((top, box) => box.scrollTo({ top, behavior: "instant" }));
+  const frame = () => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
+  const reaction = () =>
+    new Promise(resolve => { onChange = resolve; setTimeout(resolve, REACTION_MS); }).then(frame);
   let whole = [];
+
+  // Whether any of the boxes had further to go.
+  function advance(boxes) {
+    return boxes.filter(box => {
+      const from = box.scrollTop;
+      if (!starts.has(box)) starts.set(box, from);
+      box.scrollBy({ top: STRIDE * Math.min(box.clientHeight, innerHeight), behavior: "instant" });
+      return box.scrollTop > from;
+    }).length > 0;
+  }
+
+  // Notes where the rows are now, and gives about how large the page has become.
+  function measure() {
+    let size = document.documentElement.outerHTML.length;
+    for (const row of allRows()) {
+      row.top = row.node.getBoundingClientRect().top;
+      size += row.before.length && row.before.length * row.node.outerHTML.length;
+    }
+    return size;
+  }
+
+  // A page that has not reacted for a while gets only one frame for each window.
+  async function hurryOn(boxes) {
+    const tops = new Map(boxes.map(box => [box, box.scrollTop]));
+    hurry = { tops, rows: allRows().map(row => [row, row.top]), steps: 0 };
+    while (quietSteps > 0 && hurry.steps < HURRIED_STEPS && advance(boxes)) {
+      hurry.steps++;
+      await frame();
+    }
+    return hurry.steps > 0;
+  }
+
   return {
     // About how large the page has become, or 0 if there was no further to go.
     async step() {
-      const elements = everything();
-      let hasMoved = compare(elements);
-      for (const box of elements.filter(scrolls)) {
-        const from = box.scrollTop;
-        if (!starts.has(box)) starts.set(box, from);
-        box.scrollBy({ top: STRIDE * Math.min(box.clientHeight, innerHeight), behavior: "instant" });
-        hasMoved ||= box.scrollTop > from;
+      // It did react, and may have been too slow for the hurry. So that stretch is passed again.
+      if (hurry?.steps && quietSteps <= 0) {
+        jump(hurry.tops);
+        quietSteps = -hurry.steps;
+        for (const [row, top] of hurry.rows) row.top = top;
+        await reaction();
       }
-      let size = document.documentElement.outerHTML.length;
-      for (const row of [...lists.values()].flatMap(list => list.rows)) {
-        row.top = row.node.getBoundingClientRect().top;
-        size += row.before.length && row.before.length * row.node.outerHTML.length;
-      }
-      await new Promise(resolve => { onChange = resolve; setTimeout(resolve, REACTION_MS); });
-      await new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
-      return hasMoved ? size : 0;
+      hurry = null;
+      const elements = everything(), boxes = elements.filter(scrolls), isNews = compare(elements);
+      const hasMoved = quietSteps++ < QUIET_STEPS ? advance(boxes) : await hurryOn(boxes);
+      const size = measure();
+      await reaction();
+      return isNews || hasMoved ? size : 0;
     },
-
     // For a screenshot it goes back up, and the page may then change its rows again.
     finish(goesBack) {
       compare(everything());
@@ -125,7 +159,7 @@
       const shown = row => goesBack && row.copy || row.node;
       whole = [...lists].filter(hasLost).map(([box, list]) =>
         [box, list.path, list.rows.flatMap(row => [...row.before, shown(row)])]);
-      if (goesBack) for (const [box, top] of starts) box.scrollTo({ top, behavior: "instant" });
+      if (goesBack) jump(starts);
     },
 
     // The page's own scripts would not survive this, so it comes last.
