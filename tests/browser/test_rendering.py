@@ -2,14 +2,18 @@
 
 import asyncio
 import json
+import ssl
+from contextlib import ExitStack
 
-import pytest
+import trustme
 
 import plainpage
 from plainpage import Settings, fetch
+from plainpage.web.browser import process
+from plainpage.web.connector import tls_context
 from tests.browser.browsing import app, browsers, machinery, shell
 from tests.helpers import fails, run_cli
-from tests.origin import PROSE, article
+from tests.origin import PROSE, Origin, article
 from tests.server import Server, at_once, wait_for
 
 
@@ -44,16 +48,52 @@ WAYS_OUT = {
 }
 
 
-@pytest.mark.parametrize("way", WAYS_OUT)
-def test_all_traffic_passes_the_guard(origin, forbidden, rendering, way):
-    origin.redirect("/hop", forbidden.url)
-    script = WAYS_OUT[way].format(there=forbidden.authority)
-    url = origin.add("/", shell(script) + f"<p>{PROSE}</p><p>{PROSE}</p>")
-    assert PROSE in fetch(url, settings=Settings(**rendering), render="always").text
-    assert forbidden.connections == 0 and ("/hop" in origin.paths) == (way == "redirect")
-    both = rendering | {"allow": [origin.authority, forbidden.authority]}
-    fetch(url, settings=Settings(**both), render="always")
-    assert forbidden.connections > 0
+def test_all_traffic_passes_the_guard(origin, rendering):
+    async def read_all(*allowed):
+        settings = Settings(**rendering | {"allow": [origin.authority, *allowed]})
+        async with plainpage.Client(settings) as client:
+            pages = await asyncio.gather(*(client.fetch(url, render="always") for url in urls))
+        assert all(PROSE in page.text for page in pages)
+        return [way for way, site in sites.items() if site.connections]
+
+    with ExitStack() as stack:
+        sites, urls = {way: stack.enter_context(Origin()) for way in WAYS_OUT}, []
+        origin.redirect("/hop", sites["redirect"].url)
+        for way, site in sites.items():
+            script = WAYS_OUT[way].format(there=site.authority)
+            urls.append(origin.add(f"/{way}", shell(script) + f"<p>{PROSE}</p><p>{PROSE}</p>"))
+        assert asyncio.run(read_all()) == [] and "/hop" in origin.paths
+        assert asyncio.run(read_all(*(site.authority for site in sites.values()))) == [*WAYS_OUT]
+
+
+def speak_http2(connection, *_):
+    """Greets as RFC 9113 says, and answers each request with an article."""
+
+    def send(kind, flags, stream, payload=b""):
+        connection.sendall(len(payload).to_bytes(3) + bytes([kind, flags]) + stream + payload)
+
+    send(4, 0, bytes(4))  # SETTINGS
+    received = connection.makefile("rb")
+    is_http2 = received.read(24).startswith(b"PRI")
+    while (head := received.read(9)) and is_http2:
+        received.read(int.from_bytes(head[:3]))
+        if head[3] == 1:  # HEADERS, to which go `:status: 200`, `content-type` and then DATA
+            send(1, 4, head[5:], b"\x88\x0f\x10\x09text/html")
+            send(0, 1, head[5:], article(body=f"<p>{PROSE}</p>" * 2).encode())
+    received.read()  # closing first could reset the connection before the greeting is read
+
+
+def test_a_site_that_speaks_only_http2_is_read_in_the_browser(chromium, monkeypatch):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.configure_trust(tls_context())
+    context.set_alpn_protocols(["h2"])
+    monkeypatch.setattr(process, "_FLAGS", [*process._FLAGS, "--ignore-certificate-errors"])
+    with Origin(context) as site:
+        site.RequestHandlerClass = speak_http2
+        with fails("UPSTREAM_ERROR", "speaks only HTTP/2"):
+            fetch(site.url, Settings(allow=site.authority))
+        assert PROSE in fetch(site.url, Settings(allow=site.authority, render="auto")).text
 
 
 def test_failures_in_the_browser_are_those_of_a_plain_fetch(origin, forbidden, rendering):
@@ -73,6 +113,9 @@ def test_failures_in_the_browser_are_those_of_a_plain_fetch(origin, forbidden, r
             for url, code, said in failures:
                 with fails(code, said):
                     await client.fetch(url, render="always")
+            script = f"root.textContent = {json.dumps(PROSE * 2)}"
+            odd = origin.add("/odd", shell(script), content_type="Text/HTML")  # in any letter case
+            assert PROSE in (await client.fetch(odd, render="always")).text
             file = origin.add("/file", "a,b", content_type="text/csv")
             assert (await client.fetch(file, render="always")).text == "a\tb"
 
@@ -110,12 +153,6 @@ def test_a_missing_browser_says_how_to_install_it(origin):
         fetch(origin.url, render="always")
     page = fetch(late(origin, 0, "<p>Loading...</p>"), settings=settings)
     assert PROSE in page.text and "placeholder" in page.warnings[0] and "apt" in page.warnings[1]
-
-
-def test_the_content_type_is_read_in_any_letter_case(origin, rendering):
-    script = f"root.textContent = {json.dumps(PROSE * 2)}"
-    url = origin.add("/", shell(script), content_type="Text/HTML")
-    assert PROSE in fetch(url, settings=Settings(**rendering), render="always").text
 
 
 def late(origin, seconds, placeholder="", path="/late"):
