@@ -82,7 +82,9 @@ async def short_crawl(
         return await pages.fetch(page, before_hop)
 
     if bill.balance is not None and bill.balance < plan.limit:
-        plan = replace(plan, concurrency=1)  # or later pages could take the credits of earlier ones
+        # Later pages must not take the credits of earlier ones. And since the limit also bounds the
+        # pages that are passed over for free, it ends at the first page that cannot be paid for.
+        plan = replace(plan, concurrency=1, limit=min(plan.limit, bill.balance + 2))
     crawler = sites.crawler(plan, request, settings, fetch, pages.download)
     try:
         seconds = seconds or _TIMEOUTS_A_CRAWL * settings.timeout

@@ -98,9 +98,10 @@ class Scope:
 
     def covers(self, target: Target) -> bool:
         plan, path = self._plan, target.path.partition("?")[0]
+        places = f"{path}/", f"{path.partition('#')[0]}/"  # an app's routes are below its page
         is_inside = any(
             same_site(start, target, subdomains=plan.subdomains)
-            and (not plan.below_start or f"{path}/".startswith(folder))
+            and (not plan.below_start or any(place.startswith(folder) for place in places))
             for start, folder in self._starts
         )
         path = target.url if plan.match_full_url else path
