@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate
+from typing import Any
 
 import apsw
 
@@ -41,6 +42,9 @@ class Index:
         ).fetchall()
         self._stems_of = lru_cache(50_000)(self._stem)
         self._stemmers = lru_cache(Stems)
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        return self.database.execute(sql, values).fetchall()
 
     def _stem(self, word: str, languages: frozenset[str]) -> str:
         stems = self._stemmers(languages)
@@ -80,7 +84,7 @@ class Index:
     def remove(self, name: bytes) -> None:
         removing = "DELETE FROM pages WHERE name = ? RETURNING languages, first, last"
         with self.database as database:
-            for languages, first, last in database.execute(removing, (name,)).fetchall():
+            for languages, first, last in self.rows(removing, name):
                 database.execute("DELETE FROM chunks WHERE number BETWEEN ? AND ?", (first, last))
                 numbers = [(number,) for number in range(first, last + 1)]
                 database.executemany("DELETE FROM stems WHERE rowid = ?", numbers)
@@ -94,7 +98,7 @@ class Index:
 
     def rank(self, query: str, chars: int = 0) -> Ranking:
         """Among enough candidates for an answer of so many characters."""
-        sizes = self.database.execute("SELECT * FROM languages ORDER BY chunks DESC").fetchall()
+        sizes = self.rows("SELECT * FROM languages ORDER BY chunks DESC")
         # Every word has its English stem too, so a page in a rarer language is still found.
         usual = sizes[0][0].split() if sizes else ()
         question = Question(query, languages_of(None, Counter(words_of(query)), query).union(usual))
@@ -105,9 +109,7 @@ class Index:
         loading = "SELECT * FROM chunks WHERE number IN (SELECT value FROM json_each(?))"
         chunks = {
             number: Passage(text, title, json.loads(headings), url)
-            for number, text, title, headings, url in self.database.execute(
-                loading, (json.dumps(numbers),)
-            )
+            for number, text, title, headings, url in self.rows(loading, json.dumps(numbers))
         }
         return rank(chunks, query, question, rarity)
 
@@ -130,7 +132,7 @@ class Index:
         picking = "SELECT rowid FROM stems(?) ORDER BY bm25(stems, 2, 1) LIMIT ?"
         for required in (" OR ".join(needed), _any_of(question, terms[:1])):
             query = f"({required}) AND {_any_of(question, terms)}"
-            if found := self.database.execute(picking, (query, count)).fetchall():
+            if found := self.rows(picking, query, count):
                 return [number for (number,) in found]
         return []
 

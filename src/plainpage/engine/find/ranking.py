@@ -16,7 +16,7 @@ from plainpage.reading.focus.ranking import ranked
 from plainpage.reading.focus.terms import Hits, Question, words_of
 
 # What each adds to the score of `focus`. They were fitted to benchmarks.find's development set.
-_TERMS, _HEADINGS, _WORDING, _PAGE, _LENGTH = 1.0, 0.6, 0.7, 0.45, -0.001
+_TERMS, _HEADINGS, _WORDING, _PAGE, _LENGTH = 1.0, 0.6, 0.7, 0.45, -0.0008
 _CODE, _CONTENTS = -0.6, -0.45
 _LEADERS = 3
 _MIN_COVER = 0.33

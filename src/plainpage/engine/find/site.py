@@ -88,7 +88,9 @@ class _Search:
                 if visit.error and self._crawler.plan.names(visit.step.url):
                     raise visit.error
                 may_stop = self.pages + 1 >= _MIN_PAGES and self._crawler.best_lead < _PROMISING
-                if visit.result and await asyncio.to_thread(self._add, visit.result, may_stop):
+                if visit.result is None:
+                    continue
+                if await asyncio.to_thread(self._add, visit.result, may_stop):
                     return
 
     def _add(self, page: Result, may_stop: bool) -> bool:

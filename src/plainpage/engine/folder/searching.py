@@ -135,11 +135,11 @@ def _documents(root: Path) -> Iterator[tuple[str, str]]:
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                 elif _DOCUMENT.match(name, max(name.rfind("."), 0)):
-                    try:
-                        if entry.is_file() and (not entry.is_symlink() or inside(root, entry.path)):
+                    with suppress(OSError, Error):
+                        if entry.is_symlink():
+                            inside(root, entry.path)
+                        if entry.is_file():
                             yield entry.path, _stamp(entry.stat())
-                    except (OSError, Error):
-                        continue
 
 
 def _stamp(status: os.stat_result) -> str:
@@ -160,7 +160,7 @@ async def _refresh(index: Index, root: Path, settings: Settings) -> None:
         listed = ((os.fsencode(path), stamp) for path, stamp in _documents(root))
         database.executemany("INSERT INTO files VALUES (?, ?)", listed)
     gone = "SELECT name FROM pages LEFT JOIN files USING (name, stamp) WHERE files.name IS NULL"
-    for (name,) in database.execute(gone).fetchall():
+    for (name,) in index.rows(gone):
         index.remove(name)
     database.execute("DELETE FROM files WHERE name IN (SELECT name FROM pages)")
     taking = "DELETE FROM files WHERE name = (SELECT min(name) FROM files) RETURNING *"

@@ -83,7 +83,7 @@ def build_server(
 
 
 def _request(url: str, fresh: bool, *arguments: Any, **fields: Any) -> Request:
-    return Request(url, *arguments, max_age=0 if fresh else None, **fields)
+    return replace(Request(url, *arguments, **fields), max_age=0 if fresh else None)
 
 
 def _options(**given: Any) -> Options:
