@@ -56,7 +56,7 @@ class Index:
         title: str,
         lang: str | None,
         chunks: Sequence[tuple[str, list[str], str]],
-        stamp: str = "",
+        stamp: int = 0,
         problem: str | None = None,
     ) -> None:
         """In place of any page of that name."""

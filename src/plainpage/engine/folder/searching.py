@@ -21,7 +21,7 @@ from plainpage.engine.conversion import read_file
 from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
 from plainpage.engine.find.index import Index
 from plainpage.engine.folder.contents import PageFile
-from plainpage.engine.folder.records import sha256
+from plainpage.engine.folder.records import as_bytes, sha256
 from plainpage.engine.pool import Pool
 from plainpage.formats.file import File
 from plainpage.model import media
@@ -116,7 +116,7 @@ async def _find(file: Path, root: Path, ask: Ask, settings: Settings) -> Answer:
     )
 
 
-def _documents(root: Path) -> Iterator[tuple[str, str]]:
+def _documents(root: Path) -> Iterator[tuple[str, int]]:
     """Each one's path, and what changes with its content. No link leads out of the folder."""
     if not root.is_dir():
         yield str(root), _stamp(root.stat())
@@ -125,7 +125,7 @@ def _documents(root: Path) -> Iterator[tuple[str, str]]:
         try:
             entries = os.scandir(folder := folders.pop())
         except OSError:
-            yield folder, ""  # to read it gives the reason
+            yield folder, 0  # to read it gives the reason
             continue
         with entries:
             for entry in entries:
@@ -135,21 +135,23 @@ def _documents(root: Path) -> Iterator[tuple[str, str]]:
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                 elif _DOCUMENT.match(name, max(name.rfind("."), 0)):
-                    with suppress(OSError, Error):
+                    try:
                         if entry.is_symlink():
                             inside(root, entry.path)
                         if entry.is_file():
                             yield entry.path, _stamp(entry.stat())
+                    except (OSError, Error):
+                        continue
 
 
-def _stamp(status: os.stat_result) -> str:
+def _stamp(status: os.stat_result) -> int:
     """A program can set the time of writing back, but not the time of the change."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def _state_of(root: Path) -> int:
     """It changes with any file, and spares looking each one up."""
-    return sum(zlib.crc32(os.fsencode(path + stamp)) for path, stamp in _documents(root))
+    return sum(zlib.crc32(as_bytes(path), stamp) for path, stamp in _documents(root))
 
 
 async def _refresh(index: Index, root: Path, settings: Settings) -> None:
@@ -173,7 +175,7 @@ async def _refresh(index: Index, root: Path, settings: Settings) -> None:
             except Error as error:
                 title, lang, chunks, problem = None, None, [], error.message
                 # A busy machine may have been the cause, so the next refresh tries it again.
-                stamp = "" if error.code == Code.CONVERSION_FAILED else stamp
+                stamp = 0 if error.code == Code.CONVERSION_FAILED else stamp
             shown = path.name.encode(errors="replace").decode()
             index.add(row[0], title or shown, lang, chunks, stamp, problem)
 
