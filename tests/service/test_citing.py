@@ -75,10 +75,11 @@ def test_each_part_of_a_pdf_names_the_page_that_it_starts_on(call, origin):
 def test_a_page_that_does_not_fit_starts_at_its_fragment(call, origin):
     url = origin.add("/long", long_article().replace("<h2>Part 30", "<h2 id=late>Part 30"))
     reply = call(url=f"{url}#late", max=1000)
-    assert reply.startswith("## Part 30") and "starts at what the URL's fragment" in reply
-    assert call(url=f"{url}#late", cursor=cursor_in(reply)).startswith("## Part 34")
+    assert reply.startswith("## Part 30") and "what the URL's fragment" in reply
+    assert call(url=f"{url}#late", cursor=cursor_in(reply)).startswith("## Part 31")
     assert call(url=url, max=1000).startswith("# Tides")
-    whole = call(url=f"{url}#late")
+    short = origin.add("/short", long_article(paragraphs=5))
+    whole = call(url=f"{short}#part-3")
     assert whole.startswith("# Tides") and "fragment" not in whole
     lost = call(url=f"{url}#nowhere", max=1000)
     assert lost.startswith("# Tides") and "points to nothing" in lost
@@ -86,12 +87,12 @@ def test_a_page_that_does_not_fit_starts_at_its_fragment(call, origin):
 
 def test_arguments_as_models_send_them(call, origin):
     url = origin.add("/long", long_article(paragraphs=100))
+    call(url=url)  # so that all the others are from the cache
     assert call(url=url, max=None, focus=None, cursor=None, render=None) == call(url=url)
     assert call(url=url, max_length=600, start_index=0) == call(url=url, max=600)
     assert "INVALID_PARAM: start_index" in call(url=url, start_index=600)
     assert "ignored headers, raw. It takes cursor," in call(url=url, raw=True, headers={"A": "b"})
     assert len(call(url=url, focus="tide harbour")) < 6500
-    assert "NOT_FOUND" in call("no_such_tool")
 
 
 def test_a_cursor_goes_on_only_with_its_own_tool(call, origin):

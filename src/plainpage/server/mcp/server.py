@@ -19,6 +19,7 @@ _INSTRUCTIONS = (
     "To ask one site a question, use find. Otherwise search, then fetch the best hits. "
     "On a long page use focus, or outline and then section."
 )
+_OFF_BY_DEFAULT = ("fresh", "scroll", "screenshot", "max_pages", "search", "prompt")
 _COSTS = " A search costs one credit, and so does each page that is read."
 
 
@@ -35,11 +36,15 @@ class Server(MCPServer):
         self._arguments: dict[str, set[str]] = {}
 
     async def list_tools(self) -> list[Tool]:
-        """A model reads this list on every turn, and the titles only repeat the names."""
+        """A model reads this list on every turn. Titles repeat names, and errors tell the bounds."""
         tools = await super().list_tools()
         for tool in tools:
-            for schema in (tool.input_schema, *tool.input_schema["properties"].values()):
-                schema.pop("title", None)
+            tool.input_schema.pop("title", None)
+            for name, schema in tool.input_schema["properties"].items():
+                for key in ("title", "minimum", "maximum", "additionalProperties"):
+                    schema.pop(key, None)
+                if name in _OFF_BY_DEFAULT and (tool.name, name) != ("fetch", "fresh"):
+                    schema.pop("default", None)
         return tools
 
     async def call_tool(

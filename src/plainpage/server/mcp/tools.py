@@ -37,14 +37,25 @@ from plainpage.server.mcp.server import Server
 
 # A model reads these words on every turn, so each thing is explained once.
 Chars = Annotated[int, Field(ge=MIN_CHARS, le=MAX_CHARS)]
-Max = Annotated[Chars, Field(description="Characters of content for a page.")]
-Country = Annotated[str, Field(description="Two letters, such as US or DE.")]
-Language = Annotated[str, Field(description="Two letters; by default the country's language.")]
-When = Annotated[str, Field(description="How recent: d, w, m, y, 1d, 7d, 30d or 180d.")]
+When = Annotated[str, Field(description="d, w, m or y")]
 Hits = Annotated[int, Field(ge=1, le=MAX_HITS)]
 Domains = Annotated[Sequence[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-Fetch = Annotated[bool, Field(description="Also read each hit, focused on the query.")]
 Render = Literal["default", "never", "auto", "always"]
+
+# The other options' names say enough.
+_HINTS = {
+    "main": "false keeps menus and comments",
+    "outline": "only the headings, with ids",
+    "render": "run JavaScript",
+    "select": "CSS",
+    "exclude": "CSS",
+    "wait_for": "CSS",
+    "wait": "seconds",
+    "section": "id or heading",
+    "focus": "words or a question",
+    "pages": "of a PDF: 10-20",
+    "max_pages": "follow next-page links",
+}
 
 Tool = Callable[..., Awaitable[object]]
 # Models refuse an image of over 8,000 pixels a side, or of several megabytes.
@@ -64,9 +75,9 @@ def build_server(
     """The operator pays no credits, and alone is told which setting would lift a refusal."""
     server = Server(for_operator=for_operator)
     tools = _Tools(service, root)
-    own = {"check_usage": "Show how many pages were read, by day."} if for_operator else {}
+    own = {"check_usage": "Usage by day."} if for_operator else {}
     if root:
-        local = f'url may also be a path below {root}, or "." for all. fetch reads those files.'
+        local = 'Here and in fetch, url may be a local path. "." is all files.'
         own["find"] = f"{tools.find.__doc__} {local}"
     for name in _TOOLS:
         hints = ToolAnnotations(
@@ -99,13 +110,13 @@ def _with_options(tool: Tool) -> Tool:
     for name, declared in DECLARED.items():
         kind, default = {
             "flag": (bool, declared.default),
-            "chars": (Max, DEFAULT_MAX),
+            "chars": (Chars, DEFAULT_MAX),
             "count": (int, 1),
             "seconds": (float, 0),
             "choice": (Literal[("default", *declared.choices)], "default"),
         }.get(declared.kind, (str, ""))
         if name not in ("format", "actions"):  # the tools are read-only
-            described = Annotated[kind, Field(description=declared.help)]  # type: ignore[valid-type]
+            described = Annotated[kind, Field(description=_HINTS.get(name))]  # type: ignore[valid-type]
             own.append(
                 Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=described)
             )
@@ -147,10 +158,10 @@ class _Tools:
         self,
         context: Context,
         url: str,
-        fresh: Annotated[bool, Field(description="Bypass the 15-minute cache.")] = False,
+        fresh: bool = False,
         **given: Any,
     ) -> str | list[str | ImageContent]:
-        """Read a web page or document as Markdown. On a long page, use focus, or outline and then section."""
+        """Read a page or document as Markdown, up to max characters. If long, use focus, or outline then section."""
         options = _options(**given)
         # Whoever asks for a section or the next part has seen the line about omitted parts.
         extras: tuple[Extra, ...] = () if options.section or options.cursor else ("doubtful",)
@@ -178,7 +189,7 @@ class _Tools:
         render: Render = "default",
         fresh: bool = False,
     ) -> str:
-        """Get a page's raw HTML. It is long: prefer fetch unless you need the markup."""
+        """Get raw HTML. Prefer fetch."""
         options = _options(format="text", max=max, cursor=cursor, render=render)
         return await self._page(context, _request(url, fresh, options, "source"), "fetch_html")
 
@@ -192,7 +203,7 @@ class _Tools:
         max_pages: int = 1,
         fresh: bool = False,
     ) -> str:
-        """Get a page's schema.org JSON-LD, its tables, its product, a thread's posts or a listing's items."""
+        """Get a page's JSON-LD or other data."""
         options = _options(format="text", max=max, cursor=cursor, max_pages=max_pages)
         content: Any = {"jsonld": "jsonld", "tables": "tables.csv"}.get(data, f"{data}.jsonl")
         return await self._page(
@@ -200,11 +211,11 @@ class _Tools:
         )
 
     async def search_web(
-        self, context: Context, query: str, country: Country = "US", lang: Language = "",
-        when: When = "", limit: Hits = 10, fetch: Fetch = False, max: Max = 2000,
+        self, context: Context, query: str, country: str = "US", lang: str = "",
+        when: When = "", limit: Hits = 10, fetch: bool = False, max: Chars = 2000,
         include_domains: Domains = (), exclude_domains: Domains = (),
     ) -> str:  # fmt: skip
-        """Search the web. Returns titles, URLs and snippets."""
+        """Search the web. fetch also reads each hit."""
         asked = make_query(
             query, is_news=False, country=country, lang=lang, when=when, limit=limit,
             include_domains=include_domains, exclude_domains=exclude_domains,
@@ -216,7 +227,7 @@ class _Tools:
         when: str = "", limit: Hits = 10, fetch: bool = False, max: Chars = 2000,
         include_domains: Domains = (), exclude_domains: Domains = (),
     ) -> str:  # fmt: skip
-        """As search_web, for news articles, with publishers and dates."""
+        """Search news."""
         asked = make_query(
             query, is_news=True, country=country, lang=lang, when=when, limit=limit,
             include_domains=include_domains, exclude_domains=exclude_domains,
@@ -236,10 +247,10 @@ class _Tools:
         url: str,
         question: str,
         max: Chars = DEFAULT_CHARS,
-        limit: Annotated[int, Field(ge=1, le=100, description="Pages to search.")] = DEFAULT_PAGES,
+        limit: Annotated[int, Field(ge=1, le=100)] = DEFAULT_PAGES,
         fresh: bool = False,
     ) -> str:
-        """Ask a site a question. It follows the best links from url, and gives passages with links to cite."""
+        """Ask a site a question. Searches up to limit pages, and gives passages to cite."""
         ask, service = Ask.checked(question, max, limit, None), self._service
         if path := self._local(url):
             ask = ask._replace(seconds=_INDEXING_SECONDS)
@@ -256,8 +267,10 @@ class _Tools:
         prompt: str = "",
         fresh: bool = False,
     ) -> str:
-        """Get a page's data as JSON that fits schema, with evidence for each value.
-        A property with x-css is read by that CSS selector; others need the operator's model."""
+        """Get a page's data as JSON that fits schema.
+
+        A property's x-css selects it; others need the operator's model.
+        """
         wanted = Wanted.checked(schema, prompt)
         request = extracting(_request(url, fresh, omit_content=True), json=wanted)
         result = await self._read(context, request)
@@ -268,28 +281,26 @@ class _Tools:
         raise invalid("schema", f"gives over {MAX_CHARS:,} characters: narrow its selectors")
 
     async def find_quote(self, context: Context, url: str, text: str, fresh: bool = False) -> str:
-        """Check that a page says this, and get a link to cite."""
+        """Verify a quote, and get its link."""
         request = _request(url, fresh, quote=checked_quote(text), omit_content=True)
         result = await self._read(context, request)
         return json.dumps(result.quote, ensure_ascii=False, default=fields_of)
 
     async def check_usage(self, context: Context) -> str:
-        """Show the credits left (null is unlimited) and usage by day. Free."""
+        """Credits left, and usage."""
         return json.dumps(await self._service.usage(await self._caller(context)))
 
     async def crawl(
         self,
         context: Context,
         url: str,
-        limit: Annotated[int, Field(ge=1, le=10, description="How many links to follow.")] = 5,
+        limit: Annotated[int, Field(ge=1, le=10)] = 5,
         same_host: bool = True,
-        max: Annotated[
-            Max, Field(description="Characters of content, shared among the pages.")
-        ] = DEFAULT_MAX,
+        max: Chars = DEFAULT_MAX,
         focus: str = "",
         fresh: bool = False,
     ) -> str:
-        """Read a page and a few that it links to. With focus, the links that match best."""
+        """Read a page and up to 10 that it links to, the best for focus first. They share max."""
         more = min(limit, max // MIN_CHARS - 1)
         options = _options(max=max // (more + 1), focus=focus, link_urls=not focus)
         request = _request(url, fresh, options, extras=("doubtful",))
@@ -318,11 +329,11 @@ class _Tools:
         url: str,
         limit: Annotated[int, Field(ge=1, le=500)] = 100,
         same_host: bool = True,
-        sitemap: Annotated[bool, Field(description="Add the site's sitemaps.")] = False,
-        search: Annotated[str, Field(description="Rank the links by these words.")] = "",
+        sitemap: bool = False,
+        search: str = "",
         fresh: bool = False,
     ) -> str:
-        """List the links of a page without reading them, to choose what to fetch."""
+        """List a page's links, ranked by search."""
         plan = map_plan(limit, same_host, sitemap, search)
         page, site = await self._service.map(
             await self._caller(context), _request(url, fresh), plan
