@@ -95,6 +95,13 @@ def test_hreflang_tells_a_translation_whose_address_has_no_code(origin, settings
     assert read(origin, settings, "/about") == {"/about", "/team"}
 
 
+def test_a_start_page_that_is_only_an_alias(origin, settings):
+    manual(origin, {"/en": "", "/de": ""}, "{}/{}", {"/de": "de"})
+    twins = "".join(f"<link rel=alternate hreflang={to} href=/{to}/intro>" for to in ("en", "de"))
+    page(origin, "/intro", {"/en/faq": "FAQ", "/de/intro": "Deutsch"}, "en-US", twins)
+    assert read(origin, settings, "/intro") == {"/intro", *pages_of("/en", "{}/{}")}
+
+
 def test_parallel_paths_need_no_switcher(origin, settings):
     manual(origin, {"": "", "/v1": ""})
     page(origin, "/docs/", {**dict.fromkeys(pages_of(""), "Read"), "/docs/v1/intro": "Old manual"})

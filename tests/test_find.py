@@ -139,6 +139,8 @@ def test_a_crawl_with_focus_spends_its_limit_on_pages_that_match(origin, setting
     paths, site = crawl(origin, settings, focus="berth cost", limit=3)
     assert paths == ["/", "/berth-costs", "/log/c"]
     assert site.skipped[origin.url + "/log/a"] == "Nothing on it matches focus."
+    printed = command(origin, "crawl", origin.url, "--focus", "berth cost", "--limit", 2).stdout
+    assert ANSWER in json.loads(printed.splitlines()[1])["markdown"]
     paths, site = crawl(origin, settings, focus="lighthouse", limit=2)
     assert (paths, len(site.skipped), site.stopped) == (["/"], 6, "limit")
 
@@ -249,3 +251,9 @@ def test_our_own_folder_cites_the_site(origin, settings, tmp_path, save_as):
     anchor = "#s-2" if save_as == "markdown" else ""  # both sections were in one chunk
     assert (best.headings, best.url) == (["Fees", "Visitors"], f"{origin.url}/berth-costs{anchor}")
     assert best.text == f"{ANSWER}. Pay at the office."
+
+
+def test_time_that_runs_out_while_indexing_loses_nothing(folder):
+    early = plainpage.find(folder, QUESTION, timeout=0.001)
+    assert (codes(early), early.has_more) == (["SEARCH_INCOMPLETE"], True)
+    assert ANSWER in plainpage.find(folder, QUESTION).markdown

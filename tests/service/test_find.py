@@ -29,6 +29,16 @@ def test_each_download_costs_a_credit_and_no_key_has_anothers_pages(server, acco
     assert ANSWER in reply["markdown"]
 
 
+def test_crawl_and_map_rank_links(account, origin):
+    home = harbour(origin)
+    crawled = account.get("/crawl", params={"url": home, "focus": "berth", "limit": 1}).json()
+    mapped = account.get("/map", params={"url": home, "search": "berths"}).json()
+    assert [entry["url"] for entry in crawled["pages"] + mapped["links"]] == [
+        f"{home}berth-costs"
+    ] * 2
+    assert account.used == 3
+
+
 def test_a_caller_cannot_name_a_folder(account, tmp_path):
     (tmp_path / "fees.md").write_text(ANSWER)
     for url in (str(tmp_path), tmp_path.as_uri()):

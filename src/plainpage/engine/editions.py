@@ -195,7 +195,7 @@ class Editions:
         linked = Counter(_name_at(place, address) for address in self._start)
         pages = Counter(_name_at(place, address) for address in {*self._start, *addresses})
         is_language, first = "language" in kinds, _name_at(place, self._start[0])
-        is_bare_shown = first == "" and "" in names
+        is_bare_shown = first == "" and "" in names and pages[""] > 1  # or it is only an alias
         if is_language and pages[""] > 1 and not any(_speaks(name, self._lang) for name in names):
             names = {*names, ""}
 

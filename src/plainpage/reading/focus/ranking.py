@@ -63,9 +63,9 @@ def ranked(
     bonuses = _definition_scores(passages, query, names)
     scores = [score / unit + bonus for score, bonus in zip(scores, bonuses, strict=True)]
     best = max(scores, default=0) or 1
-    best_first = sorted(zip(passages, scores, strict=True), key=lambda pair: -pair[1])
     least = best * (_MIN_SHARE_OF_MANY if collection else _MIN_SHARE)
-    return {passage: score / best for passage, score in best_first if score >= least}
+    good = [(p, score / best) for p, score in zip(passages, scores, strict=True) if score >= least]
+    return dict(sorted(good, key=lambda pair: -pair[1]))
 
 
 def _word_scores(
