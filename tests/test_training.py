@@ -66,8 +66,8 @@ def test_a_tiny_run(tmp_path):
     require(importlib.util.find_spec("torch"), "PyTorch")
     from training.fit import Recipe, fit
 
-    recipe = Recipe(epochs=20, share_of_manuals=1, min_hosts_for_name=2, averaging=0.8)
-    lessons = [lesson_of(manual(number)) for number in range(16)]
+    recipe = Recipe(epochs=30, share_of_manuals=1, min_hosts_for_name=2, batch_pages=4)
+    lessons = [lesson_of(manual(number)) for number in range(8)]
     pages = [(str(n), examples_of(lesson, [0, n])) for n, lesson in enumerate(lessons)]
     arrays, again = fit(pages, recipe, 1), fit(pages, recipe, 1)
     assert all(np.array_equal(arrays[name], again[name]) for name in arrays)
@@ -79,16 +79,16 @@ def test_a_tiny_run(tmp_path):
     assert ((scores > 0.5) == (unseen.targets > 0.5))[known].all()
 
 
-def _swap_two_columns(monkeypatch):
-    columns = features._group_rows
-    monkeypatch.setattr(features, "_group_rows", lambda *a: [*columns(*a)[1::-1], *columns(*a)[2:]])
+def _swap_columns(monkeypatch):
+    table = features._table
+    monkeypatch.setattr(features, "_table", lambda first, *rest: table(first[::-1], *rest))
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        _swap_two_columns,
-        lambda patch: patch.setattr(wording, "_LEADING_WORDS", 8),
+        _swap_columns,
+        lambda patch: patch.setattr(wording, "_LEADING_WORDS", 4),
         lambda patch: patch.setattr(features, "_IDEOGRAPH_WIDTH", 2),
     ],
 )

@@ -9,9 +9,9 @@ from training.examples import Example
 _LOSS_COSTS = {"article": 1.2, "news": 1.2, "manual": 2.0}
 _LOSS_COST = 2.5
 PARTLY_LABELLED = ("shop", "recipe", "list")
-_PAGE_WEIGHTS = {"news": 1.5, "manual": 0.7, "shop": 0.1, "recipe": 0.4, "list": 0.4}
+_PAGE_WEIGHTS = {"news": 1.5, "manual": 0.8, "shop": 0.1, "recipe": 0.4, "list": 0.4}
 # In the order of `Beliefs`.
-_QUESTION_WEIGHTS = np.array([1, 0.3, 0.3, 0.5, 0.2], np.float32)
+_QUESTION_WEIGHTS = np.array([1, 0.3, 0.6, 0.5, 0.2], np.float32)
 # A long run counts for more than a short one, but less than in proportion.
 _SIZE_POWER = 0.65
 

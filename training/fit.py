@@ -24,8 +24,8 @@ from training.fingerprint import fingerprint
 # For each array of indices, the part of the features whose rows it counts.
 # fmt: off
 _INDEXED = {
-    "run_words": "words", "run_names": "names", "run_chains": "chains", "group_chains": "chains",
-    "run_groups": "groups", "run_senders": "groups", "tour": "groups", "run_stops": "tour",
+    "run_names": "names", "run_chains": "chains", "group_chains": "chains",
+    "run_senders": "groups", "tour": "groups", "run_stops": "tour",
     "run_neighbours": "runs", "group_openers": "runs", "order": "runs",
     "run_starts": "order", "run_ends": "order", "group_starts": "order", "group_ends": "order",
 }
@@ -36,26 +36,27 @@ _MIN_DEVIATION = 0.3
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 40
-    batch_pages: int = 8
-    learning_rate: float = 6e-3
-    weight_decay: float = 0.3
-    averaging: float = 0.9993
-    width: int = 48
+    epochs: int = 28
+    batch_pages: int = 24
+    learning_rate: float = 0.015
+    weight_decay: float = 0.35
+    averaged_share: float = 0.12
+    """The result is a moving average of the weights, over about this share of the steps."""
+    width: int = 32
     message_width: int = 16
-    last_width: int = 32
+    last_width: int = 24
     word_width: int = 8
     name_width: int = 16
     min_hosts_for_word: int = 50
     min_hosts_for_name: int = 20
-    f1_weight: float = 2.0
+    f1_weight: float = 3.0
     recall_weight: float = 0.6
-    dropout: float = 0.25
+    dropout: float = 0.2
     token_dropout: float = 0.4
     pages_without_words: float = 0.5
     """So that the network works in languages that it has not seen."""
     pages_without_names: float = 0.2
-    share_of_manuals: float = 0.33
+    share_of_manuals: float = 0.45
     """A manual's pages are much alike, so each epoch takes only some of them."""
 
 
@@ -129,32 +130,52 @@ def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> di
     weights = _initial_weights(variants[0][0].features, known, recipe)
     scale = _Scale([own[0].features for own in variants])
     average = {name: weight.detach().clone() for name, weight in weights.items()}
-    optimiser = torch.optim.AdamW(weights.values(), weight_decay=recipe.weight_decay, fused=True)
     is_manual = np.array([own[0].kind == "manual" for own in variants])
     manuals, others = np.flatnonzero(is_manual), np.flatnonzero(~is_manual)
     drawn = int(len(manuals) * recipe.share_of_manuals)
     batches = (drawn + len(others)) // recipe.batch_pages
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, recipe.learning_rate, total_steps=recipe.epochs * batches, pct_start=0.1,
-        final_div_factor=0.4, anneal_strategy="linear", cycle_momentum=False,
-    )  # fmt: skip
+    schedules = [
+        torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, recipe.learning_rate, total_steps=recipe.epochs * batches, pct_start=0.1,
+            final_div_factor=0.4, anneal_strategy="linear", cycle_momentum=False,
+        )
+        for optimiser in _optimisers(weights, recipe)
+    ]  # fmt: skip
     ops = TorchOperations(recipe.dropout)
+    pull = 1 / (recipe.averaged_share * recipe.epochs * batches)
     for _ in range(recipe.epochs):
         epoch = np.concatenate([others, random.permutation(manuals)[:drawn]])
         for indices in np.array_split(random.permutation(epoch), batches):
             batch = [variants[i][random.integers(len(variants[i]))] for i in indices]
             features = _concatenate([_blur(e.features, recipe, random) for e in batch])
-            optimiser.zero_grad()
             _loss(forward(scale.apply(features), weights, ops), batch, recipe).backward()
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
-            optimiser.step()
-            schedule.step()
+            for schedule in schedules:
+                schedule.optimizer.step()
+                schedule.optimizer.zero_grad()
+                schedule.step()
             with torch.no_grad():
-                torch._foreach_lerp_([*average.values()], [*weights.values()], 1 - recipe.averaging)
+                torch._foreach_lerp_([*average.values()], [*weights.values()], pull)
     arrays = {name: weight.numpy() for name, weight in average.items()}
     scale.fold_into(arrays)
     stored = {name: array.astype(np.float16) for name, array in arrays.items()}
     return known | stored | {"fingerprint": fingerprint()}
+
+
+def _optimisers(weights: dict[str, torch.Tensor], recipe: Recipe) -> list[torch.optim.Optimizer]:
+    """Muon, which takes only the hidden layers' matrices, needs far fewer steps than Adam."""
+    hidden = [name for name in weights if f"{name}_bias" in weights and name != "out"]
+    decay = recipe.weight_decay
+    return [
+        torch.optim.Muon(
+            [weights[name] for name in hidden], weight_decay=decay, adjust_lr_fn="match_rms_adamw"
+        ),
+        torch.optim.AdamW(
+            [weights[name] for name in weights if name not in hidden],
+            weight_decay=decay,
+            fused=True,
+        ),
+    ]
 
 
 def _known_hashes(pages: list[tuple[str, list[Example]]], recipe: Recipe) -> dict[str, np.ndarray]:
@@ -179,7 +200,7 @@ def _initial_weights(
     width, message = recipe.width, recipe.message_width
     shapes = {
         "run": (
-            sample.runs.shape[1] + 2 * recipe.word_width + 2 * recipe.name_width,
+            sample.runs.shape[1] + recipe.word_width + 2 * recipe.name_width,
             width,
         ),
         "group": (sample.groups.shape[1] + recipe.name_width, width),
@@ -189,7 +210,7 @@ def _initial_weights(
     for step in range(ROUNDS):
         shapes[f"share{step}"] = shapes[f"down{step}"] = (width, message)
         shapes[f"up{step}"] = (width + 3 * message, width)
-        shapes[f"mix{step}"] = (2 * width + 10 * message, width)
+        shapes[f"mix{step}"] = (width + 11 * message, width)
     weights = {name: torch.randn(shape) / shape[0] ** 0.5 for name, shape in shapes.items()}
     weights |= {f"{name}_bias": torch.zeros(shape[1]) for name, shape in shapes.items()}
     for table, columns in (("words", recipe.word_width), ("names", recipe.name_width)):
@@ -200,9 +221,8 @@ def _initial_weights(
 def _blur(page: Features, recipe: Recipe, random: np.random.Generator) -> Features:
     """Hide some words and names throughout the page, or all of them."""
     lots, words, names = random.random(1009), page.words, page.names
-    shown = lots[words.rows % len(lots)] >= recipe.token_dropout
-    if random.random() < recipe.pages_without_words:
-        shown &= words.owners >= len(page.runs)  # those of links stay
+    is_wordless = random.random() < recipe.pages_without_words
+    shown = lots[words.rows % len(lots)] >= (1 if is_wordless else recipe.token_dropout)
     hidden = 0.7 if random.random() < recipe.pages_without_names else recipe.token_dropout
     named = lots[names.rows % len(lots)] >= hidden
     return page._replace(

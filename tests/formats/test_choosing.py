@@ -50,11 +50,11 @@ def test_quality_floor(corpora):
     assert np.mean(["JavaScript shell" in " ".join(found["warnings"]) for found in read]) < 0.03
 
 
-def test_a_page_that_is_judged_by_a_sample_keeps_its_roles():
+def test_a_page_that_is_judged_by_a_sample_keeps_all_its_entries():
     entries = "".join(f"<div><p>Entry {n} is <code>f{n}()</code>.</p></div>" for n in range(16_000))
     footer = "<div class=footer><p>Copyright by the harbour office.</p></div>"
     html = (
         f"<main><h1>Index</h1>{entries}</main><div class=sidebar><a href=/>Home</a></div>{footer}"
     )
     text = plainpage.convert(html).text
-    assert text.count("Entry") == 16_000 and "Copyright" not in text
+    assert text.count("Entry") == 16_000 and "Home" not in text

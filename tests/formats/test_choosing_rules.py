@@ -33,7 +33,8 @@ class Scripted:
         self._texts, self._kind = [run.text for run in scan.layout.runs], kind
 
     def beliefs(self, features):
-        scores = [0.09 if "?" in t or not t else 0.69 if "~" in t else 0.99 for t in self._texts]
+        texts = self._texts[-len(features.runs) :]
+        scores = [0.09 if "?" in t or not t else 0.69 if "~" in t else 0.99 for t in texts]
         kinds = [[self._kind == kind] * len(scores) for kind in ("manual", "thread", "article")]
         return Beliefs(*np.array([scores, scores, *kinds], np.float32))
 
@@ -95,6 +96,22 @@ CASES = [
         "other",
     ),
     Case(
+        "drop_named_chrome",
+        TOP
+        + "".join(f"<p>Line {n}.</p>" for n in range(50))
+        + f"<div class=modal><p>Terms~</p><p>Why? {PROSE}</p></div>",
+        ("Line 49",),
+        ("Terms",),
+        "other",
+    ),
+    Case(
+        "drop_named_chrome",
+        f"{TOP}<div>{ONE}<div class=cookie-notice><p>Accept all?</p></div>{TWO}</div>",
+        ("two",),
+        ("Accept",),
+        "manual",
+    ),
+    Case(
         "keep_version_warning",
         f"<title>Tides</title>{MENU}<div role=alert><p>Is this old version still what you need?</p></div>"
         f"<div role=alert><p>Have you seen our sale of charts?</p></div><h1>Tides</h1>{ONE}",
@@ -119,19 +136,6 @@ CASES = [
         kind="manual",
     ),
     Case(
-        "keep_paragraphs",
-        f"{TOP}<div class=text>{ONE}{TWO}</div><section><div class=text><p>Why? {PROSE}</p></div></section>"
-        f"<div class=about><p>Who? {PROSE}</p></div>",
-        ("Why?",),
-        ("Who?",),
-    ),
-    Case(
-        "drop_comments",
-        f"{MENU}<article><h1>Tides</h1>{ONE}{TWO}{THREE}</article><div id=comments>{FOUR}</div>",
-        ("three",),
-        ("four",),
-    ),
-    Case(
         "keep_own_text",
         f"{MENU}<main><h1>Tides</h1>{ONE}<div><p>Was it? Yes.</p></div><div>Print?</div></main><p>Us? No.",
         ("Yes.",),
@@ -150,17 +154,6 @@ CASES = [
         f"{MENU}<div>{ONE}{TWO}</div><div>{ONE}{TWO}</div>",
         (f"{TEXTS[0]}\n\n{TEXTS[1]}",),
         (f"{TEXTS[1]}\n\n{TEXTS[0]}",),
-    ),
-    Case(
-        "keep_like_parts",
-        MENU
-        + "".join(
-            f"<div><p>Joined?</p><div class=text>{body}</div></div>"
-            for body in (ONE, TWO, THREE, "<p>Ok?</p>")
-        ),
-        ("Ok?",),
-        ("Joined",),
-        "other",
     ),
     Case("keep_whole", between("<pre>x?</pre>"), ("```\nx?\n```",)),
     Case("keep_whole", between("<ul><li>a long item<li>b?</ul>"), ("- a long item\n- b?",)),
@@ -278,6 +271,18 @@ def test_a_link_that_is_no_teaser_stays(html):
     assert STORY in chosen(html)
 
 
+def test_a_doubted_box_that_is_named_for_its_sidebar_stays_if_it_is_all_there_is():
+    lines = "".join(f"<p>Line {n}?</p>" for n in range(50))
+    assert "Line 49" in chosen(f"{TOP}<div class=with-sidebar>{lines}</div>", "other")
+
+
+def test_a_page_that_is_judged_by_a_sample_keeps_its_roles():
+    entries = "".join(f"<div><p>Entry {n}.</p></div>" for n in range(13_000))
+    html = f"<main><h1>Index</h1>{entries}</main><div class=footer><p>Copyright~</p></div>"
+    text = chosen(html, "manual")
+    assert text.count("Entry") == 13_000 and "Copyright" not in text
+
+
 def test_sections_under_h1s_are_no_further_stories():
     sections = f"<section><h1>Tides</h1>{ONE}{TWO}</section><section><h1>Winds</h1>{THREE}{FOUR}"
     assert "Part four" in chosen(f"<title>Tides</title>{MENU}{sections}")
@@ -303,12 +308,6 @@ def test_a_heading_that_stands_late_keeps_its_place():
     assert f"{TEXTS[1]}\n\n## Tides\n\n{TEXTS[2]}" in text.replace("\n# ", "\n## ")
 
 
-def test_the_comments_of_a_short_post_are_its_thread():
-    assert "four" in chosen(
-        f"{MENU}<article><h1>Tides</h1>{ONE}</article><div id=comments>{THREE}{FOUR}"
-    )
-
-
 def test_the_title_is_not_said_twice_unless_a_section_needs_it():
     assert chosen(f"{TOP}<p>Tides</p>{ONE}").count("Tides") == 1
     assert "### Module\n\nTides" in chosen(f"{TOP}<h3>Module</h3><p>Tides</p>{ONE}")
@@ -330,10 +329,7 @@ def test_a_quotation_is_no_repeat():
     assert chosen(TOP + ONE + f"<blockquote>{ONE}</blockquote>" + TWO).count("Part one") == 2
 
 
-def test_records_and_posts_can_be_read_from_a_choice():
-    scan, content = read(TOP + cards("Mug", "Jug", "Pot"), "shop")
-    (series,) = content.choice.groups.records(content.choice.kept)
-    assert [scan.layout.runs[record[0]].text for record in series] == ["Mug", "Jug", "Pot"]
+def test_posts_can_be_read_from_a_choice():
     thread = TOP + "".join(map(dated_post, ("ann", "bob"), (ONE, TWO), (1, 2)))
     scan, content = read(thread, "thread")
     texts = [run.text for run in scan.layout.runs]

@@ -128,6 +128,7 @@ TEXT = f"<p>{PROSE}</p>"
         ("Gadget: Kettle", "<div class=title>Kettle</div>"),
         ("Kettle | Gadget", "<h1>Kettle</h1><h2>Gadget</h2>"),
         ("Kettle | Gadget", "<h1>Teapot</h1><h1>Kettle</h1><h1>Urn</h1>"),
+        ("Gadget", "<aside><h1>Gadget</h1></aside><article><h1>Kettle</h1>"),
         ("", "<aside><h1>Teapot</h1></aside><h1>Kettle</h1>"),
     ],
 )
@@ -171,7 +172,7 @@ def test_title_weights_are_fitted_and_match_the_features():
     assert fit(elections).keys() == shipped_weights().keys()
     assert cross_validate(elections) == {"tiny": 1}
     contrary = [e._replace(label=list(e.candidates)[1]) for e in elections]
-    assert fit(elections)["headline"] > 0 > fit(contrary)["headline"]
+    assert fit(elections)["headline: is an h1"] > 0 > fit(contrary)["headline: is an h1"]
 
 
 def test_a_query_is_written_in_the_page_s_encoding():

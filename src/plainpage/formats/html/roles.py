@@ -145,7 +145,3 @@ class Roles:
     def has(self, box: int, *roles: Role) -> bool:
         names = f"{self._layout.box_tags[box]} {self._layout.box_hints[box]}"
         return box not in self._wrappers and says(names, *roles)
-
-    def is_inside(self, run: Run, *roles: Role) -> bool:
-        """Whether any box around the run has one of the roles."""
-        return any(self.has(box, *roles) for box in self._layout.boxes_around(run))

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainpage.formats.html.choose import articles, cut, plain, records, structures, threads
+from plainpage.formats.html.choose import articles, cut, plain, repeats, structures, threads
 from plainpage.formats.html.choose.arrays import Columns, Flags, Floats, reduced
 from plainpage.formats.html.choose.draft import Draft, Post
 from plainpage.formats.html.choose.features import describe
-from plainpage.formats.html.choose.groups import Groups
 from plainpage.formats.html.choose.network import Network, shipped
 from plainpage.formats.html.offer import Offer, find_offer
 from plainpage.formats.html.scan import Scan
@@ -21,17 +20,14 @@ _MAX_SCORED_RUNS = 12_000
 Rule = Callable[[Draft], None]
 RULES: tuple[Rule, ...] = (
     cut.keep_likely,
-    records.keep_like_parts,
-    articles.keep_paragraphs,
     plain.keep_own_text,
     plain.drop_named_chrome,
-    articles.drop_comments,
     articles.drop_further_stories,
     structures.keep_whole,
     articles.drop_teasers,
     plain.keep_contents,
     structures.keep_headings_with_sections,
-    records.drop_repeats,
+    repeats.drop_repeats,
     threads.keep_posts,
     plain.keep_page_without_chrome,
     plain.keep_version_warning,
@@ -49,8 +45,6 @@ class Choice(NamedTuple):
     steps: Sequence[tuple[str, Flags]] = ()
     """Each rule's name, and what was kept after it."""
     posts: Sequence[Post] = ()
-    groups: Groups | None = None
-    """`groups.records(kept)` gives the content's repeated records. A sampled page has none."""
 
 
 def choose(scan: Scan, options: Options, network: Network | None = None) -> Choice:
@@ -74,7 +68,7 @@ def _judge(scan: Scan, network: Network) -> Choice:
     for rule in RULES:
         rule(draft)
         steps.append((rule.__name__, draft.kept.copy()))
-    return Choice(draft.scores, draft.kept, Offer(), steps, draft.posts, groups)
+    return Choice(draft.scores, draft.kept, Offer(), steps, draft.posts)
 
 
 def _judge_by_sample(scan: Scan, network: Network) -> Choice:

@@ -15,6 +15,9 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+FRAME_TAGS = ("li", "td th table", "blockquote", "figure", "dt dd", "h4 h5 h6", "h3", "h2", "h1")
+_FRAMES = {tag: number for number, tags in enumerate(FRAME_TAGS, 1) for tag in tags.split()}
+
 
 def integers(values: Iterable[int]) -> Integers:
     """Read-only. Packing them is three times as quick as `np.array`, which first finds their type."""
@@ -41,16 +44,34 @@ def range_sums(values: np.ndarray, starts: Integers, ends: Integers) -> NDArray[
     return totals.take(ends, axis=-1) - totals.take(starts, axis=-1)
 
 
+def _first_places(texts: list[str]) -> tuple[list[str], Integers]:
+    """Each text once, and for each of `texts` where it first stands among them."""
+    firsts: dict[str, int] = {}
+    places = integers(map(firsts.setdefault, texts, range(len(texts))))
+    return list(firsts), places
+
+
 class Columns:
     """What both the network and the rules read of each run, and of each box."""
 
     def __init__(self, layout: Layout) -> None:
-        self.texts = [run.text for run in layout.runs]
+        runs, boxes = layout.runs, len(layout.box_tags)
+        self.texts = [run.text for run in runs]
+        self.firsts = _first_places(self.texts)[1]
+        """The first run that has the same text."""
         self.lengths = integers(map(len, self.texts))
-        self.linked = np.minimum(integers([run.linked for run in layout.runs]), self.lengths)
-        self.boxes = integers([run.box for run in layout.runs])
+        self.linked = np.minimum(integers([run.linked for run in runs]), self.lengths)
+        self.boxes = integers([run.box for run in runs])
+        self.frames = integers([_FRAMES.get(run.tag, 0) for run in runs])
+        self.is_heading = self.frames >= _FRAMES["h6"]
         self.starts, self.ends = integers(layout.box_starts), integers(layout.box_ends)
         self.parents = integers(layout.box_parents)
+        hints = [run.hints for run in runs]
+        self.names, firsts = _first_places(layout.box_tags + layout.box_hints + hints)
+        """The distinct tags, and then the distinct hints. The arrays below count in this list."""
+        places = (firsts == np.arange(len(firsts))).cumsum()[firsts] - 1
+        self.box_tags, self.box_hints = places[:boxes], places[boxes : 2 * boxes]
+        self.run_hints = places[2 * boxes :]
 
 
 def reduced(scan: Scan, chosen: Integers) -> Scan:

@@ -1,13 +1,9 @@
 """Rules about what gathers in and around an article."""
 
-import numpy as np
-
-from plainpage.formats.html.choose.arrays import indices, ranks
+from plainpage.formats.html.choose.arrays import FRAME_TAGS, indices
 from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
-from plainpage.formats.html.layout import is_h1
 from plainpage.formats.html.metadata.jsonld import types_of
 from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.roles import Role
 
 _MAX_TEASER_SHARE = 0.15
 _MIN_TEASER_CHARS = 25
@@ -15,30 +11,8 @@ _MAX_LEAD_IN = 30
 _STORY = pattern(r"(?:[^-/]+-){4}|\d{6}")
 _HOST = pattern(r"(?:https?:)?//(?:www\.)?([^/]*)")
 _ARTICLE = ("article",)
-_THREAD = pattern("forum|qapage|question")
-_MIN_COMMENTED_CHARS = 5 * PARAGRAPH_CHARS
-_IS_THREAD = 0.5
-_QUOTE_CHARS, _MAX_DECLARED_CHARS = 40, 20_000
-_IS_ARTICLE, _REACH = 0.5, 30
-_HOPELESS = 0.05
 _MAX_STORIES = 40
 _STORY_CHARS = 2 * PARAGRAPH_CHARS
-
-
-def keep_paragraphs(draft: Draft) -> None:
-    """The network loses faith in parts of a long article. What is marked up like the rest stays."""
-    sizes, kept = draft.sizes, draft.kept
-    is_text = (2 * draft.linked < sizes) & (draft.article > _IS_ARTICLE)
-    body = indices(is_text & kept & (sizes > LINE_CHARS))
-    if len(body):
-        kinds = ranks(draft.markups[body])
-        usual = body[np.bincount(kinds, sizes[body])[kinds].argmax()]
-        is_alike = is_text & (draft.markups == draft.markups[usual])
-        first, last = indices(is_alike & kept)[[0, -1]]
-        is_alike[:first] = is_alike[last + _REACH :] = False
-        is_likely = draft.scores > _HOPELESS
-        is_likely[:last] |= sizes[:last] > LINE_CHARS
-        kept |= is_alike & is_likely
 
 
 def drop_teasers(draft: Draft) -> None:
@@ -46,7 +20,7 @@ def drop_teasers(draft: Draft) -> None:
     if not any("newsarticle" in types_of(work) for work in draft.scan.graph.works):
         return
     sizes, linked = draft.sizes, draft.linked
-    is_link = (linked > _MIN_TEASER_CHARS) & (sizes - linked < _MAX_LEAD_IN) & (2 * linked > sizes)
+    is_link = (linked > _MIN_TEASER_CHARS) & (sizes - linked < _MAX_LEAD_IN) & draft.is_link
     is_link[draft.headline] = False
     teasers = [
         index
@@ -68,40 +42,21 @@ def _is_own_story(draft: Draft, target: str) -> bool:
     return bool(_STORY.search(target[:300]) and (not host or (own and own[1] == host[1])))
 
 
-def drop_comments(draft: Draft) -> None:
-    """Below a long text, readers' comments are another text. In a thread, they are the text."""
-    scan = draft.scan
-    if not draft.headline or any(_THREAD.search(types_of(work)) for work in scan.graph.works):
-        return
-    is_article = scan.titles.is_article or draft.box_around(draft.headline[0], _ARTICLE)
-    if not is_article or draft.thread > _IS_THREAD:
-        return
-    boxes = [b for b in scan.roles.boxes(Role.COMMENTS) if draft.starts[b] > draft.headline[0]]
-    if boxes := [box for box in boxes if draft.box_sizes[box] > LINE_CHARS]:
-        above = (draft.sizes * draft.kept)[: draft.starts[boxes[0]]]
-        if above[above > LINE_CHARS].sum() > _MIN_COMMENTED_CHARS:
-            # A recipe's steps may stand in a box that is named for the comments on them.
-            comments = indices(draft.covered(boxes) & draft.kept).tolist()
-            declared = scan.graph.prose()[0][:_MAX_DECLARED_CHARS] if comments else ""
-            texts = [draft.runs[at].text[:_QUOTE_CHARS] for at in comments]
-            if not any(len(text) == _QUOTE_CHARS and text in declared for text in texts):
-                draft.kept[comments] = False
-
-
 def drop_further_stories(draft: Draft) -> None:
     """Endless scrolling appends whole other articles, each under a headline of its own."""
     if draft.is_manual or not draft.headline:
         return
+    h1s = indices(draft.page.frames == len(FRAME_TAGS))
+    later = h1s[h1s > draft.headline[-1]].tolist()
     top, kept_sizes = draft.headline[0], draft.sizes * draft.kept
     # Where the headline is a link like the others, the page is a list of whole posts.
-    if draft.linked[top] and not draft.scan.titles.is_article:
+    if not later or (draft.linked[top] and not draft.scan.titles.is_article):
         return
 
     def is_story(span: slice) -> bool:
         sizes = kept_sizes[span]
         return bool(sizes[sizes > LINE_CHARS].sum() > max(_STORY_CHARS, 0.6 * sizes.sum()))
 
-    later = [at for at in draft.headings if at > draft.headline[-1] and is_h1(draft.runs[at])]
     own_article = draft.box_around(top, _ARTICLE)
     for index in later[:_MAX_STORIES]:
         other = draft.widest_box(index, top + 1, len(draft.runs))

@@ -78,7 +78,6 @@ class Texts:
         self.sizes = indices(in_word[:-1] > carries_on) + 1 - self.starts
         self.first_words: Integers = self.starts.searchsorted(self.offsets)
         self.word_counts: Integers = self.first_words[1:] - self.first_words[:-1]
-        self.owners: Integers = np.arange(len(texts)).repeat(self.word_counts)
         self.words = self.hashes(self.starts, self.sizes)
 
     def hashes(self, starts: Integers, sizes: Integers | int) -> Integers:

@@ -6,7 +6,7 @@ from plainpage.formats.html.choose.arrays import Flags, indices, integers
 from plainpage.formats.html.choose.draft import LINE_CHARS, Draft
 from plainpage.formats.html.roles import Role
 
-_MIN_SITE_MAP_RUNS = 8
+_MIN_SITE_MAP_RUNS, _TITLE_REACH = 8, 3
 # The mean length of a run, past which a box is no row of labels, and no menu at all.
 _LABEL, _ENTRY = 25, 60
 # These were all chosen by cross-validation.
@@ -22,19 +22,17 @@ _IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.1, 0.7
 def keep_likely(draft: Draft) -> None:
     draft.kept[:] = (_in_manual(draft) if draft.is_manual else _likely(draft)) & (draft.sizes > 0)
     draft.kept[draft.headline] = True
+    if not draft.headline:
+        # A plain line right above the text may show the title, with the link that a thread is about.
+        above = range(draft.kept.argmax())[-_TITLE_REACH:]
+        draft.kept[[at for at in above if draft.runs[at].text == draft.scan.title]] = True
 
 
 def keep_something(draft: Draft) -> None:
     """A page that has text never comes back as a headline alone."""
-    sizes = _body_sizes(draft)
+    sizes = draft.body_sizes
     if sizes.any() and not sizes[draft.kept].any():
         draft.kept[np.argmax((draft.scores + 1) * (sizes > 0))] = True
-
-
-def _body_sizes(draft: Draft) -> np.ndarray:
-    sizes = draft.sizes.copy()
-    sizes[draft.headline] = 0
-    return sizes
 
 
 def _likely(draft: Draft) -> Flags:
@@ -43,13 +41,13 @@ def _likely(draft: Draft) -> Flags:
     For true probabilities, the cut with the best expected F1 is half that F1 (Lipton et al.,
     2014). A loss costs more than a leak, so ours falls faster.
     """
-    scores, sizes = draft.scores, _body_sizes(draft)
+    scores, sizes = draft.scores, draft.body_sizes
     order = np.argsort(-scores)
     hits = (scores * sizes)[order].cumsum()
     expected = 2 * hits / (sizes[order].cumsum() + hits[-1] + 1e-9)
     # Around an article's paragraphs, what is doubtful is seldom content, least of all one line.
     highest = draft.article * np.where(sizes > LINE_CHARS, _ARTICLE, _ARTICLE_LINE)
-    is_link = (2 * draft.linked > sizes) & (sizes < _LINK_CHARS)
+    is_link = draft.is_link & (sizes < _LINK_CHARS)
     other = max(1 - draft.article - draft.thread, 0)
     highest += draft.thread * _THREAD + other * np.where(is_link, _OTHER_LINK, _OTHER)
     # However unsure the model is, that is no reason to keep all of a page's menus.
@@ -71,13 +69,14 @@ def _in_manual(draft: Draft) -> Flags:
         return _likely(draft)
     start = end - 1 - int(totals[end - 1 :: -1].argmin())
     box = indices((draft.starts <= start) & (draft.ends >= end))[-1]
-    is_link = 2 * draft.linked > draft.sizes
-    thresholds = np.where(is_link, _LINK_ELSEWHERE, _TEXT_ELSEWHERE)
+    thresholds = np.where(draft.is_link, _LINK_ELSEWHERE, _TEXT_ELSEWHERE)
     thresholds[draft.span(box)] = _IN_BOX
     if draft.headline:
         thresholds[draft.headline[0] : start] = _IN_BOX
     thresholds[is_menu] = 1
-    thresholds[start:end] = np.where((is_menu & is_link)[start:end], _LINK_ELSEWHERE, _IN_STRETCH)
+    thresholds[start:end] = np.where(
+        (is_menu & draft.is_link)[start:end], _LINK_ELSEWHERE, _IN_STRETCH
+    )
     likely: Flags = np.maximum(belief, draft.scores) > thresholds
     return likely
 
@@ -108,5 +107,5 @@ def _menus(draft: Draft) -> Flags:
     is_below = starts >= ends[next(around, 0)]
     is_menu |= is_links & ((ends <= top) | (is_below & (is_map | is_doubted)))
     menus = draft.covered(indices(is_menu & ((starts > top) | (ends <= top))))
-    menus[:top] |= 2 * draft.linked[:top] > draft.sizes[:top]
+    menus[:top] |= draft.is_link[:top]
     return menus

@@ -9,22 +9,14 @@ from plainpage.formats.html.choose.arrays import Columns, Flags, Integers, indic
 from plainpage.formats.html.choose.groups import Groups
 from plainpage.formats.html.choose.network import Beliefs
 from plainpage.formats.html.scan import Scan
-from plainpage.formats.html.tree import EMBED, HEADINGS
+from plainpage.formats.html.tree import EMBED
 from plainpage.model.lazy import lazy
 
-CERTAIN = 0.7
-"""From this score, no rule about stray lines overrules the network."""
 LINE_CHARS = 100
 PARAGRAPH_CHARS = 200
 FEW_RUNS = 40
 """The network has seen few pages as small as this, so there the names of boxes count for more."""
 _MANUAL = 0.2
-_HEADINGS = frozenset(HEADINGS)
-
-
-def is_prose(sizes: Integers) -> bool:
-    """Whether runs of these sizes are mostly paragraphs, as an article's are and a listing's not."""
-    return bool(sizes[sizes > PARAGRAPH_CHARS].sum() > 0.5 * sizes.sum())
 
 
 class Post(NamedTuple):
@@ -40,14 +32,17 @@ class Draft:
 
     def __init__(self, scan: Scan, page: Columns, groups: Groups, beliefs: Beliefs) -> None:
         self.scan, self.layout, self.runs = scan, scan.layout, scan.layout.runs
-        self._page = page
+        self.page = page
         self.groups, self.starts, self.ends = groups, page.starts, page.ends
         self.scores, self.inside = beliefs.content, beliefs.inside
         self.headline = [at for at in scan.headline_indices if at < len(self.runs)]
         # An embed's label is our word, not the page's: like an image, it follows its neighbours.
-        self.sizes = page.lengths.copy()
-        self.sizes[[at for at, run in enumerate(self.runs) if EMBED in run.hints]] = 0
+        is_text = np.array([EMBED not in name for name in page.names])
+        self.sizes = page.lengths * is_text[page.run_hints]
+        self.body_sizes = self.sizes.copy()
+        self.body_sizes[self.headline] = 0
         self.linked = np.minimum(page.linked, self.sizes)
+        self.is_link = 2 * self.linked > self.sizes
         self.kept: Flags = np.zeros(len(self.runs), np.bool_)
         weights = (self.sizes + 1) / (self.sizes + 1).sum()
         self.is_manual = bool(beliefs.manual @ weights > _MANUAL)
@@ -55,10 +50,6 @@ class Draft:
         """How likely it is that the page is one."""
         self.posts: list[Post] = []
         self.box_sizes = self.sums(self.sizes)
-
-    @lazy
-    def headings(self) -> list[int]:
-        return [at for at, run in enumerate(self.runs) if run.tag in _HEADINGS]
 
     @lazy
     def neighbours(self) -> tuple[Integers, Integers]:
@@ -73,8 +64,8 @@ class Draft:
     @lazy
     def markups(self) -> Integers:
         """For each run. Equal for like parts of posts, however deep they nest."""
-        kinds, boxes = self.groups.box_kinds, self._page.boxes
-        markups: Integers = kinds[boxes] * 31 + kinds[self._page.parents[boxes]]
+        kinds, boxes = self.groups.box_kinds, self.page.boxes
+        markups: Integers = kinds[boxes] * 31 + kinds[self.page.parents[boxes]]
         return markups
 
     def span(self, box: int) -> slice:
@@ -106,5 +97,6 @@ class Draft:
         around = self.layout.boxes_around(self.runs[run])
         return next((box for box in around if self.layout.box_tags[box] in tags), 0)
 
-    def tagged(self, tags: Container[str]) -> list[int]:
-        return [box for box, tag in enumerate(self.layout.box_tags) if tag in tags]
+    def tagged(self, tags: Container[str]) -> Integers:
+        names, places = self.page.names, self.page.box_tags
+        return indices(np.array([name in tags for name in names[: places.max() + 1]])[places])

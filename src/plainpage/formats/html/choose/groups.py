@@ -5,20 +5,11 @@ no difference. A group is a chain of several runs. Three or more sibling groups 
 series, and each of them is a record: a post, a card, a teaser, a row.
 """
 
-from collections import defaultdict
-
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import (
-    Columns,
-    Flags,
-    Integers,
-    indices,
-    range_sums,
-    ranks,
-)
+from plainpage.formats.html.choose.arrays import Columns, Integers, indices, ranks
 
-MIN_RECORDS = 3
+_MIN_RECORDS = 3
 _DOUBLINGS = 4
 
 
@@ -53,20 +44,12 @@ class Groups:
         firsts, lasts = np.empty((2, count), np.intp)
         firsts[self.series[::-1]], lasts[self.series] = self.starts[::-1], self.ends
         self.series_starts, self.series_ends = firsts[self.series], lasts[self.series]
-        self.is_record = self.series_sizes >= MIN_RECORDS
+        self.is_record = self.series_sizes >= _MIN_RECORDS
         nearest = np.where(self.is_record, index, self.parents)
         for _ in range(_DOUBLINGS):
             nearest = nearest[nearest]
         self.run_records = (nearest * self.is_record[nearest])[self.run_groups]
         """The innermost record around each run."""
-
-    def records(self, kept: Flags) -> list[list[range]]:
-        """The runs of each record of which something is kept, series by series."""
-        series = defaultdict(list)
-        is_shown = self.is_record & (range_sums(kept, self.starts, self.ends) > 0)
-        for group in indices(is_shown).tolist():
-            series[self.series[group]].append(range(self.starts[group], self.ends[group]))
-        return [records for records in series.values() if len(records) >= MIN_RECORDS]
 
     def down(self, values: np.ndarray) -> np.ndarray:
         """For each run, the sum of `values` over the groups around it."""

@@ -97,7 +97,7 @@ def forward(page: Features, weights: Mapping[str, Array], ops: Operations) -> Ar
     runs = layer(
         "run",
         ops.constant(page.runs),
-        take(words, page.run_words),
+        words,
         take(names, page.run_names),
         take(chains, page.run_chains),
     )
@@ -113,7 +113,6 @@ def forward(page: Features, weights: Mapping[str, Array], ops: Operations) -> Ar
         runs = runs + layer(
             f"mix{step}",
             runs,
-            take(groups, page.run_groups),
             take(sent, page.run_senders),
             ops.log1p(around),
             take(shared, page.run_neighbours),

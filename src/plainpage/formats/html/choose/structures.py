@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import indices, integers, range_sums
-from plainpage.formats.html.choose.draft import CERTAIN, PARAGRAPH_CHARS, Draft, is_prose
+from plainpage.formats.html.choose.arrays import indices, range_sums
+from plainpage.formats.html.choose.draft import PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import EMBED, NOTE
 from plainpage.model import tree
@@ -14,8 +14,7 @@ _LISTS = ("ul", "ol", "dl")
 _WHOLE_TAGS = frozenset((*_LISTS, "table", "figure", "blockquote", "pre"))
 _CELLS = ("td", "th", "table")
 _PLAIN_BOXES = frozenset(("li", "p", "pre", "dt", "dd"))
-_HOPELESS = 0.05
-_PLAUSIBLE = 0.25
+_HOPELESS, _PLAUSIBLE, _CERTAIN = 0.05, 0.25, 0.7
 _MIN_LONG_TABLE = 40
 _NEAR = 5
 
@@ -23,7 +22,7 @@ _NEAR = 5
 def keep_whole(draft: Draft) -> None:
     """A table, figure, quotation, plain list or code block is kept or dropped as one."""
     kept, sizes = draft.kept, draft.sizes
-    boxes = integers(draft.tagged(_WHOLE_TAGS))
+    boxes = draft.tagged(_WHOLE_TAGS)
     if draft.is_manual or not len(boxes):
         return
     starts, ends = draft.starts[boxes], draft.ends[boxes]
@@ -61,16 +60,20 @@ def _is_headed_table(draft: Draft, span: slice) -> bool:
 
 
 def keep_headings_with_sections(draft: Draft) -> None:
-    kept, headings = draft.kept, draft.headings[::-1]
+    kept, sizes, scores = draft.kept, draft.sizes, draft.scores
+    after = draft.neighbours[1]
+    headings = indices(draft.page.is_heading & ~(kept & (kept[after] | (scores > _CERTAIN))))
     # In a listing, headings with no text below them are the content.
-    is_article = not draft.is_manual and is_prose(draft.sizes[kept])
-    for index, following in zip(headings, draft.neighbours[1][headings].tolist(), strict=True):
-        if following > index and kept[following]:
+    is_article = (
+        not draft.is_manual and 2 * sizes @ (kept & (sizes > PARAGRAPH_CHARS)) > sizes @ kept
+    )
+    for index in headings[::-1].tolist():
+        if after[index] > index and kept[after[index]]:
             # A heading that is all a link to elsewhere is a teaser as often as not.
             is_link = is_article and draft.linked[index] and draft.runs[index].target[:1] != "#"
-            kept[index] |= draft.scores[index] > (_PLAUSIBLE if is_link else _HOPELESS)
-        elif is_article and draft.scores[index] < CERTAIN and draft.sizes[index] < PARAGRAPH_CHARS:
-            kept[index] &= kept[index + 1 : index + 6].any()
+            kept[index] |= scores[index] > (_PLAUSIBLE if is_link else _HOPELESS)
+        elif is_article and sizes[index] < PARAGRAPH_CHARS:
+            kept[index] = kept[index] and kept[index + 1 : index + 6].any()
     kept[draft.headline] = True
 
 
@@ -93,7 +96,7 @@ def keep_images_and_rules(draft: Draft) -> None:
 
 def keep_cited_notes(draft: Draft) -> None:
     layout = draft.layout
-    if NOTE not in layout.box_tags:
+    if NOTE not in draft.page.names:
         return
     notes: dict[str | None, list[int]] = defaultdict(list)
     for index, run in enumerate(draft.runs):

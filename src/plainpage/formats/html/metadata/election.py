@@ -13,7 +13,6 @@ from plainpage.formats.html.metadata.title import Titles, Words, likeness, split
 Features = dict[str, float]
 WEIGHTS = Path(__file__).with_name("title_weights.json")
 _LONG = 12
-_UNLIKE = 0.2
 
 
 @cache
@@ -71,7 +70,6 @@ def ballot(titles: Titles, headline: list[Run], layout: Layout) -> dict[str, Fea
             "is a home page's whole title": titles.is_home and text == titles.whole,
             "opens the document's title": titles.document.startswith(text),
             "is part of the headline": words < on_page,
-            "adds to the headline": bool(on_page) and words > on_page,
             "is a line of the page": text.lower() in shown,
             "is several lines of the page": shown.count(text.lower()) > 1,
             "length": min(len(words), _LONG) / _LONG,
@@ -79,27 +77,14 @@ def ballot(titles: Titles, headline: list[Run], layout: Layout) -> dict[str, Fea
             "ends as a sentence": text.endswith((".", "!", "?")),
             "has a separator": len(split(text)) > 1,
             "has a pipe": "|" in text,
-            "has a colon": ": " in text,
         }
     if heading:
-        features[heading] |= _headline_features(titles, headline, layout, on_page, social)
+        run, support = headline[0], titles.agreement(on_page)
+        features[heading] |= {
+            "headline: is an h1": is_h1(run),
+            "headline: is classed as a title": "title" in layout.box_hints[run.box].lower(),
+            "headline: is like a stated title": support,
+            "headline: is a stated title": support == 1,
+            "headline: is in pieces": headline[-1].end - run.start > 1,
+        }
     return features
-
-
-def _headline_features(
-    titles: Titles, headline: list[Run], layout: Layout, words: Words, social: Words
-) -> Features:
-    run, support = headline[0], titles.agreement(words)
-    return {
-        "headline": True,
-        "headline: is an h1": is_h1(run),
-        "headline: is classed as a title": "title" in layout.box_hints[run.box].lower(),
-        "headline: heads an article": titles.is_article,
-        "headline: is like a stated title": support,
-        "headline: is a stated title": support == 1,
-        "headline: is like no stated title": support < _UNLIKE,
-        "headline: is the social title": words == social,
-        "headline: has no social title against it": not social,
-        "headline: is long": len(words) >= _LONG,
-        "headline: is in pieces": headline[-1].end - run.start > 1,
-    }

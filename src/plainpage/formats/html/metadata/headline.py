@@ -39,7 +39,7 @@ def find_headline(layout: Layout, titles: Titles) -> list[Run]:
             score = _logo_score(titles, runs)
         elif score < 1 and _follows_the_text(layout, runs[0]):
             continue
-        elif len(firsts) > 1 and score < _H1_CREDIT + _SAME and _is_in_menu(layout, runs[0]):
+        elif len(firsts) > 1 and _is_in_menu(layout, runs[0], score >= _H1_CREDIT + _SAME):
             score = _H1_CREDIT - _CHROME_DOUBT
         elif len(firsts) > 1 and _is_in_chrome(layout, runs[0]):
             score -= _CHROME_DOUBT
@@ -163,9 +163,12 @@ def _is_in_chrome(layout: Layout, run: Run) -> bool:
     return in_header
 
 
-def _is_in_menu(layout: Layout, run: Run) -> bool:
-    box = layout.box_parents[run.box]
-    return layout.box_tags[box] == "nav" or says(layout.box_hints[box], Role.MENU, Role.SIDEBAR)
+def _is_in_menu(layout: Layout, run: Run, is_title: bool) -> bool:
+    """The content's own box may be named for its sidebar, so a title needs the tag to say it."""
+    tag, hints = (
+        names[layout.box_parents[run.box]] for names in (layout.box_tags, layout.box_hints)
+    )
+    return tag in ("nav", "aside") or (not is_title and says(hints, Role.MENU, Role.SIDEBAR))
 
 
 def _title_lines(layout: Layout, titles: Titles) -> list[Run]:

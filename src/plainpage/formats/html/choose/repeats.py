@@ -1,4 +1,4 @@
-"""Rules about what a page repeats: the like parts of its records, and the same text."""
+"""The rule about text that a page repeats."""
 
 import numpy as np
 
@@ -7,24 +7,10 @@ from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Dra
 from plainpage.formats.html.layout import Kind, Run
 from plainpage.formats.html.tree import HEADINGS
 
-_MOST, _IS_THREAD = 0.6, 0.5
-_HOPELESS, _SURE = 0.08, 0.85
+_IS_THREAD, _SURE = 0.5, 0.85
 _MIN_COPY_CHARS, _MIN_DISTANT_COPY_CHARS = 80, 500
 _PARTS_OF_A_WHOLE = frozenset(("li", "dt", "dd", *HEADINGS))
 _MAY_REPEAT = frozenset(("td", "th", "blockquote"))
-
-
-def keep_like_parts(draft: Draft) -> None:
-    """Where most text under the same tags and classes is kept, the rest of it needs little score.
-
-    That keeps a listing's last cards, a thread's short replies and an article's last paragraphs.
-    """
-    paths, sizes = draft.groups.run_paths, draft.sizes
-    weights = np.sqrt(sizes)
-    is_wanted = np.bincount(paths, weights * draft.kept) > _MOST * np.bincount(paths, weights)
-    is_paragraph = (sizes > LINE_CHARS) & (2 * draft.linked < sizes)
-    is_part = is_paragraph | ((draft.groups.run_records > 0) & (sizes > 0))
-    draft.kept |= is_wanted[paths] & is_part & (draft.scores > _HOPELESS)
 
 
 def drop_repeats(draft: Draft) -> None:
@@ -34,17 +20,16 @@ def drop_repeats(draft: Draft) -> None:
     """
     if draft.is_manual:
         return
-    said: dict[str, int] = {}
-    earlier = np.full(len(draft.runs), -1)
-    for index in indices(draft.kept & (draft.sizes > 0)).tolist():
-        run = draft.runs[index]
-        if run.text in said and run.kind == Kind.TEXT:
-            earlier[index] = said[run.text]
-        said[run.text] = index
+    firsts, shown = draft.page.firsts, indices(draft.kept & (draft.sizes > 0))
+    shown = shown[firsts[shown].argsort(kind="stable")]
+    again = indices(firsts[shown[1:]] == firsts[shown[:-1]])
+    if not len(again):
+        return
+    earlier = np.full(len(firsts), -1)
+    earlier[shown[again + 1]] = shown[again]
+    earlier[[at for at in shown[again + 1].tolist() if draft.runs[at].kind != Kind.TEXT]] = -1
     earlier[draft.headline] = -1
     repeats = indices(earlier >= 0)
-    if not len(repeats):
-        return
     is_copy, records, runs = _copies(draft, earlier), draft.groups.run_records, draft.runs
     for index, before in zip(repeats.tolist(), earlier[repeats].tolist(), strict=True):
         run = runs[index]
