@@ -6,6 +6,8 @@ import pytest
 
 import plainpage
 from plainpage import Settings
+from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.crawl.scope import Scope
 from plainpage.model.urls import parse_target, without_anchor
 from tests.browser.browsing import routed_app
 from tests.helpers import fails
@@ -23,6 +25,14 @@ from tests.origin import PROSE, article, linking
 )
 def test_only_a_route_is_part_of_a_pages_address(fragment, kept):
     assert parse_target(f"a.test/b?c=d{fragment}").url == f"https://a.test/b?c=d{kept}"
+
+
+@pytest.mark.parametrize("start", ["/app", "/app/", "/app/index.html"])
+def test_an_apps_routes_are_below_its_page(start):
+    scope = Scope(Plan((url := f"https://a.test{start}",), 5, below_start=True))
+    scope.start_at(parse_target(url))
+    assert scope.covers(parse_target(f"{url}#/fees"))
+    assert not scope.covers(parse_target("https://a.test/apple#/fees"))
 
 
 def test_parsing_an_address_again_changes_nothing():
