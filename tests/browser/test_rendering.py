@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import ssl
 from contextlib import ExitStack
 
@@ -30,6 +31,9 @@ def test_auto_starts_one_browser_only_for_a_shell_and_leaves_nothing(origin, ren
             main = machinery()["Chromium"]
             await client.fetch(url)
             assert main.is_running()
+            lists = re.findall(r"--disable-features=(\S+)", " ".join(main.cmdline()))
+            dropped = set(lists[0].split(",")) - set(lists[-1].split(","))
+            assert all(name.startswith("ms") for name in dropped)  # which are Edge's
 
     asyncio.run(run())
     wait_for(lambda: not browsers())
@@ -88,7 +92,7 @@ def test_a_site_that_speaks_only_http2_is_read_in_the_browser(chromium, monkeypa
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.configure_trust(tls_context())
     context.set_alpn_protocols(["h2"])
-    monkeypatch.setattr(process, "_FLAGS", [*process._FLAGS, "--ignore-certificate-errors"])
+    monkeypatch.setattr(process, "FLAGS", [*process.FLAGS, "--ignore-certificate-errors"])
     with Origin(context) as site:
         site.RequestHandlerClass = speak_http2
         with fails("UPSTREAM_ERROR", "speaks only HTTP/2"):

@@ -3,14 +3,9 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from plainpage.web.browser.process import FLAGS  # which keep the browser on loopback too
 from tests.origin import Origin
 from tests.server import Server
-
-# The browser itself is kept on loopback too.
-FLAGS = [
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--disable-background-networking",
-]
 
 
 @pytest.fixture(scope="package")

@@ -16,7 +16,19 @@ if TYPE_CHECKING:
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _NOWHERE = "http://127.0.0.1:1"
-_FLAGS = [
+# Chromium heeds only the last list of features to turn off, so ours repeats Playwright's own.
+_PLAYWRIGHTS = (
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,"
+    "HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,PaintHolding,OptimizationHints,"
+    "SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning,TcpPortRandomizationWin,"
+    "AvoidCorsURLLoaderRestartOnRedirect,NetworkTimeServiceQuerying,AimEnabled,PreconnectToSearch"
+)
+# Each context would start processes for an address bar and a spare tab: most of a small page's CPU.
+_IDLE = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
+)
+FLAGS = [
+    f"--disable-features={_PLAYWRIGHTS},{_IDLE}",
     # Names go to our proxy unresolved, and nothing may travel by UDP, which no proxy sees.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -82,7 +94,7 @@ class BrowserProcess:
             raise unavailable(_NOT_FOUND)
         self.chromium = await launcher.launch(
             executable_path=path,
-            args=_FLAGS,
+            args=FLAGS,
             # Whatever Chromium sends outside a page's context goes nowhere.
             proxy={"server": _NOWHERE, "bypass": "<-loopback>"},
             chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
