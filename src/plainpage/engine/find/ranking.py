@@ -18,6 +18,8 @@ from plainpage.reading.focus.terms import Hits, Question, words_of
 # What each adds to the score of `focus`. They were fitted to benchmarks.find's development set.
 _TERMS, _HEADINGS, _WORDING, _PAGE, _LENGTH = 1.0, 0.6, 0.7, 0.45, -0.0008
 _CODE, _CONTENTS = -0.6, -0.45
+_BEST_CHARS = 150
+"""A longer paragraph takes the room of another, and a shorter one seldom says enough."""
 _LEADERS = 3
 _MIN_COVER = 0.33
 _MIN_PARAGRAPH_CHARS = 80
@@ -69,7 +71,7 @@ def rank(chunks: dict[int, Passage], query: str, question: Question, rarity: Hit
             + _HEADINGS * share(question.hits(headings))
             + _WORDING * len(wording.intersection(words_of(text.casefold()))) / (len(wording) or 1)
             + _PAGE * sum(by_page[passage.above[0]][:_LEADERS])
-            + _LENGTH * len(text)
+            + _LENGTH * abs(len(text) - _BEST_CHARS)
             + (_CODE if text.startswith("```") else 0 if _SENTENCE.search(text) else _CONTENTS)
         )
     best = sorted(scores, key=scores.__getitem__, reverse=True)
