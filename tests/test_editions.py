@@ -118,6 +118,8 @@ def test_parallel_paths_need_no_switcher(origin, settings):
         {"/list/1/date": "1", "/list/2/date": "2", "/list/1/name": "By name", "/list/1/": "All"},
         {"/dev/": "Developers", "/dev/intro": "Intro", "/intro": "Intro", "/main/": "Main"},
         {"/book/1.1/": "1.1 Loops", "/book/1.2/": "1.2 Lists", "/book/1.2/a": "Next"},
+        {f"/engines/{v}/{p}": p or v for v in ("V6", "V8", "V12") for p in ("", "specs", "prices")},
+        {f"/{part}/{p}": p or part for part in ("dev", "main") for p in ("", "intro", "faq")},
     ],
 )
 def test_names_that_only_look_like_editions(origin, settings, links):
@@ -127,6 +129,13 @@ def test_names_that_only_look_like_editions(origin, settings, links):
         paths, site = crawl(origin, settings, start)
         assert {*paths} >= {*links}
         assert not site.warnings
+
+
+def test_languages_are_no_editions_if_none_is_that_of_the_start_page(origin, settings):
+    courses = {"/courses/fr/": "Français", "/courses/de/": "Deutsch"}
+    for path in ("/", *courses):
+        page(origin, path, courses)
+    assert read(origin, settings, "/") == {"/", *courses}
 
 
 def test_a_folder_carries_on_in_its_edition(origin, settings, tmp_path):
@@ -149,7 +158,6 @@ def test_a_folder_loses_no_edition_unless_it_is_told_to(origin, settings, tmp_pa
     recipe.unlink()
     assert plainpage.mirror(url, tmp_path, settings).unchanged == 16
     assert plainpage.mirror(url, tmp_path, settings, depth=9).unchanged == 16
-    plainpage.mirror(url, tmp_path, settings, all_editions=True)
     assert len(plainpage.mirror(url, tmp_path, settings, all_editions=False).removed) == 12
 
 

@@ -5,10 +5,12 @@ import os
 import random
 import stat
 import time
+from pathlib import Path
 
 import pytest
 
 import plainpage
+from plainpage.engine.find.answer import folder_named
 from tests.crawling import command, crawl
 from tests.formats.test_pdf import make_pdf
 from tests.origin import PROSE, article, linking
@@ -257,3 +259,9 @@ def test_time_that_runs_out_while_indexing_loses_nothing(folder):
     early = plainpage.find(folder, QUESTION, timeout=0.001)
     assert (codes(early), early.has_more) == (["SEARCH_INCOMPLETE"], True)
     assert ANSWER in plainpage.find(folder, QUESTION).markdown
+
+
+@pytest.mark.parametrize("name", ["notes.md", "Report.PDF", "v1.2.html#top"])
+def test_a_mistyped_file_is_not_taken_for_a_host(name):
+    assert folder_named(name) == Path(name)
+    assert folder_named(f"example.com/{name}") is folder_named("example.org") is None

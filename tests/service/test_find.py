@@ -54,6 +54,8 @@ def test_an_agent_with_a_root(origin, tmp_path):
     (secret := tmp_path / "root-secret.md").write_text("The combination is 1234.")
     (root / "link.md").symlink_to(secret)
     (root / "up").symlink_to(tmp_path)
+    (root / ".env").write_text("The combination is 1234.")
+    (root / "settings.md").symlink_to(".env")
     variables = {"PLAINPAGE_ALLOW": origin.authority, "PLAINPAGE_HOST_RATE": "100000"}
     variables = os.environ | variables | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     arguments = ["-m", "plainpage", "mcp", "--root", str(root)]
@@ -69,11 +71,16 @@ def test_an_agent_with_a_root(origin, tmp_path):
 
             cited = re.search(r"\((file:.+)\)", await call("find", ".", question=QUESTION))[1]
             assert ANSWER in await call("fetch", cited)
-            assert '"exact"' in await call("find_quote", "fees.md", text=ANSWER)
+            quote = json.loads(await call("find_quote", "fees.md", text=ANSWER))
+            assert quote["match"] == "exact"
+            assert quote["url"].startswith(f"{(root / 'fees.md').as_uri()}#:~:text=")
+            assert "not a file that exists" in await call("fetch", "./mistyped.md")
             cursor = re.search('cursor="(.+)"', await call("fetch", "long.html", max=500))[1]
             assert "number 39" in await call("fetch", "long.html", cursor=cursor)
             for outside in (
                 "link.md",
+                ".env",
+                "settings.md",
                 "up/root-secret.md",
                 "../root-secret.md",
                 secret.as_uri(),

@@ -45,7 +45,7 @@ _ATTRIBUTE = re.compile(r"""\s(href|hreflang)=["']?([^\s"']+)""")
 _MAX_LABEL_CHARS = 40
 _MAX_URLS = 5000
 _ENOUGH = 3
-"""So many pages make an edition. A version with fewer is a release's notes."""
+"""So many pages below its front page make an edition. With fewer, it is a release or a product."""
 
 
 class Rule(NamedTuple):
@@ -205,8 +205,11 @@ class Editions:
             return _speaks(name, self._lang), name == first, linked[name], is_usual, numbers, name
 
         own = "" if is_bare_shown else first or max(names, key=preference)
-        is_only_pages = {_kind(own), *kinds} <= {"number", ""}
-        return own if is_language or (pages[own] >= _ENOUGH and not is_only_pages) else None
+        if is_language:
+            # If none is in the language of the start page, they may be a school's courses.
+            return own if first or not (own and self._lang) or _speaks(own, self._lang) else None
+        below = pages[own] - (f"{place}{own}" in {*self._start, *addresses})
+        return own if below >= _ENOUGH and not {_kind(own), *kinds} <= {"number", ""} else None
 
 
 def _switched(here: str, lang: str | None, named: dict[str, str]) -> Iterator[tuple[str, str]]:

@@ -90,6 +90,8 @@ class Frontier:
                 self.leads.follow(pending.url)
             if self._is_due(pending.url):
                 return pending
+            if self.leads:  # or each link of an edition that was just told would cost a search
+                self.queue = queue = deque(left for left in queue if self._is_due(left.url))
         return None
 
     def promise(self, url: str) -> float:

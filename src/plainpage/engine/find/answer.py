@@ -24,6 +24,9 @@ _MAX_SECONDS = 86_400
 _MAX_NAME_CHARS = 80
 _MAX_MISFITS = 5
 _GAP = "[…]\n\n"
+_HOST = re.compile(
+    r"(?i)(?![^/]*\.(?:md|txt|html?|pdf|docx)(?:#|$))(?:localhost\b|[\w-]+[.:]\w|\[)"
+)
 
 
 class Ask(NamedTuple):
@@ -54,8 +57,8 @@ def folder_named(source: object) -> Path | None:
 
 
 def is_host(text: str) -> bool:
-    """Whether it begins as a URL without a scheme does."""
-    return bool(re.match(r"localhost\b|[\w-]+[.:]\w|\[", text))
+    """Whether it begins as a URL without a scheme does. A mistyped `notes.md` is sent nowhere."""
+    return bool(_HOST.match(text))
 
 
 @dataclass(frozen=True, slots=True)

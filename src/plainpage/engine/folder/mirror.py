@@ -65,8 +65,9 @@ class Mirror:
                 request = Request(options=recipe.options, headers=self._headers)
                 self.crawler = engine.crawler(recipe.plan, request, site.fetch)
                 if is_refresh:
-                    rescoped = {*SCOPE} & {*old.differences(recipe)} if old else set()
-                    self.refresh = Refresh(site, self.crawler, trusts, rescoped)
+                    is_rescoped = bool(old and {*SCOPE} & {*old.differences(recipe)})
+                    is_narrowed = self._given.get("all_editions") is False
+                    self.refresh = Refresh(site, self.crawler, trusts, is_rescoped, is_narrowed)
                     run = self.refresh.run()
                 else:
                     run = self._carry_on(site, is_afresh=refresh or not old)

@@ -27,10 +27,12 @@ _PAGES_TRIED = 12
 
 
 class Refresh:
-    def __init__(self, site: Site, crawler: Crawler, trusts: bool, rescoped: set[str]) -> None:
-        """`rescoped` is what the user has changed of the scope. They then want nothing outside it."""
+    def __init__(
+        self, site: Site, crawler: Crawler, trusts: bool, is_rescoped: bool, is_narrowed: bool
+    ) -> None:
+        """A user who changes the scope wants nothing outside it. `is_narrowed` is to one edition."""
         self._site, self._folder, self._crawler = site, site.folder, crawler
-        self._trusts, self._rescoped = trusts, rescoped
+        self._trusts, self._is_rescoped, self._is_narrowed = trusts, is_rescoped, is_narrowed
         self._files = dict.fromkeys(entry.key for entry in self._folder.entries("crawl"))
         self._answers: dict[str, Answer] = {}
         self._pages: dict[str, Reply] = {}
@@ -61,10 +63,11 @@ class Refresh:
         yield await self._decide(outside, is_cut_short)
 
     def _is_outside(self, url: str) -> bool:
+        return self._is_unwanted(url) or not self._crawler.frontier.scope.covers(parse_target(url))
+
+    def _is_unwanted(self, url: str) -> bool:
         """A file of another edition is kept up to date, until the user asks for only one."""
-        frontier = self._crawler.frontier
-        is_unwanted = "all_editions" in self._rescoped and frontier.editions.other(url)
-        return bool(is_unwanted) or not frontier.scope.covers(parse_target(url))
+        return self._is_narrowed and bool(self._crawler.frontier.editions.other(url))
 
     def _note(self, visit: Visit) -> Visit:
         step, asked = visit.step, key_of(visit.step.url)
@@ -125,8 +128,10 @@ class Refresh:
         self.has_failed = 2 * doubted > len(self._files)
         if is_cut_short:
             held |= dict.fromkeys(removed, "It seems gone, but the limit was lowered.")
-        if not self._rescoped:
-            held |= dict.fromkeys(outside, "It is out of the crawl's scope.")
+        if not self._is_rescoped:
+            held |= {
+                u: "It is out of the crawl's scope." for u in outside if not self._is_unwanted(u)
+            }
         with self._folder.records.transaction:
             self._change_files((removed | outside) - held.keys(), held)
             self._change_records(held)

@@ -47,11 +47,12 @@ Read = tuple[str | None, str | None, list[tuple[str, list[str], str]]]
 
 
 def inside(root: Path, path: str | Path) -> Path:
-    """The real path, if that is below `root`, which must be real itself."""
-    with suppress(ValueError):  # a null byte
-        if (real := Path(os.path.realpath(root / path))).is_relative_to(root):
+    """The real path, if that is below the real `root`, and not hidden as `.env` and `.git` are."""
+    with suppress(ValueError):  # it is elsewhere, or has a null byte
+        real = Path(os.path.realpath(root / path))
+        if not any(part.startswith(".") for part in real.relative_to(root).parts):
             return real
-    raise Error(Code.FORBIDDEN, f"Only the files below {root} may be read.")
+    raise Error(Code.FORBIDDEN, f"Only the files below {root} may be read, and no hidden ones.")
 
 
 async def find_in_folder(path: Path, ask: Ask, settings: Settings) -> Answer:

@@ -142,10 +142,14 @@ class _Tools:
         if not (path := self._local(request.url)):
             return await service.fetch(caller, request)
         if not path.is_file():
-            raise Error(Code.FILE_ERROR, f"{path} is not a file. To search a folder, call find.")
+            problem = "is a folder" if path.is_dir() else "is not a file that exists"
+            raise Error(Code.FILE_ERROR, f"{path} {problem}. To search the files, call find.")
         body = await asyncio.to_thread(read_file, path, service.settings.max_bytes + 1)
         result = await service.convert(caller, replace(request, url=""), body, None, path.name)
-        return replace(result, url=path.as_uri(), final_url=path.as_uri())
+        url, quote = path.as_uri(), result.quote
+        if quote and quote.match != "absent":
+            quote = replace(quote, url=url + (quote.url or ""))
+        return replace(result, url=url, final_url=url, quote=quote)
 
     async def _caller(self, context: Context) -> Caller:
         """Over HTTP it was identified on the way in. Over stdio there are no keys."""
