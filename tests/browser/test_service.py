@@ -141,7 +141,7 @@ def test_a_keys_domains_hold_for_what_a_click_leads_to(server, origin, sites, fo
     assert "/hop" in origin.paths and other.connections == 0
 
 
-def test_screenshots_are_bounded_for_each_key(server, origin):
+def test_screenshots_are_bounded_for_each_key_and_end_with_it(server, origin, folder):
     noise = """<canvas id=c width=220 height=180></canvas><script>const d = new ImageData(220, 180);
         d.data.set(d.data.map(() => Math.random() * 256)); c.getContext('2d').putImageData(d, 0, 0)</script>"""
     url, first, second = page(origin, "/noise", noise), server.new_account(), server.new_account()
@@ -151,15 +151,17 @@ def test_screenshots_are_bounded_for_each_key(server, origin):
     assert over["warning_codes"] == ["SCREENSHOT_INLINE"]
     guessed = kept["screenshot"].rpartition("-")[0] + f"-{'0' * 48}.png"
     assert httpx.get(guessed).status_code == 404
+    with_store(Settings(data_dir=folder), lambda store: keys.revoke(store.records, first.key))
+    assert [httpx.get(one["screenshot"]).status_code for one in (kept, others)] == [404, 200]
 
 
 def test_a_screenshots_link_expires(tmp_path):
-    name = f"7-{'a' * 48}.png"
+    name = f"0-{'a' * 48}.png"
 
     async def find(store, seconds):
         cache = Cache(store.cache, 10**6)
-        await cache.pin(f"screenshots-7 {name}", b"image", time.time() + seconds)
-        return await screenshots.find(cache, name)
+        await cache.pin(f"screenshots-0 {name}", b"image", time.time() + seconds)
+        return await screenshots.find(cache, store.records, name)
 
     with pytest.raises(Error, match="expired"):
         with_store(Settings(), lambda store: find(store, -1))

@@ -196,9 +196,25 @@ def test_other_sites_only_on_request_and_through_the_guard(sdk, origin, forbidde
 
 
 def test_instructions_choose_the_pages(sdk, site):
-    found = paths(site, sdk.crawl(site, instructions="mooring")["results"])
+    reply = sdk.crawl(site, instructions="mooring")
+    found = paths(site, reply["results"])
+    assert "instructions were left out: 1." in reply["warning"]
     assert "blog" in found and "docs/a" not in found
     assert paths(site, sdk.map(site, instructions="blog")["results"])[:2] == ["", "blog"]
+
+
+def test_the_sdk_shows_why_a_start_page_failed(sdk, origin):
+    for call, status in ((sdk.crawl, 404), (sdk.map, 429)):
+        with pytest.raises(errors.BadRequestError, match=f"answered {status}"):
+            call(origin.add(f"/{status}", "", status, retry_after="600"))
+
+
+def test_a_small_balance_bounds_the_pages_that_are_passed_over(server, origin):
+    origin.fallback = lambda handler: handler.send(linking(handler.path))
+    home = origin.add("/", linking("Home", *(f"/page-{n}" for n in range(200))))
+    asked = {"url": home, "instructions": "zebra", "limit": 500, "max_breadth": 500}
+    assert server.new_account(2).post("/crawl", json=asked).status_code == 200
+    assert 1 < len(origin.paths) < 50
 
 
 def test_a_crawl_answers_before_the_client_gives_up(sdk, site, origin, account):

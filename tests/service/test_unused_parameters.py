@@ -39,6 +39,7 @@ def ignored_in(reply):
         ("/s/web?q=tide&fetch=1", {}, ["fetch"]),
         ("/s/news?q=tide&limit=3", {}, []),
         ("/md/URL", {"X-Select": "p", "X-Format": "text"}, ["x-format"]),
+        ("/md/URL", {"X-Screenshot": "page", "X-Actions": "a"}, ["x-screenshot", "x-actions"]),
         ("/md/URL", dict.fromkeys(PROXIES.split(), "1") | {"X-Max": ""}, []),
         ("/html/URL", {"X-Select": "p", "X-Max": "500"}, ["x-select"]),
         ("/ld+json/URL", {"X-Max": "500", "X-Fresh": "1"}, ["x-max"]),

@@ -11,7 +11,9 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.warnings import Notice
+from plainpage.server.store import keys
 from plainpage.server.store.cache import Cache
+from plainpage.server.store.database import Database
 
 _FILE_NAME = re.compile(r"(\d{1,18})-[0-9a-f]{48}\.(png|jpeg)", re.A)
 _NO_ROOM = Notice(
@@ -38,13 +40,15 @@ async def with_links(result: Result, request: Request, cache: Cache, settings: S
     return replace(result, captures=captures)
 
 
-async def find(cache: Cache, name: str) -> tuple[bytes, str]:
+async def find(cache: Cache, records: Database, name: str) -> tuple[bytes, str]:
     """The image of a link's file name, and its media type."""
     parts = _FILE_NAME.fullmatch(name)
     entry = parts and await cache.get(_entry(parts[1], name))
-    if not parts or not entry or entry.expires < time.time():
-        raise Error(Code.NOT_FOUND, "There is no such screenshot. Its link may have expired.")
-    return entry.value, f"image/{parts[2]}"
+    if parts and entry and entry.expires > time.time():
+        owner = int(parts[1])
+        if owner == keys.KEYLESS_ID or not (await keys.find(records, owner)).revoked:
+            return entry.value, f"image/{parts[2]}"
+    raise Error(Code.NOT_FOUND, "There is no such screenshot. Its link may have expired.")
 
 
 def _entry(owner: str, name: str) -> str:

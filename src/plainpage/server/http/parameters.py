@@ -28,7 +28,6 @@ from plainpage.server.http.unmet import Unmet, ignored
 
 _MAX_PATTERNS = 50
 _MAX_UNKNOWN = 10
-_DECIDED = ("x-format", "x-links", "x-include-html")
 FETCHING = ("render", "wait", "wait_for", "scroll", "fresh")
 """The parameters that apply even where no content is chosen."""
 
@@ -69,6 +68,8 @@ class Own(Asked):
                 reason = advice if meant == name else f"{reason}, but it takes {meant}"
             if name.removeprefix("x-") == "actions":
                 reason = "only the body of POST /v1/convert/url takes them"
+            elif name in _DECIDED:
+                reason = "the route decides what a reply holds"
             elif "?" in (vars(self).get("url") or "") and meant != name:
                 reason += ". If it is a part of url, percent-encode that"
             warnings.append(ignored(ascii(name[:100])[1:-1], reason))
@@ -155,16 +156,13 @@ class ReadingHeaders(ReadingParameters):
 
     def ignored(self) -> list[Notice]:
         """Proxies add headers of their own, so only those that look like ours are named."""
-        given = self.model_extra or {}
-        absent = [name for name in _DECIDED if name in given]
-        misspelt = (name for name in islice(given, 100) if _looks_ours(name[:100]))
-        reason = "the route decides what a reply holds"
-        return [*(ignored(name, reason) for name in absent), *self.misplaced(misspelt, "")]
+        given = (name[:100] for name in islice(self.model_extra or (), 100))
+        return self.misplaced(filter(_looks_ours, given), "")
 
 
 @lru_cache
 def _looks_ours(header: str) -> bool:
-    return header not in _DECIDED and bool(nearest(header, ReadingHeaders.names().values(), 0.75))
+    return header in _DECIDED or bool(nearest(header, ReadingHeaders.names().values(), 0.75))
 
 
 class Output(ReadingParameters):
@@ -217,6 +215,13 @@ class UrlRequest(Output):
     headers: dict[str, str] | None = about(
         "Headers such as a cookie, for the URL's origin. The operator must allow them.", None
     )
+
+
+_DECIDED = {
+    f"x-{name.replace('_', '-')}"
+    for name in UrlRequest.model_fields.keys() - {*ReadingParameters.model_fields, "url"}
+}
+"""What the path routes cannot give, as the headers that would ask for it."""
 
 
 class WebParameters(Own):

@@ -9,7 +9,7 @@ from plainpage.server.http.dialects.jina import routes as jina
 from plainpage.server.http.dialects.tavily import routes as tavily
 
 _MODULES = (query, path, convert, firecrawl, free, tavily, jina)
-DIALECTS: tuple[Dialect, ...] = tuple(module.DIALECT for module in _MODULES)
+DIALECTS: tuple[Dialect, ...] = (*(module.DIALECT for module in _MODULES), tavily.CRAWLING)
 
 
 def dialect_of(scope: Scope) -> Dialect:

@@ -158,7 +158,8 @@ async def playground() -> Response:
 
 @router.get("/screenshots/{name}", include_in_schema=False)
 async def screenshot(name: str, request: Request) -> Response:
-    image, media_type = await screenshots.find(request.state.service.pages.entries, name)
+    service: Service = request.state.service
+    image, media_type = await screenshots.find(service.pages.entries, service.store.records, name)
     return Response(image, media_type=media_type, headers={"Cache-Control": "no-store"})
 
 

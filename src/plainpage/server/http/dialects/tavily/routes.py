@@ -10,14 +10,14 @@ from uuid import uuid4
 import fastapi
 from fastapi import APIRouter, Depends, Response
 
-from plainpage.engine.crawl.visits import STOP_REASONS, Stop
+from plainpage.engine.crawl.visits import STOP_REASONS, Outcome, Stop
 from plainpage.engine.result import Result
 from plainpage.engine.search.query import Found, Hit, is_within, place_of
 from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
 from plainpage.server.http.calls import Call, Keyed, json_reply, present, secret_of
-from plainpage.server.http.dialect import Dialect
+from plainpage.server.http.dialect import SITE_FAILURES, Dialect
 from plainpage.server.http.dialects.tavily import replies, requests
 from plainpage.server.http.failures import documented
 from plainpage.server.http.unmet import NO_MODEL, ignored, lowered, renamed, worded
@@ -40,14 +40,16 @@ def _failure(error: Error) -> dict[str, Any]:
     return {"error": renamed(error, requests.NAMES), "code": error.code}
 
 
-router = APIRouter(
-    tags=["tavily"],
-    responses=documented(replies.TavilyFailure),
-    dependencies=[Depends(_key_from_body)],
-)
-DIALECT = Dialect(
-    router, lambda e: {"detail": _failure(e)}, {Code.INSUFFICIENT_CREDITS: _PLAN_LIMIT}
-)
+def _dialect(statuses: Mapping[Code, int]) -> Dialect:
+    failures, key = documented(replies.TavilyFailure), Depends(_key_from_body)
+    router = APIRouter(tags=["tavily"], responses=failures, dependencies=[key])
+    statuses = {Code.INSUFFICIENT_CREDITS: _PLAN_LIMIT, **statuses}
+    return Dialect(router, lambda error: {"detail": _failure(error)}, statuses)
+
+
+DIALECT = _dialect({})
+# The SDK drops the cause of a 502, and takes a site's 429 for the end of the caller's plan.
+CRAWLING = _dialect(dict.fromkeys(SITE_FAILURES, 400))
 
 
 def _warning(sentences: Iterable[Error | str]) -> dict[str, str]:
@@ -59,7 +61,7 @@ def _reply(call: Call, asked: requests.Body, warnings: Iterable[str], **fields: 
     return json_reply(fields | {"response_time": call.took_ms / 1000} | usage | _warning(warnings))
 
 
-@router.post("/search", response_model=replies.FoundReply)
+@DIALECT.router.post("/search", response_model=replies.FoundReply)
 async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
     """Search the web or news as Tavily does, at one credit and one more for each page read."""
     (query, preferred), warnings = asked.search(), asked.warnings()
@@ -101,7 +103,7 @@ def _pages(reads: Mapping[str, Result | Error | None]) -> dict[str, Any]:
     return {"results": results, "failed_results": failed}
 
 
-@router.post("/extract", response_model=replies.ExtractedReply)
+@DIALECT.router.post("/extract", response_model=replies.ExtractedReply)
 async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Response:
     """Read up to 20 pages as Tavily does, at one credit each."""
     request = asked.request("", asked.timeout)
@@ -130,12 +132,14 @@ async def _crawl(
     scope = asked.scope() | {"depth": depth, "more": min(asked.limit, most) - 1}
     site = await call.service.crawl(call.caller, request, **scope)
     warnings: list[str] = [*asked.warnings(call.service.settings), *site.warnings]
+    if unmatched := sum(visit.step.outcome == Outcome.UNMATCHED for visit in site.visits):
+        warnings.append(f"Pages without the words of instructions were left out: {unmatched:,}.")
     if site.stopped != Stop.COMPLETE:
         warnings += [STOP_REASONS[site.stopped], *lowered("limit", asked.limit, most, "pages")]
     return site, warnings
 
 
-@router.post("/crawl", response_model=replies.CrawledReply)
+@CRAWLING.router.post("/crawl", response_model=replies.CrawledReply)
 async def tavily_crawl(call: Keyed, asked: requests.CrawlRequest) -> Response:
     """Read a page and those that it leads to, as Tavily does, at one credit a page."""
     site, warnings = await _crawl(call, asked, asked.request(asked.url, None), asked.depth)
@@ -144,7 +148,7 @@ async def tavily_crawl(call: Keyed, asked: requests.CrawlRequest) -> Response:
     return _reply(call, asked, warnings, base_url=asked.url, request_id=str(uuid4()), **pages)
 
 
-@router.post("/map", response_model=replies.MappedReply)
+@CRAWLING.router.post("/map", response_model=replies.MappedReply)
 async def tavily_map(call: Keyed, asked: requests.CrawlRequest) -> Response:
     """List the URLs that a crawl would read. Each page above the last level costs one credit."""
     request = replace(asked.request(asked.url, None), omit_content=True)
