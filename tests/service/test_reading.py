@@ -142,7 +142,7 @@ def test_the_same_refusals_through_every_route(account, origin, forbidden, route
     ]
     for url, status, code in refusals:
         response = ROUTES[route](account, url)
-        status = 424 if status == 502 and route.startswith("/v2") else status
+        status = 424 if status in (429, 502) and route.startswith("/v2") else status
         assert (response.status_code, code_of(response)) == (status, code), url
         assert "PLAINPAGE_" not in response.text
     assert response.headers["Retry-After"] == "30"
