@@ -29,8 +29,8 @@ _DAY = (
 )
 _CLOCK = r"\d\d?[:h]\d\d(?::\d\d)?(?: ?[ap]\.?m\b)?"
 _AGO = (
-    r"(?:\d+|an?) ?[^\W\d]{1,10}(?:, \d+ \w+)? (?:ago|her|fa|geleden|atrás|temu|назад)\b|\d+ ?\w{1,2}前"
-    r"|(?:vor|hace|il y a|há) (?:\d+|eine[mr]|una?|une) \w+|\d+ ?(?:yr|mo|[hdwy])$"
+    r"(?:\d+ ?|an? )[^\W\d]{1,10}(?:, \d+ \w+)? (?:ago|her|fa|geleden|atrás|temu|назад)\b|\d+ ?\w{1,2}前"
+    r"|(?:vor|hace|il y a|há) (?:\d+|eine[mr]|una?|une) \w+|\d\d? ?(?:yr|mo|(?-i:[hdwy]))$"
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? "
 _DATE = pattern(
@@ -193,7 +193,10 @@ class Thread:
         return len(titles) < 0.6 * len(spans) + 1 and self._are_signed(spans)
 
     def _are_signed(self, spans: list[range]) -> bool:
-        return sum(None not in byline for byline in self.bylines(spans)) > 0.6 * len(spans)
+        """Any line may pass for a name, unless it is marked as one or has a day and an hour by it."""
+        bylines = [(by, self.dates[on]) for by, on in self.bylines(spans) if by and on]
+        firm = sum(self._is_author(by) or ":" in date[6:] for by, date in bylines)
+        return firm > 0.6 * len(spans)
 
     def bylines(self, spans: list[range]) -> list[tuple[int | None, int | None]]:
         """Each post's lines with its author and its date: those of the field that suits most posts."""
