@@ -8,7 +8,8 @@ from unittest.mock import AsyncMock
 import brotli
 import pytest
 
-from plainpage.web.compression import decompress, decompress_in_slices, gunzip, zstd
+from plainpage.model.zstandard import zstd
+from plainpage.web.compression import decompress, decompress_in_slices, gunzip
 from tests.crawling import lets_others_run
 from tests.helpers import fails
 

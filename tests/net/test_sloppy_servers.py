@@ -7,7 +7,8 @@ import zlib
 import brotli
 import pytest
 
-from plainpage.web.compression import decompress, zstd
+from plainpage.model.zstandard import zstd
+from plainpage.web.compression import decompress
 from tests.helpers import fails
 from tests.net.downloading import download
 from tests.origin import PROSE, article, raw

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from plainpage import Settings
-from plainpage.server.host_limit import HostLimit
 from plainpage.server.store import Store, credits, disposable, keys, records
 from plainpage.server.store.cache import Cache
 from plainpage.server.store.database import Fault
+from plainpage.server.store.hosts import HostLimit
 from tests.helpers import fails, run_cli
 from tests.origin import long_article
 from tests.postgres import query

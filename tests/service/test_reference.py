@@ -11,14 +11,13 @@ from pathlib import Path
 import httpx
 import jsonschema
 import pytest
-from fastapi import APIRouter
 from playwright.sync_api import expect, sync_playwright
 from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser
 
 from plainpage import Settings
 from plainpage.server.http.app import create_app
-from plainpage.server.http.failures import Failure, documented
+from plainpage.server.http.dialect import Failure, router_for
 from plainpage.server.http.reference.page import describe_api
 from plainpage.server.http.reference.schema import operations_of
 from tests.origin import Origin, article
@@ -114,7 +113,7 @@ def test_a_bare_route_is_told_what_it_lacks():
     class Depth(BaseModel):
         metres: float
 
-    app, router = new_app(), APIRouter(tags=["query"], responses=documented(Failure))
+    app, router = new_app(), router_for("query", Failure)
     router.get("/depth", response_model=Depth)(lambda place: None)
     app.include_router(router)
     assert [gap for gap in gaps(app.openapi()) if "depth" in gap.lower()] == [

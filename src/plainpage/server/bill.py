@@ -19,14 +19,11 @@ from plainpage.model.errors import Error
 from plainpage.server.store import credits, reservations
 from plainpage.server.store.credits import Line, Rates
 from plainpage.server.store.database import Database, Transaction
+from plainpage.server.store.hosts import PenaltyError
 from plainpage.server.store.reservations import Reservation
 
 _RETRY_SECONDS = 2
 _CLOSING_SECONDS = 2
-
-
-class PenaltyError(Error):
-    """A retry inside a domain penalty, which unlike the first refusal is billed."""
 
 
 def is_billed(failure: BaseException | None) -> bool:

@@ -22,10 +22,10 @@ from plainpage.model.urls import Target, parse_target
 from plainpage.model.warnings import Notice
 from plainpage.model.zstandard import zstd
 from plainpage.reading.cursors import Cursor, unknown_cursor
-from plainpage.server.host_limit import HostLimit
 from plainpage.server.screenshots import with_links
 from plainpage.server.store.cache import Cache
 from plainpage.server.store.disposable import Disposable
+from plainpage.server.store.hosts import HostLimit
 
 _POLL_SECONDS = 0.05
 # Compressing this takes a millisecond.

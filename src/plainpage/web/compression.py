@@ -18,8 +18,6 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.limits import too_large
 from plainpage.model.zstandard import zstd
 
-__all__ = ["ACCEPTED", "decompress", "decompress_in_slices", "gunzip", "zstd"]
-
 ACCEPTED = "gzip, deflate, br, zstd"
 _MAX_LAYERS = 3
 _STEP_IN = 16 * 1024

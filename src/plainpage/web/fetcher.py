@@ -94,7 +94,7 @@ class Fetcher:
     ) -> int:
         """Send once, over the first route, and give the status. A redirect is not followed."""
         target = parse_target(url)
-        self._check(target, Request(domains=domains))
+        self.check(target, domains)
         session, address = self._session(self._diallers[0]), URL(target.url, encoded=True)
         try:
             async with (
@@ -114,14 +114,14 @@ class Fetcher:
             self._sessions[dialler] = open_session(dialler, user_agent(self._settings))
         return self._sessions[dialler]
 
-    def _check(self, hop: Target, request: Request, came_from: Target | None = None) -> None:
+    def check(self, hop: Target, domains: Domains | None, came_from: Target | None = None) -> None:
         # A pooled connection may be another key's, so the dialler cannot be left to judge this.
         self.guard.check_target(hop)
-        if request.domains is not None:
-            request.domains.check(hop, came_from)
+        if domains is not None:
+            domains.check(hop, came_from)
 
     async def _admit(self, hop: Target, attempt: _Attempt, came_from: Target | None = None) -> None:
-        self._check(hop, attempt.request, came_from)
+        self.check(hop, attempt.request.domains, came_from)
         if attempt.room:
             attempt.room.release()  # whoever holds memory waits for nothing but a converter
         await attempt.before_hop(hop)
@@ -141,7 +141,7 @@ class Fetcher:
 
         async def dial(target: Target) -> socket.socket:
             """A key's domains hold for all that the page loads, since only connections can be judged."""
-            self._check(target, request)
+            self.check(target, request.domains)
             return await self._diallers[0].dial(target)
 
         if download := await self._browser.render(start, request, dial, room):

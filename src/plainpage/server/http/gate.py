@@ -138,9 +138,7 @@ def _report(scope: Scope, status: int) -> None:
     route = route_name(scope)
     caller, error = state.get("caller"), state.get("error")
     code = error.code if error else "OK"
-    metrics.record(route, status, code, seconds)
-    if tool := state.get("tool"):
-        metrics.record_tool(tool, code)
+    metrics.record(route, status, code, seconds, tool := state.get("tool"))
     method = scope["method"] if scope["method"] in _METHODS else "OTHER"
     cause = f" cause={error.hint!r}" if code == Code.SERVICE_UNAVAILABLE and error.hint else ""
     _log.info(

@@ -18,13 +18,11 @@ _SECONDS = Histogram(
 )
 
 
-def record(route: str, status: int, code: str, seconds: float) -> None:
+def record(route: str, status: int, code: str, seconds: float, tool: str | None) -> None:
     _REQUESTS.labels(route, status, code).inc()
     _SECONDS.labels(route).observe(seconds)
-
-
-def record_tool(tool: str, code: str) -> None:
-    _TOOL_CALLS.labels(tool, code).inc()
+    if tool:
+        _TOOL_CALLS.labels(tool, code).inc()
 
 
 def exposition() -> bytes:

@@ -12,7 +12,7 @@ from plainpage.model.data import Item, Post, Product, Table
 from plainpage.model.document import metadata_of
 from plainpage.model.warnings import Notice, codes_of
 from plainpage.server.http.calls import present
-from plainpage.server.http.failures import Failure
+from plainpage.server.http.dialect import Failure
 from plainpage.server.http.fields import Described, Models, about
 
 WARNINGS = "Sentences that say what was ignored or may be missing."

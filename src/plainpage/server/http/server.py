@@ -120,7 +120,7 @@ def _supervise(config: uvicorn.Config, shutdown_seconds: float) -> None:
 
 
 def worker_app() -> "FastAPI":
-    from plainpage.server.http.worker import create_worker
+    from plainpage.server.http.app import create_worker
 
     _start_logging()
     app = create_worker(Settings(), may_be_keyless=is_loopback(os.environ[_BIND_VARIABLE]))

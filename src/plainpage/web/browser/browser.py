@@ -10,8 +10,7 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
-from plainpage.web.browser.keeper import BrowserKeeper
-from plainpage.web.browser.process import BrowserProcess, unavailable
+from plainpage.web.browser.process import BrowserKeeper, BrowserProcess, unavailable
 from plainpage.web.browser.proxy import BrowserProxy, Dial
 
 if TYPE_CHECKING:

@@ -3,18 +3,18 @@
 from datetime import date
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import Depends, Path, Query, Request, Response
 from pydantic import ConfigDict
 
 from plainpage.server.http.calls import json_reply
-from plainpage.server.http.failures import NestedFailure, documented
+from plainpage.server.http.dialect import NestedFailure, router_for
 from plainpage.server.http.fields import Described, about
 from plainpage.server.store import credits, keys
 from plainpage.server.store.database import Database
 from plainpage.server.store.key_fields import MAX_CREDITS, KeyChanges, NewKey
 
 _MAX_ID = 2**53
-router = APIRouter(prefix="/admin", tags=["admin"], responses=documented(NestedFailure))
+router = router_for("admin", NestedFailure, prefix="/admin")
 """The gate checks the token, since a dependency would do so only after the body was read."""
 
 

@@ -3,19 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from plainpage.engine.extract.extractor import Wanted, extracting
 from plainpage.server.http.calls import Keyed, json_reply
-from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import Failure, documented, flat
+from plainpage.server.http.dialect import Dialect, Failure, flat, router_for
 from plainpage.server.http.fields import Described, about
 from plainpage.server.http.parameters import Output, ReadingParameters, Url, UrlRequest
 from plainpage.server.http.replies import OfPage, PageReply, of_page, page_reply
 from plainpage.server.http.unmet import with_warnings
 from plainpage.server.http.uploads import upload_body, uploaded
 
-router = APIRouter(tags=["convert"], responses=documented(Failure))
+router = router_for("convert", Failure)
 DIALECT = Dialect(router, flat, uploads="/v1/convert/html")
 
 

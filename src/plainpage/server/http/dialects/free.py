@@ -6,7 +6,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
@@ -15,12 +15,11 @@ from plainpage.server import screenshots
 from plainpage.server.core import Service
 from plainpage.server.http import metrics
 from plainpage.server.http.calls import base_url, has_token, json_reply
-from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import NestedFailure, documented, nested
+from plainpage.server.http.dialect import Dialect, NestedFailure, nested, router_for
 from plainpage.server.http.fields import Described, about
 from plainpage.web.fetcher import AGENT_NAME, user_agent
 
-router = APIRouter(tags=["free"], responses=documented(NestedFailure))
+router = router_for("free", NestedFailure)
 DIALECT = Dialect(router, nested)
 _ASSET_TYPES = {"sample.html": "text/html"} | {
     file.name: media_type

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
 import fastapi
-from fastapi import APIRouter, Path, Response
+from fastapi import Path, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Scope
 
@@ -20,8 +20,7 @@ from plainpage.model.options import DECLARED, Options
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import codes_of
 from plainpage.server.http.calls import Call, Keyed, json_reply
-from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import NestedFailure, documented, nested
+from plainpage.server.http.dialect import Dialect, NestedFailure, nested, router_for
 from plainpage.server.http.fields import Described, about, spelt
 from plainpage.server.http.parameters import (
     FETCHING,
@@ -38,7 +37,7 @@ class _Anything(PathConvertor):
 
 
 register_url_convertor("anything", _Anything())
-router = APIRouter(tags=["path"], responses=documented(NestedFailure))
+router = router_for("path", NestedFailure)
 DIALECT = Dialect(router, nested)
 _HEADERS = ReadingHeaders.declared("header")
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
@@ -103,14 +102,20 @@ def target_of(scope: Scope, below: int) -> str:
     return url
 
 
-def _only(asked: ReadingHeaders, used: tuple[str, ...], reason: str) -> dict[str, Any]:
-    """For a route that chooses no content: the options that still apply, and warnings of the rest."""
-    options = asked.options()
-    kept = {name: getattr(options, name) for name in used if name in DECLARED}
-    return {"options": Options(format="text", **kept), "warnings": asked.unused(used, reason)}
-
-
-async def _read(call: Call, http: fastapi.Request, asked: ReadingHeaders, **reading: Any) -> Result:
+async def _read(
+    call: Call, http: fastapi.Request, used: tuple[str, ...] = (), reason: str = "", **reading: Any
+) -> Result:
+    """A route that chooses no content names the options that still apply, and why no others do."""
+    asked = ReadingHeaders.of(own_headers(http))
+    if used:
+        options = asked.options()
+        kept = {name: getattr(options, name) for name in used if name in DECLARED}
+        reading |= {
+            "options": Options(format="text", **kept),
+            "warnings": asked.unused(used, reason),
+        }
+    else:
+        reading["extras"] = asked.extras
     request = asked.request(http, target_of(http.scope, below=1), **reading)
     return await call.service.fetch(call.caller, request, needs_scheme=True)
 
@@ -146,8 +151,7 @@ def _omitted_header(parts: list[Omitted]) -> str:
 @router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
 async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page as bare Markdown. The query string belongs to the target."""
-    headers = ReadingHeaders.of(own_headers(http))
-    result = await _read(call, http, headers, extras=headers.extras)
+    result = await _read(call, http)
     return Markdown(result.content, headers=described(result))
 
 
@@ -156,9 +160,8 @@ async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
 )
 async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page's HTML as the site sent it, in UTF-8."""
-    headers = ReadingHeaders.of(own_headers(http))
-    reading = _only(headers, (*FETCHING, "max", "cursor"), "/html gives the site's own HTML")
-    result = await _read(call, http, headers, content="source", **reading)
+    used, reason = (*FETCHING, "max", "cursor"), "/html gives the site's own HTML"
+    result = await _read(call, http, used, reason, content="source")
     media_type = media.HTML if result.content_type == media.HTML else media.PLAIN
     return Response(result.content, headers=described(result), media_type=media_type)
 
@@ -166,9 +169,8 @@ async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
 @router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
 async def structured_data(url: Target, call: Keyed, http: fastapi.Request) -> Response:
     """Get a page's JSON-LD objects."""
-    headers = ReadingHeaders.of(own_headers(http))
-    reading = _only(headers, FETCHING, "/ld+json gives all of a page's JSON-LD")
-    result = await _read(call, http, headers, content="jsonld", **reading)
+    reason = "/ld+json gives all of a page's JSON-LD"
+    result = await _read(call, http, FETCHING, reason, content="jsonld")
     return Response(result.content, headers=described(result), media_type=media.JSON)
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import fastapi
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from plainpage.engine.crawl.mapping import map_plan
 from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask
@@ -15,14 +15,13 @@ from plainpage.model.options import DEFAULT_MAX
 from plainpage.reading.quotes import checked_quote
 from plainpage.server.http import parameters, replies
 from plainpage.server.http.calls import Keyed, json_reply
-from plainpage.server.http.dialect import Dialect
-from plainpage.server.http.failures import Failure, documented, flat
+from plainpage.server.http.dialect import Dialect, Failure, flat, router_for
 from plainpage.server.http.fields import Asked, Described, about
 from plainpage.server.http.unmet import ignored
 
 _MAX_PAGES = 100
 _MAX_SECONDS = 120
-router = APIRouter(tags=["query"], responses=documented(Failure))
+router = router_for("query", Failure)
 DIALECT = Dialect(router, flat)
 Route = Callable[..., Awaitable[Response]]
 

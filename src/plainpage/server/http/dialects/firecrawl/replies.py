@@ -13,10 +13,10 @@ from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error, NotCachedError
 from plainpage.server.http import replies, unmet
 from plainpage.server.http.calls import present
+from plainpage.server.http.dialect import Failure, flat
 from plainpage.server.http.dialects.firecrawl import browsing
 from plainpage.server.http.dialects.firecrawl.formats import extracted, product_of
 from plainpage.server.http.dialects.firecrawl.requests import NAMES
-from plainpage.server.http.failures import Failure, flat
 from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.replies import NamedHit, Success, WarnedInOneText
 from plainpage.server.missing_pages import MISSING

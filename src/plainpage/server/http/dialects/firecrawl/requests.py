@@ -24,7 +24,6 @@ from plainpage.server.http.fields import about, spelt
 from plainpage.server.http.parameters import Foreign, query_of
 from plainpage.server.http.unmet import lowered, unmet, with_warnings, within_limits
 from plainpage.server.store.keys import hash_of
-from plainpage.web.guard import Guard
 
 _Milliseconds = Annotated[float, Field(ge=0, le=10**13), WithJsonSchema({"type": "integer"})]
 Seconds = Annotated[_Milliseconds, AfterValidator(lambda given: given / 1000)]
@@ -128,9 +127,8 @@ class Webhook(_Body):
     def stored(self, call: Call, kind: str, key: str) -> str:
         """Refuses now what the guard would refuse at every delivery."""
         try:
-            Guard(call.service.settings).check_target(target := parse_target(self.url))
-            if call.caller.key.domains is not None:
-                call.caller.key.domains.check(target)
+            target = parse_target(self.url)
+            call.service.pages.fetcher.check(target, call.caller.key.domains)
             private_headers(self.headers, "")
         except Error as error:
             raise invalid("webhook", f"cannot be called. {error.message.rstrip('.')}") from None

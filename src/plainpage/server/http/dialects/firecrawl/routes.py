@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Annotated, Any
 
 import fastapi
-from fastapi import APIRouter, Path, Query, Response, WebSocket
+from fastapi import Path, Query, Response, WebSocket
 
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import Outcome
@@ -25,12 +25,11 @@ from plainpage.server.http.calls import (
     present,
     secret_of,
 )
-from plainpage.server.http.dialect import SITE_FAILURES, Dialect
+from plainpage.server.http.dialect import SITE_FAILURES, Dialect, router_for
 from plainpage.server.http.dialects.firecrawl import replies, requests
 from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.dialects.firecrawl.fields import JOB_HEADERS
 from plainpage.server.http.dialects.firecrawl.replies import document, state_of, worded
-from plainpage.server.http.failures import documented
 from plainpage.server.http.fields import json_object
 from plainpage.server.http.unmet import in_schema, unmet, with_warnings
 from plainpage.server.http.uploads import upload_body, uploaded
@@ -39,7 +38,7 @@ from plainpage.server.store import jobs, keys
 from plainpage.server.store.database import Database
 from plainpage.server.store.jobs import Status
 
-router = APIRouter(tags=["firecrawl"], responses=documented(replies.FirecrawlFailure))
+router = router_for("firecrawl", replies.FirecrawlFailure)
 OLDER = tuple(
     f"/v{n}/{name}" for n in (0, 1) for name in ("scrape", "crawl", "batch", "map", "search")
 )
@@ -209,13 +208,16 @@ async def start_batch(call: Keyed, asked: requests.BatchRequest, http: fastapi.R
     return await _start(call, http, asked, plan, request, invalidURLs=malformed)
 
 
+async def _job(id: _Id, call: Keyed) -> jobs.Job:
+    return await jobs.find(call.service.store.records, call.caller.key.id, id)
+
+
 @router.get("/v2/crawl/{id}", response_model=replies.JobReply)
 @router.get("/v2/batch/scrape/{id}", response_model=replies.JobReply)
 async def job_status(id: _Id, call: Keyed, http: fastapi.Request, after: _After = 0) -> Response:
     """Get a job's state and documents. This is free, and has no rate limit."""
     # The SDK would take a 429 for the end.
-    records = call.service.store.records
-    job = await jobs.find(records, call.caller.key.id, id)
+    records, job = call.service.store.records, await _job(id, call)
     data, after, has_more = await _documents(records, job, after, _REPLY_BYTES)
     more = f"{base_url(http)}{http.url.path}?after={after}" if has_more else None
     return await long_json_reply(await state_of(records, job) | {"next": more}, data=data)
@@ -238,7 +240,7 @@ async def _documents(
 @router.websocket("/v2/batch/scrape/{id}")
 async def watch_job(id: str, call: Keyed, socket: WebSocket) -> None:
     """Send the job's state with its new documents, until it ends."""
-    job = await jobs.find(call.service.store.records, call.caller.key.id, id)
+    job = await _job(id, call)
     async with socket.state.watchers.turn(job.key_id, 0):
         await socket.accept(next(iter(socket.scope["subprotocols"]), None))
         try:
@@ -269,18 +271,16 @@ async def _messages(records: Database, job: jobs.Job) -> AsyncIterator[dict[str,
 @router.delete("/v2/batch/scrape/{id}", response_model=replies.JobState)
 async def cancel_job(id: _Id, call: Keyed) -> Response:
     """Stop a job. What it has read stays available; a finished job stays as it is."""
-    records = call.service.store.records
-    job = await jobs.find(records, call.caller.key.id, id)
+    records, job = call.service.store.records, await _job(id, call)
     await jobs.end(records, id, None, Status.CANCELLED, "The job was cancelled.", job.expires)
-    return _success(status=(await jobs.find(records, call.caller.key.id, id)).status)
+    return _success(status=(await _job(id, call)).status)
 
 
 @router.get("/v2/crawl/{id}/errors", response_model=replies.JobErrors)
 @router.get("/v2/batch/scrape/{id}/errors", response_model=replies.JobErrors)
 async def job_errors(id: _Id, call: Keyed) -> Response:
     """List a job's pages that failed or were skipped. This is free."""
-    records = call.service.store.records
-    job = await jobs.find(records, call.caller.key.id, id)
+    records, job = call.service.store.records, await _job(id, call)
     errors, blocked, skipped = [], [], []
     async for number, url, outcome, reason in jobs.problems(records, job.id):
         entry = {"id": str(number), "url": url, "error": worded([reason])}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import fastapi
-from fastapi import APIRouter, Response
+from fastapi import Response
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import UploadFile
 
@@ -15,11 +15,10 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.options import invalid
 from plainpage.model.warnings import Notice, codes_of, with_codes
 from plainpage.server.http.calls import Call, Keyed
-from plainpage.server.http.dialect import Dialect
+from plainpage.server.http.dialect import Dialect, NestedFailure, router_for
 from plainpage.server.http.dialects.jina import replies
 from plainpage.server.http.dialects.jina.requests import CHARS_A_TOKEN, NAMES, JinaOptions
 from plainpage.server.http.dialects.path import Target, described, target_of
-from plainpage.server.http.failures import NestedFailure, documented
 from plainpage.server.http.fields import Asked, about, json_object
 from plainpage.server.http.parameters import own_headers
 from plainpage.server.http.unmet import renamed
@@ -40,7 +39,7 @@ class JinaBody(Asked):
 
 register_url_convertor("web", _WebUrl())
 _AS_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}, replies.EVENTS: {}}}}
-router = APIRouter(tags=["jina"], responses=documented(replies.JinaFailure) | _AS_TEXT)
+router = router_for("jina", replies.JinaFailure, responses=_AS_TEXT)
 DIALECT = Dialect(router, replies.failure, replies.STATUSES)
 _HEADERS = JinaOptions.declared("header")
 _BODY = {"requestBody": {"content": {media.JSON: {"schema": JinaBody.model_json_schema()}}}}

@@ -1,4 +1,7 @@
-"""POST /search, /extract, /crawl and /map."""
+"""POST /search, /extract, /crawl and /map.
+
+`warning` is our addition to their replies, which the SDK passes on like any other key.
+"""
 
 import asyncio
 from collections.abc import Iterable, Mapping
@@ -8,7 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 import fastapi
-from fastapi import APIRouter, Depends, Response
+from fastapi import Depends, Response
 
 from plainpage.engine.crawl.visits import STOP_REASONS, Outcome, Stop
 from plainpage.engine.result import Result
@@ -17,15 +20,76 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
 from plainpage.server.http.calls import Call, Keyed, json_reply, present, secret_of
-from plainpage.server.http.dialect import SITE_FAILURES, Dialect
-from plainpage.server.http.dialects.tavily import replies, requests
-from plainpage.server.http.failures import documented
+from plainpage.server.http.dialect import SITE_FAILURES, Dialect, router_for
+from plainpage.server.http.dialects.tavily import requests
+from plainpage.server.http.fields import about, spelt
+from plainpage.server.http.replies import Foreign, HitReply, NamedHit, WarnedInOneText
 from plainpage.server.http.unmet import NO_MODEL, ignored, lowered, renamed, worded
 from plainpage.server.short_crawl import ShortCrawl
 
 _ABOUT_THE_KEY = (Code.INVALID_API_KEY, Code.INSUFFICIENT_CREDITS, Code.KEY_RATE_LIMITED)
 _PLAN_LIMIT = 432
 _MAX_PAGES = 500
+
+
+class Detail(Foreign):
+    error: str
+    code: Code
+
+
+class TavilyFailure(Foreign):
+    detail: Detail = about("What went wrong.")
+
+
+class CreditsUsed(Foreign):
+    credits: int = about("The credits that this call cost.")
+
+
+class _Reply(WarnedInOneText):
+    response_time: float = about("Seconds that the server spent.")
+    usage: CreditsUsed | None = about("With `include_usage`, the cost.", None)
+
+
+class FoundHit(WarnedInOneText, NamedHit):
+    LIKE = (HitReply,)
+
+    snippet: str = spelt("content", ...)
+    score: float = about("From 1 down towards 0.5, by rank alone.")
+    raw_content: str | None = about("With `include_raw_content`, the page if it could be read.")
+    published: str | None = spelt("published_date")
+
+
+class FoundReply(_Reply):
+    query: str = about("The words that were searched for.")
+    answer: str | None = about("If one was asked for, why there is none.")
+    images: list[str] = about("Always empty.")
+    results: list[FoundHit] = about("The hits, the best first.")
+
+
+class Extracted(WarnedInOneText):
+    url: str
+    title: str | None
+    raw_content: str = about("The page's content.")
+    images: list[str] = about("Always empty. Markdown has its images in place.")
+
+
+class NotExtracted(Detail):
+    url: str
+
+
+class ExtractedReply(_Reply):
+    results: list[Extracted] = about("The pages that were read.")
+    failed_results: list[NotExtracted] = about("The pages that could not be read.")
+
+
+class MappedReply(_Reply):
+    base_url: str = about("The start URL as it was asked for.")
+    request_id: str = about("A random id, by which nothing can be looked up.")
+    results: list[str] = about("The URLs, once each.")
+
+
+class CrawledReply(ExtractedReply, MappedReply):  # type: ignore[misc]
+    pass
 
 
 async def _key_from_body(http: fastapi.Request) -> None:
@@ -41,8 +105,7 @@ def _failure(error: Error) -> dict[str, Any]:
 
 
 def _dialect(statuses: Mapping[Code, int]) -> Dialect:
-    failures, key = documented(replies.TavilyFailure), Depends(_key_from_body)
-    router = APIRouter(tags=["tavily"], responses=failures, dependencies=[key])
+    router = router_for("tavily", TavilyFailure, dependencies=[Depends(_key_from_body)])
     statuses = {Code.INSUFFICIENT_CREDITS: _PLAN_LIMIT, **statuses}
     return Dialect(router, lambda error: {"detail": _failure(error)}, statuses)
 
@@ -61,7 +124,7 @@ def _reply(call: Call, asked: requests.Body, warnings: Iterable[str], **fields: 
     return json_reply(fields | {"response_time": call.took_ms / 1000} | usage | _warning(warnings))
 
 
-@DIALECT.router.post("/search", response_model=replies.FoundReply)
+@DIALECT.router.post("/search", response_model=FoundReply)
 async def tavily_search(call: Keyed, asked: requests.SearchRequest) -> Response:
     """Search the web or news as Tavily does, at one credit and one more for each page read."""
     (query, preferred), warnings = asked.search(), asked.warnings()
@@ -103,7 +166,7 @@ def _pages(reads: Mapping[str, Result | Error | None]) -> dict[str, Any]:
     return {"results": results, "failed_results": failed}
 
 
-@DIALECT.router.post("/extract", response_model=replies.ExtractedReply)
+@DIALECT.router.post("/extract", response_model=ExtractedReply)
 async def tavily_extract(call: Keyed, asked: requests.ExtractRequest) -> Response:
     """Read up to 20 pages as Tavily does, at one credit each."""
     request = asked.request("", asked.timeout)
@@ -139,7 +202,7 @@ async def _crawl(
     return site, warnings
 
 
-@CRAWLING.router.post("/crawl", response_model=replies.CrawledReply)
+@CRAWLING.router.post("/crawl", response_model=CrawledReply)
 async def tavily_crawl(call: Keyed, asked: requests.CrawlRequest) -> Response:
     """Read a page and those that it leads to, as Tavily does, at one credit a page."""
     site, warnings = await _crawl(call, asked, asked.request(asked.url, None), asked.depth)
@@ -148,7 +211,7 @@ async def tavily_crawl(call: Keyed, asked: requests.CrawlRequest) -> Response:
     return _reply(call, asked, warnings, base_url=asked.url, request_id=str(uuid4()), **pages)
 
 
-@CRAWLING.router.post("/map", response_model=replies.MappedReply)
+@CRAWLING.router.post("/map", response_model=MappedReply)
 async def tavily_map(call: Keyed, asked: requests.CrawlRequest) -> Response:
     """List the URLs that a crawl would read. Each page above the last level costs one credit."""
     request = replace(asked.request(asked.url, None), omit_content=True)
