@@ -9,10 +9,11 @@ from textwrap import wrap
 from typing import Any
 
 from plainpage.engine.extract.schema import Schema, below
-from plainpage.engine.extract.selectors import Picked
+from plainpage.engine.extract.selectors import STRUCK, Picked
 from plainpage.formats.html.fields.dates import days_in
+from plainpage.formats.html.offer.money import CODES
 from plainpage.model.lazy import lazy
-from plainpage.model.numerals import decimal_mark, numerals_in
+from plainpage.model.numerals import decimal_mark, numerals_in, scale_at
 from plainpage.model.words import tidy
 from plainpage.page import Page
 from plainpage.reading.quotes import MAX_QUOTE_CHARS
@@ -20,7 +21,6 @@ from plainpage.reading.quotes.directives import Directive
 from plainpage.reading.quotes.meaning import NEGATED
 
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{4}[.!?])\s+(?=[^a-z\d])|(?<=[。！？])|\n")
-_STRUCK = re.compile(r"~~.*?~~")
 # Their parts are not quantities.
 _CODED = re.compile(
     r"(?<=\d{4})(?:[-/]\d\d?){2}|(?:\d\d?[-/]){2}(?=\d{4})|\[\d+\]|^\s*\d+\. |\S+://\S+"
@@ -28,9 +28,6 @@ _CODED = re.compile(
 _WORD = re.compile(r"[^\W\d_][^\W\dA-Z_]*|\d+")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d).*)?")
 _COUNTS = "two three four five six seven eight nine ten eleven twelve"
-_SCALES = {"%": -2, " percent": -2, "k": 3, "m": 6, " million": 6, "bn": 9, " billion": 9}
-_SCALE = re.compile(rf"({'|'.join(_SCALES)})(?!\w)")
-_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _DENIAL = re.compile(r"\b(?:no|not|never|false|without)\b|n['’]t\b|[✗✘❌☐]", re.I)
 _MONEY = re.compile("price|fee|cost|amount|total|salary", re.I)
 _PUNCTUATION = r"\s()\[\],;:'\"‘’“”„"
@@ -71,6 +68,8 @@ class Witness:
         """Record the evidence for each value within, and return the data with plain values."""
         if isinstance(value, dict):
             parts = schema.get("properties", {})
+            if parts and not schema.get("additionalProperties"):
+                value = {name: value.get(name) for name in parts}  # a model may add its own
             value = dict.fromkeys(parts) | value
             return {k: self.check(v, parts.get(k, {}), below(at, k), k) for k, v in value.items()}
         if isinstance(value, list) and value:
@@ -101,7 +100,7 @@ class Witness:
     @lazy
     def _standing(self) -> list[str]:
         """The same in lower case, without what is struck out."""
-        return [tidy(_STRUCK.sub(" ", sentence)).casefold() for sentence in self._sentences]
+        return [tidy(STRUCK.sub(" ", sentence)).casefold() for sentence in self._sentences]
 
     @lazy
     def _mark(self) -> str:
@@ -117,13 +116,14 @@ class Witness:
         return places
 
     def _numbers_in(self, sentence: str) -> Iterator[Decimal | str]:
-        for number, _, end in numerals_in(plain := _CODED.sub(" ", sentence), self._mark):
-            yield number
-            if scale := _SCALE.match(plain, end):
-                yield number.scaleb(_SCALES[scale[1]])
+        for numeral in numerals_in(plain := _CODED.sub(" ", sentence)):
+            yield (number := numeral.value(self._mark))
+            word, power = scale_at(plain, numeral.end)
+            if power and word != " m":
+                yield number.scaleb(power)
         words = sentence.replace(",", " ").replace(".", " ").split()
         yield from (Decimal(n) for n, word in enumerate(_COUNTS.split(), 2) if word in words)
-        yield from (day.isoformat() for day in days_in(sentence, (self._page.lang or "").lower()))
+        yield from (day.isoformat() for day in days_in(sentence, self._page.lang))
 
     def _find(self, value: object, name: str, description: str) -> Evidence:
         if value is None or not any(map(str.isalnum, str(value))):
@@ -142,7 +142,7 @@ class Witness:
                 return Evidence(is_exact, quote.text, quote.url)
         about = f"{name} {description}"
         terms = {word.casefold()[:5] for word in _WORD.findall(about) if len(word) > 3}
-        terms |= {name.casefold(), *(_SIGNS.values() if _MONEY.search(about) else ())} - {""}
+        terms |= {name.casefold(), *("$€£¥₹" if _MONEY.search(about) else ())} - {""}
         shown = {at for at in places if self._sentences[at] not in self._declared}
         needs_name = self._is_commonplace(value)
         fitting = [at for at in places if not needs_name or self._fit(at, terms)]
@@ -171,12 +171,14 @@ class Witness:
             return [at for at in self._numbers.get(day, []) if time.search(self._standing[at])]
         if re.fullmatch(r"-?\d+\.\d+", value) and (places := self._places(float(value), name)):
             return places
-        signed = [at for at, text in enumerate(self._standing) if _SIGNS.get(value, "\0") in text]
+        signs = [sign.casefold() for sign, codes in CODES.items() if value in codes.split()]
+        signs = [sign for sign in signs if not (sign.isascii() and sign.isalpha())]
+        signed = [at for at, text in enumerate(self._standing) if any(s in text for s in signs)]
         return self._with_words(value) or self._with_words(value.replace("_", " ")) or signed
 
     def _with_words(self, words: str) -> list[int]:
         """They must be whole, and no part of a longer number. Their punctuation may differ."""
-        if not (pieces := _UNPUNCTUATED.findall(words.casefold())):
+        if len(words) > _MAX_CHARS or not (pieces := _UNPUNCTUATED.findall(words.casefold())):
             return []
         spelt = f"[{_PUNCTUATION}]+".join(map(re.escape, pieces))
         whole = re.compile(rf"(?<!\w)(?<!\d[.,]){spelt}(?!\w|[.,^]\d)")

@@ -19,6 +19,7 @@ _INSTRUCTIONS = (
 )
 _MIN_ROOM = 200
 _TEMPLATE_TOKENS = 100
+_MAX_TOKEN_CHARS = 50
 _TOKEN = re.compile(r"[A-Za-z]{1,5}|\S")
 _TOO_LONG = re.compile("context.(?:size|length|window)", re.I)
 _WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?|```\s*\Z", re.S)
@@ -72,6 +73,7 @@ class Model:
             try:
                 bare = _WRAPPING.sub("", content)
                 value = json.loads(bare, parse_float=_finite, parse_constant=_finite)
+                json.dumps(value, ensure_ascii=False).encode()  # half a character is no text
                 wrong = [f"{why}, at {place}" for place, why in misfits(value, schema)]
             except (ValueError, RecursionError):
                 value, wrong = None, []
@@ -100,6 +102,8 @@ class Model:
             raise _unavailable("sent something other than a chat completion") from None
         if _was_cut(f"{instructions} {text}", counted):
             raise TooLongError(f"read only {counted:,} tokens of what it was sent")
+        if len(str(content)) > _MAX_TOKEN_CHARS * self._reply_tokens:
+            raise _unavailable("sent a longer reply than it was allowed")
         if choice.get("finish_reason") == "length":
             raise TooLongError("did not finish its reply")
         return str(content)

@@ -1,6 +1,8 @@
 """The values that a schema's `x-css` selectors pick from a page's HTML."""
 
 import re
+from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from turbohtml import Element
@@ -11,9 +13,10 @@ from plainpage.formats.file import File
 from plainpage.formats.html.fields.dates import parse_date
 from plainpage.formats.html.metadata.head import Head
 from plainpage.formats.html.missing import remove_hidden
+from plainpage.formats.html.offer.money import amounts_in
 from plainpage.formats.html.parsed import parse
 from plainpage.model.errors import Code, Error
-from plainpage.model.numerals import decimal_mark, numerals_in
+from plainpage.model.numerals import decimal_mark, numerals_in, scale_at
 from plainpage.model.options import Options, invalid
 from plainpage.model.urls import web_url
 from plainpage.model.words import strip_controls, tidy
@@ -21,7 +24,7 @@ from plainpage.model.words import strip_controls, tidy
 MAX_VALUES = 100_000
 MAX_CHARS = 20_000_000
 _SUFFIX = re.compile(r"::(?:text|attr\(\s*([^\s)]+)\s*\))\s*$")
-_STRUCK = re.compile(r"~~.*?~~", re.S)
+STRUCK = re.compile(r"~~.*?~~", re.S)
 # These show no text. As in microdata, an attribute is their value.
 _OWN_ATTRIBUTE = {"meta": "content", "img": "src", "link": "href", "input": "value"}
 _ADDRESSES = ("href", "src", "action", "poster", "cite", "data-src")
@@ -30,7 +33,9 @@ _WRAPPERS = {
     **{tag: tag for tag in ("pre", "del", "s", "strike", "ul", "ol", "dl", "table")},
     **dict.fromkeys(("thead", "tbody", "tfoot", "tr"), "table"),
 }
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_YES, _NO = "true 1 yes ja oui sí sì sim tak да ✓ ✔", "false 0 no nein nee nej non não nie нет ✗ ✘"
+_TRUTHS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_CLOCK = re.compile(r"(?<![\d:+-])([01]?\d|2[0-3])[:h]([0-5]\d)(:[0-5]\d)?(?: ?([ap])\.? ?m\b)?", re.I)
 
 
 class Picked(NamedTuple):
@@ -94,7 +99,9 @@ class Picker:
                 found = [
                     inner for outer in found for inner in self._matches(items, outer, items)[0]
                 ]
-            return [self._read(items, element, attribute) for element in found]
+            values = (self._read(items, element, attribute) for element in found)
+            # An element that has none of the properties, such as a table's header, is no record.
+            return [value for value in values if not isinstance(value, dict) or any(value.values())]
         found, attribute = self._matches(schema, scope, schema)
         return self._read(schema, found[0], attribute) if found else None
 
@@ -125,12 +132,13 @@ class Picker:
             words = web_url(self._head.base, words) or words
         is_shown = not (attribute or _is_data(element))
         if schema.get("format") in ("date", "date-time"):
-            moment = parse_date(element.attr("datetime") or words, self._head.lang)
-            value = moment and (moment[:10] if schema["format"] == "date" else moment)
-            return Picked(value, words, is_shown)
-        return Picked(
-            _typed(words, types_of(schema), self._mark if is_shown else "."), words, is_shown
-        )
+            times = [] if attribute else element.select("time[datetime]")
+            stamp = (times[0] if len(times) == 1 else element).attr("datetime") or words
+            value = _moment(stamp, self._head.lang)
+            value = value and (value[:10] if schema["format"] == "date" else value)
+        else:
+            value = _typed(words, types_of(schema), self._mark if is_shown else ".")
+        return Picked(value, words, is_shown)
 
     def _text(self, element: Element) -> str:
         if _is_data(element):
@@ -148,13 +156,37 @@ def _is_data(element: Element) -> bool:
     return element.tag in ("title", "script", "meta", "link", "input")
 
 
+def _moment(words: str, lang: str | None) -> str | None:
+    day, clock = parse_date(words, lang), _CLOCK.search(words)
+    if not day or not clock or "T" in day:
+        return day
+    hour, half = int(clock[1]), (clock[4] or "").lower()
+    is_later = half == "p" or "午後" in words or "下午" in words or "오후" in words
+    hour = hour % 12 + 12 * is_later if half or is_later else hour
+    return f"{day}T{hour:02}:{clock[2]}{clock[3] or ':00'}"
+
+
+def _numbers(words: str, mark: str) -> Iterator[Decimal | None]:
+    """None for one that is in doubt: 5M and 14K may be counts, or have units."""
+    amounts = {at: a for a in amounts_in(words, lambda: mark) for at in range(a.start, a.end)}
+    for numeral in numerals_in(words):
+        value, amount = numeral.value(mark), amounts.get(numeral.start)
+        word, power = scale_at(words, numeral.end)
+        if power > 0 and (amount or word == "k" or len(word) > 2):
+            yield value.scaleb(power)
+        elif word in ("K", "M", "B") and value < 1000:
+            yield value.scaleb(power) if value % 1 else None
+        elif amount and amount.value:
+            yield amount.value.copy_sign(value)
+        else:
+            yield None if amount and numeral.doubtful else value
+
+
 def _typed(words: str, types: list[str], mark: str) -> Any:
     """Of two different numbers, neither is guessed to be the one."""
     if "number" in types or "integer" in types:
-        numbers = {numeral.value for numeral in numerals_in(_STRUCK.sub(" ", words), mark)}
-        numbers = numbers or {numeral.value for numeral in numerals_in(words, mark)}
-        if len(numbers) == 1:
-            number = numbers.pop()
+        numbers = {*_numbers(STRUCK.sub(" ", words), mark)} or {*_numbers(words, mark)}
+        if len(numbers) == 1 and (number := numbers.pop()) is not None:
             return int(number) if number == int(number) else float(number)
     if "boolean" in types:
         return _TRUTHS.get(words.lower())

@@ -7,8 +7,7 @@ from itertools import pairwise
 from plainpage.formats.html.entries import Lines
 from plainpage.formats.html.entries.posts import Thread
 from plainpage.formats.html.layout import Run
-from plainpage.formats.html.offer.money import mentions_money
-from plainpage.formats.html.offer.product import currency_of, declared_in
+from plainpage.formats.html.offer.money import currency_of, declared_in, mentions_money
 from plainpage.formats.html.offer.shown import Surroundings, present
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import HEADINGS

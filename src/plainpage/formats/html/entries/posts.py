@@ -22,12 +22,13 @@ from plainpage.model.writers.text import span_text, write_text
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\b\.?"
 _DAY = (
     rf"\d{{1,4}}[-/.]\d\d?[-/.](?:(?:19|20)\d\d|\d\d?)|(?:\d{{4}} ?年 ?)?\d\d? ?月 ?\d\d? ?日"
-    rf"|\d\d?(?:st|nd|rd|th|\.)?[ -](?:de )?(?:[^\W\d]{{3,10}}\.?,?[ -](?:de )?(?:19|20)\d\d"
+    rf"|\d\d?(?:st|nd|rd|th|er|\.)?[ -](?:de )?(?:[^\W\d]{{3,10}}\.?,?[ -](?:de )?(?:19|20)\d\d"
     rf"|{_MONTH}(?:[ -]'?\d\d(?![\d:]))?)"
     rf"|{_MONTH} (?:\d\d?(?:st|nd|rd|th)?(?!\d)(?:,? (?:(?:19|20)\d\d|'\d\d))?|(?:19|20)\d\d)"
-    r"|\d\d?/\d\d?(?= ?\.|$)|today|yesterday|heute|gestern|aujourd.hui|сегодня|вчера|[今昨]天"
+    r"|\d\d?/\d\d?(?= ?\.|$)|today|yesterday|heute|gestern|aujourd.hui|сегодня|вчера|[今昨][天日]"
+    r"|(?:hier|hoy|ayer|oggi|ieri|hoje|ontem|vandaag|gisteren|dzisiaj|wczoraj)(?=\W{1,3}(?:\w+ ){0,2}\d\d?[:h]\d)"
 )
-_CLOCK = r"\d\d?[:h]\d\d(?::\d\d)?(?: ?[ap]\.?m\b)?"
+_CLOCK = r"\d\d?[:h]\d\d(?::\d\d)?(?: ?[ap]\.? ?m\b)?"
 _AGO = (
     r"(?:\d+ ?|an? )[^\W\d]{1,10}(?:, \d+ \w+)? (?:ago|her|fa|geleden|atrás|temu|назад)\b|\d+ ?\w{1,2}前"
     r"|(?:vor|hace|il y a|há) (?:\d+|eine[mr]|una?|une) \w+|\d\d? ?(?:yr|mo|(?-i:[hdwy]))$"
@@ -51,7 +52,7 @@ _AFTER_NAME = pattern(
 _NAME = pattern(r"(?!(?:re|aw):|(?:ask|answer|edit|post|comment)ed$|[^:]+: ?\d).*[^\W\d]", re.I)
 _PERMALINK = pattern(r"#\s?\d+|(?:perma)?link|post #?\d+", re.I)
 _POST_NAME = pattern(r"(?!edit)\D*\d{3}|(?:post|comment|m(?:e|sg)|entry|p)\D*\d", re.I)
-_MAX_LINE_CHARS, _MAX_NAME_CHARS, _TITLE_CHARS = 150, 40, 12
+_MAX_LINE_CHARS, _MAX_NAME_CHARS, _TITLE_CHARS, _MAX_ELEMENTS = 150, 40, 12, 300
 
 
 def read_posts(lines: Lines) -> Iterator[Post]:
@@ -112,10 +113,8 @@ class Thread:
     def _date_in(self, at: int) -> str | None:
         run = self._lines.runs[at]
         if found := _DATE.search(run.text):
-            if (
-                run.text.endswith((".", "?", "!"))
-                and len(run.text) > len(found[0]) + _MAX_NAME_CHARS
-            ):
+            others = len(run.text) - len(found[0])
+            if run.text.endswith((".", "?", "!")) and others > _MAX_NAME_CHARS:
                 return None  # it is in a sentence
             label = self._lines.runs[at - 1].text if run.tag == "dd" else ""
             return None if _OTHER_DATE.search(label + run.text[: found.start()]) else found[0]
@@ -150,10 +149,12 @@ class Thread:
             *(at for at in self.dates if 2 * len(self.dates[at]) > lines.sizes[at]),
         }
         sizes = [size * (at not in is_byline) for at, size in enumerate(lines.sizes)]
+        # Where we can read only some of the dates, those must not stand for the whole thread.
+        least = max(1, sum(post.author in named for post in lines.choice.posts) - 1)
         for field in (*lines.fields(named), *lines.fields(self.dates)):
             for spans in zip(*lines.extents(field), strict=True) if len(field) > len(best) else ():
                 found = [span for span in spans if any(sizes[at] for at in span)]
-                if len(found) > max(1, 1.2 * len(best)) and self._is_thread(found, sizes):
+                if len(found) > max(least, 1.2 * len(best)) and self._is_thread(found, sizes):
                     # The opening post is often built differently.
                     opening = range(next(iter(lines.scan.headline_indices), 0), found[0].start)
                     is_post = sum(sizes[at] for at in opening) > _MAX_LINE_CHARS
@@ -242,7 +243,7 @@ class Thread:
         pieces = lines.layout.styles[lines.runs[span.start].start : lines.runs[at].end]
         link = next((link for _, link, _ in reversed(pieces) if link is not None), None)
         for box in ancestors(link, 4) if link is not None else ():
-            for time in islice(box.iter_elements("time"), 3):
-                if (shown := tidy(time.text)) and shown in text:
+            for time in islice(box.iter_elements(), _MAX_ELEMENTS):
+                if time.tag == "time" and (shown := tidy(time.text)) and shown in text:
                     return self.dates[at], time.attr("datetime") or shown
         return self.dates[at], self.dates[at]

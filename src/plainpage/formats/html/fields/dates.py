@@ -35,6 +35,8 @@ _MONTH_NAMES = (
 )
 # fmt: on
 _MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+# Each language shortens its names, as in "fév." and "июн". Only "jui" may be two months.
+_SHORT_MONTHS = {name[:size]: n for name, n in _MONTHS.items() for size in (3, 4, 5)} | {"jui": 0}
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er)?"
 _NAME = r"(?P<month>[^\W\d](?-i:[^\W\dA-Z]{2,11}|[A-Z]{2,11}))"
@@ -91,28 +93,25 @@ def parse_date(text: str, lang: str | None = None) -> str | None:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        day = next(days_in(text, (lang or "").lower()), None)
+        day = next(days_in(text, lang), None)
         return day.isoformat() if day else None
     if moment.year < _EARLIEST_YEAR or moment.date() == date(1970, 1, 1):
         return None
     return moment.isoformat(timespec="seconds") if ":" in text else moment.date().isoformat()
 
 
-def days_in(text: str, lang: str) -> Iterator[date]:
+def days_in(text: str, lang: str | None) -> Iterator[date]:
+    lang = (lang or "").lower().replace("_", "-")
+    months = _MONTHS if lang[:2] in ("", "en") else _SHORT_MONTHS | _MONTHS
     found = [
-        (
-            match.start(),
-            match["year"],
-            _MONTHS.get(match["month"].lower(), match["month"]),
-            match["day"],
-        )
+        (m.start(), m["year"], months.get(m["month"].lower(), m["month"]), m["day"])
         for form in _FORMS
-        for match in form.finditer(text)
+        for m in form.finditer(text)
     ]
     for match in _SLASHED.finditer(text):
         first, second = int(match[1]), int(match[2])
         # Is 01/02 in January? Only the numbers or the page's language can say; else do not guess.
-        if second > 12 or (first <= 12 and lang.replace("_", "-") == "en-us"):
+        if second > 12 or (first <= 12 and lang == "en-us"):
             found.append((match.start(), match["year"], first, match[2]))
         elif first > 12 or first == second or lang not in ("", "en"):
             found.append((match.start(), match["year"], second, match[1]))

@@ -10,7 +10,7 @@ from plainpage.formats.html.layout import text_of
 from plainpage.formats.html.metadata.jsonld import Thing
 from plainpage.formats.html.offer import Offer, find_offer
 from plainpage.formats.html.offer.facts import ADJACENT
-from plainpage.formats.html.offer.money import codes_of
+from plainpage.formats.html.offer.money import currency_of, declared_in
 from plainpage.formats.html.offer.shown import Surroundings
 from plainpage.formats.html.offer.stated import Reader
 from plainpage.formats.html.offer.stock import can_be_had, stated_stock
@@ -20,7 +20,6 @@ from plainpage.model.data import Product, Variant
 from plainpage.model.options import Options
 from plainpage.model.words import tidy
 
-_DECLARED = pattern(r"""urrency(?:_?[cC]ode)?\W{1,8}(?:(?:content|active)\W{1,8})?([A-Z]{3})\b""")
 _SKU = pattern(
     r"\b(?:sku|asin|(?:item|product|article|stock) ?(?:#|id|no\.?|number|code)|art(?:ikel|\.)-?"
     r"(?:nr\.?|nummer)|r[eé]f(?:\.|[eé]rence|erencia)?|c[oó]di(?:go|ce)|артикул|код товара)"
@@ -31,18 +30,6 @@ _BRAND = pattern(
     r"^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|бренд)\s*[:\t]\s*(.+)", re.I
 )
 _MAX_LABEL_CHARS = 60
-
-
-def declared_in(source: str) -> set[str]:
-    """The currencies that a page's markup and scripts name."""
-    return set(_DECLARED.findall(source))
-
-
-def currency_of(sign: str, declared: set[str]) -> str | None:
-    """A sign such as $ stands for many, of which the page may declare just one."""
-    codes = set(codes_of(sign)) if sign else declared
-    codes = codes if len(codes) == 1 else codes & declared
-    return min(codes) if len(codes) == 1 else None
 
 
 def read_product(scan: Scan, options: Options, source: str) -> Product | None:

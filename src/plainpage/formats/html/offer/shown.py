@@ -15,6 +15,7 @@ from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.lazy import lazy
+from plainpage.model.numerals import scale_at
 
 # In runs that have text: how far a price may stand from the headline, if only its place speaks
 # for it, and if structured data does too.
@@ -45,13 +46,16 @@ _EXTRA = (
     r"|orders?|dès|up to|worth|payments? of|instal+ments?|deposit|estimate|approx\w*|gift card"
     r"|voucher|coupon|warranty"
 )
-_EXTRA_BEFORE = pattern(rf"(?:\b(?:{_EXTRA})\b[^\d]{{0,14}}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I)
+# In the EU, a sale must also show the lowest price of the last 30 days.
+_LOWEST = r"\b30\W(?:\w+ )?(?:days|dn[iíeů]|tage|jours|d[ií]as|giorni|dag[ae])\D{0,40}"
+_EXTRA_BEFORE = pattern(rf"(?:\b(?:{_EXTRA})\b\D{{0,14}}|{_LOWEST}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I)
 _EXTRA_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
     r"|\(?(?:every|off|shipping|delivery|postage|monthly|mtl"
-    r"|discount|gift|million|billion|[mbk])\b)",
+    r"|discount|gift)\b)",
     re.I,
 )
+_LABELS = ("total", "subtotal", "shipping", "was", "+")
 _WITHOUT_TAX = pattern(
     r"\b(?:(?:ex|excl?|excluding|without|plus|zzgl|ohne|sin|sem|senza|br?ez|без)\W{1,2}"
     r"(?:vat|tax|gst|mwst|btw|iva|dph|ddv|pdv|moms|ндс)|netto|ht)\b",
@@ -178,7 +182,8 @@ class Surroundings:
         for value, sign, start, end in amounts:
             before, shown = text[:start] or label, text[start:end].rstrip(".")
             is_extra = _EXTRA_BEFORE.search(before) or _EXTRA_AFTER.match(text, end)
-            if value and not (is_extra or (is_old and _EXTRA_NAME.search(names))):
+            is_sum = scale_at(text, end)[1] > 0  # "$3 million" is news, and no price
+            if value and not (is_extra or is_sum or (is_old and _EXTRA_NAME.search(names))):
                 kind = is_named, value in legible, is_old or bool(_FORMER_BEFORE.search(before))
                 yield Price(index, value, shown, sign, is_likely, *kind)
             is_likely &= is_brief
@@ -186,14 +191,8 @@ class Surroundings:
     def _label(self, index: int) -> str:
         """The line before, if it is a label such as "You save:"."""
         text = self.layout.runs[index - 1].text if index else ""
-        is_label = text.endswith(":") or text.lower() in (
-            "total",
-            "subtotal",
-            "shipping",
-            "was",
-            "+",
-        )
-        return text if is_label and len(text) < _MAX_LABEL_CHARS else ""
+        is_label = text.endswith(":") or text.lower() in _LABELS
+        return text if is_label and len(text) < 2 * _MAX_LABEL_CHARS else ""
 
     def _names(self, run: Run) -> str:
         return f"{self.layout.box_hints[run.box]} {run.hints}"
