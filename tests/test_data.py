@@ -201,3 +201,19 @@ def test_quality_floor(corpora):
             scores[name].append(value)
     floors = {"price right": 0.75, "found with a date": 0.85, "next page right": 0.8}
     assert [name for name, floor in floors.items() if mean(scores[name]) < floor] == []
+
+
+def test_no_post_is_lost_because_its_date_cannot_be_read():
+    posts = "".join(
+        f"""<div class=post id=p{n}><dl><dt><a class=username href=/u/{n}>user{n}</a></dl>
+        <div><p class=author><a href=#p{n}>#{n}</a> <span class=date>{date}</span></p>
+        <div class=content>Message {n}: {PROSE}</div></div></div>"""
+        for n, date in enumerate(["1er fév. 2021", "jadis", "03/04/2021", "naguère"])
+    )
+    found = convert(f"<html lang=fr><main><h1>Sujet</h1>{posts}</main>", SITE).posts
+    assert [(post.author, post.published) for post in found] == [
+        ("user0", "2021-02-01"),
+        ("user1", None),
+        ("user2", "2021-04-03"),
+        ("user3", None),
+    ]

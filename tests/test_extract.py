@@ -324,3 +324,55 @@ def test_the_command_reads_a_schema_as_windows_saves_it(origin, tmp_path, encodi
     ]
     printed = subprocess.check_output([sys.executable, "-m", "plainpage", *command], cwd=tmp_path)
     assert json.loads(printed)["data"] == {"title": "Harbour fees"}
+
+
+def picked(html, kind, lang="en", **more):
+    page = plainpage.convert(f"<html lang={lang}><h1>USB 3.0</h1><p>{html}</p>")
+    return plainpage.extract(page, shape(value=css("p", kind, **more))).data["value"]
+
+
+@pytest.mark.parametrize(
+    ("lang", "words", "number"),
+    [
+        ("de", "1.299 Watt", 1299),
+        ("en", "1.299", 1.299),
+        ("en", "1.299,– €", 1299),
+        ("en", "Rp 150.000", 150_000),
+        ("en", "$12.990", None),
+        ("fr", "29€90", 29.9),
+        ("ja", "1万2800円", 12_800),
+        ("ar", "١٢٥٫٥٠", 125.5),
+        ("en", "–12 °C", -12),
+        ("en", "-$5", -5),
+        ("en", "1.5k", 1500),
+        ("en", "$2M", 2_000_000),
+        ("de", "3,5 Mio.", 3_500_000),
+        ("en", "14K", None),
+        ("en", "3000K", 3000),
+        ("en", "5 m", 5),
+        ("en", "5%", 5),
+    ],
+)
+def test_a_selector_s_number_is_what_a_reader_would_take_it_for(lang, words, number):
+    assert picked(words, "number", lang) == number
+
+
+def test_a_selector_s_times_and_truths():
+    assert picked("3 March 2021, 4:05 pm", "string", format="date-time") == "2021-03-03T16:05:00"
+    assert picked("<time datetime=2021-03-04>Today</time>", "string", format="date") == "2021-03-04"
+    assert picked("3 июн 2021", "string", "ru", format="date") == "2021-06-03"
+    assert picked("Nein", "boolean", "de") is False
+
+
+def test_selectors_pass_over_a_header_row_and_what_is_excluded():
+    html = "<table><tr><th>Port<tr><td>Dover <i>new</i><tr class=ad><td>Buy<tr><td>Brest</table>"
+    schema = css("tr", "array", items=shape(port=css("td")))
+    found = plainpage.extract(plainpage.convert(html, exclude=".ad, i"), schema)
+    assert found.data == [{"port": "Dover"}, {"port": "Brest"}]
+
+
+def test_a_reply_is_held_to_its_length_its_properties_and_whole_characters(model, ask):
+    model.says({"name": "Ana " * 200_000})
+    assert "longer reply" in refusal(ask, shape(name="string")).message
+    model.says({"name": "\ud800"}, {"name": "Ana Müller", "unasked": 4})
+    assert ask(shape(name="string")).data == {"name": "Ana Müller"}

@@ -299,3 +299,48 @@ def test_a_page_with_no_data_is_read_by_what_it_shows():
 def test_separators_are_read_by_the_page_s_evidence(lang, shown, price):
     read = convert(f"<html lang={lang}>" + page(body=f"<p class=price>{shown}</p>"))
     assert (read.product and read.product.price) == (price and Decimal(price))
+
+
+def sold(body, lang="en", head=""):
+    return convert(f"<html lang={lang}>{page(head, f'{body}<button>Add to cart</button>')}").product
+
+
+@pytest.mark.parametrize(
+    ("lang", "shown", "price"),
+    [
+        ("fr", "29€90", "29.90"),
+        ("fr", "29€<sup>90</sup>", "29.90"),
+        ("en", "<span>29€</span><span>35 reviews</span>", "29"),
+        ("en", "<span>$</span><span>24</span><span>95</span>", "24.95"),
+        ("en", "<span>$24</span><span>95</span><span> sold</span>", "24"),
+        ("en", "1.299,– €", "1299"),
+        ("en", "$.99", "0.99"),
+        ("en", "Pack of 2 $10", "10"),
+        ("en", "$50 -$20", "50"),
+        ("de", "10,00 - 20,00 €", "10"),
+        ("sv", "1 299:-", "1299"),
+        ("ja", "1万2800円", "12800"),
+        ("zh", "¥1.2万", "12000"),
+    ],
+)
+def test_prices_as_shops_write_them(lang, shown, price):
+    assert sold(f"<p class=price>{shown}</p>", lang).price == Decimal(price)
+
+
+@pytest.mark.parametrize("head", ["", ld(product(offer("50")))])
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "Earn £15 in rewards",
+        "£45 with the code OATS",
+        "zzgl. £15 Pfand",
+        "送料 £20",
+        "Lowest price in the last 30 days: £39",
+    ],
+)
+def test_a_lower_amount_in_a_remark_is_not_the_price(head, remark):
+    assert sold(f"<p class=price>£50</p><p>{remark}</p>", head=head).price == 50
+
+
+def test_a_lower_amount_that_is_announced_is_the_price():
+    assert sold("<p class=price>£50</p><p>Now only £40</p>").price == 40

@@ -11,9 +11,9 @@ from typing import Any
 from plainpage.engine.extract.schema import Schema, below
 from plainpage.engine.extract.selectors import STRUCK, Picked
 from plainpage.formats.html.fields.dates import days_in
+from plainpage.formats.html.fields.numerals import decimal_mark, numerals_in, scale_at
 from plainpage.formats.html.offer.money import CODES
 from plainpage.model.lazy import lazy
-from plainpage.model.numerals import decimal_mark, numerals_in, scale_at
 from plainpage.model.words import tidy
 from plainpage.page import Page
 from plainpage.reading.quotes import MAX_QUOTE_CHARS

@@ -205,7 +205,7 @@ def _prepare(given: Page | bytes, wanted: Wanted, room: int) -> tuple[Any, list[
             message = f"x-css needs HTML, and this is {page.content_type}."
             raise Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
         for original in originals:  # `max_pages` joins several
-            picker = Picker(original.source(), original.url, resolves_urls=wanted.resolves_urls)
+            picker = Picker(original, resolves_urls=wanted.resolves_urls)
             picked = _merged(picked, picker.pick(wanted.schema))
     return picked, _texts(page, wanted, room) if room else []
 

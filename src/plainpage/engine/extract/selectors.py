@@ -11,12 +11,13 @@ from plainpage import formats
 from plainpage.engine.extract.schema import SELECTOR, Schema, below, has_selector, types_of
 from plainpage.formats.file import File
 from plainpage.formats.html.fields.dates import parse_date
+from plainpage.formats.html.fields.numerals import decimal_mark, numerals_in, scale_at
 from plainpage.formats.html.metadata.head import Head
 from plainpage.formats.html.missing import remove_hidden
 from plainpage.formats.html.offer.money import amounts_in
+from plainpage.formats.html.original import Original
 from plainpage.formats.html.parsed import parse
 from plainpage.model.errors import Code, Error
-from plainpage.model.numerals import decimal_mark, numerals_in, scale_at
 from plainpage.model.options import Options, invalid
 from plainpage.model.urls import web_url
 from plainpage.model.words import strip_controls, tidy
@@ -35,7 +36,9 @@ _WRAPPERS = {
 }
 _YES, _NO = "true 1 yes ja oui sí sì sim tak да ✓ ✔", "false 0 no nein nee nej non não nie нет ✗ ✘"
 _TRUTHS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-_CLOCK = re.compile(r"(?<![\d:+-])([01]?\d|2[0-3])[:h]([0-5]\d)(:[0-5]\d)?(?: ?([ap])\.? ?m\b)?", re.I)
+_CLOCK = re.compile(
+    r"(?<![\d:+-])([01]?\d|2[0-3])[:h]([0-5]\d)(:[0-5]\d)?(?: ?([ap])\.? ?m\b)?", re.I
+)
 
 
 class Picked(NamedTuple):
@@ -78,14 +81,18 @@ def _split(selector: object, at: str = "") -> tuple[str, str | None]:
 
 
 class Picker:
-    def __init__(self, html: str, url: str | None, *, resolves_urls: bool) -> None:
+    def __init__(self, original: Original, *, resolves_urls: bool) -> None:
+        html, exclude = original.source(), original.options.exclude
         # Selectors see the page as it was written, and text is read from a twin with nothing hidden.
         self._root, shown = parse(html), parse(html)
+        if exclude:
+            self._root.remove(exclude)
+            shown.remove(exclude)
         self._twins = dict(zip(self._root.iter_elements(), shown.iter_elements(), strict=True))
         remove_hidden(shown, html)
         self._shown = {shown, *shown.iter_elements()}
         self._twins[self._root] = shown
-        self._head, self._resolves_urls = Head(self._root, url), resolves_urls
+        self._head, self._resolves_urls = Head(self._root, original.url), resolves_urls
         self._mark = decimal_mark(shown.text, self._head.lang)
         self._values = self._chars = 0
 

@@ -137,6 +137,10 @@ class Layout:
         """The indices of the box's runs."""
         return range(self.box_starts[box], self.box_ends[box])
 
+    def names(self, run: Run) -> str:
+        """The classes of a run's box and of its inline elements."""
+        return f"{self.box_hints[run.box]} {run.hints}"
+
     def boxes_around(self, run: Run) -> Iterator[int]:
         """From the innermost outwards, without the page itself."""
         box = run.box

@@ -29,7 +29,7 @@ class Lines:
         return [span for at in indices for span in self.maker.spans(self.runs[at])]
 
     def names(self, at: int) -> str:
-        return f"{self.layout.box_hints[self.runs[at].box]} {self.runs[at].hints}"
+        return self.layout.names(self.runs[at])
 
     def markup(self, at: int) -> str:
         run, layout = self.runs[at], self.layout

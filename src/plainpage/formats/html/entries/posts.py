@@ -65,12 +65,14 @@ def read_posts(lines: Lines) -> Iterator[Post]:
     # Buttons and the subject come again in each post.
     said = Counter(text for span in spans for text in {lines.runs[at].text for at in span})
     for span, (signed, dated) in zip(spans, thread.bylines(spans), strict=True):
+        date, stamp = (None, "") if dated is None else thread.date_of(dated, span)
         own = [lines.runs[at] for at in span if lines.kept[at] and at not in (signed, dated)]
+        # A page may have the date twice, for screens of two sizes.
+        own = [run for run in own if not (date and _is_only(date, run.text))]
         own = [run for run in own if said[run.text] <= max(2, 0.8 * len(spans))] or own
         if not (text := write_text(_unwrapped(composer.compose(own)))):
             continue
         author, author_url = (None, None) if signed is None else thread.authors[signed]
-        date, stamp = (None, "") if dated is None else thread.date_of(dated, span)
         links = [
             part.link
             for at in span
@@ -89,6 +91,12 @@ def read_posts(lines: Lines) -> Iterator[Post]:
             url=next(filter(None, links), None),
             text=text,
         )
+
+
+def _is_only(date: str, line: str) -> bool:
+    return line == date or (
+        line.startswith(date) and bool(_DATE.fullmatch(line[len(date) :].strip()))
+    )
 
 
 def _unwrapped(blocks: list[Block]) -> list[Block]:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from plainpage.formats.html.fields.numerals import Numeral, decimal_mark, numerals_in
 from plainpage.formats.html.layout import SEAM, Run
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
 from plainpage.model.lazy import lazy
-from plainpage.model.numerals import Numeral, decimal_mark, numerals_in
 from plainpage.model.tree import STRIKE, SUPERSCRIPT
 from plainpage.model.words import tidy
 
@@ -41,6 +41,7 @@ _AFTER = pattern(
     rf"(?:(?=€\.?(?P<cents>\d\d)(?![.,]?\d| ?[a-z%€]))| (?!{_CURRENCY}\d))?"
     rf"(?P<sign>{_CURRENCY}|:-)(?(cents)\.?\d\d)"
 )
+_RANGE = pattern(rf" ?[-–] ?\d[\d.,]* ?({_CURRENCY})")
 _CODE = pattern(rf" ?({'|'.join(sorted(_ISO))})\b(?! ?\d)")
 _SIGN, _WORD = pattern(rf"[{_SIGNS}]|:-(?<=\d:-)"), pattern(r"[^\W\d]+")
 _MACHINE = pattern(r"(?!\d{1,3}\.\d{3}$)\d{1,12}(?:\.\d{1,20})?")
@@ -96,6 +97,8 @@ def amounts_in(text: str, mark: Callable[[], str]) -> Iterator[Amount]:
             sign, end = after["sign"], after.end()
             if cents := after["cents"]:
                 numeral = Numeral(numeral.number + int(cents) * _CENT, "", start, end)
+        elif not start and (after := _RANGE.match(text, end)):
+            sign = after[1]
         else:
             continue
         yield Amount(_value(numeral, sign, mark), sign, start, used := end)
@@ -123,9 +126,10 @@ class Money:
         return [found for found in amounts_in(text, lambda: self._mark) if found.value is not None]
 
     def bare(self, text: str, sign: str = "") -> Decimal | None:
-        numeral = next(numerals_in(text), None) if text[:1].isdigit() else None
-        is_whole = numeral and (numeral.start, numeral.end) == (0, len(text))
-        return _value(numeral, sign, lambda: self._mark) if numeral and is_whole else None
+        for numeral in numerals_in(text) if text[:1].isdigit() else ():
+            if (numeral.start, numeral.end) == (0, len(text)):
+                return _value(numeral, sign, lambda: self._mark)
+        return None
 
     def stated(self, value: object, currency: str = "") -> Decimal | None:
         """A price in structured data. Zero is a placeholder, and shops write 1.299 for 1299 too."""
@@ -150,7 +154,9 @@ class Money:
                 rest = range(index + 1, min(index + 6, run.end))
                 following = "".join([layout.texts[at] for at in rest])
                 is_alike = all(layout.styles[at][0] & STRIKE == was_struck for at in rest)
-                is_cents = is_alike and _LAST_CENTS.fullmatch(following) and _WHOLE.search(text[-20:])
+                is_cents = (
+                    is_alike and _LAST_CENTS.fullmatch(following) and _WHOLE.search(text[-20:])
+                )
                 text += "." if is_cents else " " * (following[:1] not in ".,")
             else:
                 text += piece

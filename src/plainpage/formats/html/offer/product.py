@@ -8,8 +8,7 @@ from itertools import starmap
 
 from plainpage.formats.html.layout import text_of
 from plainpage.formats.html.metadata.jsonld import Thing
-from plainpage.formats.html.offer import Offer, find_offer
-from plainpage.formats.html.offer.facts import ADJACENT
+from plainpage.formats.html.offer import ADJACENT, Offer, find_offer
 from plainpage.formats.html.offer.money import currency_of, declared_in
 from plainpage.formats.html.offer.shown import Surroundings
 from plainpage.formats.html.offer.stated import Reader

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from plainpage.formats.html.fields.numerals import scale_at
 from plainpage.formats.html.layout import Kind, Run
 from plainpage.formats.html.offer.money import Money, mentions_money
 from plainpage.formats.html.offer.stock import offered_by, shown_stock
@@ -15,7 +16,6 @@ from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.tree import HEADINGS
 from plainpage.model.lazy import lazy
-from plainpage.model.numerals import scale_at
 
 # In runs that have text: how far a price may stand from the headline, if only its place speaks
 # for it, and if structured data does too.
@@ -48,12 +48,18 @@ _EXTRA = (
 )
 # In the EU, a sale must also show the lowest price of the last 30 days.
 _LOWEST = r"\b30\W(?:\w+ )?(?:days|dn[iíeů]|tage|jours|d[ií]as|giorni|dag[ae])\D{0,40}"
-_EXTRA_BEFORE = pattern(rf"(?:\b(?:{_EXTRA})\b\D{{0,14}}|{_LOWEST}|\+ ?|^[-−] ?|\d ?[x×] ?)$", re.I)
+_EXTRA_BEFORE = pattern(
+    rf"(?:\b(?:{_EXTRA})\b\D{{0,14}}|{_LOWEST}|\+ ?|^[-−] ?| [-−]|\d ?[x×] ?)$", re.I
+)
 _EXTRA_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
     r"|\(?(?:every|off|shipping|delivery|postage|monthly|mtl"
     r"|discount|gift)\b)",
     re.I,
+)
+# Any word but those that announce the price to pay, or its range.
+_REMARK = pattern(
+    r"\b(?!(?:now|sale|only|from|to|jetzt|nur|ab|bis|nu|voor|por|ahora|ora)\b)[^\W\d]{2}", re.I
 )
 _LABELS = ("total", "subtotal", "shipping", "was", "+")
 _WITHOUT_TAX = pattern(
@@ -79,6 +85,8 @@ class Price(NamedTuple):
     is_legible: bool
     """The run's plain text gives the same number, which it does not if the cents are raised."""
     is_former: bool = False
+    is_remark: bool = False
+    """Its line has other words, and nothing calls it a price."""
 
 
 class Stock(NamedTuple):
@@ -89,6 +97,8 @@ class Stock(NamedTuple):
 
 def present(display: list[Price]) -> Price | None:
     """Of prices that are shown together, the one to pay. Of two, that is the lower."""
+    # Beside a plain price, a line such as "Earn $15 in rewards" is about something else.
+    display = [price for price in display if not price.is_remark] or display
     high = max([price.value for price in display], default=0)
     near = [price for price in display if price.value * DEEPEST_CUT > high]
     places = {price.value: price.run for price in reversed(near)}.values()
@@ -109,13 +119,13 @@ class Surroundings:
 
     def has_likely_price(self) -> bool:
         """All that most pages pay for."""
-        return any(price.is_likely for price in self._prices(self._priced(_NEAR), _NEAR))
+        return any(price.is_likely for price in self._prices(self._priced(_NEAR)))
 
     def prices(self) -> list[Price]:
         """Those that may be the page's own, from the headline down and then from it up."""
         runs = self.layout.runs
         lines = (at for at in self._lines(_FAR) if _DIGIT.search(runs[at].text))
-        return [price for price in self._prices(lines, _NEAR) if not self._is_elsewhere(price.run)]
+        return [price for price in self._prices(lines) if not self._is_elsewhere(price.run)]
 
     def button(self) -> str | None:
         lines = [self.layout.runs[at].text for at in self._lines(_NEAR)]
@@ -134,7 +144,7 @@ class Surroundings:
             run = self.layout.runs[index]
             state = shown_stock(run.text) if len(run.text) < 3 * _MAX_LABEL_CHARS else None
             if state and not _is_link(run) and not self._is_elsewhere(index):
-                names = self._names(run)
+                names = self.layout.names(run)
                 # Shop themes print every badge, and let a style sheet show the true ones.
                 if "badge" not in names.lower():
                     found.append(Stock(index, state, bool(_STOCK_NAME.search(names))))
@@ -158,15 +168,15 @@ class Surroundings:
             if len(runs[i].text) < _MAX_CHARS and runs[i].kind == Kind.TEXT
         ]
 
-    def _prices(self, lines: Iterable[int], reach: int) -> Iterator[Price]:
-        near = set(self._lines(reach))
+    def _prices(self, lines: Iterable[int]) -> Iterator[Price]:
+        near = set(self._lines(_NEAR))
         for at in (at for at in lines if not _is_link(self.layout.runs[at])):
             yield from (price for price in self.prices_in(at, at in near) if not price.is_former)
 
     def prices_in(self, index: int, is_near: bool = True) -> Iterator[Price]:
         """Without the amounts that are for something else, such as delivery or a saving."""
         run = self.layout.runs[index]
-        text, names, label = self.money.text_of(run), self._names(run), self._label(index)
+        text, names, label = self.money.text_of(run), self.layout.names(run), self._label(index)
         amounts = self.money.amounts(text) if mentions_money(text) else []
         if not (amounts or (value := self.money.bare(text))):
             return
@@ -175,7 +185,10 @@ class Surroundings:
             yield Price(index, value, text, "", is_likely=False, is_named=True, is_legible=False)
         is_old = len(amounts) == 1 and text == run.text and _is_former(names)
         legible = {a.value for a in (amounts if text == run.text else self.money.amounts(run.text))}
-        is_brief = len(text) - sum(a.end - a.start for a in amounts) <= _MAX_LABEL_CHARS
+        edges = [0, *(edge for a in amounts for edge in (a.start, a.end)), len(text)]
+        words = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        is_brief = sum(map(len, words)) <= _MAX_LABEL_CHARS
+        is_remark = not is_named and text == run.text and any(map(_REMARK.search, words))
         opens = index == self._headline or (bool(amounts) and amounts[0].start == 0)
         is_net = len(amounts) == 1 and _WITHOUT_TAX.search(text) is not None
         is_likely = is_near and (is_brief or (opens and is_named)) and not is_net
@@ -185,7 +198,7 @@ class Surroundings:
             is_sum = scale_at(text, end)[1] > 0  # "$3 million" is news, and no price
             if value and not (is_extra or is_sum or (is_old and _EXTRA_NAME.search(names))):
                 kind = is_named, value in legible, is_old or bool(_FORMER_BEFORE.search(before))
-                yield Price(index, value, shown, sign, is_likely, *kind)
+                yield Price(index, value, shown, sign, is_likely, *kind, is_remark)
             is_likely &= is_brief
 
     def _label(self, index: int) -> str:
@@ -193,9 +206,6 @@ class Surroundings:
         text = self.layout.runs[index - 1].text if index else ""
         is_label = text.endswith(":") or text.lower() in _LABELS
         return text if is_label and len(text) < 2 * _MAX_LABEL_CHARS else ""
-
-    def _names(self, run: Run) -> str:
-        return f"{self.layout.box_hints[run.box]} {run.hints}"
 
     def _boxes(self, index: int) -> Iterator[int]:
         """Those around a run that do not hold the headline, from the inside out."""
@@ -219,7 +229,7 @@ class Surroundings:
             if end - start > _CARD_RUNS:
                 break
             opening = layout.runs[start : index + 1]
-            if any(_is_heading(run) and _is_link(run) for run in opening):
+            if any(run.tag in HEADINGS and _is_link(run) for run in opening):
                 return True
             if any(map(self._may_be_title, opening)) and self._series[self._look(box, index)] > 1:
                 return True
@@ -227,7 +237,7 @@ class Surroundings:
 
     def _may_be_title(self, run: Run) -> bool:
         opens_with_link = self.layout.styles[run.start][1] is not None
-        return _is_heading(run) or opens_with_link or not run.text
+        return run.tag in HEADINGS or opens_with_link or not run.text
 
     def _priced(self, reach: int = _FAR) -> list[int]:
         runs = self.layout.runs
@@ -237,12 +247,8 @@ class Surroundings:
     @lazy
     def _series(self) -> Counter[_Look]:
         """How many boxes of each look hold a price."""
-        return Counter(
-            look
-            for _, look in {
-                (box, self._look(box, i)) for i in self._priced() for box in self._boxes(i)
-            }
-        )
+        boxes = {(box, self._look(box, at)) for at in self._priced() for box in self._boxes(at)}
+        return Counter(look for _, look in boxes)
 
     def _look(self, box: int, index: int) -> _Look:
         hints = self.layout.box_hints
@@ -256,7 +262,3 @@ def _is_former(names: str) -> bool:
 
 def _is_link(run: Run) -> bool:
     return run.linked > len(run.text) * 0.6
-
-
-def _is_heading(run: Run) -> bool:
-    return run.tag in HEADINGS

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from plainpage.formats.html.patterns import pattern
+
 _COMMA_LANGUAGES = (
     "af az be bg bs ca cs da de el es et eu fi fr gl hr hu id is it kk lt lv mk nb nl nn no pl pt ro "
     "ru sk sl sq sr sv tr uk vi"
@@ -19,8 +21,8 @@ _SCALES = {
     6: "m|mn|mio|mln|millions?|millionen|millones|milioni|млн|mill?[oó]n",
     9: "b|bn|billion|mrd|milliards?|milliarden?|млрд",
 }
-_SCALE = re.compile("|".join(rf"( ?(?:{words})(?!\w))" for words in _SCALES.values()), re.I)
-_NUMBER = re.compile(
+_SCALE = pattern("|".join(rf"( ?(?:{words})(?!\w))" for words in _SCALES.values()), re.I)
+_NUMBER = pattern(
     r"""(?<![\d^_]) (?<!\d[.,:]) (?P<minus> (?<![\w)%]) [-−–] (?=[^\w\s]?\d) [^\w\s]? )?
     (?P<digits>
         (?P<myriads> (?:\d{1,4} (?:,\d{3}|\.\d{1,4})? [万萬만億亿억]){1,2}+ (?:\d,\d{3}|\d{1,4})?+ )
@@ -32,7 +34,7 @@ _NUMBER = re.compile(
     ) (?![.,:]?\d) (?!\^) (?P<no_cents> [.,][-–—]{1,2} (?!\d) )?""",
     re.X,
 )
-_IN_THOUSANDS = re.compile(r"(?!0)\d{1,3}([.,])\d{3}")
+_IN_THOUSANDS = pattern(r"(?!0)\d{1,3}([.,])\d{3}")
 
 
 class Numeral(NamedTuple):
