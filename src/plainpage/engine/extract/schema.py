@@ -42,8 +42,8 @@ def plain_schema(given: object) -> Schema:
         schema = _Reducer(root, is_model).reduce(root, "", ())
     except (TypeError, ValueError, AttributeError, RecursionError) as problem:
         raise invalid("schema", f"must be a JSON Schema or a Pydantic model ({problem})") from None
-    for place, problem in misfits(schema, {"$ref": _META_SCHEMA}):
-        raise invalid("schema", f"is wrong at {place}: {problem}")
+    for place, why in misfits(schema, {"$ref": _META_SCHEMA}):
+        raise invalid("schema", f"is wrong at {place}: {why}")
     if not (schema.keys() & {"type", "anyOf", "enum", SELECTOR}):
         example = '{"type": "object", "properties": {"fee": {"type": "number"}}}'
         raise invalid("schema", f"must have a type or properties, as in {example}")

@@ -15,8 +15,8 @@ from plainpage.formats.html.fields.numerals import decimal_mark, numerals_in, sc
 from plainpage.formats.html.metadata.head import Head
 from plainpage.formats.html.missing import remove_hidden
 from plainpage.formats.html.offer.money import amounts_in
-from plainpage.formats.html.original import Original
 from plainpage.formats.html.parsed import parse
+from plainpage.model.document import Original
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options, invalid
 from plainpage.model.urls import web_url
