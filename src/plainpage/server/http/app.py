@@ -25,7 +25,7 @@ from plainpage.server.health import Health
 from plainpage.server.http.dialects import DIALECTS, admin, dialect_of
 from plainpage.server.http.dialects.firecrawl.routes import OLDER
 from plainpage.server.http.dialects.firecrawl.webhooks import Webhooks
-from plainpage.server.http.fields import from_problem
+from plainpage.server.http.fields import LATER, from_problem
 from plainpage.server.http.gate import Gate, respond
 from plainpage.server.http.mcp import McpEndpoint
 from plainpage.server.http.stopping import closing_seconds, end_within, kill_descendants, on_stop
@@ -38,6 +38,9 @@ class _App(FastAPI):
         if self.openapi_schema is None:
             from plainpage.server.http.reference.schema import completed
 
+            for route in self.routes:
+                if LATER in (extra := getattr(route, "openapi_extra", None) or {}):
+                    extra |= extra.pop(LATER)()
             self.openapi_schema = completed(super().openapi(), dialect_of)
         return self.openapi_schema
 

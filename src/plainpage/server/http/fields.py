@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -20,6 +20,8 @@ from plainpage.server.http.unmet import Unmet, in_schema, spelling, unmet
 
 OPTIONS = {name: option for name, option in DECLARED.items() if name != "format"}
 """Each dialect has formats of its own."""
+LATER = "later"
+"""In an `openapi_extra`, what makes the rest of it. Only the reference needs that, not start-up."""
 
 
 def about(meaning: str, default: Any = ..., **more: Any) -> Any:
@@ -88,6 +90,10 @@ class Asked(Described):
     @classmethod
     def declared(cls, place: Literal["query", "header"]) -> dict[str, Any]:
         """The `openapi_extra` of a route that calls `of`. FastAPI's way adds an eighth to a cache hit."""
+        return {LATER: partial(cls._parameters, place)}
+
+    @classmethod
+    def _parameters(cls, place: str) -> dict[str, Any]:
         schema = cls.model_json_schema()
         parameters = [
             {"name": name, "in": place, "required": name in schema.get("required", ())}
