@@ -264,7 +264,7 @@ def undo(folder: Path, redo: bool) -> None:
     It prints what changed as JSON, as a refresh does. Run it again to go further back.
     """
     from plainpage.cli.progress import tell_changes
-    from plainpage.engine.folder import undoing
+    from plainpage.engine.folder.folder import take_back
 
-    for report in undoing.undo(folder, redo=redo):
+    for report in take_back(folder, redo=redo):
         tell_changes(report, "The undo is taken back." if redo else "--redo takes this undo back.")

@@ -1,6 +1,7 @@
-"""What a URL's fragment points to."""
+"""The places in a page that a URL's fragment, a footnote's mark or a link's label points to."""
 
 import re
+from itertools import pairwise
 from urllib.parse import unquote
 
 from plainpage.model import tree
@@ -9,6 +10,8 @@ from plainpage.reading.nodes import Node, Stretch, is_term
 _PAGE = re.compile(r"(?:.*&)?page=(\d{1,9})(?:&.*)?", re.A)
 # GitHub and GitLab put this before the ids that authors write, and a script takes it off again.
 _USER_CONTENT = "user-content-"
+_CITATION = re.compile(r"(?<!\\)\[([^\[\]]+)\]")
+_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]]+)\]:", re.M)
 
 Path = list[tuple[Node, int]]
 """Each node on the way down, with the index of the next."""
@@ -69,3 +72,32 @@ def _extent(path: Path) -> Stretch:
         while end < len(values) and getattr(values[end], "level", 7) > level:
             end += 1
     return parent.children[start].start, parent.children[end - 1].end
+
+
+class Notes:
+    """A page's footnotes and link definitions."""
+
+    def __init__(self, root: Node, *, links: bool) -> None:
+        self._by_label: dict[str, Stretch] = {}
+        for node in root.children:
+            match node.value:
+                case tree.Footnote(label=label):
+                    self._by_label.setdefault(_key(f"^{label}"), (node.start, node.end))
+                # One block of a Markdown document may hold hundreds of definitions.
+                case tree.Authored(text, opening="") if _DEFINITION.match(text):
+                    found = list(_DEFINITION.finditer(text))
+                    bounds = [*(node.start + one.start() for one in found), node.end]
+                    for one, stretch in zip(found, pairwise(bounds), strict=True):
+                        if links or one[1].startswith("^"):
+                            self._by_label.setdefault(_key(one[1]), stretch)
+
+    def cited_in(self, markdown: str, start: int = 0, end: int = 0) -> list[Stretch]:
+        """In the order of citing, and without those that stand between `start` and `end`."""
+        labels = _CITATION.findall(markdown) if self._by_label else []
+        notes = dict.fromkeys(self._by_label.get(_key(label)) for label in labels)
+        return [note for note in notes if note and (note[1] <= start or note[0] >= end)]
+
+
+def _key(label: str) -> str:
+    """Labels match whatever their case and spacing."""
+    return " ".join(label.casefold().split())

@@ -12,9 +12,8 @@ from plainpage.model.tree import Block, Heading, PageMarker, Span
 from plainpage.model.writers import Writer
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.model.writers.text import span_text
-from plainpage.reading.fragments import anchor_to_cite, anchors_of, find_fragment
+from plainpage.reading.fragments import Notes, anchor_to_cite, anchors_of, find_fragment
 from plainpage.reading.nodes import Node, Stretch
-from plainpage.reading.notes import Notes
 
 _MAX_ID_CHARS = 60
 _SUGGESTIONS = 12

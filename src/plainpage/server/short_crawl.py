@@ -5,7 +5,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import NamedTuple
 
-from plainpage.engine import sites
+from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop, Visit
 from plainpage.engine.find.answer import Answer, Ask
@@ -85,7 +85,7 @@ async def short_crawl(
         # Later pages must not take the credits of earlier ones. And since the limit also bounds the
         # pages that are passed over for free, it ends at the first page that cannot be paid for.
         plan = replace(plan, concurrency=1, limit=min(plan.limit, bill.balance + 2))
-    crawler = sites.crawler(plan, request, settings, fetch, pages.download)
+    crawler = Crawler(plan, request, settings, fetch, pages.download)
     try:
         seconds = seconds or _TIMEOUTS_A_CRAWL * settings.timeout
         async with asyncio.timeout(seconds), aclosing(crawler.visits()) as stream:

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from functools import partial
 
 from plainpage.concurrency.timeslice import Timeslice
@@ -13,11 +14,14 @@ from plainpage.engine.crawl.frontier import RANKED_LINKS, Frontier, Pending
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.sign_in import SignIn, is_sign_in_page
 from plainpage.engine.crawl.visits import STOP_REASONS, Outcome, Step, Stop, Visit
+from plainpage.engine.pipeline import permit
 from plainpage.engine.result import Result, UnmatchedError
-from plainpage.engine.trail import Trail
+from plainpage.engine.trail import Trail, is_signed_in
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
-from plainpage.model.request import BeforeHop
+from plainpage.model.options import for_many_pages, invalid
+from plainpage.model.request import BeforeHop, Request
+from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
 from plainpage.model.warnings import Notice, codes_of
 from plainpage.web import llms
@@ -36,6 +40,7 @@ _NOTHING_INCLUDED = Notice(
 _OUTSIDE_DOMAINS = Notice(
     "OUTSIDE_DOMAINS", "Some pages were skipped, because they are outside the key's domains."
 )
+_SLOW_SITEMAPS = Notice("SITEMAP_PARTIAL", "The sitemaps took too long to read.")
 _ALL_VISITED = "Every page in scope was visited."
 _ACTS = "It may sign you out or change something, so it is not followed with your headers."
 
@@ -44,6 +49,9 @@ _EDITIONS_NAMED = 8
 # Each page may show a better link, so few are asked for before it has come.
 _RANKED_AT_ONCE = 3
 
+Fetch = Callable[[Request, BeforeHop], Awaitable[Result]]
+FetchFile = Callable[[Request, BeforeHop], Awaitable[Download]]
+"""For robots.txt and sitemaps, which are not converted."""
 _Learn = Callable[[Step, Pending, Trail], Awaitable[None]]
 
 
@@ -55,32 +63,31 @@ class _SkipError(Error):
 
 class Crawler:
     def __init__(
-        self,
-        plan: Plan,
-        read: Callable[[Target, BeforeHop], Awaitable[Result]],
-        download: Callable[[Target, BeforeHop, int | None], Awaitable[Download]],
-        concurrency: int,
-        interval: float,
-        sign_in: SignIn | None = None,
+        self, plan: Plan, request: Request, settings: Settings, fetch: Fetch, fetch_file: FetchFile
     ) -> None:
-        """`read` gets pages, and `download` robots.txt and sitemaps, at most of the given size."""
-        self.frontier = Frontier(plan)
-        self.sign_in = sign_in
-        self.pacer = Pacer(max(interval, plan.delay), plan.patience)
+        options = for_many_pages(request.options)
+        request = permit(replace(request, options=options, is_background=True), settings)
+        request = request.at(parse_target(plan.urls[0]))
+        self.sign_in: SignIn | None = None
+        if plan.follow:
+            plan = replace(plan, question=plan.question or options.focus or None)
+            request = replace(request, extras=(*request.extras, "trail"))
+            if request.headers and is_signed_in(request):
+                self.sign_in = SignIn(request.headers, self._read_afresh)
+                request = replace(request, extras=(*request.extras, "controls"))
+        self.plan, self.frontier = plan, Frontier(plan)
+        self.pacer = Pacer(max(60 / settings.host_rate, plan.delay), plan.patience)
         self.stopped: Stop | None = None
+        self._request, self._fetch, self._fetch_file = request, fetch, fetch_file
         self._warnings: list[Notice] = []
-        self.plan = plan
-        self._read_page = read
-        self._download_file = download
-        self._concurrency = min(concurrency, plan.concurrency or concurrency)
-        if plan.question:
-            self._concurrency = min(self._concurrency, _RANKED_AT_ONCE)
+        limits = settings.crawl_concurrency, plan.concurrency, _RANKED_AT_ONCE * bool(plan.question)
+        self._concurrency = min(filter(None, limits))
         self._robots = Robots(self._download)
         self._reading: deque[tuple[Pending, asyncio.Task[Result]]] = deque()
 
     @property
     def waiting(self) -> int:
-        known = self.frontier.waiting + len(self._reading)
+        known = len(self.frontier.queue) + len(self._reading)
         return max(0, min(known, self.plan.limit - self.frontier.counted))
 
     @property
@@ -180,9 +187,8 @@ class Crawler:
         except _SkipError as skip:
             step.outcome, step.reason = skip.outcome, skip.reason
             # A site may send a stranger to a sign-in page that we may not follow.
-            return (
-                None if skip.is_redirect and await self._has_lapsed(step.url, None) else Visit(step)
-            )
+            has_ended = skip.is_redirect and await self._has_lapsed(step.url, None)
+            return None if has_ended else Visit(step)
         except Error as error:
             if error.code in _OUR_OWN_FAILURES:
                 raise
@@ -196,11 +202,9 @@ class Crawler:
     async def _settle_failure(
         self, step: Step, pending: Pending, error: Error, learn: _Learn
     ) -> Visit | None:
-        trail = error.trail if isinstance(error, UnmatchedError) else None
+        trail, url = error.trail if isinstance(error, UnmatchedError) else None, step.url
         with suppress(_SkipError):
-            if not self.plan.names(step.url) and await self._is_signed_out(
-                step.url, trail or error
-            ):
+            if not self.plan.names(url) and await self._is_signed_out(url, trail or error):
                 return None
         if trail:
             with suppress(_SkipError):
@@ -234,7 +238,7 @@ class Crawler:
         step.actions = [url for url in trail.actions if url != trail.final_url]
         links = [] if plan.sitemap == "only" else trail.links
         listed = await self._start_at(step, trail) if plan.names(step.url) else []
-        if not plan.all_editions and not plan.names(step.url):
+        if not plan.names(step.url):
             frontier.learn_editions(step, trail, trail.links)
             if other := frontier.editions.other(trail.final_url):
                 frontier.leave_out(step, other)
@@ -257,8 +261,7 @@ class Crawler:
         """Returns what the sitemaps list."""
         frontier, plan, site = self.frontier, self.plan, parse_target(trail.final_url)
         frontier.start_at(step)
-        if not plan.all_editions:
-            frontier.learn_editions(step, trail, trail.links)
+        frontier.learn_editions(step, trail, trail.links)
         if llms.is_llms_txt(site.url):
             await self._warn_of_other_sites(site, trail.links, step.warnings)
         is_own, links = is_sitemap(site.url, trail.links), list[str]()
@@ -267,10 +270,8 @@ class Crawler:
                 async with asyncio.timeout(plan.sitemap_seconds):
                     await self._list(links, step, trail, is_own)
             except TimeoutError:
-                step.warnings.append(
-                    Notice("SITEMAP_PARTIAL", "The sitemaps took too long to read.")
-                )
-        if links and not plan.all_editions:
+                step.warnings.append(_SLOW_SITEMAPS)
+        if links:
             frontier.learn_editions(step, trail, trail.links + links)
         return links
 
@@ -315,17 +316,18 @@ class Crawler:
 
     async def _read(self, pending: Pending) -> Result:
         target = parse_target(pending.url)
+        read = partial(self._fetch, self._request.at(target))
         # What the caller named is fetched as any single page is. Only the links
         # that the crawl follows on its own have to pass robots.txt and the scope.
         if self.plan.names(pending.url):
-            return await self.pacer.fetch(partial(self._read_page, target))
+            return await self.pacer.fetch(read)
         if scope.is_file(pending.url):
             raise _SkipError(Outcome.NOT_A_PAGE, "Its name says that it is a binary file.")
         if self.frontier.is_trap(pending):
             raise _SkipError(Outcome.TRAP, "It is part of a series of links without end.")
         admit = partial(self._admit, target)
         await admit(target)
-        result = await self.pacer.fetch(partial(self._read_page, target), admit)
+        result = await self.pacer.fetch(read, admit)
         if result.final_url and result.final_url != target.url:
             # A page from the cache made no request, so its redirects were not seen.
             await admit(parse_target(result.final_url))
@@ -337,8 +339,8 @@ class Crawler:
             raise _SkipError(Outcome.OUT_OF_SCOPE, "It redirects out of the crawl's scope.", True)
         if hop != asked and (other := self.frontier.editions.other(hop.url)):
             raise _SkipError(Outcome.OUT_OF_SCOPE, f"It redirects to another edition, {other}.")
-        is_signed_in = self.sign_in and self.sign_in.covers(hop.url)
-        if is_signed_in and (self.frontier.is_action(hop.url) or address_acts(hop.url)):
+        has_headers = self.sign_in and self.sign_in.covers(hop.url)
+        if has_headers and (self.frontier.is_action(hop.url) or address_acts(hop.url)):
             raise _SkipError(Outcome.ACTION, _ACTS, hop != asked)
         rules = await self._robots.rules(hop)
         if refusal := await rules.refusal(hop.url):
@@ -346,4 +348,9 @@ class Crawler:
         return rules.delay
 
     async def _download(self, target: Target, max_bytes: int | None = None) -> Download:
-        return await self._download_file(target, self.pacer.wait, max_bytes)
+        return await self._fetch_file(self._request.for_file(target, max_bytes), self.pacer.wait)
+
+    async def _read_afresh(self, target: Target, before_hop: BeforeHop) -> Result:
+        if self._request.options.interacts:
+            raise invalid("actions", "are taken only once on a page")
+        return await self._fetch(replace(self._request.at(target), max_age=0), before_hop)

@@ -1,7 +1,7 @@
 """What a crawl has seen and has still to visit. It is rebuilt exactly by replaying steps."""
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +12,7 @@ from plainpage.engine.crawl.visits import Outcome, Step, Stop
 from plainpage.engine.editions import Editions
 from plainpage.engine.trail import Trail
 from plainpage.model.errors import Error
-from plainpage.model.urls import Target, parse_target
+from plainpage.model.urls import parse_target
 
 if TYPE_CHECKING:
     from plainpage.engine.crawl.leads import Leads
@@ -44,11 +44,6 @@ class Pending(NamedTuple):
     stale: int
 
 
-def _leads_of(step: Step) -> Iterator[Pending]:
-    for urls, depth in ((step.listed, step.depth), (step.found, step.depth + 1)):
-        yield from (Pending(url, depth, step.stale) for url in urls)
-
-
 class Frontier:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -73,21 +68,16 @@ class Frontier:
         self.gaps = 0
         """How many pages in scope were not read."""
 
-    @property
-    def waiting(self) -> int:
-        return len(self.queue)
-
     def take(self, under_way: int) -> Pending | None:
         """The link that promises most, and among equals the one that was found first."""
         limit, queue = self._plan.limit, self.queue
         has_room = self.counted + under_way < limit
         while queue and has_room and self._unmatched < _UNMATCHED_PER_PAGE * limit:
-            pending = (
-                max(queue, key=lambda left: self.promise(left.url)) if self.leads else queue[0]
-            )
-            queue.remove(pending)
             if self.leads:
+                queue.remove(pending := max(queue, key=lambda left: self.promise(left.url)))
                 self.leads.follow(pending.url)
+            else:
+                pending = queue.popleft()
             if self._is_due(pending.url):
                 return pending
             if self.leads:  # or each link of an edition that was just told would cost a search
@@ -118,7 +108,7 @@ class Frontier:
         return Stop.DEPTH if self._was_too_deep else Stop.COMPLETE
 
     def was_read(self, url: str) -> bool:
-        return self._identity(parse_target(url)) in self._read
+        return self._identity(url) in self._read
 
     def is_copy(self, trail: Trail) -> bool:
         return bool(trail.digest) and trail.digest in self._digests
@@ -132,17 +122,19 @@ class Frontier:
         return is_spinning or pending.stale >= _MAX_STALE or scope.looks_endless(pending.url)
 
     def is_action(self, url: str) -> bool:
-        return self._identity(parse_target(url)) in self._actions
+        return self._identity(url) in self._actions
 
     def start_at(self, step: Step) -> None:
         for url in (step.url, step.final_url or step.url):
-            self.scope.start_at(target := parse_target(url))
-            self._seen.add(self._identity(target))
+            self.scope.start_at(parse_target(url))
+            self._seen.add(self._identity(url))
 
     def learn_editions(self, step: Step, trail: Trail, links: list[str]) -> None:
         def is_known(address: str) -> bool:
             return any(scope.identity(f"://{address}{end}") in self._seen for end in ("", "/"))
 
+        if self._plan.all_editions:
+            return
         if self._plan.names(step.url):
             self.editions.start_at(trail.final_url, trail.links, trail.lang)
         step.lang, switches = trail.lang, trail.switches or {}
@@ -187,9 +179,12 @@ class Frontier:
         """With sitemaps, one step may find a great many URLs."""
         self._record(step)
         timeslice = Timeslice()
-        for pending in _leads_of(step):
-            self._enqueue(pending)
-            await timeslice.share()
+        for urls, depth in ((step.listed, step.depth), (step.found, step.depth + 1)):
+            for url in urls:
+                self._room -= 1
+                self._seen.add(scope.identity(url))
+                self.queue.append(Pending(url, depth, step.stale))
+                await timeslice.share()
 
     def _record(self, step: Step) -> None:
         self._visited.add(step.url)
@@ -206,7 +201,7 @@ class Frontier:
             if not self._start_failed:
                 self.start_at(step)
         if step.final_url:
-            identity = self._identity(parse_target(step.final_url))
+            identity = self._identity(step.final_url)
             self._seen.add(identity)
             self._read.add(identity)
             self._digests.add(step.digest)
@@ -216,12 +211,7 @@ class Frontier:
         self._was_too_deep |= step.too_deep
         for url in step.actions:
             with suppress(Error):
-                self._actions.add(self._identity(parse_target(url)))
+                self._actions.add(self._identity(url))
 
-    def _enqueue(self, pending: Pending) -> None:
-        self._room -= 1
-        self._seen.add(scope.identity(pending.url))
-        self.queue.append(pending)
-
-    def _identity(self, target: Target) -> int:
-        return scope.identity(scope.clean(target, ignore_query=self._plan.ignore_query))
+    def _identity(self, url: str) -> int:
+        return scope.identity(scope.clean(parse_target(url), ignore_query=self._plan.ignore_query))

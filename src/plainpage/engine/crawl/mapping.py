@@ -1,19 +1,23 @@
 """A page's links, and its site's sitemaps, without reading the pages that they name."""
 
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from plainpage.concurrency.timeslice import Timeslice
+from plainpage.engine.crawl.crawler import Fetch, FetchFile
 from plainpage.engine.crawl.plan import checked_question
 from plainpage.engine.crawl.scope import same_site
+from plainpage.engine.result import Result
 from plainpage.model.document import Link
+from plainpage.model.download import Download
 from plainpage.model.errors import Error
 from plainpage.model.options import whole_number
+from plainpage.model.request import Request, at_once
 from plainpage.model.rules import Domains
 from plainpage.model.urls import Target, parse_target
 from plainpage.model.warnings import Notice
-from plainpage.web.robots import Downloader, Robots
+from plainpage.web.robots import Robots
 from plainpage.web.sitemaps import is_sitemap, sitemap_targets
 
 MAX_LINKS = 100_000
@@ -45,12 +49,20 @@ class SiteMap:
     warnings: list[Notice]
 
 
-async def map_site(url: str, links: list[Link], plan: MapPlan, download: Downloader) -> SiteMap:
+async def map_site(
+    request: Request, plan: MapPlan, fetch: Fetch, fetch_file: FetchFile
+) -> tuple[Result, SiteMap]:
+    request = request.at(parse_target(request.url))
+    page = await fetch(replace(request, content="none", extras=("links",)), at_once)
+    url, links = page.final_url or request.url, page.links or []
     site, most = parse_target(url), MAX_LINKS if plan.search else plan.limit
     found: dict[str, Link] = {}
     warnings: list[Notice] = []
     labels: dict[str, str] = {}
     timeslice, is_own = Timeslice(), is_sitemap(url, links)
+
+    async def download(target: Target, max_bytes: int | None = None) -> Download:
+        return await fetch_file(request.for_file(target, max_bytes), at_once)
 
     def offer(target: Target, text: str) -> None:
         is_inside = not plan.same_host or same_site(site, target, subdomains=plan.subdomains)
@@ -73,7 +85,7 @@ async def map_site(url: str, links: list[Link], plan: MapPlan, download: Downloa
                 if len(found) > most:
                     break
     listed = await _matching(found, labels, plan.search) if plan.search else list(found.values())
-    return SiteMap(listed[: plan.limit], len(listed) > plan.limit, warnings)
+    return page, SiteMap(listed[: plan.limit], len(listed) > plan.limit, warnings)
 
 
 async def _matching(links: dict[str, Link], labels: dict[str, str], search: str) -> list[Link]:

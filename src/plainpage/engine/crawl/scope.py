@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import re2
 
 from plainpage.engine.crawl.plan import Plan
 from plainpage.model.errors import Code, Error
-from plainpage.model.urls import Target, untracked, within_domain
+from plainpage.model.urls import Target, parse_target, untracked, within_domain
 
 _NOT_A_PAGE = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4a|webm|mov|avi|mkv|ogg|wav|flac|zip"
@@ -32,6 +33,12 @@ def clean(target: Target, *, ignore_query: bool = False) -> str:
     path, _, query = untracked(target.path).partition("?")
     kept = [part for part in query.split("&") if part]
     return target.origin + path + (f"?{'&'.join(kept)}" if kept and not ignore_query else "")
+
+
+@lru_cache(4096)
+def key_of(url: str) -> str:
+    """What a folder knows a page by."""
+    return clean(parse_target(url))
 
 
 def identity(url: str) -> int:

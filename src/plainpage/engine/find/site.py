@@ -9,8 +9,7 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from plainpage.engine import sites
-from plainpage.engine.crawl.crawler import Crawler
+from plainpage.engine.crawl.crawler import Crawler, Fetch, FetchFile
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
@@ -39,7 +38,7 @@ class _KnownError(Error):
 
 
 async def find_on_site(
-    request: Request, ask: Ask, settings: Settings, fetch: sites.Fetch, fetch_file: sites.FetchFile
+    request: Request, ask: Ask, settings: Settings, fetch: Fetch, fetch_file: FetchFile
 ) -> Answer:
     downloaded = 0
 
@@ -59,7 +58,7 @@ async def find_on_site(
     # The request is the same for every question, so a cache has the next question's pages.
     options = replace(CONTENT, render=request.options.render, ocr=request.options.ocr)
     each = replace(request, options=options, extras=("passages",), omit_content=True, warnings=())
-    search, stop = _Search(sites.crawler(plan, each, settings, counting, fetch_file), ask), None
+    search, stop = _Search(Crawler(plan, each, settings, counting, fetch_file), ask), None
     try:
         async with asyncio.timeout(seconds):
             await search.read()
@@ -88,9 +87,9 @@ class _Search:
                 if visit.error and self._crawler.plan.names(visit.step.url):
                     raise visit.error
                 may_stop = self.pages + 1 >= _MIN_PAGES and self._crawler.best_lead < _PROMISING
-                if visit.result is None:
-                    continue
-                if await asyncio.to_thread(self._add, visit.result, may_stop):
+                if visit.result is not None and await asyncio.to_thread(
+                    self._add, visit.result, may_stop
+                ):
                     return
 
     def _add(self, page: Result, may_stop: bool) -> bool:
@@ -113,9 +112,8 @@ class _Search:
         if stop:
             warnings.append(Notice("SEARCH_INCOMPLETE", STOP_REASONS[stop]))
         if gaps := crawler.frontier.gaps:
-            warnings.append(
-                Notice("PAGES_UNREAD", f"{gaps:,} of the site's pages could not be read.")
-            )
+            message = f"{gaps:,} of the site's pages could not be read."
+            warnings.append(Notice("PAGES_UNREAD", message))
         warnings += [*crawler.warnings, *ranking.warnings]
         answer = Answer([], self.pages, 0, bool(stop or crawler.unread()), warnings)
         return filled(answer, ranking.paragraphs, self._ask)
@@ -125,13 +123,9 @@ class Recall:
     """What earlier questions read, for the library and the command line. A server has its cache."""
 
     def __init__(
-        self,
-        store: CursorMemory | CursorFolder,
-        settings: Settings,
-        fetch: sites.Fetch,
-        fetch_file: sites.FetchFile,
+        self, store: CursorMemory | CursorFolder, settings: Settings, fetch: Fetch, files: FetchFile
     ) -> None:
-        self._store, self._fetch, self._fetch_file = store, fetch, fetch_file
+        self._store, self._fetch, self._fetch_file = store, fetch, files
         self._seconds = settings.cache_seconds
         # Under other settings, the guard may refuse what it let through.
         self._salt = settings.model_dump_json(exclude={"timeout"})
@@ -168,15 +162,13 @@ class Recall:
 
     def _get(self, request: Request) -> bytes | None:
         """The store keeps whatever is used, so an entry has its own end."""
-        ends, _, value = (self._store.get(self._name(request), self._seconds) or b"").partition(
-            b" "
-        )
+        entry = self._store.get(self._name(request), self._seconds) or b""
+        ends, _, value = entry.partition(b" ")
         if not ends.isdigit() or int(ends) < time.time() or request.max_age == 0:
             return None
         if value == _ABSENT:
-            raise _KnownError(
-                Code.UPSTREAM_ERROR, "The site answered 404 a short while ago.", status_code=404
-            )
+            message = "The site answered 404 a short while ago."
+            raise _KnownError(Code.UPSTREAM_ERROR, message, status_code=404)
         return value
 
     def _put(self, request: Request, value: bytes) -> None:

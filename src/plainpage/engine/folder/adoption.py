@@ -14,7 +14,7 @@ from pathlib import Path
 
 import apsw
 
-from plainpage.engine.crawl.scope import clean
+from plainpage.engine.crawl.scope import key_of
 from plainpage.engine.crawl.visits import Outcome, Step
 from plainpage.engine.folder.contents import PageFile
 from plainpage.engine.folder.folder import Entry, Folder
@@ -22,7 +22,6 @@ from plainpage.engine.folder.names import possible_paths, stem_of
 from plainpage.engine.folder.recipe import RECIPE, Recipe
 from plainpage.engine.folder.records import DATABASE, as_text, sha256
 from plainpage.model.errors import Code, Error
-from plainpage.model.urls import parse_target
 from plainpage.reading.chunks import with_ids
 
 _CRAWL_2, _BATCH_1 = ".plainpage-crawl.db", ".plainpage-bulk.db"
@@ -117,7 +116,7 @@ def _adopt_recorded(folder: Folder, database: apsw.Connection) -> dict[str, int]
     for url, path, hashes, edition, digest, is_markdown, unlinked in database.execute(sql):
         data = folder.read(path) or b""
         plain = folder.records.keep(zlib.decompress(unlinked)) if unlinked else ""
-        entry = Entry("crawl", clean(parse_target(url)), path, url, plain=plain, edition=edition)
+        entry = Entry("crawl", key_of(url), path, url, plain=plain, edition=edition)
         entry = replace(entry, digest=digest, is_markdown=bool(is_markdown))
         _adopt(folder, entry, data, sha256(data) in hashes.split())
     # The changes that it had yet to report stay news.
@@ -139,7 +138,7 @@ def _adopt_found(folder: Folder, site: str, written_by: float) -> None:
             with suppress(OSError, ValueError, TypeError, LookupError, AttributeError, Error):
                 data = folder.read(path) or b""
                 url, edition, is_ours = (_as_page if file.suffix == ".md" else _as_chunks)(data)
-                key = clean(parse_target(url))
+                key = key_of(url)
                 wanted = (possible_paths(stem_of(u, site), file.suffix, u) for u in (url, key))
                 if any(path in islice(paths, _NAMES_TRIED) for paths in wanted):
                     is_ours &= file.stat().st_mtime <= written_by + _COPYING_SECONDS

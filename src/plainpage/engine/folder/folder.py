@@ -324,6 +324,21 @@ class Folder:
                     self.records.set_note("news", path, None)
 
 
+def take_back(root: Path, *, redo: bool) -> Iterator[Report]:
+    """Gives one report, whose changes count as reported only once the caller asks for more."""
+    verb = "redo" if redo else "undo"
+    if not (root / DATABASE).is_file():
+        raise Error(Code.FILE_ERROR, f"There is nothing to {verb}: {root} has no {DATABASE}.")
+    with Folder.open(root) as folder:
+        if not folder.undo(redo=redo):
+            raise Error(Code.FILE_ERROR, f"There is nothing more to {verb} in {root}.")
+        report = folder.report()
+        files = sum(bool(entry.data) for kind in _PAGES for entry in folder.entries(kind))
+        report.unchanged = max(0, files - len(report.added + report.changed + report.kept))
+        yield report
+        folder.mark_reported()
+
+
 def described(entry: Entry) -> dict[str, str | None]:
     """A page as a report lists it."""
     source = {"source": entry.source} if entry.source else {}

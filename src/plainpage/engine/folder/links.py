@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from markdown_it import MarkdownIt
 
-from plainpage.engine.crawl import scope
+from plainpage.engine.crawl.scope import identity, key_of
 from plainpage.model.errors import Error
-from plainpage.model.urls import absolute, parse_target, route_of
+from plainpage.model.urls import absolute, route_of
 
 # Finding the code blocks needs only the first, quick stage of parsing.
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": 60}).disable(["inline", "reference"])
@@ -30,15 +30,12 @@ _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 class LocalLinks:
     def __init__(self, paths_by_url: Mapping[str, str]) -> None:
-        self._paths = {self._identity(url): path for url, path in paths_by_url.items()}
+        self._paths = {identity(key_of(url)): path for url, path in paths_by_url.items()}
         self._file_of = lru_cache(10_000)(self._look_up)
-
-    def _identity(self, url: str) -> int:
-        return scope.identity(scope.clean(parse_target(url)))
 
     def _look_up(self, url: str) -> str | None:
         with suppress(Error):
-            return self._paths.get(self._identity(url))
+            return self._paths.get(identity(key_of(url)))
         return None
 
     def apply(self, markdown: str, url: str, path: str) -> str:

@@ -115,12 +115,12 @@ class Mirror:
                 await crawler.apply(step)
                 self.earlier[step.outcome] += 1
         site.recall_sign_in(crawler)
-        report = Report()
+        failed: list[dict[str, str | None]] = []
         async with aclosing(crawler.visits()) as visits:
             async for visit in visits:
                 step = visit.step
                 if visit.error:
-                    report.failed.append({"url": step.url, "reason": step.reason})
+                    failed.append({"url": step.url, "reason": step.reason})
                 # A mistyped URL must not claim the folder.
                 if not (visit.error and step.depth == 0):
                     with records.transaction:
@@ -134,4 +134,4 @@ class Mirror:
                 save_recipe(folder, site.recipe)
             site.relink()
         folder.write_pending()
-        yield site.report({}, report.failed, crawler.stopped or Stop.COMPLETE, crawler.warnings)
+        yield site.report({}, failed, crawler.stopped or Stop.COMPLETE, crawler.warnings)

@@ -9,13 +9,14 @@ from dataclasses import replace
 from functools import partial
 
 from plainpage.engine.crawl.crawler import Crawler
+from plainpage.engine.crawl.scope import key_of
 from plainpage.engine.crawl.sign_in import has_lapsed, trail_from
 from plainpage.engine.crawl.visits import Outcome, Step, Stop, Visit
 from plainpage.engine.folder.adoption import save_recipe
 from plainpage.engine.folder.folder import EDITED, Report
 from plainpage.engine.folder.judging import OUTAGE, UNASKED, Answer, Failure, Read, Redirect, judge
 from plainpage.engine.folder.replies import Reply, is_changed_by_site
-from plainpage.engine.folder.site import Site, key_of
+from plainpage.engine.folder.site import Site
 from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
@@ -55,9 +56,8 @@ class Refresh:
         if not crawler.has_failed and not is_cut_short:
             unconfirmed = self._unconfirmed()
             outside = set(filter(self._is_outside, unconfirmed))
-            async with aclosing(
-                crawler.visits_to(u for u in unconfirmed if u not in outside)
-            ) as more:
+            inside = (url for url in unconfirmed if url not in outside)
+            async with aclosing(crawler.visits_to(inside)) as more:
                 async for visit in more:
                     yield self._note(visit)
         yield await self._decide(outside, is_cut_short)

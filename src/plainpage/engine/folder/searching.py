@@ -40,6 +40,7 @@ _DOCUMENT = re.compile(
 )
 _NOT_THE_USERS = ("node_modules", "__pycache__")
 _UNUSED_SECONDS = 30 * 86_400
+_LATE = Notice("SEARCH_INCOMPLETE", "The time ran out before all files were indexed. Ask again.")
 _PAGE_MARKER = re.compile(r"<!-- page (\d{1,9})[^<>]*-->")
 
 Read = tuple[str | None, str | None, list[tuple[str, list[str], str]]]
@@ -91,30 +92,22 @@ async def _find(file: Path, root: Path, ask: Ask, settings: Settings) -> Answer:
     index, warnings = Index(str(file)), list[Notice]()
     with closing(index.database) as database:
         state = await asyncio.to_thread(_state_of, root)
-        is_late = False
-        if database.execute("SELECT value FROM notes WHERE name = 'state'").get != state:
-            try:
-                async with asyncio.timeout(ask.seconds):
-                    await _refresh(index, root, settings)
+        try:
+            if database.execute("SELECT value FROM notes WHERE name = 'state'").get != state:
+                await asyncio.wait_for(_refresh(index, root, settings), ask.seconds)
                 database.execute("REPLACE INTO notes VALUES ('state', ?)", (state,))
-            except TimeoutError:
-                is_late, message = (
-                    True,
-                    "The time ran out before all files were indexed. Ask again.",
-                )
-                warnings.append(Notice("SEARCH_INCOMPLETE", message))
+        except TimeoutError:
+            warnings.append(_LATE)
         unread = "SELECT count(*), name, problem FROM pages WHERE problem IS NOT NULL"
         failed, name, problem = database.execute(unread).get
         if failed:
             example = f"such as {os.fsdecode(name)!a}: {problem}"
-            warnings.append(
-                Notice("PAGES_UNREAD", f"{failed:,} of the files could not be read, {example}")
-            )
+            message = f"{failed:,} of the files could not be read, {example}"
+            warnings.append(Notice("PAGES_UNREAD", message))
         searched = database.execute("SELECT count(*) FROM pages WHERE last >= first").get
         ranking = index.rank(ask.question, ask.max)
-    return filled(
-        Answer([], searched, 0, is_late, warnings + ranking.warnings), ranking.paragraphs, ask
-    )
+    answer = Answer([], searched, 0, _LATE in warnings, warnings + ranking.warnings)
+    return filled(answer, ranking.paragraphs, ask)
 
 
 def _documents(root: Path) -> Iterator[tuple[str, int]]:
@@ -229,10 +222,6 @@ def _read_chunks(lines: list[dict[str, Any]], path: Path) -> Read:
         above, url = [*map(str, line["headings"])], str(line["url"] or path.as_uri())
         page = formats.read(File(line["text"], media.MARKDOWN), CONTENT)
         for text, own, _ in passages_of(page):
-            outer = (
-                above[: above.index(own[0])]
-                if own and own[0] in above
-                else above[: -bool(own) or None]
-            )
-            chunks.append((text, [*outer, *own], url))
+            end = above.index(own[0]) if own and own[0] in above else -bool(own) or None
+            chunks.append((text, [*above[:end], *own], url))
     return next(iter(chunks[0][1]), None), None, chunks

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 
 from plainpage.engine.core import Engine
 from plainpage.engine.crawl.crawler import Crawler
-from plainpage.engine.crawl.scope import clean
+from plainpage.engine.crawl.scope import key_of
 from plainpage.engine.crawl.visits import Outcome, Step
 from plainpage.engine.folder.contents import SUFFIXES, Contents, PageFile, contents_of
 from plainpage.engine.folder.folder import Entry, Folder, Report, described
@@ -17,14 +16,8 @@ from plainpage.engine.folder.records import sha256
 from plainpage.engine.folder.replies import Replies, Reply
 from plainpage.engine.result import Result
 from plainpage.model.request import BeforeHop, Request
-from plainpage.model.urls import parse_target
 from plainpage.model.warnings import Notice
 from plainpage.page import Page
-
-
-@lru_cache(4096)
-def key_of(url: str) -> str:
-    return clean(parse_target(url))
 
 
 class Site:

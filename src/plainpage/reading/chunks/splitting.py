@@ -16,8 +16,8 @@ from plainpage.model.options import invalid
 from plainpage.model.tree import ATOMIC, CODE, Block, Cell, Paragraph, Span
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading.chunks.units import AFTER_TITLE, Bond, Unit, units_of
+from plainpage.reading.fragments import Notes
 from plainpage.reading.nodes import Node, padded_text
-from plainpage.reading.notes import Notes
 
 # Shares of the size:
 _SMALL = 1 / 4

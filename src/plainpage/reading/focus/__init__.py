@@ -13,8 +13,8 @@ from plainpage.reading.focus.context import Passage, with_context
 from plainpage.reading.focus.names import definitions, is_absent, names_in
 from plainpage.reading.focus.passages import Divider
 from plainpage.reading.focus.ranking import ranked
+from plainpage.reading.fragments import Notes
 from plainpage.reading.nodes import GAP, Node, Stretch, with_gaps
-from plainpage.reading.notes import Notes
 
 _MAX_MISFITS = 20
 # The best passage is marked if more text than this comes before it.

@@ -159,11 +159,7 @@ class _Tools:
 
     @_with_options
     async def fetch(
-        self,
-        context: Context,
-        url: str,
-        fresh: bool = False,
-        **given: Any,
+        self, context: Context, url: str, fresh: bool = False, **given: Any
     ) -> str | list[str | ImageContent]:
         """Read a page or document as Markdown, up to max characters. If long, use focus, or outline then section."""
         options = _options(**given)
@@ -181,9 +177,6 @@ class _Tools:
         text, data = wording.page(result, "fetch"), (result.screenshot or "").partition(",")[2]
         return [text, ImageContent(data=data, mime_type="image/jpeg")] if data else text
 
-    async def _page(self, context: Context, request: Request, tool: str) -> str:
-        return wording.page(await self._read(context, request), tool)
-
     async def fetch_html(
         self,
         context: Context,
@@ -195,7 +188,8 @@ class _Tools:
     ) -> str:
         """Get raw HTML. Prefer fetch."""
         options = _options(format="text", max=max, cursor=cursor, render=render)
-        return await self._page(context, _request(url, fresh, options, "source"), "fetch_html")
+        result = await self._read(context, _request(url, fresh, options, "source"))
+        return wording.page(result, "fetch_html")
 
     async def fetch_structured_data(
         self,
@@ -210,9 +204,8 @@ class _Tools:
         """Get a page's JSON-LD or other data."""
         options = _options(format="text", max=max, cursor=cursor, max_pages=max_pages)
         content: Any = {"jsonld": "jsonld", "tables": "tables.csv"}.get(data, f"{data}.jsonl")
-        return await self._page(
-            context, _request(url, fresh, options, content), "fetch_structured_data"
-        )
+        result = await self._read(context, _request(url, fresh, options, content))
+        return wording.page(result, "fetch_structured_data")
 
     async def search_web(
         self, context: Context, query: str, country: str = "US", lang: str = "",
@@ -313,13 +306,11 @@ class _Tools:
         )
         parts = [f"URL: {site.root.url}\n\n{wording.page(site.root, 'fetch', is_named=True)}"]
         for visit in site.visits:
-            if visit.result or visit.error:
-                text = (
-                    wording.page(visit.result, "fetch", is_named=True)
-                    if visit.result
-                    else f"[Not read. {visit.step.reason}]"
-                )
+            if visit.result:
+                text = wording.page(visit.result, "fetch", is_named=True)
                 parts.append(f"URL: {visit.step.url}\n\n{text}")
+            elif visit.error:
+                parts.append(f"URL: {visit.step.url}\n\n[Not read. {visit.step.reason}]")
         skipped = len(site.visits) + 1 - len(parts)
         reason = STOP_REASONS[site.stopped]
         if site.stopped == Stop.LIMIT and more < limit:
