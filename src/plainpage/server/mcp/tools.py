@@ -23,7 +23,7 @@ from plainpage.engine.extract.extractor import Wanted, extracting
 from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask, is_host
 from plainpage.engine.folder.searching import find_in_folder, inside
 from plainpage.engine.result import Result, fields_of
-from plainpage.engine.search.query import MAX_HITS, Query, make_query
+from plainpage.engine.search.query import MAX_HITS, make_query
 from plainpage.model.document import DataKind
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import DECLARED, DEFAULT_MAX, MAX_CHARS, MIN_CHARS, Options, invalid
@@ -61,10 +61,6 @@ Tool = Callable[..., Awaitable[object]]
 # Models refuse an image of over 8,000 pixels a side, or of several megabytes.
 _QUALITY, _MAX_PIXELS = 70, 7900
 
-_TOOLS = (
-    "fetch", "fetch_html", "fetch_structured_data", "search_web", "search_news", "check_usage", "crawl", "map",
-    "find_quote", "find", "extract",
-)  # fmt: skip
 # An agent's client gives up on a call after a minute.
 _INDEXING_SECONDS = 40
 
@@ -79,7 +75,7 @@ def build_server(
     if root:
         local = 'Here and in fetch, url may be a local path. "." is all files.'
         own["find"] = f"{tools.find.__doc__} {local}"
-    for name in _TOOLS:
+    for name in (name for name in vars(_Tools) if not name.startswith("_")):
         hints = ToolAnnotations(
             read_only_hint=True, open_world_hint=False if name == "check_usage" else None
         )
@@ -88,7 +84,7 @@ def build_server(
         description = " ".join(own.get(name, tool.__doc__).split())
         with warnings.catch_warnings(action="ignore"):  # pydantic has a `schema` of its own
             server.add_tool(
-                tool, description=description, annotations=hints, structured_output=False
+                tool, name, description=description, annotations=hints, structured_output=False
             )
     return server
 
@@ -124,7 +120,40 @@ def _with_options(tool: Tool) -> Tool:
     return tool
 
 
+def _search_tool(description: str, *, is_news: bool) -> Tool:
+    async def search(
+        self: Any,
+        context: Context,
+        query: str,
+        country: str = "US",
+        lang: str = "",
+        when: When = "",
+        limit: Hits = 10,
+        fetch: bool = False,
+        max: Chars = 2000,
+        include_domains: Domains = (),
+        exclude_domains: Domains = (),
+    ) -> str:
+        asked = make_query(
+            query,
+            is_news=is_news,
+            country=country,
+            lang=lang,
+            when=when,
+            limit=limit,
+            include_domains=include_domains,
+            exclude_domains=exclude_domains,
+        )
+        each = Request("", Options(max=max), extras=("doubtful",)) if fetch else None
+        return wording.hits(await self._service.search(await self._caller(context), asked, each))
+
+    search.__doc__ = description
+    return search
+
+
 class _Tools:
+    """Each public method is a tool."""
+
     def __init__(self, service: Service, root: Path | None) -> None:
         self._service, self._root = service, root
 
@@ -207,36 +236,8 @@ class _Tools:
         result = await self._read(context, _request(url, fresh, options, content))
         return wording.page(result, "fetch_structured_data")
 
-    async def search_web(
-        self, context: Context, query: str, country: str = "US", lang: str = "",
-        when: When = "", limit: Hits = 10, fetch: bool = False, max: Chars = 2000,
-        include_domains: Domains = (), exclude_domains: Domains = (),
-    ) -> str:  # fmt: skip
-        """Search the web. fetch also reads each hit."""
-        asked = make_query(
-            query, is_news=False, country=country, lang=lang, when=when, limit=limit,
-            include_domains=include_domains, exclude_domains=exclude_domains,
-        )  # fmt: skip
-        return await self._search(context, asked, max if fetch else None)
-
-    async def search_news(
-        self, context: Context, query: str, country: str = "US", lang: str = "",
-        when: str = "", limit: Hits = 10, fetch: bool = False, max: Chars = 2000,
-        include_domains: Domains = (), exclude_domains: Domains = (),
-    ) -> str:  # fmt: skip
-        """Search news."""
-        asked = make_query(
-            query, is_news=True, country=country, lang=lang, when=when, limit=limit,
-            include_domains=include_domains, exclude_domains=exclude_domains,
-        )  # fmt: skip
-        return await self._search(context, asked, max if fetch else None)
-
-    async def _search(self, context: Context, query: Query, chars_a_page: int | None) -> str:
-        request = Request("", Options(max=chars_a_page), extras=("doubtful",))
-        found = await self._service.search(
-            await self._caller(context), query, request if chars_a_page else None
-        )
-        return wording.hits(found)
+    search_web = _search_tool("Search the web. fetch also reads each hit.", is_news=False)
+    search_news = _search_tool("Search news.", is_news=True)
 
     async def find(
         self,
