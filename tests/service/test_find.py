@@ -10,7 +10,10 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.shared.exceptions import MCPError
 
-from tests.origin import article, long_article
+from plainpage import Settings
+from plainpage.server.store import keys
+from tests.origin import Origin, article, long_article
+from tests.server import Server, with_store
 from tests.test_find import ANSWER, QUESTION, harbour, pages_asked
 
 
@@ -27,6 +30,28 @@ def test_each_download_costs_a_credit_and_no_key_has_anothers_pages(server, acco
     assert (reply["pages_downloaded"], poor.balance) == (2, 0)
     assert reply["warning_codes"] == ["SEARCH_INCOMPLETE"]
     assert ANSWER in reply["markdown"]
+
+
+def test_a_question_keeps_to_a_keys_domains(origin, usual, tmp_path):
+    creating = keys.create("narrow", 100, domains=[origin.authority])
+    secret = with_store(Settings(data_dir=tmp_path), lambda store: store.records.run(creating))
+    with Origin() as other:
+        home, elsewhere = harbour(origin), harbour(other)
+        origin.redirect("/berth-costs", f"{elsewhere}berth-costs")
+        origin.add("/robots.txt", f"Sitemap: {elsewhere}sitemap.xml", content_type="text/plain")
+        both = usual | {"allow": f"{origin.authority},{other.authority}"}
+        with Server(data_dir=tmp_path, **both) as server:
+            # The server may read the other site, and has it in another key's cache.
+            reply = server.new_account().get("/find", params={"url": elsewhere, "q": QUESTION})
+            assert ANSWER in reply.text
+            other.requests.clear()
+            narrow = server.account(secret)
+            for url in (elsewhere, f"{home}berth-costs"):
+                reply = narrow.get("/find", params={"url": url, "q": QUESTION})
+                assert reply.json()["code"] == "FORBIDDEN"
+            reply = narrow.get("/find", params={"url": home, "q": QUESTION, "limit": 3}).json()
+            assert (reply["pages_searched"], reply["passages"], other.paths) == (3, [], [])
+            assert narrow.used == reply["pages_downloaded"] == 3
 
 
 def test_crawl_and_map_rank_links(account, origin):
