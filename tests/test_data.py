@@ -217,3 +217,16 @@ def test_no_post_is_lost_because_its_date_cannot_be_read():
         ("user2", "2021-04-03"),
         ("user3", None),
     ]
+
+
+@pytest.mark.parametrize(("paragraphs", "count"), [(1, 5), (12, 0)])
+def test_priced_cards_that_the_content_lacks_are_items_unless_they_follow_a_long_text(
+    paragraphs, count
+):
+    text = "".join(f"<p>{n}. {PROSE[:300]}</p>" for n in range(paragraphs))
+    cards = "".join(
+        f"<li><a href=/{n}><h3>Boat number {n}</h3></a><p>£{n}1.50</p>" for n in range(5)
+    )
+    html = f"<main><h1>Boats</h1>{text}</main><aside class=related><ul>{cards}</ul></aside>"
+    page = convert(html, SITE)
+    assert "Boat number" not in page.markdown and len(page.items) == count

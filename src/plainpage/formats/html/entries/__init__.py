@@ -18,12 +18,16 @@ class Lines:
 
     def __init__(self, scan: Scan, choice: Choice, options: Options) -> None:
         self.scan, self.choice, self.layout, self.runs = scan, choice, scan.layout, scan.layout.runs
-        self.kept: list[bool] = [True] * len(self.runs) if options.select else choice.kept.tolist()
+        kept = [True] * len(self.runs) if options.select else choice.kept.tolist()
         for at in scan.headline_indices:
-            self.kept[at] &= bool(options.select)
-        self.sizes = [len(run.text) * kept for run, kept in zip(self.runs, self.kept, strict=True)]
+            kept[at] &= bool(options.select)
+        self.keep(kept)
         # An entry has its link and its picture, whatever the Markdown is to show.
         self.maker = SpanMaker(scan.layout, scan.head.base, Options())
+
+    def keep(self, kept: list[bool]) -> None:
+        self.kept = kept
+        self.sizes = [len(run.text) * is_kept for run, is_kept in zip(self.runs, kept, strict=True)]
 
     def spans(self, indices: Iterable[int]) -> list[Span]:
         return [span for at in indices for span in self.maker.spans(self.runs[at])]

@@ -22,7 +22,7 @@ _MAX_TEASER_CHARS = 600
 
 def read_items(lines: Lines, source: str) -> Iterator[Item]:
     around, declared = Surroundings(lines.scan), declared_in(source)
-    for title, card in sorted(_cards(lines).items()):
+    for title, card in sorted((_cards(lines) or _dropped_cards(lines)).items()):
         own, spans = lines.spans([title]), lines.spans(card)
         short = (at for at in card if len(lines.runs[at].text) < _MAX_TITLE_CHARS)
         prices = [p for at in short for p in around.prices_in(at) if p.sign and p.is_likely]
@@ -86,6 +86,19 @@ def _cards(lines: Lines) -> dict[int, range]:
     pictures = sum(any("img" in runs[at].hints for at in card) for card in chosen.values())
     is_main = sum(lines.sizes[at] for at in taken) > 0.3 * sum(lines.sizes)
     return chosen if is_main or needs_price or pictures > _MIN_ITEMS else {}
+
+
+def _dropped_cards(lines: Lines) -> dict[int, range]:
+    """Choosing may keep only a category's introduction. Its priced cards come soon after that."""
+    scan, runs, content = lines.scan, lines.runs, lines.sizes
+    if not scan.headline or lines.choice.offer.is_product:
+        return {}
+    headline = scan.headline_indices[-1]
+    lines.keep([at > headline for at in range(len(runs))])
+    cards = _cards(lines)
+    cards = {at: card for at, card in cards.items() if any(_has_price(runs[i]) for i in card)}
+    is_early = sum(content[: min(cards, default=0)]) < 2 * _MAX_TEASER_CHARS
+    return cards if len(cards) > _MIN_ITEMS and is_early else {}
 
 
 def _letters(lines: Lines, at: int) -> int:
