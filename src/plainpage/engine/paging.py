@@ -8,9 +8,9 @@ from functools import partial
 
 from plainpage.engine.actions import address_acts
 from plainpage.engine.conversion import Pages
+from plainpage.engine.crawl.crawler import Fetch, FetchFile
 from plainpage.engine.crawl.plan import PATIENCE_SECONDS
 from plainpage.engine.result import Result
-from plainpage.engine.sites import Fetch, FetchFile
 from plainpage.model.document import ROW_FORMATS
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error
