@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from textwrap import wrap
 from typing import Any
 
+from plainpage.engine.extract.schema import Evidence as Evidence
 from plainpage.engine.extract.schema import Schema, below
 from plainpage.engine.extract.selectors import STRUCK, Picked
 from plainpage.formats.html.fields.dates import days_in
@@ -36,17 +36,6 @@ _LINKED_WORDS = 60
 _MAX_CHARS = 1000
 _NEAR = 3
 """How many sentences away a value's name, or another value of its record, still counts."""
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """Whether the page states a value, and where."""
-
-    supported: bool
-    text: str = ""
-    """The page's words. If the value is not supported, these are the nearest, if any are near."""
-    url: str | None = None
-    """A link that scrolls to the words, or opens their page of a PDF."""
 
 
 def declared(page: Page) -> list[str]:

@@ -1,4 +1,7 @@
-"""The steps from a page and a schema to data."""
+"""The steps from a page and a schema to data.
+
+`evidence` and `selectors` are imported where they are used, since they would slow a server's start.
+"""
 
 import asyncio
 import json
@@ -12,9 +15,9 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
-from plainpage.engine.extract.evidence import Evidence, Witness, declared
 from plainpage.engine.extract.model import Model, TooLongError, tokens_in
 from plainpage.engine.extract.schema import (
+    Evidence,
     Schema,
     below,
     has_selector,
@@ -23,7 +26,6 @@ from plainpage.engine.extract.schema import (
     plain_schema,
     types_of,
 )
-from plainpage.engine.extract.selectors import Picker, remainder
 from plainpage.engine.pool import Pool
 from plainpage.engine.result import Result
 from plainpage.model.errors import Code, Error
@@ -112,6 +114,8 @@ class Wanted(NamedTuple):
     @property
     def for_model(self) -> Schema | None:
         """Endpoints take only an object at the top."""
+        from plainpage.engine.extract.selectors import remainder
+
         rest = remainder(deepcopy(self.schema))
         for part in parts_of(rest or {}):
             part.pop("minItems", None)  # a part of the page may have too few
@@ -199,6 +203,8 @@ def _opened(page: Page | bytes) -> Page:
 
 def _prepare(given: Page | bytes, wanted: Wanted, room: int) -> tuple[Any, list[str]]:
     """What the selectors pick, and the texts for the model."""
+    from plainpage.engine.extract.selectors import Picker
+
     page, picked = _opened(given), None
     if has_selector(wanted.schema):
         if not (originals := page._document.originals):
@@ -212,6 +218,8 @@ def _prepare(given: Page | bytes, wanted: Wanted, room: int) -> tuple[Any, list[
 
 def _texts(page: Page, wanted: Wanted, room: int) -> list[str]:
     """Each fits the model's context. If one may do, the passages that match the schema come first."""
+    from plainpage.engine.extract.evidence import declared
+
     schema = wanted.for_model or {}
     names = [
         " ".join([*part.get("properties", ()), part.get("description", "")])
@@ -264,6 +272,8 @@ def _merged(first: Any, second: Any) -> Any:
 
 
 def _conclude(given: Page | bytes, wanted: Wanted, found: Any) -> Extraction:
+    from plainpage.engine.extract.evidence import Witness
+
     witness = Witness(_opened(given))
     data = witness.check(found, wanted.schema)
     unsupported = [at for at, evidence in witness.evidence.items() if not evidence.supported]

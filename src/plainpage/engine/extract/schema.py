@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import re2
@@ -28,6 +29,17 @@ _REFUSED = (
 _META_SCHEMA = "https://json-schema.org/draft/2020-12/schema"  # jsonschema has its own copy
 _QUIET = re2.Options()
 _QUIET.log_errors = False
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Whether the page states a value, and where."""
+
+    supported: bool
+    text: str = ""
+    """The page's words. If the value is not supported, these are the nearest, if any are near."""
+    url: str | None = None
+    """A link that scrolls to the words, or opens their page of a PDF."""
 
 
 def plain_schema(given: object) -> Schema:
