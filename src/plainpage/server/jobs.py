@@ -11,7 +11,6 @@ from typing import Any
 
 from plainpage.concurrency.shares import Share
 from plainpage.concurrency.tasks import Tasks
-from plainpage.engine import sites
 from plainpage.engine.crawl.crawler import Crawler
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Step, Stop, Visit
@@ -140,7 +139,7 @@ class JobRunner:
             async with self._pages.turn(file.owner, None):
                 return await self._cache.download(file, before_hop)
 
-        return sites.crawler(plan, request, self._settings, fetch, download)
+        return Crawler(plan, request, self._settings, fetch, download)
 
     async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, Sequence[str]]:
         stored = json.loads(job.described)
