@@ -16,8 +16,7 @@ from plainpage.engine.crawl.mapping import MAX_LINKS
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
 from plainpage.engine.crawl.results import Crawl, Links
 from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Answer
-from plainpage.engine.folder import undoing
-from plainpage.engine.folder.folder import Report
+from plainpage.engine.folder.folder import Report, take_back
 from plainpage.engine.folder.mirror import Mirror
 from plainpage.engine.search.query import Found, Hit
 from plainpage.model.document import RowFormat, SaveAs
@@ -290,7 +289,7 @@ def undo(folder: AnyPath, *, redo: bool = False) -> Report:
     folder: One that `mirror`, `convert_many` or `fetch_many` wrote.
     redo: Take back the last undo instead.
     """
-    [report] = undoing.undo(Path(folder), redo=redo)
+    [report] = take_back(Path(folder), redo=redo)
     return report
 
 

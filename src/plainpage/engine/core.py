@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from plainpage.engine import pipeline, sites
+from plainpage.engine import pipeline
 from plainpage.engine.conversion import Frozen, Pages, Task, perform
-from plainpage.engine.crawl.crawler import Crawler
-from plainpage.engine.crawl.mapping import MapPlan, SiteMap
+from plainpage.engine.crawl.crawler import Crawler, Fetch
+from plainpage.engine.crawl.mapping import MapPlan, SiteMap, map_site
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
 from plainpage.engine.pipeline import Convert, Unchanged, permit
@@ -67,12 +67,11 @@ class Engine:
         return result
 
     async def map(self, request: Request, plan: MapPlan) -> tuple[Result, SiteMap]:
-        return await sites.map_from(request, plan, self.fetch, self._fetcher.download)
+        return await map_site(request, plan, self.fetch, self._fetcher.download)
 
-    def crawler(self, plan: Plan, request: Request, fetch: sites.Fetch | None = None) -> Crawler:
+    def crawler(self, plan: Plan, request: Request, fetch: Fetch | None = None) -> Crawler:
         """`fetch` reads each page, by default as `self.fetch` does."""
-        download = self._fetcher.download
-        return sites.crawler(plan, request, self.settings, fetch or self.fetch, download)
+        return Crawler(plan, request, self.settings, fetch or self.fetch, self._fetcher.download)
 
     async def find(self, request: Request, ask: "Ask") -> "Answer":
         from plainpage.engine.find import site

@@ -10,8 +10,8 @@ from typing import Any
 
 from plainpage.concurrency.shares import Share
 from plainpage.concurrency.tasks import Tasks
-from plainpage.engine import sites
-from plainpage.engine.crawl.mapping import MapPlan, SiteMap
+from plainpage.engine.crawl.crawler import Crawler
+from plainpage.engine.crawl.mapping import MapPlan, SiteMap, map_site
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.extract.extractor import Extractor, wanted_by
 from plainpage.engine.find.answer import Answer, Ask
@@ -114,7 +114,7 @@ class Service:
         async with self.billing.paid(caller):
             _refuse_ourselves(caller)
             request = permit(request, self.settings)
-            return await sites.map_from(request, plan, self.pages.fetch, self.pages.download)
+            return await map_site(request, plan, self.pages.fetch, self.pages.download)
 
     async def crawl(
         self,
@@ -167,7 +167,7 @@ class Service:
         if private and not all(private.covers(parse_target(url).url) for url in plan.urls):
             raise invalid("headers", "go to one origin only, so start a batch for each origin")
         # It refuses bad patterns now, not later in the job.
-        sites.crawler(plan, request, self.settings, self.pages.fetch, self.pages.download)
+        Crawler(plan, request, self.settings, self.pages.fetch, self.pages.download)
         await self.billing.free(caller)
         if plan.follow and request.domains is not None:
             request.domains.check(start)
