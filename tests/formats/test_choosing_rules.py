@@ -136,6 +136,13 @@ CASES = [
         kind="manual",
     ),
     Case(
+        "keep_like_text",
+        f"{TOP}<div class=text>{ONE}{TWO}</div><section><div class=text><p>Why? {PROSE}</p></div></section>"
+        f"<div class=about><p>Who? {PROSE}</p></div>",
+        ("Why?",),
+        ("Who?",),
+    ),
+    Case(
         "keep_own_text",
         f"{MENU}<main><h1>Tides</h1>{ONE}<div><p>Was it? Yes.</p></div><div>Print?</div></main><p>Us? No.",
         ("Yes.",),

@@ -20,6 +20,7 @@ _MAX_SCORED_RUNS = 12_000
 Rule = Callable[[Draft], None]
 RULES: tuple[Rule, ...] = (
     cut.keep_likely,
+    structures.keep_like_text,
     plain.keep_own_text,
     plain.drop_named_chrome,
     articles.drop_further_stories,

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from plainpage.formats.html.choose.arrays import indices, range_sums
+from plainpage.formats.html.choose.arrays import indices, range_sums, ranks
 from plainpage.formats.html.choose.draft import PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import EMBED, NOTE
@@ -15,8 +15,15 @@ _WHOLE_TAGS = frozenset((*_LISTS, "table", "figure", "blockquote", "pre"))
 _CELLS = ("td", "th", "table")
 _PLAIN_BOXES = frozenset(("li", "p", "pre", "dt", "dd"))
 _HOPELESS, _PLAUSIBLE, _CERTAIN = 0.05, 0.25, 0.7
-_MIN_LONG_TABLE = 40
-_NEAR = 5
+_MIN_LONG_TABLE, _MIN_TEXT_CHARS, _NEAR = 40, 40, 5
+
+
+def keep_like_text(draft: Draft) -> None:
+    """Where most text of one markup is kept, the rest needs little score, as a last paragraph has."""
+    kinds, sizes = ranks(draft.markups), draft.sizes
+    is_wanted = np.bincount(kinds, sizes * draft.kept) > 0.6 * np.bincount(kinds, sizes)
+    is_text = (sizes > _MIN_TEXT_CHARS) & ~draft.is_link
+    draft.kept |= is_wanted[kinds] & is_text & (draft.scores > _HOPELESS)
 
 
 def keep_whole(draft: Draft) -> None:
