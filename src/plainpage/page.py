@@ -220,7 +220,7 @@ class Page(Metadata):
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
 
-def to_csv(pages: Iterable[Page | None], kind: DataKind) -> str:
+def to_csv(pages: Page | Iterable[Page | None], kind: DataKind) -> str:
     """The rows of many pages as one CSV, in which a table has a line for each cell.
 
     pages: Those of a crawl or a batch, for example. None, as of a page that failed, is passed over.
@@ -229,6 +229,7 @@ def to_csv(pages: Iterable[Page | None], kind: DataKind) -> str:
     from plainpage.model.rows import csv_header
 
     save_as = f"{one_of('kind', kind, DATA_KINDS)}.csv"
+    pages = [pages] if isinstance(pages, Page) else pages
     rows = (page._write_rows(save_as, is_one_of_many=True) for page in pages if page)
     return "".join([csv_header(save_as), *rows])
 
