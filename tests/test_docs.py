@@ -196,8 +196,9 @@ def test_routes():
 
 
 def test_tools():
+    offered = [name for name in vars(tools._Tools) if not name.startswith("_")]
     rows = re.findall(r"^\| (`.*?) \|", PAGES["mcp"], re.M)
-    assert sorted(re.findall(r"\w+", " ".join(rows))) == sorted(tools._TOOLS)
+    assert sorted(re.findall(r"\w+", " ".join(rows))) == sorted(offered)
 
 
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if "<!-- gen" in text])

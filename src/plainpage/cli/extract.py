@@ -29,12 +29,7 @@ def extract(
     session: Session,
     options: Options,
 ) -> None:
-    """Print a page's data in the shape of a schema, with evidence for each value.
-
-    \b
-    Example:
-      plainpage extract https://example.com/handbook --schema '{"type": "string", "x-css": "h1"}'
-    """
+    """Print a page's data in the shape of a schema, with evidence for each value."""
     from plainpage.converting import is_file_name
     from plainpage.engine.extract.extractor import Wanted
 
