@@ -63,7 +63,7 @@ def map_links(
 @flags.out
 @option(
     "--format save_as",
-    "FORMAT",
+    "markdown|chunks|ROWS",
     "Give each page as markdown, as chunks, or as rows such as items.csv or tables.jsonl.",
     type=click.Choice(["markdown", "chunks", *ROW_FORMATS]),
     default="markdown",
