@@ -71,9 +71,9 @@ listing = option(
 )
 save_as = option(
     "--format save_as",
-    "FORMAT",
-    "What to print: markdown, text, html, json with every field of the page, chunks with a line of"
-    " JSON for each, or rows. For rows, add .csv or .jsonl to tables, product, posts or items.",
+    "markdown|text|html|json|chunks|ROWS",
+    "What to print. json has every field of the page, and chunks is a line of JSON for each chunk."
+    " For ROWS, add .csv or .jsonl to tables, product, posts or items.",
     type=click.Choice(get_args(SaveAs)),
     default="markdown",
     group=OUTPUT,
