@@ -36,6 +36,10 @@ _WITHHELD = (
 )
 
 
+class TooManyRedirectsError(Error):
+    """The site answered every time, but never with a page."""
+
+
 def user_agent(settings: Settings) -> str:
     identity = f" (+{settings.public_url}/docs/fetcher)" if settings.public_url else ""
     return f"{AGENT_NAME}/{VERSION}{identity}"
@@ -193,4 +197,5 @@ class Fetcher:
                 return replace(reply, url=start.url, redirects=redirects, has_moved=has_moved)
             hops.append(reply)
         problem = "a redirect loop" if len(set(hops)) < len(hops) else "too many redirects"
-        raise Error(Code.UPSTREAM_ERROR, f"Gave up on {problem}: the limit is {most} redirects.")
+        message = f"Gave up on {problem}: the limit is {most} redirects."
+        raise TooManyRedirectsError(Code.UPSTREAM_ERROR, message)

@@ -10,7 +10,7 @@ from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error, NotCachedError
 from plainpage.model.rules import RedirectedOutError
 from plainpage.model.urls import Target, parse_target
-from plainpage.web.fetcher import AGENT_NAME
+from plainpage.web.fetcher import AGENT_NAME, TooManyRedirectsError
 from plainpage.web.robots_rules import RobotsFile, parse_robots
 
 _MAX_DELAY_SECONDS = 300
@@ -67,7 +67,7 @@ class Robots:
             status = error.status_code or 500
             is_down = error.code in _SITE_FAILURES and (status >= 500 or status == 429)
             # Too many redirects count as a 4xx (2.3.1.2).
-            is_down = is_down and not error.message.startswith("Gave up on")
+            is_down = is_down and not isinstance(error, TooManyRedirectsError)
             has_unread_rules = is_down or error.code == Code.RESPONSE_TOO_LARGE
             return Rules(RobotsFile(), error.message if has_unread_rules else None)
         return Rules(await parse_robots(body, AGENT_NAME))
