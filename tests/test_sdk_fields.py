@@ -203,8 +203,9 @@ def spy(method, asked):
     """Notes what the service is asked, then lets it work without the browser."""
 
     def plain(value):
+        without = {"wait": None, "wait_for": None, "actions": (), "screenshot": None}
         is_request = isinstance(value, Request)
-        return value.with_options(render="never", wait=None, wait_for=None) if is_request else value
+        return value.with_options(render="never", **without) if is_request else value
 
     def noting(service, caller, *given, **keywords):
         asked.extend(

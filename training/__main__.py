@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from benchmarks.corpora import FOLDS, CorpusPage
 from plainpage.formats.html.choose.network import SHIPPED
@@ -39,6 +40,7 @@ def _prepare(numbered: tuple[int, tuple[str, CorpusPage]], seed: int) -> _Prepar
 
 def _train(path: Path, held_out: int | str | None, seed: int) -> None:
     """Without the pages of one fold, or of one corpus."""
+    torch.set_flush_denormal(True)  # they are slow, and this process does nothing else
     pages = [(p.site, p.examples) for p in _pages if held_out not in (p.fold, p.corpus)]
     np.savez_compressed(path, **fit(pages, Recipe(), seed))
     print(f"Wrote {path} ({path.stat().st_size:,} bytes).", flush=True)

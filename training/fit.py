@@ -119,7 +119,6 @@ def fit(pages: list[tuple[str, list[Example]]], recipe: Recipe, seed: int) -> di
     """The arrays of a model file, from each page's host and examples."""
     torch.manual_seed(seed)
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
     random = np.random.default_rng(seed)
     known = _known_hashes(pages, recipe)
     vocabulary = Vocabulary(known)

@@ -143,6 +143,12 @@ CASES = [
         ("Who?",),
     ),
     Case(
+        "drop_comments",
+        f"{MENU}<article><h1>Tides</h1>{ONE}{TWO}{THREE}</article><div id=comments>{FOUR}</div>",
+        ("three",),
+        ("four",),
+    ),
+    Case(
         "keep_own_text",
         f"{MENU}<main><h1>Tides</h1>{ONE}<div><p>Was it? Yes.</p></div><div>Print?</div></main><p>Us? No.",
         ("Yes.",),
@@ -313,6 +319,12 @@ def test_an_article_with_two_bylines_is_no_thread():
 def test_a_heading_that_stands_late_keeps_its_place():
     text = chosen(f"<title>Tides</title>{MENU}{ONE}{TWO}<h1>Tides</h1>{THREE}")
     assert f"{TEXTS[1]}\n\n## Tides\n\n{TEXTS[2]}" in text.replace("\n# ", "\n## ")
+
+
+def test_the_comments_of_a_short_post_are_its_thread():
+    assert "four" in chosen(
+        f"{MENU}<article><h1>Tides</h1>{ONE}</article><div id=comments>{THREE}{FOUR}"
+    )
 
 
 def test_the_title_is_not_said_twice_unless_a_section_needs_it():

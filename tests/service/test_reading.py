@@ -45,6 +45,7 @@ def test_fetch_has_every_field(account, origin):
     assert isinstance(reply.pop("took_ms"), int)
     assert reply == {
         "success": True,
+        "next_url": None,
         "url": f"{origin.url}/",
         "final_url": f"{origin.url}/page",
         "status_code": 200,

@@ -88,6 +88,6 @@ def test_a_lost_lease_can_neither_store_nor_bill(stored):
         assert list(*await store.records.read("SELECT balance FROM keys WHERE id = 1")) == [4]
         await jobs.end(store.records, *held, jobs.Status.COMPLETED, "Done.", 0)
         await jobs.delete_expired(store.records)
-        assert await jobs.documents(store.records, job.id, 0, 100) == ([], None)
+        assert [page async for page in jobs.documents(store.records, job.id, 0)] == []
 
     with_store(stored, work)

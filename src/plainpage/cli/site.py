@@ -237,7 +237,7 @@ def find(
 
     \b
     Example:
-      plainpage find https://example.com/docs/ "How do I reset my password?"
+      plainpage find https://example.com/ "What does a night cost?"
     """
     ask = Ask.checked(question, most, limit, session.timeout)
     if folder := folder_named(source):

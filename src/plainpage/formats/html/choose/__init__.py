@@ -23,6 +23,7 @@ RULES: tuple[Rule, ...] = (
     structures.keep_like_text,
     plain.keep_own_text,
     plain.drop_named_chrome,
+    articles.drop_comments,
     articles.drop_further_stories,
     structures.keep_whole,
     articles.drop_teasers,

@@ -4,6 +4,7 @@ from plainpage.formats.html.choose.arrays import FRAME_TAGS, indices
 from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.metadata.jsonld import types_of
 from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.roles import Role
 
 _MAX_TEASER_SHARE = 0.15
 _MIN_TEASER_CHARS = 25
@@ -11,6 +12,10 @@ _MAX_LEAD_IN = 30
 _STORY = pattern(r"(?:[^-/]+-){4}|\d{6}")
 _HOST = pattern(r"(?:https?:)?//(?:www\.)?([^/]*)")
 _ARTICLE = ("article",)
+_THREAD = pattern("forum|qapage|question")
+_IS_THREAD = 0.5
+_MIN_COMMENTED_CHARS = 5 * PARAGRAPH_CHARS
+_QUOTE_CHARS, _MAX_DECLARED_CHARS = 40, 20_000
 _MAX_STORIES = 40
 _STORY_CHARS = 2 * PARAGRAPH_CHARS
 
@@ -40,6 +45,26 @@ def _is_own_story(draft: Draft, target: str) -> bool:
     host = _HOST.match(target)
     own = _HOST.match(draft.scan.head.base or "")
     return bool(_STORY.search(target[:300]) and (not host or (own and own[1] == host[1])))
+
+
+def drop_comments(draft: Draft) -> None:
+    """Below a long text, readers' comments are another text. In a thread, they are the text."""
+    scan = draft.scan
+    if not draft.headline or any(_THREAD.search(types_of(work)) for work in scan.graph.works):
+        return
+    is_article = scan.titles.is_article or draft.box_around(draft.headline[0], _ARTICLE)
+    if not is_article or draft.thread > _IS_THREAD:
+        return
+    boxes = [b for b in scan.roles.boxes(Role.COMMENTS) if draft.starts[b] > draft.headline[0]]
+    if boxes := [box for box in boxes if draft.box_sizes[box] > LINE_CHARS]:
+        above = (draft.sizes * draft.kept)[: draft.starts[boxes[0]]]
+        if above[above > LINE_CHARS].sum() > _MIN_COMMENTED_CHARS:
+            # A recipe's steps may stand in a box that is named for the comments on them.
+            comments = indices(draft.covered(boxes) & draft.kept).tolist()
+            declared = scan.graph.prose()[0][:_MAX_DECLARED_CHARS] if comments else ""
+            texts = [draft.runs[at].text[:_QUOTE_CHARS] for at in comments]
+            if not any(len(text) == _QUOTE_CHARS and text in declared for text in texts):
+                draft.kept[comments] = False
 
 
 def drop_further_stories(draft: Draft) -> None:
