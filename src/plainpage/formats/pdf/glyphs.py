@@ -88,7 +88,7 @@ def read_glyphs(handle: int, view: View) -> Glyphs | None:
     heading = direction / view.turn
     half = (np.abs((right - left) * heading.real) + np.abs((top - bottom) * heading.imag)) / 2
     along = (middle / direction).real
-    has_space, fonts = np.append(points, 0)[indexes + 1] == 32, [known[it] for it in font_handles]
+    has_space, fonts = np.pad(points, (0, 1))[indexes + 1] == 32, [known[it] for it in font_handles]
     place = middle, direction, size, along - half, along + half, (origin / direction).imag
     glyphs = Glyphs(text, objects, fonts, stretch, spaced, has_space, *place)
     return _mended(glyphs) if _ACCENT.search(text) or RIGHT_TO_LEFT.search(text) else glyphs
