@@ -46,10 +46,7 @@ def _with_command(arguments: list[str]) -> list[str]:
         first = arguments[-1]  # the flags come first
     if not re.search("[.:/]", first):
         return arguments
-    from plainpage.converting import is_file_name
-
-    is_file = os.path.lexists(first) or is_file_name(first.partition("/")[0])
-    return ["convert" if is_file else "fetch", *arguments]
+    return ["convert" if read.names_file(first) else "fetch", *arguments]
 
 
 def main() -> None:

@@ -1,12 +1,11 @@
 """`plainpage extract`."""
 
-import os
 from pathlib import Path
 
 from plainpage.cli import flags
 from plainpage.cli.flags import argument, option
 from plainpage.cli.output import emit_json, warn
-from plainpage.cli.read import read_page
+from plainpage.cli.read import names_file, read_page
 from plainpage.cli.session import Session
 from plainpage.engine.conversion import read_file
 from plainpage.model.options import Options
@@ -30,12 +29,11 @@ def extract(
     options: Options,
 ) -> None:
     """Print a page's data in the shape of a schema, with evidence for each value."""
-    from plainpage.converting import is_file_name
     from plainpage.engine.extract.extractor import Wanted
 
     is_json = schema.lstrip().startswith("{")
     wanted = Wanted.checked(schema if is_json else read_file(schema, max_bytes), prompt)
-    if source == "-" or os.path.lexists(source) or is_file_name(source.partition("/")[0]):
+    if source == "-" or names_file(source):
         page = read_page(Path(source), url, max_bytes, options)
         found = session.run(options, lambda engine: engine.extract(page, wanted))
     else:

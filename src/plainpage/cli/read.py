@@ -196,6 +196,13 @@ def convert(
     return _print(page, save_as, chunk_size, omitted, to_file)
 
 
+def names_file(argument: str) -> bool:
+    """Whether an argument that may also be a URL is a file, or was meant as one."""
+    from plainpage.converting import is_file_name
+
+    return os.path.lexists(argument) or is_file_name(argument.partition("/")[0])
+
+
 def read_page(file: Path, url: str | None, max_bytes: int, options: Options) -> Page:
     from plainpage.converting import convert
 

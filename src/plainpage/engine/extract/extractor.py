@@ -167,7 +167,8 @@ class Extractor:
         for name, wanted in wanted_by(request).items():
             found = await self.extract(page, wanted, run, request.owner)
             result = result.warning(*found.warnings)
-            extraction[name] = {part: found.to_dict()[part] for part in ("data", "evidence")}
+            fields = found.to_dict()
+            extraction[name] = {"data": fields["data"], "evidence": fields["evidence"]}
         return replace(result, frozen=None, extraction=extraction)
 
     async def _ask(self, texts: list[str], wanted: Wanted, owner: int) -> tuple[Any, list[Notice]]:

@@ -1,7 +1,7 @@
 """Rules about what gathers in and around an article."""
 
 from plainpage.formats.html.choose.arrays import FRAME_TAGS, indices
-from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.choose.draft import LIKELY_THREAD, LINE_CHARS, PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.metadata.jsonld import types_of
 from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role
@@ -13,7 +13,6 @@ _STORY = pattern(r"(?:[^-/]+-){4}|\d{6}")
 _HOST = pattern(r"(?:https?:)?//(?:www\.)?([^/]*)")
 _ARTICLE = ("article",)
 _THREAD = pattern("forum|qapage|question")
-_IS_THREAD = 0.5
 _MIN_COMMENTED_CHARS = 5 * PARAGRAPH_CHARS
 _QUOTE_CHARS, _MAX_DECLARED_CHARS = 40, 20_000
 _MAX_STORIES = 40
@@ -53,7 +52,7 @@ def drop_comments(draft: Draft) -> None:
     if not draft.headline or any(_THREAD.search(types_of(work)) for work in scan.graph.works):
         return
     is_article = scan.titles.is_article or draft.box_around(draft.headline[0], _ARTICLE)
-    if not is_article or draft.thread > _IS_THREAD:
+    if not is_article or draft.thread > LIKELY_THREAD:
         return
     boxes = [b for b in scan.roles.boxes(Role.COMMENTS) if draft.starts[b] > draft.headline[0]]
     if boxes := [box for box in boxes if draft.box_sizes[box] > LINE_CHARS]:

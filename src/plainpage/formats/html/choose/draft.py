@@ -14,6 +14,7 @@ from plainpage.model.lazy import lazy
 
 LINE_CHARS = 100
 PARAGRAPH_CHARS = 200
+LIKELY_THREAD = 0.5
 FEW_RUNS = 40
 """The network has seen few pages as small as this, so there the names of boxes count for more."""
 _MANUAL = 0.2

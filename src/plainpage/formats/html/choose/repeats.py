@@ -3,11 +3,11 @@
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Flags, Integers, indices, range_sums
-from plainpage.formats.html.choose.draft import LINE_CHARS, PARAGRAPH_CHARS, Draft
+from plainpage.formats.html.choose.draft import LIKELY_THREAD, LINE_CHARS, PARAGRAPH_CHARS, Draft
 from plainpage.formats.html.layout import Kind, Run
 from plainpage.formats.html.tree import HEADINGS
 
-_IS_THREAD, _SURE = 0.5, 0.85
+_SURE = 0.85
 _MIN_COPY_CHARS, _MIN_DISTANT_COPY_CHARS = 80, 500
 _PARTS_OF_A_WHOLE = frozenset(("li", "dt", "dd", *HEADINGS))
 _MAY_REPEAT = frozenset(("td", "th", "blockquote"))
@@ -40,7 +40,7 @@ def drop_repeats(draft: Draft) -> None:
                 before if run.tag in HEADINGS and runs[before].tag not in HEADINGS else index
             ] = True
         elif not _is_fact(run):
-            is_paragraph = len(run.text) > PARAGRAPH_CHARS and draft.thread < _IS_THREAD
+            is_paragraph = len(run.text) > PARAGRAPH_CHARS and draft.thread < LIKELY_THREAD
             is_copy[index] |= is_paragraph or draft.scores[index] < _SURE
     draft.kept &= ~is_copy
     draft.kept[draft.headline] = True
