@@ -163,8 +163,11 @@ def editions(corpora: Path, manuals: Path) -> bool:
 
 
 def speed(corpora: Path, manuals: Path) -> bool:
-    """The folders repeat the pages that the development set has crawled."""
-    texts = [file.read_bytes() for file in sorted((manuals / "crawled" / "postgres").rglob("*.md"))]
+    """The folders repeat the pages of PostgreSQL's manual."""
+    crawled = manuals / "crawled" / "postgres"
+    with served("postgres", corpora, manuals) as (url, settings):
+        plainpage.mirror(url, crawled, settings, limit=5000, refresh=False)
+    texts = [file.read_bytes() for file in sorted(crawled.rglob("*.md"))]
     entries = json.loads(Path(__file__).with_name(SETS["development"]).read_bytes())
     asked = [entry["question"] for entry in entries if entry["site"] == "postgres"]
     pages = load_wcxb(corpora / "wcxb")[::10]

@@ -43,6 +43,9 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "one paragraph": lambda size: "<p>" + _repeat("tide <b>{0}</b> was <i>high</i> * _ ", size),
     "one code block": lambda size: "<pre>" + _repeat("<div><span>x</span> = {0}</div>", size),
     "one list": lambda size: "<ul>" + _repeat("<li><a href=#{0}>Item number {0}</a></li>", size),
+    "listings in a div": lambda size: (
+        "<div>" + _repeat(f"<p>{_SENTENCE}<pre>x = {{0}}</pre>", size)
+    ),
     "headings": lambda size: _repeat(
         f"<h2>Tide {{0}}</h2><p>{_SENTENCE}</p><pre>x = {{0}}</pre>", size
     ),

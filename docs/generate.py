@@ -17,6 +17,7 @@ import click
 
 import plainpage
 from plainpage.cli import app
+from plainpage.cli.flags import section_of
 from plainpage.model.errors import Code
 from plainpage.model.options import DECLARED
 
@@ -124,7 +125,7 @@ def commands() -> str:
         summaries.append((f"`{' '.join([name, *arguments])}`", command.get_short_help_str(200)))
         for flag in [p for p in command.params if isinstance(p, click.Option)]:
             spelling, meaning = flag.get_help_record(click.Context(command))
-            group = "Options of keys" if name.startswith("keys") else flag.group
+            group = "Options of keys" if name.startswith("keys") else section_of(flag)
             flags[group][f"`{spelling}`", meaning].append(name)
     parts = [table(("Command", "What it does"), summaries)]
     for group, shared in flags.items():
@@ -135,9 +136,8 @@ def commands() -> str:
 
 
 def unmet() -> str:
+    from plainpage.server.http.dialects import jina, tavily
     from plainpage.server.http.dialects.firecrawl import fields as firecrawl
-    from plainpage.server.http.dialects.jina import requests as jina
-    from plainpage.server.http.dialects.tavily import requests as tavily
 
     jobs = firecrawl.CRAWL | firecrawl.BATCH | firecrawl.JOB_HEADERS
     tables = {

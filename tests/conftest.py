@@ -1,5 +1,6 @@
 """Shared fixtures."""
 
+import gc
 import os
 import runpy
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import plainpage
+from plainpage.engine.pool import usable_cores
 from tests.origin import Origin
 from tests.postgres import Postgres, find_postgres
 
@@ -23,8 +25,18 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     runpy.run_path(str(LOOPBACK_ONLY / "sitecustomize.py"))
     os.environ["PYTHONPATH"] = str(LOOPBACK_ONLY)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin, and the cores are shared
     # ddgs connects from native code, past the hook. With a provider set, it is never asked.
     os.environ["PLAINPAGE_SEARXNG_URL"] = "http://127.0.0.1:1"
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a server or a clock."""
+    return usable_cores() + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the clients' packages are millions of objects, which every collection would visit
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -58,6 +70,13 @@ def forbidden():
     """A second listener, which no setting allows."""
     with Origin() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def listeners():
+    """Two origins that last as long as a server or a client that allows them."""
+    with Origin() as first, Origin() as second:
+        yield first, second
 
 
 @pytest.fixture

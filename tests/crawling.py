@@ -43,7 +43,7 @@ def lets_others_run(work):
         await work
         return other.done()
 
-    with mock.patch("plainpage.concurrency.timeslice._SLICE_SECONDS", -1):
+    with mock.patch("plainpage.concurrency.tasks._SLICE_SECONDS", -1):
         return asyncio.run(run())
 
 

@@ -9,7 +9,7 @@ import pytest
 import plainpage
 from plainpage.model.errors import Code
 from tests.helpers import fails
-from tests.origin import PROSE, Origin, article, linking, long_article
+from tests.origin import PROSE, article, linking, long_article
 from tests.server import Server, at_once
 
 SECRET = {"Cookie": "pass=opensesame", "Authorization": "Bearer opensesame"}
@@ -71,12 +71,6 @@ class Service:
     def search(self, query):
         hits = self._get("/search", q=query, fetch=1)["results"]
         return [hit.get("code") or hit["content"] for hit in hits]
-
-
-@pytest.fixture(scope="module")
-def listeners():
-    with Origin() as site, Origin() as other:
-        yield site, other
 
 
 @pytest.fixture

@@ -15,6 +15,10 @@ import pytest
 
 import plainpage
 from plainpage import Item, Post, Table, convert
+from plainpage.formats.html.choose import choose
+from plainpage.formats.html.entries import Lines, read_items, read_posts
+from plainpage.formats.html.scan import scan_page
+from plainpage.model.options import Options
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, linking
 from tests.pages import TABLE, TOPICS, listing, shop, thread
@@ -98,6 +102,82 @@ def test_posts_that_are_only_rows_of_a_table():
     assert [TOPICS[n] in post.text for n, post in enumerate(posts)] == [True] * 4
 
 
+NAMES = ["ann", "bo", "cy"]
+
+
+def posts_of(template, count=3):
+    body = "".join(
+        f"<div class=post>{template}</div>".format(
+            n=n, name=name, text=f"<div class=text><p>On {TOPICS[n]}: {PROSE}</p></div>"
+        )
+        for n, name in enumerate(NAMES[:count], 1)
+    )
+    return convert(article(body=body), SITE).posts
+
+
+WHO = "<div class=author><a href=/members/{name}>{name}</a></div>"
+
+
+@pytest.mark.parametrize(
+    ("byline", "date"),
+    [
+        (WHO + "<p>last Monday at 10:3{n}</p>", "last Monday at 10:32"),
+        (WHO + "<p>1 Jahr {n} Tage her</p>", "1 Jahr 2 Tage her"),
+        (WHO + "<p>Fehler auf der Seite, {n}.4.2020 10:00</p>", "2.4.2020 10:00"),
+        ("<p>Mar, 1{n} 13:33</p>" + WHO, "Mar, 12 13:33"),
+        ("<p>{n} May 2024, 19:49 | {name}</p>", "2 May 2024, 19:49"),
+    ],
+)
+def test_a_post_s_byline(byline, date):
+    post = posts_of(byline + "{text}")[1]
+    assert (post.author, post.date) == ("bo", date)
+
+
+@pytest.mark.parametrize(("is_text", "date"), [(False, "2 April 2020"), (True, "8 days ago")])
+def test_a_day_beside_an_age_is_the_date_unless_it_is_the_post_s_text(is_text, date):
+    post = (
+        f"<div class=post>{WHO}<p class=age>8 days ago</p><p>2 April 2020</p><p>{{text}}</p></div>"
+    )
+    body = "".join(post.format(name=name, text=f"{name}: {PROSE}") for name in NAMES)
+    scan = scan_page(article(body=body), SITE, Options())
+    lines = Lines(scan, choose(scan, Options()), Options())
+    lines.keep([is_text or run.text != "2 April 2020" for run in lines.runs])
+    assert [post.date for post in read_posts(lines)] == [date] * 3
+
+
+def test_answers_under_numbered_headings_are_posts():
+    posts = posts_of(
+        "<h2>Solution {n}</h2>{text}<p>Share this answer</p><p class=meta>{n} May 2024 10:00</p>"
+        "<p class=rep><a href=/view?id={n}>{name}</a></p>"
+    )
+    assert [post.author for post in posts] == NAMES
+
+
+def test_an_answer_is_not_by_the_one_who_comments_on_it():
+    comment = (
+        "<div class=comment>Thank you for number {n}.</div>"
+        "<div class=comment-user><a href=/users/9{n}>reader{n}</a></div><p>9 May 2024 1{n}:00</p>"
+    )
+    signature = "<div class=user>{name}</div><div class=when>{n} May 2024 10:00</div>"
+    post = posts_of("{text}" + signature + comment)[1]
+    assert (post.author, post.date) == ("bo", "2 May 2024 10:00")
+
+
+def test_a_price_list_without_links_or_headings_has_items():
+    dishes = {"Leek soup": 4, "Fish pie": 12, "Apple tart": 6}
+    body = "".join(f"<div><p>{name}</p><p>£{price}</p></div>" for name, price in dishes.items())
+    assert {item.title: item.price for item in convert(article(body=body)).items} == dishes
+
+
+def test_the_teasers_below_a_news_story_are_no_items():
+    news = '<script type=application/ld+json>{"@type": "NewsArticle"}</script>'
+    teaser = "<li><h3><a href=/news/{0}>New {1} cost the town £{0}00</a></h3><p>May {0}</p>"
+    teasers = "".join(teaser.format(*pair) for pair in enumerate(TOPICS, 1))
+    story = f"<article><h1>Tides</h1><p>{PROSE * 2}</p></article>"
+    page = convert(f"{news}{story}<aside class=related><ul>{teasers}</ul></aside>", SITE)
+    assert page.items == []
+
+
 def test_items():
     page = convert(listing(), SITE, images=False, link_urls=False)
     assert page.items[2] == Item(
@@ -118,6 +198,38 @@ def test_a_list_of_threads_has_items_and_no_posts():
     )
     page = convert(article(body="".join(row.format(*pair) for pair in enumerate(TOPICS, 1))), SITE)
     assert (page.items[0].url, len(page.items), page.posts) == (f"{SITE}/t/1", 9, [])
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+@pytest.mark.parametrize(
+    "top",
+    [
+        "<h2><a href=/blog/{0}>{1}</a></h2><p class=author>By Ann, May {0}, 2024 10:00</p>",
+        "<p class=title><a href=/blog/{0}>What I know of {1}</a>, {0} May 2024 <i class=author>Ann</i></p>",
+    ],
+)
+def test_a_blog_s_front_page_has_no_posts(top, count):
+    entry = f"<div class=entry>{top}<p>On {{1}}: {PROSE}</p></div>"
+    body = "".join(entry.format(*pair) for pair in enumerate(TOPICS[:count], 1))
+    assert convert(article(body=body), SITE).posts == []
+
+
+@pytest.mark.parametrize("chapter", ["", "3.6."])
+def test_a_manual_s_list_of_links_has_no_items(chapter):
+    links = "".join(
+        f"<li class=toctree-l1><a class='reference internal' href={n}.html>{chapter}{n}. {name}</a>"
+        for n, name in enumerate(TOPICS, 1)
+    )
+    html = f"<div class=document><div class=body role=main><h1>Guide</h1><p>{PROSE}</p><ul>{links}"
+    page = convert(html, SITE)
+    assert TOPICS[-1] in page.text and page.items == []
+
+
+def test_a_list_of_links_that_may_only_be_a_manual_s_has_items():
+    links = "".join(f"<li><a href={n}/>Festival of {name}</a>" for n, name in enumerate(TOPICS))
+    scan = scan_page(f"<h1>Events</h1><ul>{links}</ul>", SITE, Options())
+    choice = choose(scan, Options())._replace(manual=0.5)
+    assert len([*read_items(Lines(scan, choice, Options()), "")]) == len(TOPICS)
 
 
 def test_the_sections_of_an_article_are_neither_items_nor_posts():

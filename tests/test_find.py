@@ -1,16 +1,24 @@
 """Asking a site or a folder a question, and the crawls and maps that rank links in the same way."""
 
+import asyncio
+import gzip
 import json
 import os
 import random
 import stat
+import threading
 import time
 from pathlib import Path
 
+import apsw
 import pytest
 
 import plainpage
-from plainpage.engine.find.answer import folder_named
+from plainpage.concurrency import processes
+from plainpage.engine.find.answer import Ask, folder_named
+from plainpage.engine.find.index import Index
+from plainpage.engine.folder import searching
+from plainpage.engine.folder.searching import find_in_folder
 from tests.crawling import command, crawl
 from tests.formats.test_pdf import make_pdf
 from tests.origin import PROSE, article, linking
@@ -265,3 +273,89 @@ def test_time_that_runs_out_while_indexing_loses_nothing(folder):
 def test_a_mistyped_file_is_not_taken_for_a_host(name):
     assert folder_named(name) == Path(name)
     assert folder_named(f"example.com/{name}") is folder_named("example.org") is None
+
+
+@pytest.mark.parametrize(
+    ("may_use_thread", "name", "body", "starts_process"),
+    [
+        (True, "new.md", b"Dogs wear leads.", False),
+        (False, "new.md", b"Dogs wear leads.", True),
+        (True, "new.pdf", b"%PDF-1.4 cut", True),
+        (True, "pdf.txt", b"%PDF-1.4 cut", True),
+        (True, "packed.txt", gzip.compress(b"Dogs wear leads.", mtime=0), True),
+    ],
+)
+def test_only_light_files_are_converted_without_a_process(
+    folder, monkeypatch, may_use_thread, name, body, starts_process
+):
+    started, start = [], processes.start
+    monkeypatch.setattr(processes, "start", lambda *given: started.append(1) or start(*given))
+    (folder / name).write_bytes(body)
+    ask, settings = Ask.checked(QUESTION, 4000, 1, None), plainpage.Settings()
+    answer = asyncio.run(find_in_folder(folder, ask, settings, may_use_thread=may_use_thread))
+    assert ANSWER in answer.markdown and bool(started) == starts_process
+
+
+@pytest.mark.parametrize("limit", ["timeout", "convert_timeout"])
+def test_a_file_that_hangs_in_a_thread_is_not_waited_for(folder, monkeypatch, limit):
+    release, ended = threading.Event(), []
+    monkeypatch.setattr(searching, "_is_light", lambda _: ended.append(release.wait(30)))
+    ask = Ask.checked(QUESTION, 4000, 1, 0.2 if limit == "timeout" else None)
+    settings = plainpage.Settings(convert_timeout=60 if limit == "timeout" else 1)
+    try:
+        answer = asyncio.run(find_in_folder(folder, ask, settings, may_use_thread=True))
+        assert (ended, answer.has_more) == ([], limit == "timeout")
+    finally:
+        release.set()
+
+
+def test_an_index_with_other_columns_is_built_again(folder, cache):
+    plainpage.find(folder, QUESTION)
+    database = apsw.Connection(str(next(cache.iterdir())))
+    database.execute("DROP TABLE pages; CREATE TABLE pages (name, stamp, languages, problem, last)")
+    database.close()
+    answer = plainpage.find(folder, QUESTION)
+    assert (ANSWER in answer.markdown, answer.pages_searched) == (True, 2)
+
+
+def test_a_page_that_is_being_indexed_when_time_runs_out_is_searched(origin, settings, monkeypatch):
+    limits, timeout, add = {}, asyncio.timeout, Index.add
+
+    def noted(seconds):
+        limits[seconds] = asyncio.get_running_loop(), (limit := timeout(seconds))
+        return limit
+
+    def slowly(*given):
+        loop, limit = limits[77]
+        loop.call_soon_threadsafe(limit.reschedule, 0)
+        time.sleep(0.3)
+        add(*given)
+
+    monkeypatch.setattr(asyncio, "timeout", noted)
+    monkeypatch.setattr(Index, "add", slowly)
+    answer = plainpage.find(origin.add("/", article("Fees", FEES)), QUESTION, settings, timeout=77)
+    assert ANSWER in answer.markdown and codes(answer) == ["SEARCH_INCOMPLETE"]
+
+
+def test_an_entry_is_cited_by_its_own_anchor(folder):
+    entries = {
+        "trim": "See boat.moor() for a way to tie up. This takes white space off both ends.",
+        "moor": "Ties the boat to a bollard.",
+    }
+    terms = "".join(
+        f'<dl><dt id="boat.{name}">boat.{name}()<dd><p>{text} It gives back a new boat each time.</dl>'
+        for name, text in entries.items()
+    )
+    (folder / "api.html").write_text(
+        article("API", f"<p>{PROSE}<h2 id=methods>Methods</h2>{terms}")
+    )
+    for question, name in (("white space", "trim"), ("bollard", "moor"), ("boat.moor", "moor")):
+        assert plainpage.find(folder, question).passages[0].url.endswith(f"#boat.{name}")
+    assert len(plainpage.find(folder, "boat.moor").passages) == 2
+
+
+@pytest.mark.parametrize(("limit", "warnings"), [(1, ["NEXT_PAGE"]), (2, [])])
+def test_a_next_page_is_warned_of_only_if_it_was_not_read(origin, settings, limit, warnings):
+    origin.add("/log/2", article("Fees", FEES))
+    start = origin.add("/log/", article("Log", f'<p>{PROSE}<p><a rel=next href="/log/2">Next</a>'))
+    assert codes(plainpage.find(start, QUESTION, settings, limit=limit)) == warnings

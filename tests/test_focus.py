@@ -357,3 +357,20 @@ def test_words_that_stand_together_beat_the_same_words_apart():
     apart = f"<h2>A</h2><p>Gong: {SENTENCE} {SENTENCE} Noon."
     together = f"<h2>B</h2><p>{SENTENCE} {SENTENCE} Gong: noon."
     assert "Gong: noon." in focused(apart * 9 + together + apart * 9, "gong at noon", 500)
+
+
+def test_a_numbered_step_in_markdown_brings_its_code():
+    step, filler = "1. Ring the gong\n\n```\nstrike 1\n```", f"{SENTENCE}\n\n" * 30
+    source = f"{filler}{step}\n\n{filler}"
+    assert step in convert(source, content_type="text/markdown", focus="gong", max=500).markdown
+
+
+def test_two_words_match_the_start_of_one():
+    assert "maxlength" in focused("<h2>Forms</h2><p>Set maxlength to limit it.", "max len")
+
+
+@pytest.mark.parametrize("entries", [80, 180])
+def test_the_language_is_known_where_headings_and_paragraphs_alternate(entries):
+    entry = "## Eintrag\n\nDas ist der Text, und die Boote sind mit dem Hafen zu sehen.\n\n"
+    source = entry * entries + "## Ende\n\nAn manchen Tagen regnet es."
+    assert "Tagen" in convert(source, content_type="text/markdown", focus="Tag", max=500).markdown

@@ -133,3 +133,10 @@ def test_help_has_a_sentence_for_every_argument(name):
         for argument in line.partition(": ")[0].split(",")
     }
     assert inspect.signature(call).parameters.keys() <= described
+
+
+def test_a_fresh_question_downloads_its_pages_again(origin, settings):
+    origin.add("/", article("Tides"))
+    for fresh, downloads in [(False, 1), (False, 1), (True, 2)]:
+        assert plainpage.find(origin.url, "tide", settings, fresh=fresh, render="never").passages
+        assert origin.paths.count("/") == downloads

@@ -14,8 +14,7 @@ from plainpage.model.options import Options
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import excerpt
 from plainpage.reading.cursors import freeze, thaw
-from plainpage.reading.cutting import cut
-from plainpage.reading.nodes import Node
+from plainpage.reading.nodes import Node, cut
 from tests.helpers import GFM, fails, rendered
 from tests.origin import PROSE, article, long_article
 
@@ -298,3 +297,19 @@ def test_a_section_has_only_the_link_definitions_that_it_uses():
 def test_a_part_does_not_end_with_a_heading_inside_a_list():
     html = "<ul><li>" + f"<h3>Day</h3><p>{PROSE}</p>" * 20
     assert not any(part.endswith("Day") for part in parts_of(html))
+
+
+@pytest.mark.parametrize("room", range(0, 24, 4))
+def test_a_heading_does_not_end_a_part_before_a_block_that_is_too_long(room):
+    html = f"<p>{'a' * (490 - room)}<h2>Usage</h2><pre>" + "run --all --quietly\n" * 99
+    assert not convert(html, main=False, max=500).markdown.endswith("Usage")
+
+
+@pytest.mark.parametrize("name", ["markdown", "text", "html"])
+@pytest.mark.parametrize("source", ["# {}", "{}"], ids=["heading", "paragraphs"])
+def test_words_of_a_markdown_document_are_neither_split_nor_repeated(name, source):
+    words = [f"w{n}x" for n in range(300)]
+    linked = "".join(f"{word} [a](/b) " + "\n\n" * (word[-2] == "0") for word in words)
+    source = source.format(" ".join(words) if "#" in source else linked)
+    parts = parts_of(source, name, content_type="text/markdown")
+    assert re.findall(r"w\d+x", " ".join(parts)) == words

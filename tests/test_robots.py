@@ -8,8 +8,7 @@ import re
 import pytest
 
 import plainpage
-from plainpage.web import robots_rules
-from plainpage.web.robots_rules import parse_robots
+from plainpage.web.robots import _Rule, parse_robots
 from tests.crawling import add_pages, crawl, lets_others_run
 
 
@@ -75,7 +74,7 @@ def test_a_delay_is_for_the_names_above_it(robots, delay):
     ],
 )
 def test_spellings_of_a_path(rules, allowed, refused):
-    paths = parse(f"User-agent: *\n{rules}").paths
+    paths = parse(f"User-agent: *\n{rules}")
     assert allows(paths, allowed, refused) == [True, False]
 
 
@@ -94,7 +93,7 @@ def test_the_longest_matching_rule_decides():
             for _ in range(8)
         ]
         lines = [f"{'Allow' if allows else 'Disallow'}: {rule}" for rule, allows in rules]
-        paths = parse("\n".join(["User-agent: *", *lines])).paths
+        paths = parse("\n".join(["User-agent: *", *lines]))
         tried = ["/" + word("aab/") for _ in range(20)]
         for path, is_allowed in zip(tried, allows(paths, *tried), strict=True):
             matching = [(len(rule), allows) for rule, allows in rules if matches(rule, path)]
@@ -103,16 +102,16 @@ def test_the_longest_matching_rule_decides():
 
 def test_a_path_meets_few_of_many_wildcard_rules(monkeypatch):
     rules = "".join(f"Disallow: /*a*a*/item{n}*x$\n" for n in range(15_000))
-    paths, tried = parse(f"User-agent: *\n{rules}").paths, []
-    matches = robots_rules._Rule.matches
-    monkeypatch.setattr(robots_rules._Rule, "matches", lambda *a: tried.append(a) or matches(*a))
+    paths, tried = parse(f"User-agent: *\n{rules}"), []
+    matches = _Rule.matches
+    monkeypatch.setattr(_Rule, "matches", lambda *a: tried.append(a) or matches(*a))
     assert allows(paths, "/aa/item14999", "/aa/item14999x") == [True, False]
     assert len(tried) < 300
 
 
 def test_half_a_rule_at_the_size_limit_is_dropped():
     start, half = "User-agent: *\nDisallow: /a\n", "\nDisallow: /b"
-    paths = parse(start.ljust(500 * 1024 - len(half) + 1, "#") + half + "/private").paths
+    paths = parse(start.ljust(500 * 1024 - len(half) + 1, "#") + half + "/private")
     assert allows(paths, "/b", "/a") == [True, False]
 
 
@@ -120,4 +119,4 @@ def test_other_tasks_run_while_many_rules_are_read_and_tried():
     words = itertools.product("abcdef", repeat=5)
     text = "User-agent: *\n" + "".join(f"Disallow: /*{'*'.join(word)}*z\n" for word in words)
     assert lets_others_run(parse_robots(text.encode(), "plainpage-fetcher"))
-    assert lets_others_run(parse(text).paths.allow("/" + "abcdef" * 5))
+    assert lets_others_run(parse(text).allow("/" + "abcdef" * 5))

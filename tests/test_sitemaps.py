@@ -8,7 +8,7 @@ import tracemalloc
 import pytest
 
 import plainpage
-from plainpage.web.sitemap_file import MAX_SITEMAP_BYTES, parse_sitemap
+from plainpage.web.sitemaps import MAX_SITEMAP_BYTES, parse_sitemap
 from tests.crawling import crawl, lets_others_run
 from tests.origin import linking
 
@@ -98,7 +98,7 @@ def test_a_file_cut_anywhere_gives_a_warning_and_no_half_url(kind):
     for end in range(len(body)):
         try:
             sitemap = parse(body[:end], SITE)
-        except ValueError:
+        except plainpage.Error:
             assert end < 150
         else:
             assert sitemap.faults and sitemap.pages == urls[: len(sitemap.pages)]

@@ -11,7 +11,7 @@ from benchmarks.news import NewsPage
 from benchmarks.products import ProductPage
 from benchmarks.recipes import RecipePage
 from benchmarks.threads import Post, ThreadPage
-from plainpage.formats.html.choose import choose, features, wording
+from plainpage.formats.html.choose import choose, features
 from plainpage.formats.html.choose.network import SHIPPED, Network
 from plainpage.model.options import Options
 from tests.conftest import require
@@ -88,7 +88,7 @@ def _swap_columns(monkeypatch):
     "change",
     [
         _swap_columns,
-        lambda patch: patch.setattr(wording, "_LEADING_WORDS", 4),
+        lambda patch: patch.setattr(features, "_LEADING_WORDS", 4),
         lambda patch: patch.setattr(features, "_IDEOGRAPH_WIDTH", 2),
     ],
 )

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.corpora import KINDS
-from plainpage.formats.html.choose.arrays import Columns, reduced
+from plainpage.formats.html.choose.arrays import Columns, Groups, reduced
 from plainpage.formats.html.choose.features import Features, describe
-from plainpage.formats.html.choose.groups import Groups
 from plainpage.formats.html.choose.network import Beliefs
 from training.lessons import Lesson
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from plainpage.formats.html.choose.features import Features
+from plainpage.formats.html.choose.features import Bag, Features
 from plainpage.formats.html.choose.network import (
     ROUNDS,
     Beliefs,
@@ -16,7 +16,6 @@ from plainpage.formats.html.choose.network import (
     Vocabulary,
     forward,
 )
-from plainpage.formats.html.choose.wording import Bag
 from training.costs import PARTLY_LABELLED, weights_of
 from training.examples import Example
 from training.fingerprint import fingerprint

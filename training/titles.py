@@ -14,14 +14,14 @@ import numpy as np
 
 from benchmarks.corpora import FOLDS, fold_of, load_wcxb, words
 from benchmarks.news import load_news
-from plainpage.formats.html.metadata.election import (
+from plainpage.formats.html.scan import scan_page
+from plainpage.formats.html.titles import (
     WEIGHTS,
     Features,
     ballot,
     shipped_weights,
     winner,
 )
-from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 
 # The labels disagree among themselves, so the weights are held close to zero.

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     )
     from plainpage.client import Client
     from plainpage.converting import convert
-    from plainpage.engine.batch.results import Batch, BatchResult
-    from plainpage.engine.crawl.results import Crawl, CrawlResult
+    from plainpage.engine.batch.run import Batch, BatchResult
+    from plainpage.engine.crawl.crawler import Crawl, CrawlResult
     from plainpage.engine.extract.evidence import Evidence
     from plainpage.engine.extract.extractor import Extraction
     from plainpage.engine.find.answer import Answer, Passage
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from plainpage.engine.search.query import Hit
     from plainpage.model.data import Item, Post, Product, Table, Variant
     from plainpage.model.document import Chunk, Link, Omitted, Quote
+    from plainpage.model.errors import Notice
     from plainpage.model.settings import Settings
-    from plainpage.model.warnings import Notice
     from plainpage.page import Page, to_csv
 
 __version__ = VERSION
@@ -50,8 +50,8 @@ _NAMES = {
     "blocking": "convert_many crawl extract fetch fetch_many find map mirror search undo",
     "client": "Client",
     "converting": "convert",
-    "engine.batch.results": "Batch BatchResult",
-    "engine.crawl.results": "Crawl CrawlResult",
+    "engine.batch.run": "Batch BatchResult",
+    "engine.crawl.crawler": "Crawl CrawlResult",
     "engine.extract.evidence": "Evidence",
     "engine.extract.extractor": "Extraction",
     "engine.find.answer": "Answer Passage",
@@ -60,7 +60,7 @@ _NAMES = {
     "model.data": "Item Post Product Table Variant",
     "model.document": "Chunk Link Omitted Quote",
     "model.settings": "Settings",
-    "model.warnings": "Notice",
+    "model.errors": "Notice",
     "page": "Page to_csv",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}

@@ -1,29 +1,35 @@
 """The library's calls that wait for their result. All work inside a running event loop too."""
 
 import os
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, cast
 
 from plainpage.client import Client
 from plainpage.engine.background import iterate, wait_for
 from plainpage.engine.batch.files import Files
-from plainpage.engine.batch.results import Batch
-from plainpage.engine.batch.run import CONVERT_SECONDS, Run
+from plainpage.engine.batch.run import CONVERT_SECONDS, Batch, Run
 from plainpage.engine.batch.urls import Urls
-from plainpage.engine.crawl.mapping import MAX_LINKS
+from plainpage.engine.crawl.crawler import Crawl
+from plainpage.engine.crawl.mapping import MAX_LINKS, Links
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
-from plainpage.engine.crawl.results import Crawl, Links
 from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Answer
 from plainpage.engine.folder.folder import Report, take_back
 from plainpage.engine.folder.mirror import Mirror
 from plainpage.engine.search.query import Found, Hit
 from plainpage.model.document import RowFormat, SaveAs
-from plainpage.model.headers import private_headers
-from plainpage.model.limits import DEFAULT_MAX_BYTES
-from plainpage.model.options import DECLARED, NEED_A_URL, OptionArguments, Options, lists_options
-from plainpage.model.request import Request
+from plainpage.model.errors import DEFAULT_MAX_BYTES
+from plainpage.model.options import (
+    DECLARED,
+    NEED_A_URL,
+    OptionArguments,
+    Options,
+    Render,
+    lists_options,
+)
+from plainpage.model.request import Request, private_headers
 from plainpage.model.settings import Settings
 from plainpage.page import Page
 
@@ -34,12 +40,20 @@ Value = TypeVar("Value")
 AnyPath = str | os.PathLike[str]
 
 
-def _with_client(settings: Settings | None, call: Callable[[Client], Awaitable[Value]]) -> Value:
+def _wait_for(method: Callable[..., Awaitable[Value]], arguments: dict[str, Any]) -> Value:
+    """`arguments` are the `locals()` of a call that takes what the client's method does, and settings."""
+
     async def once() -> Value:
-        async with Client(settings) as client:
-            return await call(client)
+        async with Client(arguments["settings"]) as client:
+            return await method(client, **_without(arguments, "settings"))
 
     return wait_for(once)
+
+
+def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
+    """A call's arguments but for these, with its reading options among them."""
+    own = {name: value for name, value in arguments.items() if name not in (*names, "options")}
+    return {**own, **arguments.get("options", {})}
 
 
 @lists_options()
@@ -57,7 +71,7 @@ def fetch(
     headers: Request headers, such as a cookie. They go to the URL's origin and to no other.
     """
     Options.checked(**options)  # editors find the options by this call
-    return _with_client(settings, lambda client: client.fetch(url, headers=headers, **options))
+    return _wait_for(Client.fetch, locals())
 
 
 @lists_options(without=("cursor",))
@@ -79,8 +93,7 @@ def extract(
     settings, headers: As for `fetch`.
     """
     Options.checked(**options)  # editors find the options by this call
-    call = partial(Client.extract, prompt=prompt, headers=headers, **options)
-    return _with_client(settings, lambda client: call(client, url, schema))
+    return _wait_for(Client.extract, locals())
 
 
 def map(
@@ -91,6 +104,7 @@ def map(
     same_host: bool = True,
     sitemap: bool = False,
     search: str | None = None,
+    render: Render | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Links:
     """List a page's links without reading them.
@@ -99,10 +113,9 @@ def map(
     same_host: Leave out links to other sites.
     sitemap: Add the URLs of the site's sitemaps and llms.txt.
     search: List only the links that match these words, the best first.
-    url, settings, headers: As for `fetch`.
+    url, settings, render, headers: As for `fetch`.
     """
-    call = partial(Client.map, limit=limit, same_host=same_host, sitemap=sitemap, headers=headers)
-    return _with_client(settings, lambda client: call(client, url, search=search))
+    return _wait_for(Client.map, locals())
 
 
 def find(
@@ -113,6 +126,8 @@ def find(
     max: int = DEFAULT_CHARS,
     limit: int = DEFAULT_PAGES,
     timeout: float | None = None,
+    fresh: bool = False,
+    render: Render | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Answer:
     """Ask a site or a folder a question, and get the best passages with their sources.
@@ -122,10 +137,10 @@ def find(
     max: The most characters of the answer's Markdown.
     limit: The most pages of a site to search.
     timeout: The most seconds to read for. The default is 30 for a site, and none for a folder.
-    settings, headers: As for `fetch`.
+    fresh: Download again the pages that an earlier question read.
+    settings, render, headers: As for `fetch`.
     """
-    call = partial(Client.find, max=max, limit=limit, timeout=timeout, headers=headers)
-    return _with_client(settings, lambda client: call(client, source, question))
+    return _wait_for(Client.find, locals())
 
 
 @lists_options(without=("cursor",))
@@ -156,21 +171,9 @@ def crawl(
     all_editions: Also read other versions and languages than those of `url`.
     url, settings, headers: As for `fetch`.
     """
-    client = Client(settings)
-    site = client.crawl(
-        url,
-        limit=limit,
-        depth=depth,
-        include_paths=include_paths,
-        exclude_paths=exclude_paths,
-        same_host=same_host,
-        sitemap=sitemap,
-        delay=delay,
-        all_editions=all_editions,
-        headers=headers,
-        **options,
-    )
-    return Crawl(site._crawler, client.aclose)
+    Options.checked(**options)  # editors find the options by this call
+    arguments, client = _without(locals(), "settings"), Client(settings)
+    return Crawl(client.crawl(**arguments)._crawler, client.aclose)
 
 
 @lists_options(without=("cursor",))
@@ -202,21 +205,7 @@ def search(
     settings: As for `fetch`.
     """
     Options.checked(**options)  # editors find the options by this call
-    return _with_client(
-        settings,
-        lambda client: client.search(
-            query,
-            news=news,
-            country=country,
-            lang=lang,
-            when=when,
-            limit=limit,
-            fetch=fetch,
-            include_domains=include_domains,
-            exclude_domains=exclude_domains,
-            **options,
-        ),
-    )
+    return _wait_for(Client.search, locals())
 
 
 @lists_options(
@@ -257,30 +246,12 @@ def mirror(
     url, settings, headers: As for `fetch`.
     """
     Options.checked(**options)
-    arguments = {
-        "url": url,
-        "save_as": save_as,
-        "chunk_size": chunk_size,
-        "local_links": local_links,
-        "limit": limit,
-        "depth": depth,
-        "same_host": same_host,
-        "sitemap": sitemap,
-        "include_paths": include_paths,
-        "exclude_paths": exclude_paths,
-        "delay": delay,
-        "all_editions": all_editions,
-    }
+    arguments = _without(locals(), "folder", "settings", "refresh", "trust_site", "headers")
     given = {name: value for name, value in arguments.items() if value is not None} | options
-    run = Mirror(
-        Path(folder), given, private_headers(headers, ""), lambda _: settings or Settings()
-    )
-    [report] = [
-        event
-        for event in iterate(run.run(refresh=refresh, trusts=trust_site))
-        if isinstance(event, Report)
-    ]
-    return report
+    private = private_headers(headers, "")
+    run = Mirror(Path(folder), given, private, lambda _: settings or Settings())
+    [report] = deque(iterate(run.run(refresh=refresh, trusts=trust_site)), maxlen=1)
+    return cast(Report, report)
 
 
 def undo(folder: AnyPath, *, redo: bool = False) -> Report:

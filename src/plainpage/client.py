@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from plainpage.engine.core import Engine
-from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
+from plainpage.engine.crawl.crawler import Crawl
+from plainpage.engine.crawl.mapping import MAX_LINKS, Links, map_plan
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT, crawl_plan
-from plainpage.engine.crawl.results import Crawl, Links
 from plainpage.engine.cursor_store import CursorMemory
 from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Answer, Ask, folder_named
 from plainpage.engine.search.query import Found, Hit, make_query
 from plainpage.model.errors import Code, Error
-from plainpage.model.headers import private_headers
-from plainpage.model.options import OptionArguments, Options, invalid, lists_options
-from plainpage.model.request import Request
+from plainpage.model.options import OptionArguments, Options, Render, invalid, lists_options
+from plainpage.model.request import Request, private_headers
 from plainpage.model.settings import Settings
 from plainpage.page import Page
 
@@ -61,9 +61,7 @@ class Client:
 
         `headers`, such as a cookie, go to the URL's origin and to no other.
         """
-        page = (await self._open_engine().fetch(_request(url, headers, **options))).page
-        assert page  # a conversion in this process keeps it
-        return page
+        return await self._open_engine().page(_request(url, headers, **options))
 
     @lists_options(without=("cursor",))
     async def extract(
@@ -92,12 +90,12 @@ class Client:
         same_host: bool = True,
         sitemap: bool = False,
         search: str | None = None,
+        render: Render | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Links:
         """The links of a page, and with `sitemap` those of the site's sitemaps."""
         plan = map_plan(limit, same_host, sitemap, search)
-        page, site = await self._open_engine().map(_request(url, headers), plan)
-        return Links(site.links, [*page.warnings, *site.warnings], site.truncated)
+        return await self._open_engine().map(_request(url, headers, render=render), plan)
 
     @lists_options(without=("cursor",))
     def crawl(
@@ -129,6 +127,8 @@ class Client:
         max: int = DEFAULT_CHARS,
         limit: int = DEFAULT_PAGES,
         timeout: float | None = None,
+        fresh: bool = False,
+        render: Render | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Answer:
         """Ask a site or a folder a question. The arguments are those of `plainpage.find`."""
@@ -136,8 +136,10 @@ class Client:
         if folder := folder_named(source):
             from plainpage.engine.folder.searching import find_in_folder
 
-            return await find_in_folder(folder, ask, self._open_engine().settings)
-        return await self._open_engine().find(_request(str(source), headers), ask)
+            settings = self._open_engine().settings
+            return await find_in_folder(folder, ask, settings, may_use_thread=True)
+        site = replace(_request(str(source), headers, render=render), max_age=0 if fresh else None)
+        return await self._open_engine().find(site, ask)
 
     @lists_options(without=("cursor",))
     async def search(

@@ -7,8 +7,7 @@ from typing import IO, Unpack
 
 from plainpage.engine.conversion import page_of, read_file
 from plainpage.formats.file import File
-from plainpage.model.errors import Code, Error
-from plainpage.model.limits import DEFAULT_MAX_BYTES
+from plainpage.model.errors import DEFAULT_MAX_BYTES, Code, Error
 from plainpage.model.options import NEED_A_URL, OptionArguments, Options, lists_options
 from plainpage.model.request import Request
 from plainpage.page import Page

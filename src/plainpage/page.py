@@ -18,9 +18,9 @@ from plainpage.model.document import (
     Quote,
     metadata_of,
 )
+from plainpage.model.errors import PartNotice, codes_of
 from plainpage.model.lazy import lazy
 from plainpage.model.options import DEFAULT_MAX, Format, Options, one_of
-from plainpage.model.warnings import PartNotice, codes_of
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import Parts, excerpt
 
@@ -42,8 +42,7 @@ class Page(Metadata):
 
     @classmethod
     def _of(cls, document: Document) -> Self:
-        metadata = {item.name: getattr(document, item.name) for item in fields(Metadata)}
-        return cls(**metadata, _document=document)
+        return cls(**metadata_of(document, with_length=False), _document=document)
 
     @property
     def markdown(self) -> str:
@@ -96,7 +95,7 @@ class Page(Metadata):
         return self._document.items
 
     def rows(self, kind: DataKind) -> list[dict[str, Any]]:
-        """The tables, product, posts or items as one dictionary a row, each with its `source`."""
+        """The tables, product, posts or items as a dictionary a row. A price is a `Decimal`."""
         from plainpage.model.rows import rows_of
 
         return list(rows_of(self._document, one_of("kind", kind, DATA_KINDS)))
@@ -134,7 +133,7 @@ class Page(Metadata):
         cursor: str | None = None,
         format: Format = "markdown",
     ) -> Self:
-        """Pick another part of the document, with no new download or conversion.
+        """Pick another part by `focus`, `section`, `outline`, `max` or `cursor`, with no download.
 
         It asks the whole document, even if this page is only a part. With no arguments you get all
         of it.
@@ -165,7 +164,7 @@ class Page(Metadata):
         return Parts(self._document.parent or self._document)
 
     def chunks(self, size: int = CHUNK_SIZE, length: Callable[[str], int] = len) -> list[Chunk]:
-        """All the content, along its sections, in parts whose `length` is at most `size`."""
+        """All the content, along its sections, in parts whose `length(text)` is at most `size`."""
         from plainpage.reading.chunks import chunks_of
 
         chunks = chunks_of(self._document, size, length)
@@ -198,7 +197,7 @@ class Page(Metadata):
         return Finder(replace(self._document, warnings=self.warnings))
 
     def to_dict(self) -> dict[str, Any]:
-        """Every public field but the screenshot, as values that JSON can hold."""
+        """The metadata, the three formats, `jsonld`, `links` and `omitted`, as plain JSON."""
         content = {name: getattr(self, name) for name in ("markdown", "text", "html", "jsonld")}
         links = [{"url": link.url, "text": link.text} for link in self.links]
         omitted = [asdict(part) for part in self.omitted]

@@ -69,8 +69,8 @@ def test_a_killed_browser_is_a_free_error_and_comes_back_unasked(origin, renderi
         old[part].kill()
         with fails("SERVICE_UNAVAILABLE"):
             await rendering
-        assert "browser failed" in fetcher.browser_problem
-        await until(lambda: fetcher.browser_problem is None and all(map(is_gone, old.values())))
+        assert "browser failed" in fetcher.browser.problem
+        await until(lambda: fetcher.browser.problem is None and all(map(is_gone, old.values())))
         if part == "driver":  # and while it is idle
             machinery()[part].kill()
         assert PROSE in await render(fetcher, app(origin))
@@ -102,7 +102,7 @@ def test_a_cancelled_page_is_closed_and_a_crashed_one_is_its_own_fault(origin, r
         held = Held(origin)
         task = await held.start(fetcher)
         main = machinery()["Chromium"]
-        chromium = fetcher._browser._keeper._process.chromium
+        chromium = fetcher.browser._process.chromium
         task.cancel()
         await until(lambda: task.cancelled() and not chromium.contexts)
         task = await held.start(fetcher)
@@ -111,7 +111,7 @@ def test_a_cancelled_page_is_closed_and_a_crashed_one_is_its_own_fault(origin, r
                 process.kill()
         with fails("UPSTREAM_ERROR", "crashed"):
             await task
-        assert fetcher.browser_problem is None and main.is_running()
+        assert fetcher.browser.problem is None and main.is_running()
 
     with_fetcher(work, **rendering, render_pages=1, render_timeout=600)
 
@@ -124,6 +124,16 @@ def test_closing_while_the_browser_starts_leaves_nothing(origin, rendering):
         with fails("SERVICE_UNAVAILABLE", "closed"):
             await task
         await until(lambda: not browsers())
+
+    with_fetcher(work, **rendering)
+
+
+def test_a_page_whose_browser_is_stopped_is_not_blamed(origin, rendering):
+    async def work(fetcher):
+        task = await Held(origin).start(fetcher)
+        await fetcher.close()
+        with fails("SERVICE_UNAVAILABLE"):
+            await task
 
     with_fetcher(work, **rendering)
 
@@ -145,10 +155,10 @@ def test_playwrights_own_chromium_is_found_once_it_is_there(
     async def work(fetcher):
         async with async_playwright() as playwright:
             path = Path(playwright.chromium.executable_path)
-        assert fetcher.browser_problem is None
-        await until(lambda: "not found" in (fetcher.browser_problem or ""))
+        assert fetcher.browser.problem is None
+        await until(lambda: "not found" in (fetcher.browser.problem or ""))
         install(path)
-        await until(lambda: fetcher.browser_problem is None)
+        await until(lambda: fetcher.browser.problem is None)
         assert PROSE in await render(fetcher, app(origin))
 
     with_fetcher(work, **rendering)

@@ -11,7 +11,7 @@ import trustme
 import plainpage
 from plainpage import Settings, fetch
 from plainpage.web.browser import process
-from plainpage.web.connector import tls_context
+from plainpage.web.dialler import tls_context
 from tests.browser.browsing import app, browsers, machinery, shell
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, Origin, article
@@ -112,41 +112,25 @@ def test_failures_in_the_browser_are_those_of_a_plain_fetch(origin, forbidden, r
         (origin.add("/spin", shell("for (;;);")), "UPSTREAM_ERROR", "Timed out"),
     ]
 
+    async def check(client, url, code, said):
+        with fails(code, said):
+            await client.fetch(url, render="always")
+
     async def run():
         async with plainpage.Client(Settings(**rendering, **limits)) as client:
-            for url, code, said in failures:
-                with fails(code, said):
-                    await client.fetch(url, render="always")
+            # The others are read while the one that spins runs out of time.
+            spinning = asyncio.create_task(check(client, *failures.pop()))
+            for failure in failures:
+                await check(client, *failure)
             script = f"root.textContent = {json.dumps(PROSE * 2)}"
             odd = origin.add("/odd", shell(script), content_type="Text/HTML")  # in any letter case
             assert PROSE in (await client.fetch(odd, render="always")).text
             file = origin.add("/file", "a,b", content_type="text/csv")
             assert (await client.fetch(file, render="always")).text == "a\tb"
+            await spinning
 
     asyncio.run(run())
     assert forbidden.connections == 0
-
-
-def test_the_service_renders_caches_and_uses_the_browser_as_its_last_route(origin, rendering):
-    gated = (
-        article(body="<p id=gate>Please wait</p>")
-        + f"<script>gate.textContent = {json.dumps(PROSE * 2)}</script>"
-    )
-    with Server(**rendering) as server:
-        account, url = server.account(None), app(origin)
-        assert PROSE in account.fetch(url).json()["content"]
-        assert (
-            account.fetch(url, format="text").json()["cached"] and origin.paths.count("/data") == 1
-        )
-        assert (
-            PROSE
-            in account.get(
-                f"/md/{origin.add('/', gated)}", headers={"X-Block-Patterns": "please wait"}
-            ).text
-        )
-        family = server.family()
-        server.process.kill()
-    wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
 
 
 def test_a_missing_browser_says_how_to_install_it(origin):
@@ -189,7 +173,7 @@ def test_the_command_line_waits_without_a_setting(origin, chromium):
     assert "| Dover | 6.1 |" in shown.stdout and shown.stderr == ""
 
 
-def test_a_render_is_cached_only_whole_and_only_for_its_own_wait(origin, rendering):
+def test_the_service_renders_caches_only_what_is_whole_and_leaves_no_browser(origin, rendering):
     with Server(**rendering, render_max_wait=2, render_pages=8) as server:
         account = server.account(None)
 
@@ -224,5 +208,20 @@ def test_a_render_is_cached_only_whole_and_only_for_its_own_wait(origin, renderi
             selected = account.fetch(late(origin, 0, "Loading...", "/selected"), select="#tides")
             assert "Dover" in selected.json()["content"]
 
+        def is_rendered_once():
+            assert PROSE in account.fetch(url := app(origin)).json()["content"]
+            assert account.fetch(url, format="text").json()["cached"]
+            assert origin.paths.count("/data") == 1
+
+        def is_the_last_route():
+            script = f"<script>gate.textContent = {json.dumps(PROSE * 2)}</script>"
+            url = origin.add("/gated", article(body="<p id=gate>Please wait</p>") + script)
+            blocking = {"X-Block-Patterns": "please wait"}
+            assert PROSE in account.get(f"/md/{url}", headers=blocking).text
+
         checks = [waits, never_matches, stays_empty, stays_a_placeholder, is_filled_in]
+        checks += [is_rendered_once, is_the_last_route]
         at_once(len(checks), lambda number: checks[number]())
+        family = server.family()
+        server.process.kill()
+    wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))

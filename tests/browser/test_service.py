@@ -20,16 +20,9 @@ from plainpage.server import screenshots
 from plainpage.server.store import keys
 from plainpage.server.store.cache import Cache
 from tests.browser.browsing import PASSWORD, page, routed_app
-from tests.origin import Origin
 from tests.server import Server, at_once, with_store
 
 FORM = "<form method=post action=/in><input id=pw type=password name=pw></form>"
-
-
-@pytest.fixture(scope="module")
-def sites():
-    with Origin() as first, Origin() as second:
-        yield first, second
 
 
 @pytest.fixture(scope="module")
@@ -38,24 +31,24 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(sites, folder, chromium):
-    allowed = ",".join(site.authority for site in sites)
+def server(listeners, folder, chromium):
+    allowed = ",".join(site.authority for site in listeners)
     limits = {"screenshot_max_bytes": 200_000, "host_rate": 10**6}
     with Server(allow=allowed, render="auto", data_dir=folder, **limits) as running:
         yield running
 
 
 @pytest.fixture
-def origin(sites):
-    sites[0].requests.clear()
+def origin(listeners):
+    listeners[0].requests.clear()
 
     def receive(handler):
         sent = handler.rfile.read(int(handler.headers["Content-Length"]))
         handler.send("", 303, location="/welcome" if b"correct+horse" in sent else "/wrong")
 
-    sites[0].handle("/in", receive)
-    page(sites[0], "/welcome", "<p>You are signed in to the harbour's own pages.</p>")
-    return sites[0]
+    listeners[0].handle("/in", receive)
+    page(listeners[0], "/welcome", "<p>You are signed in to the harbour's own pages.</p>")
+    return listeners[0]
 
 
 def picture(url):
@@ -119,8 +112,8 @@ def test_what_a_job_types_leaves_the_store_and_reaches_no_log(server, origin, fo
     assert "horse" not in server.log
 
 
-def test_a_keys_domains_hold_for_what_a_click_leads_to(server, origin, sites, folder):
-    other = sites[1]
+def test_a_keys_domains_hold_for_what_a_click_leads_to(server, origin, listeners, folder):
+    other = listeners[1]
     creating = keys.create("narrow", 100, domains=[origin.authority])
     account = server.account(
         with_store(Settings(data_dir=folder), lambda s: s.records.run(creating))

@@ -12,39 +12,33 @@ from PIL import Image
 
 import plainpage
 from plainpage import Settings
+from plainpage.model.errors import codes_of
 from plainpage.model.options import Options
-from plainpage.model.warnings import codes_of
 from tests.browser.browsing import PASSWORD, page
 from tests.helpers import fails, run_cli
-from tests.origin import PROSE, Origin, article
+from tests.origin import PROSE, article
 
 LIMITS = {"render_max_wait": 6, "render_max_scroll": 60, "render_pages": 4, "host_rate": 10**6}
 
 
-@pytest.fixture(scope="module")
-def sites():
-    with Origin() as first, Origin() as second:
-        yield first, second
-
-
 @pytest.fixture
-def origin(sites):
-    for site in sites:
+def origin(listeners):
+    for site in listeners:
         site.replies.clear()
         site.requests.clear()
-    return sites[0]
+    return listeners[0]
 
 
 @pytest.fixture
-def other(sites):
+def other(listeners):
     """Another origin that is allowed."""
-    return sites[1]
+    return listeners[1]
 
 
 @pytest.fixture(scope="module")
-def browser(sites, chromium):
+def browser(listeners, chromium):
     """Runs a coroutine function on a client that the tests share."""
-    allowed = [site.authority for site in sites]
+    allowed = [site.authority for site in listeners]
     client = plainpage.Client(Settings(allow=allowed, render="auto", **LIMITS))
     with asyncio.Runner() as runner:
         yield lambda work: runner.run(work(client))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plainpage.engine.folder.names import possible_paths, stem_of
+from plainpage.engine.folder.contents import possible_paths, stem_of
 from tests.crawling import RECIPE, Mirror, add_pages, allowing, command
 from tests.helpers import fails
 from tests.origin import linking

@@ -8,7 +8,8 @@ from email.utils import formatdate, parsedate_to_datetime
 import pytest
 
 import plainpage
-from plainpage.engine.folder.judging import Failure, Read, Redirect, judge
+from plainpage.engine.folder.folder import Entry
+from plainpage.engine.folder.judging import Answers, Failure, Redirect, Verdicts
 from tests.crawling import Mirror, command
 from tests.folders.sites import EDITS, LANGUAGES, OUTAGES, Prose, html
 from tests.helpers import fails
@@ -210,31 +211,41 @@ def test_pages_that_differ_only_in_an_image_or_a_link_are_both_kept(origin, tmp_
     assert list(mirror.files()) == ["a.md", "b.md", "c.md", "index.md"]
 
 
+def saying(text):
+    return Entry(data="a hash", edition=text, digest=text)
+
+
+def text_of(entry):
+    return entry.edition
+
+
 @pytest.mark.parametrize(("failing", "is_outage"), [(0, False), (6, True)])
 def test_many_404s_amid_other_failures_are_an_outage(failing, is_outage):
-    answers = {f"http://a.test/{n}": Read(str(n)) for n in range(20)}
+    answers = Answers({f"http://a.test/{n}": saying(str(n)) for n in range(20)})
     answers |= {f"http://a.test/{n}": Failure("Why", n < 5) for n in range(5 + failing)}
-    assert judge(answers, answers, str, str).is_outage == is_outage
+    assert Verdicts(answers, answers, answers.get, text_of).is_outage == is_outage
 
 
 def test_only_a_404_or_a_move_removes_a_file():
     rng = random.Random(0)
     texts = {f"http://a.test/{n}": " ".join(rng.choices(PROSE.split(), k=50)) for n in "abcdefgh"}
     *files, one, other = texts
+    old = {url: saying(text) for url, text in texts.items()}
     for _ in range(300):
-        kinds = [
-            lambda: Read("", is_changed=True),
-            lambda: Redirect(rng.choice([one, other]), rng.random() < 0.5),
-            lambda: Failure("Why", rng.random() < 0.5),
-        ]
-        answers = {url: rng.choice(kinds)() for url in files if rng.random() < 0.8}
         new = {url: rng.choice(["", "Sorry", *texts.values()]) for url in texts}
-        verdicts = judge(files, answers | {one: Read(""), other: Read("")}, texts.get, new.get)
+        kinds = [
+            saying,
+            lambda _: Redirect(rng.choice([one, other]), rng.random() < 0.5),
+            lambda _: Failure("Why", rng.random() < 0.5),
+        ]
+        answers = Answers({url: rng.choice(kinds)(new[url]) for url in files if rng.random() < 0.8})
+        answers |= {url: saying(new[url]) for url in (one, other)}
+        verdicts = Verdicts(files, answers, old.get, text_of)
         assert not verdicts.removed & verdicts.held.keys()
         for url in set(files) - verdicts.held.keys():
             answer = answers[url]
             if url not in verdicts.removed:
-                assert isinstance(answer, Read) and len(new[url]) > 10
+                assert isinstance(answer, Entry) and len(new[url]) > 10
             elif isinstance(answer, Redirect):
                 assert answer.is_permanent or new[answer.to] == texts[url]
             else:

@@ -1,5 +1,6 @@
 """Refreshing a folder: what changes, what never does, and what is reported."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from email.utils import formatdate
 import pytest
 
 from plainpage.engine import core
+from plainpage.engine.folder.folder import Folder
 from plainpage.model import request
 from tests.crawling import Mirror, allowing, command
 from tests.helpers import fails
@@ -284,3 +286,37 @@ def test_a_rendered_page_is_rendered_again(origin, tmp_path, chromium):
 def test_flags_that_need_another(origin, flag, missing):
     with fails("INVALID_PARAM", missing):
         command(origin, "crawl", origin.url, flag)
+
+
+@pytest.mark.parametrize("fields", [8, 12])
+def test_a_folder_with_the_trails_of_an_earlier_release(origin, tmp_path, fields):
+    mirror = Mirror(origin, tmp_path)
+    mirror.page("/")
+    mirror.page("/a")
+    origin.add("/llms.txt", "- [A](/a): The first page", content_type="text/plain")
+    mirror.crawl("--sitemap")
+    with Folder.open(tmp_path) as folder:
+        for url, reply in folder.records.items("reply"):
+            trail = [*json.loads(folder.records.load(reply["trail"]))[:9], None, None, []]
+            kept = folder.records.keep(json.dumps(trail[:fields]).encode())
+            folder.records.set("reply", url, reply | {"trail": kept})
+    assert mirror.refresh() == {} and mirror.report["unchanged"] == 2
+
+
+def test_a_page_of_one_line_of_json_is_judged_by_its_words(origin, tmp_path):
+    mirror = Mirror(origin, tmp_path)
+    mirror.page("/", "/tides.md")
+    origin.add("/tides.md", json.dumps({"tides": PROSE}), content_type="text/markdown")
+    mirror.crawl()
+    origin.add("/tides.md", '{"error": "down"}', content_type="text/markdown")
+    assert mirror.refresh() == {"kept": "tides.md"}
+
+
+def test_a_page_that_is_gone_is_asked_for_twice_and_fails_once(origin, tmp_path):
+    mirror = Mirror(origin, tmp_path)
+    mirror.page("/", "/a")
+    mirror.page("/a")
+    mirror.crawl()
+    origin.add("/a", status=404)
+    assert mirror.refresh() == {"removed": "a.md"}
+    assert origin.paths.count("/a") == 2 and mirror.last.stderr.count("failed:") == 1

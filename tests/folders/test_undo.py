@@ -176,7 +176,7 @@ def test_a_kill_at_any_write_loses_nothing(site, tmp_path, is_undo):
         said.write_text("")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(
-                "plainpage.cli.progress.emit_json", lambda r: said.write_text(json.dumps(r))
+                "plainpage.cli.output.emit_json", lambda r, _: said.write_text(json.dumps(r))
             )
             if not is_killed(at, run):
                 break

@@ -188,13 +188,15 @@ def ppt_shape(text, corners=()):
     return record(0xF004, record(0xF00F, *corners), record(0xF00D, text))
 
 
-def ppt(*slides, notes=b"", link="", token=0xE391C05F, fonts=(), background=b"", more=b""):
+def ppt(
+    *slides, notes=b"", link="", token=0xE391C05F, fonts=(), background=b"", more=b"", master=b""
+):
     """Each slide is its texts in the outline, and its shapes. The notes are the last slide's."""
 
     def drawing(shapes):
         return record(0x040C, record(0xF002, record(0xF003, shapes), background))
 
-    count = len(slides)
+    count, about = len(slides), record(0x03EF, 0, 0, 0, 9, 0, 0)
     listed = [record(0x03F3, 3 + at, 0, 0, 256 + at) + text for at, (text, _) in enumerate(slides)]
     target = record(0x0FBA, link.encode("utf-16-le"), instance=1)
     names = [record(0x0FB7, name.encode("utf-16-le").ljust(68, b"\0")) for name in fonts]
@@ -204,10 +206,12 @@ def ppt(*slides, notes=b"", link="", token=0xE391C05F, fonts=(), background=b"",
             record(0x0409, record(0x0FD7, record(0x0FD3, 7), target)),
             record(0x03F2, record(0x07D5, *names)),
             record(0x0FF0, *listed),
+            record(0x0FF0, record(0x03F3, 3 + count, 0, 0, 9), instance=1),
             record(0x0FF0, record(0x03F3, 2, 0, 0, 0), instance=2),
         ),
         record(0x03F0, record(0x03F1, 255 + count), drawing(notes)),
-        *(record(0x03EE, drawing(shapes), more) for _, shapes in slides),
+        *(record(0x03EE, about, drawing(shapes), more) for _, shapes in slides),
+        record(0x03F8, master),
     ]
     places = [sum(map(len, objects[:at])) for at in range(len(objects))]
     stream = b"".join(objects)

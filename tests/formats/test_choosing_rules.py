@@ -4,6 +4,7 @@ The network is replaced by one that reads its answer from the text: it doubts a 
 is torn over one with a "~", and is sure of the rest.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -154,6 +155,12 @@ CASES = [
         ("Yes.",),
         ("Print", "No."),
     ),
+    Case(
+        "drop_field_labels",
+        between("<form><p>£4</p><label>Quantity <input value=1></label></form>"),
+        ("£4",),
+        ("Quantity",),
+    ),
     Case("drop_teasers", NEWS + between(TEASER), ("one", "two"), (STORY,)),
     Case(
         "drop_further_stories",
@@ -267,6 +274,29 @@ def test_a_rule_is_needed_and_enough(case, monkeypatch):
     assert case.faults()
 
 
+@pytest.mark.parametrize(
+    ("html", "kind"),
+    [
+        ("<form><p><label>Capital of Peru <input></label></p></form>", "article"),
+        ("<ol><li><label for=a>the dog</label><input id=a></ol>", "article"),
+        ("<div><label>Adult £12 <input type=number></label></div>", "other"),
+        ("<table><tr><td><label>Quantity <input></label><td>£3<tr><td>A<td>£4</table>", "other"),
+        ("<form><label>Quantity <input></label></form>", "manual"),
+        ("<div><label>Quantity</label></div><div>12</div>", "other"),
+    ],
+    ids=["a quiz", "an exercise", "an order", "a cell", "an example", "no field"],
+)
+def test_a_label_that_is_content_stays(html, kind):
+    label = re.search("<label.*?>(.+?) ?<", html)[1]
+    assert label in chosen(between(html), kind)
+
+
+def test_a_post_of_last_week_keeps_its_date():
+    posts = "".join(map(dated_post, ("ann", "bo", "cy"), (ONE, TWO, THREE), (1, 2, 3)))
+    html = TOP + re.sub(r"\d May 2024,", "last Monday at", posts)
+    assert chosen(html, "thread").count("last Monday") == 3
+
+
 def test_every_rule_has_a_case():
     assert {rule.__name__ for rule in choose.RULES} == {case.rule for case in CASES}
 
@@ -299,6 +329,19 @@ def test_a_page_that_is_judged_by_a_sample_keeps_its_roles():
 def test_sections_under_h1s_are_no_further_stories():
     sections = f"<section><h1>Tides</h1>{ONE}{TWO}</section><section><h1>Winds</h1>{THREE}{FOUR}"
     assert "Part four" in chosen(f"<title>Tides</title>{MENU}{sections}")
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "<label>Size: large</label><select><option>small</select>",
+        "<label><input type=radio>Size</label>",
+        "<div><label>Size</label></div><div>large</div>",
+        "<label>Size <input readonly value=large></label>",
+    ],
+)
+def test_a_label_stays_if_it_has_a_value_or_is_one(field):
+    assert "Size" in chosen(between(f"<form>{field}</form>"))
 
 
 def test_repeated_facts_stay():

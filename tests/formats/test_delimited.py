@@ -7,7 +7,7 @@ import random
 import pytest
 
 from plainpage import convert
-from plainpage.formats.delimited import records
+from plainpage.formats import delimited as records
 from tests.helpers import rendered
 
 ROWS = [["name", "price"], ["Café", "1,50"], ["Tea", "007"]]

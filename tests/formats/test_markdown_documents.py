@@ -5,7 +5,7 @@ import random
 import pytest
 
 from plainpage import convert
-from plainpage.formats.markdown import reader
+from plainpage.formats import markdown as reader
 from plainpage.reading.cursors import freeze, thaw
 
 URL = "https://a.test/docs/"

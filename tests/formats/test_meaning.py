@@ -6,7 +6,7 @@ import pytest
 from turbohtml import parse
 
 import plainpage
-from plainpage.formats.html.normalise.assemble import encode_queries
+from plainpage.formats.html.parsed import encode_queries
 from tests.helpers import markdown, rendered
 from tests.origin import PROSE
 
@@ -122,6 +122,26 @@ ICON_CELLS = [
     ("<svg class='octicon octicon-check-circle-fill'></svg>", "✓"),
     ("<iconify-icon icon='mdi:close'></iconify-icon>", "✗"),
 ]
+BOX_CELLS = [
+    ("<input type=checkbox checked>", "[x]"),
+    ("<input type=CHECKBOX name=sso>", "[ ]"),
+    ("<input type=radio name=r checked>", "(x)"),
+    ("<input type=radio name=r><input type=radio name=r checked>", "( ) (x)"),
+    ("<label><input type=checkbox class=sr-only><span class=checkmark></span></label>", "[ ]"),
+    ("<input type=checkbox id=c checked hidden><label for=c></label>", "[x]"),
+    ("<input type=checkbox checked><span class=sr-only>Has SSO</span>", "[x]"),
+    ("<input type=hidden value=0><input type=checkbox checked>", "[x]"),
+    (
+        "<button role=switch aria-checked=true></button><input type=checkbox aria-hidden=true>",
+        "[x]",
+    ),
+    ("<span role=radio aria-checked=false></span>", "( )"),
+    ("<input type=checkbox checked hidden>", ""),
+    ("<div hidden><input type=checkbox checked></div>", ""),
+    ("<input type=checkbox checked style='visibility: hidden'>", ""),
+    ("<i class='fa fa-check' style='visibility: hidden'></i>", ""),
+    ("<input type=checkbox> Compare", "Compare"),
+]
 MERGED = [
     (
         "<table><tr><th>f<th>Free<th>Pro<th>Team<tr><td>SSO<td>No<td colspan=2>Yes<tr>"
@@ -202,6 +222,10 @@ CODE = [
     ("<ul><li><code>f(a,\n b)</code></ul>", "- `f(a, b)`"),
 ]
 NOTES = [
+    (
+        "<p>a<a class=footnote title='It is so here'><i class=material-icons>info</i>1</a>",
+        "a[^1]\n\n[^1]: It is so here",
+    ),
     ("<p>a<span class=footnote><span class=sr-only>Footnote</span>◊</span>", "a◊"),
     (
         "<p>Rain<span class=footnote>It was <i>measured</i> daily.</span> fell.",
@@ -373,6 +397,17 @@ DRAWN = [
         "<p>10<span class=sup>3</span> H<span class=subscript>2</span>O",
         "10<sup>3</sup> H<sub>2</sub>O",
     ),
+    ("<p>a<span style=display:block>b</span><span class=d-block>c</span>", "a b c"),
+    ("<p style=white-space:pre-wrap>a\nb", "a  \nb"),
+    ("<style>.k{height:1px;overflow:hidden;border:none}</style><p>a<p class=k>b", "a"),
+    ("<p style='background-clip:text;shape-outside:inset(50%)'>a", "a"),
+    ("<p>a <x-y><input type=checkbox disabled checked>b</x-y> c", "a [x] b c"),
+    ("<p>a <x-y><math><mi>x</mi></math></x-y> c", "a $x$ c"),
+    (
+        "<div role=tablist><a role=tab>A</a><a role=tab>B</a></div>"
+        "<div role=tabpanel hidden> </div><div role=tabpanel>b</div>",
+        "**A**\n\n**B**\n\nb",
+    ),
     ("<p>Tea <span class=sub>new</span>", "Tea new"),
     ("<p>5 <span style='font-family:Symbol'><font face=Symbol>m</font></span>g", "5 μg"),
     ("<p><font face=Wingdings>ü</font> <font face=Symbol>as typed</font>", "✓ as typed"),
@@ -397,9 +432,26 @@ def test_fragment(html, expected):
     assert markdown(html) == expected
 
 
-@pytest.mark.parametrize(("html", "expected"), ICON_CELLS, ids=short)
-def test_an_icon_in_a_cell(html, expected):
+@pytest.mark.parametrize(("html", "expected"), ICON_CELLS + BOX_CELLS, ids=short)
+def test_an_icon_or_a_checkbox_in_a_cell(html, expected):
     assert markdown(f"<table><tr><th>a<th>b<tr><td>x<td>{html}").endswith(f"| x | {expected} |")
+
+
+def test_a_cell_that_is_itself_a_checkbox_keeps_its_column():
+    html = "<table><tr><th>a<th>b<tr><td aria-checked=true><td>2"
+    assert markdown(html).endswith("| [x] | 2 |")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<table><tr><td><input type=checkbox checked><td><p>Remember me</table>",
+        "<form><table><tr><th>Wash<th>Dry<tr><td>Hot<td><input type=checkbox></table></form>",
+    ],
+    ids=["a layout table", "an empty form"],
+)
+def test_a_checkbox_that_is_only_a_control_leaves_nothing(html):
+    assert "[" not in markdown(html)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from plainpage import convert
-from plainpage.formats.html.metadata.election import shipped_weights
 from plainpage.formats.html.scan import scan_page
+from plainpage.formats.html.titles import shipped_weights
 from plainpage.model.options import Options
 from tests.helpers import fails
 from tests.origin import PROSE, article
@@ -179,3 +179,11 @@ def test_a_query_is_written_in_the_page_s_encoding():
     html = '<meta charset=windows-1251><p><a href="/s?q=я">a</a>'.encode("cp1251")
     page = convert(html, "https://example.com/")
     assert "?q=%FF" in page.markdown and page.links[0].url.endswith("?q=%FF")
+
+
+def test_a_heading_that_ends_in_a_link_is_the_headline():
+    html = (
+        "<title>Kettle - Wiki</title><header><h1>Wiki</h1></header>"
+        f"<h2>Kettle <a href=/talk>(2 comments)</a></h2><p>{PROSE}</p>"
+    )
+    assert [run.tag for run in scan_page(html, None, Options()).headline] == ["h2"]

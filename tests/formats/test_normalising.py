@@ -127,6 +127,18 @@ LISTS = [
     (word("2.1", "a"), "- 2.1 a"),
     ("<p style='mso-list:l0 level1'><span style='mso-list:Ignore'>§</span>a", "- a"),
     ("<p class=MsoListParagraph>1.&nbsp;&nbsp; a<p class=MsoListParagraph>b", "1. a\n\nb"),
+    ("<p class=MsoListParagraph><![if !supportLists]>2. <![endif]>a", "2. a"),
+    ("<p class=MsoListParagraph>€&nbsp;100", "€ 100"),
+    ("<p style='mso-list:l0 level1'>−&nbsp;5 °C", "- − 5 °C"),
+    ("<ul><li data-checked=True><button>Drag</button>a", "- [x] a"),
+    (
+        "<ul><li data-task-state=later>a<li aria-checked=mixed>b<li class=checkbox-off>c",
+        "- a\n- b\n- c",
+    ),
+    ("<ul><li><input type=checkbox checked><math><mi>x</mi></math> a", "- [x] $x$ a"),
+    ("<ul><li><input type=checkbox><pre>ls</pre>", "- [ ]\n\n  ```\n  ls\n  ```"),
+    ("<pre><pre><li data-checked=true>a", "```\na\n```"),
+    ("<ul class=blockList><li><p>a<h3>b</h3><p>c", "a\n\n### b\n\nc"),
 ]
 CLOUDFLARE = "/cdn-cgi/l/email-protection"
 EMAILS = [
@@ -145,6 +157,12 @@ EQUATIONS = [
     (f"<table><tr><th>a<th>b<tr><td>(2)<td>{Y}", "| a | b |\n| --- | --- |\n| (2) | $=y$ |"),
 ]
 CODE = [
+    ("<div><pre>6*7</pre><div class=copy><p>42", "```\n6*7\n```\n\n42"),
+    (
+        "<div class=syntaxhighlighter><table><tr><td class=gutter>1<td class=code>"
+        "<div class=container><div class=line>a<img src=/smile.png></div>",
+        "```\na\n```",
+    ),
     ("<pre><code>a</code><code><br></code><code>&nbsp;b</code></pre>", "```\na\n\n b\n```"),
     ("<pre><code class=k>def</code><code class=n> f</code></pre>", "```\ndef f\n```"),
     (
@@ -367,6 +385,20 @@ def test_a_hidden_page_is_read_though_a_sentence_stands_outside_it():
 def test_the_words_of_a_link_are_no_markup():
     html = "<p><a href=/a><noscript><img src=/i></noscript>Tides <b>{today}</b></a>"
     assert plainpage.convert(html, "https://example.com/").links[0].text == "Tides {today}"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p><sup><a href=#n>*</a></sup><dl><dt id=n>" + "*" * 200_000 + "a<dd>",
+        "<table><tr>" + "<td>" * 40_000 + "<tr><td>1 2<td>" + "<pre>a</pre>" * 4000 + "<tr><td>",
+        "<div role=table>" * 400 + "<div role=row></div>" * 20_000,
+    ],
+    ids=["a note's term", "listings in one table", "tables in tables"],
+)
+def test_no_part_is_read_again_for_each_of_many_others(html):
+    """Each would take minutes if it were."""
+    assert "Tides" in markdown(f"{html}Tides")
 
 
 def test_a_million_list_items_are_refused_before_they_are_parsed():

@@ -144,6 +144,10 @@ def test_no_price_that_may_be_wrong(html):
         "<p class=price>Free delivery over £3.00</p>",
         "<p class=price>£3.00/month</p>",
         "<p class=price>4 payments of £3.00</p>",
+        "<p class=price>2 for £3.00</p>",
+        "<p class=price>Buy any 3 for £3.00</p>",
+        "<p class=price>2/£3.00</p>",
+        "<p class=price>£3.00 for 2</p>",
         "<p class=price>£0.00</p>",
         "<p class=price><a href=/rye>Rye £3.00</a></p>",
         "<div class=related><p class=price>£3.00</p></div>",
@@ -154,6 +158,13 @@ def test_the_shown_price_is_the_product_s_own(other):
     assert found(page(PRODUCT, other)) == ("", [])
     own = "<p class=price>£2.35</p>"
     assert found(page(PRODUCT, own + other)) == ("Price: £2.35", ["£2.35"])
+
+
+@pytest.mark.parametrize(
+    "line", ["£6 or 2 for £10", "£6 (2 for £10)", "Pack of 2 for £6", "1 for £6", "Size 12 for £6"]
+)
+def test_the_price_of_several_is_not_the_price_of_one(line):
+    assert convert(page(PRODUCT, f"<p class=price>{line}</p>")).product.price == 6
 
 
 def test_the_basket_s_total_is_no_price():

@@ -11,6 +11,7 @@ import xlwt
 import plainpage
 from plainpage.formats.office.compound import Compound, write_compound
 from tests.formats.documents import (
+    ODF_NAMESPACES,
     changed,
     doc,
     docx,
@@ -247,6 +248,21 @@ def test_white_text_on_a_coloured_page(key, kept):
     assert read(odf("text", f"<text:p>a {odf_span('x', 'w')}</text:p>", styles))[0] == kept
 
 
+@pytest.mark.parametrize(("fill", "kept"), [("none", "a"), ("solid", "a x"), ("gradient", "a x")])
+def test_white_text_in_a_filled_paragraph(fill, kept):
+    styles = odf_style("w", 'style:color="#ffffff"')
+    styles += odf_style("p", f'draw:fill="{fill}" draw:fill-color="#000080"')
+    body = f'<text:p text:style-name="p">a {odf_span("x", "w")}</text:p>'
+    assert read(odf("text", body, styles))[0] == kept
+
+
+def test_outlined_text_on_white_shading():
+    styles = odf_style("w", 'style:color="#ffffff" style:background-color="#ffffff"')
+    styles += odf_style("p", 'style:text-outline="true"')
+    body = f'<text:p text:style-name="p">a {odf_span("x", "w")}</text:p>'
+    assert read(odf("text", body, styles)) == ("a x", [])
+
+
 @pytest.mark.parametrize(("switch", "first"), [("<w:titlePg/>", "Letter\n\n"), ("", "")])
 def test_running_headers_are_given_once(switch, first):
     uses = (
@@ -451,8 +467,14 @@ def white(more="", fill=""):
     return box("x", 0, 50).replace("<a:t>", f"<a:rPr>{fill}{more}</a:rPr><a:t>")
 
 
-def slide_on(shapes, master="", background="", light="FFFFFF"):
-    scheme = f'<a:clrScheme><a:lt1><a:srgbClr val="{light}"/></a:lt1></a:clrScheme>'
+THEMED_GROUND = '<p:bg><p:bgRef idx="1001"><a:schemeClr val="bg1"/></p:bgRef></p:bg>'
+OWN_COLOUR = '<a:solidFill><a:schemeClr val="phClr"/></a:solidFill>'
+
+
+def slide_on(shapes, master="", background=THEMED_GROUND, light="FFFFFF", ground=OWN_COLOUR):
+    scheme = f'<a:clrScheme><a:lt1><a:srgbClr val="{light}"/></a:lt1>'
+    scheme += '<a:dk1><a:srgbClr val="000000"/></a:dk1></a:clrScheme>'
+    scheme += f"<a:fmtScheme><a:bgFillStyleLst>{ground}</a:bgFillStyleLst></a:fmtScheme>"
     tree = f'<p:cSld>{background}<p:spTree>{master}</p:spTree></p:cSld><p:clrMap bg1="lt1"/>'
     data = pptx(box("a", 0, 0) + shapes)
     for name, xml in {
@@ -615,6 +637,7 @@ def test_only_its_own_ground_shows_white_text_in_rtf(ground, seen):
         ("", solid("000080"), "ax"),
         ("<a:tableStyleId>{5C22544A}</a:tableStyleId>", "", "ax"),
         ("<a:tableStyleId>{5C22544A}</a:tableStyleId>", solid("FFFFFF"), "a"),
+        ("<a:tableStyleId>{5C22544A}</a:tableStyleId>", "<a:noFill/>", "ax"),
     ],
 )
 def test_white_text_in_a_table_of_a_slide(style, fill, seen):
@@ -660,3 +683,217 @@ def test_numbered_lists_pictures_comments_and_footers_in_ppt():
     assert read(ppt((b"", shapes), more=said))[0].endswith(
         "4. a\n5. b\n\n![A buoy]()\n\n[^1]\n\nSecret\n\n[^1]: Comment: Is it?"
     )
+
+
+def levels(fill, level=1):
+    return f"<a:lvl{level}pPr><a:defRPr>{fill}</a:defRPr></a:lvl{level}pPr>"
+
+
+def placeholder(text="", styles="", fill="", style=""):
+    about = f'<p:nvPr><p:ph idx="1"/></p:nvPr></p:nvSpPr>{style}'
+    listed = f"<p:txBody><a:lstStyle>{styles}</a:lstStyle>"
+    return (
+        painted(box(text, 0, 50), fill).replace("</p:nvSpPr>", about).replace("<p:txBody>", listed)
+    )
+
+
+def inheriting(shapes, layout="", master="", body="", **slide):
+    styles = f"<p:txStyles><p:bodyStyle>{body}</p:bodyStyle></p:txStyles><p:clrMap ".encode()
+    data = changed(
+        slide_on(shapes, master, **slide), "ppt/l.xml", lambda _: part("p:sldLayout", layout)
+    )
+    return changed(data, "ppt/m.xml", lambda xml: xml.replace(b"<p:clrMap ", styles))
+
+
+PALE, DARK, HEIR = levels(solid("FFFFFF")), levels(solid("000000")), placeholder("x")
+THEMED = '<p:style><a:fontRef idx="minor"><a:schemeClr val="lt1"/></a:fontRef></p:style>'
+
+
+@pytest.mark.parametrize(
+    ("data", "seen"),
+    [
+        (inheriting(placeholder("x", PALE)), "a"),
+        (inheriting(placeholder("x", style=THEMED)), "a"),
+        (inheriting(HEIR, layout=placeholder(styles=PALE)), "a"),
+        (inheriting(HEIR, master=placeholder(styles=PALE)), "a"),
+        (inheriting(HEIR, body=PALE), "a"),
+        (inheriting(HEIR, body=DARK, light="000000"), "a"),
+        (inheriting(HEIR, body=PALE, light="000000"), "ax"),
+        (inheriting(HEIR, light="000000"), "ax"),
+        (inheriting(HEIR, body=PALE, layout=placeholder(styles=DARK)), "ax"),
+        (inheriting(HEIR, body=PALE, layout=placeholder(fill=solid("000080"))), "ax"),
+        (inheriting(HEIR, body=PALE, master=BAR), "ax"),
+        (inheriting(HEIR, body=levels(solid("FFFFFF"), 2)), "ax"),
+        (inheriting(HEIR, body=levels(f"<a:ln>{solid('000000')}</a:ln>{solid('FFFFFF')}")), "ax"),
+        (
+            inheriting(HEIR.replace("<a:t>", f"<a:rPr>{solid('000000')}</a:rPr><a:t>"), body=PALE),
+            "ax",
+        ),
+    ],
+    ids=range(14),
+)
+def test_text_that_inherits_the_colour_of_its_slide(data, seen):
+    assert (words(data), read(data)[1]) == (seen, [] if "x" in seen else ["HIDDEN_TEXT"])
+
+
+@pytest.mark.parametrize(
+    ("page", "own", "seen"),
+    [("dark", "", "b"), ("", "", "xb"), ("dark", "lit", "xb"), ("dark", "filled", "xb")],
+)
+def test_inherited_colours_in_odp(page, own, seen):
+    styles = odf_style("dark", 'draw:fill="solid" draw:fill-color="#000080"')
+    styles += odf_style("m-outline1", 'style:color="#000080"')
+    styles += odf_style("m-outline2", 'style:color="#ff0000"')
+    styles += odf_style("lit", 'style:background-color="#ffffff"')
+    styles += odf_style("filled", 'draw:fill="gradient"')
+    listed = "<text:list><text:list-item>%s</text:list-item></text:list>"
+    text = listed % f"<text:p>{odf_span('x', own)}</text:p>" + listed % (
+        listed % "<text:p>b</text:p>"
+    )
+    frame = (
+        f'<draw:frame presentation:style-name="m-outline1"><draw:text-box>{text}</draw:text-box>'
+    )
+    slide = f'<draw:page draw:style-name="{page}">{frame}</draw:frame></draw:page>'
+    assert "".join(filter(str.isalpha, words(odf("presentation", slide, styles)))) == seen
+
+
+@pytest.mark.parametrize(
+    ("page", "kind", "seen"),
+    [(0xFFFFFF, 1, ""), (0xFFFFFF, 5, ""), (0xFFFFFF, 4, "x"), (0x80, 1, "x")],
+)
+def test_inherited_colours_in_ppt(page, kind, seen):
+    white_body = record(0x0FA3, struct.pack("<HIII", 1, 0, 0x40000, 0xFEFFFFFF), instance=1)
+    shapes = ppt_box(0, ppt_options((0x1BF, 0x100000)), record(0xF00D, ppt_text("x", kind)))
+    background = record(0xF004, ppt_options((0x181, page)))
+    data = ppt((ppt_text("a"), shapes), background=background, master=white_body)
+    assert (words(data).replace("-", ""), read(data)[1]) == (
+        f"{seen}a",
+        [] if seen else ["HIDDEN_TEXT"],
+    )
+
+
+def ending(data, name, more):
+    """With `more` as the last child of a part's root."""
+    added = more.encode() + b"</"
+    return changed(data, f"ppt/{name}.xml", lambda xml: added.join(xml.rsplit(b"</", 1)))
+
+
+BLACK = solid("000000")
+DARK_MAP = '<p:clrMapOvr><a:overrideClrMapping bg1="dk1"/></p:clrMapOvr>'
+WIDE_LINE = painted(box("", 0, 80), '<a:ln w="762000"/>')
+SHADOWED = '</p:spPr><p:style><a:effectRef idx="2"/></p:style>'
+CELL = "<a:tc><a:txBody><a:p><a:r><a:t>x</a:t></a:r></a:p></a:txBody></a:tc>"
+SEEN_ON_SLIDES = {
+    "colour of the paragraph": inheriting(
+        HEIR.replace("<a:p>", f"<a:p><a:pPr><a:defRPr>{BLACK}</a:defRPr></a:pPr>"), body=PALE
+    ),
+    "colour of all levels": inheriting(
+        placeholder("x", DARK.replace("lvl1pPr", "defPPr")), body=PALE
+    ),
+    "placeholder that the layout lacks": inheriting(
+        HEIR.replace('idx="1"', 'idx="7"'), layout=placeholder(styles=DARK), body=PALE
+    ),
+    "cell": ending(
+        slide_on(f"<p:graphicFrame><a:tbl><a:tr>{CELL}</a:tr></a:tbl></p:graphicFrame>"),
+        "presentation",
+        f"<p:defaultTextStyle>{PALE}</p:defaultTextStyle>",
+    ),
+    "other aliases": ending(slide_on(white(fill=BLACK)), "s0", DARK_MAP),
+    "other theme": changed(
+        slide_on(white()),
+        "ppt/_rels/s0.xml.rels",
+        lambda _: relations(a=("slideLayout", "l.xml"), b=("themeOverride", "o.xml")),
+    ),
+    "ground of the theme": slide_on(white(), ground=solid("000080")),
+    "no ground": slide_on(white(fill=BLACK), background="", light="000000"),
+    "overflow": slide_on(BAR.replace('y="45"', 'y="90"') + white().replace("<a:p>", "<a:p/><a:p>")),
+    "wide outline": slide_on(WIDE_LINE + white()),
+    "wide line": slide_on(WIDE_LINE.replace("p:sp>", "p:cxnSp>") + white()),
+    "shadow": slide_on(painted(white(), "<a:effectLst><a:outerShdw/></a:effectLst>")),
+    "shadow of the theme": slide_on(white().replace("</p:spPr>", SHADOWED)),
+    "changing colour": ending(slide_on(white()), "s0", "<p:attrName>style.color</p:attrName>"),
+    "motion": ending(slide_on(white()), "s0", "<p:animMotion/>"),
+}
+
+
+@pytest.mark.parametrize("case", SEEN_ON_SLIDES)
+def test_text_that_only_seems_to_have_the_colour_of_its_slide(case):
+    assert (words(SEEN_ON_SLIDES[case]), read(SEEN_ON_SLIDES[case])[1]) == ("ax", [])
+
+
+WHITE_PAGE, UNFILLED = record(0xF004, ppt_options((0x181, 0xFFFFFF))), (0x1BF, 0x100000)
+WHITE_X = record(0xF00D, ppt_styled("x", 0x40000, 0xFFFF, 0xFEFF))
+FILLED_BODY = ppt_box(50, ppt_options((0x181, 0x80)), record(0xF011, record(0x0BC3, 0, 2)))
+
+
+@pytest.mark.parametrize(
+    ("shapes", "more"),
+    [
+        (ppt_box(0, ppt_options(UNFILLED, (0x23F, 0x20002)), WHITE_X), {}),
+        (ppt_box(50, ppt_options(UNFILLED, (0x1CB, 762_000))) + ppt_box(0, WHITE_X), {}),
+        (
+            ppt_box(0, WHITE_X),
+            {"master": record(0x040C, record(0xF002, record(0xF003, FILLED_BODY)))},
+        ),
+        (b"", {"notes": ppt_box(0, WHITE_X)}),
+    ],
+    ids=["shadow", "wide line", "fill of the master's placeholder", "notes"],
+)
+def test_white_text_that_is_seen_in_ppt(shapes, more):
+    data = ppt((ppt_text("a"), shapes), background=WHITE_PAGE, **more)
+    assert "x" in words(data) and not read(data)[1]
+
+
+def odp_frame(style, content="<draw:text-box><text:p>x</text:p></draw:text-box>"):
+    place = 'draw:x="0cm" draw:y="0cm" draw:width="5cm" draw:height="2cm"'
+    return f'<draw:frame draw:style-name="{style}" {place}>{content}</draw:frame>'
+
+
+def odp(shapes, own="", parent="", **parts):
+    """The style "w" is white, but for its `own` properties."""
+    styles = odf_style("w", own if 'color="#' in own else f'{own} style:color="#ffffff"')
+    styles = styles.replace('"w"', f'"w" style:parent-style-name="{parent}"')
+    styles += odf_style("dp1", "") + odf_style("wide", 'draw:fill="none" draw:stroke-width="1in"')
+    slide = (
+        f'<draw:page draw:master-page-name="m">{odp_frame("", ODP_TEXT % "a")}{shapes}</draw:page>'
+    )
+    data = odf("presentation", slide, styles)
+    for name, xml in parts.items():
+        whole = f"<office:document {ODF_NAMESPACES}>{xml}</office:document>"
+        data = changed(data, f"{name}.xml", lambda _, whole=whole: whole)
+    return data
+
+
+ODP_TEXT = "<draw:text-box><text:p>%s</text:p></draw:text-box>"
+SUBLIST = (
+    "<text:list><text:list-item>" * 2 + "<text:p>x</text:p>" + "</text:list-item></text:list>" * 2
+)
+WHITE_LEVELS = "".join(odf_style(f"m-outline{at}", 'style:color="#ffffff"') for at in (1, 2))
+NAVY_PAGE = odf_style("dp1", 'draw:fill="solid" draw:fill-color="#000080"')
+MASTER = '<style:master-page style:name="m" draw:style-name="dp1"/>'
+CHART = "<table:table-cell><text:p>x</text:p></table:table-cell>"
+CHART = f"<table:table><table:table-row>{CHART}</table:table-row></table:table>"
+SEEN_IN_ODP = {
+    "automatic colour": odp(odp_frame("w"), 'style:use-window-font-color="true"'),
+    "shadow": odp(odp_frame("w"), 'draw:shadow="visible"'),
+    "relief": odp(odp_frame("w"), 'style:font-relief="embossed"'),
+    "wide line": odp(odp_frame("wide", ODP_TEXT % "").replace('y="0', 'y="3') + odp_frame("w")),
+    "animation": odp(odp_frame("w") + "<presentation:animateColor/>"),
+    "colour of the frame": odp(
+        odp_frame("w", f"<draw:text-box>{SUBLIST}</draw:text-box>"),
+        'style:color="#000000"',
+        "m-outline1",
+        styles=f"<office:styles>{WHITE_LEVELS}</office:styles>",
+    ),
+    "two styles of one name": odp(
+        odp_frame("w"),
+        styles=f"<office:automatic-styles>{NAVY_PAGE}</office:automatic-styles>{MASTER}",
+    ),
+    "chart": odp(odp_frame("w", '<draw:object xlink:href="c"/>'), **{"c/content": CHART}),
+}
+
+
+@pytest.mark.parametrize("case", SEEN_IN_ODP)
+def test_white_text_that_is_seen_in_odp(case):
+    assert "x" not in words(odp(odp_frame("w")))
+    assert "x" in words(SEEN_IN_ODP[case]) and not read(SEEN_IN_ODP[case])[1]

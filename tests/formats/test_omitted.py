@@ -13,7 +13,7 @@ import turbohtml
 import plainpage
 from plainpage import convert
 from plainpage.formats.html.choose import Choice
-from plainpage.formats.html.omitted import divide, find_doubtful
+from plainpage.formats.html.content import divide, find_doubtful
 from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from plainpage.reading.cursors import freeze, thaw

@@ -65,6 +65,15 @@ def test_columns_that_are_drawn_backwards():
     assert blocks(draw) == ["# Tides", " ".join(LEFT * 5), " ".join(RIGHT * 5)]
 
 
+def test_a_column_that_is_drawn_late_is_read_to_its_end():
+    def draw(canvas):
+        write(canvas, RIGHT, x=330, y=693)
+        write(canvas, LEFT * 3)
+        write(canvas, LEFT * 2, y=550)
+
+    assert blocks(draw) == [" ".join(LEFT * 3), " ".join(LEFT * 2), " ".join(RIGHT)]
+
+
 def test_columns_that_are_drawn_line_by_line():
     def draw(canvas):
         for index, (left, right) in enumerate(zip(LEFT * 5, RIGHT * 5, strict=True)):
@@ -81,6 +90,33 @@ def test_a_bold_line_of_ordinary_size_is_a_heading_but_a_caption_is_not():
             write(canvas, LEFT, y=y - 24)
 
     assert blocks(draw)[::2] == ["# Spring tides", "**Figure 2: The bar**", "## 2.1 Neaps"]
+
+
+def test_a_date_that_begins_a_line_of_a_bold_paragraph_is_no_heading():
+    notice = [
+        "The harbour stays shut to all boats, whatever their size,",
+        "and the office stays shut as well, as it did last year,",
+        "until the works are over and the gates are back, on",
+        "12 March at noon.",
+    ]
+
+    def draw(canvas):
+        write(canvas, LEFT * 3)
+        write(canvas, notice, y=540, font="Helvetica-Bold")
+        write(canvas, RIGHT * 3, y=450)
+
+    assert blocks(draw)[1] == f"**{' '.join(notice)}**"
+
+
+def test_a_bookmarked_heading_does_not_take_the_line_above_it():
+    def draw(canvas):
+        write(canvas, ["if (tide) {", "  sail();", "}"], font="Courier")
+        write(canvas, ["Neaps"], y=630, size=16)
+        write(canvas, LEFT, y=600)
+        canvas.bookmarkPage("neaps")
+        canvas.addOutlineEntry("Neaps", "neaps")
+
+    assert blocks(draw, title="Tides")[1:3] == ["```\nif (tide) {\n  sail();\n}\n```", "## Neaps"]
 
 
 def test_letter_spaced_code_gains_no_spaces():

@@ -8,7 +8,7 @@ import pytest
 
 from plainpage import convert, formats
 from plainpage.formats.file import File
-from plainpage.formats.pdf.reader import MAX_PAGES_BY_DEADLINE
+from plainpage.formats.pdf import MAX_PAGES_BY_DEADLINE
 from plainpage.model.options import Options
 from plainpage.model.page_ranges import pick_pages
 from tests.formats.test_pdf_layout import LEFT, RIGHT, drawn, write
@@ -108,6 +108,17 @@ def test_numbers_that_are_only_printed(form):
     markdown = convert(footed(form)).markdown
     assert "<!-- page 2 (printed 132) -->" in markdown and markdown.count("132") == 1
     assert headings(footed(form), "printed 132-133") == ["Buoys", "Charts"]
+
+
+def test_looking_for_printed_numbers_takes_nothing_from_the_pages():
+    def margin(canvas, number):
+        write(canvas, [str(number + 130)], 280, 40)
+        canvas.linkURL(f"https://a.test/{number}", (70, 725, 150, 745))
+        canvas.freeTextAnnotation("", "/Helv 12 Tf", (300, 300, 320, 320))  # painted, as a stamp is
+
+    data = book(margin)
+    by_label, by_place = convert(data, pages="printed 136"), convert(data, pages="6")
+    assert by_label.markdown == by_place.markdown and "a.test/6" in by_label.markdown
 
 
 def test_a_running_header_is_given_once_unless_it_names_the_section():

@@ -24,6 +24,7 @@ TABLES = [
     f"<table>{HEAD}<tbody></tbody></table>",
     f"<table>{HEAD}<tr><td><td><tr><td><td></table>",
     f"<table>{HEAD}<tr><td colspan=2>Ielādē…</table>",
+    f"<table><tfoot><tr><td><td></tfoot>{HEAD}</table>",
     "<table id=out></table>",
 ]
 HINTS = [
@@ -69,6 +70,12 @@ def test_a_placeholder_counts_only_in_the_main_content_of_a_page_with_scripts(si
         "<p>Downloading is free...</p>",
         f"<table>{HEAD}<tr><td>Dover<td>6.1</table>",
         f"<table>{HEAD}<tr><td colspan=2>No tides today.</table>",
+        # Grids, as Tabulator and DataTables draw them.
+        "<div id=out role=grid><div role=rowgroup><div role=rowgroup><div role=row>"
+        "<div role=columnheader>Port</div><div role=columnheader>Height</div></div></div></div>"
+        "<div><div role=rowgroup><div role=row>"
+        "<div role=gridcell>Dover</div><div role=gridcell>6.1</div></div></div></div></div>",
+        f"<div><table>{HEAD}</table></div><div><table><tr><td>Dover<td>6.1</table></div>",
         "<p class=is-loading>£24.50</p>",
         "<img class=loading src=a.png>",
         "<div role=progressbar aria-valuenow=40></div>",

@@ -32,6 +32,7 @@ def test_header_rows_merge_into_full_names(rows, names):
 
 
 SHAPES = [
+    ("<tr><th>a<tr><td><h3>b</h3><tr><td>c", "**a**\n\n- ### b\n- c"),
     # A title above the header, and rows that only look like more header.
     (
         "<tr><td colspan=2>Tides<tr><th>a<th>b<tr><td>1<td>2",

@@ -11,11 +11,9 @@ import pytest
 import trustme
 
 from plainpage import Settings
-from plainpage.model.headers import private_headers
-from plainpage.model.request import Request
-from plainpage.web.connector import tls_context
+from plainpage.model.request import Request, private_headers
+from plainpage.web.dialler import Network, tls_context
 from plainpage.web.fetcher import Fetcher
-from plainpage.web.network import Network
 from tests.helpers import fails
 from tests.origin import Origin
 
@@ -189,7 +187,7 @@ def test_a_handshake_that_refuses_http_1_says_so(origin):
 
 LOOK_UP = """
 import asyncio, contextlib, os, socket, threading
-from plainpage.web.network import Network
+from plainpage.web.dialler import Network
 
 def look_up(seconds):
     return asyncio.run(asyncio.wait_for(Network().resolve("localhost"), seconds))
@@ -249,7 +247,7 @@ def test_a_missing_intermediate_certificate_is_named():
 
 def test_the_system_store_of_other_platforms_checks_the_name_too(monkeypatch):
     pytest.importorskip("truststore")
-    monkeypatch.setattr("plainpage.web.connector.sys", type("sys", (), {"platform": "darwin"}))
+    monkeypatch.setattr("plainpage.web.dialler.sys", type("sys", (), {"platform": "darwin"}))
     with secure_origin() as origin:
         origin.add("/")
         assert type(tls_context()).__module__.startswith("truststore")

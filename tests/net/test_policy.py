@@ -8,8 +8,7 @@ import pytest
 
 from plainpage import Settings
 from plainpage.model.urls import absolute, parse_target
-from plainpage.web.addresses import refusal
-from plainpage.web.guard import Guard
+from plainpage.web.guard import Guard, refusal
 from tests.helpers import fails
 
 REFUSED = [

@@ -3,7 +3,7 @@
 import pytest
 
 from plainpage import Settings
-from plainpage.model.headers import private_headers
+from plainpage.model.request import private_headers
 from tests.helpers import fails
 from tests.net.downloading import download
 from tests.origin import PROSE, Origin, Request, article

@@ -1,5 +1,6 @@
 """If Chromium shows the whole page, so do we. A page that is cut short is an error."""
 
+import asyncio
 import gzip
 import random
 import zlib
@@ -8,6 +9,7 @@ import brotli
 import pytest
 
 from plainpage.model.zstandard import zstd
+from plainpage.web.browser.process import FLAGS
 from plainpage.web.compression import decompress
 from tests.helpers import fails
 from tests.net.downloading import download
@@ -60,7 +62,7 @@ BROKEN = {
     "cut brotli": (packed(b"br", brotli.compress(PAGE)[:-30]), "cut short"),
     "zstd and a comment": (packed(b"zstd", zstd.compress(PAGE) + b"<!-- cached -->"), "damaged"),
     "cut chunks": (reply(LENGTH, CHUNKED, body=CHUNKS[:-70]), "before the page"),
-    "a bad chunk": (reply(CHUNKED, body=b"3\r\n<p>\r\nzz\r\n" + PAGE), "127.0.0.1"),
+    "a bad chunk": (reply(CHUNKED, body=b"3\r\n<p>\r\nzz\r\n" + PAGE), "malformed chunk"),
     "a cut body": (reply(LENGTH, LENGTH, body=PAGE[:-70]), "before the page"),
     "two lengths": (reply(LENGTH, b"Content-Length: 5"), "no valid HTTP"),
     "too small a length": (reply(b"Content-Length: %d" % (len(PAGE) - 70)), "cuts its page short"),
@@ -88,27 +90,30 @@ def test_a_broken_page_is_an_error(origin, settings, name):
 
 
 def test_chromium_draws_the_same_line(origin, chromium):
-    from playwright.sync_api import Error, sync_playwright
+    from playwright.async_api import Error, async_playwright
 
-    def is_shown(sent):
-        page = browser.new_page()
+    async def is_shown(page, sent, seconds):
         try:
-            page.goto(origin.handle("/", raw(sent)), wait_until="commit")
-            page.wait_for_function("document.readyState != 'loading'", timeout=2000)
-            return "The end." in page.content()
+            await page.goto(origin.handle(f"/{id(sent)}", raw(sent)), wait_until="commit")
+            await page.wait_for_function("document.readyState != 'loading'", timeout=seconds * 1000)
+            return "The end." in await page.content()
         except Error:
             return False
-        finally:
-            page.close()
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium,
-            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-        )
-        refused = [name for name, sent in WHOLE.items() if not is_shown(sent)]
-        shown = [name for name, (sent, _) in BROKEN.items() if is_shown(sent)]
-    assert (refused, shown) == ([], [])
+    async def run():
+        async with async_playwright() as playwright:
+            browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+            context = await browser.new_context()
+            page = await context.new_page()
+            assert [
+                name for name, sent in WHOLE.items() if not await is_shown(page, sent, 20)
+            ] == []
+            # Some of these never finish loading, so they are all waited for at once.
+            tabs = [(await context.new_page(), sent) for sent, _ in BROKEN.values()]
+            shown = await asyncio.gather(*(is_shown(tab, sent, 3) for tab, sent in tabs))
+            assert dict(zip(BROKEN, shown, strict=True)) == dict.fromkeys(BROKEN, False)
+
+    asyncio.run(run())
 
 
 def test_stray_bytes_do_not_reach_the_next_reply(origin, settings):

@@ -32,7 +32,8 @@ def keyed(origin, tmp_path_factory):
 def browser(chromium):
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        # Painting straight in software is quicker than by way of an emulated GPU.
+        yield playwright.chromium.launch(executable_path=chromium, args=[*FLAGS, "--disable-gpu"])
 
 
 @pytest.fixture

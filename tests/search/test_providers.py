@@ -10,8 +10,8 @@ from ddgs.engines.duckduckgo import Duckduckgo
 from ddgs.engines.duckduckgo_news import DuckduckgoNews
 from ddgs.results import TextResult
 
-from plainpage.engine.search.searxng import without_commands
-from plainpage.web import addresses
+from plainpage.engine.search.api import without_commands
+from plainpage.web import guard
 from tests.helpers import fails, run_cli
 from tests.origin import long_article
 from tests.proxy import Proxy
@@ -274,7 +274,7 @@ def test_providers_are_reached_over_the_routes(origin, forbidden, searxng, brave
             search(brave | {"routes": [refusing]})
         assert origin.authority not in caught.value.message and len(origin.paths) == 1
         assert search(searxng | {"routes": [proxy.url]}, limit=1) and len(proxy.paths) == 1
-        monkeypatch.setattr(addresses, "refusal", lambda address: None)  # as if it were public
+        monkeypatch.setattr(guard, "refusal", lambda address: None)  # as if it were public
         assert search(searxng | {"routes": [proxy.url]}, limit=1) and len(proxy.paths) == 2
 
 

@@ -2,9 +2,13 @@
 
 import uuid
 
+import pytest
+
 from tests.server import Account
 
 TOKEN = "the-operators-own-long-token"
+# For a slow test of something that the store has no part in.
+ON_ONE_STORE = pytest.mark.parametrize("new_store", ["sqlite"], indirect=True)
 
 
 class Operator(Account):

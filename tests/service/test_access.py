@@ -1,13 +1,14 @@
 """Who may call a server, and the `keys` commands."""
 
 import json
+import socket
 
 import pytest
 
 from plainpage import Settings
 from plainpage.server.http.app import create_app
 from tests.helpers import run_cli
-from tests.server import Server
+from tests.server import Server, wait_for
 
 FOREIGN = [
     {"Host": "rebound.example"},
@@ -82,6 +83,18 @@ def test_an_unexpected_failure_is_free_and_says_nothing_of_itself(public_app, mo
     assert (response.status_code, response.json()["code"]) == (500, "INTERNAL_ERROR")
     assert "inner" not in response.text and response.headers["X-Credits-Remaining"] == "2"
     assert public_app.get("/usage", headers=headers).json()["credits_remaining"] == 2
+
+
+def test_a_body_that_breaks_off_or_stalls_is_logged_as_that(tmp_path):
+    head = "POST /v2/scrape HTTP/1.1\r\nHost: localhost\r\nContent-Length: 90\r\n\r\n"
+    with Server(data_dir=tmp_path, upload_timeout=1) as server:
+        with socket.create_connection(("127.0.0.1", server.port)) as client:
+            client.sendall(head.encode())
+            assert client.recv(1000).startswith(b"HTTP/1.1 408")
+        with socket.create_connection(("127.0.0.1", server.port)) as client:
+            client.sendall(head.encode() + b'{"url": ')
+        wait_for(lambda: server.log.count("route=/v2/scrape") == 2)
+    assert "status=408 code=REQUEST_TIMEOUT" in server.log and "status=499" in server.log
 
 
 def test_a_port_in_use_is_a_clear_error(origin):

@@ -16,9 +16,8 @@ from plainpage.model.errors import Code, Error
 from plainpage.model.request import Request
 from plainpage.server.billing import Billing
 from plainpage.server.core import Service
-from plainpage.server.store import Store, credits, keys, reservations
-from plainpage.server.store.credits import Line
-from plainpage.server.store.reservations import Reservation
+from plainpage.server.store import Store, credits, keys
+from plainpage.server.store.credits import Line, Reservation
 from tests.helpers import fails
 from tests.origin import linking
 from tests.server import Server, at_once, wait_for, with_store
@@ -77,7 +76,7 @@ def test_a_request_may_be_cancelled_at_any_step(stored, has_left):
 
         async def request():
             nonlocal has_begun
-            async with billing.paid(caller, may_be_cached=True):
+            async with caller.bill.paid(may_be_cached=True):
                 await step()
                 if not is_hit:
                     await caller.bill.end_deferral()
@@ -89,10 +88,10 @@ def test_a_request_may_be_cancelled_at_any_step(stored, has_left):
         caller = await new_caller(records, f"{is_hit}{last_step}", billing=billing)
         task = asyncio.create_task(request())
         await asyncio.wait([task])
-        await billing.ledger.close()
+        await billing.close()
         is_owed = not task.cancelled() or (has_begun and has_left)
         assert await used(records, caller) == is_owed, (is_hit, last_step)
-        assert await reservations.lapsed(records, time.time() + 100) == []
+        assert await credits.lapsed(records, time.time() + 100) == []
         return task.cancelled()
 
     async def work(store):
@@ -105,7 +104,7 @@ def test_a_request_may_be_cancelled_at_any_step(stored, has_left):
 
 @pytest.mark.parametrize("failing_step", [2, 3], ids=["commit lost", "answer lost"])
 def test_the_store_fails_as_a_request_settles(stored, failing_step, monkeypatch):
-    monkeypatch.setattr("plainpage.server.bill._RETRY_SECONDS", 0)
+    monkeypatch.setattr("plainpage.server.billing._RETRY_SECONDS", 0)
 
     async def work(store):
         for name, failure in (("paid", None), ("free", Error(Code.CAPACITY_EXCEEDED, ""))):
@@ -117,12 +116,12 @@ def test_the_store_fails_as_a_request_settles(stored, failing_step, monkeypatch)
             billing = Billing(stored, Watched(store.records, step), may_be_keyless=False)
             caller = await new_caller(store.records, name, billing=billing)
             with fails("CAPACITY_EXCEEDED") if failure else contextlib.nullcontext():
-                async with billing.paid(caller):
+                async with caller.bill.paid():
                     if failure:
                         raise failure
-            await billing.ledger.close()
+            await billing.close()
             assert await used(store.records, caller) == (failure is None)
-            assert await reservations.lapsed(store.records, time.time() + 100) == []
+            assert await credits.lapsed(store.records, time.time() + 100) == []
 
     with_store(stored, work)
 
@@ -137,18 +136,18 @@ def test_reservations_in_any_order_of_events(stored):
         for number in range(40):
             hold, taken = Reservation(str(number), line), chance.randint(1, 3)
             for _ in range(taken):
-                await run(reservations.take(hold, credits.charge(line, 0), 10))
-                await run(reservations.give_back(hold, chance.choice([5, 15])))
+                await run(hold.take(line.charge(0), 10))
+                await run(hold.give_back(chance.choice([5, 15])))
             owed = chance.randint(0, taken)
             is_reversed = chance.random() < 0.3
             for _ in range(chance.randint(not is_reversed, 2)):
-                await run(reservations.settle(hold, owed))
+                await run(hold.settle(owed))
             for _ in range(2 * is_reversed):
-                await run(reservations.reverse(hold, owed, 20))
-            await run(reservations.give_back(hold, 30))
+                await run(hold.reverse(owed, 20))
+            await run(hold.give_back(30))
             total += 0 if is_reversed else owed
             assert await used(store.records, caller) == total
-        await run(reservations.forget_old(10**6))
+        await run(credits.forget_old(10**6))
         assert not await store.records.read("SELECT 1 FROM holds")
 
     with_store(stored, work)
@@ -159,16 +158,14 @@ def test_a_refund_goes_back_to_the_month_that_was_charged(stored):
         caller, run = await new_caller(store.records, monthly_credits=2), store.records.run
         midnight = calendar.timegm((2031, 1, 1, 0, 0, 0))
         old, new = (Line(caller.key.id, credits.day_of(midnight + s), "/r") for s in (-1, 0))
-        assert await run(credits.charge(old._replace(day="2030-12-01"), 0)) == 1
-        assert (
-            await run(reservations.take(Reservation("late", old), credits.charge(old, 0), 0)) == 0
-        )
+        assert await run(old._replace(day="2030-12-01").charge(0)) == 1
+        assert await run(Reservation("late", old).take(old.charge(0), 0)) == 0
         with fails("INSUFFICIENT_CREDITS", "monthly"):
-            await run(credits.charge(old, 0))
-        assert [await run(credits.charge(new, 0)) for _ in range(2)] == [1, 0]
-        await run(reservations.settle(Reservation("late", old), 0))
+            await run(old.charge(0))
+        assert [await run(new.charge(0)) for _ in range(2)] == [1, 0]
+        await run(Reservation("late", old).settle(0))
         with fails("INSUFFICIENT_CREDITS", "monthly"):
-            await run(credits.charge(new, 0))
+            await run(new.charge(0))
         assert await used(store.records, caller) == 3
 
     with_store(stored, work)

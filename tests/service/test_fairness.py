@@ -14,6 +14,7 @@ from plainpage.server.http.calls import long_json_reply
 from tests.crawling import lets_others_run
 from tests.origin import article, linking, long_article
 from tests.server import Server, wait_for
+from tests.service.operating import ON_ONE_STORE
 
 
 @pytest.fixture(scope="module")
@@ -149,6 +150,7 @@ def test_cursor_space(greedy, account, origin):
     assert given > 5 and cursor(account, "modest")
 
 
+@ON_ONE_STORE
 def test_stalled_uploads(server, greedy, account):
     page = article(body=f"<p>Words.<!--{' ' * 200_000}-->").encode()
     stalled = [send(server, greedy, "POST /v1/convert/html", page[:1000], 10**6) for _ in range(6)]

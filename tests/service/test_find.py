@@ -14,6 +14,7 @@ from plainpage import Settings
 from plainpage.server.store import keys
 from tests.origin import Origin, article, long_article
 from tests.server import Server, with_store
+from tests.test_editions import manual, page, pages_of
 from tests.test_find import ANSWER, QUESTION, harbour, pages_asked
 
 
@@ -30,6 +31,15 @@ def test_each_download_costs_a_credit_and_no_key_has_anothers_pages(server, acco
     assert (reply["pages_downloaded"], poor.balance) == (2, 0)
     assert reply["warning_codes"] == ["SEARCH_INCOMPLETE"]
     assert ANSWER in reply["markdown"]
+
+
+def test_the_pages_that_only_tell_versions_apart_are_free(account, origin):
+    manual(origin, {"/v6": "Old", "/v8": "New"})
+    page(origin, "/docs/v8/", dict.fromkeys(sorted(pages_of("/v6") | pages_of("/v8")), "Read"))
+    asked = {"url": f"{origin.url}/docs/v8/", "q": "where is the lighthouse", "limit": 2}
+    reply = account.get("/find", params=asked).json()
+    assert pages_of("/v6") & {*origin.paths}
+    assert reply["pages_downloaded"] == account.used <= reply["pages_searched"] == 2
 
 
 def test_a_question_keeps_to_a_keys_domains(origin, usual, tmp_path):
@@ -96,7 +106,12 @@ def test_an_agent_with_a_root(origin, tmp_path):
 
             cited = re.search(r"\((file:.+)\)", await call("find", ".", question=QUESTION))[1]
             assert ANSWER in await call("fetch", cited)
-            quote = json.loads(await call("find_quote", "fees.md", text=ANSWER))
+            assert cited in await call("find", None, question=QUESTION)
+            assert 'The url "." is all' in await call("find", "root", question=QUESTION)
+            listed = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
+            assert listed["find"]["required"] == ["question"]
+            assert "This tool ignored actions" in await call("fetch", cited, actions=["wait 1"])
+            quote = json.loads(await call("find_quote", "fees.md", text=ANSWER, unknown=1))
             assert quote["match"] == "exact"
             assert quote["url"].startswith(f"{(root / 'fees.md').as_uri()}#:~:text=")
             assert "not a file that exists" in await call("fetch", "./mistyped.md")

@@ -14,7 +14,7 @@ from plainpage import Error, Settings
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.server.http.dialects.firecrawl import requests
-from plainpage.server.http.dialects.firecrawl.dates import Dates, read_tbs
+from plainpage.server.http.dialects.firecrawl.requests import Dates, read_tbs
 from plainpage.server.store import jobs
 from tests.origin import PROSE, article, linking
 from tests.server import Server, wait_for, with_store
@@ -399,3 +399,12 @@ def test_a_job_that_clicks_does_not_go_on_after_an_interruption(new_store, usual
     with Server(**settings) as server:
         job = finished(server.account(None), job_id)
     assert job["status"] == "failed" and "repeat its actions" in job["error"] and origin.paths == []
+
+
+def test_data_that_the_page_does_not_state_is_null_and_not_absent(account, origin):
+    asked = {"type": "json", "schema": {"type": "string", "x-css": ".price"}}
+    body = {"url": origin.add("/priceless"), "formats": [asked]}
+    assert account.request("POST", "/v2/scrape", json=body).json()["data"]["json"] is None
+    body["formats"] = ["images"]
+    document = account.request("POST", "/v2/scrape", json=body).json()["data"]
+    assert document.keys() == {"images", "metadata"}

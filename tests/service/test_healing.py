@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from plainpage import Settings
-from plainpage.server.store import Store, credits, disposable, keys, records
-from plainpage.server.store.cache import Cache
+from plainpage.server.store import Store, credits, database, keys
+from plainpage.server.store.cache import Cache, Entry
 from plainpage.server.store.database import Fault
 from plainpage.server.store.hosts import HostLimit
 from tests.helpers import fails, run_cli
@@ -27,15 +27,15 @@ PAGES = {f"page {n}": random.Random(n).randbytes(9000) for n in range(30)}
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch, caplog):
-    monkeypatch.setattr(disposable, "_CHECK_SECONDS", 0.02)
-    monkeypatch.setattr(records, "_TRIAL_SECONDS", 0.02)
+    monkeypatch.setattr("plainpage.server.store.cache._CHECK_SECONDS", 0.02)
+    monkeypatch.setattr(database, "_TRIAL_SECONDS", 0.02)
     caplog.set_level(logging.INFO, "plainpage")
 
 
 async def fill(store):
     cache = Cache(store.cache, 10**9)
     for name, value in PAGES.items():
-        await cache.put(name, time.time() + 100, value, {}, is_new=True, is_renewable=False)
+        await cache.put(name, Entry(value, time.time() + 100), {}, is_renewable=False)
 
 
 async def contents(store):
@@ -143,6 +143,17 @@ def test_those_who_share_a_cache_go_on_sharing_its_replacement(new_store, sql, c
     assert 1 <= recovered <= failed <= 4
 
 
+def test_a_cache_of_an_unknown_format_is_replaced(new_store):
+    async def work(store):
+        await fill(store)
+        assert await contents(store) == PAGES
+        await store.cache.run(database.in_turn(("INSERT INTO cache_version VALUES (2)",)))
+
+    settings = Settings(**new_store())
+    for _ in range(2):
+        with_store(settings, work)
+
+
 def test_another_programs_table_is_left_alone(postgres):
     async def work(store):
         assert await contents(store) == {} and store.cache.health.problem
@@ -165,9 +176,9 @@ def test_a_full_postgres_gets_the_caches_space(postgres, caplog):
         query(url, refuse)
         query(url, "CREATE TRIGGER disk BEFORE INSERT ON usage EXECUTE FUNCTION refuse()")
         with fails("SERVICE_UNAVAILABLE"):
-            await store.records.run(credits.charge(credits.Line(0, "2030-01-01", "/r"), 0))
+            await store.records.run(credits.Line(0, "2030-01-01", "/r").charge(0))
         await store.records.check()
-        await store.records.run(credits.charge(credits.Line(0, "2030-01-01", "/r"), 0))
+        await store.records.run(credits.Line(0, "2030-01-01", "/r").charge(0))
 
         async def is_back():
             return store.cache.health.problem is None
@@ -255,7 +266,7 @@ def test_asking_for_health_cannot_load_the_disk(tmp_path, monkeypatch):
         await asyncio.gather(*(store.records.check() for _ in range(500)))
         assert (tmp_path / "plainpage.db-wal").stat().st_size == size
 
-    monkeypatch.setattr(records, "_TRIAL_SECONDS", 600)
+    monkeypatch.setattr(database, "_TRIAL_SECONDS", 600)
     with_store(Settings(data_dir=tmp_path), work)
 
 

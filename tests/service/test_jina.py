@@ -9,7 +9,7 @@ import pytest
 from jina_curl import ApiError, AuthError, JinaReader, OutputFormat, ReaderOptions
 from jina_curl.config import Settings as ReaderSettings
 
-from plainpage.server.http.dialects.jina.requests import cookie_header
+from plainpage.server.http.dialects.jina import cookie_header
 from tests.origin import PROSE, article, linking, long_article
 from tests.server import wait_for
 

@@ -1,7 +1,6 @@
 """Credits, rates and capacity are exact, and survive what goes wrong."""
 
 import contextlib
-import os
 import signal
 import threading
 import time
@@ -9,10 +8,34 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from tests.origin import article, long_article
 from tests.proxy import Proxy
 from tests.server import Server, at_once, wait_for
+
+
+@pytest.fixture(scope="module")
+def proxy(shared_origin):
+    with Proxy(shared_origin) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def keyless(tmp_path_factory, usual, proxy):
+    settings = {"data_dir": tmp_path_factory.mktemp("store"), "routes": f"direct,{proxy.url}"}
+    with Server(**settings, **usual, convert_timeout=5) as running:
+        yield running
+
+
+def only_converter(server, origin):
+    """The one that will get the next page."""
+    for converter in server.family("converter")[1:]:
+        converter.kill()
+    wait_for(lambda: len(server.family("converter")) <= 1)
+    assert server.account(None).fetch(origin.add("/warm"), fresh=True).status_code == 200
+    (converter,) = server.family("converter")
+    return converter
 
 
 def within_one_minute(needed=12):
@@ -60,8 +83,8 @@ def test_the_key_and_host_limits(new_store, usual, origin):
 
 
 def test_kill_9_under_load_loses_no_credit(new_store, usual, origin):
-    url, answered = origin.add("/"), []
-    with Server("--workers", 2, **new_store(), **usual) as server:
+    url, answered, store = origin.add("/"), [], new_store()
+    with Server("--workers", 2, **store, **usual) as server:
         account = server.new_account(5000)
 
         def hammer(worker):
@@ -73,7 +96,9 @@ def test_kill_9_under_load_loses_no_credit(new_store, usual, origin):
             pool.map(hammer, range(8))
             wait_for(lambda: len(answered) > 100)
             server.kill()
-    with server:
+    restarted = Server(**store, **usual)
+    restarted.port, restarted.url = server.port, server.url
+    with restarted:
         assert account.balance + account.used == 5000
         assert answered.count(200) <= account.used <= len(answered) + 8
 
@@ -96,34 +121,30 @@ def test_capacity_is_a_quick_free_refusal_and_sigterm_finishes_requests(new_stor
     assert not any(process.is_running() for process in family)
 
 
-def test_a_converter_that_hangs_or_crashes_costs_one_error(tmp_path, usual, origin):
-    with (
-        Server(data_dir=tmp_path, **usual, convert_timeout=5) as server,
-        ThreadPoolExecutor() as pool,
-    ):
-        account = server.account(None)
-        account.fetch(origin.add("/warm"))
-        for path, said in (("/hang", "more than 5 seconds"), ("/crash", "crashed")):
-            (converter,) = server.family("converter")
-            os.kill(converter.pid, signal.SIGSTOP)
-            doomed = pool.submit(account.fetch, origin.add(path))
-            wait_for(lambda path=path: path in origin.paths)
-            time.sleep(0.5)
-            assert account.fetch(origin.add(f"{path}-neighbour")).status_code == 200
-            if path == "/crash":
-                converter.send_signal(signal.SIGSEGV)
-                converter.resume()
-            reply = doomed.result().json()
-            assert reply["code"] == "CONVERSION_FAILED" and said in reply["error"]
-
-
-def test_a_converter_that_is_killed_from_outside_costs_nothing(tmp_path, usual, origin):
-    with Server(data_dir=tmp_path, **usual) as server, ThreadPoolExecutor() as pool:
-        account = server.account(None)
-        account.fetch(origin.add("/warm"))
-        (converter,) = server.family("converter")
+@pytest.mark.parametrize(
+    ("path", "said"), [("/hang", "more than 5 seconds"), ("/crash", "crashed")]
+)
+def test_a_converter_that_hangs_or_crashes_costs_one_error(keyless, origin, path, said):
+    account, converter = keyless.account(None), only_converter(keyless, origin)
+    with ThreadPoolExecutor() as pool:
         converter.suspend()
-        waiting = pool.submit(account.fetch, origin.add("/page"))
+        doomed = pool.submit(account.fetch, origin.add(path))
+        wait_for(lambda: path in origin.paths)
+        time.sleep(0.5)
+        assert account.fetch(origin.add(f"{path}-neighbour")).status_code == 200
+        if path == "/crash":
+            converter.send_signal(signal.SIGSEGV)
+            converter.resume()
+        reply = doomed.result().json()
+    assert reply["code"] == "CONVERSION_FAILED" and said in reply["error"]
+    wait_for(lambda: converter not in keyless.family("converter"))
+
+
+def test_a_converter_that_is_killed_from_outside_costs_nothing(keyless, origin):
+    converter = only_converter(keyless, origin)
+    with ThreadPoolExecutor() as pool:
+        converter.suspend()
+        waiting = pool.submit(keyless.account(None).fetch, origin.add("/page"))
         wait_for(lambda: "/page" in origin.paths)
         time.sleep(0.3)
         converter.kill()
@@ -139,23 +160,17 @@ def test_the_cache_and_cursors_expire(new_store, usual, origin):
         assert not account.fetch(url).json()["cached"]
 
 
-def test_block_patterns_try_each_route_in_turn(tmp_path, usual, origin):
-    with (
-        Proxy(origin) as proxy,
-        Server(data_dir=tmp_path, **usual, routes=f"direct,{proxy.url}") as server,
-    ):
-        account = server.account(None)
-        url = origin.handle(
-            "/", lambda h: h.send(article("Open" if proxy.requests else "Subscribe NOW"))
-        )
-        assert "Subscribe" in account.get(f"/md/{url}").text
-        assert (
-            "Open"
-            in account.get(f"/md/{url}", headers={"X-Block-Patterns": "x1, subscribe now"}).text
-        )
-        blocked = account.get(f"/html/{url}", headers={"X-Block-Patterns": "harbour"})
-        assert blocked.json()["error"]["code"] == "UPSTREAM_BLOCKED"
-        assert len({request.headers["User-Agent"] for request in origin.requests}) == 1
+def test_block_patterns_try_each_route_in_turn(keyless, proxy, origin):
+    account = keyless.account(None)
+    url = origin.handle(
+        "/", lambda h: h.send(article("Open" if proxy.requests else "Subscribe NOW"))
+    )
+    assert "Subscribe" in account.get(f"/md/{url}").text
+    passed = account.get(f"/md/{url}", headers={"X-Block-Patterns": "x1, subscribe now"})
+    assert "Open" in passed.text
+    blocked = account.get(f"/html/{url}", headers={"X-Block-Patterns": "harbour"})
+    assert blocked.json()["error"]["code"] == "UPSTREAM_BLOCKED"
+    assert len({request.headers["User-Agent"] for request in origin.requests}) == 1
 
 
 def test_two_servers_on_one_postgres(postgres, usual, origin):

@@ -13,7 +13,7 @@ from benchmarks.servers import free_port
 from plainpage import Error, Settings
 from plainpage.server.store import credits, keys
 from plainpage.server.store import postgres as backend
-from plainpage.server.store.postgres_url import parse_url, settings_in
+from plainpage.server.store.postgres import parse_url, settings_in
 from tests.conftest import require
 from tests.helpers import fails
 from tests.origin import long_article
@@ -52,8 +52,7 @@ def test_credits_are_exact_and_transactions_keep_their_settings(postgres, bounce
     async def work(store):
         await store.records.run(keys.create("a", 60))
         charges = (
-            store.records.run(credits.charge(credits.Line(1, "2030-01-01", "/r"), 0))
-            for _ in range(80)
+            store.records.run(credits.Line(1, "2030-01-01", "/r").charge(0)) for _ in range(80)
         )
         reads = (keys.every_key(store.records) for _ in range(80))
         outcomes = await asyncio.gather(*charges, *reads, return_exceptions=True)
@@ -197,11 +196,11 @@ def test_a_statement_that_times_out_frees_its_connection_and_its_locks(url, monk
 
     async def work(store):
         with monkeypatch.context() as patch:
-            patch.setattr(backend, "TIMEOUT_SECONDS", 0.3)
+            patch.setattr("plainpage.server.store.database.TIMEOUT_SECONDS", 0.3)
             hasty = backend.Postgres(parse_url(url), durable=True)
         with fails("SERVICE_UNAVAILABLE", "in time"):
             await hasty.run(hold())
-        await store.records.run(credits.charge(credits.Line(0, "2030-01-01", "/r"), 0))
+        await store.records.run(credits.Line(0, "2030-01-01", "/r").charge(0))
         await hasty.close()
 
     with_store(Settings(database_url=url), work)

@@ -16,7 +16,7 @@ from markdown_it import MarkdownIt
 from plainpage import Settings
 from tests.origin import PROSE, Origin, article, linking, long_article
 from tests.server import Server, at_once, wait_for, with_store
-from tests.service.operating import TOKEN, Operator
+from tests.service.operating import ON_ONE_STORE, TOKEN, Operator
 
 COOKIE = {"X-Site-Cookie": "pass=opensesame"}
 JOB_BYTES = 9_000_000
@@ -109,6 +109,7 @@ def test_a_job_with_failed_pages_says_so(account, origin):
     assert "could not be read: 1" in job["warning"]
 
 
+@ON_ONE_STORE
 def test_a_page_of_a_job_waits_for_a_converter(server, account, origin):
     """The converter gets no processor for longer than any other request would wait."""
     account.fetch(origin.add("/warm"))
@@ -141,7 +142,7 @@ def test_waiting_downloads_are_bounded_in_bytes(tmp_path, usual, origin, encodin
             replies = pool.submit(at_once, 30, lambda n: account.fetch(f"{origin.url}/?{n}"))
             try:
                 wait_for(lambda: len(origin.paths) == 31)
-                wait_for(lambda: worker.cpu_percent(interval=1) < 2)
+                wait_for(lambda: worker.cpu_percent(interval=0.5) < 2)
                 grown = worker.memory_info().rss - before
             finally:
                 converter.resume()
@@ -223,6 +224,7 @@ def test_running_out_of_files_is_our_failure_and_free(server, account, origin, u
     assert account.used == 1 and account.fetch(url).json()["success"]
 
 
+@ON_ONE_STORE
 def test_serving_is_logged_only_once_it_is(settings):
     class Announced(Server):
         def _answers(self):

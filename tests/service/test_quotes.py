@@ -5,7 +5,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from plainpage.server.http.replies import QuoteReply
+from plainpage.server.http.dialects.query import QuoteReply
 from tests.origin import long_article
 
 

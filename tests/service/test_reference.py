@@ -17,9 +17,10 @@ from selectolax.lexbor import LexborHTMLParser
 
 from plainpage import Settings
 from plainpage.server.http.app import create_app
-from plainpage.server.http.dialect import Failure, router_for
+from plainpage.server.http.calls import Dialect
 from plainpage.server.http.reference.page import describe_api
 from plainpage.server.http.reference.schema import operations_of
+from plainpage.server.http.replies import Failure, flat
 from tests.origin import Origin, article
 from tests.server import Server, wait_for
 
@@ -109,11 +110,16 @@ def test_nothing_is_left_unexplained(schema):
     assert not (found := list(gaps(schema))), "\n".join(found)
 
 
+def test_no_model_is_named_after_its_module(schema):
+    """FastAPI does that to classes of the same name, and generated clients take the names over."""
+    assert [name for name in schema["components"]["schemas"] if not name.isalnum()] == []
+
+
 def test_a_bare_route_is_told_what_it_lacks():
     class Depth(BaseModel):
         metres: float
 
-    app, router = new_app(), router_for("query", Failure)
+    app, router = new_app(), Dialect("query", Failure, flat)
     router.get("/depth", response_model=Depth)(lambda place: None)
     app.include_router(router)
     assert [gap for gap in gaps(app.openapi()) if "depth" in gap.lower()] == [

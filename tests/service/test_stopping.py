@@ -109,7 +109,8 @@ def test_a_worker_is_replaced_during_an_outage_and_killed_if_it_hangs(postgres):
     with Server("--workers", 2, database_url=url, shutdown_seconds=1) as server:
         query(f"{cluster}/postgres", f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
         server.family("spawn_main")[0].kill()
-        wait_for(lambda: "A new worker is waiting" in server.log)
+        # If it died during a health check, uvicorn first waits that out.
+        wait_for(lambda: "A new worker is waiting" in server.log, 90)
         query(f"{cluster}/postgres", f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
         wait_for(lambda: "part=records status=recovered" in server.log)
         assert "part=worker status=replaced exit=-9" in server.log

@@ -6,7 +6,8 @@ import pytest
 
 from plainpage import Settings
 from plainpage.server.store import credits, hosts, jobs, keys, schema
-from plainpage.server.store.cache import Cache
+from plainpage.server.store.cache import Cache, Entry
+from plainpage.server.store.database import in_turn
 from tests.helpers import fails
 from tests.server import with_store
 
@@ -33,7 +34,7 @@ def test_a_later_migration_keeps_what_is_stored_and_older_code_refuses_it(stored
 def test_fixed_windows(stored):
     async def work(store):
         def request(now):
-            return store.records.run(credits.count_request(0, credits.Rates(2, 3), now))
+            return store.records.run(credits.Rates(2, 3).count_request(0, now))
 
         await request(60.1)
         await request(60.9)
@@ -57,13 +58,27 @@ def test_fixed_windows(stored):
     with_store(stored, work)
 
 
+def test_no_host_name_stays_in_the_tables_that_releases_have_made(stored):
+    async def work(store):
+        penalty = "INSERT INTO penalties VALUES (1, 'earlier.test', 10)"
+        assert await store.cache.run(in_turn((penalty,))) == []
+        for now in (50, 51):
+            await store.cache.run(hosts.admit(1, "a.test", 1, 60, now))
+        await store.cache.run(hosts.forget_old(180))
+        for table in schema.CACHE_TABLES:
+            assert not await store.cache.read(f"SELECT 1 FROM {table}")
+        assert store.cache.health.problem is None
+
+    with_store(stored, work)
+
+
 def test_the_cache_is_bounded_and_never_evicts_what_a_cursor_needs(stored):
     async def work(store):
         cache, later = Cache(store.cache, 20_000), time.time() + 100
         assert await cache.pin("rest", bytes(6000), later)
         assert not await cache.pin("more", bytes(6000), later)
         for n in range(30):
-            await cache.put(str(n), later + n, bytes(1000), {}, is_new=True, is_renewable=n % 2)
+            await cache.put(str(n), Entry(bytes(1000), later + n), {}, is_renewable=n % 2)
         assert [n for n in range(30) if await cache.get(str(n))] == list(range(20, 30))
         assert await cache.get("rest")
         await cache.add_variants("29", later, {"stale": b"x"})
@@ -77,17 +92,23 @@ def test_a_lost_lease_can_neither_store_nor_bill(stored):
         run = store.records.run
         await run(keys.create("a", 5))
         await run(jobs.create(1, "{}", "", 1, 100, 10**6))
-        job, lost = await run(jobs.claim(-1))
-        _, held = await run(jobs.claim(100))
+        lost = await run(jobs.claim(-1))
+        held = await run(jobs.claim(100))
         assert await run(jobs.claim(100)) is None
+        with pytest.raises(jobs.LeaseLostError):
+            await run(jobs.renew(lost, 100))
+        await run(jobs.renew(held, -1))
+        assert await jobs.any_claimable(store.records)
+        await run(jobs.renew(held, 100))
+        assert not await jobs.any_claimable(store.records)
         visit = jobs.VisitRow("u", "read", None, "{}", b"page")
         line = credits.Line(1, "2030-01-01", "/r")
         with pytest.raises(jobs.LeaseLostError):
-            await run(jobs.record(lost, visit, 0, credits.charge(line, 0), 10**6))
-        await run(jobs.record(held, visit, 0, credits.charge(line, 0), 10**6))
+            await run(jobs.record(lost, visit, 0, line.charge(0), 10**6))
+        await run(jobs.record(held, visit, 0, line.charge(0), 10**6))
         assert list(*await store.records.read("SELECT balance FROM keys WHERE id = 1")) == [4]
-        await jobs.end(store.records, *held, jobs.Status.COMPLETED, "Done.", 0)
+        await jobs.end(store.records, held.id, held.holder, jobs.Status.COMPLETED, "Done.", 0)
         await jobs.delete_expired(store.records)
-        assert [page async for page in jobs.documents(store.records, job.id, 0)] == []
+        assert [page async for page in jobs.documents(store.records, held.id, 0)] == []
 
     with_store(stored, work)

@@ -209,8 +209,8 @@ def test_the_sdk_shows_why_a_start_page_failed(sdk, origin):
             call(origin.add(f"/{status}", "", status, retry_after="600"))
 
 
-def test_a_small_balance_bounds_the_pages_that_are_passed_over(server, origin):
-    origin.fallback = lambda handler: handler.send(linking(handler.path))
+def test_a_small_balance_bounds_the_pages_that_are_passed_over(server, origin, monkeypatch):
+    monkeypatch.setattr(origin, "fallback", lambda handler: handler.send(linking(handler.path)))
     home = origin.add("/", linking("Home", *(f"/page-{n}" for n in range(200))))
     asked = {"url": home, "instructions": "zebra", "limit": 500, "max_breadth": 500}
     assert server.new_account(2).post("/crawl", json=asked).status_code == 200

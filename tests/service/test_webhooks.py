@@ -6,6 +6,7 @@ import hmac
 import json
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from firecrawl import AsyncFirecrawl, Firecrawl
@@ -14,6 +15,7 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from plainpage import Settings
+from plainpage.server.http.dialects.firecrawl import webhooks
 from tests.origin import Origin, linking
 from tests.server import Server, at_once, wait_for, with_store
 from tests.service.operating import TOKEN, Operator
@@ -142,6 +144,7 @@ def test_retries_keep_the_order_and_what_is_given_up_is_counted(
     statuses = iter([500, 200])
     url, heard = receiver.hook(lambda event: next(statuses, 400 if event["data"] else 200))
     job = start(account, pages(origin), url)
+    wait_for(lambda: account.get(job).json()["status"] == "completed")  # so both pages wait
     assert skip_pauses(settings, job) == [1, 1, 5, 15]
     assert kinds(heard) == ["started"] * 2 + ["page"] * 5 + ["completed"]
     assert heard[0]["raw"] == heard[1]["raw"] and account.used == 2
@@ -212,12 +215,37 @@ def test_the_hosts_limit_holds(tmp_path, reach, origin, receiver):
     with Server(data_dir=tmp_path, **reach | {"host_rate": 2}) as server:
         began = time.time()
         job = start(server.account(None), pages(origin, "a"), url)
-        wait_for(lambda: heard)
-        time.sleep(1.5)
+        wait_for(lambda: heard and server.account(None).get(job).json()["status"] == "completed")
+        time.sleep(0.6)  # longer than the store ever goes unasked
         minutes = time.time() // 60 - began // 60 + 1
         assert len(heard) + len(origin.paths) <= 2 * minutes
         assert sql({"data_dir": tmp_path}, "UPDATE jobs SET tries = tries", job)[1] == 0
     assert "X-Firecrawl-Signature" not in heard[0]["headers"]  # there is no key to sign with
+
+
+def test_a_store_that_takes_no_writes_is_not_asked_more_often(tmp_path, monkeypatch):
+    pauses = []
+
+    async def always_due(records):
+        return [0]
+
+    async def work(store):
+        async def sleep(seconds):
+            pauses.append(seconds)
+            if len(pauses) == 2:
+                raise asyncio.CancelledError
+            store.records.health.fail("The disk is full.", "")
+
+        monkeypatch.setattr(
+            webhooks, "asyncio", SimpleNamespace(sleep=sleep, gather=asyncio.gather)
+        )
+        with pytest.raises(asyncio.CancelledError):
+            await webhooks.deliver_webhooks(SimpleNamespace(store=store, settings=settings))
+
+    settings = Settings(data_dir=tmp_path)
+    monkeypatch.setattr(webhooks.jobs, "keys_with_events", always_due)
+    with_store(settings, work)
+    assert pauses == [webhooks._BUSY_POLL_SECONDS, webhooks._IDLE_POLL_SECONDS]
 
 
 def test_kill_9_with_webhooks_pending(new_store, reach, origin, receiver):

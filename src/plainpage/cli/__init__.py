@@ -8,8 +8,8 @@ import sys
 
 import click
 
-from plainpage.cli import extract, keys, quote, read, search, serve, site
-from plainpage.cli.help import Group
+from plainpage.cli import read, service, site
+from plainpage.cli.flags import Group
 from plainpage.cli.output import say
 from plainpage.model.errors import Error
 from plainpage.model.version import VERSION
@@ -25,18 +25,12 @@ def app() -> None:
     """Hand it a URL, get the readable content back as clean Markdown."""
 
 
-app.command()(read.fetch)
-app.command()(read.convert)
-app.command()(quote.quote)
-app.command()(extract.extract)
+for command in (read.fetch, read.convert, read.quote, read.extract):
+    app.command()(command)
 app.command("map")(site.map_links)
-app.command()(site.crawl)
-app.command()(site.find)
-app.command()(site.undo)
-app.command()(search.search)
-app.command()(serve.serve)
-app.command()(serve.mcp)
-app.add_command(keys.app)
+for command in (site.crawl, site.find, site.undo, site.search, service.serve, service.mcp):
+    app.command()(command)
+app.add_command(service.app)
 
 
 def _with_command(arguments: list[str]) -> list[str]:

@@ -1,19 +1,15 @@
-"""Flags that several commands share."""
+"""How flags are declared and shown in a command's help, and those that several commands share."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from plainpage.cli.help import BROWSER, CONTENT, FOLDER, OUTPUT, PART, Argument, Option
-from plainpage.cli.session import Session
-from plainpage.model.actions import SCREENSHOTS
-from plainpage.model.document import CHUNK_SIZE, SaveAs
-from plainpage.model.headers import PrivateHeaders, private_headers
-from plainpage.model.limits import DEFAULT_MAX_BYTES
+from plainpage.model.document import CHUNK_SIZE
+from plainpage.model.errors import DEFAULT_MAX_BYTES
 from plainpage.model.options import (
     DECLARED,
     MAX_CHARS,
@@ -27,28 +23,135 @@ from plainpage.model.options import (
 Function = Callable[..., None]
 Decorator = Callable[[Function], Function]
 
-PATH = click.Path(path_type=Path, readable=False)
-_JPEG_QUALITY = 85
-_SLOW = ("render", *STEP_OPTIONS, "ocr")
 FOR_PAGES = [name for name in DECLARED if name not in ("format", "screenshot")]
 FOR_FILES = [name for name in FOR_PAGES if name not in NEED_A_URL]
-FOR_WHOLE_PAGES = [
-    name for name in FOR_PAGES if not DECLARED[name].picks_part and name != "max_pages"
-]
+_PARTS = [name for name, declared in DECLARED.items() if declared.picks_part]
+_SLOW = ["render", *STEP_OPTIONS, "ocr"]
+FOR_WHOLE_PAGES = [name for name in FOR_PAGES if name not in (*_PARTS, "max_pages")]
+
+# The sections of a help, in order, each with the names of its parameters.
+_SECTIONS = {
+    "Scope options": "limit depth include_paths exclude_paths same_host sitemap all_editions",
+    "Output options": "save_as chunk_size to_file omitted explain",
+    "Folder options": "out refresh trust_site local_links",
+    "Content options": " ".join(DECLARED.keys() - {*_PARTS, *_SLOW}),
+    "Long page options": " ".join(_PARTS),
+    "Browser and OCR options": " ".join([*_SLOW, "picture", "full_page"]),
+    "Bulk options": "listed_in pause workers convert_timeout",
+}
+PATH = click.Path(path_type=Path, readable=False)
+_TYPES = {"NUMBER": int, "CHARS": int, "SECONDS": float, "FILE": PATH, "DIR": PATH}
+_METAVARS = {
+    "text": "TEXT",
+    "selector": "CSS",
+    "chars": "CHARS",
+    "actions": "STEP",
+    "count": "NUMBER",
+    "seconds": "SECONDS",
+}
+
+
+def section_of(parameter: click.Parameter) -> str:
+    if isinstance(parameter, click.Argument):
+        return "Arguments"
+    titles = (title for title, names in _SECTIONS.items() if parameter.name in names.split())
+    return next(titles, "Options")
+
+
+class _Argument(click.Argument):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return (self.metavar or "").strip("[]."), self.help or ""
+
+
+class _Option(click.Option):
+    def get_help_extra(self, ctx: click.Context) -> Any:
+        """A value that is out of range gets an error, and that gives the range."""
+        return {name: text for name, text in super().get_help_extra(ctx).items() if name != "range"}
+
+
+class _Command(click.Command):
+    def format_arguments(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """They are the first section of `format_options`."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections[section_of(parameter)].append(record)
+        for title in filter(sections.get, ["Arguments", *_SECTIONS, "Options"]):
+            with formatter.section(title):
+                formatter.write_dl(sections[title], col_max=26)
+
+
+class Group(click.Group):
+    command_class = _Command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [(name, command.get_short_help_str(200)) for name, command in self.commands.items()]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
 
 
 def argument(name: str, metavar: str, help: str, **more: Any) -> Decorator:
-    return click.argument(name, cls=Argument, metavar=metavar, help=help, **more)
+    """Its `metavar` gives its type, and says as usual whether it may be left out or repeated."""
+    more.setdefault("type", _TYPES.get(metavar.strip("[].")))
+    more |= {"required": "[" not in metavar, "nargs": -1 if metavar.endswith("...") else 1}
+    return click.argument(name, cls=_Argument, metavar=metavar, help=help, **more)
 
 
 def option(names: str, metavar: str | None, help: str, **more: Any) -> Decorator:
-    """Without a `metavar` or choices, it takes no value."""
-    if not metavar and isinstance(more.get("type"), click.Choice):
-        metavar = "|".join(more["type"].choices)
+    """Its `metavar` gives its type. Without one, it takes no value."""
     more["show_default"] = more.get("default") is not None and more["default"] is not False
-    if not metavar:
-        more["is_flag"] = True
-    return click.option(*names.split(), cls=Option, metavar=metavar, help=help, **more)
+    more = {"type": _TYPES.get(metavar), **more} if metavar else {"is_flag": True, **more}
+    return click.option(*names.split(), cls=_Option, metavar=metavar, help=help, **more)
+
+
+def repeated(names: str, metavar: str, help: str, **more: Any) -> Decorator:
+    return option(names, metavar, f"{help} Repeat it for more.", multiple=True, **more)
+
+
+def gathered(name: str, make: Callable[..., object], *flags: Decorator) -> Decorator:
+    """Give a command these flags, and pass it as `name` what `make` makes of their values."""
+
+    def decorate(command: Function) -> Function:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {field: arguments.pop(field) for field in fields}
+            command(**{name: make(**given)}, **arguments)
+
+        earlier = len(vars(run).setdefault("__click_params__", []))
+        for flag in reversed(flags):
+            flag(run)
+        fields = [parameter.name for parameter in vars(run)["__click_params__"][earlier:]]
+        return run
+
+    return decorate
+
+
+def with_options(names: Iterable[str]) -> Decorator:
+    """A flag for each of these reading options."""
+    return gathered("options", _options_of, *map(_reading_flag, names))
+
+
+def _options_of(**given: Any) -> Options:
+    save_as = click.get_current_context().params.get("save_as")
+    return Options.checked(**given, format=save_as if save_as in ("text", "html") else None)
+
+
+def _reading_flag(name: str) -> Decorator:
+    declared, flag = DECLARED[name], f"--{name.replace('_', '-')}"
+    if declared.kind == "flag":
+        spelling = f"{flag}/--no-{flag[2:]}" if declared.default else flag
+        return option(spelling, None, declared.help, default=declared.default)
+    spelling = f"--action {name}" if declared.kind == "actions" else flag
+    metavar = "|".join(declared.choices) or _METAVARS[declared.kind]
+    return option(spelling, metavar, declared.help, multiple=metavar in ("CSS", "STEP"))
 
 
 def _folder(context: click.Context, flag: click.Parameter, path: Path | None) -> Path | None:
@@ -59,39 +162,25 @@ def _folder(context: click.Context, flag: click.Parameter, path: Path | None) ->
 
 
 URL_HELP = "The page's address. A bare host gains https://."
-SAME_HOST_HELP = "Leave out links to other sites."
-SITEMAP_HELP = "Add the URLs of the site's sitemaps and llms.txt."
 url = argument("url", "URL", URL_HELP)
 listing = option(
     "--format listing",
-    None,
+    "text|json",
     "Print text for people, or JSON.",
     type=click.Choice(["text", "json"]),
     default="text",
-)
-save_as = option(
-    "--format save_as",
-    "markdown|text|html|json|chunks|ROWS",
-    "What to print. json has every field of the page, and chunks is a line of JSON for each chunk."
-    " For ROWS, add .csv or .jsonl to tables, product, posts or items.",
-    type=click.Choice(get_args(SaveAs)),
-    default="markdown",
-    group=OUTPUT,
 )
 chunk_size = option(
     "--chunk-size",
     "CHARS",
     f"The largest size of a chunk, which is {CHUNK_SIZE} by default.",
     type=click.IntRange(MIN_CHUNK_CHARS, MAX_CHARS),
-    group=OUTPUT,
 )
 out = option(
     "--out",
     "DIR",
     "Write a file for each page here. Run the command again to carry on.",
-    type=PATH,
     callback=_folder,
-    group=FOLDER,
 )
 max_bytes = option(
     "--max-bytes",
@@ -101,87 +190,4 @@ max_bytes = option(
     default=DEFAULT_MAX_BYTES,
     envvar="PLAINPAGE_MAX_BYTES",
 )
-screenshot = option(
-    "--screenshot picture",
-    "FILE",
-    "Save a picture of the browser's window, as PNG or JPEG by the name.",
-    type=PATH,
-    group=BROWSER,
-)
-full_page = option("--full-page", None, "With --screenshot, picture the whole page.", group=BROWSER)
-trust_site = option("--trust-site", None, "Accept changes that look like an outage.", group=FOLDER)
-
-
-def with_options(names: Iterable[str]) -> Decorator:
-    """Give a command a flag for each of these reading options, and pass them to it as `options`."""
-
-    def decorate(command: Function) -> Function:
-        @wraps(command)
-        def run(**arguments: Any) -> None:
-            given = {name: arguments.pop(name) for name in names}
-            if arguments.get("save_as") in ("text", "html"):
-                given["format"] = arguments["save_as"]
-            command(options=Options.checked(**given), **arguments)
-
-        for name in reversed(list(names)):
-            _reading_flag(name)(run)
-        return run
-
-    return decorate
-
-
-def _reading_flag(name: str) -> Decorator:
-    declared, flag = DECLARED[name], f"--{name.replace('_', '-')}"
-    metavar, more = {
-        "flag": (None, {"default": declared.default}),
-        "text": ("TEXT", {}),
-        "selector": ("CSS", {"multiple": True}),
-        "chars": ("CHARS", {"type": int}),
-        "actions": ("STEP", {"multiple": True}),
-        "count": ("NUMBER", {"type": int}),
-        "seconds": ("SECONDS", {"type": float}),
-        "choice": ("|".join(declared.choices), {}),
-    }[declared.kind]
-    spelling = f"{flag}/--no-{flag[2:]}" if declared.default is True else flag
-    spelling = f"--action {name}" if declared.kind == "actions" else spelling
-    group = PART if declared.picks_part else BROWSER if name in _SLOW else CONTENT
-    return option(spelling, metavar, declared.help, group=group, **more)
-
-
-def with_screenshot(options: Options, picture: Path | None, is_full_page: bool) -> Options:
-    if picture is None:
-        if is_full_page:
-            raise invalid("--full-page", "needs --screenshot")
-        return options
-    quality = _JPEG_QUALITY if picture.suffix.lower() in (".jpg", ".jpeg") else None
-    step = replace(SCREENSHOTS["page" if is_full_page else "window"], quality=quality)
-    return Options.checked(
-        **{name: getattr(options, name) for name in DECLARED} | {"screenshot": step}
-    )
-
-
-def with_session(command: Function) -> Function:
-    """Give a command the flags of a `Session`, and pass it one as `session`."""
-
-    @option(
-        "--header -H",
-        "HEADER",
-        "Send a header such as 'Cookie: a=1', to the origin of URL only. Repeat it for more.",
-        multiple=True,
-    )
-    @option("--timeout", "SECONDS", "How long a download may take.", type=click.FloatRange(0.001))
-    @option("--allow", "HOST", "Allow a private address, such as localhost:3000.", multiple=True)
-    @wraps(command)
-    def run(header: list[str], timeout: float | None, allow: list[str], **arguments: Any) -> None:
-        command(session=Session(_headers_of(header), timeout, allow), **arguments)
-
-    return run
-
-
-def _headers_of(lines: list[str]) -> PrivateHeaders | None:
-    parts = [line.partition(":") for line in lines]
-    if not all(colon for _, colon, _ in parts):
-        raise invalid("--header", "must look like 'Name: value'")
-    if len({name.strip().lower() for name, _, _ in parts}) < len(parts):
-        raise invalid("--header", "names one header twice: join the values in one")
-    return private_headers({name.strip(): value.strip() for name, _, value in parts}, "")
+trust_site = option("--trust-site", None, "Accept changes that look like an outage.")

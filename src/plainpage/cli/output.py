@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
 
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, codes_of
 from plainpage.model.words import as_json, strip_controls
 
 
@@ -19,6 +21,11 @@ def emit(text: str, end: str = "\n") -> None:
 
 def emit_json(value: object, indent: int | None = None) -> None:
     emit(as_json(value, indent))
+
+
+def emit_fields(result: Any, indent: int | None = None) -> None:
+    """Those of a dataclass that has warnings, with their codes."""
+    emit_json(asdict(result) | {"warning_codes": codes_of(result.warnings)}, indent)
 
 
 def emit_header(save_as: str) -> None:

@@ -4,11 +4,10 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 
 from click.exceptions import Exit
 
-from plainpage.cli.output import emit, emit_header, emit_json, say, warn
+from plainpage.cli.output import emit, emit_fields, emit_header, emit_json, say, warn
 from plainpage.engine.background import iterate
 from plainpage.engine.batch.run import Event, Run, Work
 from plainpage.engine.crawl.crawler import Crawler
@@ -38,10 +37,8 @@ def running(
             from rich.console import Console
             from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-            columns, console = (
-                (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()),
-                Console(stderr=True),
-            )
+            columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+            console = Console(stderr=True)
             with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
                 task = bar.add_task("", total=None)
                 yield lambda done, total: bar.update(task, completed=done, total=total or done + 1)
@@ -122,7 +119,7 @@ def tell_changes(report: Report, ending: str) -> None:
     counts += [f"{report.unchanged:,} unchanged"]
     counts += [f"{len(report.kept):,} kept as they were"] if report.kept else []
     say(f"{', '.join(counts)}. {_OUTAGE if report.stopped == OUTAGE else ending}")
-    emit_json(asdict(report) | {"warning_codes": report.warning_codes})
+    emit_fields(report)
 
 
 def _tell_kept(report: Report) -> None:

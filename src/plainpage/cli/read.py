@@ -1,4 +1,4 @@
-"""`plainpage fetch` and `plainpage convert`."""
+"""The commands that read the pages that you name: `fetch`, `convert`, `quote` and `extract`."""
 
 import os
 import sys
@@ -7,87 +7,127 @@ from dataclasses import asdict, replace
 from functools import partial
 from io import BufferedReader
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
 import click
 
 from plainpage.cli import flags
 from plainpage.cli.flags import argument, option
-from plainpage.cli.help import MANY, OUTPUT
-from plainpage.cli.output import emit, say, warn
-from plainpage.cli.session import Session
+from plainpage.cli.output import emit, emit_fields, emit_json, say, warn
+from plainpage.cli.session import Session, with_session
+from plainpage.converting import convert as convert_document
+from plainpage.converting import is_file_name
 from plainpage.engine.conversion import read_file
-from plainpage.model import media
-from plainpage.model.document import ROW_FORMATS, chunk_lines, size_of_chunks
+from plainpage.model.actions import SCREENSHOTS
+from plainpage.model.document import ROW_FORMATS, SaveAs, chunk_lines, size_of_chunks
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Options, invalid
-from plainpage.model.request import Request
 from plainpage.model.words import as_json
 from plainpage.page import Page
 
-_to_file = option(
-    "--output -o to_file",
-    "FILE",
-    "Write the one page to this file, in place of stdout.",
-    type=flags.PATH,
-    group=OUTPUT,
-)
-_omitted = option("--omitted", None, "List the parts that were left out, on stderr.", group=OUTPUT)
-_workers = option(
-    "--workers",
-    "NUMBER",
-    "How many processes convert. The default is one for each core.",
-    type=click.IntRange(1, 1024),
-    group=MANY,
-)
-_convert_timeout = option(
-    "--convert-timeout",
-    "SECONDS",
-    "Give up on an input after this time, which is 300 by default.",
-    type=click.IntRange(1, 10**6),
-    group=MANY,
+if TYPE_CHECKING:
+    from plainpage.engine.batch.run import Run
+
+_JPEG_QUALITY = 85
+# 1 and 2 are taken: a failure must not pass for a verdict.
+_STATUS_OF_VERDICT = {"exact": 0, "near": 3, "absent": 4}
+
+
+class _Output(NamedTuple):
+    """Where `fetch` and `convert` put what they read, and in which form."""
+
+    out: Path | None
+    save_as: str
+    chunk_size: int | None
+    to_file: Path | None
+    omitted: bool
+    workers: int | None
+    convert_timeout: int | None
+
+    @property
+    def is_bulk(self) -> bool:
+        return bool(self.out or self.workers or self.convert_timeout)
+
+    def batch(self, options: Options, for_one_page: dict[str, object]) -> "Run":
+        from plainpage.engine.batch.run import Run
+
+        given = for_one_page | {"--omitted": self.omitted, "-o": self.to_file}
+        for flag in filter(given.get, given):
+            raise invalid(flag, "is for one page, and this command reads many")
+        form, limits = (self.save_as, self.chunk_size), (self.workers, self.convert_timeout)
+        return Run(options, *form, self.out, *limits, is_printed=True)
+
+    def deliver(self, text: str) -> None:
+        if self.to_file is None or str(self.to_file) == "-":
+            emit(text, end="")
+        else:
+            _write(self.to_file, text.encode(errors="replace"))
+
+    def print(self, page: Page) -> None:
+        if size := size_of_chunks(self.save_as, self.chunk_size):
+            self.deliver(chunk_lines(page.chunks(size)))
+        elif self.save_as in ROW_FORMATS:
+            if not getattr(page, kind := self.save_as.partition(".")[0]):
+                say(f"note: Found no {kind} on the page.")
+            self.deliver(page._write_rows(self.save_as))
+        elif self.save_as == "json":
+            self.deliver(as_json(page.to_dict(), 2) + "\n")
+        else:
+            self.deliver(getattr(page, self.save_as) + "\n")
+        warn(page.warnings)
+        for part in page.omitted if self.omitted else ():
+            say(f"left out: --section {part.id} ({part.chars:,} characters): {part.preview}")
+        if self.omitted and not page.omitted:
+            say("note: Nothing sizeable was left out.")
+        if page.truncated:
+            more = f" To go on, add: --cursor {page.next_cursor}" if page.next_cursor else ""
+            say(f"note: This is only a part: the whole has {page.total_chars:,} characters.{more}")
+
+
+_with_output = flags.gathered(
+    "output",
+    _Output,
+    flags.out,
+    option(
+        "--format save_as",
+        "markdown|text|html|json|chunks|ROWS",
+        "What to print. json has the metadata, content and links, and chunks is a line of JSON for"
+        " each chunk. For ROWS, add .csv or .jsonl to tables, product, posts or items.",
+        type=click.Choice(get_args(SaveAs)),
+        default="markdown",
+    ),
+    flags.chunk_size,
+    option("--output -o to_file", "FILE", "Write the one page to this file, in place of stdout."),
+    option("--omitted", None, "List the parts that were left out, on stderr."),
+    option(
+        "--workers",
+        "NUMBER",
+        "How many processes convert. The default is one for each core.",
+        type=click.IntRange(1, 1024),
+    ),
+    option(
+        "--convert-timeout",
+        "SECONDS",
+        "Give up on an input after this time, which is 300 by default.",
+        type=click.IntRange(1, 10**6),
+    ),
 )
 
 
-@argument("urls", "[URL]...", flags.URL_HELP, nargs=-1)
-@option(
-    "--from listed_in",
-    "FILE",
-    "Read the URLs that this file lists, or stdin if it is -.",
-    type=flags.PATH,
-    group=MANY,
-)
-@option(
-    "--delay",
-    "SECONDS",
-    "The least time between two requests to a host.",
-    type=float,
-    default=0,
-    group=MANY,
-)
-@flags.out
-@flags.save_as
-@flags.chunk_size
-@_to_file
-@_omitted
-@_workers
-@_convert_timeout
+@argument("urls", "[URL]...", flags.URL_HELP)
+@option("--from listed_in", "FILE", "Read the URLs that this file lists, or stdin if it is -.")
+@option("--delay pause", "SECONDS", "The least time between two requests to a host.", default=0)
+@_with_output
 @flags.trust_site
-@flags.screenshot
-@flags.full_page
-@flags.with_session
+@option("--screenshot picture", "FILE", "Save a picture of the window, as PNG or JPEG by the name.")
+@option("--full-page", None, "With --screenshot, picture the whole page.")
+@with_session
 @flags.with_options(flags.FOR_PAGES)
 def fetch(
     urls: tuple[str, ...],
     listed_in: Path | None,
-    delay: float,
-    out: Path | None,
-    save_as: str,
-    chunk_size: int | None,
-    to_file: Path | None,
-    omitted: bool,
-    workers: int | None,
-    convert_timeout: int | None,
+    pause: float,
+    output: _Output,
     trust_site: bool,
     picture: Path | None,
     full_page: bool,
@@ -104,63 +144,39 @@ def fetch(
     """
     if bool(urls) == bool(listed_in):
         raise click.UsageError("Give either a URL or --from FILE.")
-    url, *others = urls or [""]
-    options = flags.with_screenshot(options, picture, full_page)
-    chunk_size = size_of_chunks(save_as, chunk_size)
-    if not (others or listed_in or out or delay or workers or convert_timeout):
-        request = Request(url, options, headers=session.headers)
-        page = session.run(options, lambda engine: engine.fetch(request)).page
-        assert page  # a conversion in this process keeps it
-        if picture and page.screenshot:
-            _write(picture, page.screenshot)
-        return _print(page, save_as, chunk_size, omitted, to_file)
-    from plainpage.cli.progress import follow_batch
-    from plainpage.cli.url_list import read_lines
-    from plainpage.engine.batch.run import Run
-    from plainpage.engine.batch.urls import Urls
+    if full_page and not picture:
+        raise invalid("--full-page", "needs --screenshot")
+    if len(urls) != 1 or pause or output.is_bulk:
+        from plainpage.cli.progress import follow_batch
+        from plainpage.cli.url_list import read_lines
+        from plainpage.engine.batch.urls import Urls
 
-    _refuse_for_many({"--omitted": omitted, "-o": to_file, "--screenshot": picture})
-    run = Run(options, save_as, chunk_size, out, workers, convert_timeout, is_printed=True)
-    request = Request(options=run.job.options, headers=session.headers)
-    batch = Urls(run, request, session.settings(options), delay, trusts=trust_site)
-    return follow_batch(run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls))
+        run = output.batch(options, {"--screenshot": picture})
+        request = session.request("", run.job.options)
+        batch = Urls(run, request, session.settings(options), pause, trusts=trust_site)
+        return follow_batch(run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls))
+    size_of_chunks(output.save_as, output.chunk_size)  # before the download
+    if picture:
+        quality = _JPEG_QUALITY if picture.suffix.lower() in (".jpg", ".jpeg") else None
+        step = replace(SCREENSHOTS["page" if full_page else "window"], quality=quality)
+        options = replace(options, screenshot=step)
+    page = session.run(options, lambda engine: engine.page(session.request(urls[0], options)))
+    if picture and page.screenshot:
+        _write(picture, page.screenshot)
+    return output.print(page)
 
 
-@argument(
-    "paths",
-    "FILE...",
-    "Documents, folders or WARC archives, or - for stdin.",
-    type=flags.PATH,
-    nargs=-1,
-    required=True,
-)
+@argument("paths", "FILE...", "Documents, folders or WARC archives, or - for stdin.")
 @option("--url", "URL", "The address that it came from, for its relative links.")
 @flags.max_bytes
-@flags.out
-@flags.save_as
-@flags.chunk_size
-@_to_file
-@_omitted
-@_workers
-@_convert_timeout
-@option(
-    "--explain",
-    None,
-    "Print a web page that shows which blocks were kept and which were dropped.",
-    group=OUTPUT,
-)
+@_with_output
+@option("--explain", None, "Print a web page that shows which blocks were kept or dropped.")
 @flags.with_options(flags.FOR_FILES)
 def convert(
     paths: tuple[Path, ...],
     url: str | None,
     max_bytes: int,
-    out: Path | None,
-    save_as: str,
-    chunk_size: int | None,
-    to_file: Path | None,
-    omitted: bool,
-    workers: int | None,
-    convert_timeout: int | None,
+    output: _Output,
     explain: bool,
     options: Options,
 ) -> None:
@@ -173,41 +189,107 @@ def convert(
     Example:
       plainpage convert page.html --url https://example.com/guide
     """
-    chunk_size = size_of_chunks(save_as, chunk_size)
-    file, *others = paths
-    if others or out or workers or convert_timeout or _holds_many(file):
+    file, to_file = paths[0], output.to_file
+    if len(paths) > 1 or output.is_bulk or _holds_many(file):
         from plainpage.cli.progress import follow_batch
         from plainpage.engine.batch.files import Files
-        from plainpage.engine.batch.run import Run
 
-        _refuse_for_many({"--explain": explain, "--omitted": omitted, "-o": to_file})
-        options = _with_ocr_setting(options)
-        run = Run(options, save_as, chunk_size, out, workers, convert_timeout, is_printed=True)
+        run = output.batch(_with_ocr_setting(options), {"--explain": explain})
         return follow_batch(run, Files(run, [*paths], url, max_bytes).convert)
     if str(file).startswith(("http:", "https:")) and not file.exists():
-        raise Error(
-            Code.FILE_ERROR, "It is no file.", hint="To read a URL, use: plainpage fetch URL"
-        )
+        advice = "To read a URL, use: plainpage fetch URL"
+        raise Error(Code.FILE_ERROR, "It is no file.", hint=advice)
     if to_file and to_file.exists() and file.exists() and to_file.samefile(file):
         raise invalid("-o", "names the document itself, which would be lost")
     if explain:
-        return _deliver(_explained(file, url, max_bytes, options) + "\n", to_file)
-    page = read_page(file, url, max_bytes, options)
-    return _print(page, save_as, chunk_size, omitted, to_file)
+        return output.deliver(_explained(file, url, max_bytes, options) + "\n")
+    return output.print(_read_page(file, url, max_bytes, options))
+
+
+@flags.url
+@argument("text", "TEXT", "The quote. Put -- before one that starts with a dash.")
+@option(
+    "--cursor stored", "TEXT", "Check the stored version that this cursor from fetch continues."
+)
+@option("--file", "FILE", "Check this saved copy of URL, or stdin if it is -.")
+@flags.listing
+@flags.max_bytes
+@with_session
+@flags.with_options(("render", "wait", "wait_for", "actions", "scroll", "ocr"))
+def quote(
+    url: str,
+    text: str,
+    stored: str | None,
+    file: Path | None,
+    listing: str,
+    max_bytes: int,
+    session: Session,
+    options: Options,
+) -> None:
+    """Check that a page says what it is quoted as saying.
+
+    The exit status is 0 if the quote is exact, 3 if the page has a similar passage, and 4 if it
+    has none.
+    """
+    from plainpage.reading.quotes import checked_quote
+
+    text = checked_quote(text)
+    if file and stored:
+        raise invalid("--file", "cannot be combined with --cursor")
+    if file:
+        found = _read_page(file, url, max_bytes, options).find_quote(text)
+    else:
+        request = session.request(url, replace(options, cursor=stored), quote=text)
+        checked = session.run(options, lambda engine: engine.fetch(request)).quote
+        assert checked  # the request has one
+        found = checked
+    lines = {"match": found.match, "url": found.url, "under": " > ".join(found.headings)}
+    head = "\n".join([f"{name}: {value}" for name, value in lines.items() if value])
+    if listing == "json":
+        emit_fields(found, indent=2)
+    else:
+        emit(f"{head}\n\n{found.text}" if found.text else head)
+    warn(found.warnings)
+    raise click.exceptions.Exit(_STATUS_OF_VERDICT[found.match])
+
+
+@argument("source", "URL|FILE", "The page's address, or a document, or - for stdin.")
+@option("--schema", "FILE|JSON", "A JSON Schema, which may have x-css selectors.", required=True)
+@option("--prompt", "TEXT", "What else the language model should know.")
+@option("--url", "URL", "The address that FILE came from, for its links.")
+@flags.max_bytes
+@with_session
+@flags.with_options([name for name in flags.FOR_PAGES if name not in ("cursor", "outline")])
+def extract(
+    source: str,
+    schema: str,
+    prompt: str | None,
+    url: str | None,
+    max_bytes: int,
+    session: Session,
+    options: Options,
+) -> None:
+    """Print a page's data in the shape of a schema, with evidence for each value."""
+    from plainpage.engine.extract.extractor import Wanted
+
+    is_json = schema.lstrip().startswith("{")
+    wanted = Wanted.checked(schema if is_json else read_file(schema, max_bytes), prompt)
+    is_file = source == "-" or names_file(source)
+    page = _read_page(source, url, max_bytes, options) if is_file else None
+    subject = page or session.request(source, options)
+    found = session.run(options, lambda engine: engine.extract(subject, wanted))
+    emit_json(found.to_dict(), indent=2)
+    warn(found.warnings)
 
 
 def names_file(argument: str) -> bool:
     """Whether an argument that may also be a URL is a file, or was meant as one."""
-    from plainpage.converting import is_file_name
-
     return os.path.lexists(argument) or is_file_name(argument.partition("/")[0])
 
 
-def read_page(file: Path, url: str | None, max_bytes: int, options: Options) -> Page:
-    from plainpage.converting import convert
-
+def _read_page(file: Path | str, url: str | None, max_bytes: int, options: Options) -> Page:
     body, given = read_file(str(file), max_bytes + 1), asdict(_with_ocr_setting(options))
-    return convert(body, url, name=str(file), max_bytes=max_bytes, **given)
+    return convert_document(body, url, name=str(file), max_bytes=max_bytes, **given)
 
 
 def _with_ocr_setting(options: Options) -> Options:
@@ -222,6 +304,7 @@ def _explained(path: Path, url: str | None, max_bytes: int, options: Options) ->
     from plainpage.formats.html import as_html
     from plainpage.formats.html.explain import explain
     from plainpage.formats.html.scan import scan_page
+    from plainpage.model import media
 
     body = read_file(str(path), max_bytes + 1)
     file = replace(File.given(body, None, url, max_bytes, options), name=path.name)
@@ -246,42 +329,8 @@ def _holds_many(path: Path) -> bool:
     return False
 
 
-def _refuse_for_many(given: dict[str, object]) -> None:
-    for flag in filter(given.get, given):
-        raise invalid(flag, "is for one page, and this command reads many")
-
-
-def _deliver(text: str, to_file: Path | None) -> None:
-    if to_file is None or str(to_file) == "-":
-        return emit(text, end="")
-    return _write(to_file, text.encode(errors="replace"))
-
-
 def _write(to_file: Path, data: bytes) -> None:
     try:
         to_file.write_bytes(data)
     except OSError as failure:
         raise Error(Code.FILE_ERROR, f"Cannot write {to_file}: {failure.strerror}.") from None
-
-
-def _print(
-    page: Page, save_as: str, chunk_size: int | None, lists_omitted: bool, to_file: Path | None
-) -> None:
-    if chunk_size:
-        _deliver(chunk_lines(page.chunks(chunk_size)), to_file)
-    elif save_as in ROW_FORMATS:
-        if not getattr(page, kind := save_as.partition(".")[0]):
-            say(f"note: Found no {kind} on the page.")
-        _deliver(page._write_rows(save_as), to_file)
-    else:
-        text = as_json(page.to_dict(), 2) if save_as == "json" else getattr(page, save_as)
-        _deliver(text + "\n", to_file)
-    warn(page.warnings)
-    if lists_omitted:
-        for part in page.omitted:
-            say(f"left out: --section {part.id} ({part.chars:,} characters): {part.preview}")
-        if not page.omitted:
-            say("note: Nothing sizeable was left out.")
-    if page.truncated:
-        more = f" To go on, add: --cursor {page.next_cursor}" if page.next_cursor else ""
-        say(f"note: This is only a part: the whole has {page.total_chars:,} characters.{more}")

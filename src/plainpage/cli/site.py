@@ -1,38 +1,42 @@
-"""`plainpage map`, `plainpage crawl`, `plainpage find` and `plainpage undo`."""
+"""The commands that find their own pages: `map`, `crawl` with its `undo`, `find` and `search`."""
 
 from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.exceptions import Exit
 
 from plainpage.cli import flags
-from plainpage.cli.flags import argument, option
-from plainpage.cli.help import FOLDER, OUTPUT, SCOPE
-from plainpage.cli.output import emit, emit_header, emit_json, say, warn
-from plainpage.cli.session import Session
+from plainpage.cli.flags import argument, option, repeated
+from plainpage.cli.output import emit, emit_fields, emit_header, emit_json, say, warn
+from plainpage.cli.session import Session, with_session
 from plainpage.engine.crawl.plan import DEFAULT_LIMIT
 from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask, folder_named
 from plainpage.model.document import ROW_FORMATS, chunk_lines, metadata_of
+from plainpage.model.errors import codes_of
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
-from plainpage.model.warnings import codes_of
 
 if TYPE_CHECKING:
     from plainpage.engine.crawl.crawler import Crawler
     from plainpage.engine.crawl.visits import Visit
+    from plainpage.engine.search.query import Hit
+
+_same_host = option("--same-host/--no-same-host", None, "Stay on the site of URL.", default=True)
+_sitemap = option("--sitemap/--no-sitemap", None, "Add the URLs of its sitemaps and llms.txt.")
 
 
 @flags.url
-@option("--limit", "NUMBER", "List at most this many links.", type=int)
-@option("--same-host/--no-same-host", None, flags.SAME_HOST_HELP, default=True)
-@option("--sitemap", None, flags.SITEMAP_HELP)
+@option("--limit", "NUMBER", "List at most this many links.")
+@_same_host
+@_sitemap
 @option("--search", "TEXT", "List only the links that match these words, the best first.")
 @flags.listing
-@flags.with_session
+@with_session
 @flags.with_options(("render", "wait", "wait_for"))
 def map_links(
     url: str,
@@ -48,14 +52,13 @@ def map_links(
     from plainpage.engine.crawl.mapping import MAX_LINKS, map_plan
 
     plan = map_plan(MAX_LINKS if limit is None else limit, same_host, sitemap, search)
-    request = Request(url, options, headers=session.headers)
-    page, site = session.run(request.options, lambda engine: engine.map(request, plan))
+    links = session.run(options, lambda engine: engine.map(session.request(url, options), plan))
     if listing == "json":
-        emit_json([{"url": link.url, "text": link.text} for link in site.links], indent=2)
-    elif site.links:
-        emit("\n".join(link.url for link in site.links))
-    warn([*page.warnings, *site.warnings])
-    if site.truncated:
+        emit_json([{"url": link.url, "text": link.text} for link in links], indent=2)
+    elif links:
+        emit("\n".join(link.url for link in links))
+    warn(links.warnings)
+    if links.truncated:
         warn(["There are more links than the limit."])
 
 
@@ -67,43 +70,20 @@ def map_links(
     "Give each page as markdown, as chunks, or as rows such as items.csv or tables.jsonl.",
     type=click.Choice(["markdown", "chunks", *ROW_FORMATS]),
     default="markdown",
-    group=OUTPUT,
 )
 @flags.chunk_size
-@option("--refresh", None, "Bring DIR up to date, and print what changed as JSON.", group=FOLDER)
+@option("--refresh", None, "Bring DIR up to date, and print what changed as JSON.")
 @flags.trust_site
-@option(
-    "--local-links/--no-local-links",
-    None,
-    "Point links between pages at their files.",
-    group=FOLDER,
-)
-@option("--limit", "NUMBER", "Read at most this many pages.", default=DEFAULT_LIMIT, group=SCOPE)
-@option("--depth", "NUMBER", "Go at most this many links away from URL.", type=int, group=SCOPE)
-@option(
-    "--include-paths",
-    "REGEX",
-    "Follow only the paths that match. Repeat it for more.",
-    multiple=True,
-    group=SCOPE,
-)
-@option(
-    "--exclude-paths",
-    "REGEX",
-    "Do not follow the paths that match. Repeat it for more.",
-    multiple=True,
-    group=SCOPE,
-)
-@option("--same-host/--no-same-host", None, flags.SAME_HOST_HELP, default=True, group=SCOPE)
-@option("--sitemap/--no-sitemap", None, flags.SITEMAP_HELP, group=SCOPE)
-@option(
-    "--all-editions/--no-all-editions",
-    None,
-    "Also read other versions and languages than those of URL.",
-    group=SCOPE,
-)
-@option("--delay", "SECONDS", "The least time between two requests.", type=float, default=0)
-@flags.with_session
+@option("--local-links/--no-local-links", None, "Point links between pages at their files.")
+@option("--limit", "NUMBER", "Read at most this many pages.", default=DEFAULT_LIMIT)
+@option("--depth", "NUMBER", "Go at most this many links away from URL.")
+@repeated("--include-paths", "REGEX", "Follow only the paths that match.")
+@repeated("--exclude-paths", "REGEX", "Do not follow the paths that match.")
+@_same_host
+@_sitemap
+@option("--all-editions/--no-all-editions", None, "Also read other versions and languages.")
+@option("--delay", "SECONDS", "The least time between two requests.", default=0)
+@with_session
 @flags.with_options([*flags.FOR_WHOLE_PAGES, "focus", "max"])
 def crawl(
     out: Path | None,
@@ -126,32 +106,28 @@ def crawl(
     if not out and (refresh or local_links):
         raise invalid("--refresh" if refresh else "--local-links", "needs a folder: add --out DIR")
     if out and (options.focus or options.max):
-        raise invalid(
-            "--focus" if options.focus else "--max", "gives parts, so it is not for --out"
-        )
+        raise invalid("--focus" if options.focus else "--max", "gives parts, which no folder holds")
     if trust_site and not refresh:
         raise invalid("--trust-site", "needs --refresh")
     # A folder remembers the rest, so a default must not pass for a wish.
     context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
     given = {k: v for k, v in context.params.items() if context.get_parameter_source(k) != default}
-    is_done = (
-        _to_folder(out, given, session, refresh, trust_site) if out else _to_stdout(given, session)
-    )
-    context.exit(0 if is_done else 1)
+    if out:
+        _to_folder(out, given, session, refresh, trust_site)
+    else:
+        _to_stdout(given, session)
 
 
-def _to_stdout(given: dict[str, Any], session: Session) -> bool:
-    """False if the site could not be read."""
+def _to_stdout(given: dict[str, Any], session: Session) -> None:
     from plainpage.cli.progress import running, tell_crawl, tell_visit
     from plainpage.engine.background import iterate
     from plainpage.engine.folder.recipe import Recipe
 
-    recipe, crawlers, counts = Recipe.of(given), list["Crawler"](), Counter[str]()
+    recipe, crawlers, counts = Recipe(given), list["Crawler"](), Counter[str]()
 
     async def crawling() -> AsyncGenerator["Visit"]:
         async with session.engine(recipe.options) as engine:
-            request = Request(options=recipe.options, headers=session.headers)
-            crawlers.append(engine.crawler(recipe.plan, request))
+            crawlers.append(engine.crawler(recipe.plan, session.request("", recipe.options)))
             async with aclosing(crawlers[0].visits()) as visits:
                 async for visit in visits:
                     yield visit
@@ -164,14 +140,12 @@ def _to_stdout(given: dict[str, Any], session: Session) -> bool:
             # Chunks and rows have no place for warnings.
             tell_visit(visit, with_warnings=recipe.save_as != "markdown")
     tell_crawl(crawlers[0], counts)
-    return not crawlers[0].has_failed
+    raise Exit(int(crawlers[0].has_failed))
 
 
 def _print(visit: "Visit", save_as: str, chunk_size: int | None) -> None:
-    page, known = (
-        visit.result and visit.result.page,
-        {"url": visit.step.url, "depth": visit.step.depth},
-    )
+    page = visit.result and visit.result.page
+    known = {"url": visit.step.url, "depth": visit.step.depth}
     if chunk_size:
         emit(chunk_lines(page.chunks(chunk_size) if page else ()), end="")
     elif save_as in ROW_FORMATS:
@@ -185,8 +159,7 @@ def _print(visit: "Visit", save_as: str, chunk_size: int | None) -> None:
 
 def _to_folder(
     out: Path, given: dict[str, Any], session: Session, refresh: bool, trusts: bool
-) -> bool:
-    """False if the site could not be read, or if most of the folder could not be checked."""
+) -> None:
     from plainpage.cli.progress import running, tell_changes, tell_crawl, tell_visit, why_stopped
     from plainpage.engine.background import iterate
     from plainpage.engine.folder.folder import Report
@@ -209,7 +182,7 @@ def _to_folder(
         done_again = "The earlier pages were not downloaded again."
         told = done_again if counts["read"] or counts["duplicate"] else "Nothing was downloaded."
         say(f"{told} To check the folder's pages for changes, add --refresh.")
-    return not (mirror.crawler.has_failed or (mirror.refresh and mirror.refresh.has_failed))
+    raise Exit(int(mirror.crawler.has_failed or bool(mirror.refresh and mirror.refresh.has_failed)))
 
 
 @argument("source", "SOURCE", "The URL to start at, or a folder of documents.")
@@ -218,7 +191,7 @@ def _to_folder(
 @option("--limit", "NUMBER", "Search at most this many pages of a site.", default=DEFAULT_PAGES)
 @option("--fresh", None, "Download again the pages that an earlier question read.")
 @flags.listing
-@flags.with_session
+@with_session
 @flags.with_options(("render",))
 def find(
     source: str,
@@ -241,22 +214,21 @@ def find(
     """
     ask = Ask.checked(question, most, limit, session.timeout)
     if folder := folder_named(source):
-        import asyncio
-
         from plainpage.engine.folder.searching import find_in_folder
 
-        answer = asyncio.run(find_in_folder(folder, ask, session.settings(options)))
+        search = partial(find_in_folder, folder, ask, may_use_thread=True)
+        answer = session.run(options, lambda engine: search(engine.settings))
     else:
-        site = Request(source, options, headers=session.headers, max_age=0 if fresh else None)
+        site = session.request(source, options, max_age=0 if fresh else None)
         answer = session.run(options, lambda engine: engine.find(site, ask))
     if listing == "json":
-        emit_json(asdict(answer) | {"warning_codes": codes_of(answer.warnings)}, indent=2)
+        emit_fields(answer, indent=2)
     else:
         emit(answer.markdown)
     warn(answer.warnings)
 
 
-@argument("folder", "DIR", "A folder that --out wrote.", type=flags.PATH)
+@argument("folder", "DIR", "A folder that --out wrote.")
 @option("--redo", None, "Take back the last undo instead.")
 def undo(folder: Path, redo: bool) -> None:
     """Put a folder back as it was before the last run that changed it.
@@ -268,3 +240,44 @@ def undo(folder: Path, redo: bool) -> None:
 
     for report in take_back(folder, redo=redo):
         tell_changes(report, "The undo is taken back." if redo else "--redo takes this undo back.")
+
+
+@argument("query", "QUERY", "What to search for.")
+@option("--news is_news", None, "Search news articles.")
+@option("--country", "CODE", "Two letters, such as US or DE.", default="US")
+@option("--lang", "CODE", "Two letters, such as en. The default is the country's language.")
+@option("--when", "PERIOD", "How recent the hits must be: d, w, m, y, 1d, 7d, 30d or 180d.")
+@option("--limit", "NUMBER", "How many hits to list, from 1 to 100.", default=10)
+@option("--fetch", None, "Also read each hit, and print the passages that match the query.")
+@repeated("--include-domains", "DOMAIN", "Keep only the hits from this domain.")
+@repeated("--exclude-domains", "DOMAIN", "Drop the hits from this domain.")
+@flags.listing
+@flags.with_options(["max"])
+def search(query: str, fetch: bool, listing: str, options: Options, **filters: Any) -> None:
+    """Search the web."""
+    from plainpage.engine.search.query import make_query
+
+    asked = make_query(query, **filters)
+    request = Request(options=options) if fetch else None
+    found = Session().run(options, lambda engine: engine.search(asked, request))
+    hits = [_fields(hit) for hit in found]
+    if listing == "json":
+        emit_json(hits, indent=2)
+    elif hits:
+        shown = ("title", "url", "published", "snippet", "content", "error")
+        emit("\n\n".join("\n".join(filter(None, map(hit.get, shown))) for hit in hits))
+    else:
+        say("No results.")
+    warn(found.warnings)
+    for hit in found:
+        warn(hit.page.warnings if hit.page else (), hit.url)
+
+
+def _fields(hit: "Hit") -> dict[str, Any]:
+    names = "title", "url", "snippet", "published", "source"
+    fields = {name: getattr(hit, name) for name in names}
+    if hit.page:
+        fields |= {"content": hit.page.markdown, "truncated": hit.page.truncated}
+    if hit.error:
+        fields |= {"error": f"{hit.error.code}: {hit.error}", "code": hit.error.code}
+    return fields

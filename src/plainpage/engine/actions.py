@@ -6,6 +6,7 @@ one sign is enough: the address, the words or the markup.
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -53,7 +54,7 @@ _MAX_COMMAND_WORDS = 5
 
 
 class Controls(NamedTuple):
-    actions: tuple[str, ...] = ()
+    actions: Sequence[str] = ()
     can_sign_out: bool = False
     asks_for_password: bool = False
 
@@ -74,14 +75,10 @@ def controls_of(html: str, url: str) -> Controls:
         phrases += _names_in(target)
         signs_out = _signs_out(phrases) or bool(_pattern(rf"\b(?:{_SIGN_OUT})\b").search(classes))
         can_sign_out |= signs_out
-        if (
-            href
-            and target
-            and (signs_out or _acts(phrases, target) or _is_marked(control, classes))
-        ):
+        if href and (signs_out or _acts(phrases, target) or _is_marked(control, classes)):
             actions[target] = None
     has_password = root.select_one("input[type=password i]") is not None
-    return Controls(tuple(actions), can_sign_out, has_password)
+    return Controls(tuple(filter(None, actions)), can_sign_out, has_password)
 
 
 def address_acts(url: str) -> bool:

@@ -17,11 +17,10 @@ from plainpage.formats.file import Extent, File
 from plainpage.model import media
 from plainpage.model.document import DATA_KINDS, ROW_FORMATS, Document, metadata_of
 from plainpage.model.download import UNMATCHED, Download
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
 from plainpage.model.tree import PageMarker, Verbatim
-from plainpage.model.warnings import Notice
 from plainpage.page import Page
 from plainpage.reading import Parts, excerpt
 from plainpage.reading.cursors import freeze, thaw, unknown_cursor
@@ -179,11 +178,11 @@ def _resume(frozen: Frozen, task: Task) -> Result:
         raise unknown_cursor()
     if request.quote:
         copy = replace(parts.whole)  # the open page is not to grow
-        return _result(copy, copy, task, {"source_bytes": 0})
+        return _result(copy, copy, task, {})
     part = parts.at_cursor(request.options)
     if not part.next_cursor:
         _open.forget(frozen.name)
-    return _result(parts.whole, part, task, {"source_bytes": 0})
+    return _result(parts.whole, part, task, {})
 
 
 def _read(file: File, request: Request) -> Document:
@@ -216,7 +215,7 @@ def _read(file: File, request: Request) -> Document:
 def _result(whole: Document, part: Document, task: Task, facts: dict[str, Any]) -> Result:
     request = task.request
     content: str = getattr(part, request.options.format)
-    values = metadata_of(part) | facts
+    values = metadata_of(part, with_length=task.for_server) | facts
     if part.total_chars is None:
         values["total_chars"] = len(content)
     for name in request.extras:

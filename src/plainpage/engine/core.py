@@ -2,12 +2,12 @@
 
 import asyncio
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from plainpage.engine import pipeline
 from plainpage.engine.conversion import Frozen, Pages, Task, perform
 from plainpage.engine.crawl.crawler import Crawler, Fetch
-from plainpage.engine.crawl.mapping import MapPlan, SiteMap, map_site
+from plainpage.engine.crawl.mapping import Links, MapPlan, map_site
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
 from plainpage.engine.pipeline import Convert, Unchanged, permit
@@ -45,6 +45,12 @@ class Engine:
         self._fetcher = fetcher_for(settings)
         self._thread = asyncio.Lock()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
     async def close(self) -> None:
         await self._fetcher.close()
 
@@ -66,8 +72,15 @@ class Engine:
         assert isinstance(result, Result)  # there was no previous version
         return result
 
-    async def map(self, request: Request, plan: MapPlan) -> tuple[Result, SiteMap]:
-        return await map_site(request, plan, self.fetch, self._fetcher.download)
+    async def page(self, request: Request) -> Page:
+        page = (await self.fetch(request)).page
+        assert page  # only a server's converters keep it back
+        return page
+
+    async def map(self, request: Request, plan: MapPlan) -> Links:
+        page, links = await map_site(request, plan, self.fetch, self._fetcher.download)
+        links.warnings[:0] = page.warnings
+        return links
 
     def crawler(self, plan: Plan, request: Request, fetch: Fetch | None = None) -> Crawler:
         """`fetch` reads each page, by default as `self.fetch` does."""
@@ -103,8 +116,7 @@ class Engine:
 
     async def extract(self, source: Request | Page, wanted: "Wanted") -> "Extraction":
         self._extractor.permit(wanted)
-        page = source if isinstance(source, Page) else (await self.fetch(source)).page
-        assert page  # a conversion in this process keeps it
+        page = source if isinstance(source, Page) else await self.page(source)
         return await self._extractor.extract(page, wanted)
 
     @lazy

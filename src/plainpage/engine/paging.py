@@ -8,28 +8,23 @@ from functools import partial
 
 from plainpage.engine.actions import address_acts
 from plainpage.engine.conversion import Pages
-from plainpage.engine.crawl.crawler import Fetch, FetchFile
+from plainpage.engine.crawl.crawler import Fetch, FetchFile, robots_for
 from plainpage.engine.crawl.plan import PATIENCE_SECONDS
 from plainpage.engine.result import Result
 from plainpage.model.document import ROW_FORMATS
-from plainpage.model.download import Download
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
-from plainpage.model.warnings import Notice
 from plainpage.web.pacing import Pacer
-from plainpage.web.robots import Robots
 
 _OF_THE_FIRST_PAGE = ("source", "trail", "controls", "doubtful")
 _TIMEOUTS_IN_ALL = 4
 
 
-class _StopError(Error):
-    """We chose to go no further, so the page is not billed."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(Code.INVALID_PARAM, reason)
+def _stop(reason: str = "") -> Error:
+    """We chose to go no further, so the page is not billed. A repeated page needs no warning."""
+    return Error(Code.INVALID_PARAM, reason)
 
 
 async def read_on(
@@ -56,40 +51,36 @@ async def read_on(
         await before_hop(hop)
         await pacer.wait(hop)
 
-    async def download(target: Target, max_bytes: int | None = None) -> Download:
-        return await fetch_file(
-            replace(each, is_background=True).for_file(target, max_bytes), paced
-        )
-
     async def admit(hop: Target) -> float:
         if each.headers and address_acts(hop.url):
-            raise _StopError("It may act on your account.")
+            raise _stop("It may act on your account.")
         rules = await robots.rules(hop)
         if refusal := await rules.refusal(hop.url):
-            raise _StopError(refusal)
+            raise _stop(refusal)
         await before_hop(hop)
         return rules.delay
 
     async def read_next(target: Target) -> Result:
         if sum(len(page.content) for page in pages) > settings.max_bytes:
-            raise _StopError("The pages before it are as large as a document may be.")
+            raise _stop("The pages before it are as large as a document may be.")
         try:
             async with asyncio.timeout_at(None if request.is_background else limit):
                 later = replace(each, is_background=True).at(target)
                 page = await pacer.fetch(partial(fetch, later), admit)
         except TimeoutError:
-            raise _StopError("The time for this request ran out.") from None
+            raise _stop("The time for this request ran out.") from None
         if any(page.final_url == old.final_url or _text(page) == _text(old) for old in pages):
-            raise _StopError("")
+            raise _stop()
         return replace(page, download=None)
 
-    robots, extras = Robots(download), [x for x in request.extras if x in _OF_THE_FIRST_PAGE]
+    robots = robots_for(replace(each, is_background=True), fetch_file, paced)
+    extras = [name for name in request.extras if name in _OF_THE_FIRST_PAGE]
     first = await fetch(replace(each, extras=(*extras, "frozen")), paced)
     pages, problem = [replace(first, download=None)], None
     while (url := pages[-1].next_url) and len(pages) < (request.options.max_pages or 1):
         try:
             if any(url in (page.url, page.final_url) for page in pages):
-                raise _StopError("")
+                raise _stop()
             async with paying():
                 pages.append(await read_next(parse_target(url)))
         except Error as error:

@@ -1,20 +1,24 @@
 """A page's whole way. The server wraps it with its cache and credits, and a folder with its files."""
 
+import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from plainpage.engine import twin
+import turbohtml
+
 from plainpage.engine.conversion import Task
 from plainpage.engine.result import MissingPartError, Result
+from plainpage.model import media
 from plainpage.model.download import Download, Version
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import Options, invalid
-from plainpage.model.request import BeforeHop, Request
+from plainpage.model.request import BeforeHop, PrivateHeaders, Request
 from plainpage.model.settings import Settings
-from plainpage.model.warnings import Notice
+from plainpage.model.urls import parse_target, web_url
 from plainpage.web.fetcher import Fetcher
 
 Convert = Callable[[Task], Awaitable[Result]]
@@ -22,6 +26,13 @@ Convert = Callable[[Task], Awaitable[Result]]
 
 OPT_IN = {"render": "the browser", "ocr": "reading scans"}
 """The options that the operator has to enable, by a setting of the same name."""
+
+_PUBLISHERS = Notice(
+    "PUBLISHER_MARKDOWN",
+    "The page is empty without its scripts, so this is the Markdown that its publisher offers.",
+)
+_HEAD_BYTES = 100_000
+_TWIN = 'link[rel~=alternate i][type*="markdown" i][href]'
 
 
 class Unchanged(NamedTuple):
@@ -52,9 +63,9 @@ async def read(
             plain = await _converted(download, request, convert)
             if plain.is_shell and request.content == "page" and not download.rendered:
                 fetch = partial(fetcher.download, before_hop=before_hop, room=room)
-                if markdown := await twin.markdown_for(download, request, fetch):
+                if markdown := await _markdown_twin(download, request, fetch):
                     # It may change while the shell does not, so it has no version.
-                    return (await convert(Task(markdown, request))).warning(twin.NOTICE)
+                    return (await convert(Task(markdown, request))).warning(_PUBLISHERS)
             if not needs_browser(request, download.rendered, plain):
                 return plain
             # Without its download it has no version, so the next request tries the browser again.
@@ -132,3 +143,25 @@ def _permitted(options: Options, settings: tuple[str, ...]) -> Options:
     if options.ocr is None and modes["ocr"] == "never":
         del modes["ocr"]  # only a caller who did not decline OCR is told how to enable it
     return replace(options, **modes)
+
+
+async def _markdown_twin(
+    shell: Download, request: Request, download: Callable[[Request], Awaitable[Download]]
+) -> Download | None:
+    """The Markdown file that an empty shell names, or else its answer to a request for Markdown."""
+    if request.options.select:
+        return None
+    link = turbohtml.parse(shell.body[:_HEAD_BYTES].decode(errors="replace")).select_one(_TWIN)
+    named = web_url(shell.final_url, link.attr("href")) if link is not None else None
+    # Some sites answer 406 or ignore q-values, so only a shell is asked, and for nothing else.
+    with suppress(Error):
+        target = parse_target(named or shell.final_url)
+        own = request.headers if request.headers and request.headers.covers(target.url) else None
+        pairs = [pair for pair in (own.pairs if own else ()) if pair[0].lower() != "accept"]
+        headers = PrivateHeaders(origin=target.origin, pairs=(*pairs, ("Accept", media.MARKDOWN)))
+        file = await download(replace(request.for_file(target, None), headers=headers))
+        label = media.essence(file.content_type)
+        is_markdown = "markdown" in label or (named and label == media.PLAIN)
+        if is_markdown and re.match(rb"\s*+(?!<!doctype|<html).", file.body, re.I):
+            return replace(file, url=shell.url, content_type=media.MARKDOWN, warnings={})
+    return None

@@ -9,8 +9,7 @@ from typing import Any, Self
 from plainpage.engine.trail import Trail
 from plainpage.model.document import Chunk, Link, Metadata, Omitted, Quote
 from plainpage.model.download import Download, Version
-from plainpage.model.errors import Error
-from plainpage.model.warnings import Notice, codes_of, with_codes
+from plainpage.model.errors import Error, Notice, codes_of, with_codes
 from plainpage.page import Page
 
 _LISTS = {"links": Link, "omitted": Omitted, "doubtful": Omitted, "chunks": Chunk}
@@ -42,9 +41,10 @@ class Result(Metadata):
 
     content: str
     content_omitted: bool = False
-    words: int
-    reading_time_min: int
-    source_bytes: int
+    words: int = 0
+    reading_time_min: int = 0
+    """Both are counted only for a server. Elsewhere `page` counts them if it is asked."""
+    source_bytes: int = 0
 
     links: list[Link] | None = None
     html: str | None = None

@@ -12,13 +12,12 @@ from urllib.parse import urlsplit
 
 from w3lib.encoding import html_encoding
 
-from plainpage.formats.sniffing import is_unlabelled, sniff
+from plainpage.formats.sniffing import GZIP_MAGIC, is_unlabelled, sniff
 from plainpage.model import media
 from plainpage.model.document import Document
 from plainpage.model.download import Download
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import DEFAULT_MAX_BYTES, Code, Error, too_large
 from plainpage.model.lazy import lazy
-from plainpage.model.limits import DEFAULT_MAX_BYTES, too_large
 from plainpage.model.options import Options, invalid
 from plainpage.model.urls import parse_target
 
@@ -59,13 +58,15 @@ class File:
 
     @classmethod
     def downloaded(cls, download: Download, max_bytes: int = DEFAULT_MAX_BYTES) -> Self:
+        headers = Message()
+        headers["Content-Disposition"] = download.headers.get("content-disposition", "")
         return cls(
             download.body,
             download.content_type,
             download.url,
             download.final_url,
             download.status_code,
-            _stated_name(download.headers.get("content-disposition")),
+            headers.get_filename(),
             rendered=download.rendered,
             max_bytes=max_bytes,
         )
@@ -122,7 +123,7 @@ class File:
         return html_encoding(self.content_type, self.body, url=self.final_url)
 
     def unzipped(self) -> Self:
-        if not (isinstance(self.body, bytes) and self.body.startswith(b"\x1f\x8b")):
+        if not (isinstance(self.body, bytes) and self.body.startswith(GZIP_MAGIC)):
             return self
         try:
             body = gzip.GzipFile(fileobj=BytesIO(self.body)).read(self.max_bytes + 1)
@@ -137,9 +138,8 @@ class File:
         return self.sniffed not in (media.BINARY, media.PDF)
 
     def is_blank(self) -> bool:
-        return self.sniffed not in (media.BINARY, media.PDF, media.WARC) and (
-            not self.text or self.text.isspace()
-        )
+        is_page = self.is_text and self.sniffed != media.WARC
+        return is_page and (not self.text or self.text.isspace())
 
     def document(self, media_type: str, **fields: Any) -> Document:
         """A Document with what the content cannot tell filled in."""
@@ -151,11 +151,3 @@ class File:
             name=None if self.url else self.name,
             **fields,
         )
-
-
-def _stated_name(disposition: str | None) -> str | None:
-    if not disposition:
-        return None
-    message = Message()
-    message["Content-Disposition"] = disposition
-    return message.get_filename()

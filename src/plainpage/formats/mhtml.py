@@ -26,10 +26,9 @@ def unpack(file: File) -> File:
     parts = [part for part in archive.walk() if not part.is_multipart()]
     start = archive.get_param("start")
     pages = [part for part in parts if part.get_content_type() in _PAGE_TYPES]
-    page = next((part for part in pages if start and part["Content-ID"] == start), None)
     if not pages:
         raise _unreadable("holds no HTML page. It may be cut short")
-    page = page or pages[0]
+    page = next((part for part in pages if start and part["Content-ID"] == start), pages[0])
     is_cut = any(isinstance(flaw, errors.CloseBoundaryNotFoundDefect) for flaw in archive.defects)
     # A cut among the images that follow the page takes nothing from it.
     if is_cut and page is parts[-1]:
@@ -40,7 +39,8 @@ def unpack(file: File) -> File:
     if not isinstance(body, bytes) or not body.strip():
         raise _unreadable("holds an empty page")
     label = str(page["Content-Type"])
-    if isinstance(file.body, str) and not body.isascii() and _is_unencoded(page):
+    is_encoded = str(page["Content-Transfer-Encoding"]).lower() in ("quoted-printable", "base64")
+    if isinstance(file.body, str) and not body.isascii() and not is_encoded:
         label = f"{page.get_content_type()}; charset=utf-8"
     location = page["Content-Location"] or archive["Snapshot-Content-Location"] or ""
     address = web_url(None, "".join(str(location).split())) or file.final_url
@@ -50,16 +50,12 @@ def unpack(file: File) -> File:
 
 def _as_before_saving(html: str, parts: list[Message]) -> str:
     """Chromium moves each `<style>`, which may hide text, to a part, and respells shadow roots."""
-    sheets = {
-        str(part["Content-Location"]): part
-        for part in parts
-        if part.get_content_type() == "text/css"
-    }
+    styles = [part for part in parts if part.get_content_type() == "text/css"]
+    sheets = {str(part["Content-Location"]): part for part in styles}
 
     def inlined(link: re.Match[str]) -> str:
-        sheet = sheets.pop(link["address"], None)
-        css = sheet.get_payload(decode=True) if sheet is not None else None
-        if not isinstance(css, bytes):
+        sheet = sheets.pop(link["address"], Message())
+        if not isinstance(css := sheet.get_payload(decode=True), bytes):
             return link[0]
         rules = css.decode(errors="replace").removeprefix('@charset "utf-8";').replace("</", "<\\/")
         return f"<style{link['rest']}>{rules}</style>"
@@ -75,18 +71,12 @@ def _parse(file: File) -> Message:
         # Sent over HTTP, the boundary may be named only in the reply's own header.
         body = f"Content-Type: {file.content_type}\n\n".encode(errors="replace") + body
     if body.count(b"\n--") > MAX_PARTS or body.lower().count(b"boundary=") > _MAX_NESTED:
-        raise Error(
-            Code.RESPONSE_TOO_LARGE,
-            f"The MHTML file has more than {MAX_PARTS:,} parts, or over {_MAX_NESTED} groups of them.",
-        )
+        limits = f"more than {MAX_PARTS:,} parts, or over {_MAX_NESTED} groups of them"
+        raise Error(Code.RESPONSE_TOO_LARGE, f"The MHTML file has {limits}.")
     try:
         return message_from_bytes(body)
     except RecursionError:
         raise _unreadable("is nested too deeply") from None
-
-
-def _is_unencoded(part: Message) -> bool:
-    return str(part["Content-Transfer-Encoding"]).lower() not in ("quoted-printable", "base64")
 
 
 def _unreadable(problem: str) -> Error:

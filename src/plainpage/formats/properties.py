@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from typing import Any
 
 from plainpage.model.words import tidy
 
@@ -27,3 +28,16 @@ def stated_fields(title: str, author: str, description: str, created: str) -> di
         return fields
     # The legacy formats write "no date" as the first day of their calendar, in 1601.
     return fields | {"published": day.isoformat() if day.year > 1601 else None}
+
+
+def dublin_core(root: Any) -> dict[str, str | None]:
+    """From an element of lxml. Office Open XML, OpenDocument and EPUB all build on these names."""
+
+    def texts(*names: str) -> list[str]:
+        found = ("".join(one.itertext()) for name in names for one in root.iter(f"{{*}}{name}"))
+        return list(filter(None, found)) or [""]
+
+    author = texts("initial-creator")[0] or ", ".join(texts("creator"))
+    created = texts("created", "creation-date", "date")[0]
+    fields = stated_fields(texts("title")[0], author, texts("description", "subject")[0], created)
+    return fields | {"lang": tidy(texts("language")[0]) or None}

@@ -6,8 +6,9 @@ from plainpage.model import media
 from plainpage.model.markup import FEED_ROOTS, HTML_TAGS, html_tags, is_html_document, root_name
 from plainpage.model.media import CSV, HTML, JSON, MARKDOWN, MHTML, PLAIN, TSV, XHTML, XML
 
-_TEXT_SNIFFED = 16_384
+GZIP_MAGIC = b"\x1f\x8b"
 XML_DECLARATION = re.compile(r"\s*<\?xml\s+version")
+_TEXT_SNIFFED = 16_384
 _BINARY_SNIFFED = 1024
 _OPENING_LINES = 3
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -32,35 +33,23 @@ _MIME_HEADERS = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\S.*\n)*+)++")
 _MIME_VERSION = re.compile(r"^(?:mime-version:|content-type:\s*multipart/)", re.I | re.M)
 _MIME_PAGE = re.compile(r"^content-type:\s*(?:multipart/related|text/html)", re.I | re.M)
 
-# fmt: off
-_LABELS = {
-    HTML: (HTML, XHTML),
-    MARKDOWN: (MARKDOWN, "text/x-markdown"),
-    CSV: (CSV, "text/x-csv", "text/comma-separated-values", "application/csv", "application/x-csv"),
-    TSV: (TSV, "text/tsv"),
-    MHTML: (MHTML,),
-    PLAIN: [f"application/{name}" for name in (
-        "javascript", "x-javascript", "ecmascript", "typescript", "yaml", "x-yaml", "toml", "sql",
-        "x-sh", "x-shellscript", "x-csh", "x-tex", "x-latex", "x-subrip", "ndjson", "x-ndjson",
-        "jsonl", "x-jsonlines", "json-seq",
-    )],
+# The labels and the suffixes of each kind of text.
+_NAMES = {
+    HTML: f"{HTML} {XHTML} .html .htm .xhtml .xht",
+    MHTML: MHTML,
+    MARKDOWN: f"{MARKDOWN} text/x-markdown .md .markdown .mdx",
+    CSV: f"{CSV} text/x-csv text/comma-separated-values application/csv application/x-csv .csv",
+    TSV: f"{TSV} text/tsv .tsv .tab",
+    JSON: ".json",
+    XML: ".xml .rss .atom .opml",
+    PLAIN: """.txt .log .rst .tex .yaml .yml .toml .ini .ndjson .jsonl .diff .patch .c .h .cpp .cs
+        .go .rs .java .py .rb .sh .js .jsx .ts .tsx .vue .css .sql .srt .vtt""",
 }
-_SUFFIXES = {
-    HTML: (".html", ".htm", ".xhtml", ".xht"),
-    MARKDOWN: (".md", ".markdown", ".mdx"),
-    CSV: (".csv",),
-    TSV: (".tsv", ".tab"),
-    JSON: (".json",),
-    XML: (".xml", ".rss", ".atom", ".opml"),
-    PLAIN: (
-        ".txt", ".log", ".rst", ".tex", ".yaml", ".yml", ".toml", ".ini", ".ndjson", ".jsonl",
-        ".diff", ".patch", ".c", ".h", ".cpp", ".cs", ".go", ".rs", ".java", ".py", ".rb", ".sh",
-        ".js", ".jsx", ".ts", ".tsx", ".vue", ".css", ".sql", ".srt", ".vtt",
-    ),
-}
-# fmt: on
-_BY_LABEL = {label: kind for kind, labels in _LABELS.items() for label in labels}
-_BY_SUFFIX = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes}
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_PLAIN_LABEL = re.compile(
+    r"text/.*|application/(?:(?:x-)?(?:javascript|yaml|ndjson)|ecmascript|typescript|toml|sql|jsonl"
+    r"|json-seq|x-(?:sh|shellscript|csh|tex|latex|subrip|jsonlines))"
+)
 
 
 def sniff(
@@ -87,7 +76,7 @@ def sniff(
         return media.BINARY
     if is_mhtml(head):
         return MHTML
-    labelled, named = _labelled_type(declared), _BY_SUFFIX.get(suffix)
+    labelled, named = _labelled_type(declared), _KINDS.get(suffix)
     if labelled == HTML:
         # Many scripts send feeds and data under their server's default label.
         return XML if root_name(head) in FEED_ROOTS else JSON if _is_json(head, body) else HTML
@@ -120,17 +109,17 @@ def feed_type(text: str) -> str | None:
 
 def is_unlabelled(content_type: str | None, suffix: str = "") -> bool:
     """Whether neither says what kind of text it is. application/octet-stream does not."""
-    return _labelled_type(media.essence(content_type)) is None and suffix not in _BY_SUFFIX
+    return _labelled_type(media.essence(content_type)) is None and suffix not in _KINDS
 
 
 def _labelled_type(declared: str) -> str | None:
-    if declared in _BY_LABEL:
-        return _BY_LABEL[declared]
+    if "/" in declared and declared in _KINDS:
+        return _KINDS[declared]
     if declared.endswith(("/json", "+json")):
         return JSON
     if declared.endswith(("/xml", "+xml")):
         return XML
-    return PLAIN if declared.startswith("text/") else None
+    return PLAIN if _PLAIN_LABEL.fullmatch(declared) else None
 
 
 def _is_xml(head: str) -> bool:

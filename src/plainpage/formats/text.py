@@ -3,9 +3,9 @@
 from plainpage.formats.file import Extent, File
 from plainpage.model import media
 from plainpage.model.document import Document
+from plainpage.model.errors import Notice
 from plainpage.model.options import Options
 from plainpage.model.tree import Code, Verbatim
-from plainpage.model.warnings import Notice
 from plainpage.model.words import strip_controls
 
 _LANGUAGES = {media.JSON: "json", media.XML: "xml"}

@@ -1,25 +1,23 @@
-"""Web archives. One is no page, so it is refused as a document and read record by record."""
+"""Web archives. One is no page, so it is read record by record."""
 
 import hashlib
 import zlib
 from base64 import b32encode
 from collections.abc import Iterator
-from io import BufferedReader
+from contextlib import suppress
+from io import BufferedReader, RawIOBase
 from itertools import count
 from typing import Any, NamedTuple
 
-from plainpage.formats import gzipped
-from plainpage.formats.file import Extent, File
-from plainpage.formats.sniffing import sniff
+from plainpage.formats.sniffing import GZIP_MAGIC, sniff
 from plainpage.model import media
-from plainpage.model.document import Document
 from plainpage.model.errors import Code, Error
-from plainpage.model.options import Options
 
 HEAD_BYTES = 4096
 """Enough for `is_archive`."""
 _MAX_HEADER_BYTES = 1 << 20
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 16
+_WITH_GZIP_HEADER = 16 + zlib.MAX_WBITS
 
 
 class Record(NamedTuple):
@@ -43,18 +41,11 @@ class Record(NamedTuple):
         return len(stated) in map(len, spellings) and stated not in spellings
 
 
-def read(file: File, media_type: str, options: Options, extent: Extent) -> Document:
-    raise Error(
-        Code.CONTENT_TYPE_NOT_ALLOWED,
-        "The content is a web archive (WARC), not one page. Extract a record and convert that.",
-        hint="For a saved archive, `plainpage convert FILE` converts every page.",
-    )
-
-
 def is_archive(name: str, head: bytes) -> bool:
     """Its name counts too, so that one with a damaged start is not read as a text."""
-    is_named = name.lower().endswith((".warc", ".warc.gz"))
-    return is_named or sniff(gzipped.start_of(head, 20), None) == media.WARC
+    with suppress(zlib.error):
+        head = zlib.decompressobj(_WITH_GZIP_HEADER).decompress(head, 20)
+    return name.lower().endswith((".warc", ".warc.gz")) or sniff(head[:20], None) == media.WARC
 
 
 def records(file: BufferedReader, max_bytes: int) -> Iterator[Record]:
@@ -62,8 +53,8 @@ def records(file: BufferedReader, max_bytes: int) -> Iterator[Record]:
 
     warcio's own iterator ends quietly at a cut, and refuses an archive that was gzipped whole.
     """
-    unzipped = gzipped.Unzipped(file) if file.peek(2).startswith(gzipped.MAGIC) else None
-    stream: BufferedReader[Any] = BufferedReader(unzipped, 1 << 16) if unzipped else file
+    unzipped = _Unzipped(file) if file.peek(2).startswith(GZIP_MAGIC) else None
+    stream: BufferedReader[Any] = BufferedReader(unzipped, _PIECE_BYTES) if unzipped else file
     for number in count(1):
         record = None
         try:
@@ -73,10 +64,13 @@ def records(file: BufferedReader, max_bytes: int) -> Iterator[Record]:
                 return
             _check_what_follows(stream)
         except (EOFError, OSError, ValueError, zlib.error) as failure:
+            where = f"in record {number:,}"
             if record and (unzipped is None or unzipped.is_checked):
                 yield record
-                raise _damaged(f"after record {number:,}", failure) from None
-            raise _damaged(f"in record {number:,}", failure) from None
+                where = f"after record {number:,}"
+            problem = "cut short" if isinstance(failure, EOFError) else f"damaged ({failure})"
+            message = f"The archive is {problem} {where}. Nothing after that was read."
+            raise Error(Code.UNREADABLE_DOCUMENT, message) from None
         yield record
 
 
@@ -126,7 +120,32 @@ def _check_what_follows(stream: BufferedReader) -> None:
         raise ValueError("what follows is no record")
 
 
-def _damaged(where: str, failure: Exception) -> Error:
-    problem = "is cut short" if isinstance(failure, EOFError) else f"is damaged ({failure})"
-    message = f"The archive {problem} {where}. Nothing after that was read."
-    return Error(Code.UNREADABLE_DOCUMENT, message)
+class _Unzipped(RawIOBase):
+    """A stream of gzip members. Unlike `gzip.GzipFile`, it tells whether what it gave was checked."""
+
+    def __init__(self, file: BufferedReader) -> None:
+        self.is_checked = True
+        """Whether all bytes so far have passed their member's checksum."""
+        self._file = file
+        self._member = zlib.decompressobj(_WITH_GZIP_HEADER)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        """Raises EOFError at a cut, and zlib.error at damage."""
+        while True:
+            left = self._member.unused_data if self._member.eof else self._member.unconsumed_tail
+            packed = left or self._file.read(_PIECE_BYTES)
+            if self._member.eof:
+                if not packed:
+                    return 0
+                self._member = zlib.decompressobj(_WITH_GZIP_HEADER)
+            data = self._member.decompress(packed, len(buffer))
+            if data or self._member.eof:
+                self.is_checked = self._member.eof
+            if data:
+                buffer[: len(data)] = data
+                return len(data)
+            if not packed:
+                raise EOFError

@@ -47,17 +47,10 @@ def heading(level: int, spans: list[Span]) -> tree.Heading:
         text, marks, link, _ = spans[0]
         if not (marks or "\n" in text or (link and "#" in link)):
             return tree.Heading(level, spans)
-    links = {span.link for span in spans}
-    is_self_link = len(links) == 1 and "#" in (spans[0].link or "")
-    return tree.Heading(
-        level,
-        merge(
-            Span(
-                text.replace("\n", " "), marks & ~tree.BOLD, None if is_self_link else link, source
-            )
-            for text, marks, link, source in spans
-        ),
-    )
+    if len({span.link for span in spans}) == 1 and "#" in (spans[0].link or ""):
+        spans = [span._replace(link=None) for span in spans]
+    plain = [Span(it.text.replace("\n", " "), it.marks & ~tree.BOLD, *it[2:]) for it in spans]
+    return tree.Heading(level, merge(plain))
 
 
 def emboldened(spans: list[Span]) -> list[Span]:
@@ -176,3 +169,20 @@ def _lines(blocks: list[Block], with_repeats: bool) -> Iterator[list[Span]]:
                 for row in rows:
                     cells = [cell for cell in row if with_repeats or not cell.repeated]
                     yield joined([cell.spans for cell in cells if cell.spans], "; ")
+
+
+def prefix_notes(blocks: list[Block], prefix: str) -> bool:
+    """Every entry counts its notes from 1. Returns whether it has any."""
+    notes = [block for block in walk(blocks) if isinstance(block, tree.Footnote)]
+    for note in notes:
+        note.label = prefix + note.label
+    every = list(walk(blocks if notes else []))
+    texts = [it.spans for it in every if isinstance(it, tree.Paragraph | tree.Heading)]
+    rows = [row for it in every if isinstance(it, tree.Table) for row in it.rows]
+    texts += [cell.spans for row in rows for cell in row]
+    # A cell that spans rows shares its spans with its repeats.
+    for spans in {id(spans): spans for spans in texts}.values():
+        for index, span in enumerate(spans):
+            if span.marks & tree.NOTE:
+                spans[index] = span._replace(text=prefix + span.text)
+    return bool(notes)

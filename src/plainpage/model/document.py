@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
+from plainpage.model.errors import Notice
 from plainpage.model.lazy import lazy
 from plainpage.model.options import (
     MAX_CHARS,
@@ -17,7 +18,6 @@ from plainpage.model.options import (
 )
 from plainpage.model.tree import Block
 from plainpage.model.urls import web_url, without_anchor
-from plainpage.model.warnings import Notice
 from plainpage.model.words import as_json, count_words, tidy
 from plainpage.model.writers import WRITERS
 from plainpage.model.writers.html import write_html
@@ -99,6 +99,7 @@ class Quote:
     """Whether a page says what it was quoted as saying, and where."""
 
     match: Literal["exact", "near", "absent"]
+    """`exact`, `near` or `absent`."""
     text: str
     """The passage in the page's own words. Empty if the quote is absent."""
     headings: list[str] = field(hash=False)
@@ -170,6 +171,7 @@ class Metadata:
     site_name: str | None = None
     image: str | None = None
     canonical: str | None = None
+    """The address that the page names as its own."""
     author: str | None = None
     published: str | None = None
     warnings: list[Notice] = field(default_factory=list)
@@ -294,9 +296,10 @@ def _unrepeated(pages: list[list[Any]], *names: str) -> list[Any]:
 
 
 _STORED = {*(item.name for item in fields(Document)), "words"}
-_METADATA = (*(item.name for item in fields(Metadata)), "words", "reading_time_min")
+_METADATA = [item.name for item in fields(Metadata)]
 
 
-def metadata_of(page: Metadata) -> dict[str, Any]:
-    """With the length of the content, which a Document counts and a Result states."""
-    return {name: getattr(page, name) for name in _METADATA}
+def metadata_of(page: Metadata, *, with_length: bool = True) -> dict[str, Any]:
+    """The length of the content is what a Document counts and a Result states."""
+    names = _METADATA + ["words", "reading_time_min"] * with_length
+    return {name: getattr(page, name) for name in names}

@@ -1,6 +1,10 @@
-"""The one error type, and the table of its codes."""
+"""What goes wrong: the one error type with the table of its codes, and warnings."""
 
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from typing import Self
+
+DEFAULT_MAX_BYTES = 10 * 1024 * 1024
 
 
 class Code(StrEnum):
@@ -83,3 +87,38 @@ class NotCachedError(Error):
 
     def __init__(self) -> None:
         super().__init__(Code.NOT_FOUND, "It is not in the cache, and lockdown forbids a download.")
+
+
+class Notice(str):
+    """A warning. Its wording may change between releases, but its upper-case `code` does not."""
+
+    code: str
+
+    def __new__(cls, code: str, message: str) -> Self:
+        notice = super().__new__(cls, message)
+        notice.code = code
+        return notice
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        return type(self), (self.code, str(self))
+
+
+def codes_of(warnings: Iterable[Notice]) -> list[str]:
+    return [warning.code for warning in warnings]
+
+
+def with_codes(sentences: Sequence[str], codes: Sequence[str] | None) -> list[Notice]:
+    """Warnings that were stored. Before version 0.3, they were stored without their codes."""
+    return list(map(Notice, codes or ["UNSPECIFIED"] * len(sentences), sentences))
+
+
+class PartNotice(Notice):
+    """A warning about how one part was picked, which does not hold for the document's other parts."""
+
+
+def too_large(what: str, max_bytes: int) -> Error:
+    return Error(
+        Code.RESPONSE_TOO_LARGE,
+        f"{what} is larger than the limit of {max_bytes:,} bytes.",
+        hint="The max_bytes setting (PLAINPAGE_MAX_BYTES) raises it.",
+    )

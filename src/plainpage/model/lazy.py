@@ -1,7 +1,8 @@
-"""An attribute that is computed on first use."""
+"""What is computed on first use: attributes, and patterns that would slow the start."""
 
+import re
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 Value = TypeVar("Value")
 
@@ -21,3 +22,17 @@ class lazy(Generic[Value]):  # noqa: N801
             return self  # type: ignore[return-value]
         value = vars(instance)[self._compute.__name__] = self._compute(instance)
         return value
+
+
+class _Deferred:
+    def __init__(self, source: str, flags: int) -> None:
+        self.pattern, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> Any:
+        value = vars(self)[name] = getattr(re.compile(self.pattern, self._flags), name)
+        return value
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """As `re.compile`."""
+    return cast("re.Pattern[str]", _Deferred(source, flags))

@@ -89,7 +89,7 @@ class Options:
         "choice", None, "Take a picture of the window or the whole page.", tuple(SCREENSHOTS)
     )
     pages: str | None = _option(
-        "text", None, "Only these pages of a PDF: 10-20, or by their labels, printed iv-12."
+        "text", None, "Only these pages or slides: 10-20, or by their labels, printed iv-12."
     )
     max_pages: int | None = _option(
         "count", None, "Read on through the next pages, up to this many in all, and join them."
@@ -105,14 +105,15 @@ class Options:
             message = f"There is no option {name!r}. The options are {', '.join(DECLARED)}."
             raise Error(Code.INVALID_PARAM, message)
         arguments.update({name: _checked(name, value) for name, value in arguments.items()})
-        options = Options(**arguments)
-        if options.outline and options.focus:
+        return Options(**arguments)
+
+    def __post_init__(self) -> None:
+        if self.outline and self.focus:
             raise invalid("outline", "cannot be combined with focus")
-        if options.max_pages and options.is_one_off:
+        if self.max_pages and self.is_one_off:
             raise invalid("max_pages", "cannot be combined with a screenshot, a click or a key")
-        if options.pages:
-            check_pages(options.pages)
-        return options
+        if self.pages:
+            check_pages(self.pages)
 
     @property
     def wants_part(self) -> bool:
@@ -205,7 +206,7 @@ class OptionArguments(TypedDict, total=False):
     screenshot: Literal["window", "page"] | bool | None
     """Take a picture of the window or the whole page."""
     pages: str | None
-    """Only these pages of a PDF: 10-20, or by their labels, printed iv-12."""
+    """Only these pages or slides: 10-20, or by their labels, printed iv-12."""
     max_pages: int | None
     """Read on through the next pages, up to this many in all, and join them."""
 

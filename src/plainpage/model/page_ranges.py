@@ -12,7 +12,8 @@ _PRINTED = re.compile(r"printed[ :]+", re.I)
 def check_pages(pages: str) -> None:
     """Refuse what would be wrong for any document."""
     if not _PRINTED.match(pages):
-        _ranges(pages)
+        for part in _parts(pages):
+            _numbered(part)
 
 
 def pick_pages(pages: str, count: int, labels: Callable[[], Sequence[str]] = list) -> list[int]:
@@ -21,7 +22,7 @@ def pick_pages(pages: str, count: int, labels: Callable[[], Sequence[str]] = lis
         known = [label.casefold() for label in labels()]
         ranges = [_labelled(part, known) for part in _parts(pages[printed.end() :])]
     else:
-        ranges = _ranges(pages)
+        ranges = [_numbered(part) for part in _parts(pages)]
     if (first := max(start for start, _ in ranges)) >= count:
         raise Error(Code.NO_MATCH, f"pages: there is no page {first + 1}. The last is {count}.")
     return sorted({index for start, end in ranges for index in range(count)[start:end]})
@@ -31,16 +32,13 @@ def _parts(pages: str) -> list[str]:
     return ["-".join(map(str.strip, re.split("[-–]", part))) for part in pages.split(",")]
 
 
-def _ranges(pages: str) -> list[tuple[int, int | None]]:
-    ranges: list[tuple[int, int | None]] = []
-    for part in _parts(pages):
-        match = _RANGE.fullmatch(part)
-        if not match or int(match[3] or match[1]) < int(match[1]):
-            examples = "such as 7, 10-20, 3,40- or printed iv-12"
-            raise Error(Code.INVALID_PARAM, f"pages must be pages or rising ranges, {examples}.")
-        last = match[3] if match[2] else match[1]
-        ranges.append((int(match[1]) - 1, int(last) if last else None))
-    return ranges
+def _numbered(part: str) -> tuple[int, int | None]:
+    match = _RANGE.fullmatch(part)
+    if not match or int(match[3] or match[1]) < int(match[1]):
+        examples = "such as 7, 10-20, 3,40- or printed iv-12"
+        raise Error(Code.INVALID_PARAM, f"pages must be pages or rising ranges, {examples}.")
+    last = match[3] if match[2] else match[1]
+    return int(match[1]) - 1, int(last) if last else None
 
 
 def _labelled(part: str, labels: list[str]) -> tuple[int, int | None]:

@@ -1,8 +1,8 @@
 """Markdown as blocks: what an author's own Markdown means in the other formats."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Iterator
+from itertools import count, takewhile
 from typing import Any
 
 import turbohtml
@@ -28,9 +28,7 @@ _MARKS = {
     "sup": tree.SUPERSCRIPT,
     "sub": tree.SUBSCRIPT,
 }
-_LINE_TAGS = frozenset(
-    ("br", "p", "div", "li", "tr", "dt", "dd", "summary", "pre", "h1", "h2", "h3", "h4", "h5", "h6")
-)
+_LINE_TAGS = re.compile("br|p|div|li|tr|dt|dd|summary|pre|h[1-6]")
 _UNSHOWN_TAGS = ("script", "style", "template")
 
 
@@ -58,26 +56,19 @@ def _definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return is_definition
 
 
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING})
-    parser.enable(["table", "strikethrough"])
-    parser.block.ruler.at("reference", _definition)
-    interrupted = ["paragraph", "reference", "blockquote", "list"]
-    parser.block.ruler.before("table", "step", _count_step, {"alt": interrupted})
-    parser.inline.ruler.before("text", "step", _count_step)
-    parser.parse("*a*")  # it builds its tables of rules on first use, which is not thread-safe
-    return parser
+_PARSER = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"])
+_PARSER.block.ruler.at("reference", _definition)
+_INTERRUPTED = ["paragraph", "reference", "blockquote", "list"]
+_PARSER.block.ruler.before("table", "step", _count_step, {"alt": _INTERRUPTED})
+_PARSER.inline.ruler.before("text", "step", _count_step)
+_PARSER.parse("*a*")  # it builds its tables of rules on first use, which is not thread-safe
 
 
-_PARSER = _parser()
-
-
-def parse(text: str, max_steps: int) -> tuple[list[Token], dict[str, dict[str, str]]]:
+def parse(text: str, max_steps: int) -> tuple[list[Token], dict[str, str]]:
     """A document's tokens and link definitions. The parser is slow, so its work is limited."""
     found: dict[str, Any] = {"steps": max_steps}
     tokens = _PARSER.parse(text, found)
-    definitions = found.get("references", {}).items()
-    return tokens, {label: {"href": to["href"], "title": ""} for label, to in definitions}
+    return tokens, {label: to["href"] for label, to in found.get("references", {}).items()}
 
 
 def meaning_of(block: Authored, *, images: bool = True, link_urls: bool = True) -> list[Block]:
@@ -88,16 +79,12 @@ def meaning_of(block: Authored, *, images: bool = True, link_urls: bool = True) 
     tokens = _PARSER.parse(block.source, {"references": block.targets.definitions})
     if any(token.level >= _MAX_NESTING - 1 for token in tokens):
         return [tree.Verbatim(block.source)]  # the parser skips what lies deeper
-    return _Builder(block.targets, images, link_urls).blocks(iter(tokens))
+    return list(_Builder(block.targets, images, link_urls).blocks(iter(tokens)))
 
 
 def spans_of(token: Token, targets: Targets) -> list[Span]:
     """The text of a paragraph, heading, cell or block of HTML."""
-    return _Builder(targets).spans([token] if token.children is None else token.children)
-
-
-def spans_of_html(html: str, targets: Targets) -> list[Span]:
-    return spans_of(Token("html_block", "", 0, content=html), targets)
+    return _Builder(targets).spans(token)
 
 
 class _Builder:
@@ -108,60 +95,48 @@ class _Builder:
         self._link: str | None = None
         self._is_unshown = False
 
-    def blocks(self, tokens: Iterator[Token]) -> list[Block]:
+    def blocks(self, tokens: Iterator[Token]) -> Iterator[Block]:
         """Up to the token that closes their parent."""
-        blocks: list[Block] = []
-        for token in tokens:
-            if token.nesting < 0:
-                break
-            if block := self._block(token, tokens):
-                blocks.append(block)
-        return blocks
+        for token in takewhile(lambda token: token.nesting >= 0, tokens):
+            match token.type:
+                case "inline" | "html_block" if spans := self.spans(token):
+                    yield tree.Paragraph(spans)
+                case "paragraph_open":
+                    yield from self.blocks(tokens)
+                case "heading_open":
+                    inline, _closing = next(tokens), next(tokens)
+                    if spans := self.spans(inline):
+                        yield tree.Heading(int(token.tag[1]), spans)
+                case "fence" | "code_block":
+                    language = re.split(r"[^\w+#.-]", token.info.strip())[0]
+                    yield tree.Code(token.content.removesuffix("\n"), language)
+                case "blockquote_open":
+                    yield tree.Quote(list(self.blocks(tokens)))
+                case "bullet_list_open" | "ordered_list_open":
+                    numbers, items = count(int(token.attrs.get("start", 1))), []
+                    while next(tokens).nesting > 0:
+                        number = next(numbers) if token.tag == "ol" else None
+                        items.append(tree.Item(number, list(self.blocks(tokens))))
+                    yield tree.ItemList(items)
+                case "table_open":
+                    rows: list[list[tree.Cell]] = []
+                    while (inner := next(tokens)).type != "table_close":
+                        if inner.type == "tr_open":
+                            rows.append([])
+                        elif inner.type == "inline":
+                            rows[-1].append(tree.Cell(self.spans(inner)))
+                    yield tree.Table(rows, has_header=True)
+                case "hr":
+                    yield tree.Rule()
 
-    def _block(self, token: Token, rest: Iterator[Token]) -> Block | None:
-        match token.type:
-            case "paragraph_open":
-                return tree.Paragraph(spans) if (spans := self._contents(rest)) else None
-            case "heading_open":
-                spans = self._contents(rest)
-                return tree.Heading(int(token.tag[1]), spans) if spans else None
-            case "html_block":
-                return tree.Paragraph(spans) if (spans := self.spans([token])) else None
-            case "fence" | "code_block":
-                language = re.match(r"[\w+#.-]*", token.info.strip())
-                return tree.Code(token.content.removesuffix("\n"), language[0] if language else "")
-            case "blockquote_open":
-                return tree.Quote(self.blocks(rest))
-            case "bullet_list_open" | "ordered_list_open":
-                numbers, items = count(int(token.attrs.get("start", 1))), []
-                while next(rest).nesting > 0:
-                    number = next(numbers) if token.tag == "ol" else None
-                    items.append(tree.Item(number, self.blocks(rest)))
-                return tree.ItemList(items)
-            case "table_open":
-                rows: list[list[tree.Cell]] = []
-                while (inner := next(rest)).type != "table_close":
-                    if inner.type == "tr_open":
-                        rows.append([])
-                    elif inner.type == "inline":
-                        rows[-1].append(tree.Cell(self.spans(inner.children or [])))
-                return tree.Table(rows, has_header=True)
-        return tree.Rule()
-
-    def _contents(self, rest: Iterator[Token]) -> list[Span]:
-        inline, _closing = next(rest), next(rest)
-        return self.spans(inline.children or [])
-
-    def spans(self, tokens: Sequence[Token]) -> list[Span]:
+    def spans(self, parent: Token) -> list[Span]:
         self._spans, self._marks, self._link, self._is_unshown = [], 0, None, False
-        for token in tokens:
+        for token in [parent] if parent.children is None else parent.children:
             match token.type:
                 case "text":
                     self._add(token.content)
                 case "softbreak":
                     self._add(" ")
-                case "hardbreak":
-                    self._add("\n")
                 case "code_inline":
                     self._add(token.content, tree.CODE)
                 case "image":
@@ -174,22 +149,21 @@ class _Builder:
         return tree.trimmed(tree.merge(self._spans))
 
     def _add(self, text: str, marks: int = 0) -> None:
-        if not self._is_unshown and text:
-            is_gap = text.isspace()
-            if not (is_gap and self._spans and self._spans[-1].text.endswith(("\n", text))):
-                self._spans.append(Span(text, self._marks | marks, self._link))
+        is_spare = text.isspace() and self._spans and self._spans[-1].text.endswith(("\n", text))
+        if text and not (is_spare or self._is_unshown):
+            self._spans.append(Span(text, self._marks | marks, self._link))
 
     def _add_html(self, html: str) -> None:
         tag = _TAG_NAME.match(html)
         if tag and tag[2].lower() not in HTML_TAGS and html.count("<") == 1:
-            return self._add(collapse(html))  # List<T> or <your name>
+            self._add(collapse(html))  # List<T> or <your name>
+            return
         for token in turbohtml.tokenize(html):
             if token.type is turbohtml.TokenType.TEXT:
                 self._add(re.sub(r"\s+", " ", token.data or ""))
             elif token.tag:
                 opens = token.type is turbohtml.TokenType.START_TAG
                 self._add_tag(token.tag, opens, dict(token.attrs or ()))
-        return None
 
     def _add_tag(self, tag: str, opens: bool, attributes: dict[str, Any]) -> None:
         if tag in _MARKS:
@@ -203,7 +177,7 @@ class _Builder:
                 self._spans.append(Span(words, tree.IMAGE, self._link, source))
         elif tag in _UNSHOWN_TAGS:
             self._is_unshown = opens
-        elif tag in _LINE_TAGS:
+        elif _LINE_TAGS.fullmatch(tag):
             self._add("\n")
         elif tag in ("td", "th"):
             self._add(" ")

@@ -9,8 +9,7 @@ from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from plainpage.model.errors import Code, Error
-from plainpage.model.limits import DEFAULT_MAX_BYTES
+from plainpage.model.errors import DEFAULT_MAX_BYTES, Code, Error
 from plainpage.model.rules import parse_rule
 from plainpage.model.urls import parse_target
 
@@ -146,7 +145,7 @@ class Settings(BaseSettings):
     job_max_bytes: int = Field(1024 * 1024 * 1024, gt=0)
     """How much of the store one key's jobs may take up, ended ones included."""
     job_lease_seconds: _Seconds = 30
-    """How soon another process takes over a dead one's jobs. Its credits return within 10 seconds."""
+    """How soon another process takes over a dead one's jobs. Its credits return within 13 seconds."""
     admin_token: SecretStr | None = None
     """Turns the admin API on, for this bearer token."""
     shutdown_seconds: _Seconds = 90

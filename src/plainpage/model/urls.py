@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import ada_url
 
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 
 Address = IPv4Address | IPv6Address
 
@@ -38,6 +38,11 @@ _ROUTE = re.compile(r"(?:!?/|!(?!/))[^#]+")
 _SENDABLE = re.compile(r"[!-~]+")
 # "host:8080/x" looks like a scheme, so a colon before a port does not count as one.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
+
+BASE_TOO_LONG = Notice(
+    "LINKS_NOT_RESOLVED",
+    "The document's base URL is too long, so relative links and images are not resolved.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,3 +176,8 @@ def untracked(url: str) -> str:
 
 def within_domain(host: str, domain: str) -> bool:
     return host == domain or host.endswith(f".{domain}")
+
+
+def is_affordable(url: str | None, uses: int) -> bool:
+    """Each link that is resolved with a URL repeats it, so a long one multiplies the document."""
+    return not url or len(url) <= ORDINARY_URL_CHARS or len(url) * uses <= SPARE_URL_CHARS

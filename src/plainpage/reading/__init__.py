@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from plainpage.model.document import Document
+from plainpage.model.errors import PartNotice
 from plainpage.model.options import Options
 from plainpage.model.tree import Heading, PageMarker
-from plainpage.model.warnings import PartNotice
 from plainpage.model.writers import WRITERS
 from plainpage.reading.cursors import Cursor, unknown_cursor, version_of
-from plainpage.reading.cutting import cut
-from plainpage.reading.nodes import Node
+from plainpage.reading.nodes import Node, cut
 from plainpage.reading.sections import outline, section_of, stretch_of
 
 _FOCUS_CHARS = _SHORT_CHARS = 4000
@@ -49,22 +48,12 @@ def excerpt(page: Document, options: Options, fragment: str | None = None) -> Do
         options = replace(options, max=most)
     is_long = len(written) > min(options.max or len(written), _SHORT_CHARS)
     if fragment and is_long and not (page.parent or options.cursor):
-        return _at_fragment(page, options, fragment)
+        return Parts(page).at_fragment(options, fragment)
     if not options.cursor and len(written) <= (options.max or len(written)):
         part = replace(page, total_chars=len(written), parent=page)
         vars(part)[options.format] = written  # a copy would write it again
         return part
     return Parts(page).at_cursor(options)
-
-
-def _at_fragment(page: Document, options: Options, fragment: str) -> Document:
-    """Its cursor goes on to the rest of the page."""
-    parts = Parts(page)
-    if not (stretch := stretch_of(parts.root, fragment)):
-        part = parts.at(0, options)
-        return replace(part, warnings=[*part.warnings, _NO_FRAGMENT]) if part.truncated else part
-    part = parts.at(stretch[0], options, stretch[1])
-    return replace(part, warnings=[*part.warnings, _AT_FRAGMENT]) if stretch[0] else part
 
 
 class Parts:
@@ -82,9 +71,17 @@ class Parts:
         """The part that starts at the cursor, or at the top, and fits within `max`."""
         if options.cursor and not self.has(options.cursor):
             raise unknown_cursor()
-        return self.at(Cursor.parse(options.cursor).offset if options.cursor else 0, options)
+        return self._at(Cursor.parse(options.cursor).offset if options.cursor else 0, options)
 
-    def at(self, start: int, options: Options, stop: int | None = None) -> Document:
+    def at_fragment(self, options: Options, fragment: str) -> Document:
+        """Its cursor goes on to the rest of the page."""
+        start, stop = stretch_of(self.root, fragment) or (0, None)
+        part = self._at(start, options, stop)
+        if stop is None and part.truncated:
+            return replace(part, warnings=[*part.warnings, _NO_FRAGMENT])
+        return replace(part, warnings=[*part.warnings, _AT_FRAGMENT]) if start else part
+
+    def _at(self, start: int, options: Options, stop: int | None = None) -> Document:
         blocks, end, warnings = cut(self.root, start, WRITERS[options.format], options.max)
         if stop and stop < end:
             blocks, end, warnings = self.root.take(start, stop), stop, []

@@ -28,9 +28,8 @@ class Cursor(NamedTuple):
     def parse(cls, text: str) -> "Cursor":
         parts = _FORM.fullmatch(text)
         if not parts or int(parts[2]) >= int(parts[3]):
-            raise Error(
-                Code.INVALID_CURSOR, "The cursor is malformed: pass it on exactly as given."
-            )
+            message = "The cursor is malformed: pass it on exactly as given."
+            raise Error(Code.INVALID_CURSOR, message)
         return cls(parts[1], int(parts[2]), int(parts[3]))
 
 
@@ -66,10 +65,10 @@ class _ValuesOnly(pickle.Unpickler):
     """Builds nothing but our own value classes, so a tampered store cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name) if module.startswith(_VALUE_PACKAGES) else None
-        is_value = isinstance(found, type) and (
-            is_dataclass(found) or issubclass(found, tuple | str)
+        found: Any = (
+            super().find_class(module, name) if module.startswith(_VALUE_PACKAGES) else None
         )
-        if not is_value or found.__module__ != module:
-            raise pickle.UnpicklingError(f"{module}.{name} is not a value class")
-        return found
+        is_ours = isinstance(found, type) and found.__module__ == module
+        if is_ours and (is_dataclass(found) or issubclass(found, tuple | str)):
+            return found
+        raise pickle.UnpicklingError(f"{module}.{name} is not a value class")

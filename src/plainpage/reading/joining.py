@@ -115,11 +115,8 @@ def _repeated(
             end -= 1
         words = sum(len(key.partition("](")[0]) for key in keys[start:end])
         links = _TARGET.findall("".join(keys[start:end]))
-        if (
-            words >= _REPEAT_CHARS
-            or start == 0
-            or (links and any(i.url in links for i in page.items))
-        ):
+        is_telling = words >= _REPEAT_CHARS or start == 0
+        if is_telling or (links and any(item.url in links for item in page.items)):
             found.update(range(start, end))
         start = following
     return found

@@ -1,9 +1,10 @@
-"""A page's sections: their outline, and one of them."""
+"""The places in a page that have names: sections, the targets of fragments, and notes."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from urllib.parse import unquote
 
 from plainpage.model import tree
 from plainpage.model.document import OMITTED_PREFIX, Document
@@ -12,8 +13,7 @@ from plainpage.model.tree import Block, Heading, PageMarker, Span
 from plainpage.model.writers import Writer
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.model.writers.text import span_text
-from plainpage.reading.fragments import Notes, anchor_to_cite, anchors_of, find_fragment
-from plainpage.reading.nodes import Node, Stretch
+from plainpage.reading.nodes import Node, Stretch, is_term
 
 _MAX_ID_CHARS = 60
 _SUGGESTIONS = 12
@@ -21,6 +21,11 @@ _SUGGESTIONS = 12
 _PLAIN_ID = re.compile(rf"\w[\w.-]{{0,{_MAX_ID_CHARS}}}")
 _OMITTED_ID = re.compile(rf"{OMITTED_PREFIX}\S*")
 _SECTION_NUMBER = re.compile(r"\b(?:[A-Z]|\d+)(?:\.\d+)+|^\d+(?=\.?(?:\s|$))")
+_PAGE = re.compile(r"(?:.*&)?page=(\d{1,9})(?:&.*)?", re.A)
+# GitHub and GitLab put this before the ids that authors write, and a script takes it off again.
+_USER_CONTENT = "user-content-"
+_CITATION = re.compile(r"(?<!\\)\[([^\[\]]+)\]")
+_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]]+)\]:", re.M)
 
 
 @dataclass(slots=True)
@@ -34,7 +39,18 @@ class Section:
     """It is `blocks[start:end]`, subsections included."""
 
 
-def open_after(block: object, above: tuple[Section, ...]) -> tuple[Section, ...]:
+def anchors_of(value: object) -> tuple[str, ...]:
+    """Those of a table's cells count for their row."""
+    if type(value) is list:
+        return tuple([name for cell in value for name in cell.anchors])
+    return value.anchors if isinstance(value, tree.Anchored) else ()
+
+
+def anchor_to_cite(value: object) -> str | None:
+    return next((a for a in anchors_of(value) if not isinstance(a, tree.LooseAnchor)), None)
+
+
+def open_after(above: tuple[Section, ...], block: object) -> tuple[Section, ...]:
     """The sections that are open after a block, the outermost first."""
     if not isinstance(block, Heading):
         return above
@@ -48,7 +64,7 @@ def sections_of(blocks: list[Block]) -> list[Section]:
     seen: Counter[str] = Counter()
     for index, block in enumerate(blocks):
         if isinstance(block, Heading):
-            above = open_after(block, above)
+            above = open_after(above, block)
             sections.append(section := above[-1])
             seen[name := _slug(section.title)] += 1
             # No slug has a double hyphen, so these numbers cannot clash with another heading.
@@ -92,13 +108,13 @@ def _omitted(page: Document, wanted: str) -> list[Block]:
     raise Error(Code.NO_MATCH, f"section: no omitted part is {wanted!r}. {advice}")
 
 
-def _find(root: Node, wanted: str) -> tuple[int, int]:
+def _find(root: Node, wanted: str) -> Stretch:
     """By id, by fragment, by heading, or by the one heading that contains the words."""
     sections, name = sections_of(root.value), _slug(wanted)
     found = [s for s in sections if s.id == wanted]
     # A heading's words are not an anchor, even if an anchor is spelt like them.
     is_title = not wanted.startswith("#") and any(s.title == wanted for s in sections)
-    if not (found or is_title) and (stretch := find_fragment(root, wanted.removeprefix("#"))):
+    if not (found or is_title) and (stretch := _at_anchor(root, wanted.removeprefix("#"))):
         return stretch
     # 5.4 is neither 1.5.4 nor 5.4.1.
     numbers = set(_SECTION_NUMBER.findall(wanted))
@@ -107,7 +123,7 @@ def _find(root: Node, wanted: str) -> tuple[int, int]:
     found = found or [s for s in sections if s.id == name]
     found = found or (numbered if numbered or "." in wanted else containing)
     if len(found) == 1:
-        return _stretch(root, found[0])
+        return _extent(root, found[0].start)
     ids = ", ".join(s.id for s in (found or containing or sections)[:_SUGGESTIONS])
     problem = "several headings match" if found else "no heading or anchor of the content matches"
     advice = f"Ids include {ids}; outline lists all." if ids else "The page has no headings."
@@ -116,12 +132,52 @@ def _find(root: Node, wanted: str) -> tuple[int, int]:
 
 def stretch_of(root: Node, fragment: str) -> Stretch | None:
     """A Markdown file has no anchors, and its readers make them from the headings, as we do."""
-    ours = (_stretch(root, s) for s in sections_of(root.value) if s.id == fragment)
-    return find_fragment(root, fragment) or next(ours, None)
+    ours = (_extent(root, s.start) for s in sections_of(root.value) if s.id == fragment)
+    return _at_anchor(root, fragment) or next(ours, None)
 
 
-def _stretch(root: Node, section: Section) -> Stretch:
-    return root.children[section.start].start, root.children[section.end - 1].end
+def _at_anchor(root: Node, fragment: str) -> Stretch | None:
+    """The stretch of a heading's section, an entry, a list, a table's row, or a PDF's page."""
+    fragment = fragment.partition(":~:")[0]
+    for name in dict.fromkeys((fragment, unquote(fragment), _USER_CONTENT + unquote(fragment))):
+        if stretch := _named(root, name):
+            return stretch
+    pages = {n.value.number: n.start for n in root.children if type(n.value) is PageMarker}
+    if not (found := _PAGE.fullmatch(fragment)) or (number := int(found[1])) not in pages:
+        return None
+    return pages[number], min((at for n, at in pages.items() if n > number), default=root.end)
+
+
+def _named(parent: Node, name: str) -> Stretch | None:
+    for index, child in enumerate(parent.children):
+        if name in anchors_of(child.value):
+            return _extent(parent, index)
+        if not child.is_unit and (inner := _named(child, name)):
+            # A term is nothing without its definition, which may even stand after its list.
+            if is_term(child.value):
+                return _extent(parent, index)
+            ends_on_term = inner[1] == child.end and is_term(child.children[-1].value)
+            return (inner[0], _extent(parent, index)[1]) if ends_on_term else inner
+    return None
+
+
+def _extent(parent: Node, index: int) -> Stretch:
+    """Of a child, with the siblings that belong to it."""
+    values, start, end = [child.value for child in parent.children], index, index + 1
+    if isinstance(values[index], tree.Entry):
+        while start and is_term(values[start - 1]):
+            start -= 1
+        while end < len(values) and (is_term(values[end - 1]) or not is_term(values[end])):
+            end += 1
+    elif type(values[index]) is list and not (index == 0 and parent.value.has_header):
+        while end < len(values) and values[end][0].repeated:
+            end += 1
+    elif type(values[index]) is not tree.Footnote:
+        # Where another element ends is not known here, and too much is better than too little.
+        level = getattr(values[index], "level", 6)
+        while end < len(values) and getattr(values[end], "level", 7) > level:
+            end += 1
+    return parent.children[start].start, parent.children[end - 1].end
 
 
 def outline(blocks: list[Block], write: Writer) -> list[Block]:
@@ -150,3 +206,31 @@ def outline(blocks: list[Block], write: Writer) -> list[Block]:
             siblings.append(tree.ItemList([entry]))
         parents.append((section.level, entry.blocks))
     return top or [tree.Paragraph([Span(f"The page has no headings ({sizes[-1]:,} chars).")])]
+
+
+class Notes(dict[str, Stretch]):
+    """A page's footnotes and link definitions, by their labels."""
+
+    def __init__(self, root: Node, *, links: bool) -> None:
+        for node in root.children:
+            match node.value:
+                case tree.Footnote(label=label):
+                    self.setdefault(_key(f"^{label}"), (node.start, node.end))
+                # One block of a Markdown document may hold hundreds of definitions.
+                case tree.Authored(text, opening="") if _DEFINITION.match(text):
+                    found = list(_DEFINITION.finditer(text))
+                    bounds = [*(node.start + one.start() for one in found), node.end]
+                    for one, stretch in zip(found, pairwise(bounds), strict=True):
+                        if links or one[1].startswith("^"):
+                            self.setdefault(_key(one[1]), stretch)
+
+    def cited_in(self, markdown: str, start: int = 0, end: int = 0) -> list[Stretch]:
+        """In the order of citing, and without those that stand between `start` and `end`."""
+        labels = _CITATION.findall(markdown) if self else []
+        notes = dict.fromkeys(self.get(_key(label)) for label in labels)
+        return [note for note in notes if note and (note[1] <= start or note[0] >= end)]
+
+
+def _key(label: str) -> str:
+    """Labels match whatever their case and spacing."""
+    return " ".join(label.casefold().split())

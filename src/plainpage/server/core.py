@@ -3,18 +3,20 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from plainpage.concurrency.shares import Share
 from plainpage.concurrency.tasks import Tasks
 from plainpage.engine.crawl.crawler import Crawler
-from plainpage.engine.crawl.mapping import MapPlan, SiteMap, map_site
+from plainpage.engine.crawl.mapping import Links, MapPlan, map_site
 from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.crawl.visits import STOP_REASONS, Stop, Visit
 from plainpage.engine.extract.extractor import Extractor, wanted_by
 from plainpage.engine.find.answer import Answer, Ask
+from plainpage.engine.find.site import find_on_site
 from plainpage.engine.paging import read_on
 from plainpage.engine.pipeline import permit
 from plainpage.engine.pool import Pool
@@ -22,25 +24,36 @@ from plainpage.engine.result import Result
 from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.engine.search.searcher import for_hits, search_and_read
 from plainpage.formats.file import File
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import invalid
-from plainpage.model.request import Request, at_once
+from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
-from plainpage.server.billing import Billing, Caller
+from plainpage.server.billing import Bill, Billing, Caller, is_billed
 from plainpage.server.health import Health
 from plainpage.server.jobs import JobRunner
 from plainpage.server.page_cache import PageCache
-from plainpage.server.short_crawl import ShortCrawl, paid_find, short_crawl
-from plainpage.server.store import Store, credits, hosts, jobs, keys, reservations
+from plainpage.server.store import Store, credits, hosts, jobs, keys
 
 _HOUSEKEEPING_SECONDS = 30
+_TIMEOUTS_A_CRAWL = 4
+_MAX_CRAWL_CHARS = 20_000_000  # all its pages wait in memory for the one reply
+
+
+class ShortCrawl(NamedTuple):
+    """A crawl that is answered within its request."""
+
+    root: Result
+    visits: list[Visit]
+    stopped: Stop
+    warnings: list[Notice]
+    unread: list[str]
+    """The links in scope that were not followed, the most promising first."""
 
 
 class Service:
     def __init__(self, settings: Settings, store: Store, *, may_be_keyless: bool) -> None:
-        self.settings = settings
-        self.store = store
+        self.settings, self.store = settings, store
         self.billing = Billing(settings, store.records, may_be_keyless=may_be_keyless)
         self.uploads = Share(settings.max_uploads, "uploads")
         self.converters = Pool(settings.converters, settings.convert_timeout, for_server=True)
@@ -56,7 +69,7 @@ class Service:
             self._converters_health.fail("No new converter can be started.", repr(failure))
         else:
             self._converters_health.recover()
-        if self.settings.render != "never" and (problem := self.pages.fetcher.browser_problem):
+        if self.settings.render != "never" and (problem := self.pages.fetcher.browser.problem):
             self._browser_health.fail(problem)
         else:
             self._browser_health.recover()
@@ -69,7 +82,7 @@ class Service:
         request = self._on_behalf(caller, request)
         if request.options.cursor:
             return await self._resume(caller, request)
-        async with self.billing.paid(caller, may_be_cached=not request.extraction):
+        async with caller.bill.paid(may_be_cached=not request.extraction):
             _refuse_ourselves(caller)
             if needs_scheme and not request.url.lower().startswith(("http:", "https:")):
                 raise Error(Code.INVALID_URL, "The URL must start with http:// or https://.")
@@ -81,7 +94,7 @@ class Service:
         await caller.bill.end_deferral()
         if not request.options.max_pages:
             return await self.pages.read(request)
-        paying = partial(self.billing.paid, caller, is_request=False)
+        paying = partial(caller.bill.paid, is_request=False)
         ways = self.pages.fetch, self.pages.download, self.pages.convert
         return await read_on(request, self.settings, *ways, paying=paying)
 
@@ -92,26 +105,25 @@ class Service:
         request = self._on_behalf(caller, replace(request, headers=None))
         if request.options.cursor:
             return await self._resume(caller, request)
-        async with self.billing.paid(caller):
+        async with caller.bill.paid():
             file = File.given(body, label, request.url, self.settings.max_bytes, request.options)
             request = permit(request, self.settings)
             result = await self.pages.convert(replace(file, name=name), request)
             return await self._extracted(request, result)
 
     async def _resume(self, caller: Caller, request: Request) -> Result:
-        await self.billing.free(caller)
-        result = await self.pages.resume(
-            request.at(parse_target(request.url)) if request.url else request
-        )
+        await caller.bill.free()
+        request = request.at(parse_target(request.url)) if request.url else request
+        result = await self.pages.resume(request)
         # The key's domains may have changed since. An upload has no status, and came from no site.
         if caller.key.domains is not None and result.status_code:
             for address in filter(None, (result.url, result.final_url)):
                 caller.key.domains.check(parse_target(address))
         return result
 
-    async def map(self, caller: Caller, request: Request, plan: MapPlan) -> tuple[Result, SiteMap]:
+    async def map(self, caller: Caller, request: Request, plan: MapPlan) -> tuple[Result, Links]:
         request, plan = self._on_behalf(caller, request), replace(plan, domains=caller.key.domains)
-        async with self.billing.paid(caller):
+        async with caller.bill.paid():
             _refuse_ourselves(caller)
             request = permit(request, self.settings)
             return await map_site(request, plan, self.pages.fetch, self.pages.download)
@@ -120,24 +132,98 @@ class Service:
         self,
         caller: Caller,
         request: Request,
-        *,
         more: int,
         seconds: float | None = None,
         **scope: Any,
     ) -> ShortCrawl:
         """A page, and up to `more` of those that it leads to. `scope` has fields of a `Plan`."""
-        request = self._on_behalf(caller, request)
-        async with self.billing.paid(caller):
+        request, bill = self._on_behalf(caller, request), caller.bill
+        async with bill.paid():
             _refuse_ourselves(caller)
             start = parse_target(request.url).url
             plan = replace(Plan((start,), more + 1, depth=1, patience=1), **scope)
-            return await short_crawl(plan, request, self.settings, self.pages, caller.bill, seconds)
+            if bill.balance is not None and bill.balance < plan.limit:
+                # Later pages must not take the credits of earlier ones. And since the limit also
+                # bounds the pages passed over for free, it ends at the first that cannot be paid for.
+                plan = replace(plan, concurrency=1, limit=min(plan.limit, bill.balance + 2))
+            seconds = seconds or _TIMEOUTS_A_CRAWL * self.settings.timeout
+            return await self._crawl(bill, plan, request, seconds)
+
+    async def _crawl(self, bill: Bill, plan: Plan, request: Request, seconds: float) -> ShortCrawl:
+        """A credit is reserved for each page under way, and kept only if the page is delivered."""
+        reserved: set[str] = set()
+        visits: list[Visit] = []
+
+        async def fetch(page: Request, before_hop: BeforeHop) -> Result:
+            if page.url == plan.urls[0]:
+                # Paid for on admission, and under the host's limit as any fetch is.
+                return await self.pages.fetch(replace(page, is_background=False), at_once)
+            # Free, since they are not delivered: a page that is read again to check the sign-in,
+            # and one that is read only to compare versions, which is asked for without a trail.
+            is_new = page.url not in reserved and all(page.url != v.step.url for v in visits)
+            if is_new and "trail" in page.extras:
+                await bill.take()
+                reserved.add(page.url)
+            return await self.pages.fetch(page, before_hop)
+
+        crawler = Crawler(plan, request, self.settings, fetch, self.pages.download)
+        try:
+            async with asyncio.timeout(seconds), aclosing(crawler.visits()) as stream:
+                async for visit in stream:
+                    visits.append(visit)
+                    if visit.step.url in reserved and not is_billed(visit.result or visit.error):
+                        bill.release()
+                    reserved.discard(visit.step.url)
+                    if visits[0].error:
+                        break
+                    if sum(len(v.result.content) for v in visits if v.result) > _MAX_CRAWL_CHARS:
+                        crawler.stopped = Stop.SIZE
+                        break
+            # Only the page's own links were asked for, so having read them all is complete.
+            stopped = Stop.COMPLETE if crawler.stopped in (Stop.DEPTH, None) else crawler.stopped
+        except TimeoutError:
+            stopped = Stop.TIME
+        except Error as error:
+            if error.code != Code.INSUFFICIENT_CREDITS:
+                raise
+            stopped = Stop.CREDITS
+        finally:  # also for a caller who hangs up, since most of these pages were only waiting
+            for _ in reserved:
+                bill.release()
+        if visits and (root := visits[0].result):
+            return ShortCrawl(root, visits[1:], stopped, crawler.warnings, crawler.unread())
+        is_late = stopped is Stop.TIME
+        cause = "Timed out: the start page did not arrive." if is_late else STOP_REASONS[stopped]
+        raise (visits[0].error if visits else None) or Error(Code.UPSTREAM_ERROR, cause)
 
     async def find(self, caller: Caller, request: Request, ask: Ask) -> Answer:
-        request = self._on_behalf(caller, request)
-        async with self.billing.paid(caller):
+        """A credit for each page that is downloaded. The first is the one paid on admission."""
+        request, downloads = self._on_behalf(caller, request), 0
+
+        async def fetch(page: Request, before_hop: BeforeHop) -> Result:
+            nonlocal downloads
+            if "trail" not in page.extras:  # it is only compared with another version
+                return await self.pages.fetch(page, before_hop)
+            if cached := await self.pages.recall(page):
+                return cached
+            if downloads:
+                await caller.bill.take()
+            downloads, is_owed = downloads + 1, False
+            try:
+                page = replace(page, is_background=page.url != parse_target(request.url).url)
+                result = await self.pages.read(page, before_hop)
+                is_owed = not result.cached
+                return result
+            except Error as error:
+                is_owed = is_billed(error)
+                raise
+            finally:
+                if not is_owed and (downloads := downloads - 1):
+                    caller.bill.release()
+
+        async with caller.bill.paid():
             _refuse_ourselves(caller)
-            return await paid_find(request, ask, self.settings, self.pages, caller.bill)
+            return await find_on_site(request, ask, self.settings, fetch, self.pages.download)
 
     async def search(
         self, caller: Caller, query: Query, request: Request | None = None, *, focused: bool = True
@@ -148,11 +234,11 @@ class Service:
             request = self._on_behalf(caller, request)
 
         async def fetch(page: Request) -> Result:
-            async with self.billing.paid(caller, is_request=False):
+            async with caller.bill.paid(is_request=False):
                 result = await self.pages.fetch(page.at(parse_target(page.url)), at_once)
                 return await self._extracted(page, result)
 
-        async with self.billing.paid(caller):
+        async with caller.bill.paid():
             _refuse_ourselves(caller)
             domains, slot = caller.key.domains, self.pages.pending.turn(caller.key.id, 0)
             return await search_and_read(query, self.settings, request, fetch, domains, slot)
@@ -168,7 +254,7 @@ class Service:
             raise invalid("headers", "go to one origin only, so start a batch for each origin")
         # It refuses bad patterns now, not later in the job.
         Crawler(plan, request, self.settings, self.pages.fetch, self.pages.download)
-        await self.billing.free(caller)
+        await caller.bill.free()
         if plan.follow and request.domains is not None:
             request.domains.check(start)
         if caller.bill.balance == 0 and caller.key.balance != 0:
@@ -202,7 +288,7 @@ class Service:
                 await self.pages.entries.trim()
                 await self.store.cache.run(hosts.forget_old(time.time()))
                 await jobs.delete_expired(self.store.records)
-                await self.store.records.run(reservations.forget_old(time.time()))
+                await self.store.records.run(credits.forget_old(time.time()))
             with suppress(Error):
                 self.parts()  # which logs what has changed
                 if self.converters.start_failure:
@@ -223,13 +309,13 @@ async def open_service(
         store = await Store.open(settings)
         stack.push_async_callback(store.close)
         service = Service(settings, store, may_be_keyless=may_be_keyless)
-        for part in (service.converters, service.pages.fetcher, service.billing.ledger):
+        for part in (service.converters, service.pages.fetcher, service.billing):
             stack.push_async_callback(part.close)
         await service.converters.warm_up()
         chores = Tasks()
         stack.push_async_callback(chores.cancel)
         _ = chores.start(service.keep_house())
-        _ = chores.start(service.billing.ledger.run())
+        _ = chores.start(service.billing.run())
         if runs_jobs:
             _ = chores.start(service.jobs.run())
         yield service

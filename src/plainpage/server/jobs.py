@@ -21,13 +21,14 @@ from plainpage.model.request import BeforeHop, Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target
 from plainpage.model.words import tidy
-from plainpage.server.bill import costs_a_credit
+from plainpage.server.billing import is_billed
 from plainpage.server.missing_pages import missing_page
 from plainpage.server.page_cache import PageCache
 from plainpage.server.store import credits, jobs, keys
 from plainpage.server.store.database import Database
-from plainpage.server.store.jobs import Job, Lease, LeaseLostError, Status, VisitRow
+from plainpage.server.store.jobs import Job, LeaseLostError, Status, VisitRow
 
+_Extract = Callable[[Request, Result], Awaitable[Result]]
 _log = logging.getLogger("plainpage")
 _POLL_SECONDS = 1
 _FAILURES = (Stop.START_FAILED, Stop.SIGNED_OUT, Stop.CREDITS)
@@ -37,27 +38,15 @@ _NOT_REPEATED = "The job was interrupted, and did not go on, since that could re
 
 
 class JobRunner:
-    def __init__(
-        self,
-        settings: Settings,
-        records: Database,
-        cache: PageCache,
-        extracted: Callable[[Request, Result], Awaitable[Result]],
-    ) -> None:
-        self._settings = settings
-        self._records = records
-        self._cache = cache
-        self._extracted = extracted
-        self._running = Tasks()
+    def __init__(self, settings: Settings, records: Database, cache: PageCache, extract: _Extract):
+        self._settings, self._records, self._cache = settings, records, cache
+        self._extracted = extract
+        self._running, self._nudge = Tasks(), asyncio.Event()
         self._pages = Share(settings.job_pages, "pages of jobs")
-        self._nudge = asyncio.Event()
 
-    async def start(
-        self, plan: Plan, request: Request, route: str, webhook: str | None = None
-    ) -> str:
+    async def start(self, plan: Plan, request: Request, route: str, webhook: str | None) -> str:
         described = json.dumps({"plan": asdict(plan), "route": route, **request.stored()})
-        secrets = request.secrets()
-        seconds = self._settings.job_seconds
+        secrets, seconds = request.secrets(), self._settings.job_seconds
         seconds = seconds if request.may_store else min(seconds, _PRIVATE_SECONDS)
         limits = seconds, self._settings.job_max_bytes
         creating = jobs.create(request.owner, described, secrets, len(plan.urls), *limits, webhook)
@@ -82,17 +71,16 @@ class JobRunner:
         """Slots are for pages, not jobs. A key whose pages queue here leaves its jobs to others."""
         seconds = self._settings.job_lease_seconds
         while await jobs.any_claimable(self._records, busy := list(self._pages.waiting)):
-            claimed = await self._records.run(jobs.claim(seconds, busy))
-            if claimed is None:
+            if not (job := await self._records.run(jobs.claim(seconds, busy))):
                 return
-            _ = self._running.start(self._hold(*claimed))
+            _ = self._running.start(self._hold(job))
 
-    async def _hold(self, job: Job, lease: Lease) -> None:
+    async def _hold(self, job: Job) -> None:
         seconds = self._settings.job_lease_seconds
-        work = asyncio.create_task(self._work(job, lease))
+        work = asyncio.create_task(self._work(job))
         try:
             while not (await asyncio.wait([work], timeout=seconds / 4))[0]:
-                await self._records.run(jobs.renew(lease, seconds))
+                await self._records.run(jobs.renew(job, seconds))
             work.result()
         except (LeaseLostError, Error):
             pass  # it is no longer ours, or the store is down: whoever claims it next carries on
@@ -100,48 +88,42 @@ class JobRunner:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
             with suppress(LeaseLostError, Error):
-                await self._records.run(jobs.renew(lease, 0))
+                await self._records.run(jobs.renew(job, 0))
 
-    async def _work(self, job: Job, lease: Lease) -> None:
+    async def _work(self, job: Job) -> None:
         try:
-            stop, warnings = await self._crawl(job, lease)
+            stop, warnings = await self._crawl(job)
             status = Status.FAILED if stop in _FAILURES else Status.COMPLETED
-            reason = " ".join(
-                warnings if stop is Stop.COMPLETE else [STOP_REASONS[stop], *warnings]
-            )
+            reasons = warnings if stop is Stop.COMPLETE else [STOP_REASONS[stop], *warnings]
         except Error as error:
             if error.code == Code.SERVICE_UNAVAILABLE and error.retry_after:
                 raise
-            status, reason = Status.FAILED, error.message
+            status, reasons = Status.FAILED, [error.message]
         except LeaseLostError:
             raise
         except Exception:
             _log.exception("Job %s failed.", job.id)
-            status, reason = Status.FAILED, "The job failed unexpectedly."
+            status, reasons = Status.FAILED, ["The job failed unexpectedly."]
         may_store = json.loads(job.described).get("may_store", True)
         expires = time.time() + self._settings.job_seconds if may_store else job.expires
-        await jobs.end(self._records, *lease, status, reason, expires)
+        await jobs.end(self._records, job.id, job.holder, status, " ".join(reasons), expires)
 
-    def _crawler(self, plan: Plan, request: Request) -> Crawler:
+    async def _fetch(self, page: Request, before_hop: BeforeHop) -> Result:
         """A job runs for hours, so each hop keeps to its key's policy as that is then."""
 
-        async def fetch(page: Request, before_hop: BeforeHop) -> Result:
-            async def check(hop: Target) -> None:
-                await before_hop(hop)
-                # New domains make the store restart the job, but not at once.
-                if (domains := (await keys.by_id(self._records, page.owner)).domains) is not None:
-                    domains.check(hop)
+        async def check(hop: Target) -> None:
+            await before_hop(hop)
+            # New domains make the store restart the job, but not at once.
+            self._cache.fetcher.check(hop, (await keys.by_id(self._records, page.owner)).domains)
 
-            async with self._pages.turn(page.owner, None):
-                return await self._extracted(page, await self._cache.fetch(page, check))
+        async with self._pages.turn(page.owner, None):
+            return await self._extracted(page, await self._cache.fetch(page, check))
 
-        async def download(file: Request, before_hop: BeforeHop) -> Download:
-            async with self._pages.turn(file.owner, None):
-                return await self._cache.download(file, before_hop)
+    async def _download(self, file: Request, before_hop: BeforeHop) -> Download:
+        async with self._pages.turn(file.owner, None):
+            return await self._cache.download(file, before_hop)
 
-        return Crawler(plan, request, self._settings, fetch, download)
-
-    async def _crawl(self, job: Job, lease: Lease) -> tuple[Stop, Sequence[str]]:
+    async def _crawl(self, job: Job) -> tuple[Stop, Sequence[str]]:
         stored = json.loads(job.described)
         planned: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in stored["plan"].items()
@@ -149,18 +131,17 @@ class JobRunner:
         request = Request.restore(stored, job.key_id, job.secrets)
         if job.claims > 1 and request.options.interacts:
             raise Error(Code.SERVICE_UNAVAILABLE, _NOT_REPEATED)
-        key = await keys.by_id(self._records, job.key_id)
-        crawler = self._crawler(Plan(**planned), replace(request, domains=key.domains))
-        async for step in jobs.steps(self._records, job.id):
+        request = replace(request, domains=(await keys.by_id(self._records, job.key_id)).domains)
+        crawler = Crawler(Plan(**planned), request, self._settings, self._fetch, self._download)
+        async for _, step in jobs.visits(self._records, job.id, "step"):
             await crawler.apply(Step.load(json.loads(step)))
         try:
             async with aclosing(crawler.visits()) as visits:
                 async for visit in visits:
                     row, now, most = _row(visit, request), time.time(), self._settings.job_max_bytes
-                    line = credits.Line(key.id, credits.day_of(now), stored["route"])
-                    is_paid = costs_a_credit(visit.result or visit.error)
-                    payment = credits.charge(line, now) if is_paid else None
-                    await self._records.run(jobs.record(lease, row, crawler.waiting, payment, most))
+                    line = credits.Line(job.key_id, credits.day_of(now), stored["route"])
+                    payment = line.charge(now) if is_billed(visit.result or visit.error) else None
+                    await self._records.run(jobs.record(job, row, crawler.waiting, payment, most))
         except Error as error:
             if error.code != Code.INSUFFICIENT_CREDITS:
                 raise

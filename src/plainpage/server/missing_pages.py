@@ -1,9 +1,8 @@
 """Firecrawl's clients expect a page that does not exist to be a document with its status."""
 
 from plainpage.engine.result import Result
-from plainpage.model.errors import Error
+from plainpage.model.errors import Error, Notice
 from plainpage.model.request import Request
-from plainpage.model.warnings import Notice
 
 MISSING = (404, 410)
 
@@ -19,9 +18,6 @@ def missing_page(url: str, request: Request, error: Error) -> Result | None:
         warnings=[Notice("PAGE_MISSING", error.message)],
         content="",
         content_omitted=request.omit_content,
-        words=0,
-        reading_time_min=0,
-        source_bytes=0,
         links=[] if "links" in request.extras else None,
         html="" if "html" in request.extras else None,
         source="" if "source" in request.extras else None,

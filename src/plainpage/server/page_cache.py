@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from typing import NamedTuple
 
 from plainpage.concurrency.shares import Share
-from plainpage.concurrency.single_flight import SingleFlight
+from plainpage.concurrency.tasks import SingleFlight
 from plainpage.engine import pipeline
 from plainpage.engine.conversion import Frozen, NotOpenError, Pages, Task
 from plainpage.engine.pool import Pool
@@ -15,16 +15,14 @@ from plainpage.engine.result import MissingPartError, Result
 from plainpage.engine.robots_fetcher import fetcher_for
 from plainpage.formats.file import File
 from plainpage.model.download import Download, Version
-from plainpage.model.errors import Code, Error, NotCachedError
+from plainpage.model.errors import Code, Error, NotCachedError, Notice
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
-from plainpage.model.warnings import Notice
 from plainpage.model.zstandard import zstd
 from plainpage.reading.cursors import Cursor, unknown_cursor
 from plainpage.server.screenshots import with_links
-from plainpage.server.store.cache import Cache
-from plainpage.server.store.disposable import Disposable
+from plainpage.server.store.cache import Cache, Disposable, Entry
 from plainpage.server.store.hosts import HostLimit
 
 _POLL_SECONDS = 0.05
@@ -57,9 +55,8 @@ class PageCache:
         self.fetcher = fetcher_for(settings)
         self.entries = Cache(database, settings.cache_max_bytes)
         self.pending = Share(settings.max_pending, "pending requests")
-        self._settings = settings
-        self._pool = pool
         self.hosts = HostLimit(settings, database)
+        self._settings, self._pool = settings, pool
         self._under_way: SingleFlight[Request, Result] = SingleFlight()
 
     async def recall(self, request: Request) -> Result | None:
@@ -117,13 +114,12 @@ class PageCache:
             raise
 
     async def _read(self, request: Request, before_hop: BeforeHop) -> Result:
-        stored, result = await self._look_up(request), None
+        stored = await self._look_up(request)
         try:
             if stored and self._is_fresh(stored.expires, request):
-                result, stored = await self._read_stored(request, stored, None), None
-            while result is None:  # twice at most, since the second time it asks about no copy
-                result, stored = await self._read_site(request, stored, before_hop), None
-            return result
+                result = await self._read_stored(request, stored, None)
+                return result or await self._read_site(request, None, before_hop)
+            return await self._read_site(request, stored, before_hop)
         except Error as error:
             if error.status_code in _GONE or error.code in _UNREADABLE:
                 await self.entries.forget(request.download_key)
@@ -131,7 +127,7 @@ class PageCache:
 
     async def _read_site(
         self, request: Request, stored: _Stored | None, before_hop: BeforeHop
-    ) -> Result | None:
+    ) -> Result:
         limited = self._limited(request, before_hop)
         previous = stored.version if stored and stored.version.validators else None
         try:
@@ -139,46 +135,50 @@ class PageCache:
         except MissingPartError as error:
             # The next request may ask for another part. But a render may have been too early.
             download, error.download = error.download, None
-            await self._store(request, None if download and download.rendered else download)
+            await self._store(request, None if download and download.rendered else download, {})
             raise
         if isinstance(read, pipeline.Unchanged):
-            return stored and await self._read_stored(request, stored, read.version)
+            result = stored and await self._read_stored(request, stored, read.version)
+            return result or await self._read_site(request, None, before_hop)
         if request.options.is_one_off:
             read = await self._pin_rest(request, read, time.time())
             return await with_links(read, request, self.entries, self._settings)
-        is_unfinished = read.download and (
-            read.download.is_unmatched or (read.rendered and read.needs_scripts)
-        )
-        return await self._keep(request, read, None if is_unfinished else read.download)
+        download = read.download
+        if download and (download.is_unmatched or (read.rendered and read.needs_scripts)):
+            download = None  # the render was left unfinished
+        expires = time.time() + self._settings.cache_seconds
+        result, variants = await self._packed(request, read, expires)
+        await self._store(request, download, variants)
+        return result
 
     async def _read_stored(
         self, request: Request, stored: _Stored, renewed: Version | None
     ) -> Result | None:
         """None if the download has gone meanwhile, or will not do without the browser."""
-        name = request.download_key
+        name, expires = request.download_key, stored.expires
         with self.fetcher.memory.reservation(request.owner, request.is_background) as room:
             await room.fit(stored.size)
             if not (download := await self._load(name, stored)):
                 return None
-            expires = stored.expires
             if renewed:
                 download = replace(download, headers=download.headers | renewed.validators)
-                expires = await self._store(request, download, is_new=False)
-            if result := await self._revive(request, expires):
-                return await self._keep(request, result, None, expires)
-            whole = await self.entries.get(name, request.whole_key)
-            task = Task(download, request, whole.value if whole else None)
-            try:
-                result = await self._pool.convert(task)
-            except MissingPartError as error:
-                if pipeline.needs_browser(request, download.rendered, error):
-                    return None
-                raise
+                expires = await self._store(request, download, variants=None)  # the old ones stay
+            if not (result := await self._revive(request, expires)):
+                whole = await self.entries.get(name, request.whole_key)
+                task = Task(download, request, whole.value if whole else None)
+                try:
+                    result = await self._pool.convert(task)
+                except MissingPartError as error:
+                    if pipeline.needs_browser(request, download.rendered, error):
+                        return None
+                    raise
         if pipeline.needs_browser(request, download.rendered, result):
             return None
-        return await self._keep(
-            request, replace(result, cached=True, age=self._age(expires)), None, expires
-        )
+        result = replace(result, cached=True, age=self._age(expires))
+        result, variants = await self._packed(request, result, expires)
+        if request.may_store:
+            await self.entries.add_variants(name, expires, variants)
+        return result
 
     async def download(self, request: Request, before_hop: BeforeHop) -> Download:
         """A site's robots.txt or sitemap."""
@@ -187,7 +187,7 @@ class PageCache:
         if stored and is_fresh and (download := await self._load(request.download_key, stored)):
             return download
         download = await self.fetcher.download(request, self._limited(request, before_hop))
-        await self._store(request, download)
+        await self._store(request, download, {})
         return download
 
     async def convert(self, file: File | Pages, request: Request) -> Result:
@@ -256,20 +256,15 @@ class PageCache:
             return result if is_kept else None
         return result
 
-    async def _keep(
-        self, request: Request, result: Result, new: Download | None, expires: float | None = None
-    ) -> Result:
-        """Cache a result with its `new` download, or with the stored one that `expires` then."""
+    async def _packed(
+        self, request: Request, result: Result, expires: float
+    ) -> tuple[Result, dict[str, bytes]]:
+        """The result to hand out, and the variants of its download to cache."""
         variants = {request.whole_key: result.whole} if result.whole else {}
-        until = expires or time.time() + self._settings.cache_seconds
-        result = await self._pin_rest(request, result, until)
+        result = await self._pin_rest(request, result, expires)
         if _NO_CURSOR not in result.warnings:
             variants[request.result_key] = result.pack()
-        if not expires:
-            await self._store(request, new, variants)
-        elif request.may_store:
-            await self.entries.add_variants(request.download_key, expires, variants)
-        return result
+        return result, variants
 
     async def _pin_rest(self, request: Request, result: Result, served_until: float) -> Result:
         """What a cursor continues stays for its full time after it was last handed out."""
@@ -283,12 +278,7 @@ class PageCache:
         return result
 
     async def _store(
-        self,
-        request: Request,
-        download: Download | None,
-        variants: dict[str, bytes] | None = None,
-        *,
-        is_new: bool = True,
+        self, request: Request, download: Download | None, variants: dict[str, bytes] | None
     ) -> float:
         """Returns when it expires. What is not to be cached still outdates what was there."""
         name, expires = request.download_key, time.time() + self._settings.cache_seconds
@@ -300,9 +290,7 @@ class PageCache:
         is_large = len(download.body) > _MAX_BYTES_ON_THE_LOOP
         packed = await asyncio.to_thread(_pack, download) if is_large else _pack(download)
         is_renewable = bool(download.version.validators)
-        await self.entries.put(
-            name, expires, packed, variants or {}, is_new=is_new, is_renewable=is_renewable
-        )
+        await self.entries.put(name, Entry(packed, expires), variants, is_renewable=is_renewable)
         return expires
 
 
@@ -314,12 +302,9 @@ def _cursor_name(request: Request, cursor: str | None) -> str:
 
 def _usable_result(packed: bytes, request: Request, age: float) -> Result | None:
     result = Result.unpack(packed, cached=True, age=age)
-    is_usable = _came_as_asked(result.redirects, result.rendered, request)
-    return (
-        result
-        if is_usable and not pipeline.needs_browser(request, result.rendered, result)
-        else None
-    )
+    is_unfinished = pipeline.needs_browser(request, result.rendered, result)
+    is_usable = not is_unfinished and _came_as_asked(result.redirects, result.rendered, request)
+    return result if is_usable else None
 
 
 def _came_as_asked(redirects: int, rendered: bool, request: Request) -> bool:

@@ -7,10 +7,9 @@ from base64 import b64decode
 from dataclasses import replace
 
 from plainpage.engine.result import Result
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
-from plainpage.model.warnings import Notice
 from plainpage.server.store import keys
 from plainpage.server.store.cache import Cache
 from plainpage.server.store.database import Database

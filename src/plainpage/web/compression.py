@@ -13,9 +13,8 @@ from io import BytesIO
 
 import brotli
 
-from plainpage.concurrency.timeslice import Timeslice
-from plainpage.model.errors import Code, Error
-from plainpage.model.limits import too_large
+from plainpage.concurrency.tasks import Timeslice
+from plainpage.model.errors import Code, Error, too_large
 from plainpage.model.zstandard import zstd
 
 ACCEPTED = "gzip, deflate, br, zstd"

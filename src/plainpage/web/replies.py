@@ -1,10 +1,14 @@
 """Accept the sloppy HTTP that browsers accept. aiohttp's parser has no switch for it."""
 
+import asyncio
 import re
 from typing import Any
 
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.http import HttpProcessingError
+
+from plainpage.model.errors import Code, Error
+from plainpage.web.responses import BROWSER_HINT, NeedsBrowserError
 
 MAX_HEAD_BYTES = 256 * 1024  # Chromium's limit
 _HEAD_END = re.compile(rb"\n\r?\n")
@@ -18,12 +22,10 @@ _FRAMING = re.compile(rb"\n(content-length|transfer-encoding):([^\r\n]*)\r?", re
 _HTTP2_FRAME = re.compile(rb"\0..[\4\7]\0{5}", re.S)
 
 
-class Http2OnlyError(Exception):
-    """The server answered in HTTP/2."""
-
-
-class UnderstatedLengthError(Exception):
-    """The page goes on past its Content-Length, so what that covers is only a part."""
+def http2_only(host: str) -> Error:
+    message = f"{host} speaks only HTTP/2, and pages are fetched over HTTP/1.1."
+    hint = f"Over HTTPS the browser can read it. {BROWSER_HINT}"
+    return NeedsBrowserError(Code.UPSTREAM_ERROR, message, hint=hint)
 
 
 class TolerantHandler(ResponseHandler):
@@ -35,6 +37,10 @@ class TolerantHandler(ResponseHandler):
 
     _head: bytearray | None = None
     _bytes_left: int | None = None
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, host: str) -> None:
+        super().__init__(loop)
+        self._host = host
 
     def set_response_params(self, **params: Any) -> None:
         self._head, self._bytes_left = bytearray(), None
@@ -50,9 +56,16 @@ class TolerantHandler(ResponseHandler):
             self._bytes_left = max(0, self._bytes_left - len(data))
             if surplus:
                 self.force_close()
-                if self._payload and surplus.lower().lstrip().find(b"</body") > 0:
-                    self._payload.set_exception(UnderstatedLengthError())
+                if surplus.lower().lstrip().find(b"</body") > 0:
+                    self._fail_body("sent a Content-Length that cuts its page short")
         super().data_received(data)
+        # aiohttp's parser does not tell a body's reader of its failure, who would wait for ever.
+        if self.exception() and self._payload and not self._payload.is_eof():
+            self._fail_body("sent a malformed chunk before the page was complete")
+
+    def _fail_body(self, problem: str) -> None:
+        if self._payload:
+            self._payload.set_exception(Error(Code.UPSTREAM_ERROR, f"{self._host} {problem}."))
 
     def _take_head(self, head: bytearray, data: bytes) -> bytes:
         """Returns the bytes that follow the head."""
@@ -66,9 +79,8 @@ class TolerantHandler(ResponseHandler):
             return bytes(head[end.end() :])
         if len(head) >= (MAX_HEAD_BYTES if start >= 0 else 9):
             self.close()
-            self.set_exception(
-                Http2OnlyError() if _HTTP2_FRAME.match(head) else HttpProcessingError()
-            )
+            is_http2 = _HTTP2_FRAME.match(head)
+            self.set_exception(http2_only(self._host) if is_http2 else HttpProcessingError())
         return b""
 
 
@@ -79,12 +91,8 @@ def _mend(head: bytes) -> tuple[bytes, int | None]:
         fields = [b"%s:%s" % field.groups() for field in map(_FIELD.match, lines) if field]
         head = b"\r\n".join([status, *fields, b"\r\n"])
     framing = _FRAMING.findall(head)
-    lengths = {
-        length.strip()
-        for name, value in framing
-        if name.lower() == b"content-length"
-        for length in value.split(b",")
-    }
+    stated = (value for name, value in framing if name.lower() == b"content-length")
+    lengths = {length.strip() for value in stated for length in value.split(b",")}
     if any(value.strip().lower() == b"chunked" for _, value in framing):
         line, length = b"\nTransfer-Encoding: chunked\r", None
     elif len(lengths) == 1 and (digits := min(lengths)).isdigit() and len(digits) < 20:

@@ -1,29 +1,48 @@
-"""The document in a WARC record, as a download of it would have been."""
+"""Convert the document in a WARC record, as a download of it would have been."""
 
 import re
+from dataclasses import replace
 from io import BytesIO
 
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from plainpage.engine.batch.skipping import skip_asset, skipped
+from plainpage.engine.batch.tasks import Job, Output, output_of, skip_asset, skipped
+from plainpage.engine.conversion import page_of
 from plainpage.formats.file import File
 from plainpage.formats.sniffing import sniff
 from plainpage.formats.warc import Record
 from plainpage.model import media
 from plainpage.model.download import Download
-from plainpage.model.errors import Code, Error
-from plainpage.model.limits import too_large
+from plainpage.model.errors import Code, Error, Notice, too_large
+from plainpage.model.request import Request
 from plainpage.model.urls import parse_target
-from plainpage.model.warnings import Notice
-from plainpage.web import compression, header_fields, refusals
+from plainpage.web import compression, responses
 
 _PARTIAL = Notice("PARTIAL_CAPTURE", "The archive holds only the start of this page.")
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+ +(\d{3})\b")
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-f]{1,16})[ \t]*(?:;[^\n]{0,1000})?\r?\n", re.I)
 
 
-def captured(record: Record, max_bytes: int) -> tuple[File, list[Notice]]:
-    """The document, and warnings about it."""
+def convert_record(
+    job: Job, max_bytes: int, source: str, record: Record, earlier: str | None
+) -> Output | None:
+    """None if the `earlier` stamp still holds."""
+    if record.is_corrupt():
+        raise Error(Code.UNREADABLE_DOCUMENT, "The record is damaged: it fails its own digest.")
+    facts = source, record.url, record.content_type, record.is_partial
+    if (stamp := job.stamp(*facts, body=record.block)) == earlier:
+        return None
+    download, is_whole = _download(record, max_bytes)
+    if (file := File.downloaded(download, max_bytes)).is_blank():
+        raise skipped("It is empty.")
+    page = page_of(file, Request(options=job.options))
+    if record.is_partial or not is_whole:
+        page = replace(page, warnings=[*page.warnings, _PARTIAL])
+    return output_of(page, source, job, stamp)
+
+
+def _download(record: Record, max_bytes: int) -> tuple[Download, bool]:
+    """And whether its body is whole."""
     target = parse_target(record.url)
     if record.kind == "response":
         status, fields, body = _reply(record.block)
@@ -33,9 +52,9 @@ def captured(record: Record, max_bytes: int) -> tuple[File, list[Notice]]:
     def values(name: str) -> list[str]:
         return [value for key, value in fields if key == name]
 
-    content_type = header_fields.content_type(values("content-type"))
+    content_type = responses.content_type(values("content-type"))
     try:
-        refusals.check_status(target.host, status, dict(fields))
+        responses.check_status(target.host, status, dict(fields))
     except Error as error:
         raise skipped(error.message) from None
     skip_asset(media.essence(content_type))
@@ -50,14 +69,11 @@ def captured(record: Record, max_bytes: int) -> tuple[File, list[Notice]]:
         is_whole = not (stated.isdecimal() and len(stated) < 20 and len(body) < int(stated))
     try:
         if media.is_shown_as_html(plain, content_type):
-            refusals.check_challenge(target.host, status, plain)
+            responses.check_challenge(target.host, status, plain)
     except Error as error:
         raise skipped(error.message) from None
-    kept = header_fields.kept(fields)
-    download = Download(target.url, target.url, status, content_type, plain, headers=kept)
-    return File.downloaded(download, max_bytes), [
-        _PARTIAL
-    ] if record.is_partial or not is_whole else []
+    kept = responses.kept(fields)
+    return Download(target.url, target.url, status, content_type, plain, headers=kept), is_whole
 
 
 def _reply(block: bytes) -> tuple[int, list[tuple[str, str]], bytes]:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from io import BufferedReader
@@ -14,13 +14,11 @@ from typing import cast
 from urllib.parse import quote
 
 from plainpage.engine.batch.run import Event, Input, Run, Work, at_once
-from plainpage.engine.batch.skipping import skip_asset, skipped
-from plainpage.engine.batch.tasks import Output, convert_file, convert_record
+from plainpage.engine.batch.tasks import Output, convert_file, skip_asset, skipped
 from plainpage.engine.folder.adoption import is_output_folder
-from plainpage.engine.folder.contents import words_in
+from plainpage.engine.folder.contents import stem_of
 from plainpage.engine.folder.folder import Entry, Folder
 from plainpage.engine.folder.judging import resembles
-from plainpage.engine.folder.names import stem_of
 from plainpage.engine.folder.records import sha256
 from plainpage.formats import warc
 from plainpage.model.errors import Code, Error
@@ -28,7 +26,7 @@ from plainpage.model.markup import is_html_document
 from plainpage.model.options import invalid
 from plainpage.model.urls import parse_target
 
-INPUT_GONE = "Its input is gone from where it was, so this file is no longer kept up to date."
+_INPUT_GONE = "Its input is gone from where it was, so this file is no longer kept up to date."
 _STDIN = "-"
 _KINDS_WITH_A_PAGE = ("response", "resource", "conversion")
 _ROOM_FOR_HTTP_HEAD = 1 << 20
@@ -38,46 +36,38 @@ class Files:
     def __init__(self, run: Run, paths: list[Path], url: str | None, max_bytes: int) -> None:
         if url and len(paths) > 1:
             raise invalid("url", "is the address of one file or one folder, not of several")
-        self._run = run
-        self._paths = paths
+        self._run, self._paths, self._max_bytes = run, paths, max_bytes
         self._url = url and parse_target(url).url
-        self._max_bytes = max_bytes
         self._top = _common_folder(paths)
         self._types = MimeTypes()  # Python's own table, which is the same on every machine
 
     async def convert(self) -> None:
-        run, refused = self._run, 0
+        run, folder, total = self._run, self._run.folder, 0
         # All are listed first, so that no new output is taken for an input.
         for path in self._paths:
             for source, error in self._list(path):
-                refused += 1
-                await run.refuse(Input(source), error)
-        run.total = refused + run.listing.count
+                total += 1
+                if error:
+                    await run.refuse(Input(source), error)
+        run.total = total
         await at_once(2 * run.pool.size, self._works())
-        self._name_orphans()
+        # No file is removed, since it may be all that is left of its document.
+        for entry in folder.entries("batch") if folder else ():
+            if folder and entry.data and self._lost_input(folder, entry):
+                folder.held[entry.key] = _INPUT_GONE
 
-    def _name_orphans(self) -> None:
-        """They stay, since a file may be all that is left of its document."""
-        run = self._run
-        for entry in run.folder.entries("batch") if run.folder else ():
-            if entry.data and (file := self._input_of(entry)) and not os.path.lexists(file):
-                run.keep(entry, INPUT_GONE)
-
-    def _list(self, path: Path) -> Iterator[tuple[str, Error]]:
-        """Adds the files at or below `path` to the listing, and gives what it leaves out."""
-        folder, listing = self._run.folder, self._run.listing
-        is_folder = _is_folder(path)
+    def _list(self, path: Path) -> Iterator[tuple[str, Error | None]]:
+        """Adds the files at or below `path` to the listing. Gives each, and why it is left out."""
+        folder, is_folder = self._run.folder, _is_folder(path)
         own = folder.root if folder else None
         for source, error in _walk(path, own) if is_folder else [(str(path), None)]:
             if error:
                 yield source, error
-            elif folder and _is_output(folder, Path(os.path.realpath(source))):
-                if not is_folder:
-                    raise invalid(source, "is an output in the folder, and might be overwritten")
-            elif listing.times_met(self._key(source)) > 1:
-                yield source, skipped("It is named twice.")
-            else:
-                listing.add(str(path), source, by_name=True)
+            elif not (folder and _is_output(folder, Path(os.path.realpath(source)))):
+                is_repeat = self._run.listing.add(self._key(source), str(path), source) > 1
+                yield source, skipped("It is named twice.") if is_repeat else None
+            elif not is_folder:
+                raise invalid(source, "is an output in the folder, and might be overwritten")
 
     def _key(self, source: str) -> str:
         """Relative to the output, so that the two can move together."""
@@ -86,15 +76,16 @@ class Files:
         path, folder = Path(source), self._run.folder
         return f"{_real_folder(path.parent, folder and folder.root)}/{path.name}"
 
-    def _input_of(self, entry: Entry) -> Path | None:
-        """None if it was a URL, a pipe or a record of an archive."""
-        key, folder = entry.key.removesuffix(self._run.suffix), self._run.folder
-        is_file = folder and key != entry.key and "://" not in key and not key.startswith(_STDIN)
-        return Path(os.path.normpath(folder.root / key)) if folder and is_file else None
+    def _lost_input(self, folder: Folder, entry: Entry) -> Path | None:
+        """The file that it was made of, if that is gone. A URL, a pipe or a record has none."""
+        key = entry.key.removesuffix(self._run.suffix)
+        is_file = key != entry.key and "://" not in key and not key.startswith(_STDIN)
+        file = os.path.normpath(folder.root / key)
+        return Path(file) if is_file and not os.path.lexists(file) else None
 
     def _works(self) -> Iterator[Work]:
         for named in self._run.listing.batches():
-            for source in self._run.listing.sources(named):
+            for source in self._run.listing.sources(named, "source"):
                 path = Path("stdin" if source == _STDIN else _relative(source, self._top))
                 place = self._key(source), (path.parent / path.stem).as_posix(), path.suffix
                 item = Input(source, None, *place, is_named=source == named)
@@ -125,47 +116,39 @@ class Files:
                 skip_asset(self._types.guess_type(f"x{relative.suffix}")[0] or "")
             if url:
                 url = f"{url.rstrip('/')}/{quote(os.fsencode(relative.as_posix()))}"
-        yield self._settle(
-            item, partial(convert_file, self._run.job, self._max_bytes, source, url, body)
-        )
+        job = self._run.job
+        yield self._settle(item, partial(convert_file, job, self._max_bytes, source, url, body))
 
     async def _settle(self, item: Input, task: Callable[[str | None], Output | None]) -> None:
         run, folder, old = self._run, self._run.folder, self._run.entry(item)
         async with run.settling(item) as before:
             earlier = old.stamp if folder and old and folder.is_current(old) else None
-            if (output := await run.pool.run(partial(task, earlier))) is None:
-                await run.tell(Event("done earlier", item))
-                return
-            if folder and output.contents:
+            output = await run.pool.run(partial(task, earlier))
+            if folder and output and output.contents:
                 if before:
                     await before.wait()
-                inode = _inode(Path(item.source).parent)
-                moved = (
-                    None if old else self._follow_move(folder, item, output.contents.data, inode)
-                )
                 # These files hold no time, so their bytes are their edition.
-                data = folder.records.keep(output.contents.data)
+                data, inode = folder.records.keep(output.contents.data), _inode(item.source)
                 new = Entry(url=output.url, data=data, edition=data, stamp=output.stamp)
-                run.write(item, replace(new, input_folder=inode))
+                moved = not old and self._follow_move(folder, item, new, inode)
+                run.write(folder, item, replace(new, input_folder=inode))
                 if moved:
                     note = f"It is taken for {moved.source}, which has gone, and gets {moved.path}."
                     await run.tell(Event("note", item, error=skipped(note)))
-            await run.tell(Event("read", item, output))
+            await run.tell(Event("read" if output else "done earlier", item, output))
 
-    def _follow_move(self, folder: Folder, item: Input, data: bytes, inode: int) -> Entry | None:
+    def _follow_move(self, folder: Folder, item: Input, new: Entry, inode: int) -> Entry | None:
         """An input that has moved, alone or with its folder, keeps its file."""
         suffix = self._run.suffix
         for path in (item.stem + suffix, item.stem + item.ending + suffix):
-            file = self._input_of(old) if (old := folder.holder(path)) else None
-            if not (old and file) or file.suffix != item.ending or os.path.lexists(file):
-                continue
-            # Otherwise it may be another document, of which that file is all that is left.
-            has_moved = inode and inode == old.input_folder
-            before = folder.records.load(old.data) if old.data else b""
-            if has_moved or resembles(words_in(before, suffix), words_in(data, suffix)):
-                folder.records.set("batch", old.key, None)
-                folder.record(replace(old, key=item.key + suffix))
-                return old
+            old = folder.holder(path)
+            if old and (file := self._lost_input(folder, old)) and file.suffix == item.ending:
+                # Otherwise it may be another document, of which that file is all that is left.
+                has_moved = inode and inode == old.input_folder
+                if has_moved or resembles(folder.text_of(old), folder.text_of(new)):
+                    folder.records.set("batch", old.key, None)
+                    folder.record(replace(old, key=item.key + suffix))
+                    return old
         return None
 
     def _records(self, archive: Input, stream: BufferedReader, is_pipe: bool) -> Iterator[Work]:
@@ -189,38 +172,36 @@ class Files:
         if damage:
             raise damage
 
-    def _convert_record(self, archive: Input, record: warc.Record, is_pipe: bool) -> Work:
-        run = self._run
-        item = Input(archive.source, record.url, is_named=False)
-        if record.kind not in _KINDS_WITH_A_PAGE:
-            reason = f"It is a {record.kind} record, which is no page by itself."
-            return run.refuse(item, skipped(reason))
-        if not record.url.lower().startswith(("http:", "https:")):
-            return run.refuse(item, skipped("It was not fetched over HTTP."))
+    async def _convert_record(self, archive: Input, record: warc.Record, is_pipe: bool) -> None:
+        from plainpage.engine.batch.captures import convert_record
+
+        run, item = self._run, Input(archive.source, record.url, is_named=False)
         try:
+            if record.kind not in _KINDS_WITH_A_PAGE:
+                raise skipped(f"It is a {record.kind} record, which is no page by itself.")
+            if not record.url.lower().startswith(("http:", "https:")):
+                raise skipped("It was not fetched over HTTP.")
             url = parse_target(record.url).url
         except Error as error:
-            return run.refuse(item, error)
+            return await run.refuse(item, error)
         # An archive may hold several captures of one URL.
         key = f"{_STDIN} {sha256(record.block)} {url}" if is_pipe else f"{archive.key} {url}"
-        item = item._replace(key=f"{key} {run.listing.times_met(key)}", stem=stem_of(url))
-        return self._settle(
-            item, partial(convert_record, run.job, self._max_bytes, item.source, record)
-        )
+        item = item._replace(key=f"{key} {run.listing.add(key)}", stem=stem_of(url))
+        task = partial(convert_record, run.job, self._max_bytes, item.source, record)
+        return await self._settle(item, task)
 
 
 def _is_output(folder: Folder, file: Path) -> bool:
-    if not file.is_relative_to(folder.root):
-        return False
-    entry = folder.holder(path := file.relative_to(folder.root).as_posix())
-    return bool(entry and entry.path == path and entry.data)
+    is_inside = file.is_relative_to(folder.root)
+    entry = is_inside and folder.entry_at(file.relative_to(folder.root).as_posix())
+    return bool(entry and entry.data)
 
 
-def _inode(folder: Path) -> int:
-    try:
-        return folder.stat().st_ino
-    except OSError:
-        return 0
+def _inode(source: str) -> int:
+    """That of its folder."""
+    with suppress(OSError):
+        return Path(source).parent.stat().st_ino
+    return 0
 
 
 def _unreadable(failure: OSError) -> Error:

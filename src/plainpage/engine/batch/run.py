@@ -3,21 +3,23 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
-from plainpage.engine.batch.listing import Listing
-from plainpage.engine.batch.skipping import SkippedError
-from plainpage.engine.batch.tasks import Job, Output
+import apsw
+
+from plainpage.engine.background import iterate
+from plainpage.engine.batch.tasks import Job, Output, SkippedError
 from plainpage.engine.folder.adoption import adopt_batch
-from plainpage.engine.folder.contents import SUFFIXES
-from plainpage.engine.folder.folder import CannotWriteError, Entry, Folder, Report, described
-from plainpage.engine.folder.names import folded, possible_paths
+from plainpage.engine.folder.contents import SUFFIXES, folded, possible_paths
+from plainpage.engine.folder.folder import CannotWriteError, Entry, Folder, Report
+from plainpage.engine.folder.records import as_bytes, as_text
 from plainpage.engine.pool import Pool, usable_cores
 from plainpage.model.document import size_of_chunks
 from plainpage.model.errors import Code, Error
 from plainpage.model.options import Format, Options, for_many_pages, invalid, whole_number
+from plainpage.page import Page
 
 Work = Coroutine[Any, Any, None]
 
@@ -48,6 +50,33 @@ class Event(NamedTuple):
     error: Error | None = None
 
 
+class Listing:
+    """The inputs of one run, each once. They are kept on disk, so that memory stays flat."""
+
+    def __init__(self) -> None:
+        # With no name it is a temporary file, which not even a kill leaves behind.
+        self._db = apsw.Connection("")
+        self._db.execute(
+            """PRAGMA journal_mode = OFF; PRAGMA cache_size = -256;
+            CREATE TABLE inputs (key UNIQUE, batch, source, times);
+            CREATE INDEX batches ON inputs (batch)"""
+        ).fetchall()
+
+    def add(self, key: str, batch: str = "", source: str = "") -> int:
+        """Returns how often the key has been added. Only the first is listed."""
+        sql = "INSERT INTO inputs VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET times = times + 1"
+        values = tuple(map(as_bytes, (key, batch, source)))
+        return int(self._db.execute(f"{sql} RETURNING times", values).get)
+
+    def batches(self) -> Iterator[str]:
+        sql = "SELECT batch FROM inputs GROUP BY batch ORDER BY min(rowid)"
+        return (as_text(name) for (name,) in self._db.execute(sql))
+
+    def sources(self, batch: str, order: Literal["rowid", "source"]) -> Iterator[str]:
+        sql = f"SELECT source FROM inputs WHERE batch = ? ORDER BY {order}"
+        return (as_text(source) for (source,) in self._db.execute(sql, (as_bytes(batch),)))
+
+
 class Run:
     def __init__(
         self,
@@ -76,8 +105,6 @@ class Run:
         self.held = 0
         """How many changes were held back as doubtful."""
         self._out = out
-        self._kept: list[dict[str, str | None]] = []
-        self._failed: list[dict[str, str | None]] = []
         self._last_of_name: dict[str, asyncio.Event] = {}
         self._events: asyncio.Queue[Event] = asyncio.Queue(2 * workers)
 
@@ -100,17 +127,11 @@ class Run:
                 await asyncio.gather(working, return_exceptions=True)
                 await self.pool.close()
             if self.folder:
-                report = self.folder.report(["batch"])
-                yield replace(
-                    report, kept=report.kept + self._kept, failed=self._failed, unchanged=unchanged
-                )
-                self.folder.mark_reported(["batch"])
+                yield replace(self.folder.report("batch"), unchanged=unchanged)
+                self.folder.mark_reported("batch")
 
     async def tell(self, event: Event) -> None:
         await self._events.put(event)
-
-    def keep(self, entry: Entry, reason: str) -> None:
-        self._kept.append(described(entry) | {"reason": reason})
 
     def entry(self, item: Input) -> Entry | None:
         return self.folder.entry("batch", item.key + self.suffix) if self.folder else None
@@ -134,12 +155,10 @@ class Run:
             if self._last_of_name.get(name) is settled:
                 del self._last_of_name[name]
 
-    def write(self, item: Input, new: Entry) -> None:
-        assert self.folder
-        folder, key = self.folder, item.key + self.suffix
-        old, new = self.entry(item), replace(new, kind="batch", key=key, source=item.source)
+    def write(self, folder: Folder, item: Input, new: Entry) -> None:
+        old, key = self.entry(item), item.key + self.suffix
         paths = possible_paths(item.stem, self.suffix, item.key, item.ending)
-        folder.update(new, paths)
+        folder.update(replace(new, kind="batch", key=key, source=item.source), paths)
         folder.write_pending()
         entry = self.entry(item)
         assert entry
@@ -159,7 +178,8 @@ class Run:
         is_no_document = error.code == Code.CONTENT_TYPE_NOT_ALLOWED and not item.is_named
         is_skipped = (isinstance(error, SkippedError) or is_no_document) and not stale
         if self.folder and not (is_skipped or self.job.is_printed):
-            self._failed.append({"url": item.url, "source": item.source, "reason": error.message})
+            failure = {"url": item.url, "source": item.source, "reason": error.message}
+            self.folder.failed.append(failure)
         await self.tell(Event("skipped" if is_skipped else "failed", item, error=error))
 
 
@@ -173,3 +193,40 @@ async def at_once(most: int, works: Iterator[Work]) -> None:
                 await room.acquire()
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+
+
+@dataclass(frozen=True, slots=True)
+class BatchResult:
+    """One input of a batch. Exactly one of `page` and `error` is set."""
+
+    source: str
+    """The file, the archive or the URL, as you named it."""
+    url: str | None
+    page: Page | None
+    error: Error | None
+
+
+class Batch:
+    """Iterate over it, once, to do the work. Results come as they are finished.
+
+    Afterwards, `skipped` has the reason for each input that is no document, such as an image in
+    a folder. If there is an output folder, `report` says what changed in it.
+    """
+
+    def __init__(self, events: AsyncGenerator[Event | Report]) -> None:
+        self._events = iterate(events)
+        self.skipped: dict[str, str] = {}
+        self.report: Report | None = None
+
+    def __iter__(self) -> Iterator[BatchResult]:
+        try:
+            for event in self._events:
+                if isinstance(event, Report):
+                    self.report = event
+                elif event.kind == "skipped":
+                    self.skipped[str(event.item)] = str(event.error)
+                elif event.kind == "failed" or event.output:
+                    page = event.output.page if event.output else None
+                    yield BatchResult(event.item.source, event.item.url, page, event.error)
+        finally:
+            self._events.close()

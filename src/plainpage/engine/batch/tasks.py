@@ -1,22 +1,36 @@
 """What a batch's converter processes do."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from plainpage.engine.batch.skipping import skipped
 from plainpage.engine.conversion import page_of, read_file
 from plainpage.engine.folder.contents import Contents, contents_of
 from plainpage.engine.folder.records import sha256
 from plainpage.formats.file import File
-from plainpage.formats.warc import Record
 from plainpage.model.document import ROW_FORMATS, chunk_lines, metadata_of
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice, codes_of
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.model.version import VERSION
-from plainpage.model.warnings import Notice, codes_of
 from plainpage.model.words import as_json
 from plainpage.page import Page
+
+_ASSET = re.compile(r"(?:image|audio|video|font)/.*|text/css|.*(?:java|ecma)script")
+
+
+class SkippedError(Error):
+    """The input is no document. That is reported, but is no failure."""
+
+
+def skipped(reason: str) -> SkippedError:
+    return SkippedError(Code.CONTENT_TYPE_NOT_ALLOWED, reason)
+
+
+def skip_asset(media_type: str) -> None:
+    """What a saved site holds beside its pages."""
+    if _ASSET.fullmatch(media_type):
+        raise skipped(f"It is {media_type}, not a document.")
 
 
 class Job(NamedTuple):
@@ -55,27 +69,8 @@ def convert_file(
     body = read_file(source, max_bytes + 1) if body is None else body
     if (stamp := job.stamp(source, url, body=body)) == earlier:
         return None
-    file = File.given(body, None, url, max_bytes, job.options)
-    return output_of(
-        page_of(replace(file, name=source), Request(options=job.options)), source, job, stamp
-    )
-
-
-def convert_record(
-    job: Job, max_bytes: int, source: str, record: Record, earlier: str | None
-) -> Output | None:
-    from plainpage.engine.batch.captures import captured
-
-    if record.is_corrupt():
-        raise Error(Code.UNREADABLE_DOCUMENT, "The record is damaged: it fails its own digest.")
-    facts = source, record.url, record.content_type, record.is_partial
-    if (stamp := job.stamp(*facts, body=record.block)) == earlier:
-        return None
-    file, warnings = captured(record, max_bytes)
-    if file.is_blank():
-        raise skipped("It is empty.")
-    page = page_of(file, Request(options=job.options))
-    return output_of(replace(page, warnings=page.warnings + warnings), source, job, stamp)
+    file = replace(File.given(body, None, url, max_bytes, job.options), name=source)
+    return output_of(page_of(file, Request(options=job.options)), source, job, stamp)
 
 
 def output_of(page: Page, source: str, job: Job, stamp: str = "") -> Output:
@@ -83,10 +78,11 @@ def output_of(page: Page, source: str, job: Job, stamp: str = "") -> Output:
         # No cursor is given: nothing keeps the rest of each page.
         note = f"This is only a part: the whole has {page.total_chars:,} characters."
         page = replace(page, warnings=[*page.warnings, Notice("TRUNCATED", note)], next_cursor=None)
-    contents = (
-        contents_of(page, job.save_as, job.chunk_size, source=source) if job.to_files else None
-    )
-    line = _line_of(page, source, job) if job.is_printed and not job.to_files else ""
+    contents, line = None, ""
+    if job.to_files:
+        contents = contents_of(page, job.save_as, job.chunk_size, source=source)
+    elif job.is_printed:
+        line = _line_of(page, source, job)
     whole = None if job.is_printed else page
     return Output(page.final_url, page.warnings, stamp, contents, whole, line)
 

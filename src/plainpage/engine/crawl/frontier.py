@@ -1,17 +1,19 @@
 """What a crawl has seen and has still to visit. It is rebuilt exactly by replaying steps."""
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from plainpage.concurrency.timeslice import Timeslice
-from plainpage.engine.crawl import scope
+from plainpage.concurrency.tasks import Timeslice
+from plainpage.engine.crawl.editions import Editions
 from plainpage.engine.crawl.plan import Plan
+from plainpage.engine.crawl.scope import Scope, clean, identity, looks_endless
 from plainpage.engine.crawl.visits import Outcome, Step, Stop
-from plainpage.engine.editions import Editions
+from plainpage.engine.result import Result
 from plainpage.engine.trail import Trail
-from plainpage.model.errors import Error
+from plainpage.model.errors import Error, Notice
 from plainpage.model.urls import parse_target
 
 if TYPE_CHECKING:
@@ -23,48 +25,45 @@ _QUEUED_PER_PAGE = 10
 RANKED_LINKS = 20_000
 """A crawl with a question chooses among this many."""
 _UNMATCHED_PER_PAGE = 3
-
-
-class _Hashes:
-    """A set that keeps only hashes. A dict holds them in a third of a set's memory."""
-
-    def __init__(self) -> None:
-        self._hashes: dict[int, None] = {}
-
-    def add(self, value: Hashable) -> None:
-        self._hashes[hash(value)] = None
-
-    def __contains__(self, value: Hashable) -> bool:
-        return hash(value) in self._hashes
+_NOTHING_INCLUDED = Notice(
+    "NOTHING_INCLUDED",
+    "No link of the start page matches the paths to include, and links are followed only through "
+    "pages that do. Start inside the part that you want, or use the sitemap.",
+)
 
 
 class Pending(NamedTuple):
     url: str
-    depth: int
-    stale: int
+    depth: int = 1
+    stale: int = 0
+    leads_on: bool = True
+    """False for a page that is read after the crawl, whose links are not followed."""
+
+
+class _Hashes(dict[int, None]):
+    """A set of hashes. A dict holds them in a third of a set's memory."""
+
+    def add(self, *hashes: int) -> None:
+        self.update(dict.fromkeys(hashes))
 
 
 class Frontier:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self.scope = scope.Scope(plan)
-        self.editions = Editions(plan.include_paths)
+    def __init__(self, plan: Plan, read_aside: Callable[[str], Awaitable[Result | None]]) -> None:
+        self._plan, self.scope = plan, Scope(plan)
+        self.editions = Editions(plan, self._is_known, read_aside)
+        self._in_scope = lru_cache(2048)(self._cleaned)  # most links stand on many pages
         self.left_out: dict[str, None] = {}
         """The other editions that were linked to."""
         self.leads: Leads | None = None
-        self.queue = deque(Pending(url, 0, 0) for url in dict.fromkeys(plan.urls))
-        self._seen = _Hashes()
-        self._visited = _Hashes()
-        self._read = _Hashes()
-        self._digests = _Hashes()
-        self._patterns = _Hashes()
-        self._actions = _Hashes()
+        self.queue = deque(Pending(url, 0) for url in dict.fromkeys(plan.urls))
+        self._seen, self._visited, self._actions = _Hashes(), _Hashes(), _Hashes()
+        self._read, self._patterns = _Hashes(), _Hashes()
+        """Each page that was read, by its address and its digest, and by its pattern."""
         self._stale_queries: Counter[str] = Counter()
         self._room = _QUEUED_PER_PAGE * plan.limit + (RANKED_LINKS if plan.question else 1000)
-        self._unmatched = 0
         self._too_deep: dict[str, None] = {}
         self._was_too_deep = self._start_failed = False
-        self.counted = 0
+        self.counted = self._unmatched = 0
         self.gaps = 0
         """How many pages in scope were not read."""
 
@@ -87,18 +86,10 @@ class Frontier:
     def promise(self, url: str) -> float:
         return self.leads.promise(url) if self.leads else 0
 
-    def _is_due(self, url: str) -> bool:
-        return url not in self._visited and not self.editions.other(url)
-
-    def unread(self) -> list[str]:
-        """What was found and not visited."""
-        urls = dict.fromkeys(left.url for left in self.queue) | self._too_deep
-        return list(filter(self._is_due, urls))
-
-    def pass_over(self, urls: list[str]) -> None:
-        """Links that are too deep to follow."""
-        if len(self._too_deep) < self._room:
-            self._too_deep |= dict.fromkeys(urls)
+    def unread(self, under_way: Iterable[Pending]) -> list[str]:
+        """What was found and not visited, the most promising first."""
+        urls = dict.fromkeys(left.url for left in (*under_way, *self.queue)) | self._too_deep
+        return sorted(filter(self._is_due, urls), key=self.promise, reverse=True)
 
     def stop_reason(self) -> Stop:
         if self._start_failed:
@@ -107,111 +98,127 @@ class Frontier:
             return Stop.LIMIT
         return Stop.DEPTH if self._was_too_deep else Stop.COMPLETE
 
-    def was_read(self, url: str) -> bool:
-        return self._identity(url) in self._read
-
-    def is_copy(self, trail: Trail) -> bool:
-        return bool(trail.digest) and trail.digest in self._digests
-
-    def is_stale(self, trail: Trail) -> bool:
-        return trail.pattern in self._patterns
-
     def is_trap(self, pending: Pending) -> bool:
         address, _, query = pending.url.partition("?")
         is_spinning = bool(query) and self._stale_queries[address] >= _MAX_STALE
-        return is_spinning or pending.stale >= _MAX_STALE or scope.looks_endless(pending.url)
+        return is_spinning or pending.stale >= _MAX_STALE or looks_endless(pending.url)
 
     def is_action(self, url: str) -> bool:
         return self._identity(url) in self._actions
 
-    def start_at(self, step: Step) -> None:
-        for url in (step.url, step.final_url or step.url):
-            self.scope.start_at(parse_target(url))
-            self._seen.add(self._identity(url))
-
-    def learn_editions(self, step: Step, trail: Trail, links: list[str]) -> None:
-        def is_known(address: str) -> bool:
-            return any(scope.identity(f"://{address}{end}") in self._seen for end in ("", "/"))
-
-        if self._plan.all_editions:
-            return
-        if self._plan.names(step.url):
-            self.editions.start_at(trail.final_url, trail.links, trail.lang)
-        step.lang, switches = trail.lang, trail.switches or {}
-        rules = self.editions.rules_from(trail.final_url, trail.lang, links, switches, is_known)
-        step.editions = [*step.editions, *rules]
-        self.editions.apply(rules)
-
-    async def unseen(self, step: Step, links: Iterable[str], trail: Trail) -> list[str]:
-        """Those of the links that the crawl should queue, the most promising first."""
-        found: dict[int, str] = {}
-        labelled, labels, timeslice = [], trail.labels or {}, Timeslice()
-        for link in links:
-            await timeslice.share()
-            # Most links are to pages already seen, and this spares parsing them.
-            url: str | None = link if scope.identity(link) in self._seen else None
-            if not url and len(found) < self._room and (url := self._in_scope(link)):
-                if other := self.editions.other(url):
-                    self.leave_out(step, other)
-                elif scope.identity(url) not in self._seen:
-                    url = found.setdefault(scope.identity(url), url)
-            if url and self._plan.question:
-                labelled.append((url, labels.get(link, [])))
-        if self._plan.question:
-            from plainpage.engine.crawl.leads import Leads
-
-            self.leads = self.leads or Leads(self._plan.question, trail.lang, trail.final_url)
-            await self.leads.note(labelled, step.url)
-        return sorted(found.values(), key=self.promise, reverse=True)
-
-    def leave_out(self, step: Step, edition: str) -> None:
-        if edition not in self.left_out:
+    def leaves_out(self, step: Step, url: str) -> str | None:
+        """The other edition that the URL belongs to, if any. The step then names it."""
+        if (edition := self.editions.other(url)) and edition not in self.left_out:
             step.left_out = [*step.left_out, edition]
             self.left_out[edition] = None
+        return edition
 
-    def _in_scope(self, link: str) -> str | None:
-        with suppress(Error):
-            if self.scope.covers(target := parse_target(link)):
-                return scope.clean(target, ignore_query=self._plan.ignore_query)
-        return None
+    async def identify(self, step: Step, pending: Pending, trail: Trail) -> None:
+        """Note in the step which page it read, and what that shows of the site's editions."""
+        step.final_url, step.digest, step.pattern = trail.final_url, trail.digest, trail.pattern
+        is_copy = trail.digest and hash(trail.digest) in self._read
+        if is_copy or self._identity(trail.final_url) in self._read:
+            step.outcome, step.reason = Outcome.DUPLICATE, "The same page was read before."
+        step.stale = pending.stale + 1 if hash(trail.pattern) in self._patterns else 0
+        step.lang, step.actions = trail.lang, [u for u in trail.actions if u != trail.final_url]
+        if self._plan.names(step.url):
+            await self._start_at(step, trail.links)
+        self._note_actions(step)  # before any of its links is read to compare versions
+        await self._learn_editions(step, trail, [])
+
+    async def find_links(self, step: Step, trail: Trail, listed: list[str]) -> None:
+        """Note in the step which of its page's links and of the `listed` pages are to be read."""
+        plan, links = self._plan, [] if self._plan.sitemap == "only" else trail.links
+        if listed:
+            await self._learn_editions(step, trail, listed)
+        if plan.sitemap_at_top:
+            step.listed = await self._unseen(step, listed, trail)
+        known = {trail.final_url, *step.listed}
+        found = await self._unseen(step, links + listed, trail)
+        found = [url for url in found if url not in known][: plan.breadth]
+        if plan.include_paths and plan.names(step.url) and not (found or step.listed):
+            step.warnings.append(_NOTHING_INCLUDED)
+        if plan.depth is None or step.depth < plan.depth:
+            step.found = found
+        else:
+            step.too_deep = bool(found)
+            self._too_deep |= dict.fromkeys(found if len(self._too_deep) < self._room else ())
 
     async def apply(self, step: Step) -> None:
-        """With sitemaps, one step may find a great many URLs."""
-        self._record(step)
-        timeslice = Timeslice()
-        for urls, depth in ((step.listed, step.depth), (step.found, step.depth + 1)):
-            for url in urls:
-                self._room -= 1
-                self._seen.add(scope.identity(url))
-                self.queue.append(Pending(url, depth, step.stale))
-                await timeslice.share()
-
-    def _record(self, step: Step) -> None:
-        self._visited.add(step.url)
+        self._visited.add(hash(step.url))
         self.counted += step.outcome in (Outcome.READ, Outcome.FAILED)
         self.gaps += step.leaves_gap
         if not self._plan.follow:
             return
         self._unmatched += step.outcome == Outcome.UNMATCHED
+        self._was_too_deep |= step.too_deep
         self.editions.apply(step.editions)
         self.left_out |= dict.fromkeys(step.left_out)
         if self._plan.names(step.url):
-            self.editions.start_at(step.final_url or step.url, step.found, step.lang)
             self._start_failed = step.outcome == Outcome.FAILED and not step.final_url
-            if not self._start_failed:
-                self.start_at(step)
+            await self._start_at(step, step.found)
         if step.final_url:
-            identity = self._identity(step.final_url)
-            self._seen.add(identity)
-            self._read.add(identity)
-            self._digests.add(step.digest)
-            self._patterns.add(step.pattern)
+            self._seen.add(page := self._identity(step.final_url))
+            self._read.add(page, hash(step.digest))
+            self._patterns.add(hash(step.pattern))
         if step.stale and "?" in step.url:
             self._stale_queries[step.url.partition("?")[0]] += 1
-        self._was_too_deep |= step.too_deep
-        for url in step.actions:
-            with suppress(Error):
-                self._actions.add(self._identity(url))
+        self._note_actions(step)
+        timeslice = Timeslice()  # with sitemaps, one step may find a great many URLs
+        for urls, depth in ((step.listed, step.depth), (step.found, step.depth + 1)):
+            for url in urls:
+                self._room -= 1
+                self._seen.add(identity(url))
+                self.queue.append(Pending(url, depth, step.stale))
+                await timeslice.share()
+
+    async def _start_at(self, step: Step, links: list[str]) -> None:
+        for url in (step.url, final_url := step.final_url or step.url):
+            self.scope.start_at(parse_target(url))
+            self._seen.add(self._identity(url))
+        self._in_scope.cache_clear()
+        await self.editions.start_at(final_url, links, step.lang)
+
+    def _note_actions(self, step: Step) -> None:
+        self._actions.add(*(identity(url) for url in map(self._cleaned, step.actions) if url))
+
+    async def _learn_editions(self, step: Step, trail: Trail, listed: list[str]) -> None:
+        if not self._plan.all_editions:
+            step.editions = [*step.editions, *await self.editions.learn(trail, listed)]
+
+    async def _unseen(self, step: Step, links: Iterable[str], trail: Trail) -> list[str]:
+        """Those of the links that the crawl should queue, the most promising first."""
+        found: dict[int, str] = {}
+        question, labelled, timeslice = self._plan.question, [], Timeslice()
+        for link in links:
+            await timeslice.share()
+            # Most links are to pages already seen, and this spares parsing them.
+            url = link if identity(link) in self._seen else None
+            if not url and len(found) < self._room:
+                url = self._in_scope(link)
+                if url and not self.leaves_out(step, url) and identity(url) not in self._seen:
+                    url = found.setdefault(identity(url), url)
+            if url and question:
+                labelled.append((url, (trail.labels or {}).get(link, [])))
+        if question:
+            from plainpage.engine.crawl.leads import Leads
+
+            self.leads = self.leads or Leads(question, trail.lang, trail.final_url)
+            await self.leads.note(labelled, step.url)
+        return sorted(found.values(), key=self.promise, reverse=True)
+
+    def _cleaned(self, link: str) -> str | None:
+        """None if it is out of scope."""
+        with suppress(Error):
+            if self.scope.covers(target := parse_target(link)):
+                return clean(target, ignore_query=self._plan.ignore_query)
+        return None
+
+    def _is_due(self, url: str) -> bool:
+        return hash(url) not in self._visited and not self.editions.other(url)
+
+    def _is_known(self, address: str) -> bool:
+        return any(identity(f"://{address}{end}") in self._seen for end in ("", "/"))
 
     def _identity(self, url: str) -> int:
-        return scope.identity(scope.clean(parse_target(url), ignore_query=self._plan.ignore_query))
+        return identity(clean(parse_target(url), ignore_query=self._plan.ignore_query))

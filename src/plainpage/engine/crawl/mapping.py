@@ -4,20 +4,17 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from plainpage.concurrency.timeslice import Timeslice
-from plainpage.engine.crawl.crawler import Fetch, FetchFile
+from plainpage.concurrency.tasks import Timeslice
+from plainpage.engine.crawl.crawler import Fetch, FetchFile, robots_for
 from plainpage.engine.crawl.plan import checked_question
 from plainpage.engine.crawl.scope import same_site
 from plainpage.engine.result import Result
 from plainpage.model.document import Link
-from plainpage.model.download import Download
-from plainpage.model.errors import Error
+from plainpage.model.errors import Error, Notice
 from plainpage.model.options import whole_number
 from plainpage.model.request import Request, at_once
 from plainpage.model.rules import Domains
 from plainpage.model.urls import Target, parse_target
-from plainpage.model.warnings import Notice
-from plainpage.web.robots import Robots
 from plainpage.web.sitemaps import is_sitemap, sitemap_targets
 
 MAX_LINKS = 100_000
@@ -42,27 +39,24 @@ def map_plan(limit: int, same_host: bool, sitemap: bool, search: str | None = No
     return MapPlan(limit, same_host, sitemap="include" if sitemap else "skip", search=words)
 
 
-@dataclass(frozen=True, slots=True)
-class SiteMap:
-    links: list[Link]
-    truncated: bool
-    warnings: list[Notice]
+class Links(list[Link]):
+    """A list that also says what it may be missing."""
+
+    def __init__(self, links: list[Link], limit: int, warnings: list[Notice]) -> None:
+        super().__init__(links[:limit])
+        self.warnings = warnings
+        self.truncated = len(links) > limit
 
 
 async def map_site(
     request: Request, plan: MapPlan, fetch: Fetch, fetch_file: FetchFile
-) -> tuple[Result, SiteMap]:
+) -> tuple[Result, Links]:
     request = request.at(parse_target(request.url))
     page = await fetch(replace(request, content="none", extras=("links",)), at_once)
     url, links = page.final_url or request.url, page.links or []
     site, most = parse_target(url), MAX_LINKS if plan.search else plan.limit
-    found: dict[str, Link] = {}
-    warnings: list[Notice] = []
-    labels: dict[str, str] = {}
+    found, labels, warnings = dict[str, Link](), dict[str, str](), list[Notice]()
     timeslice, is_own = Timeslice(), is_sitemap(url, links)
-
-    async def download(target: Target, max_bytes: int | None = None) -> Download:
-        return await fetch_file(request.for_file(target, max_bytes), at_once)
 
     def offer(target: Target, text: str) -> None:
         is_inside = not plan.same_host or same_site(site, target, subdomains=plan.subdomains)
@@ -77,15 +71,15 @@ async def map_site(
         with suppress(Error):
             offer(parse_target(link.url), link.text)
     if (is_own or plan.sitemap != "skip") and len(found) <= most:
-        targets = sitemap_targets(site, Robots(download), download, warnings, is_own)
-        async with aclosing(targets):
+        robots = robots_for(request, fetch_file, at_once)
+        async with aclosing(sitemap_targets(site, robots, warnings, is_own)) as targets:
             async for target, label in targets:
                 offer(target, "")
                 labels |= {target.url: label} if label else {}
                 if len(found) > most:
                     break
     listed = await _matching(found, labels, plan.search) if plan.search else list(found.values())
-    return page, SiteMap(listed[: plan.limit], len(listed) > plan.limit, warnings)
+    return page, Links(listed, plan.limit, warnings)
 
 
 async def _matching(links: dict[str, Link], labels: dict[str, str], search: str) -> list[Link]:

@@ -8,7 +8,7 @@ from typing import Any
 import re2
 
 from plainpage.engine.crawl.plan import Plan
-from plainpage.model.errors import Code, Error
+from plainpage.model.options import invalid
 from plainpage.model.urls import Target, parse_target, untracked, within_domain
 
 _NOT_A_PAGE = re.compile(
@@ -44,7 +44,7 @@ def key_of(url: str) -> str:
 def identity(url: str) -> int:
     """Equal for clean URLs that differ only in scheme or the order of their parameters."""
     address, _, query = url.partition("://")[2].partition("?")
-    return hash((address, *sorted(query.split("&"))))
+    return hash((address, *sorted(query.split("&"))) if query else address)
 
 
 def same_site(one: Target, other: Target, *, subdomains: bool = False) -> bool:
@@ -67,30 +67,24 @@ def looks_endless(url: str) -> bool:
     return too_long or repeats > _MAX_SEGMENT_REPEATS
 
 
-def compile_patterns(name: str, patterns: tuple[str, ...]) -> list[Any]:
+def _compiled(name: str, patterns: tuple[str, ...]) -> list[Any]:
     """Callers write these, so they run on RE2, whose time is linear whatever the pattern."""
     if len(patterns) > _MAX_PATTERNS:
-        raise Error(
-            Code.INVALID_PARAM, f"{name} has more than {_MAX_PATTERNS} patterns.", option=name
-        )
+        raise invalid(name, f"has more than {_MAX_PATTERNS} patterns")
     options = re2.Options()
     options.log_errors, options.max_mem = False, 1 << 18
     try:
         return [re2.compile(pattern, options) for pattern in patterns]
-    except (re2.error, UnicodeError) as problem:
-        cause = (
-            problem.args[0].decode(errors="replace") if isinstance(problem, re2.error) else problem
-        )
-        raise Error(
-            Code.INVALID_PARAM, f"{name} is not a valid RE2 pattern: {cause}.", option=name
-        ) from None
+    except (re2.error, UnicodeError) as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error, re2.error) else error
+        raise invalid(name, f"is not a valid RE2 pattern: {cause}") from None
 
 
 class Scope:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._filters = {
-            name: compile_patterns(name, getattr(plan, name))
+            name: _compiled(name, getattr(plan, name))
             for name in ("include_paths", "exclude_paths", "include_hosts", "exclude_hosts")
             if getattr(plan, name)
         }

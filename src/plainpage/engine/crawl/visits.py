@@ -1,13 +1,12 @@
 """What a crawl reports: each visit, and why it stopped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from plainpage.engine.result import Result
-from plainpage.model.errors import Error
-from plainpage.model.warnings import Notice, codes_of, with_codes
+from plainpage.model.errors import Code, Error, Notice, codes_of, with_codes
 
 
 class Outcome(StrEnum):
@@ -52,7 +51,15 @@ STOP_REASONS = {
 }
 
 
-@dataclass(slots=True)
+class SkipError(Error):
+    """We choose not to read the page, so it is not billed."""
+
+    def __init__(self, outcome: Outcome, reason: str, is_redirect: bool = False) -> None:
+        super().__init__(Code.FORBIDDEN, reason)
+        self.outcome, self.is_redirect = outcome, is_redirect
+
+
+@dataclass
 class Step:
     """What one visit changed. Replaying its steps puts a crawl back where it was.
 
@@ -85,14 +92,13 @@ class Step:
     """The other editions that it was the first to link to."""
 
     def dump(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return fields | {"warning_codes": codes_of(self.warnings)}
+        return vars(self) | {"warning_codes": codes_of(self.warnings)}
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
-        warnings = with_codes(stored.get("warnings", ()), stored.get("warning_codes"))
         known = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
-        return replace(cls(**known), warnings=warnings)
+        known["warnings"] = with_codes(stored.get("warnings", ()), stored.get("warning_codes"))
+        return cls(**known)
 
     @property
     def leaves_gap(self) -> bool:
@@ -100,8 +106,7 @@ class Step:
         return not (self.outcome in _SETTLED or self.is_gone)
 
 
-@dataclass(frozen=True, slots=True)
-class Visit:
+class Visit(NamedTuple):
     step: Step
     result: Result | None = None
     error: Error | None = None

@@ -10,14 +10,13 @@ from typing import Any
 from plainpage.engine.extract.schema import Evidence as Evidence
 from plainpage.engine.extract.schema import Schema, below
 from plainpage.engine.extract.selectors import STRUCK, Picked
-from plainpage.formats.html.fields.dates import days_in
-from plainpage.formats.html.fields.numerals import decimal_mark, numerals_in, scale_at
+from plainpage.formats.html.notation import days_in, decimal_mark, numerals_in, scale_at
 from plainpage.formats.html.offer.money import CODES
 from plainpage.model.lazy import lazy
 from plainpage.model.words import tidy
 from plainpage.page import Page
 from plainpage.reading.quotes import MAX_QUOTE_CHARS
-from plainpage.reading.quotes.directives import Directive
+from plainpage.reading.quotes.flat import Directive
 from plainpage.reading.quotes.meaning import NEGATED
 
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{4}[.!?])\s+(?=[^a-z\d])|(?<=[。！？])|\n")
@@ -92,21 +91,17 @@ class Witness:
         return [tidy(STRUCK.sub(" ", sentence)).casefold() for sentence in self._sentences]
 
     @lazy
-    def _mark(self) -> str:
-        return decimal_mark(self._page.text, self._page.lang)
-
-    @lazy
     def _numbers(self) -> dict[Decimal | str, list[int]]:
         """For each number and each day, the sentences that state it."""
-        places = defaultdict(list)
+        places, mark = defaultdict(list), decimal_mark(self._page.text, self._page.lang)
         for index, sentence in enumerate(self._standing):
-            for number in self._numbers_in(sentence):
+            for number in self._numbers_in(sentence, mark):
                 places[number].append(index)
         return places
 
-    def _numbers_in(self, sentence: str) -> Iterator[Decimal | str]:
+    def _numbers_in(self, sentence: str, mark: str) -> Iterator[Decimal | str]:
         for numeral in numerals_in(plain := _CODED.sub(" ", sentence)):
-            yield (number := numeral.value(self._mark))
+            yield (number := numeral.value(mark))
             word, power = scale_at(plain, numeral.end)
             if power and word != " m":
                 yield number.scaleb(power)
@@ -172,9 +167,7 @@ class Witness:
         spelt = f"[{_PUNCTUATION}]+".join(map(re.escape, pieces))
         whole = re.compile(rf"(?<!\w)(?<!\d[.,]){spelt}(?!\w|[.,^]\d)")
         longest = max(pieces, key=len)
-        return [
-            at for at, text in enumerate(self._standing) if longest in text and whole.search(text)
-        ]
+        return [at for at, s in enumerate(self._standing) if longest in s and whole.search(s)]
 
     def _fit(self, index: int, terms: set[str]) -> float:
         """Above zero if the place is by the value's name, or just after the value before it."""

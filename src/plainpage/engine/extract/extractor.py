@@ -5,9 +5,7 @@
 
 import asyncio
 import json
-import re
 from base64 import b64decode
-from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from copy import deepcopy
@@ -15,35 +13,22 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
-from plainpage.engine.extract.model import Model, TooLongError, tokens_in
-from plainpage.engine.extract.schema import (
-    Evidence,
-    Schema,
-    below,
-    has_selector,
-    misfits,
-    parts_of,
-    plain_schema,
-    types_of,
-)
+from plainpage.engine.extract import schema as schemas
+from plainpage.engine.extract.model import Model, texts_for
+from plainpage.engine.extract.schema import Evidence, Schema, below, merged, types_of
 from plainpage.engine.pool import Pool
 from plainpage.engine.result import Result
-from plainpage.model.errors import Code, Error
-from plainpage.model.options import MAX_CHARS, MAX_TEXT_OPTION, MIN_CHARS, invalid
+from plainpage.model.errors import Code, Error, Notice, codes_of
+from plainpage.model.options import MAX_TEXT_OPTION, invalid
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
-from plainpage.model.warnings import Notice, codes_of
 from plainpage.page import Page
 from plainpage.reading.cursors import thaw
 
 Run = Callable[[Callable[[], Any]], Awaitable[Any]]
 """Makes a call that is all computing, in a thread or in a process of the pool."""
 
-MAX_REQUESTS = 16
-_MIN_PART_CHARS = 1000
 _WRAPPER = "items"
-_LINK = re.compile(r"!?\[((?:\\.|[^\\\[\]])*+)\]\(\S+\)")
-_WANTS_LINKS = re.compile("ur[li]|link|href|image|photo|picture|website", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +62,7 @@ class Extraction:
             except ValidationError as failure:
                 problems = failure.errors()
             if not [problem for problem in problems if _drop_none(data, *problem["loc"])]:
-                at = "".join([below("", name) for name in problems[0]["loc"]])
+                at = below("", *problems[0]["loc"])
                 message = f"{at} does not fit {model.__name__}: {problems[0]['msg']}."
                 if problems[0]["type"] == "missing":
                     message = f"The page does not state {at}. To get the rest, let it be None."
@@ -94,10 +79,6 @@ def _drop_none(data: Any, name: Any = None, *path: object) -> bool:
     return False
 
 
-def _is_filled(data: Any) -> bool:
-    return all(map(_is_filled, data.values())) if isinstance(data, dict) else data is not None
-
-
 class Wanted(NamedTuple):
     """A job keeps it as JSON, so only add to it."""
 
@@ -109,15 +90,14 @@ class Wanted(NamedTuple):
     def checked(cls, schema: object, prompt: object = None) -> Self:
         if not isinstance(prompt := prompt or "", str) or len(prompt) > MAX_TEXT_OPTION:
             raise invalid("prompt", f"must be text of at most {MAX_TEXT_OPTION:,} characters")
-        return cls(plain_schema(schema), prompt)
+        return cls(schemas.plain_schema(schema), prompt)
 
-    @property
     def for_model(self) -> Schema | None:
-        """Endpoints take only an object at the top."""
+        """What the selectors leave to it. Endpoints take only an object at the top."""
         from plainpage.engine.extract.selectors import remainder
 
         rest = remainder(deepcopy(self.schema))
-        for part in parts_of(rest or {}):
+        for part in schemas.parts_of(rest or {}):
             part.pop("minItems", None)  # a part of the page may have too few
         if rest is None or types_of(rest) == ["object"]:
             return rest
@@ -141,20 +121,21 @@ class Extractor:
     def __init__(self, settings: Settings) -> None:
         self._model = Model(settings)
 
-    def permit(self, wanted: Wanted) -> int:
-        """Refuse what cannot be done, before any download. Returns the tokens left for the page."""
-        return self._model.room(schema, wanted.prompt) if (schema := wanted.for_model) else 0
+    def permit(self, wanted: Wanted) -> tuple[Schema, int]:
+        """Refuse what cannot be done. Gives the model's schema, and the tokens left for the page."""
+        asked = wanted.for_model()
+        return (asked, self._model.room(asked, wanted.prompt)) if asked else ({}, 0)
 
     async def extract(
         self, page: Page | bytes, wanted: Wanted, run: Run = asyncio.to_thread, owner: int = 0
     ) -> Extraction:
         """A server has the page frozen, and only its converters open it."""
-        room = self.permit(wanted)
-        picked, texts = await run(partial(_prepare, page, wanted, room))
-        told, warnings = await self._ask(texts, wanted, owner)
+        asked, room = self.permit(wanted)
+        picked, texts = await run(partial(_prepare, page, wanted, asked, room))
+        told, warnings = await self._model.read(texts, asked, wanted.prompt, owner)
         if _WRAPPER in (told or ()) and types_of(wanted.schema) != ["object"]:
             told = told[_WRAPPER]
-        found: Extraction = await run(partial(_conclude, page, wanted, _merged(picked, told)))
+        found: Extraction = await run(partial(_conclude, page, wanted, merged(picked, told)))
         own = page.warnings if isinstance(page, Page) else []
         return replace(found, warnings=[*own, *warnings, *found.warnings])
 
@@ -171,30 +152,6 @@ class Extractor:
             extraction[name] = {"data": fields["data"], "evidence": fields["evidence"]}
         return replace(result, frozen=None, extraction=extraction)
 
-    async def _ask(self, texts: list[str], wanted: Wanted, owner: int) -> tuple[Any, list[Notice]]:
-        """A list may go on in any part. Without one, reading stops when every value is there."""
-        schema, waiting, data, requests, answers = wanted.for_model, deque(texts), None, 0, 0
-        while schema and waiting and requests < MAX_REQUESTS:
-            text, requests = waiting.popleft(), requests + 1
-            try:
-                data = _merged(data, await self._model.ask(text, schema, wanted.prompt, owner))
-            except TooLongError:
-                if len(text) < _MIN_PART_CHARS or (requests == MAX_REQUESTS and not answers):
-                    raise
-                waiting.extendleft(reversed(_halves(text)))
-                continue
-            answers += 1
-            if not _is_open_ended(schema) and _is_filled(data):
-                break
-        if answers + len(waiting) < 2:
-            return data, []
-        long = "The page is longer than the model's context, so the model read"
-        if not waiting:
-            return data, [Notice("READ_IN_PARTS", f"{long} it in {answers} parts.")]
-        share = f"only {answers} of its {answers + len(waiting)} parts"
-        advice = "Use section, focus or pages to choose what it reads."
-        return data, [Notice("READ_IN_PART", f"{long} {share}. {advice}")]
-
 
 def _opened(page: Page | bytes) -> Page:
     document = thaw(page) if isinstance(page, bytes) else page._document
@@ -202,74 +159,19 @@ def _opened(page: Page | bytes) -> Page:
     return page if isinstance(page, Page) else Page._of(document)
 
 
-def _prepare(given: Page | bytes, wanted: Wanted, room: int) -> tuple[Any, list[str]]:
+def _prepare(given: Page | bytes, wanted: Wanted, asked: Schema, room: int) -> tuple[Any, Any]:
     """What the selectors pick, and the texts for the model."""
     from plainpage.engine.extract.selectors import Picker
 
     page, picked = _opened(given), None
-    if has_selector(wanted.schema):
+    if schemas.has_selector(wanted.schema):
         if not (originals := page._document.originals):
             message = f"x-css needs HTML, and this is {page.content_type}."
             raise Error(Code.CONTENT_TYPE_NOT_ALLOWED, message)
         for original in originals:  # `max_pages` joins several
             picker = Picker(original, resolves_urls=wanted.resolves_urls)
-            picked = _merged(picked, picker.pick(wanted.schema))
-    return picked, _texts(page, wanted, room) if room else []
-
-
-def _texts(page: Page, wanted: Wanted, room: int) -> list[str]:
-    """Each fits the model's context. If one may do, the passages that match the schema come first."""
-    from plainpage.engine.extract.evidence import declared
-
-    schema = wanted.for_model or {}
-    names = [
-        " ".join([*part.get("properties", ()), part.get("description", "")])
-        for part in parts_of(schema)
-    ]
-    query = " ".join([wanted.prompt, *names]).replace("_", " ")[:MAX_TEXT_OPTION].strip()
-    has_links = _WANTS_LINKS.search(query)
-    head = "".join([f"{line[:100]}\n" for line in declared(page)])
-    room = max(room - tokens_in(head), room // 2)
-
-    def sent(markdown: str) -> str:
-        return markdown if has_links else _LINK.sub(r"\1", markdown)
-
-    def length(markdown: str) -> int:
-        return tokens_in(sent(markdown))
-
-    if length(page.markdown) <= room:
-        return [f"{head}\n{sent(page.markdown)}"]
-    parts = [""]
-    for chunk in page.chunks(room, length):
-        joined = f"{parts[-1]}\n\n{chunk.text}"
-        parts[-1:] = [joined] if length(joined) <= room else [parts[-1], chunk.text]
-    if query and not _is_open_ended(schema):
-        most = min(max(min(map(len, parts[:-1]), default=0), MIN_CHARS), MAX_CHARS)
-        if length(best := page.read(focus=query, max=most).markdown) <= room:
-            parts.insert(0, best)
-    first, *rest = map(sent, filter(None, parts))
-    return [f"{head}\n{first}", *rest]
-
-
-def _halves(text: str) -> list[str]:
-    middle = max(text.rfind("\n", len(text) // 4, len(text) // 2), 0) or len(text) // 2
-    return [text[:middle], text[middle:]]
-
-
-def _is_open_ended(schema: Schema) -> bool:
-    return any(
-        "array" in (kinds := types_of(part)) or ("object" in kinds and "properties" not in part)
-        for part in parts_of(schema)
-    )
-
-
-def _merged(first: Any, second: Any) -> Any:
-    """Lists are joined, with each name once, and otherwise the first value stands."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return {name: _merged(first.get(name), second.get(name)) for name in first | second}
-    if isinstance(first, list) and isinstance(second, list):
-        return first + [item for item in second if not (isinstance(item, str) and item in first)]
-    return second if first is None else first
+            picked = merged(picked, picker.pick(wanted.schema))
+    return picked, texts_for(page, asked, wanted.prompt, room) if room else []
 
 
 def _conclude(given: Page | bytes, wanted: Wanted, found: Any) -> Extraction:
@@ -278,19 +180,13 @@ def _conclude(given: Page | bytes, wanted: Wanted, found: Any) -> Extraction:
     witness = Witness(_opened(given))
     data = witness.check(found, wanted.schema)
     unsupported = [at for at, evidence in witness.evidence.items() if not evidence.supported]
-    wrong = [f"{place} ({why})" for place, why in misfits(data, wanted.schema)]
-    notices = {
-        "VALUE_UNSUPPORTED": ("The page was not found to state", unsupported),
-        "SCHEMA_MISFIT": ("The data does not fit the schema at", wrong),
-    }
-    warnings = [
-        Notice(code, f"{words} {_listed(places)}.")
-        for code, (words, places) in notices.items()
-        if places
-    ]
+    wrong = [f"{place} ({why})" for place, why in schemas.misfits(data, wanted.schema)]
+    warnings = _listing("VALUE_UNSUPPORTED", "The page was not found to state", unsupported)
+    warnings += _listing("SCHEMA_MISFIT", "The data does not fit the schema at", wrong)
     return Extraction(data, witness.evidence, warnings)
 
 
-def _listed(places: list[str]) -> str:
+def _listing(code: str, opening: str, places: list[str]) -> list[Notice]:
+    listed = ", ".join([place or "the value" for place in places[:10]])
     more = f" and {len(places) - 10:,} more" if len(places) > 10 else ""
-    return ", ".join([place or "the value" for place in places[:10]]) + more
+    return [Notice(code, f"{opening} {listed}{more}.")] if places else []

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +23,7 @@ _KEPT = (
 )
 _REFUSED = (
     "not if contains patternProperties propertyNames dependentSchemas dependentRequired "
-    "unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef"
+    "unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef allOf"
 )
 _META_SCHEMA = "https://json-schema.org/draft/2020-12/schema"  # jsonschema has its own copy
 _QUIET = re2.Options()
@@ -71,30 +70,32 @@ class _Reducer:
         self._parts += 1
         if self._parts > MAX_PARTS or at.count("/") > MAX_DEPTH:
             raise invalid("schema", f"may have {MAX_PARTS} parts, nested {MAX_DEPTH} deep")
-        if not isinstance(node := {} if node is True else node, dict):
+        if node is not True and not isinstance(node, dict):
             raise _wrong(at, 'something other than a schema, such as {"type": "string"}')
-        if (reference := node.get("$ref")) is not None:
-            merged = self._target(reference, at, within) | _without(node, "$ref")
-            return self.reduce(merged, at, (*within, reference))
+        node = {} if node is True else node.copy()
+        if (reference := node.pop("$ref", None)) is not None:
+            return self.reduce(self._target(reference, at, within) | node, at, (*within, reference))
         for name in ("allOf", "anyOf", "oneOf"):
             # Pydantic spells an optional value as a choice between it and null.
             choices = [choice for choice in node.get(name, ()) if choice != {"type": "null"}]
             if len(choices) == 1:
-                return self.reduce(choices[0] | _without(node, name), at, within)
-        if refused := [name for name in (*_REFUSED.split(), "allOf") if name in node]:
+                del node[name]
+                return self.reduce(choices[0] | node, at, within)
+        if refused := [name for name in _REFUSED.split() if name in node]:
             raise _wrong(at, f"{refused[0]}, which is not supported")
 
         schema = {name: node[name] for name in _KEPT.split() if name in node}
-        if "pattern" in schema and not _is_linear(schema["pattern"]):
+        try:
+            re2.compile(schema.get("pattern", ""), _QUIET)
+        except re2.error:
             if not self._is_model:
-                raise _wrong(at, "a pattern that RE2 does not take, such as one that looks ahead")
+                what = "a pattern that RE2 does not take, such as one that looks ahead"
+                raise _wrong(at, what) from None
             del schema["pattern"]  # the model itself will check it
         if "properties" in node:
             schema.setdefault("type", "object")
-            schema["properties"] = {
-                name: self.reduce(inner, below(at, name), within)
-                for name, inner in node["properties"].items()
-            }
+            inner = node["properties"].items()
+            schema["properties"] = {k: self.reduce(v, below(at, k), within) for k, v in inner}
         if "items" in node:
             schema.setdefault("type", "array")
             schema["items"] = self.reduce(node["items"], f"{at}/0", within)
@@ -126,19 +127,9 @@ def _wrong(at: str, what: str) -> Error:
     return invalid("schema", f"has, at {at or 'its top'}, {what}")
 
 
-def _without(node: Schema, name: str) -> Schema:
-    return {key: value for key, value in node.items() if key != name}
-
-
-def _is_linear(pattern: str) -> bool:
-    with suppress(re2.error):
-        return bool(re2.compile(pattern, _QUIET))
-    return False
-
-
-def below(at: str, name: object) -> str:
+def below(at: str, *names: object) -> str:
     """The JSON pointer of a property or an item."""
-    return f"{at}/{str(name).replace('~', '~0').replace('/', '~1')}"
+    return "/".join([at, *(str(name).replace("~", "~0").replace("/", "~1") for name in names)])
 
 
 def types_of(schema: Schema) -> list[str]:
@@ -167,12 +158,20 @@ def misfits(value: object, schema: Schema) -> Iterator[tuple[str, str]]:
 
     def matches(_: object, pattern: str, text: object, __: Schema) -> Iterator[ValidationError]:
         if isinstance(text, str) and not re2.search(
-            pattern, text.encode(errors="replace").decode()
+            pattern.encode(), text.encode(errors="replace")
         ):
             yield ValidationError(f"{text!r} does not match {pattern!r}")
 
     validator = validators.extend(Draft202012Validator, {"pattern": matches})  # type: ignore[no-untyped-call]
     for problem in validator(schema).iter_errors(value):
         if problem.instance is not None:
-            place = "".join([below("", name) for name in problem.absolute_path])
-            yield place or "the top", problem.message[:200]
+            yield below("", *problem.absolute_path) or "the top", problem.message[:200]
+
+
+def merged(first: Any, second: Any) -> Any:
+    """Lists are joined, with each name once, and otherwise the first value stands."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return {name: merged(first.get(name), second.get(name)) for name in first | second}
+    if isinstance(first, list) and isinstance(second, list):
+        return first + [item for item in second if not (isinstance(item, str) and item in first)]
+    return second if first is None else first

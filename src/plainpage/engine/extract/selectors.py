@@ -10,10 +10,9 @@ from turbohtml import Element
 from plainpage import formats
 from plainpage.engine.extract.schema import SELECTOR, Schema, below, has_selector, types_of
 from plainpage.formats.file import File
-from plainpage.formats.html.fields.dates import parse_date
-from plainpage.formats.html.fields.numerals import decimal_mark, numerals_in, scale_at
-from plainpage.formats.html.metadata.head import Head
+from plainpage.formats.html.declared import Head
 from plainpage.formats.html.missing import remove_hidden
+from plainpage.formats.html.notation import decimal_mark, numerals_in, parse_date, scale_at
 from plainpage.formats.html.offer.money import amounts_in
 from plainpage.formats.html.parsed import parse
 from plainpage.model.document import Original
@@ -97,24 +96,18 @@ class Picker:
         self._values = self._chars = 0
 
     def pick(self, schema: Schema, scope: Element | None = None) -> Any:
-        scope = self._root if scope is None else scope
+        found, attribute = self._matches(schema, self._root if scope is None else scope)
         if "array" in types_of(schema):
             items = schema.get("items", {})
-            found, attribute = self._matches(schema, scope, items)
             if SELECTOR in items:
                 attribute = _split(items[SELECTOR])[1]
-                found = [
-                    inner for outer in found for inner in self._matches(items, outer, items)[0]
-                ]
+                found = [inner for outer in found for inner in self._matches(items, outer)[0]]
             values = (self._read(items, element, attribute) for element in found)
             # An element that has none of the properties, such as a table's header, is no record.
             return [value for value in values if not isinstance(value, dict) or any(value.values())]
-        found, attribute = self._matches(schema, scope, schema)
         return self._read(schema, found[0], attribute) if found else None
 
-    def _matches(
-        self, schema: Schema, scope: Element, wanted: Schema
-    ) -> tuple[list[Element], str | None]:
+    def _matches(self, schema: Schema, scope: Element) -> tuple[list[Element], str | None]:
         css, attribute = _split(schema.get(SELECTOR, ""))
         found = scope.select(css) if css else [scope]
         if attribute:

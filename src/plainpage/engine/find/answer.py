@@ -2,17 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from plainpage.engine.crawl.plan import checked_question
+from plainpage.model.errors import Notice
 from plainpage.model.options import MAX_CHARS, MIN_CHARS, Options, invalid, whole_number
-from plainpage.model.request import Request
 from plainpage.model.tree import Heading, Span
-from plainpage.model.urls import without_anchor
-from plainpage.model.warnings import Notice
 from plainpage.model.writers.markdown import write_markdown
 
 DEFAULT_CHARS = 4000
@@ -22,8 +19,6 @@ CONTENT = Options(link_urls=False, images=False)
 """A passage has its own address, and more addresses would only take the room of its words."""
 _MAX_SECONDS = 86_400
 _MAX_NAME_CHARS = 80
-_MAX_MISFITS = 5
-_GAP = "[…]\n\n"
 _HOST = re.compile(
     r"(?i)(?![^/]*\.(?:md|txt|html?|pdf|docx)(?:#|$))(?:localhost\b|[\w-]+[.:]\w|\[)"
 )
@@ -105,36 +100,3 @@ class Answer:
         outcome = "Searched" if self.passages else "Nothing relevant was found in"
         parts = [passage.markdown for passage in self.passages]
         return "\n\n".join([*parts, f"[{outcome} {searched}. {more}]"])
-
-
-def filled(answer: Answer, ranking: Iterable[tuple[range, Passage]], ask: Ask) -> Answer:
-    """With the best paragraphs that fit. They come with their places, so that neighbours can join."""
-    sections: dict[tuple[str, ...], dict[range, Passage]] = {}
-    texts, misfits = set[str](), 0
-    room = ask.max - len(answer.markdown)  # without passages, its last line is at its longest
-    for place, part in ranking:
-        page = part.url if "#page=" in part.url else without_anchor(part.url)
-        section = (page, *part.headings)
-        size = len(_GAP + part.text if section in sections else part.markdown) + 2
-        if size > room and not texts:
-            from plainpage.engine.conversion import page_of
-            from plainpage.formats.file import File
-
-            options = Options(focus=ask.question, max=max(len(part.text) + room - size, 100))
-            shorter = page_of(File(part.text, "text/markdown"), Request(options=options))
-            return replace(answer, passages=[replace(part, text=shorter.markdown)])
-        if size <= room and part.text not in texts:
-            sections.setdefault(section, {})[place] = part
-            texts.add(part.text)
-            room -= size
-        elif (misfits := misfits + (size > room)) > _MAX_MISFITS:
-            break
-    return replace(answer, passages=[*map(_joined, sections.values())])
-
-
-def _joined(parts: dict[range, Passage]) -> Passage:
-    """The paragraphs of one section become one passage, which is ranked and cited as its best."""
-    first, *later = sorted(parts, key=lambda place: place.start)
-    ends = {place.stop for place in parts}
-    texts = [_GAP * (place.start not in ends) + parts[place].text for place in later]
-    return replace(next(iter(parts.values())), text="\n\n".join([parts[first].text, *texts]))

@@ -13,15 +13,14 @@ from plainpage.engine.crawl.crawler import Crawler, Fetch, FetchFile
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import STOP_REASONS, Stop
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
-from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
+from plainpage.engine.find.answer import CONTENT, Answer, Ask
 from plainpage.engine.find.index import Index
 from plainpage.engine.result import Result
 from plainpage.model.download import Download
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.request import BeforeHop, Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
-from plainpage.model.warnings import Notice
 
 DEFAULT_SECONDS = 30
 # It stops early once a passage has this share of the question, and no link has the second.
@@ -44,12 +43,13 @@ async def find_on_site(
 
     async def counting(page: Request, before_hop: BeforeHop) -> Result:
         nonlocal downloaded
+        is_searched = "trail" in page.extras  # the others only tell versions apart
         try:
             result = await fetch(page, before_hop)
         except Error as error:
-            downloaded += error.code.billed and not isinstance(error, _KnownError)
+            downloaded += is_searched and error.code.billed and not isinstance(error, _KnownError)
             raise
-        downloaded += not result.cached
+        downloaded += is_searched and not result.cached
         return result
 
     seconds, start = ask.seconds or DEFAULT_SECONDS, parse_target(request.url).url
@@ -68,17 +68,15 @@ async def find_on_site(
         if error.code != Code.INSUFFICIENT_CREDITS or not search.pages:
             raise
         stop = Stop.CREDITS
-    answer = await asyncio.to_thread(search.answer, stop)
-    return replace(
-        answer, pages_downloaded=downloaded, warnings=[*request.warnings, *answer.warnings]
-    )
+    return await asyncio.to_thread(search.answer, stop, downloaded, [*request.warnings])
 
 
 class _Search:
     def __init__(self, crawler: Crawler, ask: Ask) -> None:
         self._crawler, self._ask, self._index = crawler, ask, Index()
         self._lock = threading.Lock()  # a thread goes on indexing when the time runs out
-        self._warnings: list[Notice] = []
+        self._first: Result | None = None
+        self._urls: set[str | None] = set()
         self.pages = self._chunks = 0
 
     async def read(self) -> None:
@@ -87,9 +85,9 @@ class _Search:
                 if visit.error and self._crawler.plan.names(visit.step.url):
                     raise visit.error
                 may_stop = self.pages + 1 >= _MIN_PAGES and self._crawler.best_lead < _PROMISING
-                if visit.result is not None and await asyncio.to_thread(
-                    self._add, visit.result, may_stop
-                ):
+                if visit.result is None:
+                    continue
+                if await asyncio.to_thread(self._add, visit.result, may_stop):
                     return
 
     def _add(self, page: Result, may_stop: bool) -> bool:
@@ -97,16 +95,19 @@ class _Search:
         url, chunks = page.final_url or "", page.trail.passages if page.trail else ()
         with self._lock:
             self._index.add(url.encode(), page.title or url, page.lang, chunks)
-            self._warnings += [] if self.pages else page.warnings
+            self._first = self._first or page
+            self._urls |= {page.url, page.final_url}
             self.pages, self._chunks = self.pages + 1, self._chunks + len(chunks)
-            is_covered = may_stop and self._index.rank(self._ask.question).cover >= _COVERED
+            is_covered = may_stop and self._index.cover(self._ask.question) >= _COVERED
             return is_covered or self._chunks > _MAX_CHUNKS
 
-    def answer(self, stop: Stop | None) -> Answer:
-        crawler, warnings = self._crawler, self._warnings
+    def answer(self, stop: Stop | None, downloaded: int, warnings: list[Notice]) -> Answer:
+        with self._lock:  # a page that is still being indexed counts
+            crawler, first = self._crawler, self._first
+        if first:
+            is_continued = first.next_url in self._urls
+            warnings += [w for w in first.warnings if not (is_continued and w.code == "NEXT_PAGE")]
         stop = stop or (crawler.stopped if crawler.has_failed else None)
-        with self._lock:
-            ranking = self._index.rank(self._ask.question, self._ask.max)
         if stop and not self.pages:
             raise Error(Code.UPSTREAM_ERROR, f"No page was read. {STOP_REASONS[stop]}")
         if stop:
@@ -114,9 +115,10 @@ class _Search:
         if gaps := crawler.frontier.gaps:
             message = f"{gaps:,} of the site's pages could not be read."
             warnings.append(Notice("PAGES_UNREAD", message))
-        warnings += [*crawler.warnings, *ranking.warnings]
-        answer = Answer([], self.pages, 0, bool(stop or crawler.unread()), warnings)
-        return filled(answer, ranking.paragraphs, self._ask)
+        has_more = bool(stop or crawler.unread())
+        with self._lock:
+            answer = Answer([], self.pages, downloaded, has_more, [*warnings, *crawler.warnings])
+            return self._index.filled(answer, self._ask)
 
 
 class Recall:

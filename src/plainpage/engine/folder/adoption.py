@@ -16,9 +16,8 @@ import apsw
 
 from plainpage.engine.crawl.scope import key_of
 from plainpage.engine.crawl.visits import Outcome, Step
-from plainpage.engine.folder.contents import PageFile
+from plainpage.engine.folder.contents import PageFile, possible_paths, stem_of
 from plainpage.engine.folder.folder import Entry, Folder
-from plainpage.engine.folder.names import possible_paths, stem_of
 from plainpage.engine.folder.recipe import RECIPE, Recipe
 from plainpage.engine.folder.records import DATABASE, as_text, sha256
 from plainpage.model.errors import Code, Error
@@ -51,8 +50,8 @@ def adopt_crawl(folder: Folder, site: str) -> Recipe | None:
             _adopt_found(folder, recipe.plan.urls[0] if recipe else site, written_by)
         if recipe and is_old:
             counted = {s.url for s in steps if s.outcome in (Outcome.READ, Outcome.FAILED)}
-            recipe = recipe.with_limit(notes.get("limit") or max(len(counted), recipe.plan.limit))
-            recipe = replace(recipe, local_links=bool(notes.get("local_links")))
+            limit = notes.get("limit") or max(len(counted), recipe.plan.limit)
+            recipe = recipe.changed(limit=limit, local_links=notes.get("local_links"))
             folder.records.set_note("folder", "has reported", bool(notes.get("is_refreshed")))
             for number, step in enumerate(steps):
                 folder.records.set("step", f"{number:09}", step.dump())
@@ -71,7 +70,8 @@ def _record_recipe(folder: Folder, recipe: Recipe) -> None:
 
 
 def save_recipe(folder: Folder, recipe: Recipe) -> None:
-    folder.put(Entry("recipe", RECIPE, RECIPE, data=folder.records.keep(recipe.encode())))
+    data = folder.records.keep(f"{json.dumps(recipe.values)}\n".encode())
+    folder.put(Entry("recipe", RECIPE, RECIPE, data=data))
 
 
 def adopt_batch(folder: Folder) -> None:
@@ -81,11 +81,10 @@ def adopt_batch(folder: Folder) -> None:
             data = folder.read(path := as_text(name)) or b""
             page = PageFile.parse(data)
             fields = page.fields if page else {}
-            entry = Entry(
-                "batch", as_text(key), path, fields.get("final_url"), fields.get("source")
-            )
-            edition = page.edition if page and entry.key.startswith("http") else sha256(data)
-            _adopt(folder, replace(entry, edition=edition), data, sha256(data)[:32] in hashes)
+            url, source = fields.get("final_url"), fields.get("source")
+            edition = page.edition if page and key.startswith(b"http") else sha256(data)
+            entry = Entry("batch", as_text(key), path, url, source, edition=edition)
+            _adopt(folder, entry, data, sha256(data)[:32] in hashes)
 
 
 @contextmanager

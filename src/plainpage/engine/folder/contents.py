@@ -1,13 +1,19 @@
-"""What a page's file holds: Markdown below YAML front matter, a line for each chunk, or one format."""
+"""A page's file: its path, and Markdown below YAML front matter, its chunks, or one format."""
 
 import json
+import os
 import re
+import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from typing import Any, NamedTuple, Self
+from urllib.parse import unquote
 
 from plainpage.engine.folder.records import sha256
 from plainpage.model import media
 from plainpage.model.document import ROW_FORMATS, chunk_lines
+from plainpage.model.urls import parse_target
 from plainpage.model.words import as_json
 from plainpage.page import Page
 from plainpage.reading.sections import sections_of
@@ -19,6 +25,58 @@ _ABOUT = ("title", "description", "author", "published", "lang")
 _FROM_THE_PAGE = ("url", "final_url", *_ABOUT, "words", "warnings")
 _FIELDS = {*_FROM_THE_PAGE, "source_front_matter", "content_hash", "fetched_at", "anchors"}
 _NOT_WORDS = re.compile(r"\]\([^\s)]*+|</?[a-z][^<>]*+>")
+_UNSAFE = re.compile(r"[^\w.,=+@-]+")
+_PAGE_SUFFIX = re.compile(r"\.(?:x?html?|php|aspx?|md)$", re.I)
+_ROUTE_MARK = re.compile(r"(?:/index\.html?|/)?#!?/?")
+_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.I)
+_MAX_NAME_BYTES = 100
+_MAX_FOLDERS = 12
+_MAX_STEM_BYTES = 200
+
+
+def stem_of(url: str, site: str | None = None) -> str:
+    """Mirrors the URL's path. Pages that are not of `site` go below their host's name."""
+    target = parse_target(url)
+    path, _, query = _ROUTE_MARK.sub("/", target.path).partition("?")
+    *folders, name = [unquote(segment) for segment in path.split("/")[1:]]
+    if site is None:
+        folders.insert(0, target.host + (f"_{target.port}" if target.port not in (80, 443) else ""))
+    elif target.host.removeprefix("www.") != parse_target(site).host.removeprefix("www."):
+        folders.insert(0, target.host)
+    stem = _safe(_PAGE_SUFFIX.sub("", name) or "index")
+    stem += f"-{_safe(unquote(query))}" if query else ""
+    safe = [re.sub(r"(?i)\.md$", "_md", _safe(part)) for part in folders if part]
+    return "/".join([*safe[:_MAX_FOLDERS], stem])
+
+
+def possible_paths(stem: str, suffix: str, key: str, ending: str = "") -> Iterator[str]:
+    """The best first. Several pages may want one name, and a file of the user's may have it.
+
+    `ending` is the suffix of the input's own name, and `key` tells the input from all others.
+    """
+    *folders, name = stem.split("/")
+    # No folder ends as a page does, so none can clash with one.
+    folders = [f"{part}_" if part.lower().endswith(suffix) else part for part in folders]
+    name = os.fsencode(name)[:_MAX_STEM_BYTES].decode(errors="ignore") or "_"
+    stem = "/".join([*folders, name])
+    yield stem + suffix
+    if ending:
+        yield stem + ending[:10] + suffix
+    for attempt in count():
+        mark = sha256(f"{key}{attempt or ''}")[:8]
+        yield f"{stem}-{mark}{suffix}"
+
+
+def folded(path: str) -> str:
+    """Equal for paths that some file system takes for the same."""
+    return unicodedata.normalize("NFC", path.casefold())
+
+
+def _safe(name: str) -> str:
+    """One ordinary file name: no separator, no leading dot, no device, not too long."""
+    cut = _UNSAFE.sub("_", name).encode()[:_MAX_NAME_BYTES]
+    name = cut.decode(errors="ignore").strip(".") or "_"
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) or name[0] == "-" else name
 
 
 class Contents(NamedTuple):
@@ -45,15 +103,14 @@ def contents_of(page: Page, save_as: str, chunk_size: int | None, **more: str) -
     return Contents(data, sha256(data))
 
 
-def words_in(data: bytes, suffix: str) -> str:
+def words_in(data: bytes) -> str:
     """What a file says, without its metadata and the targets of its links."""
+    if file := PageFile.parse(data):
+        return _NOT_WORDS.sub(" ", file.content)
     text = data.decode(errors="replace")
-    if suffix == ".md" and (file := PageFile.parse(data)):
-        text = file.content
-    elif suffix in (".json", ".jsonl"):
-        with suppress(ValueError, KeyError, TypeError):
-            records = text.split("\n")[:-1] if suffix == ".jsonl" else [text]
-            text = "\n".join([json.loads(record)["text"] for record in records])
+    with suppress(ValueError, KeyError, TypeError, RecursionError):  # unless it is our JSON
+        records = text.split("\n")[:-1] if text.startswith('{"') else [text]
+        text = "\n".join([json.loads(record)["text"] for record in records])
     return _NOT_WORDS.sub(" ", text)
 
 
@@ -65,7 +122,7 @@ class PageFile(NamedTuple):
     def of(cls, page: Page, **more: str) -> Self:
         own, content = "", page.markdown
         if page.content_type == media.MARKDOWN:
-            from plainpage.formats.markdown.front_matter import front_matter_of
+            from plainpage.formats.front_matter import front_matter_of
 
             # A file can have only one front matter, so the page's own becomes a field of ours.
             own = front_matter_of(content)

@@ -6,25 +6,30 @@ pending. So no kill and no full disk loses either version, and an undo is a chan
 """
 
 import errno
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import apsw
 
-from plainpage.engine.folder.names import folded
+from plainpage.engine.folder.contents import Contents, folded, words_in
 from plainpage.engine.folder.records import DATABASE, Records, sha256
-from plainpage.model.errors import Code, Error
-from plainpage.model.warnings import Notice, codes_of
+from plainpage.engine.result import Result
+from plainpage.model import media
+from plainpage.model.download import Version
+from plainpage.model.errors import Code, Error, Notice, codes_of
 
-Kind = Literal["crawl", "batch", "recipe"]
-"""What wrote a file. A crawl's recipe is a hidden file, and is never reported."""
+Kind = Literal["crawl", "batch", "recipe", "reply"]
+"""A crawl's recipe is a hidden file, and is never reported. What a URL last gave has no file."""
+Listed = dict[str, str | None]
 
 EDITED = "You have edited this file, so it is left alone. Delete it to have it written again."
 _PAGES: tuple[Kind, ...] = ("crawl", "batch")
+_FILES: tuple[Kind, ...] = ("recipe", *_PAGES)
 _DRAFT = ".plainpage.tmp"
 _OF_THE_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
@@ -58,20 +63,40 @@ class Entry:
     header_names: str = ""
     input_folder: int = 0
     """The inode of the folder that holds a batch's input, which a new name does not change."""
+    version: Sequence[Any] = ()
+    """The `Version` of the download that it was made of."""
+    converted_by: str = ""
+    """Our version and the options. With others, the same bytes may read otherwise."""
+    trail: str = ""
+    """The hash of the page's `Trail`."""
+
+    def version_for(self, converted_by: str) -> Version | None:
+        """What to ask the site with, if an unchanged page would give this file again."""
+        holds = self.data and self.version and self.converted_by == converted_by
+        return Version(*self.version) if holds else None
+
+    def is_changed_in(self, new: Self) -> bool:
+        """By the site, and not through our own version or options."""
+        is_same_download = self.stamp and self.stamp == new.stamp
+        return bool(self.data) and self.edition != new.edition and not is_same_download
+
+    def listed(self, **more: str | None) -> Listed:
+        source = {"source": self.source} if self.source else {}
+        return {"url": self.url, "file": self.path, **source, **more}
 
 
 @dataclass(slots=True)
 class Report:
     """What changed in a folder. Each page is a dict with its `url` and its `file`."""
 
-    added: list[dict[str, str | None]] = field(default_factory=list)
-    changed: list[dict[str, str | None]] = field(default_factory=list)
-    removed: list[dict[str, str | None]] = field(default_factory=list)
-    relinked: list[dict[str, str | None]] = field(default_factory=list)
+    added: list[Listed] = field(default_factory=list)
+    changed: list[Listed] = field(default_factory=list)
+    removed: list[Listed] = field(default_factory=list)
+    relinked: list[Listed] = field(default_factory=list)
     """Only their local links changed."""
-    kept: list[dict[str, str | None]] = field(default_factory=list)
+    kept: list[Listed] = field(default_factory=list)
     """They stay as they were, each for its `reason`."""
-    failed: list[dict[str, str | None]] = field(default_factory=list)
+    failed: list[Listed] = field(default_factory=list)
     """They have no file, and could not be read."""
     unchanged: int = 0
     stopped: str = "complete"
@@ -91,6 +116,9 @@ class Folder:
         self.root, self.records = root, records
         self.problems: dict[str, str] = {}
         """Why each of these paths is not as its record says."""
+        self.held: dict[str, str] = {}
+        """For the report: why the file of each of these keys stays as it was."""
+        self.failed: list[Listed] = []
 
     @classmethod
     @contextmanager
@@ -128,18 +156,45 @@ class Folder:
         record = self.records.get(kind, key)
         return Entry(**record) if record else None
 
-    def entries(self, kind: Kind) -> Iterator[Entry]:
-        return (Entry(**record) for _, record in self.records.items(kind))
+    def entries(self, *kinds: Kind) -> Iterator[Entry]:
+        return (Entry(**record) for kind in kinds for _, record in self.records.items(kind))
 
     def holder(self, path: str) -> Entry | None:
+        """The entry that has this path, in any letter case."""
         record = self.records.named(folded(path))
         return Entry(**record) if record else None
+
+    def entry_at(self, path: str) -> Entry | None:
+        return entry if (entry := self.holder(path)) and entry.path == path else None
 
     def read(self, path: str) -> bytes | None:
         """None for anything but an ordinary file inside the folder."""
         file = self.root / path
         is_ordinary = file.is_file() and not file.is_symlink() and self._is_inside(path)
         return file.read_bytes() if is_ordinary else None
+
+    def text_of(self, entry: Entry | None) -> str:
+        data = entry and (entry.plain or entry.data)
+        return words_in(self.records.load(data)) if data else ""
+
+    def entry_for(
+        self, page: Result, contents: Contents, converted_by: str, known: Entry | None
+    ) -> Entry:
+        """The file that a downloaded page would make, without a place for it. Its bytes are kept."""
+        version, trail = page.version, page.trail
+        return Entry(
+            url=page.final_url,
+            data=self.records.keep(contents.data),
+            edition=contents.edition,
+            stamp=version.digest if version else "",
+            digest=trail.digest if trail else contents.edition,
+            is_markdown=page.content_type not in (media.PLAIN, media.JSON, media.XML),
+            # A first version was compared with nothing, so it may itself be a maintenance page.
+            version=version._replace(is_accepted=bool(known and known.version)) if version else (),
+            # What scripts build may change while the page that loads them does not.
+            converted_by="" if page.rendered else converted_by,
+            trail=self.records.keep(json.dumps(trail).encode()) if trail else "",
+        )
 
     def _is_inside(self, path: str) -> bool:
         return "/" not in path or (self.root / path).parent.resolve().is_relative_to(self.root)
@@ -156,10 +211,9 @@ class Folder:
         if not os.path.lexists(self.root / path):
             return True
         data, before = self.read(path), self.records.note("pending", path) or []
-        # An empty file is what a power cut leaves.
-        return (
-            bool(before or ours) if data == b"" else bool(data and sha256(data) in (ours, *before))
-        )
+        if data == b"":  # what a power cut leaves
+            return bool(before or ours)
+        return data is not None and sha256(data) in (ours, *before)
 
     def _free_path(self, paths: Iterable[str]) -> str:
         """The first that neither we nor the user have taken."""
@@ -184,9 +238,9 @@ class Folder:
         """Change what we know of a file, and not the file."""
         self.records.set(entry.kind, entry.key, vars(entry), folded(entry.path))
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: Entry, *, is_undo: bool = False) -> None:
         """`write_pending` then writes its file."""
-        self._change(self.entry(entry.kind, entry.key), entry, is_undo=False)
+        self._change(self.entry(entry.kind, entry.key), entry, is_undo)
 
     def update(self, new: Entry, paths: Iterable[str]) -> bool:
         """Give it a file, or bring its file up to date. False if the user has edited that."""
@@ -201,10 +255,10 @@ class Folder:
             self.put(replace(new, path=old.path))
         return True
 
-    def remove(self, entry: Entry) -> None:
-        self._change(entry, None, is_undo=False)
+    def remove(self, entry: Entry, *, is_undo: bool = False) -> None:
+        self._change(entry, None, is_undo)
 
-    def _change(self, old: Entry | None, new: Entry | None, *, is_undo: bool) -> None:
+    def _change(self, old: Entry | None, new: Entry | None, is_undo: bool) -> None:
         records, either = self.records, new or old
         assert either
         with records.transaction:
@@ -239,8 +293,8 @@ class Folder:
                 self.records.set_note("pending", path, None)
 
     def _write(self, path: str) -> None:
-        file, draft, entry = self.root / path, self.root / _DRAFT, self.holder(path)
-        wanted = entry.data if entry and entry.path == path else ""
+        file, draft, entry = self.root / path, self.root / _DRAFT, self.entry_at(path)
+        wanted = entry.data if entry else ""
         if not (self._may_write(path, wanted) and self._is_inside(path)):
             self.problems[path] = EDITED
         elif wanted:
@@ -262,13 +316,12 @@ class Folder:
         """Before this run begins, so that undoing it brings back just what it found."""
         nothing = sha256(b"")
         with self.records.transaction:
-            for kind in ("recipe", *_PAGES):
-                for entry in self.entries(kind):
-                    with suppress(OSError):
-                        if os.lstat(f"{self.root}/{entry.path}").st_size or entry.data == nothing:
-                            continue
-                    if entry.data and entry.path not in self.problems:
-                        self.record(replace(entry, data="", deleted=entry.data, is_edited=False))
+            for entry in self.entries(*_FILES):
+                with suppress(OSError):
+                    if os.lstat(f"{self.root}/{entry.path}").st_size or entry.data == nothing:
+                        continue
+                if entry.data and entry.path not in self.problems:
+                    self.record(replace(entry, data="", deleted=entry.data, is_edited=False))
 
     def undo(self, *, redo: bool) -> bool:
         """False if there is no such run. An undo that was never reported is finished instead."""
@@ -280,43 +333,49 @@ class Folder:
                 return False
             restored = []
             for kind, key, record in records.changes_since(run):
-                if kind not in ("recipe", *_PAGES):
+                if kind not in _FILES:
                     records.set(kind, key, record)
                     continue
                 now, was = (Entry(**r) if r else None for r in (records.get(kind, key), record))
                 if now and not (was and was.path == now.path):  # its path may be another's again
-                    self._change(now, None, is_undo=True)
+                    self.remove(now, is_undo=True)
                 restored += [was] if was else []
             for entry in restored:
-                self._change(self.entry(entry.kind, entry.key), entry, is_undo=True)
+                self.put(entry, is_undo=True)
             records.set_note("folder", "unreported undo", [redo])
         self.write_pending()
         return True
 
-    def report(self, kinds: Iterable[Kind] = _PAGES) -> Report:
+    def report(self, *kinds: Kind) -> Report:
         """How the files differ from those of the last report, whichever runs changed them."""
-        report = Report()
+        report = Report(failed=self.failed)
         for path, news in self.records.notes("news"):
             if news["kind"] not in kinds:
                 continue
-            was, now = news["was"] and Entry(**news["was"]), self.holder(path)
-            now = now if now and now.path == path else None
-            page = described(now or was or Entry(path=path))
+            was, now = news["was"] and Entry(**news["was"]), self.entry_at(path)
             if path in self.problems:
-                report.kept.append(page | {"reason": self.problems[path]})
+                entry = now or was or Entry(path=path)
+                report.kept.append(entry.listed(reason=self.problems[path]))
             elif not (now and now.data):
-                report.removed += [page] if was else []
+                report.removed += [(now or was).listed()] if was else []
             elif was and was.url != now.url:
-                report.changed.append(page | {"previous_url": was.url})
+                report.changed.append(now.listed(previous_url=was.url))
             elif was and was.edition != now.edition:
-                report.changed.append(page)
+                report.changed.append(now.listed())
             elif not (was and was.data):
-                report.added.append(page)
+                report.added.append(now.listed())
             elif was.data != now.data:
-                report.relinked.append(page)
+                report.relinked.append(now.listed())
+        named = {page["file"] for page in (*report.added, *report.changed, *report.kept)}
+        for entry in self.entries(*kinds):
+            if entry.key in self.held:
+                report.kept.append(entry.listed(reason=self.held[entry.key]))
+            elif entry.data and entry.path not in named:
+                report.unchanged += 1
+        report.kept.sort(key=lambda page: page["file"] or "")
         return report
 
-    def mark_reported(self, kinds: Iterable[Kind] = _PAGES) -> None:
+    def mark_reported(self, *kinds: Kind) -> None:
         with self.records.transaction:
             self.records.set_note("folder", "unreported undo", None)
             for path, news in self.records.notes("news"):
@@ -332,17 +391,8 @@ def take_back(root: Path, *, redo: bool) -> Iterator[Report]:
     with Folder.open(root) as folder:
         if not folder.undo(redo=redo):
             raise Error(Code.FILE_ERROR, f"There is nothing more to {verb} in {root}.")
-        report = folder.report()
-        files = sum(bool(entry.data) for kind in _PAGES for entry in folder.entries(kind))
-        report.unchanged = max(0, files - len(report.added + report.changed + report.kept))
-        yield report
-        folder.mark_reported()
-
-
-def described(entry: Entry) -> dict[str, str | None]:
-    """A page as a report lists it."""
-    source = {"source": entry.source} if entry.source else {}
-    return {"url": entry.url, "file": entry.path, **source}
+        yield folder.report(*_PAGES)
+        folder.mark_reported(*_PAGES)
 
 
 def _cannot_write(failure: OSError, where: Path) -> str:

@@ -6,14 +6,15 @@ share what they do to a page: its text is gone, and little takes its place that 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from heapq import nsmallest
 from typing import NamedTuple
 from urllib.parse import unquote
 from zlib import crc32
 
+from plainpage.engine.folder.folder import Entry
+from plainpage.model.download import Version
 from plainpage.model.words import UNSPACED
 
 OUTAGE = "outage"
@@ -36,12 +37,6 @@ Phrases = Counter[int]
 """A text as the runs of three words in it, by their hashes."""
 
 
-class Read(NamedTuple):
-    digest: str
-    is_changed: bool = False
-    """By the site. A change that comes from our own version or options is never in doubt."""
-
-
 class Redirect(NamedTuple):
     to: str
     is_permanent: bool
@@ -52,109 +47,98 @@ class Failure(NamedTuple):
     is_gone: bool = False
 
 
-Answer = Read | Redirect | Failure
+class Answers(dict[str, Entry | Redirect | Failure]):
+    """By URL. They also have the new pages, and those that redirects lead to."""
+
+    def note(self, url: str, answer: Entry | Redirect | Failure) -> None:
+        """A page that was read stays so, whatever its URL gives later."""
+        if not isinstance(self.get(url), Entry):
+            self[url] = answer
+
+    def note_page(self, asked: str, url: str, page: Entry) -> None:
+        self.note(url, page)
+        self.note(asked, Redirect(url, bool(page.version) and Version(*page.version).has_moved))
 
 
-@dataclass(slots=True)
 class Verdicts:
-    """A page that was read and is in neither collection gets its file, or has it updated."""
+    """A page that was read and is neither `removed` nor `held` gets its file, or has it updated."""
 
-    removed: set[str] = field(default_factory=set)
-    held: dict[str, str] = field(default_factory=dict)
-    """Why each of these pages keeps the file that it has, or gets none."""
-    is_outage: bool = False
-
-
-def judge(
-    files: Collection[str],
-    answers: Mapping[str, Answer],
-    old_text: Callable[[str], str],
-    new_text: Callable[[str], str],
-    *,
-    trusts: bool = False,
-) -> Verdicts:
-    """All are by URL. `answers` also has the new pages, and those that redirects lead to."""
-    verdicts, evidence = Verdicts(), _Evidence(files, answers, old_text, new_text)
-    lost = failed = 0
-    for url in files:
-        doubt = None
-        match answer := answers.get(url):
-            case None:
-                verdicts.held[url] = UNASKED
-            case Failure(reason, is_gone=False):
-                verdicts.held[url] = reason
-                failed += 1
-            case Failure():
-                verdicts.removed.add(url)
-                lost += 1
-            case Redirect():
-                if not (doubt := not trusts and evidence.against_move(url, answer)):
-                    verdicts.removed.add(url)
-            case Read(is_changed=True):
-                doubt = not trusts and evidence.against_change(url)
-        if doubt:
-            verdicts.held[url] = doubt
-            lost += 1
-    if trusts:
-        verdicts.removed |= _copies(files, answers)
-    else:
-        verdicts.held |= dict.fromkeys(evidence.new_pages_like(verdicts.held), _ALIKE)
-        # A site that is going down may answer some requests with 404 and others with 503.
-        troubled = lost + failed if lost >= _MANY_LOST else lost
-        verdicts.is_outage = troubled > max(1, sum(url in answers for url in files) / 2)
-    return verdicts
-
-
-def _copies(files: Collection[str], answers: Mapping[str, Answer]) -> set[str]:
-    """All but one of the pages with each text. One that always had it stays."""
-    read = {url: page for url in files if isinstance(page := answers.get(url), Read)}
-    originals: dict[str, str] = {}
-    for url in sorted(read, key=lambda url: read[url].is_changed):
-        originals.setdefault(read[url].digest or url, url)
-    return read.keys() - originals.values()
-
-
-def resembles(old: str, new: str) -> bool:
-    """Whether the new text has at least half of the old one."""
-    return _has_half(_phrases(new), _phrases(old))
-
-
-class _Evidence:
     def __init__(
         self,
         files: Collection[str],
-        answers: Mapping[str, Answer],
-        old_text: Callable[[str], str],
-        new_text: Callable[[str], str],
+        answers: Answers,
+        file_of: Callable[[str], Entry | None],
+        text_of: Callable[[Entry | None], str],
+        trusts: bool = False,
     ) -> None:
-        self._files, self._answers, self._new_text = files, answers, new_text
-        self._old = lru_cache(4 * _PEERS)(lambda url: _phrases(old_text(url), url))
-        self._new = lru_cache(4 * _PEERS)(lambda url: _phrases(new_text(url), url))
+        """`files` are the URLs that have one. With `trusts`, no answer is doubted."""
+        self._files, self._answers, self._text_of = files, answers, text_of
+        self.pages = pages = {u: page for u, page in answers.items() if isinstance(page, Entry)}
+        self._old = lru_cache(4 * _PEERS)(lambda url: _phrases(text_of(file_of(url)), url))
+        self._new = lru_cache(4 * _PEERS)(lambda url: _phrases(text_of(pages[url]), url))
         self._sample = list(files)[:: len(files) // _PEERS + 1]
         """They show what every page of the site says."""
-        self._newcomers = [
-            u for u, page in answers.items() if isinstance(page, Read) and u not in files
-        ]
-        self._arrivals = Counter(
-            _place(page.to) for url in files if isinstance(page := answers.get(url), Redirect)
-        )
+        self._newcomers = [url for url in pages if url not in files]
+        moves = (answer for url in files if isinstance(answer := answers.get(url), Redirect))
+        self._arrivals = Counter(move.to.partition("?")[0] for move in moves)
         self._sayers: dict[object, list[str]] = defaultdict(list)
         """For a few of each page's new phrases, and for its digest, the pages that have it."""
         self._marks: dict[str, list[object]] = {}
-        for url in files:
-            if not isinstance(page := answers.get(url), Read):
-                continue
-            marks = self._marks[url] = [page.digest]
-            if page.is_changed:
+        self._changed: set[str] = set()
+        for url in filter(pages.__contains__, files):
+            marks = self._marks[url] = [pages[url].digest]
+            if (file := file_of(url)) and file.is_changed_in(pages[url]):
+                self._changed.add(url)
                 marks += nsmallest(4, self._new(url) - self._old(url))
             for mark in marks:
                 self._sayers[mark].append(url)
+        self.removed: set[str] = set()
+        self.held: dict[str, str] = {}
+        """Why each of these pages keeps the file that it has, or gets none."""
+        self.is_outage = self._decide(trusts)
 
-    def against_change(self, url: str) -> str | None:
+    def _decide(self, trusts: bool) -> bool:
+        """Returns whether the site seems to be down."""
+        lost = failed = 0
+        for url in self._files:
+            doubt = None
+            match answer := self._answers.get(url):
+                case None:
+                    self.held[url] = UNASKED
+                case Failure(reason, is_gone=False):
+                    self.held[url] = reason
+                    failed += 1
+                case Failure():
+                    self.removed.add(url)
+                    lost += 1
+                case Redirect():
+                    if not (doubt := not trusts and self._against_move(url, answer)):
+                        self.removed.add(url)
+                case Entry() if url in self._changed and not trusts:
+                    doubt = self._against_change(url)
+            if doubt:
+                self.held[url] = doubt
+                lost += 1
+        if trusts:
+            self.removed |= self._copies()
+            return False
+        self.held |= dict.fromkeys(self._new_pages_like_the_held(), _ALIKE)
+        # A site that is going down may answer some requests with 404 and others with 503.
+        troubled = lost + failed if lost >= _MANY_LOST else lost
+        return troubled > max(1, sum(url in self._answers for url in self._files) / 2)
+
+    def _copies(self) -> set[str]:
+        """All but one of the pages with each text. One that always had it stays."""
+        originals: dict[str, str] = {}
+        for url in sorted(self._marks, key=self._changed.__contains__):
+            originals.setdefault(self.pages[url].digest or url, url)
+        return self._marks.keys() - originals.values()
+
+    def _against_change(self, url: str) -> str | None:
         old, new = self._old(url), self._new(url)
         agreeing = [other for mark in self._marks[url] for other in self._sayers[mark][:3]]
         for other in agreeing:
-            is_same = self._new(other) == new or self._marks[other][0] == self._marks[url][0]
+            is_same = self._new(other) == new or self.pages[other].digest == self.pages[url].digest
             if is_same and self._old(other) != old:
                 return _ALIKE
         if 10 * (old - new).total() < old.total():
@@ -162,9 +146,7 @@ class _Evidence:
         others = self._differing(url, [*self._sample, *agreeing])
         own, came = self._own(url, others), new - old
         if _has_shrunk(old, own, new):
-            is_split = any(
-                _has_half(self._new(other), own - new) for other in self._newcomers[:_PEERS]
-            )
+            is_split = any(_has_half(self._new(u), own - new) for u in self._newcomers[:_PEERS])
             return None if is_split and (old & new).total() >= _SENTENCE else _SHRUNK
         unshared = [(came - self._new(other)).total() for other in others if other in self._marks]
         own_came = min(unshared, default=came.total())
@@ -175,26 +157,25 @@ class _Evidence:
         is_cut = 10 * sum(phrase in new for phrase in end) <= len(end) and own_came <= _SEAM
         return _ALIKE if agrees and (is_replaced or is_cut) else None
 
-    def against_move(self, url: str, redirect: Redirect) -> str | None:
-        old, new = self._old(url), _phrases(self._new_text(redirect.to), url)
+    def _against_move(self, url: str, redirect: Redirect) -> str | None:
+        old, new = self._old(url), _phrases(self._text_of(self.pages[redirect.to]), url)
         others = [other for other in self._sample if other not in (url, redirect.to)]
         telling = _without(old, [self._old(other) for other in others]) or old
         if _has_half(new, telling):
             return None
         own = self._own(url, self._differing(url, others))
-        path = _path(url)
-        leads_back = len(path) > 1 and path in unquote(redirect.to.partition("?")[2])
-        is_crowded = self._arrivals[_place(redirect.to)] > 1
+        path, (place, _, query) = _path(url), redirect.to.partition("?")
+        leads_back = len(path) > 1 and path in unquote(query)
+        is_crowded = self._arrivals[place] > 1
         # A page that has gone may lead to another of the site's, but one that has moved keeps some text.
         is_strange = redirect.to not in self._files and 5 * (old & new).total() < old.total()
         is_detour = not redirect.is_permanent or is_crowded or leads_back or is_strange
         return _DETOUR.format(redirect.to) if is_detour or _has_shrunk(old, own, new) else None
 
-    def new_pages_like(self, held: Collection[str]) -> list[str]:
+    def _new_pages_like_the_held(self) -> list[str]:
         """Those that a held page leads to, and those that say what a held page now says."""
-        answers = {url: self._answers.get(url) for url in held}
-        targets = {page.to for page in answers.values() if isinstance(page, Redirect)}
-        changed = [url for url, page in answers.items() if isinstance(page, Read)]
+        targets = {a.to for url in self.held if isinstance(a := self._answers.get(url), Redirect)}
+        changed = [url for url in self.held if url in self.pages]
         doubted = [self._new(url) for url in [*changed[:_PEERS], *sorted(targets)[:_PEERS]]]
 
         def is_alike(url: str) -> bool:
@@ -212,6 +193,11 @@ class _Evidence:
         old = self._old(url)
         own = _without(old, [self._old(other) for other in others])
         return own if own.total() >= min(old.total() / 10, _SENTENCE) else old
+
+
+def resembles(old: str, new: str) -> bool:
+    """Whether the new text has at least half of the old one."""
+    return _has_half(_phrases(new), _phrases(old))
 
 
 def _has_half(text: Phrases, part: Phrases) -> bool:
@@ -253,7 +239,3 @@ def _phrases(text: str, url: str = "") -> Phrases:
 
 def _path(url: str) -> str:
     return "/" + url.partition("://")[2].partition("/")[2]
-
-
-def _place(url: str) -> str:
-    return url.partition("?")[0]

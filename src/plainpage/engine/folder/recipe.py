@@ -2,54 +2,41 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
-from plainpage.engine.crawl.plan import DEFAULT_LIMIT, Plan, crawl_plan
-from plainpage.engine.crawl.scope import same_site
+from plainpage.engine.crawl.plan import crawl_plan
 from plainpage.model.document import ROW_FORMATS, size_of_chunks
 from plainpage.model.errors import Code, Error
-from plainpage.model.headers import PrivateHeaders
 from plainpage.model.options import DECLARED, Options, for_many_pages, invalid
-from plainpage.model.urls import parse_target
+from plainpage.model.request import PrivateHeaders
 
 RECIPE = ".plainpage-crawl.jsonl"
 """Its first line is the recipe. Formats 1 and 2 have a line for each step below that."""
 SCOPE = ("url", "depth", "include_paths", "exclude_paths", "same_host", "sitemap", "all_editions")
 FORMATS = ("markdown", "chunks", *ROW_FORMATS)
 _PLAN = (*SCOPE, "limit", "delay")
+_OWN = ("save_as", "chunk_size", "local_links", "header_names")
 
 
-@dataclass(frozen=True)
 class Recipe:
-    plan: Plan
-    options: Options
-    save_as: str
-    chunk_size: int | None
-    local_links: bool
-    header_names: str
-    """Never their values."""
-
-    @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
-        """From arguments of `mirror`, which is also how it is stored."""
-        save_as = values.get("save_as") or "markdown"
-        chunk_size = size_of_chunks(save_as, values.get("chunk_size"))
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        """From arguments of `mirror`. Its `values` are these in full, as they are stored."""
+        self._given, save_as = given, given.get("save_as") or "markdown"
+        self.save_as, self.chunk_size = save_as, size_of_chunks(save_as, given.get("chunk_size"))
+        self.local_links = bool(given.get("local_links"))
+        self.header_names: str = given.get("header_names", "")  # never their values
         if save_as not in FORMATS:
             raise invalid("save_as", "must be markdown or chunks for a crawl, or a format of rows")
-        if save_as != "markdown" and values.get("local_links"):
+        if save_as != "markdown" and self.local_links:
             raise invalid("local_links", f"is for Markdown files, not for {save_as}")
-        if values.get("screenshot"):
+        if given.get("screenshot"):
             raise invalid("screenshot", "is for fetch and crawl, which give pages and not files")
-        return cls(
-            crawl_plan(**{name: values[name] for name in _PLAN if name in values}),
-            for_many_pages(Options.checked(**{k: v for k, v in values.items() if k in DECLARED})),
-            save_as,
-            chunk_size,
-            bool(values.get("local_links")),
-            values.get("header_names", ""),
-        )
+        self.plan = crawl_plan(**{name: given[name] for name in _PLAN if name in given})
+        options = {name: value for name, value in given.items() if name in DECLARED}
+        self.options = for_many_pages(Options.checked(**options))
+        self.values = {name: getattr(self.plan, name, None) for name in _PLAN}
+        self.values |= {"url": self.plan.urls[0], "sitemap": self.plan.sitemap != "skip"}
+        self.values |= self.options.stored() | {name: getattr(self, name) for name in _OWN}
 
     @classmethod
     def parse(cls, line: bytes) -> Self:
@@ -58,33 +45,15 @@ class Recipe:
         if "urls" in values:  # formats 1 and 2
             values |= {"url": values["urls"][0], "sitemap": values["sitemap"] != "skip"}
             values["save_as"] = "chunks" if values.get("chunk_size") else "markdown"
-        return cls.of(values)
+        return cls(values)
 
-    @property
-    def values(self) -> dict[str, Any]:
-        return {
-            **{name: getattr(self.plan, name, None) for name in _PLAN},
-            "url": self.plan.urls[0],
-            "sitemap": self.plan.sitemap != "skip",
-            **self.options.stored(),
-            "save_as": self.save_as,
-            **{name: getattr(self, name) for name in ("chunk_size", "local_links", "header_names")},
-        }
-
-    def encode(self) -> bytes:
-        return f"{json.dumps(self.values)}\n".encode()
-
-    def with_limit(self, limit: int | None) -> Self:
-        return replace(self, plan=replace(self.plan, limit=limit or DEFAULT_LIMIT))
+    def changed(self, **changes: Any) -> "Recipe":
+        return Recipe({**self._given, **changes})
 
     def differences(self, other: Self) -> list[str]:
         """Of those that change what the files hold. A limit or a pace only carries a crawl on."""
         ours, theirs = self.values, other.values
         return [name for name in (*SCOPE, *DECLARED, "chunk_size") if ours[name] != theirs[name]]
-
-    def check_site(self, other: Self, root: Path) -> None:
-        if not same_site(parse_target(url := self.plan.urls[0]), parse_target(other.plan.urls[0])):
-            raise Error(Code.FILE_ERROR, f"{root} holds a crawl of {url}. Use another folder.")
 
 
 def names_of(headers: PrivateHeaders | None) -> str:

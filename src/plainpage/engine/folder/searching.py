@@ -4,9 +4,11 @@ import asyncio
 import json
 import os
 import re
+import threading
 import time
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -17,20 +19,20 @@ import apsw
 from platformdirs import user_cache_path
 
 from plainpage import formats
+from plainpage.concurrency.tasks import Tasks
 from plainpage.engine.conversion import read_file
-from plainpage.engine.find.answer import CONTENT, Answer, Ask, filled
+from plainpage.engine.find.answer import CONTENT, Answer, Ask
 from plainpage.engine.find.index import Index
 from plainpage.engine.folder.contents import PageFile
 from plainpage.engine.folder.records import as_bytes, sha256
 from plainpage.engine.pool import Pool
 from plainpage.formats.file import File
 from plainpage.model import media
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import Options
 from plainpage.model.settings import Settings
 from plainpage.model.tree import Block, PageMarker
 from plainpage.model.version import VERSION
-from plainpage.model.warnings import Notice
 from plainpage.reading.chunks import passages_of
 from plainpage.reading.sections import sections_of
 
@@ -40,6 +42,8 @@ _DOCUMENT = re.compile(
 )
 _NOT_THE_USERS = ("node_modules", "__pycache__")
 _UNUSED_SECONDS = 30 * 86_400
+# To convert so few and small files costs less than to start a process.
+_FEW_FILES, _SMALL_BYTES = 8, 256 * 1024
 _LATE = Notice("SEARCH_INCOMPLETE", "The time ran out before all files were indexed. Ask again.")
 _PAGE_MARKER = re.compile(r"<!-- page (\d{1,9})[^<>]*-->")
 
@@ -56,21 +60,22 @@ def inside(root: Path, path: str | Path) -> Path:
     raise Error(Code.FORBIDDEN, f"Only the files below {root} may be read, and no hidden ones.")
 
 
-async def find_in_folder(path: Path, ask: Ask, settings: Settings) -> Answer:
-    """`path` may also be one file."""
+async def find_in_folder(
+    path: Path, ask: Ask, settings: Settings, *, may_use_thread: bool = False
+) -> Answer:
+    """`path` may also be one file. A server must outlive any file, and so converts none in a thread."""
     try:
         root = await asyncio.to_thread(path.resolve, strict=True)
         file = _index_file(root, settings)
-        try:
-            return await _find(file, root, ask, settings)
-        except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError):
-            for part in file.parent.glob(f"{file.name}*"):
-                part.unlink()
-            return await _find(_index_file(root, settings), root, ask, settings)
+        # An index that is damaged, or has other columns, is built again.
+        with suppress(apsw.CorruptError, apsw.NotADBError, apsw.SQLError):
+            return await _find(file, root, ask, settings, may_use_thread)
+        for part in file.parent.glob(f"{file.name}*"):
+            part.unlink()
+        return await _find(_index_file(root, settings), root, ask, settings, may_use_thread)
     except OSError as failure:
-        raise Error(
-            Code.FILE_ERROR, f"Cannot use {failure.filename}: {failure.strerror}."
-        ) from None
+        message = f"Cannot use {failure.filename}: {failure.strerror}."
+        raise Error(Code.FILE_ERROR, message) from None
     except apsw.Error as failure:
         raise Error(Code.FILE_ERROR, f"Cannot use the index {file}: {failure}.") from None
 
@@ -88,54 +93,46 @@ def _index_file(root: Path, settings: Settings) -> Path:
     return file
 
 
-async def _find(file: Path, root: Path, ask: Ask, settings: Settings) -> Answer:
+async def _find(file: Path, root: Path, ask: Ask, settings: Settings, in_thread: bool) -> Answer:
     index, warnings = Index(str(file)), list[Notice]()
-    with closing(index.database) as database:
+    with closing(index.database):
         state = await asyncio.to_thread(_state_of, root)
         try:
-            if database.execute("SELECT value FROM notes WHERE name = 'state'").get != state:
-                await asyncio.wait_for(_refresh(index, root, settings), ask.seconds)
-                database.execute("REPLACE INTO notes VALUES ('state', ?)", (state,))
+            if index.rows("SELECT * FROM notes") != [("state", state)]:
+                await asyncio.wait_for(_refresh(index, root, settings, in_thread), ask.seconds)
+                index.rows("REPLACE INTO notes VALUES ('state', ?)", state)
         except TimeoutError:
             warnings.append(_LATE)
         unread = "SELECT count(*), name, problem FROM pages WHERE problem IS NOT NULL"
-        failed, name, problem = database.execute(unread).get
+        [(failed, name, problem)] = index.rows(unread)
         if failed:
-            example = f"such as {os.fsdecode(name)!a}: {problem}"
-            message = f"{failed:,} of the files could not be read, {example}"
-            warnings.append(Notice("PAGES_UNREAD", message))
-        searched = database.execute("SELECT count(*) FROM pages WHERE last >= first").get
-        ranking = index.rank(ask.question, ask.max)
-    answer = Answer([], searched, 0, _LATE in warnings, warnings + ranking.warnings)
-    return filled(answer, ranking.paragraphs, ask)
+            message = f"{failed:,} of the files could not be read, such as {os.fsdecode(name)!a}"
+            warnings.append(Notice("PAGES_UNREAD", f"{message}: {problem}"))
+        [(searched,)] = index.rows("SELECT count(*) FROM pages WHERE size")
+        return index.filled(Answer([], searched, 0, _LATE in warnings, warnings), ask)
 
 
 def _documents(root: Path) -> Iterator[tuple[str, int]]:
     """Each one's path, and what changes with its content. No link leads out of the folder."""
-    if not root.is_dir():
-        yield str(root), _stamp(root.stat())
-    folders = [str(root)] if root.is_dir() else []
+    folders = [str(root)]
     while folders:
         try:
             entries = os.scandir(folder := folders.pop())
-        except OSError:
-            yield folder, 0  # to read it gives the reason
+        except OSError:  # it is one file, or to read it gives the reason
+            yield folder, 0 if root.is_dir() else _stamp(root.stat())
             continue
         with entries:
             for entry in entries:
-                name = entry.name
-                if name[0] == "." or name in _NOT_THE_USERS:
+                if (name := entry.name)[0] == "." or name in _NOT_THE_USERS:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                 elif _DOCUMENT.match(name, max(name.rfind("."), 0)):
-                    try:
+                    with suppress(OSError, Error):
                         if entry.is_symlink():
                             inside(root, entry.path)
                         if entry.is_file():
                             yield entry.path, _stamp(entry.stat())
-                    except (OSError, Error):
-                        continue
 
 
 def _stamp(status: os.stat_result) -> int:
@@ -148,24 +145,28 @@ def _state_of(root: Path) -> int:
     return sum(zlib.crc32(as_bytes(path), stamp) for path, stamp in _documents(root))
 
 
-async def _refresh(index: Index, root: Path, settings: Settings) -> None:
+async def _refresh(index: Index, root: Path, settings: Settings, in_thread: bool) -> None:
     """Each file is committed alone, so whatever ends this, the next question carries on."""
-    database, pool = index.database, Pool(settings.converters, settings.convert_timeout)
-    database.execute("DELETE FROM notes; CREATE TEMP TABLE files (name PRIMARY KEY, stamp)")
-    with database:
+    pool, workers = Pool(settings.converters, settings.convert_timeout), Tasks()
+    index.rows("DELETE FROM notes; CREATE TEMP TABLE files (name PRIMARY KEY, stamp)")
+    with index.database as database:
         listed = ((os.fsencode(path), stamp) for path, stamp in _documents(root))
         database.executemany("INSERT INTO files VALUES (?, ?)", listed)
-    gone = "SELECT name FROM pages LEFT JOIN files USING (name, stamp) WHERE files.name IS NULL"
-    for (name,) in index.rows(gone):
-        index.remove(name)
-    database.execute("DELETE FROM files WHERE name IN (SELECT name FROM pages)")
+    stamp_now = "SELECT stamp FROM files WHERE name = pages.name"
+    index.rows(f"DELETE FROM pages WHERE stamp IS NOT ({stamp_now})")
+    index.rows("DELETE FROM files WHERE name IN (SELECT name FROM pages)")
+    is_few = index.rows("SELECT count(*) FROM files")[0][0] <= _FEW_FILES
     taking = "DELETE FROM files WHERE name = (SELECT min(name) FROM files) RETURNING *"
+
+    async def read(path: Path) -> Read:
+        found = await _read_if_light(path, settings) if in_thread and is_few else None
+        return found or await pool.run(partial(_read, path, settings.max_bytes))
 
     async def work() -> None:
         while row := database.execute(taking).get:
             path, stamp, problem = Path(os.fsdecode(row[0])), row[1], None
             try:
-                title, lang, chunks = await pool.run(partial(_read, path, settings.max_bytes))
+                title, lang, chunks = await read(path)
             except Error as error:
                 title, lang, chunks, problem = None, None, [], error.message
                 # A busy machine may have been the cause, so the next refresh tries it again.
@@ -173,14 +174,35 @@ async def _refresh(index: Index, root: Path, settings: Settings) -> None:
             shown = path.name.encode(errors="replace").decode()
             index.add(row[0], title or shown, lang, chunks, stamp, problem)
 
-    workers = [asyncio.create_task(work()) for _ in range(pool.size + 1)]
     try:
-        await asyncio.gather(*workers)
+        await asyncio.gather(*[workers.start(work()) for _ in range(pool.size + 1)])
     finally:
-        for worker in workers:
-            worker.cancel()
-        await asyncio.gather(*workers, return_exceptions=True)
+        await workers.cancel()
         await pool.close()
+
+
+async def _read_if_light(path: Path, settings: Settings) -> Read | None:
+    """None leaves the file to a process, which can be stopped and which reports any failure."""
+    outcome: Future[Read | None] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(_read(path, settings.max_bytes) if _is_light(path) else None)
+        except Exception:
+            outcome.set_result(None)
+
+    # A loop that closes waits for the threads of `to_thread`, even when the time has run out.
+    threading.Thread(target=attempt, daemon=True).start()
+    with suppress(TimeoutError):
+        return await asyncio.wait_for(asyncio.wrap_future(outcome), settings.convert_timeout)
+    return None
+
+
+def _is_light(path: Path) -> bool:
+    """Whatever its name says, a PDF may crash its reader, and a zip may unpack to any size."""
+    is_small = path.is_file() and path.stat().st_size <= _SMALL_BYTES
+    return is_small and File(path.read_bytes(), None).is_text
 
 
 def _read(path: Path, max_bytes: int) -> Read:

@@ -18,7 +18,7 @@ from ddgs.engines import ENGINES
 from ddgs.engines.bing_news import BingNews
 from ddgs.results import BaseResult
 
-from plainpage.engine.search.provider import Batch, failure, joined
+from plainpage.engine.search.api import Batch, failure, joined
 from plainpage.engine.search.query import Hit, Query
 from plainpage.model.errors import Error
 from plainpage.model.settings import DIRECT
@@ -56,9 +56,6 @@ BaseResult._normalizers = {**_STOCK, "href": _kept, "url": _kept}
 
 class Ddgs:
     """One search. It remembers which page each engine has reached."""
-
-    name = "ddgs"
-    has_engines_without_dates = False
 
     def __init__(self, routes: Sequence[str]) -> None:
         self._routes = routes
@@ -129,14 +126,10 @@ def _ask(engine_class: Any, query: Query, number: int, routes: Sequence[str]) ->
 
 def _hit(found: dict[str, Any]) -> Hit:
     url = found.get("href") or found.get("url") or ""
-    return Hit(
-        title=found.get("title") or "",
-        # What DuckDuckGo's redirect named is still percent-encoded whole.
-        url=url if "://" in url else unquote(url),
-        snippet=found.get("body") or "",
-        published=found.get("date") or None,
-        source=found.get("source") or None,
-    )
+    # What DuckDuckGo's redirect named is still percent-encoded whole.
+    url = url if "://" in url else unquote(url)
+    title, body = found.get("title") or "", found.get("body") or ""
+    return Hit(title, url, body, found.get("date") or None, found.get("source") or None)
 
 
 def _mended(engine_class: Any, name: str) -> Any:

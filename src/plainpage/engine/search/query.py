@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import TypeVar
 
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import invalid, whole_number
 from plainpage.model.rules import HOST_NAME, MAX_DOMAIN_CHARS
 from plainpage.model.urls import Target, literal_address, parse_target, within_domain
-from plainpage.model.warnings import Notice
 from plainpage.page import Page
 
 MAX_DOMAINS = 300
@@ -51,10 +50,6 @@ class Query:
     """Both days are included."""
 
     @property
-    def has_domains(self) -> bool:
-        return bool(self.include_domains or self.exclude_domains)
-
-    @property
     def operators(self) -> str:
         """The domains as words of a query, as far as engines can take them."""
         include, exclude = self.include_domains, self.exclude_domains[:_MAX_OPERATORS]
@@ -87,9 +82,8 @@ class Query:
 
     def admits(self, place: str, published: str | None) -> bool:
         """A hit without a date is judged by its host and path alone."""
-        if self.include_domains and not is_within(place, self.include_domains):
-            return False
-        if is_within(place, self.exclude_domains):
+        is_included = not self.include_domains or is_within(place, self.include_domains)
+        if not is_included or is_within(place, self.exclude_domains):
             return False
         if not published:
             return True
@@ -107,16 +101,22 @@ class Found(list[_Item]):
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """One result of a web or news search."""
+
     title: str
+    """The provider's title for the page, or else its URL."""
     url: str
+    """The page's address, as the provider gave it."""
     snippet: str
+    """The provider's excerpt, as plain text. It may be empty."""
     published: str | None = None
-    """ISO 8601, in UTC."""
+    """ISO 8601, in UTC. None if the provider states no date."""
     source: str | None = None
     """The publisher's name, or else the host."""
     page: Page | None = None
+    """With `fetch=True`, the page, if it could be read."""
     error: Error | None = None
-    """With `fetch=True`, one of `page` and `error` is set."""
+    """With `fetch=True`, why it could not be read. Exactly one of `page` and `error` is then set."""
 
 
 def make_query(
@@ -145,8 +145,8 @@ def make_query(
         raise invalid("when", f"must be one of {', '.join(DAYS)}")
     country = "GB" if country.upper() == "UK" else country.upper()
     lang = (lang or LANGUAGES.get(country, "en")).lower()
-    include = read_domains("include_domains", include_domains)
-    exclude = read_domains("exclude_domains", exclude_domains)
+    include = _domains("include_domains", include_domains)
+    exclude = _domains("exclude_domains", exclude_domains)
     if include and all(is_within(domain, exclude) for domain in include):
         raise invalid("exclude_domains", "covers all of include_domains, so nothing could be found")
     limit = whole_number("limit", limit, 1, MAX_HITS)
@@ -164,7 +164,7 @@ def _day(name: str, value: object) -> date | None:
     return value.date() if isinstance(value, datetime) else value
 
 
-def read_domains(name: str, given: object) -> tuple[str, ...]:
+def _domains(name: str, given: object) -> tuple[str, ...]:
     """Lower-case ASCII names, from a list or from text with commas."""
     texts = [given] if isinstance(given, str) else given or ()
     if not isinstance(texts, list | tuple | set) or not all(isinstance(t, str) for t in texts):
@@ -181,10 +181,8 @@ def _domain(name: str, entry: str) -> str:
             target = parse_target(f"http://{written[1]}{written[2]}")
             if len(target.host) <= MAX_DOMAIN_CHARS and HOST_NAME.fullmatch(target.host):
                 return place_of(target)
-    problem = (
-        "which is not a domain: give one such as example.com or example.com/blog, with no port"
-    )
-    raise invalid(name, f"has {entry[:100]!a}, {problem}")
+    advice = "give one such as example.com or example.com/blog, with no port"
+    raise invalid(name, f"has {entry[:100]!a}, which is not a domain: {advice}")
 
 
 def place_of(target: Target) -> str:

@@ -1,30 +1,36 @@
 """Search, with paging, failover and one deadline over the providers. Then read the hits."""
 
 import asyncio
+import html
+import re
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
 from importlib import import_module
 
+from plainpage.engine.crawl.scope import clean, identity
 from plainpage.engine.pipeline import permit
 from plainpage.engine.result import Result
-from plainpage.engine.search.brave import Brave
-from plainpage.engine.search.provider import Provider, failure, joined
-from plainpage.engine.search.query import Found, Hit, Query
-from plainpage.engine.search.searxng import Searxng
-from plainpage.engine.search.sieve import Sieve
-from plainpage.model.errors import Code, Error
+from plainpage.engine.search.api import BRAVE, SEARXNG, Batch, brave, failure, joined, searxng
+from plainpage.engine.search.query import Found, Hit, Query, place_of
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import for_many_pages, invalid
 from plainpage.model.request import Request
 from plainpage.model.rules import Domains
 from plainpage.model.settings import Settings
-from plainpage.model.urls import parse_target
-from plainpage.model.warnings import Notice
+from plainpage.model.urls import Target, parse_target
+from plainpage.model.words import tidy
 
+_Provider = Callable[[Query, int], Awaitable[Batch]]
+"""Gives a page of results by its number, from 1."""
 _MAX_PAGES = 10
 # Few results of a looser search pass the filters, and engines ban those who page on and on.
 _MAX_LOOSER_PAGES = 3
+# Only the tags that engines mark matches with: a snippet about HTML keeps its "<div>".
+_HIGHLIGHT = re.compile(r"</?(?:b|strong|em|i|mark|span)(?: [^<>]*)?>")
 
 
 def for_hits(request: Request, settings: Settings, focus: str | None) -> Request:
@@ -67,16 +73,16 @@ async def search(query: Query, settings: Settings) -> Found[Hit]:
     """If a provider fails midway, its hits so far stay, and the next adds to them."""
     providers = await _providers(settings)
     deadline = time.monotonic() + settings.timeout
-    sieve, errors = Sieve(query), list[Error]()
-    for index, provider in enumerate(providers):
+    sieve, errors = _Sieve(query), list[Error]()
+    for name, provider in providers.items():
         # One that hangs must leave time for those after it.
-        seconds = (deadline - time.monotonic()) / (len(providers) - index)
+        seconds = (deadline - time.monotonic()) / (len(providers) - len(errors))
         try:
             async with asyncio.timeout(seconds):
-                await _collect(provider, query, sieve)
+                await sieve.collect(name, provider)
             break
         except TimeoutError:
-            errors.append(failure(provider.name, f"did not answer in {seconds:.1f} seconds"))
+            errors.append(failure(name, f"did not answer in {seconds:.1f} seconds"))
         except Error as error:
             errors.append(error)
     reasons = " ".join(error.message for error in errors)
@@ -86,52 +92,124 @@ async def search(query: Query, settings: Settings) -> Found[Hit]:
         stopped = f"The search stopped at {len(sieve.hits)} of {query.limit} hits. {reasons}"
         sieve.warnings.append(Notice("SEARCH_INCOMPLETE", stopped))
     elif errors:
-        replaced = f"{reasons} {providers[len(errors)].name} was asked instead."
-        sieve.warnings.append(Notice("PROVIDER_FAILED", replaced))
+        sieve.warnings.append(Notice("PROVIDER_FAILED", f"{reasons} {name} was asked instead."))
     return sieve.found()
 
 
-async def _providers(settings: Settings) -> list[Provider]:
-    configured: list[Provider] = []
+async def _providers(settings: Settings) -> dict[str, _Provider]:
+    configured: dict[str, _Provider] = {}
     if settings.searxng_url:
-        configured.append(Searxng(settings.searxng_url, settings))
+        configured[SEARXNG] = partial(searxng, settings.searxng_url, settings)
     if settings.brave_api_key:
-        configured.append(Brave(settings.brave_api_key.get_secret_value(), settings))
+        configured[BRAVE] = partial(brave, settings.brave_api_key.get_secret_value(), settings)
     if configured:
         return configured
     # ddgs is slow to import and large, so it loads late and off the event loop.
     module = await asyncio.to_thread(import_module, "plainpage.engine.search.ddgs")
-    return [module.Ddgs(settings.routes)]
+    return {"ddgs": module.Ddgs(settings.routes).page}
 
 
-async def _collect(provider: Provider, query: Query, sieve: Sieve) -> None:
-    """Engines that lack a filter answer nothing to it. Asked without it, they leave it to us."""
-    failed = await _page_through(provider, query, sieve, _MAX_PAGES)
-    is_wanting = not sieve.is_full if query.is_news else not sieve.hits
-    if provider.has_engines_without_dates and query.period and is_wanting:
-        query = replace(query, when=None, since=None, until=None)
-        failed += await _page_through(provider, query, sieve, _MAX_LOOSER_PAGES)
-    if query.operators and sieve.is_untouched:
-        query = replace(query, include_domains=(), exclude_domains=())
-        failed += await _page_through(provider, query, sieve, _MAX_LOOSER_PAGES)
-    if engines := "; ".join(dict.fromkeys(failed)):
-        if not sieve.hits:
-            raise failure(provider.name, f"found nothing, and engines failed ({engines})")
-        missing = f"Hits may be missing, because engines of {provider.name} failed ({engines})."
-        sieve.warnings.append(Notice("SEARCH_INCOMPLETE", missing))
+class _Sieve:
+    """Providers' results become hits: cleaned, once each, and within the query's filters."""
+
+    def __init__(self, query: Query) -> None:
+        self._query = query
+        self.hits: dict[int, Hit] = {}
+        self.warnings: list[Notice] = []
+        self._if_short: list[Notice] = []
+        self._outside: set[int] = set()
+        self._undated: set[int] = set()
+        """Whether kept or not, nothing says that they are within the dates."""
+
+    @property
+    def _is_full(self) -> bool:
+        return len(self.hits) >= self._query.limit
+
+    async def collect(self, name: str, provider: _Provider) -> None:
+        """Engines that lack a filter answer nothing to it. Asked without it, they leave it to us."""
+        query = self._query
+        failed = await self._page_through(provider, query, _MAX_PAGES)
+        is_wanting = not self._is_full if query.is_news else not self.hits
+        if name == SEARXNG and query.period and is_wanting:  # it left out engines without dates
+            query = replace(query, when=None, since=None, until=None)
+            failed += await self._page_through(provider, query, _MAX_LOOSER_PAGES)
+        if query.operators and not (self.hits or self._outside or self._undated):
+            query = replace(query, include_domains=(), exclude_domains=())
+            failed += await self._page_through(provider, query, _MAX_LOOSER_PAGES)
+        if engines := "; ".join(dict.fromkeys(failed)):
+            if not self.hits:
+                raise failure(name, f"found nothing, and engines failed ({engines})")
+            missing = f"Hits may be missing, because engines of {name} failed ({engines})."
+            self.warnings.append(Notice("SEARCH_INCOMPLETE", missing))
+
+    async def _page_through(self, provider: _Provider, asked: Query, pages: int) -> list[str]:
+        """`asked` may be looser than the query. Returns the provider's engines that failed."""
+        failed, seen = list[str](), set[int]()
+        for number in range(1, pages + 1):
+            batch = await provider(asked, number)
+            failed += batch.failed_engines
+            self.warnings += [Notice("SEARCH_LOOSENED", sentence) for sentence in batch.lacks]
+            identities = self._add(batch, asked)
+            if self._is_full or batch.is_last or identities <= seen:
+                return failed
+            seen |= identities
+        more = f"There may be more hits: only {pages} pages of results were read."
+        self._if_short.append(Notice("SEARCH_INCOMPLETE", more))
+        return failed
+
+    def _add(self, batch: Batch, asked: Query) -> set[int]:
+        """Returns the identities of all its results."""
+        query, identities = self._query, set()
+        for result in batch.hits:
+            try:
+                target = parse_target(result.url if result.url.lower().startswith("http") else "")
+            except Error:
+                continue
+            key = identity(clean(target).replace("://www.", "://", 1).rstrip("/"))
+            hit = _cleaned(result, target)
+            identities.add(key)
+            if key in self.hits or self._is_full:
+                continue
+            if not query.admits(place_of(target), hit.published):
+                self._outside.add(key)
+            elif hit.published or not query.has_dates or (asked.has_dates and batch.is_in_period):
+                self.hits[key] = hit
+            else:
+                self._undated.add(key)
+                if asked.has_dates:
+                    self.hits[key] = hit
+        return identities
+
+    def found(self) -> Found[Hit]:
+        warnings, kept = list(self.warnings), self.hits.keys()
+        if count := len(self._undated & kept):
+            doubt = f"The dates could not be checked for {count} of the hits, which state no date."
+            warnings.append(Notice("HITS_UNDATED", doubt))
+        if not self._is_full:
+            warnings += self._if_short
+            if count := len(self._outside - kept):
+                removed = f"The filters removed {count} of the provider's results."
+                warnings.append(Notice("HITS_FILTERED", removed))
+            if count := len(self._undated - kept):
+                removed = f"Having no date to check, {count} of the results were left out."
+                warnings.append(Notice("HITS_FILTERED", removed))
+        return Found(self.hits.values(), dict.fromkeys(warnings))
 
 
-async def _page_through(provider: Provider, asked: Query, sieve: Sieve, pages: int) -> list[str]:
-    """Returns the provider's engines that failed."""
-    failed: list[str] = []
-    seen: set[int] = set()
-    for number in range(1, pages + 1):
-        batch = await provider.page(asked, number)
-        failed += batch.failed_engines
-        identities = sieve.add(batch, asked)
-        if sieve.is_full or batch.is_last or identities <= seen:
-            return failed
-        seen |= identities
-    more = f"There may be more hits: only {pages} pages of results were read."
-    sieve.warnings_if_short.append(Notice("SEARCH_INCOMPLETE", more))
-    return failed
+def _cleaned(hit: Hit, target: Target) -> Hit:
+    source = _text(hit.source or "") or target.host.removeprefix("www.")
+    title = _text(hit.title) or hit.url
+    return Hit(title, tidy(hit.url), _text(hit.snippet), _utc(hit.published), source)
+
+
+def _text(markup: str) -> str:
+    return tidy(html.unescape(_HIGHLIGHT.sub("", markup)))
+
+
+def _utc(date: str | None) -> str | None:
+    """A time without a zone is taken as UTC, which is what the providers mean."""
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(date or "")
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+        return f"{moment.replace(tzinfo=None).isoformat(timespec='seconds')}Z"
+    return None

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node
 
-from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, plays
 from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.tree import ancestors
+from plainpage.model.lazy import pattern
 from plainpage.model.tree import Paragraph, Span
 from plainpage.model.urls import web_url
 
@@ -68,15 +68,13 @@ def find_next_page(scan: Scan, url: str | None) -> str | None:
     whole, *here = _places(own[0])
     is_first = all(place.counter not in ("page", "offset") for place in here)
     firsts = [whole, next(_places(own[-1]))] if is_first else [whole]
-    hosts, found = {first.path.partition("/")[0] for first in firsts}, []
-    seconds = []
+    hosts, found, seconds = {first.path.partition("/")[0] for first in firsts}, [], []
     for href, said in labels.items():
         target = (web_url(base or _NOWHERE, href) or "").partition("#")[0]
         if target and target not in own and len(target) < _MAX_URL_CHARS:
             there, *places = _places(target)
-            found += [
-                (0, p.number, href, target) for p in places if _follows(p, here, firsts, said)
-            ]
+            numbers = [place.number for place in places if _follows(place, here, firsts, said)]
+            found += [(0, number, href, target) for number in numbers]
             if there.path.partition("/")[0] in hosts and there not in firsts:
                 if _turns(target, places, here, said):
                     found.append((1, len(found), href, target))

@@ -42,25 +42,19 @@ $rows
 
 
 def explain(scan: Scan, options: Options, network: Network | None = None) -> str:
-    layout = scan.layout
-    choice = choose(scan, options, network)
-    decisions = [
-        "headline" if run in scan.headline else "kept" if is_kept else "dropped"
-        for run, is_kept in zip(layout.runs, choice.kept, strict=True)
-    ]
-    rows = [
-        f'<tr class="{decision}"><td>{decision}<td>{score:.2f}<td>{rule}'
-        f'<td dir="auto">{escape(_text(run))}<td>{escape(_path(layout, run))}'
-        for run, score, decision, rule in zip(
-            layout.runs, choice.scores, decisions, _overruling(choice), strict=True
+    choice, rows = choose(scan, options, network), []
+    judged = zip(scan.layout.runs, choice.scores, choice.kept, _overruling(choice), strict=True)
+    for run, score, is_kept, rule in judged:
+        decision = "kept" if is_kept else "dropped"
+        decision = "headline" if run in scan.headline else decision
+        text = tidy(run.text) or ("(rule)" if run.kind == Kind.RULE else "(image)")
+        rows.append(
+            f'<tr class="{decision}"><td>{decision}<td>{score:.2f}<td>{rule}'
+            f'<td dir="auto">{escape(text)}<td>{escape(_path(scan.layout, run))}'
         )
-    ]
-    return _PAGE.substitute(
-        title=escape(scan.title or "an untitled page"),
-        kept=len(rows) - decisions.count("dropped"),
-        count=len(rows),
-        rows="\n".join(rows),
-    )
+    title = escape(scan.title or "an untitled page")
+    kept = len({*indices(choice.kept).tolist(), *scan.headline_indices})
+    return _PAGE.substitute(title=title, kept=kept, count=len(rows), rows="\n".join(rows))
 
 
 def _overruling(choice: Choice) -> list[str]:
@@ -70,10 +64,6 @@ def _overruling(choice: Choice) -> list[str]:
         for index in indices((before != after) & (choice.kept != choice.steps[0][1])).tolist():
             names[index] = name.replace("_", " ")
     return names
-
-
-def _text(run: Run) -> str:
-    return tidy(run.text) or ("(rule)" if run.kind == Kind.RULE else "(image)")
 
 
 def _path(layout: Layout, run: Run) -> str:

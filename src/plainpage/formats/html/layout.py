@@ -13,7 +13,7 @@ from typing import NamedTuple
 from turbohtml import Element, Node, Text
 
 from plainpage.formats.html import tree
-from plainpage.formats.html.tables import holds_data
+from plainpage.formats.html.tables import holds_data, is_bare
 from plainpage.model import tree as model
 from plainpage.model.lazy import lazy
 from plainpage.model.words import collapse, tidy
@@ -40,21 +40,19 @@ _MARKS = {
     "sup": model.SUPERSCRIPT,
     "sub": model.SUBSCRIPT,
 }
-_FRAME_TAGS = frozenset(
-    (*tree.HEADINGS, tree.NOTE, "blockquote", "figure", "ul", "ol", "li", "dl", "dt", "dd")
-)
-_TABLE_TAGS = ("table", "td", "th")
+# These take nothing from the emphasis or the link around them.
+_FIXED_MARKS = {tree.NOTE_REFERENCE: model.NOTE, tree.STATE: 0}
+_LIST_TAGS = ("ul", "ol", "li", "dl", "dt", "dd")
+_FRAME_TAGS = {*tree.HEADINGS, *_LIST_TAGS, tree.NOTE, "blockquote", "figure", "table", "td", "th"}
 # fmt: off
 _SILENT_TAGS = frozenset((
     "head", "iframe", "object", "embed", "video", "audio", "canvas", "map", "select", "datalist",
-    "textarea", "rt", "rp", "noembed", "noframes", "template", "source", "link", "meta", "wbr",
+    "textarea", "input", "rt", "rp", "noembed", "noframes", "template", "source", "link", "meta",
+    "wbr",
 ))
 # fmt: on
-_LEAF_TAGS = frozenset(("br", "img", "hr", "input", "noscript", tree.MATH, tree.FORMULA))
-_LEAF_TAGS |= {tree.NOTE_REFERENCE, tree.MENU}
+_LEAF_TAGS = {"br", "img", "hr", "noscript", tree.MATH, tree.FORMULA, tree.MENU, *_FIXED_MARKS}
 _BOX_TAGS = frozenset((*tree.BLOCK_TAGS, "pre"))
-_MAY_BE_FRAMES = frozenset((*_FRAME_TAGS, *_TABLE_TAGS))
-_FIXED = '[disabled], td [readonly], [onclick^="return false"]'
 _NAMING = "[id], [role], [itemprop], [data-testid], [slot]"
 
 
@@ -209,12 +207,12 @@ class _Flow:
                 if type(node) is not Element:
                     continue
                 tag = node.tag
-                if tag in _BOX_TAGS or ("-" in tag and _wraps_blocks(node, tag)):
+                if tag in _BOX_TAGS or ("-" in tag and _wraps_blocks(node)):
                     if self.is_open:
                         self.end_run()
                     elif not (len(node) or self.hints or node in names):
                         continue
-                    if tag in _MAY_BE_FRAMES:
+                    if tag in _FRAME_TAGS:
                         if tag == "td" and self.add_plain_cell(node, style):
                             continue
                         self.open_frame(node, tag)
@@ -271,16 +269,19 @@ class _Flow:
         self.layout.styles.append(style)
 
     def add_place(self, node: Element, start: int, piece: int = 0) -> None:
-        layout = self.layout
-        place = Place(self.names[node], node.tag, start, len(layout.runs), self.frame, piece)
-        layout.places.append(place)
+        end = len(self.layout.runs)
+        self.layout.places.append(Place(self.names[node], node.tag, start, end, self.frame, piece))
 
     def open_frame(self, node: Element, tag: str) -> None:
+        """Data tables and their cells are frames. A layout table is only boxes."""
         frame = self.frame
-        if tag in _FRAME_TAGS or _is_table_frame(node, tag, frame):
-            depth = frame.depth + 1 if frame else 1
-            if depth <= _MAX_FRAME_DEPTH or tag in ("td", "th"):
-                self.frame = Frame(tag, node, frame, depth)
+        depth = frame.depth + 1 if frame else 1
+        if tag in ("td", "th"):
+            is_frame = frame is not None and frame.element is node.closest("table")
+        else:
+            is_frame = depth <= _MAX_FRAME_DEPTH and (tag != "table" or holds_data(node))
+        if is_frame:
+            self.frame = Frame(tag, node, frame, depth)
 
     def open_inline(self, node: Element, tag: str, style: Style, touches: bool) -> Style:
         marks, link, _ = style
@@ -311,14 +312,13 @@ class _Flow:
 
     def add_leaf(self, node: Element, tag: str, style: Style) -> None:
         marks, link, _ = style
-        if tag in ("img", "noscript"):
-            if tag == "img" or "<img" in node.text:
-                if len(self.hints) < _MAX_INLINE_HINTS:
-                    self.hints.append("img")
-                self.add(" ", (marks | model.IMAGE, link, node))
-                self.has_image = True
-                if not self.linked:
-                    self.link = link
+        if tag == "img" or (tag == "noscript" and "<img" in node.text):
+            if len(self.hints) < _MAX_INLINE_HINTS:
+                self.hints.append("img")
+            self.add(" ", (marks | model.IMAGE, link, node))
+            self.has_image = True
+            if not self.linked:
+                self.link = link
         elif tag == "br":
             self.add_break(style)
         elif tag == tree.MENU:
@@ -330,17 +330,13 @@ class _Flow:
             self.end_run(Kind.RULE if tag == "hr" else Kind.FORMULA)
         elif tag == tree.MATH:
             self.add(node.text, (marks | model.MATH, link, None))
-        elif tag == tree.NOTE_REFERENCE:
-            self.add(node.text, (model.NOTE, None, None))
-        elif node.attr("type") == "checkbox" and node.matches(_FIXED):
-            self.add("[ ] " if node.attr("checked") is None else "[x] ", _PLAIN)
+        elif tag in _FIXED_MARKS:
+            self.add(node.text, (_FIXED_MARKS[tag], None, None))
 
     def add_plain_cell(self, cell: Element, style: Style) -> bool:
         """A data cell of bare text needs no box, which counts when there are a million."""
         table = self.frame
-        if table is None or table.tag != "table" or len(cell) != 1 or type(cell[0]) is not Text:
-            return False
-        if table.element is not cell.closest("table"):
+        if table is None or not is_bare(cell) or table.element is not cell.closest("table"):
             return False
         if cell in self.names:
             self.add_place(cell, len(self.layout.runs))
@@ -369,11 +365,9 @@ class _Flow:
         if text or self.has_image or kind in (Kind.RULE, Kind.CODE):
             tag = "" if frame is None else frame.tag
             target = "" if link is None else link.attr("href") or ""
-            hints = " ".join(self.hints)
-            box, linked, links = self.box, self.linked, self.links
-            layout.runs.append(
-                Run(kind, text, start, end, box, frame, tag, linked, links, target, hints)
-            )
+            box, linked, links, hints = self.box, self.linked, self.links, " ".join(self.hints)
+            run = Run(kind, text, start, end, box, frame, tag, linked, links, target, hints)
+            layout.runs.append(run)
         self.linked = self.links = 0
         self.is_open = self.has_image = False
         self.link, self.hints = None, []
@@ -385,18 +379,9 @@ def _hints(element: Element) -> str:
     return f"{value('class') or ''} {value('id') or ''} {value('role') or ''} {name}".strip()
 
 
-def _wraps_blocks(custom: Element, tag: str) -> bool:
+def _wraps_blocks(custom: Element) -> bool:
     """A custom element has no display of its own, so its content decides."""
     first = tree.first_element(iter(custom))
-    return (
-        first is not None
-        and tag not in _LEAF_TAGS
-        and (first.tag in tree.BLOCK_TAGS or "-" in first.tag)
-    )
-
-
-def _is_table_frame(node: Element, tag: str, frame: Frame | None) -> bool:
-    """Data tables and their cells are frames. A layout table is only boxes."""
-    if tag == "table":
-        return holds_data(node)
-    return frame is not None and frame.element is node.closest("table")
+    if first is None or first.tag == tree.MATH or first.tag in _FIXED_MARKS:
+        return False
+    return first.tag in tree.BLOCK_TAGS or "-" in first.tag

@@ -67,14 +67,8 @@ class Role(Enum):
     AUTHOR = ("author", "byline", " user ", "username", "userlink", "nick", "poster ", "creator")
     QUOTATION = ("quote",)
     WARNING = (
-        " alert ",
-        "deprecat",
-        "outdated",
-        "version",
-        "warning",
-        "admonition",
-        " notice ",
-        " banner ",
+        *(" alert ", "warning", "admonition", " notice ", " banner "),
+        *("deprecat", "outdated", "version"),
     )
 
 

@@ -1,19 +1,28 @@
-"""Small moves on the parsed tree."""
+"""Finding and moving elements in the parsed tree."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import cast
 
 from turbohtml import Element, Node, Text
 
+from plainpage.model.lazy import pattern
+
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+ARIA_TABLE = "[role]:is([role=table],[role=grid])"
 _OPENING_NODES = 20
+_NUMBER = pattern(r"(?a)\s*([-+]?\d{1,10})(?!\d)")
+_PLAIN_NAME = pattern(r"[a-z_][a-z0-9_-]*")
+# Each selector costs a fifth of what it costs to look at every element.
+_MAX_SELECTORS = 5
 
 # Tags that normalising introduces.
 MATH = "plainpage-math"
 FORMULA = "plainpage-formula"
 NOTE = "plainpage-note"
 NOTE_REFERENCE = "plainpage-note-reference"
+STATE = "plainpage-state"
 # Marks the place of a large menu, which is laid out only if somebody asks for it.
 MENU = "plainpage-menu"
 # The class of what stands in for a video, a frame or a diagram. It goes with the text around it.
@@ -27,6 +36,34 @@ BLOCK_TAGS = frozenset((
     "section", "summary", "table", "td", "th", "tr", "ul",
 ))
 # fmt: on
+
+
+class ClassIndex:
+    """Elements by class. The page is searched only for names that it is known to have."""
+
+    def __init__(self, root: Element) -> None:
+        attributes = cast("list[str]", root.xpath("descendant::*/@class"))
+        self._root, self._all_names = root, " ".join(set(attributes)).lower()
+        self.names = set(self._all_names.split())
+        """In lower case."""
+
+    def named(self, names: Iterable[str]) -> list[Element]:
+        """The elements that have one of these lower-case class names, in page order."""
+        present = self.names.intersection(names)
+        if len(present) <= _MAX_SELECTORS and all(map(_PLAIN_NAME.fullmatch, present)):
+            return self._select([f'[class~="{name}" i]' for name in present])
+        classed = self._root.select("[class]")
+        return [e for e in classed if present.intersection((e.attr("class") or "").lower().split())]
+
+    def containing(self, *parts: str) -> list[Element]:
+        """The elements with a class name that contains one of these lower-case parts."""
+        return self._select([f'[class*="{part}" i]' for part in parts if self.has_part(part)])
+
+    def has_part(self, part: str) -> bool:
+        return part in self._all_names
+
+    def _select(self, selectors: list[str]) -> list[Element]:
+        return self._root.select(",".join(selectors)) if selectors else []
 
 
 def by_tag(root: Element, tags: Iterable[str]) -> dict[str, list[Element]]:
@@ -68,13 +105,18 @@ def replace(old: Node, *new: Node) -> None:
         old.replace_with(*new)
 
 
-def text_element(tag: str, text: str, attributes: dict[str, str] | None = None) -> Element:
-    return Element(tag, attributes, [Text(text)])
-
-
 def names(element: Element) -> str:
     """What the author called the element: its class and id, in lower case."""
     return f"{element.attr('class') or ''} {element.attr('id') or ''}".lower()
+
+
+def style_of(element: Element) -> str:
+    return (element.attr("style") or "").lower()
+
+
+def stated_number(element: Element, name: str, default: int) -> int:
+    stated = _NUMBER.match(element.attr(name) or "")
+    return int(stated[1]) if stated else default
 
 
 def text_nodes(node: Node) -> Iterator[Text]:

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 import anydoc
 
-from plainpage.formats.office.context import Context
-from plainpage.formats.office.grid import Merged, Rows, table_of
+from plainpage.formats.office.context import Context, Merged, Rows, heading
 from plainpage.formats.office.looks import MARK
 from plainpage.formats.office.problems import damaged, encrypted
 from plainpage.model import tree
 from plainpage.model.building import flattened, spelt
 from plainpage.model.errors import Code, Error
-from plainpage.model.tree import Block, Cell, Heading, Item, ItemList, Paragraph, Span
+from plainpage.model.tree import Block, Cell, Item, ItemList, Paragraph, Span
 from plainpage.model.words import strip_controls, tidy
 
 _COUNTERS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
@@ -77,8 +77,8 @@ class _Translator:
                 if raw and raw[0].text in self._context.insets:
                     yield from self._context.insets[raw[0].text]()
                 elif spans := self._context.spans(raw):
-                    is_heading = block.kind == "heading"
-                    yield title(block.level, spans) if is_heading else Paragraph(spans)
+                    level = min(max(block.level or 1, 1), 6)
+                    yield heading(level, spans) if block.kind == "heading" else Paragraph(spans)
             case "list" if block.list:
                 if items := list(self._items(block.list)):
                     yield ItemList(items)
@@ -115,7 +115,7 @@ class _Translator:
                     address = inline.source.url if inline.source else None
                     yield from self._context.image(inline.alt or "", address, link)
                 case "note_ref":
-                    yield self._context.note(inline.note_id or "")
+                    yield self._context.cite(inline.note_id or "")
                 case "line_break":
                     yield Span("\n", 0, link)
                 case "math":
@@ -149,8 +149,7 @@ class _Translator:
         }
         # A frame around some text is no table.
         if table.kind == "layout" or len(contents) < 2:
-            for blocks in contents.values():
-                yield from blocks
+            yield from chain(*contents.values())
             return
         rows: Rows = {}
         merged: Merged = {}
@@ -160,12 +159,7 @@ class _Translator:
             if (cell := table.grid[down][across].cell) and cell.row_span * cell.col_span > 1:
                 merged[down, across] = down + cell.row_span - 1, across + cell.col_span - 1
         if rows:
-            yield table_of(rows, merged, table.header_rows > 0, self._context.places)
-
-
-def title(level: int | None, spans: list[Span]) -> Heading:
-    line = [span._replace(text=span.text.replace("\n", " ")) for span in spans]
-    return Heading(min(max(level or 1, 1), 6), line)
+            yield self._context.table(rows, merged, table.header_rows > 0)
 
 
 def _marks_of(style: anydoc.Style | None) -> int:

@@ -3,7 +3,7 @@
 A format gives each slide's content, then a PageMarker, and then any notes as a quotation.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from plainpage.formats.office.context import Context
@@ -14,6 +14,9 @@ Box = Sequence[float]
 """Left, top, width and height."""
 Shape = TypeVar("Shape")
 MAX_ORDERED = 100
+WIDEST_LINE = 6
+"""In points. A wider line or outline can be the ground of text outside its shape's box."""
+EMU_PER_POINT = 12_700
 
 
 def slide_end(comments: str, context: Context) -> str:
@@ -23,9 +26,8 @@ def slide_end(comments: str, context: Context) -> str:
 
 def deck_blocks(blocks: list[Block], pages: str | None) -> Iterator[Block]:
     """Nothing, if no slide has any text."""
-    ends = [at for at, block in enumerate(blocks) if isinstance(block, PageMarker)]
     slides, start = [], 0
-    for end in ends:
+    for end in (at for at, block in enumerate(blocks) if isinstance(block, PageMarker)):
         notes = [one for one in blocks[end + 1 : end + 2] if isinstance(one, Quote)]
         slides.append((blocks[start:end], notes))
         start = end + 1 + len(notes)
@@ -40,19 +42,20 @@ def deck_blocks(blocks: list[Block], pages: str | None) -> Iterator[Block]:
         yield from (Quote([Paragraph([Span("Speaker notes:", BOLD)]), *it.blocks]) for it in notes)
 
 
-def in_reading_order(shapes: list[tuple[Box | None, Shape]]) -> list[Shape]:
+def in_reading_order(shapes: Sequence[tuple[Box | None, Shape]]) -> list[Shape]:
     """Shapes come in the order of their layers, which stays if the place of one is unknown."""
     boxes = {at: box for at, (box, _) in enumerate(shapes) if box}
     is_known = len(boxes) == len(shapes) <= MAX_ORDERED
     return [shapes[at][1] for at in (_ordered(boxes) if is_known else range(len(shapes)))]
 
 
-def may_overlap(box: Box | None, others: Sequence[Box | None]) -> bool:
-    """Where a place is unknown, or there are too many to compare, they may."""
-    return len(others) > MAX_ORDERED or any(
+def may_overlap(box: Box | None, painted: Mapping[Shape, Box | None], but: object = None) -> bool:
+    """With any shape `but` one. So it may if a place is unknown, or there are too many to compare."""
+    return len(painted) > MAX_ORDERED or any(
         not (box and other)
         or all(-box[at + 2] <= box[at] - other[at] <= other[at + 2] for at in (0, 1))
-        for other in others
+        for shape, other in painted.items()
+        if shape is not but
     )
 
 

@@ -8,10 +8,10 @@ from lxml import etree
 
 from plainpage.formats.office.blocks import translated
 from plainpage.formats.office.context import Context
-from plainpage.formats.office.elements import Element, name_of
 from plainpage.formats.office.looks import LEVEL, LOWERED, RAISED
-from plainpage.formats.office.package import Package, describe_from, parse, resolve
+from plainpage.formats.office.package import INERT, Element, Package, name_of, resolve
 from plainpage.formats.office.problems import damaged, encrypted
+from plainpage.formats.properties import dublin_core
 from plainpage.model import media
 from plainpage.model.tree import Block
 
@@ -25,21 +25,22 @@ _ENTITY = re.compile(rb"&([A-Za-z0-9]{2,32};)")
 def read(data: bytes, context: Context) -> list[Block]:
     # A book's relative links lead to its own parts, not to its neighbours on the site.
     package, context.base = Package(data), None
-    container = package.tree(_CONTAINER)
+    package.pass_on(_CONTAINER, container := package.tree(_CONTAINER))
     if (rootfile := container.find(".//{*}rootfile")) is None:
         raise damaged("it does not name its main part")
     book = package.tree(main := rootfile.get("full-path", ""))
     for metadata in book.iter("{*}metadata"):
-        describe_from(metadata, context)
-    package.pass_on(_CONTAINER, container)
+        context.fields |= dublin_core(metadata)
     package.pass_on(main, book)
     items = {item.get("id"): resolve(main, item.get("href", "")) for item in book.iter("{*}item")}
-    locked = _locked_parts(package)
+    # Books without DRM may still scramble their fonts.
+    scrambled = package.shared(_ENCRYPTION).iter("{*}CipherReference")
+    locked = {resolve("", entry.get("URI", "")) for entry in scrambled}
     shifts: dict[str, str] = {}
     for name in set(items.values()) - locked:
         if name.endswith(".css") and package.has(name):
-            package.pass_on(name)
-            shifts |= _shifting_classes(package.passed[name].decode(errors="replace"))
+            css = package.passed[name] = package.read(name)
+            shifts |= _shifting_classes(css.decode(errors="replace"))
     for entry in book.iter("{*}itemref"):
         if not (name := items.get(entry.get("idref"), "")):
             raise damaged("one of its chapters is missing")
@@ -73,17 +74,9 @@ def _mark_shifts(chapter: Element, classes: dict[str, str]) -> None:
             element.tail = LEVEL + (element.tail or "")
 
 
-def _locked_parts(package: Package) -> set[str]:
-    """Books without DRM may still scramble their fonts."""
-    if not package.has(_ENCRYPTION):
-        return set()
-    listed = package.tree(_ENCRYPTION).iter("{*}CipherReference")
-    return {resolve("", entry.get("URI", "")) for entry in listed}
-
-
 def _chapter(data: bytes, name: str) -> Element:
     try:
-        return parse(_ENTITY.sub(_numeric, data))
+        return etree.fromstring(_ENTITY.sub(_numeric, data), etree.XMLParser(**INERT))
     except etree.XMLSyntaxError:
         # Reading apps forgive a chapter that is HTML, so it only has to be whole.
         if b"</body" not in data.lower():

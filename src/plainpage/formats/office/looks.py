@@ -24,7 +24,6 @@ hidden, struck; shift: a mark; color, fill: RRGGBB, or UNKNOWN; font; private_fo
 draws the codes from U+F020, where symbol fonts repeat their signs.
 """
 WHITE, UNKNOWN = "FFFFFF", "?"
-HIDDEN = {"hidden": "on"}
 _COLOURS = re.compile("[0-9A-F]{6} [0-9A-F]{6}", re.I)
 _FAINTEST = 8  # of the 255 steps of a colour
 

@@ -1,18 +1,17 @@
 """ODT and ODP, checked and marked for anydoc."""
 
 import re
-from collections.abc import Iterable
+from functools import cache
 
 from lxml import etree
 
-from plainpage.formats.office import looks
+from plainpage.formats.office import deck, looks
 from plainpage.formats.office.blocks import translated
-from plainpage.formats.office.context import OBJECTS, Context
-from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap, slide_end
-from plainpage.formats.office.elements import Element, attribute, name_of, text_of
-from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, Look, blends_in, is_plain
-from plainpage.formats.office.package import Package, describe_from, resolve
+from plainpage.formats.office.context import OBJECTS, Context, Running
+from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, blends_in, is_plain
+from plainpage.formats.office.package import Element, Package, attribute, name_of, resolve, text_of
 from plainpage.formats.office.problems import MAX_CHARS, Budget, damaged, encrypted
+from plainpage.formats.properties import dublin_core
 from plainpage.model.tree import Block
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
@@ -22,6 +21,7 @@ _MANIFEST, _STYLES = "META-INF/manifest.xml", "styles.xml"
 _FURNITURE = ("page-number", "date-time", "header", "footer")
 _GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 _DISPLAYS = (f"{TEXT}display", f"{_DRAW}display", "{http://openoffice.org/2010/draw}display")
+_NOT_DISPLAYED = {(key, "none") for key in _DISPLAYS}
 _PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
 _POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
 _BACKDROP = re.compile(
@@ -29,6 +29,11 @@ _BACKDROP = re.compile(
 )
 _MAX_STYLE_DEPTH = 20
 _TEXT_BOX = f"{_DRAW}text-box"
+# With any other value, these may show text whatever its colour. A condition or a number's format
+# may bring colours of its own.
+_NEUTRAL = {"text-outline": "false", "text-shadow": "none", "font-relief": "none"}
+_NEUTRAL |= {"opacity": "100%", "opacity-name": ""}
+_NEUTRAL |= {"background-visible": "true", "apply-style-name": "N0", "data-style-name": "N0"}
 _UNFILLED = ("page", "master-page", "frame")  # unless their style says otherwise
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
@@ -40,16 +45,16 @@ class Styles:
         if package.has(_MANIFEST) and b"encryption-data" in package.read(_MANIFEST):
             raise encrypted()
         if package.has("meta.xml"):
-            describe_from(package.tree("meta.xml"), context)
-        self.shared = package.tree(_STYLES) if package.has(_STYLES) else etree.Element("none")
+            context.fields |= dublin_core(package.tree("meta.xml"))
+        self.shared, self._context = package.shared(_STYLES), context
         self._looks: dict[str, Look] = {}
-        self._on_white: set[Element] = set()  # shapes with nothing but a white slide behind them
-        self._context = context
+        self._grounds: dict[Element, str] = {}  # of shapes with nothing but their slide behind them
         faces, masters = self.shared.iter("{*}font-face"), self.shared.iter("{*}master-page")
         self._fonts = {attribute(one, "name"): attribute(one, "font-family") for one in faces}
         # Most of a file's shared styles are never used, so each is read when it is asked for.
         self._unread = {attribute(one, "name"): one for one in self.shared.iterfind("*/{*}style")}
         self._masters = {attribute(one, "name"): one for one in masters}
+        self._paint = cache(self._paint_of)  # a master's shapes lie behind many slides
         self.running = {name: _running(one) for name, one in self._masters.items()}
 
     def of(self, element: Element) -> Look:
@@ -62,8 +67,11 @@ class Styles:
 
     def add(self, style: Element, depth: int = 0) -> None:
         look = dict(self.named(attribute(style, "parent-style-name"), depth))
-        for key, value in [item for part in (style, *style) for item in part.items()]:
-            match key.rpartition("}")[2]:
+        stated = [
+            (key.rpartition("}")[2], it) for one in (style, *style) for key, it in one.items()
+        ]
+        for name, value in stated:
+            match name:
                 case "text-position":  # "super", "sub" or a height such as "-33%"
                     shift = looks.LOWERED if value.startswith(("sub", "-")) else looks.RAISED
                     look["shift"] = shift if value.partition(" ")[0].strip("-0.%") else ""
@@ -73,48 +81,82 @@ class Styles:
                     look["hidden"] = "on" if value in ("none", "false") else ""
                 case "font-name" | "font-family":
                     look["font"] = self._fonts.get(value, value)
-                case ("color" | "master-page-name") as name:
+                case "color" | "master-page-name":
                     look[name] = value.removeprefix("#")
-                case "use-window-font-color" if value == "true":
-                    look["color"] = ""
-                case "fill":  # "none", "solid" or another kind, of a shape or a slide
-                    look["paint"] = value
-                case "text-outline" | "text-shadow" if value not in ("none", "false"):
+                case "stroke-width":
+                    look["wide-line"] = "on" if (_points(value) or 0) > deck.WIDEST_LINE else ""
+                case "shadow" if value == "visible":  # with no fill, a shape's letters cast it
                     look["fill"] = UNKNOWN
-                case "background-color" | "fill-color" if value not in ("transparent", "#ffffff"):
+                case "fill" | "fill-color":  # of a shape, a slide or a paragraph
+                    look[f"shape-{name}"] = value.removeprefix("#")
+                case "background-color" if value != "transparent" and look.get("fill") != UNKNOWN:
                     look["fill"] = value[1:]
-                # A condition or a number's format may bring colours of its own.
-                case "apply-style-name" | "data-style-name" if value != "N0":
+                case _ if name in _NEUTRAL and value != _NEUTRAL[name]:
                     look["fill"] = UNKNOWN
-        self._looks[attribute(style, "name")] = look
+        if ("use-window-font-color", "true") in stated:
+            look["color"] = ""
+        # A master's own style may have the name of one in the content, and then neither is sure.
+        if (name := attribute(style, "name")) in self._unread or name in self._looks:
+            look["shape-fill"] = UNKNOWN
+        # Each level of a slide's outline has a style of its own.
+        if name[:-1].endswith("-outline") and name[-1].isdecimal():
+            look["sublist"] = f"{name[:-1]}{int(name[-1]) + 1}"
+        self._looks[name] = look
 
-    def find_white_grounds(self, slides: Iterable[Element]) -> None:
-        has_white = any(blends_in(look.get("color", ""), WHITE) for look in self._looks.values())
-        for slide in slides if has_white else ():
-            master: Element = self._masters.get(attribute(slide, "master-page-name"), slide)
-            pages = slide, master
-            if not any(self._is_painted(page) or len(page) > MAX_ORDERED for page in pages):
-                shapes = [one for page in pages for one in page.iterchildren(f"{_DRAW}*")]
-                painted = [_box(one) for one in shapes if self._is_painted(one)]
-                self._on_white.update(one for one in slide if not may_overlap(_box(one), painted))
+    def find_grounds(self, slide: Element) -> None:
+        """Note each shape that has only the slide behind it, and that no animation can change."""
+        animated = (attribute(one, "attributeName") for one in slide.iter("{*}set"))
+        changes = slide.iter("{*}animateColor", "{*}animateMotion")
+        if list(changes) or any("color" in name for name in animated):
+            return
+        master: Element = self._masters.get(attribute(slide, "master-page-name"), slide)
+        pages, ground = (slide, master), self._paint(slide) or self._paint(master) or WHITE
+        if ground != UNKNOWN and max(map(len, pages)) <= deck.MAX_ORDERED:
+            shapes = [shape for page in pages for shape in page.iterchildren(f"{_DRAW}*")]
+            painted = {it: self._area(it) for it in shapes if self._is_painted(it, ground)}
+            bare = (it for it in slide if not (painted and deck.may_overlap(_box(it), painted)))
+            self._grounds |= dict.fromkeys(bare, ground)
 
-    def _is_painted(self, shape: Element) -> bool:
-        """In any colour but white. A group, a picture or a table may be."""
-        look = self.of(shape)
-        paint = look.get("paint", "none" if name_of(shape) in _UNFILLED else "")
-        is_clear = paint == "none" or (paint == "solid" and not look.get("fill"))
-        return not is_clear or (name_of(shape) == "frame" and shape.find("{*}text-box") is None)
+    def _area(self, shape: Element) -> deck.Box | None:
+        return None if self.of(shape).get("wide-line") else _box(shape)
+
+    def _is_painted(self, shape: Element, ground: str) -> bool:
+        return bool(paint := self._paint(shape)) and not blends_in(paint, ground)
+
+    def _paint_of(self, shape: Element) -> str:
+        """Empty if it is clear. A group, a picture or a table may have any colour."""
+        look, name = self.of(shape), name_of(shape)
+        kind = look.get("shape-fill", "none" if name in _UNFILLED else UNKNOWN)
+        is_picture = name == "frame" and shape.find(_TEXT_BOX) is None
+        if kind not in ("none", "solid") or is_picture or look.get("wide-line"):
+            return UNKNOWN
+        colour = look.get("shape-fill-color", UNKNOWN) if kind == "solid" else ""
+        return UNKNOWN if look.get("fill", colour) != colour else colour
 
     def mark(self, element: Element, look: Look) -> None:
         """`look` is what it inherits, but a note or a shape starts afresh."""
         tag, own = str(element.tag), self.of(element)
-        if tag == f"{TEXT}note" or (tag.startswith(_DRAW) and tag != _TEXT_BOX):
-            look = own | {"fill": "" if element in self._on_white else UNKNOWN}
+        name = tag.removeprefix(TEXT)
+        if name == "note" or (tag.startswith(_DRAW) and tag != _TEXT_BOX):
+            look = own | self.named(attribute(element, "text-style-name"))
+            look["fill"] = self._grounds.get(element, UNKNOWN)
+        elif name == "list" and element.getparent().tag == f"{TEXT}list-item":
+            # The frame may overrule the colour of a level, so it only counts if both agree.
+            level = self.named(look.get("sublist", ""))
+            is_doubtful = level.get("color", look.get("color")) != look.get("color")
+            look = look | level | ({"color": ""} if is_doubtful else {})
+        elif name == "a":  # which has the colour of links
+            look = look | {"color": ""} | own
         elif own:
+            # White shading hides no text that has an outline, or a picture as its ground.
+            stays_unknown = look.get("fill") == UNKNOWN and blends_in(own.get("fill", ""), WHITE)
             look = look | own
+            is_filled = "shape-fill" in own and self._is_painted(element, look.get("fill") or WHITE)
+            if stays_unknown or is_filled:
+                look["fill"] = UNKNOWN
         is_same = not tag.startswith(TEXT) or is_plain(*look.items())
-        if look.get("hidden") or "none" in map(element.get, _DISPLAYS):
-            self._context.shown(text_of(element), HIDDEN)
+        if look.get("hidden") or not _NOT_DISPLAYED.isdisjoint(element.items()):
+            self._context.leave_out(text_of(element))
             element.clear(keep_tail=True)
         elif not is_same and element.text:
             element.text = self._context.shown(element.text, look)
@@ -124,10 +166,10 @@ class Styles:
                 child.tail = self._context.shown(child.tail, look)
 
 
-def _running(master: Element) -> tuple[list[str], list[str]]:
+def _running(master: Element) -> Running:
     """The headers and footers of a master page, without fields that are filled in on printing."""
     etree.strip_elements(master, *[TEXT + name for name in _PRINT_FIELDS], with_tail=False)
-    texts: tuple[list[str], list[str]] = [], []
+    texts: Running = [], []
     for part in master:
         if name_of(part).startswith(("header", "footer")) and attribute(part, "display") != "false":
             texts["footer" in name_of(part)].extend(map(spaced_text, part.iter(f"{TEXT}p")))
@@ -142,7 +184,7 @@ def spaced_text(paragraph: Element) -> str:
 
 def comment_mark(annotation: Element, context: Context) -> str:
     text = " ".join(map(text_of, annotation.iter(f"{TEXT}p")))
-    return context.comment(text_of(annotation.find("{*}creator")), text)
+    return context.comment(text, text_of(annotation.find("{*}creator")))
 
 
 def embedded_part(holder: Element, package: Package) -> str:
@@ -155,6 +197,10 @@ def read(data: bytes, context: Context) -> list[Block]:
     package = Package(data)
     styles, content = Styles(package, context), package.tree("content.xml")
     is_deck = content.find("{*}body/{*}presentation") is not None
+    for style in content.iter("{*}style"):
+        styles.add(style)
+    for slide in content.iter(f"{_DRAW}page"):
+        styles.find_grounds(slide)  # before its charts are made into text boxes
     for embedded in list(content.iter(f"{_DRAW}object")):
         if name := embedded_part(embedded, package):
             package.pass_on(name, inner := package.tree(name))
@@ -198,8 +244,7 @@ def _charge_repeats(content: Element, package: Package) -> None:
 
 def _mark_document(content: Element, styles: Styles, context: Context, is_deck: bool) -> None:
     titles = {"Title"}
-    for style in content.iter("{*}style"):
-        styles.add(style)
+    for style in content.iterfind("*/{*}style"):
         if attribute(style, "parent-style-name") == "Title":
             titles.add(attribute(style, "name"))
     for paragraph in content.iter(f"{TEXT}p"):
@@ -211,7 +256,6 @@ def _mark_document(content: Element, styles: Styles, context: Context, is_deck: 
         field.tag, field[:] = f"{TEXT}span", []
     listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
     has_backdrop = is_deck or any(_BACKDROP.search(etree.tostring(one)) for one in listed)
-    styles.find_white_grounds(content.iter(f"{_DRAW}page"))
     styles.mark(content, {"fill": UNKNOWN} if has_backdrop else {})
     for headers, footers in styles.running.values():
         context.running[0].extend(headers)
@@ -252,20 +296,21 @@ def _unwrap_unmarked_lists(content: Element, is_deck: bool) -> None:
                 item.tag = f"{TEXT}list-header"
 
 
-def _is_only_page_number(frame: Element) -> bool:
-    field = frame.find(f".//{TEXT}page-number")
-    return field is not None and text_of(frame).strip() == text_of(field)
+def _box(shape: Element) -> deck.Box | None:
+    lengths = [_points(attribute(shape, name)) for name in ("x", "y", "width", "height")]
+    box = [length for length in lengths if length is not None]
+    return box if len(box) == 4 else None
 
 
-def _box(shape: Element) -> Box | None:
-    lengths = [attribute(shape, name) for name in ("x", "y", "width", "height")]
-    is_placed = all(length[-2:] in _POINTS for length in lengths)
-    return [float(length[:-2]) * _POINTS[length[-2:]] for length in lengths] if is_placed else None
+def _points(length: str) -> float | None:
+    return float(length[:-2]) * _POINTS[length[-2:]] if length[-2:] in _POINTS else None
 
 
 def _end_slide(slide: Element, context: Context) -> None:
     for frame in list(slide.iter(f"{_DRAW}frame")):
-        if attribute(frame, "class") in _FURNITURE or _is_only_page_number(frame):
+        number = frame.find(f".//{TEXT}page-number")
+        is_only_number = number is not None and text_of(frame).strip() == text_of(number)
+        if is_only_number or attribute(frame, "class") in _FURNITURE:
             frame.clear()
         # anydoc drops a title that is not a plain paragraph.
         if attribute(frame, "class") == "title":
@@ -274,7 +319,7 @@ def _end_slide(slide: Element, context: Context) -> None:
                 heading.tag = f"{TEXT}p"
     etree.strip_tags(slide, f"{_DRAW}g")
     shapes = [one for one in slide.iterchildren(f"{_DRAW}*") if text_of(one).strip()]
-    slide.extend(in_reading_order([(_box(one), one) for one in shapes]))
+    slide.extend(deck.in_reading_order([(_box(one), one) for one in shapes]))
     comments = "".join(map(text_of, slide.iterchildren(f"{TEXT}span")))
     box = etree.SubElement(etree.SubElement(slide, f"{_DRAW}frame"), _TEXT_BOX)
-    etree.SubElement(box, f"{TEXT}p").text = slide_end(comments, context)
+    etree.SubElement(box, f"{TEXT}p").text = deck.slide_end(comments, context)

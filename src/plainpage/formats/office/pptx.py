@@ -1,37 +1,44 @@
-"""What anydoc would lose or wrongly show of a PPTX's slide, put in a form that it reads."""
+"""PPTX. What anydoc would lose or wrongly show of a slide is first put in a form that it reads."""
 
+from collections.abc import Iterable
 from copy import copy
-from functools import cached_property
+from functools import cache, partial
 from itertools import islice
-from typing import NamedTuple
 
 from lxml import etree
 
-from plainpage.formats.office import drawingml
+from plainpage.formats.office import deck, ooxml
+from plainpage.formats.office.blocks import translated
 from plainpage.formats.office.context import Context
-from plainpage.formats.office.deck import MAX_ORDERED, Box, in_reading_order, may_overlap, slide_end
-from plainpage.formats.office.drawingml import Colours, colour_in, paragraphs_of
-from plainpage.formats.office.elements import Element, name_of, text_of
-from plainpage.formats.office.looks import HIDDEN, UNKNOWN, WHITE, blends_in
-from plainpage.formats.office.package import Package, targets
+from plainpage.formats.office.looks import UNKNOWN, WHITE, blends_in
+from plainpage.formats.office.package import Element, Package, attribute, name_of, text_of
 from plainpage.formats.office.problems import damaged
+from plainpage.model.lazy import lazy
+from plainpage.model.tree import Block
 
-_UNPLACED = ("title", "ctrTitle", "dt", "sldNum")
+_Role = tuple[str, str]
+"""A placeholder's kind, and its index in a layout. That is empty in a master."""
+
+# Any other placeholder inherits from the master's body.
+_KINDS = {"title": "title", "ctrTitle": "title", "dt": "dt", "sldNum": "sldNum", "ftr": "ftr"}
 _SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
-_MAX_SHAPES = 300
-# The styles of tables that fill no cell.
+_FILLS = ("noFill", "solidFill", "gradFill", "blipFill", "pattFill", "grpFill", "Ref")
+_MAX_SHAPES, _LEVELS = 300, 9
+_LINE_HEIGHT, _CHARS_PER_LINE = 24 * deck.EMU_PER_POINT, 40  # roughly
+# The styles of tables that fill no cell and colour no text.
 _CLEAR_STYLES = "{2D5ABB26-0587-4C30-8999-92F81FD0307C} {5940675A-B579-460E-94D1-54222C63F5DA}"
-_HIDDEN = etree.XPath(
-    "descendant::*/@hidden[.='1' or .='true']/parent::*[local-name()='cNvPr']/../.."
-)
 _END = etree.fromstring(
     '<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main" '
     'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main">'
     "<txBody><a:p><a:pPr><a:buNone/></a:pPr><a:r><a:t/></a:r></a:p></txBody></sp>"
 )
-_IS_TURNED = etree.XPath(
-    "(.|ancestor::*[local-name()='grpSp'])/*/*[@rot!=0 or @flipH=1 or @flipV=1]"
-)
+_HIDDEN = etree.XPath(".//*/@hidden[.='1' or .='true']/parent::*[local-name()='cNvPr']/../..")
+_TURNED = etree.XPath("(.|ancestor::*[local-name()='grpSp'])/*/*[@rot!=0 or @flipH=1 or @flipV=1]")
+_WIDE_LINE = etree.XPath(f"*/*[local-name()='ln'][@w>{deck.WIDEST_LINE * deck.EMU_PER_POINT}]")
+# That of a shape with no fill is cast by its letters.
+_SHADOW = etree.XPath("*/*[local-name()='effectLst']/* | */*[local-name()='effectRef'][@idx!=0]")
+_ALIASES = etree.XPath("(.|*[local-name()='clrMapOvr'])/*[@bg1]")  # of the theme's colours
+_BACKGROUND = etree.XPath("*/*[local-name()='bg']/*[@idx] | */*[local-name()='bg']/*[not(@idx)]/*")
 # An outline, a shadow or a highlight shows letters of any colour, and a link has its theme's.
 _STANDS_OUT = etree.XPath(
     "*[local-name()='highlight' or local-name()='hlinkClick'"
@@ -39,143 +46,245 @@ _STANDS_OUT = etree.XPath(
 )
 
 
-class _Page:
-    """A slide, a layout or a master, with the places and roles of its shapes."""
+def read(data: bytes, context: Context) -> list[Block]:
+    main = ooxml.main_part(package := Package(data), context)
+    layouts = cache(partial(_Layout, main))
+    for slide in package.shared(main.name).iterfind("{*}sldIdLst/{*}sldId"):
+        if attribute(slide, "id") not in main.targets:
+            raise damaged("one of its slides is missing")
+    for part, root in ooxml.text_parts(main, context):
+        if name_of(root) == "notes":
+            ooxml.mark_runs(root, context)
+        elif name_of(root) == "sld":
+            # Older comments hold plain text, and newer ones paragraphs.
+            said = part.shared("comments", ".//{*}cm")
+            texts = [it.findtext("{*}text") or " ".join(ooxml.paragraphs_of(it)) for it in said]
+            _Slide(part, root, layouts(*part.related("slideLayout")[:1])).mark(texts, context)
+    return translated(package.repacked(), "pptx", context)
 
-    def __init__(self, root: Element) -> None:
-        self.root = root
-        self.roles: dict[Element, dict[str, str]] = {}
-        self._frames: dict[Element, list[float]] = {}
-        for one in root.iter("{*}ph", "{*}xfrm"):
-            if (holder := one.getparent()).tag.endswith("Pr"):
-                holder = holder.getparent()
-            if one.tag.endswith("ph"):
-                self.roles[holder.getparent()] = dict([("type", "body"), *one.items()])
-            elif not holder.tag.endswith("spTree"):
-                self._frames[holder] = [float(n) for pair in one for _, n in sorted(pair.items())]
 
-    def box(self, shape: Element, layout: "Layout") -> Box | None:
-        """A group moves and scales its own coordinates. A placeholder may inherit its place."""
-        if len(box := self._frames.get(shape, [])[:]) != 4:
-            role = self.roles.get(shape, {})
-            pages = zip(layout.pages if role else (), ("idx", "type"), strict=False)
-            alike = (
-                page.box(one, Layout([], {}))
-                for page, key in pages
-                for one, other in islice(page.roles.items(), MAX_ORDERED)
-                if other.get(key) == role.get(key)
-            )
-            return next(filter(None, alike), None)
-        for frame in filter(None, map(self._frames.get, shape.iterancestors())):
+class _Layout:
+    """What slides inherit from a layout, its master and the presentation."""
+
+    def __init__(self, main: ooxml.Part, name: str = "") -> None:
+        package = main.package
+        layout = ooxml.Part(package, name)
+        master = ooxml.Part(package, "".join(layout.related("slideMaster")[:1]))
+        self.pages = [package.shared(name), package.shared(master.name)]
+        self.theme = {} if layout.related("themeOverride") else ooxml.theme_colours(master)
+        # A page may ask for the theme's first background, which mostly is just the page's colour.
+        themed = master.shared("theme", "*/*/{*}bgFillStyleLst/*")[:1]
+        self.shades_background = any(ooxml.colour_in(fill, {}) != "phClr" for fill in themed)
+        self.aliases = [one for page in self.pages for one in _ALIASES(page)]
+        self.backgrounds = [one for page in self.pages for one in _BACKGROUND(page)]
+        self._placeholders: dict[_Role, Element] = {}
+        for page, is_master in zip(self.pages, (False, True), strict=True):
+            for shape, (kind, index) in _roles(page).items():
+                self._placeholders.setdefault((kind, "" if is_master else index), shape)
+        defaults = self.pages[1].findall("{*}txStyles/*")
+        defaults += package.shared(main.name).iterchildren("{*}defaultTextStyle")
+        self._defaults = {name_of(styles): [styles] for styles in defaults}
+        self._stated = cache(_text_styles)
+
+    def placeholders(self, role: _Role | None) -> list[Element]:
+        """Those from which a shape in this role inherits: the layout's, and then the master's."""
+        keys = (role, (role[0], "")) if role else ()
+        return [self._placeholders[key] for key in keys if key in self._placeholders]
+
+    def is_ambiguous(self, role: _Role | None) -> bool:
+        """Whether the layout lacks this placeholder, but has one that a program may take for it."""
+        if role is None or role in self._placeholders:
+            return False
+        return any(kind == role[0] and index for kind, index in self._placeholders)
+
+    def text_styles(self, role: _Role | None, level: int) -> list[Element]:
+        name = f"{role[0]}Style" if role else "defaultTextStyle"
+        holders = self.placeholders(role) + self._defaults.get(name, [])
+        return [style for holder in holders for style in self._stated(holder, level)]
+
+
+class _Slide:
+    def __init__(self, part: ooxml.Part, root: Element, layout: _Layout) -> None:
+        self._root, self._layout, self._roles = root, layout, _roles(root)
+        theme = {} if part.related("themeOverride") else layout.theme
+        self._colours = dict(theme)
+        # Programs disagree on whose aliases hold for what a page inherits, so all must agree.
+        for aliases in _ALIASES(root) + layout.aliases:
+            for name, target in aliases.items():
+                colour = theme.get(target, UNKNOWN)
+                if self._colours.setdefault(name, colour) != colour:
+                    self._colours[name] = UNKNOWN
+        self._ground = self._background()
+
+    def mark(self, comments: list[str], context: Context) -> None:
+        if (shapes := next(self._root.iter("{*}spTree"), None)) is None:
+            raise damaged("one of its slides has no shapes")
+        for hidden in _HIDDEN(shapes):
+            context.leave_out("".join(ooxml.paragraphs_of(hidden)))
+            hidden.clear()
+        for body in shapes.iter("{*}txBody") if self._ground != UNKNOWN else ():
+            self._blank_unseen(body.getparent(), context)
+        ooxml.mark_runs(shapes, context)
+        placed = []
+        for shape in shapes.iter(*_SHAPES):
+            kind, _ = self._roles.get(shape, ("body", ""))
+            if kind == "ftr":
+                context.running[1].extend(ooxml.paragraphs_of(shape))
+            elif kind == "body" and _has_content(shape):
+                placed.append(shape)
+        if 1 < len(placed) <= deck.MAX_ORDERED:
+            ordered = deck.in_reading_order([(self._box(one), one) for one in placed])
+            for one in ordered if ordered != placed else ():
+                # Of a shape in two forms for different programs, anydoc picks one.
+                shapes.append([one, *one.iterancestors("{*}AlternateContent")][-1])
+        etree.strip_elements(shapes, "{*}xfrm")
+        shapes.append(end := copy(_END))
+        cited = "".join(map(context.comment, comments))
+        next(end.iter("{*}t")).text = deck.slide_end(cited, context)
+
+    def _lineage(self, shape: Element) -> list[Element]:
+        return [shape, *self._layout.placeholders(self._roles.get(shape))]
+
+    def _box(self, shape: Element) -> deck.Box | None:
+        """A placeholder may inherit its place. A group moves and scales its own coordinates."""
+        box = next((frame for frame in map(_frame, self._lineage(shape)) if len(frame) == 4), [])
+        for frame in map(_frame, shape.iterancestors("{*}grpSp") if box else ()):
             for axis in (0, 1) if len(frame) == 8 else ():
                 start, size, inner_start, inner_size = frame[axis::2]
                 scale = size / inner_size if inner_size else 1
                 box[axis::2] = start + (box[axis] - inner_start) * scale, box[axis + 2] * scale
-        return box
+        return box or None
+
+    def _area(self, shape: Element) -> deck.Box | None:
+        """Where it paints, if that is its box."""
+        leaves_box = any(_TURNED(one) or _WIDE_LINE(one) for one in self._lineage(shape))
+        return None if leaves_box else self._box(shape)
+
+    def _background(self) -> str:
+        if not (fills := _BACKGROUND(self._root) + self._layout.backgrounds):
+            # Some programs then paint it white, and others in the theme's colour.
+            return WHITE if blends_in(self._colours.get("bg1", WHITE), WHITE) else UNKNOWN
+        is_shaded = name_of(fills[0]) == "bgRef" and self._layout.shades_background
+        return UNKNOWN if is_shaded else self._colour(fills, UNKNOWN)
+
+    def _colour(self, fills: list[Element], default: str) -> str:
+        return ooxml.colour_in(fills[0], self._colours) if fills else default
+
+    def _blank_unseen(self, holder: Element, context: Context) -> None:
+        """The text of a shape or a cell that has the slide's colour, its own or by inheritance."""
+        inherited: dict[int, list[Element]] = {}
+        alike = []
+        for paragraph in holder.iter("{*}p"):
+            level = int(paragraph[0].get("lvl", 0)) % _LEVELS if len(paragraph) else 0
+            if level not in inherited:
+                inherited[level] = self._inherited(holder, level)
+            styles = [*paragraph.iter("{*}defRPr"), *inherited[level]]
+            for text in paragraph.iter("{*}t"):
+                own = [it for it in text.getparent() if len(it) and str(it.tag).endswith("}rPr")]
+                if self._blends_in(*own, *styles):
+                    alike.append(text)
+        if alike and self._is_bare(holder):
+            for text in alike:
+                text.text = context.shown(text.text or "", {"color": WHITE})
+
+    def _inherited(self, holder: Element, level: int) -> list[Element]:
+        if name_of(holder) == "tc":  # which has its colour from the table's style
+            return []
+        above = self._layout.text_styles(self._roles.get(holder), level)
+        return _text_styles(holder, level) + above
+
+    def _blends_in(self, *styles: Element) -> bool:
+        """Where no colour is stated, a program may choose one that shows."""
+        colour = self._colour(_fills(styles), UNKNOWN)
+        return blends_in(colour, self._ground) and not any(map(_STANDS_OUT, styles))
+
+    def _is_bare(self, holder: Element) -> bool:
+        """Whether only the slide lies behind the text of a shape or a cell."""
+        if self._layout.is_ambiguous(self._roles.get(holder)):
+            return False
+        if name_of(holder) != "tc":
+            return not deck.may_overlap(_with_overflow(self._area(holder), holder), self._painted)
+        table, frame = holder.getparent().getparent(), next(holder.iterancestors(*_SHAPES), holder)
+        # A table's style may paint behind any cell that has no colour of its own.
+        is_styled = text_of(table.find("{*}tblPr")).strip() not in _CLEAR_STYLES
+        if is_styled and not self._colour(_fills(holder.findall("{*}tcPr")), ""):
+            return False
+        is_painted = self._is_painted(holder) or self._is_painted(table)
+        return not (is_painted or deck.may_overlap(self._area(frame), self._painted, frame))
+
+    def _is_painted(self, shape: Element) -> bool:
+        """In another colour than the slide's. It may also be a table or a cell."""
+        if name_of(shape) in ("pic", "graphicFrame"):
+            return True
+        styles = []
+        for one in self._lineage(shape):
+            if _WIDE_LINE(one) or _SHADOW(one):
+                return True
+            styles += one.iterchildren("{*}spPr", "{*}tblPr", "{*}tcPr")
+            styles += [it for it in one.iterfind("{*}style/{*}fillRef") if it.get("idx") != "0"]
+        colour = self._colour(_fills(styles), "")
+        return bool(colour) and not blends_in(colour, self._ground)
+
+    @lazy
+    def _painted(self) -> dict[Element, deck.Box | None]:
+        """The shapes that may be a text's ground, with their areas."""
+        pages = self._root, *self._layout.pages
+        found = (shape for page in pages for shape in page.iter(*_SHAPES, "{*}cxnSp"))
+        shapes = list(islice(found, _MAX_SHAPES))
+        if len(shapes) == _MAX_SHAPES or _is_repainted(self._root):
+            return {self._root: None}
+        # The placeholders of a layout or a master are not drawn.
+        drawn = [it for it in shapes if it in self._roles or not _roles(it)]
+        return {it: self._area(it) for it in drawn if self._is_painted(it)}
 
 
-class Layout(NamedTuple):
-    pages: list[_Page]
-    """A slide's layout and master, from which it takes places, colours and its background."""
-    theme: Colours
+def _with_overflow(box: deck.Box | None, shape: Element) -> deck.Box | None:
+    """Lines that do not fit stand above or below the box."""
+    if box is None:
+        return None
+    left, top, width, height = box
+    lines = len(list(shape.iter("{*}p", "{*}br"))) + len(text_of(shape)) // _CHARS_PER_LINE
+    excess = max(0, lines * _LINE_HEIGHT - height) if lines > 1 else 0
+    return left, top - excess, width, height + 2 * excess
 
 
-def layout_of(package: Package, name: str = "") -> Layout:
-    above = package.relations(name) if name else {}
-    master = next(map(package.relations, targets(above, "slideMaster")), {})
-    roots = [package.tree(name)] if package.has(name) else []
-    roots += package.trees(above, "slideMaster")
-    return Layout(list(map(_Page, roots)), drawingml.theme_colours(package, master))
+def _is_repainted(slide: Element) -> bool:
+    """By an animation that moves or colours something."""
+    colours = ("color" in text_of(one).lower() for one in slide.iter("{*}attrName"))
+    return any(colours) or slide.find(".//{*}animMotion") is not None
 
 
-def mark_slide(slide: Element, layout: Layout, comments: str, context: Context) -> None:
-    if (shapes := next(slide.iter("{*}spTree"), None)) is None:
-        raise damaged("one of its slides has no shapes")
-    for hidden in _HIDDEN(shapes):
-        context.shown("".join(paragraphs_of(hidden)), HIDDEN)
-        hidden.clear()
-    page = _Page(slide)
-    drawingml.mark_runs(slide, context, _Ground(page, layout).hides)
-    placed = []
-    for shape in shapes.iter(*_SHAPES):
-        if (kind := page.roles.get(shape, {}).get("type")) == "ftr":
-            context.running[1].extend(paragraphs_of(shape))
-        elif kind not in _UNPLACED and _has_content(shape):
-            placed.append(shape)
-    if 1 < len(placed) <= MAX_ORDERED:
-        ordered = in_reading_order([(page.box(one, layout), one) for one in placed])
-        for one in ordered if ordered != placed else ():
-            # Of a shape in two forms for different programs, anydoc picks one.
-            shapes.append([one, *one.iterancestors("{*}AlternateContent")][-1])
-    etree.strip_elements(shapes, "{*}xfrm")
-    shapes.append(end := copy(_END))
-    end[0][0][1][0].text = slide_end(comments, context)
+def _roles(root: Element) -> dict[Element, _Role]:
+    return {
+        shape: (_KINDS.get(one.get("type"), "body"), one.get("idx", "0"))
+        for one in root.iter("{*}ph")
+        for shape in islice(one.iterancestors(*_SHAPES), 1)
+    }
+
+
+def _frame(shape: Element) -> list[float]:
+    """Its place and size. A group's are followed by those in its own coordinates."""
+    pairs = next(shape.iter("{*}xfrm"), ())
+    return [float(number) for pair in pairs for _, number in sorted(pair.items())]
+
+
+def _text_styles(holder: Element, level: int) -> list[Element]:
+    """What a shape or a list of styles states about the text at this level, the strongest first."""
+    levels = holder.iter("{*}defPPr", f"{{*}}lvl{level + 1}pPr")  # which stand in this order
+    listed = [style for one in islice(levels, 2) for style in one.iterchildren("{*}defRPr")]
+    return listed[::-1] + list(filter(len, holder.iter("{*}fontRef")))[:1]
+
+
+def _fills(styles: Iterable[Element]) -> list[Element]:
+    """Of the first style that has any. A reference to the theme holds a colour itself."""
+    for style in styles:
+        parts = [style] if style.tag.endswith("Ref") else style
+        if fills := [part for part in parts if str(part.tag).endswith(_FILLS)]:
+            return fills
+    return []
 
 
 def _has_content(shape: Element) -> bool:
     if shape.tag.endswith("}sp"):
         return bool(etree.tostring(shape, method="text", encoding=str).strip())
     return name_of(shape) != "pic" or bool(shape.xpath("*/*/@descr"))
-
-
-class _Ground:
-    """What lies behind the text of a slide."""
-
-    def __init__(self, slide: _Page, layout: Layout) -> None:
-        self._layout, self._pages = layout, [slide, *layout.pages]
-
-    def hides(self, style: Element) -> bool:
-        colour = colour_in(style.find("{*}solidFill"), self._colours)
-        if not blends_in(colour, self._fill) or _STANDS_OUT(style):
-            return False
-        shape, cell = (next(style.iterancestors(*tags), None) for tags in (_SHAPES, ["{*}tc"]))
-        if cell is not None:  # whose own fill decides, or else that of its table
-            table = cell.getparent().getparent()
-            name = text_of(next(table.iterchildren("{*}tblPr"), None)).strip()
-            if self._is_filled(cell, name not in _CLEAR_STYLES or self._is_filled(table)):
-                return False
-        others = [box for one, box in self._painted.items() if cell is None or one is not shape]
-        return shape is not None and not may_overlap(self._area(self._pages[0], shape), others)
-
-    @cached_property
-    def _colours(self) -> Colours:
-        names = self._first("{*}clrMapOvr/{*}overrideClrMapping", "{*}clrMap")
-        theme, aliases = self._layout.theme, () if names is None else names.items()
-        return theme | {key: theme.get(to, UNKNOWN) for key, to in aliases}
-
-    @cached_property
-    def _fill(self) -> str:
-        if (fill := self._first("{*}cSld/{*}bg/*")) is None:
-            return self._colours.get("bg1", WHITE)
-        is_plain = fill.get("idx") == "1001"  # a theme's first background
-        return colour_in(fill if is_plain else fill.find("{*}solidFill"), self._colours)
-
-    @cached_property
-    def _painted(self) -> dict[Element, Box | None]:
-        """A layout's placeholder passes its fill on to shapes that may stand anywhere."""
-        found = ((page, shape) for page in self._pages for shape in page.root.iter(*_SHAPES))
-        if len(shapes := list(islice(found, _MAX_SHAPES))) == _MAX_SHAPES:
-            return {None: None}
-        return {
-            shape: None
-            if shape in page.roles and page is not self._pages[0]
-            else self._area(page, shape)
-            for page, shape in shapes
-            if name_of(shape) != "sp" or self._is_filled(shape)
-        }
-
-    def _first(self, *paths: str) -> Element | None:
-        found = (one for path in paths for page in self._pages for one in page.root.iterfind(path))
-        return next(found, None)
-
-    def _area(self, page: _Page, shape: Element) -> Box | None:
-        return None if _IS_TURNED(shape) else page.box(shape, self._layout)
-
-    def _is_filled(self, shape: Element, by_style: bool = False) -> bool:
-        """In another colour than the slide's. It may also be a table or a cell."""
-        parts = shape.iterchildren("{*}spPr", "{*}tblPr", "{*}tcPr")
-        for fill in (one for part in parts for one in part if one.tag.endswith("Fill")):
-            is_same = blends_in(colour_in(fill, self._colours), self._fill)
-            return not is_same and name_of(fill) != "noFill"
-        styles = shape.iterfind("{*}style/{*}fillRef")
-        return by_style or any(style.get("idx") != "0" for style in styles)

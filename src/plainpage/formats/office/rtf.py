@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from plainpage.formats.office import looks
 from plainpage.formats.office.blocks import plain_text, translated
 from plainpage.formats.office.context import COMMENTS, OBJECTS, Context
-from plainpage.formats.office.looks import UNKNOWN, WHITE, Look
-from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, truncated
+from plainpage.formats.office.looks import LEVEL, LOWERED, RAISED, UNKNOWN, WHITE, Look
+from plainpage.formats.office.problems import damaged, truncated
+from plainpage.formats.properties import stated_fields
 from plainpage.formats.symbol_fonts import symbols
 from plainpage.model.tree import Block
 
@@ -19,8 +19,8 @@ _TOKEN = re.compile(
 # Groups whose text is an instruction or a name, and must stay as it is.
 _NOT_PROSE = {b"fldinst", b"pict", b"objdata", b"stylesheet", b"listtable", b"xe", b"tc"}
 _NOT_PROSE |= {b"bkmkstart", b"bkmkend", b"datafield", b"fonttbl", b"sp", b"listtext", b"pntext"}
-_SWITCHES = {b"v": looks.HIDDEN, b"deleted": {"deleted": "on"}, b"nosupersub": {"shift": ""}}
-_SWITCHES |= {b"super": {"shift": looks.RAISED}, b"sub": {"shift": looks.LOWERED}}
+_SWITCHES = {b"v": {"hidden": "on"}, b"deleted": {"deleted": "on"}, b"nosupersub": {"shift": ""}}
+_SWITCHES |= {b"super": {"shift": RAISED}, b"sub": {"shift": LOWERED}}
 _NODES = {b"par": 3, b"cell": 3, b"line": 1}
 _VALUE = rb"\{\\%s\b ?((?:[^\\{}]|\\.){0,2000})\}"
 _CREATED = re.compile(rb"\\creatim\s*\\yr(\d{4})\s*\\mo(\d\d?)\s*\\dy(\d\d?)")
@@ -45,8 +45,7 @@ def read(data: bytes | str, context: Context) -> list[Block]:
     if isinstance(data, str):  # beyond ASCII, its own code page might read the bytes wrongly
         data = re.sub(r"[^\0-\x7f]+", lambda found: _escaped(found[0]), data).encode()
     data = data[data.index(b"{") :]
-    _describe(data, context)
-    budget = Budget(MAX_NODES, "runs of text, where a paragraph or cell counts as three")
+    context.fields |= _properties(data)
     data = _WORD_ART.sub(rb"{\1\\par}\g<0>", _FORM_FIELD.sub(_with_result, data))
     changes = dict(_changes(data))
     sides = [side for side, switch in _SIDES.items() if switch in data]
@@ -73,11 +72,11 @@ def read(data: bytes | str, context: Context) -> list[Block]:
             continue
         elif word:
             if word in _NODES:
-                budget.spend(_NODES[word])
+                context.runs.spend(_NODES[word])
             elif word in _UNREAD:
                 context.not_read(_UNREAD[word])
             elif word in stories and not running:
-                budget.spend(1000)
+                context.runs.spend(1000)
                 running.append((word, len(written) + len(piece), len(outer)))
             elif word in _NOT_PROSE:
                 look = {"instruction": ""}
@@ -86,7 +85,7 @@ def read(data: bytes | str, context: Context) -> list[Block]:
         elif b"\0" * 4 in piece:
             raise damaged("some of its text is blanked out")
         elif token["text"] and "instruction" not in look and piece.strip(b"\r\n"):
-            budget.spend(1)
+            context.runs.spend(1)
             if any(look.values()):
                 piece = _shown(piece, look, context)
         written += piece
@@ -101,7 +100,7 @@ def _shown(piece: bytes, look: Look, context: Context) -> bytes:
     seen = "" if look.get("deleted") else context.shown(text, level)
     piece = piece if seen == text else _escaped(seen).encode()
     shift = look.get("shift")
-    return _escaped(shift).encode() + piece + _escaped(looks.LEVEL).encode() if shift else piece
+    return _escaped(shift).encode() + piece + _escaped(LEVEL).encode() if shift else piece
 
 
 def _changes(data: bytes) -> Iterator[tuple[bytes, Look]]:
@@ -145,7 +144,7 @@ def _escaped(text: str) -> str:
     return "{\\uc0" + "".join(f"\\u{unit} " for unit in units) + "}"
 
 
-def _describe(data: bytes, context: Context) -> None:
+def _properties(data: bytes) -> dict[str, str | None]:
     info = data.partition(b"{\\info")[2][:20_000]
 
     def value(name: bytes) -> str:
@@ -153,4 +152,4 @@ def _describe(data: bytes, context: Context) -> None:
 
     created = _CREATED.search(info)
     day = "{:04}-{:02}-{:02}".format(*map(int, created.groups())) if created else ""
-    context.describe(value(b"title"), value(b"author"), value(b"subject"), day)
+    return stated_fields(value(b"title"), value(b"author"), value(b"subject"), day)

@@ -1,14 +1,24 @@
-"""What anydoc would lose or wrongly show of a DOCX's text, put in a form that it reads."""
+"""DOCX. What anydoc would lose or wrongly show of its text is first put in a form that it reads."""
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import islice, takewhile
 
 from lxml import etree
 
-from plainpage.formats.office.context import Context
-from plainpage.formats.office.elements import Element, attribute, beside, name_of
+from plainpage import formats
+from plainpage.formats.office.blocks import translated
+from plainpage.formats.office.context import OBJECTS, Context
 from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain
-from plainpage.formats.office.package import Package, targets
+from plainpage.formats.office.ooxml import Part, main_part, rewrite, text_parts
+from plainpage.formats.office.package import Element, Package, attribute, beside, name_of
+from plainpage.formats.office.problems import unreadable
 from plainpage.formats.symbol_fonts import symbols
+from plainpage.model.building import prefix_notes
+from plainpage.model.errors import Error
+from plainpage.model.media import PLAIN, XML
+from plainpage.model.tree import Block
 
 _OFF = ("0", "false", "off")
 _ONLY_OURS = ["{*}rFonts", "{*}color", "{*}shd", "{*}highlight", "{*}outline", "{*}textOutline"]
@@ -18,37 +28,62 @@ _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _MAX_STYLE_DEPTH = 20
 
 
-class WordMarker:
-    def __init__(self, package: Package, main: str, context: Context) -> None:
-        self._context = context
-        relations = package.relations(main)
+def read(data: bytes, context: Context) -> list[Block]:
+    main = main_part(package := Package(data), context)
+    marker = _Marker(main, context)
+    for part, root in text_parts(main, context):
+        for chunk in list(root.iter("{*}altChunk")) if part is main else ():
+            name, prefix = part.targets[attribute(chunk, "id")], f"{len(context.insets) + 1}-"
+            make = partial(_imported, package, name, prefix, context)
+            rewrite(chunk, "p/r/t", context.inset(make))
+        if part is main:
+            marker.mark_body(root)
+        elif name_of(root) in ("footnotes", "endnotes"):
+            marker.mark(root)
+    return translated(package.repacked(), "docx", context)
 
-        def by_id(kind: str, tag: str, key: str) -> dict[str, Element]:
-            trees = package.trees(relations, kind)
-            return {attribute(one, key): one for tree in trees for one in tree.iter(tag)}
 
-        self._styles = by_id("styles", "{*}style", "styleId")
-        names = {key: attribute(one.find("{*}name"), "val") for key, one in self._styles.items()}
-        self._titles = {key for key, name in names.items() if key and name.lower() == "title"}
-        running = set(filter(package.has, targets(relations, "header", "footer")))
-        self._running = {
-            key: package.tree(to.target) for key, to in relations.items() if to.target in running
-        }
-        self._comments = by_id("comments", "{*}comment", "id")
+def _imported(package: Package, name: str, note_prefix: str, context: Context) -> list[Block]:
+    """A file that Word imports on opening. It has limits of its own."""
+    if context.file.is_inset:
+        raise unreadable("is nested too deeply")
+    data, size, page = package.read(name), 0, None
+    with suppress(Error):  # which comes if it is no ZIP file
+        size = sum(it.file_size for at, it in Package(data).entries.items() if "/media/" not in at)
+    package.nodes.spend(1000 + (len(data) + size) // 20)
+    file = replace(context.file, body=data, content_type=None, name=name, is_inset=True)
+    with suppress(Error):
+        page = formats.read(file, replace(context.options, main=False, exclude=None, pages=None))
+    if page is None or page.content_type == XML:
+        context.not_read(OBJECTS)
+        return []
+    context.chars.spend(len(page.markdown))
+    for link in page.links:
+        context.link(link.url, link.text)
+    context.warnings |= dict.fromkeys(page.warnings)
+    prefix_notes(page.blocks, note_prefix)
+    return context.paragraphs(page.text.split("\n")) if page.content_type == PLAIN else page.blocks
+
+
+class _Marker:
+    def __init__(self, main: Part, context: Context) -> None:
+        self._main, self._context, self._page_fill = main, context, ""
+        self._styles = {attribute(it, "styleId"): it for it in main.shared("styles", "{*}style")}
+        self._comments = {attribute(it, "id"): it for it in main.shared("comments", "{*}comment")}
         self._inherited: dict[str, Look] = {}
         self._looks: dict[object, Look] = {}
-        self._page_fill = ""
-        self._has_even_pages = _is_on(by_id("settings", "{*}evenAndOddHeaders", "").get(""))
 
     def mark_body(self, root: Element) -> None:
-        parts = self._running  # by id, with those that are switched off
-        self._page_fill = UNKNOWN if any(map(_has_backdrop, [root, *parts.values()])) else ""
+        main = self._main
+        running = {name: main.package.shared(name) for name in main.related("header", "footer")}
+        self._page_fill = UNKNOWN if any(map(_has_backdrop, [root, *running.values()])) else ""
         self.mark(root)
-        has_first_page = any(map(_is_on, root.iter("{*}titlePg")))
-        is_shown = {"even": self._has_even_pages, "first": has_first_page}
+        is_shown = {"first": any(map(_is_on, root.iter("{*}titlePg")))}
+        is_shown["even"] = any(map(_is_on, main.shared("settings", "{*}evenAndOddHeaders")))
         for use in root.iter("{*}headerReference", "{*}footerReference"):
-            if is_shown.get(attribute(use, "type"), True) and attribute(use, "id") in parts:
-                self.mark(part := parts.pop(attribute(use, "id")))
+            name = main.targets.get(attribute(use, "id"), "")
+            if is_shown.get(attribute(use, "type"), True) and name in running:
+                self.mark(part := running.pop(name))
                 self._context.running[name_of(part) == "ftr"].append(_text(part))
 
     def mark(self, root: Element) -> None:
@@ -74,10 +109,11 @@ class WordMarker:
         fills, run_tag = self._fills(root), beside(root, "r")
         for paragraph in root.iter(beside(root, "p")):
             style = paragraph.find("{*}pPr/{*}pStyle")
-            if (name := attribute(style, "val")) in self._titles:
+            inherited = self._of_style(name := attribute(style, "val"))
+            if inherited.get("name") == "title":
                 _add(style.getparent(), "outlineLvl", "0")
             # anydoc ignores the list level of a style, and would number heading 1.1 as 2.
-            if (level := self._of_style(name).get("ilvl")) and paragraph.find("*/{*}numPr") is None:
+            if (level := inherited.get("ilvl")) and paragraph.find("*/{*}numPr") is None:
                 _add(_add(style.getparent(), "numPr", ""), "ilvl", level)
             fill = fills.get(paragraph, self._page_fill)
             for run in paragraph.iter(run_tag):
@@ -102,7 +138,7 @@ class WordMarker:
             if (comment := self._comments.pop(attribute(sign, "id"), None)) is None:
                 return ""
             text = _text(comment).replace("\n", " ")
-            return self._context.comment(attribute(comment, "author"), text)
+            return self._context.comment(text, attribute(comment, "author"))
         code = int(attribute(sign, "char", "20"), 16)
         # From a text font, it is that character itself.
         own = chr(code) if 0x20 <= code < 0xD800 else "\ufffd"
@@ -128,11 +164,12 @@ class WordMarker:
         if name not in self._inherited:
             style = self._styles[name]
             base = self._of_style(attribute(style.find("{*}basedOn"), "val"), depth + 1)
-            self._inherited[name] = base | _look(_settings(style))
+            look = self._inherited[name] = base | _look(_settings(style))
+            look["name"] = attribute(style.find("{*}name"), "val").lower()
             if any(map(_fill, style.iter("{*}shd"))):
-                self._inherited[name]["fill"] = UNKNOWN
+                look["fill"] = UNKNOWN
             if level := attribute(style.find("{*}pPr/{*}numPr/{*}ilvl"), "val"):
-                self._inherited[name]["ilvl"] = level
+                look["ilvl"] = level
         return self._inherited[name]
 
 

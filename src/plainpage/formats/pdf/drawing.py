@@ -1,12 +1,19 @@
-"""What a page paints, in order: its text objects, filled shapes, pictures and straight lines."""
+"""What a page paints, in order: its text objects, filled shapes, pictures and straight lines.
 
+PDFium is called in bulk. One by one, through its bindings, the calls cost three times as much.
+"""
+
+import ctypes
+from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pypdfium2 import PdfMatrix, raw
 
-from plainpage.formats.pdf.calls import Array, address, each, fill, quick
+Array = NDArray[Any]
 
 _TEXT = raw.FPDF_PAGEOBJ_TEXT
 _THICKEST_RULE = 3
@@ -14,50 +21,71 @@ _MAX_SEGMENTS = 4000
 """Of a page. More make a map or a chart, and no table."""
 
 
-class Box(NamedTuple):
-    """From the top left corner of the page as shown."""
+@cache
+def quick(name: str) -> Any:
+    """PDFium's function with numbers for pointers, so that they can be compared and looked up."""
+    function = getattr(raw, name)
+    kinds = function.restype, *function.argtypes
+    plain = [ctypes.c_void_p if hasattr(kind, "contents") else kind for kind in kinds]
+    return ctypes.cast(function, ctypes.PYFUNCTYPE(*plain))
 
+
+def each(name: str, *arguments: Iterable[object]) -> list[Any]:
+    return list(map(quick(name), *arguments))
+
+
+def fill(name: str, width: int, items: Sequence[int], owner: Any = None, kind: str = "f4") -> Array:
+    """A row for each item, of the numbers that a function writes to its last arguments."""
+    rows = np.zeros((len(items), width), kind)
+    end = (start := rows.ctypes.data) + rows.nbytes
+    given: list[Iterable[object]] = [repeat(owner), items] if owner else [items]
+    outputs = len(quick(name).argtypes) - len(given)
+    each(name, *given, *(range(start + 4 * at, end, 4 * width) for at in range(outputs)))
+    return np.fmin(np.fmax(rows, -1e6, dtype=float), 1e6)  # a file may state any number
+
+
+class Box(NamedTuple):
     left: float
-    top: float
-    right: float
     bottom: float
+    right: float
+    top: float
 
     @property
     def area(self) -> float:
-        return (self.right - self.left) * (self.bottom - self.top)
+        return (self.right - self.left) * (self.top - self.bottom)
 
-    def holds(self, x: Any, y: Any) -> Any:
-        """For one point, or for arrays of them."""
-        return (self.left <= x) & (x <= self.right) & (self.top <= y) & (y <= self.bottom)
+    def holds(self, point: Any) -> Any:
+        """For one point, or for an array of them."""
+        x, y = point.real, point.imag
+        return (self.left <= x) & (x <= self.right) & (self.bottom <= y) & (y <= self.top)
+
+    def cut_to(self, other: "Box") -> "Box":
+        left, bottom = max(self.left, other.left), max(self.bottom, other.bottom)
+        right, top = min(self.right, other.right), min(self.top, other.top)
+        return Box(left, bottom, max(left, right), max(bottom, top))
 
 
-class View(NamedTuple):
-    """A page as it is shown: cropped and turned. Points are complex, so turning is a product."""
+_UNCLIPPED = Box(-np.inf, -np.inf, np.inf, np.inf)
 
-    corner: complex
-    turn: complex
-    width: float
-    height: float
 
-    @classmethod
-    def of(cls, page: Any) -> "View":
-        left, bottom, right, top = page.get_bbox()
-        quarters = page.get_rotation() // 90 % 4
-        corner = [(left, top), (left, bottom), (right, bottom), (right, top)][quarters]
-        return cls(complex(*corner), (-1j) ** quarters, *page.get_size())
+class View:
+    """A page as it is shown, cropped and turned. Its top left corner is 0, and y rises.
 
-    @property
-    def matrix(self) -> PdfMatrix:
-        """From the file's space to that of a Box."""
-        turn, origin = self.turn, -self.corner * self.turn
-        return PdfMatrix(turn.real, -turn.imag, -turn.imag, -turn.real, origin.real, -origin.imag)
+    Points are complex numbers, so that turning them is a product.
+    """
 
-    def box(self, left: float, bottom: float, right: float, top: float) -> Box:
-        return Box(*self.matrix.on_rect(left, bottom, right, top))
+    def __init__(self, page: Any) -> None:
+        self.turn = turn = (-1j) ** (page.get_rotation() // 90 % 4)
+        turning = PdfMatrix(turn.real, turn.imag, -turn.imag, turn.real)
+        left, _, _, top = turning.on_rect(*page.get_bbox())
+        self.matrix = turning.translate(-left, -top)  # from the file's own space
+        self.box = Box(0, -page.get_height(), page.get_width(), 0)
+
+    def points(self, x: Array, y: Array) -> Any:
+        return (x + 1j * y) * self.turn + complex(self.matrix.e, self.matrix.f)
 
 
 class Shape(NamedTuple):
-    order: int
     box: Box
     colour: list[float] | None
     """Red, green, blue and opacity, or None for a picture."""
@@ -65,16 +93,17 @@ class Shape(NamedTuple):
 
 class Drawing:
     def __init__(self, page: Any, view: View) -> None:
-        self.texts: dict[int, int] = {}  # each text object, and its place in the order of painting
+        self.view = view
+        self.texts: dict[int, int] = {}  # each text object, and how many shapes precede it
         self.clips: dict[int, Box] = {}  # of the text objects that may be cut off
         self.shapes: list[Shape] = []
         self.rules: list[Box] = []
         self.dots: list[Box] = []  # small shapes, which may be bullets
-        self.paths = self._count = self._segments = 0
-        indexes = range(raw.FPDFPage_CountObjects(page))
-        self._add(each("FPDFPage_GetObject", repeat(address(page.raw)), indexes), view.matrix, None)
+        self.paths = self._segments = 0
+        handle, count = ctypes.cast(page.raw, ctypes.c_void_p), raw.FPDFPage_CountObjects(page)
+        self._add(each("FPDFPage_GetObject", repeat(handle), range(count)), view.matrix, _UNCLIPPED)
 
-    def _add(self, objects: list[int], matrix: PdfMatrix, clip: Box | None) -> None:
+    def _add(self, objects: list[int], matrix: PdfMatrix, clip: Box) -> None:
         bounds = fill("FPDFPageObj_GetBounds", 4, objects)
         kinds = each("FPDFPageObj_GetType", objects)
         clips = each("FPDFPageObj_GetClipPath", objects)
@@ -83,13 +112,12 @@ class Drawing:
         for at in np.flatnonzero(bounds[:, 0] == bounds[:, 2]).tolist():
             _give_width(objects[at])
         for drawn, kind, own_clip, clip_count in rows:
-            self._count += 1
             inner, box = clip, () if kind == _TEXT else next(boxes)
             if clip_count > 0 and kind != raw.FPDF_PAGEOBJ_PATH:
                 inner = _clipped(clip, own_clip, clip_count, matrix)
             if kind == _TEXT:
-                self.texts[drawn] = self._count
-                if inner:
+                self.texts[drawn] = len(self.shapes)
+                if inner is not _UNCLIPPED:
                     self.clips[drawn] = inner
             elif kind == raw.FPDF_PAGEOBJ_FORM:
                 count = quick("FPDFFormObj_CountObjects")(drawn)
@@ -99,10 +127,10 @@ class Drawing:
                 self.paths += 1
                 self._add_path(drawn, Box(*box), matrix)
             else:
-                self.shapes.append(Shape(self._count, _shared(Box(*box), inner), None))
+                self.shapes.append(Shape(Box(*box).cut_to(inner), None))
 
     def _add_path(self, path: int, box: Box, matrix: PdfMatrix) -> None:
-        thickness, length = sorted((box.right - box.left, box.bottom - box.top))
+        thickness, length = sorted((box.right - box.left, box.top - box.bottom))
         if 2 < thickness <= length < min(thickness + 1, 7):
             self.dots.append(box)
         if length <= _THICKEST_RULE or self._segments > _MAX_SEGMENTS:
@@ -113,7 +141,7 @@ class Drawing:
         is_filled, is_stroked = fill("FPDFPath_GetDrawMode", 2, [path], kind="u4")[0]
         if is_filled:
             colour = fill("FPDFPageObj_GetFillColor", 4, [path], kind="u4")[0].tolist()
-            self.shapes.append(Shape(self._count, box, colour))
+            self.shapes.append(Shape(box, colour))
         count = quick("FPDFPath_CountSegments")(path)
         # One filled rectangle is a background, but several in one path may be rules.
         if length < 8 or not (is_stroked or count > 5) or count > _MAX_SEGMENTS:
@@ -152,18 +180,19 @@ def _moved(bounds: Array, matrix: PdfMatrix) -> Array:
     return np.concatenate([points.min(2), points.max(2)]).T
 
 
-def _shared(box: Box, other: Box | None) -> Box:
-    if not other:
-        return box
-    left, top = max(box.left, other.left), max(box.top, other.top)
-    right, bottom = min(box.right, other.right), min(box.bottom, other.bottom)
-    return Box(left, top, max(left, right), max(top, bottom))
-
-
-def _clipped(box: Box | None, clip: int, paths: int, matrix: PdfMatrix) -> Box | None:
+def _clipped(box: Box, clip: int, paths: int, matrix: PdfMatrix) -> Box:
     for path in range(paths):
         if 0 < (count := quick("FPDFClipPath_CountPathSegments")(clip, path)) <= 5:  # a rectangle
             segments = each("FPDFClipPath_GetPathSegment", repeat(clip), repeat(path), range(count))
             x, y = fill("FPDFPathSegment_GetPoint", 2, segments).T.tolist()
-            box = _shared(Box(*matrix.on_rect(min(x), min(y), max(x), max(y))), box)
+            box = box.cut_to(Box(*matrix.on_rect(min(x), min(y), max(x), max(y))))
     return box
+
+
+def turned(rules: list[Box], direction: complex) -> tuple[Array, Array]:
+    """Those across text of that direction, and those down it: each one's place, start and end."""
+    ends = np.array(rules, float).reshape(-1, 4).view(complex) / direction
+    (left, right), (bottom, top) = np.sort(ends.real).T, np.sort(ends.imag).T
+    across, down = [(bottom + top) / 2, left, right], [(left + right) / 2, bottom, top]
+    is_across = right - left > top - bottom
+    return np.array(across).T[is_across], np.array(down).T[~is_across]

@@ -1,18 +1,20 @@
-"""Lines in reading order become blocks."""
+"""Lines in reading order become blocks, and their words become spans."""
 
 import re
 from collections import Counter
-from itertools import chain, pairwise, zip_longest
+from itertools import chain, groupby, islice, pairwise, zip_longest
+from operator import attrgetter
 from statistics import median_low
 
-from plainpage.formats.pdf.headings import Bookmark, Title, find_titles, name_of
+from plainpage.formats.pdf.headings import Bookmark, find_titles, name_of
 from plainpage.formats.pdf.lines import BULLETS, CAPTION, LEADER, SENTENCE_END, Line
-from plainpage.formats.pdf.prose import bare, code_of, spans_of
 from plainpage.formats.pdf.sheets import Sheet
 from plainpage.formats.pdf.tables import Grid, is_bold
+from plainpage.formats.pdf.words import Word
 from plainpage.model import tree
-from plainpage.model.building import heading, repeat_of
+from plainpage.model.building import heading, lowered, repeat_of
 from plainpage.model.tree import Block, Cell, Span
+from plainpage.model.words import UNSPACED
 from plainpage.model.writers.text import span_text
 
 _NUMBER = re.compile(r"(\d{1,2})[.)]")
@@ -21,26 +23,30 @@ _MAX_LIST_DEPTH = 8
 _FULL_PAGE = 0.7
 """A table that ends above this share of the height was not cut by the end of the page."""
 
+_DOTS = re.compile(rf" ?(?:{LEADER.pattern}) ?")
+_BLANK = re.compile("_{5,}")
+_BOTH_HANGUL = re.compile("[가-힣]{2}")
+_BOTH_UNSPACED = re.compile(f"[{UNSPACED}\u0e00-\u0eff][^A-Za-z가-힣]|\\d[{UNSPACED}]")
+_OWN_HYPHEN = re.compile(r"(?:^\W*(?:\w|self|well|non|cross|half|[A-Z]{2,}s?)|\d\w*)$")
+_CONJUNCTIONS = frozenset(["and", "or", "und", "oder"])
+_MAX_SPACES = 200
 
-def flow(sheets: list[Sheet], bookmarks: list[Bookmark], *, is_paged: bool) -> list[Block]:
-    # The words at a line's ends may be halves.
-    texts = {word.text for sheet in sheets for line in sheet.lines for word in line.words[1:-1]}
-    leading = _usual_leading(sheets)
-    titles = find_titles(sheets, bookmarks, leading)
-    stream = _Flow(titles, set(map(bare, texts)), leading)
+
+def blocks_of(sheets: list[Sheet], bookmarks: list[Bookmark], *, is_paged: bool) -> list[Block]:
+    flow, said = _Flow(sheets, bookmarks), {""}
     # A running header is given once, or not at all if it only names the section.
-    names = {name_of(" ".join(line.text for line in title.lines)) for title in titles.values()}
-    said = {""}
-    for sheet in sheets:
-        if is_paged:
-            label = sheet.printed or sheet.label
-            label = label if _PLAIN_LABEL.fullmatch(label) and label != str(sheet.index + 1) else ""
-            stream.blocks.append(tree.PageMarker(sheet.index + 1, label=label))
+    names = {name_of(" ".join(it.text for it in title.lines)) for title in flow.titles.values()}
+    for last, sheet in pairwise(sheets[:1] + sheets):
+        label = sheet.printed or sheet.label
+        label = label if _PLAIN_LABEL.fullmatch(label) and label != str(sheet.index + 1) else ""
         parts = ([it for it in note if (name_of(it) or it) not in names] for note in sheet.notes)
         notes = [note for note in dict.fromkeys(map(" ".join, parts)) if note not in said]
         said.update(notes)
-        stream.add_sheet(sheet, notes)
-    return stream.blocks
+        # A page that is left out, blank or a picture ends what stands before it.
+        if last.index + 1 != sheet.index or last.is_picture or not (last.lines or last.grids):
+            flow.paragraph = flow.table = None
+        flow.add_sheet(sheet, tree.PageMarker(sheet.index + 1, label=label), notes)
+    return flow.blocks if is_paged else flow.blocks[1:]
 
 
 def _usual_leading(sheets: list[Sheet]) -> float:
@@ -118,128 +124,189 @@ def _cells(grid: Grid, known: set[str]) -> list[list[Cell]]:
 
     def cell(lines: list[Line], is_label: bool) -> Cell:
         if id(lines) not in made:
-            return Cell(made.setdefault(id(lines), spans_of(lines, known)))
+            return Cell(made.setdefault(id(lines), _spans_of(lines, known)))
         # A row's label is no value of the columns that it covers.
         return (not is_label and repeat_of(made[id(lines)], copies[id(lines)] - 1)) or Cell([])
 
     return [[cell(it, at > 0 and it is row[0]) for at, it in enumerate(row)] for row in grid.rows]
 
 
-def _lines_up(above: Grid, below: Grid) -> bool:
-    pairs = zip_longest(above.columns, below.columns, fillvalue=(0, -1e9))
-    return all(a < d and c < b for (a, b), (c, d) in pairs)
-
-
 class _Flow:
-    def __init__(self, titles: dict[Line, Title], known: set[str], leading: float) -> None:
+    def __init__(self, sheets: list[Sheet], bookmarks: list[Bookmark]) -> None:
         self.blocks: list[Block] = []
-        self._titles = titles
+        self._leading = _usual_leading(sheets)
+        self.titles = find_titles(sheets, bookmarks, self._leading)
         self._titled: set[Line] = set()
-        self._known = known
-        self._leading = leading
-        self._lists: list[tuple[float, tree.ItemList]] = []
+        # The words at a line's ends may be halves.
+        texts = {word.text for sheet in sheets for line in sheet.lines for word in line.words[1:-1]}
+        self._known = set(map(_bare, texts))
+        self._lists: list[tuple[float, tree.ItemList]] = []  # the open ones, with their margins
         # What the next page may carry on.
-        self._paragraph: tuple[tree.Paragraph, Line] | None = None
-        self._table: tuple[tree.Table, Grid] | None = None
-        self._is_page_top = True
-        self._index = -1
-        self._marker: Block | None = None  # of this page, if those two are from the page before
+        self.paragraph: tuple[tree.Paragraph, Line] | None = None
+        self.table: tuple[tree.Table, Grid] | None = None
+        self._marker: tree.PageMarker | None = None  # this page's, if those began before it
 
-    def add_sheet(self, sheet: Sheet, notes: list[str]) -> None:
-        if sheet.index != self._index + 1:
-            self._paragraph = self._table = None
-        self._lists.clear()
-        self._is_page_top, self._index = True, sheet.index
-        self._marker = self.blocks[-1] if self.blocks else None
-        self.blocks += [tree.Paragraph([Span(note)]) for note in notes]
+    def add_sheet(self, sheet: Sheet, marker: tree.PageMarker, notes: list[str]) -> None:
+        self._marker, self._lists = marker, []
+        self.blocks += [marker, *(tree.Paragraph([Span(note)]) for note in notes)]
         group: list[Line] = []
         for index, (last, line) in enumerate(pairwise([None, *sheet.lines, None])):
-            grids, title = sheet.grids.get(last, []), line and self._titles.get(line)
+            grids, title = sheet.grids.get(last, []), line and self.titles.get(line)
             near = sheet.lines[max(index - 6, 0) : index + 5]
             goes_on = group and line and _continues(group, line, near, self._leading)
             if group and (grids or title or not goes_on):
-                self._add(group)
+                self._add_text(group)
                 group = []
             for grid in grids:
-                self._add_table(grid, -grid.lines[-1].baseline / max(sheet.view.height, 1))
+                self._add_table(grid, sheet, is_first=not last and grid is grids[0])
             if title and self._titled.isdisjoint(title.lines):
                 self._titled.update(title.lines)
-                self._add_block(heading(title.level, spans_of(title.lines, self._known)))
-                self._paragraph = None
+                self.blocks.append(heading(title.level, _spans_of(title.lines, self._known)))
+                self.paragraph, self.table, self._lists = None, None, []
             elif line and line not in self._titled:
                 group.append(line)
-        if self._is_page_top or sheet.is_picture:  # what it shows comes between
-            self._paragraph = self._table = None
-
-    def _add_block(self, block: Block) -> None:
-        self._lists.clear()
-        self._table, self._is_page_top = None, False
-        self.blocks.append(block)
 
     def _mark_carried(self, block: tree.Paragraph | tree.Table, before: int) -> None:
-        if isinstance(marker := self._marker, tree.PageMarker):
-            marker.carries_on, self._marker = (block, before), None
+        if self._marker:
+            self._marker.carries_on, self._marker = (block, before), None
 
-    def _add_table(self, grid: Grid, depth: float) -> None:
-        rows, is_cut = _cells(grid, self._known), depth > _FULL_PAGE
-        if self._is_page_top and self._table and _lines_up(self._table[1], grid):
-            table = self._table[0]
-            header, first = ([span_text(c.spans) for c in row] for row in (table.rows[0], rows[0]))
-            if first == header or not is_bold(grid.rows[0]):  # another header means another table
-                self._mark_carried(table, len(table.rows))
-                table.rows += rows[first == header :]
-                self._table, self._is_page_top = (table, grid) if is_cut else None, False
-                return
-        for spans in (cell.spans for cell in rows[0]):  # a header is shown in bold anyway
-            spans[:] = tree.merge([it._replace(marks=it.marks & ~tree.BOLD) for it in spans])
-        self._add_block(table := tree.Table(rows, has_header=True))
-        self._table = (table, grid) if is_cut else None
-
-    def _prose(self, lines: list[Line]) -> tree.Paragraph:
-        paragraph = tree.Paragraph(spans_of(lines, self._known))
-        if not self._paragraph or not _is_aside(lines[0], self._paragraph[1]):
-            self._paragraph, self._marker = (paragraph, lines[-1]), None
-        self._is_page_top = False
-        return paragraph
+    def _add_table(self, grid: Grid, sheet: Sheet, *, is_first: bool) -> None:
+        rows = _cells(grid, self._known)
+        table, above = self.table or (tree.Table(rows, has_header=True), grid)
+        header, first = ([span_text(c.spans) for c in row] for row in (table.rows[0], rows[0]))
+        is_alike = first == header or not is_bold(grid.rows[0])  # another header, another table
+        pairs = zip_longest(above.columns, grid.columns, fillvalue=(0, -1e9))
+        lines_up = all(a < d and c < b for (a, b), (c, d) in pairs)
+        if self.table and is_first and is_alike and lines_up:
+            self._mark_carried(table, len(table.rows))
+            table.rows += rows[first == header :]
+        else:
+            for spans in (cell.spans for cell in rows[0]):  # a header is shown in bold anyway
+                spans[:] = tree.merge([it._replace(marks=it.marks & ~tree.BOLD) for it in spans])
+            self.blocks.append(table := tree.Table(rows, has_header=True))
+        is_cut = -grid.lines[-1].baseline > _FULL_PAGE * sheet.height
+        self.table, self._lists = (table, grid) if is_cut else None, []
 
     def _carry_on(self, paragraph: tree.Paragraph, last: Line, lines: list[Line]) -> None:
         """Its last word is written again with the new lines, since it may be half a word."""
         self._mark_carried(paragraph, sum([len(span.text) for span in paragraph.spans]))
         tail, word = paragraph.spans.pop(), last.words[-1]
         kept = tail._replace(text=tail.text.removesuffix(word.text))
-        rest: list[Span] = spans_of([Line([word]), *lines], self._known)
+        rest = _spans_of([Line([word]), *lines], self._known)
         paragraph.spans += tree.merge([kept, *rest] if kept.text else rest)
-        self._paragraph, self._is_page_top = (paragraph, lines[-1]), False
+        self.paragraph = paragraph, lines[-1]
 
-    def _add(self, lines: list[Line]) -> None:
-        first, marker = lines[0], _marker(lines[0])
-        self._table = None
-        if self._paragraph and _runs_on(last := self._paragraph[1], first):
+    def _add_text(self, lines: list[Line]) -> None:
+        first, self.table = lines[0], None
+        if self.paragraph and _runs_on(last := self.paragraph[1], first):
             is_beside = first.baseline > last.baseline and first.left > last.right
             if self._marker or is_beside:
-                self._carry_on(*self._paragraph, lines)
+                self._carry_on(*self.paragraph, lines)
                 return
-        # What begins far to the right of an item is in another column.
-        least, most = -2 if marker else 4, 7 * first.size
-        while self._lists and not least <= first.left - self._lists[-1][0] < most:
-            self._lists.pop()
-        inner = self._lists[-1][1].items[-1].blocks if self._lists else self.blocks
+        blocks = self._place_for(first, marker := _marker(first))
         if first.marks & tree.CODE:
-            inner.append(tree.Code(code_of(lines)))
-            self._paragraph, self._is_page_top = None, False
+            blocks.append(tree.Code(_code_of(lines)))
+            self.paragraph = None
             return
+        lines = [Line(first.words[1:]), *lines[1:]] if marker else lines
+        blocks.append(paragraph := tree.Paragraph(_spans_of(lines, self._known)))
+        if not self.paragraph or not _is_aside(lines[0], self.paragraph[1]):
+            self.paragraph, self._marker = (paragraph, lines[-1]), None
+
+    def _place_for(self, line: Line, marker: str | None) -> list[Block]:
+        """The blocks of the document, or of the item that the line begins or is indented under."""
+        lists = self._lists
+        # What begins far to the right of an item is in another column.
+        while lists and not (-2 if marker else 4) <= line.left - lists[-1][0] < 7 * line.size:
+            lists.pop()
+        is_sibling = lists and (line.left < lists[-1][0] + 4 or len(lists) == _MAX_LIST_DEPTH)
+        margin, own = lists.pop() if marker and is_sibling else (0, None)
+        outer = lists[-1][1].items[-1].blocks if lists else self.blocks
         if not marker:
-            inner.append(self._prose(lines))
-            return
-        number = int(marker[:-1]) if marker[0].isdigit() else None
-        item = tree.Item(number, [self._prose([Line(first.words[1:]), *lines[1:]])])
-        is_deepest = len(self._lists) == _MAX_LIST_DEPTH
-        is_sibling = self._lists and (first.left < self._lists[-1][0] + 4 or is_deepest)
-        if is_sibling and (self._lists[-1][1].items[0].number is None) == (number is None):
-            self._lists[-1][1].items.append(item)
-            return
-        if is_sibling:
-            self._lists.pop()
-            inner = self._lists[-1][1].items[-1].blocks if self._lists else self.blocks
-        inner.append(opened := tree.ItemList([item]))
-        self._lists.append((first.left, opened))
+            return outer
+        item = tree.Item(int(marker[:-1]) if marker[0].isdigit() else None, [])
+        if not own or (own.items[0].number is None) != (item.number is None):
+            margin, own = line.left, tree.ItemList([])
+            outer.append(own)
+        own.items.append(item)
+        lists.append((margin, own))
+        return item.blocks
+
+
+def _spans_of(lines: list[Line], known: set[str]) -> list[Span]:
+    """`known` holds the document's words, which tell whether a line's end parts two words."""
+    words: list[Word] = []
+    texts: list[str] = []  # of each word, with the space before it
+    for line in lines:
+        first, *rest = line.words
+        if words and _is_broken(words[-1], first, known):
+            texts[-1:] = texts[-1][:-1], first.text
+        else:
+            is_apart = words and _wraps_at_space(words[-1], first, known)
+            texts.append(f" {first.text}" if is_apart else first.text)
+        texts += [word.text if word.joins else f" {word.text}" for word in rest]
+        words += line.words
+    spans: list[Span] = []
+    unused = iter(texts)
+    for (marks, link), run in groupby(words, attrgetter("marks", "link")):
+        text = "".join(islice(unused, len(list(run))))
+        if spans and text.startswith(" "):  # the space has only what both its neighbours have
+            last, text = spans[-1], text[1:]
+            spans.append(Span(" ", marks & last.marks, link if link == last.link else None))
+        spans.append(Span(text, marks, link))
+    spans = list(map(_shortened, tree.merge(spans) if spans[1:] else spans))
+    return lowered(spans) if any(span.marks & tree.SUPERSCRIPT for span in spans) else spans
+
+
+def _shortened(span: Span) -> Span:
+    """Rows of dots and lines to write on say no more for being long."""
+    text, marks, link, _ = span
+    if marks & tree.CODE or not (". ." in text or ".." in text or "……" in text or "__" in text):
+        return span
+    return Span(_BLANK.sub("____", _DOTS.sub(" … ", text)), marks, link)
+
+
+def _wraps_at_space(last: Word, word: Word, known: set[str]) -> bool:
+    seam = last.text[-1] + word.text[0]
+    if _BOTH_HANGUL.match(seam):  # Korean has spaces, but its lines also break inside words
+        return last.spaced or (_bare(last.text) in known and _bare(word.text) in known)
+    if seam[0] in "-‐–—/" and (last.text[:-1].strip("-") or last.joins):
+        return word.text in _CONJUNCTIONS and seam[0] == "-"  # as in "pre- and post-war"
+    is_cut_url = word.link and _bare(last.text + word.text) in word.link.lower() and last.link
+    return not (is_cut_url or _BOTH_UNSPACED.match(seam))
+
+
+def _bare(word: str) -> str:
+    return word.lower().strip('.,;:()“”"')
+
+
+def _is_broken(last: Word, word: Word, known: set[str]) -> bool:
+    """Whether the hyphen at a line's end is there only because the line ends."""
+    start, end = last.text[:-1], word.text
+    if last.text[-1] not in "-‐" or not start[-1:].isalpha() or last.marks & tree.CODE:
+        return False
+    if _bare(start + end) in known:
+        return True
+    are_words = _bare(start) in known and _bare(end) in known and len(start) > 3
+    is_compound = are_words or _bare(f"{start}-{end}") in known
+    is_own = is_compound or "-" in start or _OWN_HYPHEN.search(start) or end in _CONJUNCTIONS
+    return end[0].islower() and not is_own
+
+
+def _code_of(lines: list[Line]) -> str:
+    """Spaces are not drawn, so indentation and alignment come back from the words' places."""
+    longest = max((word for line in lines for word in line.words), key=lambda word: len(word.text))
+    width = max((longest.right - longest.left) / len(longest.text), 1)
+    margin = min(line.left for line in lines)
+    written = []
+    for index, line in enumerate(lines):
+        if index and lines[index - 1].baseline - line.baseline > 1.9 * line.size:
+            written.append("")
+        text, at = "", margin
+        for word in line.words:
+            # PDFium takes the small gaps of letter-spaced code for spaces.
+            least = 0 if word.joins or not text or 0 <= word.left - at < 0.23 * word.size else 1
+            text += " " * max(least, min(round((word.left - at) / width), _MAX_SPACES)) + word.text
+            at = word.right
+        written.append(text)
+    return "\n".join(written)

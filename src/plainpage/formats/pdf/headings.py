@@ -97,8 +97,8 @@ def _letters(text: str) -> str:
 
 def _locate(title: str, lines: list[Line], taken: dict[Line, Title]) -> list[Line]:
     """The most prominent lines that spell the title, perhaps after a number or "Chapter 2"."""
-    wanted, smallest = _letters(title), min([line.size for line in lines], default=0)
-    matches = []
+    wanted, matches = _letters(title), []
+    smallest = min([line.size for line in lines], default=0)
     for start, first in enumerate(lines):
         for spelt in {_letters(first.text), name_of(first.text)} if first not in taken else ():
             group = [first]
@@ -106,6 +106,7 @@ def _locate(title: str, lines: list[Line], taken: dict[Line, Title]) -> list[Lin
                 if spelt != wanted:
                     spelt += _letters(line.text)
                     group.append(line)
+            # Small type above a heading, such as the "}" that ends some code, is no part of it.
             is_one = first.size > 1.3 * smallest or all(it.size == first.size for it in group)
             matches += [group] if spelt == wanted and is_one else []
     return max(matches, key=lambda group: (group[-1].size, group[-1].marks & tree.BOLD), default=[])
@@ -118,7 +119,10 @@ def _prominent(sheet: Sheet, usual: _Usual, listed: set[Line]) -> list[list[Line
             before = groups[index - 1][-1] if index else None
             after = [line for later in groups[index + 1 : index + 3] for line in later[:2]]
             found += [group] if _is_heading(group, before, after, usual, sheet) else []
-    return _without_lists(found, sheet.lines)
+    # Many in one size with nothing between them are a list in a large type.
+    following = dict(pairwise(sheet.lines))
+    runs = split(found, lambda a, b: following.get(a[-1]) is not b[0] or a[-1].size != b[0].size)
+    return [group for run in runs if len(run) <= 3 for group in run]
 
 
 def _is_close(above: Line, below: Line, usual: _Usual) -> bool:
@@ -161,12 +165,12 @@ def _is_heading(
     if scale < (1.15 if usual.has_outline and not is_numbered else least) or sheet.is_recognised:
         return False
     is_apart = not before or not _is_close(before, first, usual)
-    is_inline = before and not is_apart and before.marks == first.marks
     # A term stands at the margin of the text, and all its description further in.
     below = after[:1] + [it for it in after[1:2] if is_next_line(after[0], it) and not it.marks]
     is_hung = close and all(1.5 < (it.left - first.left) / first.size < 8 for it in below)
     is_term = is_hung and first.left > usual.margin - 2
     is_phrase = text[0].isalnum() and not text[0].islower() and not first.marks & tree.CODE
+    is_inline = before and not is_apart and before.marks == first.marks
     if is_inline or is_term or not is_phrase:
         return False
     if is_bold:
@@ -175,15 +179,8 @@ def _is_heading(
         return is_numbered or (opens_text and text[-1] not in ".,;")
     stands_out = text.isupper() or is_numbered or scale > 1.15 or not first.marks & tree.ITALIC
     is_title = text[-1] not in ".,;:" and (is_numbered or set("=,@").isdisjoint(text))
-    is_header = -first.baseline < 0.08 * sheet.view.height
+    is_header = -first.baseline < 0.08 * sheet.height
     return is_apart and opens_text and stands_out and is_title and not (is_header or group[2:])
-
-
-def _without_lists(groups: list[list[Line]], lines: list[Line]) -> list[list[Line]]:
-    """Many in one size with nothing between them are a list in a large type."""
-    following = dict(pairwise(lines))
-    runs = split(groups, lambda a, b: following.get(a[-1]) is not b[0] or a[-1].size != b[0].size)
-    return [group for run in runs if len(run) <= 3 for group in run]
 
 
 def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:

@@ -6,13 +6,10 @@ Most programs draw a page in reading order, so that order stands wherever the pa
 from itertools import pairwise
 from typing import NamedTuple, cast
 
-from plainpage.formats.pdf.aligned import aligned_grids
-from plainpage.formats.pdf.glyphs import RIGHT_TO_LEFT
 from plainpage.formats.pdf.lines import LABEL, Line, in_rows, is_next_line, joined, split, without
-from plainpage.formats.pdf.ruled import ruled_grids, rules_of
 from plainpage.formats.pdf.sheets import Sheet
-from plainpage.formats.pdf.tables import Grid
-from plainpage.formats.pdf.words import Word
+from plainpage.formats.pdf.tables import Grid, aligned_grids, ruled_grids, rules_of
+from plainpage.formats.pdf.words import RIGHT_TO_LEFT, Word
 
 _MAX_LINES = 5000
 """On one page. More make a map or a plan."""
@@ -132,11 +129,11 @@ def _in_order(parts: list[_Part]) -> list[_Part]:
             done.append(part)
 
     for index, part in enumerate(parts):
-        is_beside = False  # and so is the rest of that column
+        in_column = False  # a column on the left has been begun, and is read to its end
         for at, other in list(waiting.items()) if index in waiting and part.is_column else ():
             is_level = other.top > part.bottom - 1 and other.bottom < part.top
-            if other.right < part.left and (is_level or is_beside):
+            if other.right < part.left and (is_level or in_column):
                 add(at)
-            is_beside = at not in waiting and (is_beside or other.is_column)
+            in_column = at not in waiting and (in_column or other.is_column)
         add(index)
     return done

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import compress, count, pairwise
 from typing import TypeVar
 
-from plainpage.formats.pdf.glyphs import RIGHT_TO_LEFT
-from plainpage.formats.pdf.words import Word
+from plainpage.formats.pdf.words import RIGHT_TO_LEFT, Word
 from plainpage.model import tree
 from plainpage.model.lazy import lazy
 
@@ -36,14 +35,11 @@ class Line:
         self.size, self.baseline, self.direction = main.size, main.baseline, main.direction
         self.font, self.order = main.font, words[0].order
         self.left, self.right = min(words[0].left, last.left), max(words[0].right, last.right)
+        self.width = self.right - self.left
 
     @lazy
     def text(self) -> str:
         return "".join([w.text if w.joins else f" {w.text}" for w in self.words]).lstrip()
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
 
     @property
     def phrases(self) -> list["Line"]:

@@ -1,11 +1,17 @@
-"""What stands around the text: page and line numbers, running headers and watermarks."""
+"""What only finds the way through a printed document.
+
+In the margins stand page and line numbers, running headers and watermarks. Printed contents and
+indexes say on which page something else stands.
+"""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
-from plainpage.formats.pdf.lines import Line, in_rows, without
-from plainpage.formats.pdf.sheets import Sheet
+from plainpage.formats.pdf.lines import LEADER, Line, in_rows, split, without
+from plainpage.formats.pdf.sheets import Sheet, name_pages
 from plainpage.formats.pdf.words import UPRIGHT, Word
 
 _NUMBER = r"(\d{1,5}|(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3}))"
@@ -21,6 +27,13 @@ _MAX_ROWS = 3
 _MARGIN = 0.15
 _LEAST_PAGES = 3
 _Forms = dict[tuple[object, ...], re.Match[str] | None]
+
+_PAGE = re.compile(r"(?:^|(?<=[.…\s-]))(\d{1,4}|[ivxl]+)$")
+_LISTED_PAGE = re.compile(r", (\d{1,4})(?:[-–]\d+)?$")
+_WORD = re.compile(r"[^\W\d_]+")
+_LEAST_ENTRIES = 10
+_MOST_BETWEEN = 3
+"""The lines of a long title, or the name of a part."""
 
 
 def clear_margins(sheets: list[Sheet], body: float) -> None:
@@ -74,7 +87,7 @@ def _outer_rows(sheet: Sheet, body: float) -> list[list[Line]]:
     outer: list[list[Line]] = []
     for inward in (rows, rows[::-1]):
         for count, (row, inner) in enumerate(pairwise([*inward, []][: _MAX_ROWS + 1]), 1):
-            if _MARGIN < -row[0].baseline / max(sheet.view.height, 1) < 1 - _MARGIN:
+            if _MARGIN < -row[0].baseline / sheet.height < 1 - _MARGIN:
                 break
             step = abs(row[0].baseline - inner[0].baseline) / row[0].size if inner else 9
             is_row = step < 3 and len(_texts(row)) == len(_texts(inner)) > 1
@@ -92,7 +105,7 @@ def _stamps(lines: list[Line], body: float) -> list[Line]:
     def crosses(line: Line) -> bool:
         origin = complex(line.left, line.baseline)
         small = (word for other in lines if other.size < line.size / 2 for word in other.words)
-        places = (it.middle.conjugate() / line.direction - origin for it in small)
+        places = (it.middle / line.direction - origin for it in small)
         under = [p for p in places if 0 < p.real < line.width and 0 < p.imag < 0.7 * line.size]
         return len(under) > 2
 
@@ -122,3 +135,56 @@ def _without_line_numbers(lines: list[Line]) -> list[Line]:
         if is_alone and runs_on and len(beside) > step * count / 2:
             lines = rest
     return lines
+
+
+def fold_contents(sheets: list[Sheet]) -> None:
+    """Replace them by a note, so that they neither fill a reply nor answer a question."""
+    lines = [line for sheet in sheets for line in sheet.lines]
+    led = (at for at, it in enumerate(lines) if it.phrases[1:] or LEADER.search(it.text[-30:]))
+    entries = {at: page[0] for at in led if (page := _PAGE.search(lines[at].words[-1].text[-8:]))}
+    for run in _runs(entries, is_rising=True):  # the titles of contents recur as headings
+        folded = set(lines[min(run) : max(run) + 1])
+        endings = {_ending(it.text) for it in lines if len(it.words) < 12 and it not in folded}
+        titles = [_ending(lines[at].text.removesuffix(page)) for at, page in run.items()]
+        if sum(title in endings for title in titles) > 0.6 * len(run):
+            note = "(The printed contents, on {}, are left out. See the outline.)"
+            _fold(sheets, lines[min(run) : max(run) + 1], note)
+    listed = (_LISTED_PAGE.search(line.text[-12:]) for line in lines)
+    entries |= {at: page[1] for at, page in enumerate(listed) if page}
+    pages = {it.printed or it.label or str(it.index + 1): it.lines for it in sheets}
+    words = cache(lambda page: {word for line in pages.get(page, ()) for word in _words(line.text)})
+    # The terms of an index stand on the pages that it names for them, and seldom on its others.
+    for run in _runs(entries, is_rising=False):
+        terms = {at: max(_words(lines[at].text), key=len, default="") for at in run}
+        others = ([*run.values()] * 2)[len(run) // 2 :]
+        found = [at for at, page in run.items() if terms[at] in words(page)]
+        by_chance = sum(terms[at] in words(page) for at, page in zip(run, others, strict=False))
+        if len(found) - by_chance > len(run) / 2:
+            note = "(The printed index, on {}, is left out.)"
+            _fold(sheets, lines[found[0] : found[-1] + 1], note)
+
+
+def _runs(entries: dict[int, str], *, is_rising: bool) -> Iterator[dict[int, str]]:
+    """Of lines that end in the number of a page, by their place."""
+    for run in split(sorted(entries.items()), lambda a, b: b[0] - a[0] > _MOST_BETWEEN + 1):
+        pages = [int(page) for _, page in run if page.isdecimal()]
+        falls = sum(a > b for a, b in pairwise(pages))
+        if len(pages) >= _LEAST_ENTRIES and (falls <= len(pages) / 10) == is_rising:
+            yield dict(run)
+
+
+def _fold(sheets: list[Sheet], lines: list[Line], note: str) -> None:
+    folded, first = set(lines), lines[0]
+    own = [sheet for sheet in sheets if not folded.isdisjoint(sheet.lines)]
+    word = Word(note.format(name_pages(own)), first.left, first.left, first.baseline, 1)
+    for sheet in own:
+        kept = [Line([word]) if line is first else line for line in sheet.lines]
+        sheet.lines = [line for line in kept if line not in folded or line in sheet.grids]
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _ending(text: str) -> str:
+    return " ".join(_words(text)[-2:]) or text

@@ -3,18 +3,18 @@
 import math
 import os
 import re
-import subprocess
 import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
+from subprocess import DEVNULL, CalledProcessError, SubprocessError, TimeoutExpired, check_output
 
 from plainpage.formats.pdf.opening import opened
-from plainpage.formats.pdf.sheets import STAMP_WORDS, Reading, Sheet, name_pages, read_sheet
-from plainpage.model.errors import Code, Error
+from plainpage.formats.pdf.sheets import STAMP_WORDS, Sheet, name_pages
+from plainpage.formats.pdf.words import Reading
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import Options
-from plainpage.model.warnings import Notice
 
 MAX_PAGES = 10
 SECONDS = 20
@@ -41,9 +41,9 @@ def read_pictures(
         else:
             try:
                 sheet = _recognised(data, sheets[at], named, deadline)
-            except (TimeoutError, subprocess.TimeoutExpired):
+            except (TimeoutError, TimeoutExpired):
                 problem = f"OCR stops after {SECONDS} seconds."
-            except (subprocess.CalledProcessError, OSError):
+            except (CalledProcessError, OSError):
                 problem = "OCR failed. Check that tesseract runs."
             else:
                 # Stored text is exact, so it gives way only to much more text.
@@ -75,8 +75,8 @@ def _obstacle(options: Options, languages: list[str]) -> str | None:
             "or, for a file, pass ocr=auto (--ocr auto)."
         )
     try:
-        listed = subprocess.check_output(["tesseract", "--list-langs"], timeout=10)
-    except (subprocess.SubprocessError, OSError):
+        listed = check_output(["tesseract", "--list-langs"], timeout=10)
+    except (SubprocessError, OSError):
         return "OCR needs the tesseract program, which is not on PATH or does not run."
     installed = listed.decode(errors="replace").splitlines()[1:]
     if missing := [name for name in languages if name not in installed]:
@@ -88,39 +88,32 @@ def _obstacle(options: Options, languages: list[str]) -> str | None:
 def _recognised(data: bytes, scan: Sheet, languages: list[str], deadline: float) -> Sheet | None:
     if time.monotonic() >= deadline:
         raise TimeoutError
-    area = max(scan.view.width * scan.view.height, 1)
-    dots = min(_DOTS_AN_INCH, 72 * math.sqrt(_MAX_PIXELS / area))
     with opened(data) as document:
-        bitmap = document[scan.index].render(dots / 72, grayscale=True)
+        page = document[scan.index]
+        dots = min(_DOTS_AN_INCH, 72 * math.sqrt(_MAX_PIXELS / max(math.prod(page.get_size()), 1)))
+        bitmap = page.render(dots / 72, grayscale=True)
         picture = b"P5 %d %d 255\n" % (bitmap.width, bitmap.height) + bitmap.to_numpy().tobytes()
         bitmap.close()
     # Other threads may read their PDFs meanwhile.
-    if not (text := _recognise(picture, round(dots), languages, deadline - time.monotonic())):
+    if not (text := _run_tesseract(picture, round(dots), languages, deadline - time.monotonic())):
         return None
     with opened(text) as document:
-        sheet = read_sheet(document, 0, Reading(is_ocr=True))
+        sheet = Sheet(document, 0, Reading(is_ocr=True))
     sheet.index, sheet.label, sheet.links = scan.index, scan.label, scan.links
-    sheet.is_recognised = True
     return sheet
 
 
-def _recognise(picture: bytes, dots: int, languages: list[str], seconds: float) -> bytes | None:
+def _run_tesseract(picture: bytes, dots: int, languages: list[str], seconds: float) -> bytes | None:
     """A PDF that holds only the picture's text, or None if there is no legible text."""
     with tempfile.TemporaryDirectory(prefix="plainpage-") as folder:
         result = Path(folder, "page")
         # Mode 1 also turns a page that was scanned sideways or upside down.
         command = ["tesseract", "stdin", str(result), "--dpi", str(dots), "--psm", "1"]
         # As variables, since the files that name these outputs may not be beside the languages.
-        outputs = ("tessedit_create_pdf", "tessedit_create_tsv", "textonly_pdf")
-        command += [part for name in outputs for part in ("-c", f"{name}=1")]
-        subprocess.run(
-            [*command, "-l", "+".join(languages)],
-            input=picture,
-            capture_output=True,
-            check=True,
-            timeout=seconds,
-            env=os.environ | {"OMP_THREAD_LIMIT": "1"},  # its threads only slow it down
-        )
+        command += ["-c", "tessedit_create_pdf=1", "-c", "tessedit_create_tsv=1"]
+        command += ["-c", "textonly_pdf=1", "-l", "+".join(languages)]
+        env = os.environ | {"OMP_THREAD_LIMIT": "1"}  # its threads only slow it down
+        check_output(command, input=picture, stderr=DEVNULL, timeout=seconds, env=env)
         table = result.with_suffix(".tsv").read_text("utf-8", "replace")
         text = result.with_suffix(".pdf").read_bytes()
     rows = [row.split("\t") for row in table.split("\n")[1:]]

@@ -45,7 +45,8 @@ def _block(block: Block) -> str:
             tag = "ul" if items[0].number is None else "ol"
             return "\n".join([f"<{tag}>", *map(_item, items), f"</{tag}>"])
         case tree.DefinitionList(entries):
-            return "\n".join(["<dl>", *map(_entry, entries), "</dl>"])
+            parts = [("dt" if it.is_term else "dd", _contents(it.blocks)) for it in entries]
+            return "\n".join(["<dl>", *(f"<{tag}>{html}</{tag}>" for tag, html in parts), "</dl>"])
         case tree.Footnote(label, blocks):
             name = escape(label)
             return f'<div id="note-{name}"><sup>{name}</sup> {_contents(blocks)}</div>'
@@ -69,11 +70,6 @@ def _contents(blocks: list[Block]) -> str:
 def _item(item: tree.Item) -> str:
     value = "" if item.number is None else f' value="{item.number}"'
     return f"<li{value}>{_contents(item_blocks(item))}</li>"
-
-
-def _entry(entry: tree.Entry) -> str:
-    tag = "dt" if entry.is_term else "dd"
-    return f"<{tag}>{_contents(entry.blocks)}</{tag}>"
 
 
 def _row(cells: list[Cell], tag: str) -> str:

@@ -5,19 +5,11 @@ Each check takes offsets in the respelt text, and returns its objection or None.
 
 import re
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, product
 
-from plainpage.model.warnings import Notice
-from plainpage.reading.quotes.tokens import (
-    BLOCK,
-    CURRENCY,
-    LETTER,
-    MARK,
-    NOTE,
-    RAISED,
-    SECTION,
-    respell,
-)
+from plainpage.model.errors import Notice
+from plainpage.reading.quotes import tokens
+from plainpage.reading.quotes.tokens import CURRENCY, LETTER, MARK, NOTE, RAISED, SECTION
 
 CUT = Notice("QUOTE_CUTS_WORD", "The quote starts or ends inside a word or number.")
 NEGATED = Notice("QUOTE_DROPS_NEGATION", "The quote leaves out a negation.")
@@ -38,7 +30,7 @@ _SENTENCE_REACH = 400
 
 
 def _any_of(words: str) -> str:
-    return f"(?:{'|'.join(respell(words).split())})"
+    return f"(?:{'|'.join(tokens.respell(words).split())})"
 
 
 _WORD_CHAR = rf"(?:{LETTER}|[\d{MARK}])"
@@ -117,7 +109,7 @@ _WHOLES = [
     )
 ]
 _SENTENCE_END = re.compile(
-    rf"""[{BLOCK}{SECTION}]|\n[\ \t]*+\n
+    rf"""[{tokens.BLOCK}{SECTION}]|\n[\ \t]*+\n
     | (?<!(?<!\w')\b[A-Za-z]) (?<!\b[A-Z][a-z]) (?<!Mrs) (?<!\.) (?!(?<=\b[A-Z][a-z]{{2}})\.\ \d)
       [.!?।؟] ["')\]]{{0,3}}
       (?:{NOTE}[^{NOTE}]{{0,20}}{NOTE}){{0,5}} (?=\s{{1,4}}+(?![a-z]))""",
@@ -144,11 +136,11 @@ def sentence_around(plain: str, start: int, end: int) -> tuple[int, int]:
     return before[-1] if before else least, after.end() if after else most
 
 
-def at_cut(plain: str, at: int) -> Notice | None:
-    for whole in _WHOLES:
-        for found in whole.finditer(plain, max(0, at - _REACH), at + _REACH):
-            if found.start() < at < found.end():
-                return CUT
+def at_cuts(plain: str, *cuts: int) -> Notice | None:
+    for at, whole in product(cuts, _WHOLES):
+        near = whole.finditer(plain, max(0, at - _REACH), at + _REACH)
+        if any(found.start() < at < found.end() for found in near):
+            return CUT
     return None
 
 
@@ -180,9 +172,7 @@ def in_gap(plain: str, start: int, end: int, lang: str) -> Notice | None:
 
 def _denies(negations: Iterable[re.Match[str]], lang: str) -> bool:
     # In Portuguese "no" means "in the".
-    return any(
-        not (lang.startswith("pt") and found[0].strip().lower() == "no") for found in negations
-    )
+    return any(found[0].strip().lower() != "no" or lang[:2] != "pt" for found in negations)
 
 
 def in_wording(plain: str, start: int, end: int, quote: str) -> Notice | None:

@@ -1,32 +1,63 @@
-"""The service and the caller behind a request."""
+"""How a route is called: its dialect, the service and the caller, an upload, and the JSON in reply."""
 
 import json
 import re
 import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, NamedTuple
 
-from fastapi import Depends, Response
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import SecretStr
+from starlette.datastructures import UploadFile
 from starlette.requests import HTTPConnection
 from starlette.types import Scope
 
-from plainpage.concurrency.timeslice import Timeslice
+from plainpage.concurrency.tasks import Timeslice
 from plainpage.engine.result import fields_of
+from plainpage.model import media
+from plainpage.model.errors import Code, Error
 from plainpage.server.billing import Caller
 from plainpage.server.core import Service
 from plainpage.web.fetcher import AGENT_NAME
+
+FORM = "multipart/form-data"
+_BINARY = {"type": "string", "format": "binary"}
+Upload = tuple[bytes, str | None, str | None]
+"""A document, with its media type and file name if it came with them."""
+
+
+class Dialect(APIRouter):
+    """One family of routes. `failure` writes the body of an error, which has this `shape`."""
+
+    statuses: Mapping[Code, int] = {}
+    """The errors that have another HTTP status here."""
+    uploads: str | None = None
+    """The route that takes a whole document. The others take only small bodies."""
+    prefixes: tuple[str, ...] = ()
+    """Unknown paths below them also fail in this dialect."""
+
+    def __init__(self, tag: str, shape: type, failure: Callable[[Error], Any], **more: Any) -> None:
+        super().__init__(tags=[tag], **more)
+        self.failure = failure
+        self.responses["4XX"] = {"model": shape, "description": "Refused: the code says why."}
+        self.responses["5XX"] = {"model": shape, "description": "The site or the service failed."}
+
+    def methods(self, path: str) -> set[str]:
+        routes: list[Any] = self.routes
+        matching = (route for route in routes if route.path_regex.match(path))
+        return {name for route in matching for name in getattr(route, "methods", ["GET"])}
 
 
 class Call(NamedTuple):
     service: Service
     caller: Caller
-    started: float
+    http: HTTPConnection
 
     @property
     def took_ms(self) -> int:
-        return round((time.perf_counter() - self.started) * 1000)
+        started: float = self.http.scope["state"]["started"]
+        return round((time.perf_counter() - started) * 1000)
 
 
 def _credentials(headers: Mapping[bytes, bytes]) -> list[bytes]:
@@ -47,12 +78,12 @@ def has_token(scope: Scope, token: SecretStr) -> bool:
     return any(secrets.compare_digest(secret, expected) for secret in given)
 
 
-async def identify(scope: Scope, route: str) -> Call:
-    state = scope["state"]
+async def identify(http: HTTPConnection, route: str) -> Call:
+    state = http.scope["state"]
     service: Service = state["service"]
     caller = state["caller"] = await service.billing.identify(secret_of(state["headers"]), route)
     caller.is_ourselves = AGENT_NAME.encode() in state["headers"].get(b"user-agent", b"")
-    return Call(service, caller, state["started"])
+    return Call(service, caller, http)
 
 
 def base_url(http: HTTPConnection) -> str:
@@ -72,13 +103,35 @@ def route_name(scope: Scope) -> str:
 async def _call(request: HTTPConnection) -> Call:
     """Usage is kept by route, without its parameters; a /v1 alias counts as what it stands for."""
     route, is_get = route_name(request.scope), request.scope["method"] == "GET"
-    call = await identify(request.scope, route.removeprefix("/v1") if is_get else route)
+    call = await identify(request, route.removeprefix("/v1") if is_get else route)
     call.caller.server_url = lambda: base_url(request)
     return call
 
 
 Keyed = Annotated[Call, Depends(_call)]
 """Runs before parameters are checked, so a bad key is reported first."""
+
+
+async def uploaded(http: Request) -> tuple[Upload, dict[str, str]]:
+    """The whole body, or else a form's `file` and its other fields."""
+    label = http.headers.get("content-type")
+    if media.essence(label) != FORM:
+        return (await http.body(), label, None), {}
+    async with http.form(max_files=1, max_fields=20) as form:
+        if not isinstance(file := form.get("file"), UploadFile):
+            raise Error(Code.MISSING_PARAM, "file is missing: send it as a file upload.")
+        fields = {name: value for name, value in form.items() if isinstance(value, str)}
+        return (await file.read(), file.content_type, file.filename), fields
+
+
+def upload_body(**meanings: str) -> dict[str, Any]:
+    """The `openapi_extra` of a route that takes one, with these other fields."""
+    meaning = "The page or document. Its name and type help to tell its format."
+    fields = {name: {"type": "string", "description": text} for name, text in meanings.items()}
+    fields["file"] = _BINARY | {"description": meaning}
+    form = {"schema": {"type": "object", "properties": fields, "required": ["file"]}}
+    bare = {name: {"schema": _BINARY} for name in (media.HTML, media.PDF)}
+    return {"requestBody": {"content": {FORM: form, **bare}}}
 
 
 def present(values: Mapping[str, Any]) -> dict[str, Any]:

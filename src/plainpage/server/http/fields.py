@@ -1,27 +1,25 @@
-"""How dialects declare their fields.
+"""How dialects declare their fields, and tell a caller of those that they do not honour.
 
 An attribute has our name for a thing, and its alias is the dialect's. So a model is the table that
-translates a request, names an option in a message, and says what to borrow from our own reference.
+reads a request, writes a reply, names an option in a message, and describes them all in /docs.
 """
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import cache, partial
-from typing import Any, ClassVar, Literal, Self
+from functools import cache
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.options import DECLARED, Options, invalid
-from plainpage.model.warnings import Notice
-from plainpage.server.http.unmet import Unmet, in_schema, spelling, unmet
 
-OPTIONS = {name: option for name, option in DECLARED.items() if name != "format"}
-"""Each dialect has formats of its own."""
-LATER = "later"
-"""In an `openapi_extra`, what makes the rest of it. Only the reference needs that, not start-up."""
+NO_MODEL = "this server has no language model"
+NO_PROXY = "the operator chooses the route to a site"
+Json = dict[str, Any]
+Models = Sequence[type[BaseModel]]
 
 
 def about(meaning: str, default: Any = ..., **more: Any) -> Any:
@@ -29,12 +27,27 @@ def about(meaning: str, default: Any = ..., **more: Any) -> Any:
     return Field(default, description=meaning, **more)
 
 
+def maybe(meaning: str, **more: Any) -> Any:
+    """One that may be absent."""
+    return about(meaning, None, **more)
+
+
 def spelt(alias: str, default: Any = None, **more: Any) -> Any:
     """One of our fields, under another dialect's name."""
     return Field(default, alias=alias, **more)
 
 
-def _complete(schema: dict[str, Any], model: Any) -> None:
+class Unmet(NamedTuple):
+    """A known field that we do not honour."""
+
+    reason: str
+    harmless: tuple[object, ...] = (False, [], {})
+    """The values that ask for what we do anyway."""
+    is_refused: bool = False
+    """It is a safeguard, so a warning would come too late."""
+
+
+def _complete(schema: Json, model: Any) -> None:
     ours = {n: f.description for like in model.LIKE for n, f in like.model_fields.items()}
     for name, field in model.model_fields.items():
         shown = schema["properties"][field.alias or name]
@@ -45,9 +58,6 @@ def _complete(schema: dict[str, Any], model: Any) -> None:
     if model.UNMET is not None:
         honoured = {k: v for k, v in schema["properties"].items() if k not in model.UNMET}
         schema.update(in_schema(model.UNMET), properties=honoured)
-
-
-Models = Sequence[type[BaseModel]]
 
 
 class Described(BaseModel):
@@ -63,6 +73,16 @@ class Described(BaseModel):
     def names(cls) -> dict[str, str]:
         """The dialect's name for each of ours."""
         return {name: field.alias or name for name, field in cls.model_fields.items()}
+
+    @classmethod
+    def written(cls, source: object = None, /, **values: Any) -> Json:
+        """A reply from `values`, or else `source`'s attributes. An optional None is left out."""
+        reply = {}
+        for name, field in cls.model_fields.items():
+            value = values[name] if name in values else getattr(source, name, None)
+            if value is not None or field.is_required():
+                reply[field.alias or name] = value
+        return reply
 
 
 class Asked(Described):
@@ -88,26 +108,17 @@ class Asked(Described):
             raise from_problem(problem, problem["loc"]) from None
 
     @classmethod
-    def declared(cls, place: Literal["query", "header"]) -> dict[str, Any]:
+    def declared(cls, place: Literal["query", "header"]) -> Json:
         """The `openapi_extra` of a route that calls `of`. FastAPI's way adds an eighth to a cache hit."""
-        return {LATER: partial(cls._parameters, place)}
+        return {"asked": (cls, place)}  # the reference spells it out, so that start-up need not
 
-    @classmethod
-    def _parameters(cls, place: str) -> dict[str, Any]:
-        schema = cls.model_json_schema()
-        parameters = [
-            {"name": name, "in": place, "required": name in schema.get("required", ())}
-            | {"description": field["description"], "schema": field}
-            for name, field in schema["properties"].items()
-        ]
-        return {"parameters": parameters} | {k: v for k, v in schema.items() if k.startswith("x-")}
-
-    def among(self, names: Iterable[str]) -> dict[str, Any]:
+    def among(self, names: Iterable[str]) -> Json:
         """The values of those of these that it has."""
         return {name: vars(self)[name] for name in vars(self).keys() & names}
 
     def options(self, **overrides: Any) -> Options:
-        given = self.among((self.model_fields_set | {"max"}) & OPTIONS.keys())
+        """Those that were given, and any default for `max`. Each dialect has formats of its own."""
+        given = self.among(((self.model_fields_set | {"max"}) - {"format"}) & DECLARED.keys())
         return Options.checked(**given | overrides)
 
     def ignored(self) -> list[Notice]:
@@ -121,17 +132,22 @@ def _spellings(model: type[Asked]) -> dict[str, str]:
     return {spelling(given): name for given, name in known.items()}
 
 
-def json_object(name: str, text: str | bytes | None) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(given := json.loads(text or "{}"), dict):
-            return given
-    raise invalid(name, "must be a JSON object")
+def spelling(name: str) -> str:
+    """The same for `X-With-Iframe`, `withIframe` and `with_iframe`."""
+    return name.lower().removeprefix("x-").replace("-", "").replace("_", "")
 
 
 def nearest(name: str, names: Iterable[str], likeness: float = 0.65) -> str | None:
     by_spelling = {spelling(other[:100]): other[:100] for other in names}
     matches = get_close_matches(spelling(name), by_spelling, 1, likeness)
     return by_spelling[matches[0]] if matches else None
+
+
+def json_object(name: str, text: str | bytes | None) -> Json:
+    with suppress(ValueError, RecursionError):
+        if isinstance(given := json.loads(text or "{}"), dict):
+            return given
+    raise invalid(name, "must be a JSON object")
 
 
 def from_problem(problem: Mapping[str, Any], place: Sequence[object]) -> Error:
@@ -143,3 +159,31 @@ def from_problem(problem: Mapping[str, Any], place: Sequence[object]) -> Error:
     given = nearest(name, list(problem["input"] or ())[:100])
     guess = f" Did you mean it by {given!a}?" if given else ""
     return Error(Code.MISSING_PARAM, f"{name} is missing.{guess}")
+
+
+def ignored(name: str, reason: str) -> Notice:
+    return Notice("OPTION_IGNORED", f"{name} was ignored: {reason}.")
+
+
+def unmet(given: Mapping[str, Any] | None, known: Mapping[str, Unmet]) -> list[Notice]:
+    """A warning for each given field that `known` lists. No value is shown: it may be a secret."""
+    by_spelling = {spelling(name): (name, field) for name, field in known.items()} if given else {}
+    warnings = []
+    for spelt, value in (given or {}).items():
+        listed, field = by_spelling.pop(spelling(spelt), (spelt, None))
+        if field is None or value is None or value in field.harmless:
+            continue
+        name = listed if spelt == listed.lower() else spelt  # headers arrive in lower case
+        if field.is_refused:
+            raise Error(Code.INVALID_PARAM, f"{name} is not supported: {field.reason}.")
+        warnings.append(ignored(name, field.reason))
+    return warnings
+
+
+def in_schema(known: Mapping[str, Unmet]) -> Json:
+    """The table as OpenAPI shows it."""
+    fields = {
+        name: {"fate": "refused" if is_refused else "warned", "reason": reason, "harmless": [*ok]}
+        for name, (reason, ok, is_refused) in known.items()
+    }
+    return {"x-unmet": fields}

@@ -1,35 +1,26 @@
-"""The parameters of our own dialects, as query parameters, JSON fields and headers."""
+"""The parameters that several dialects share, as query parameters, JSON fields and headers."""
 
 from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-import fastapi
 from pydantic import ConfigDict, Field, create_model
+from starlette.requests import HTTPConnection
 
 from plainpage.engine.search.query import MAX_HITS, MAX_QUERY_CHARS, Query, make_query
+from plainpage.model import options
 from plainpage.model.document import CHUNK_SIZE, DATA_KINDS, ROW_FORMATS, SaveAs
-from plainpage.model.headers import private_headers
-from plainpage.model.options import (
-    DECLARED,
-    MAX_CHARS,
-    MAX_WAIT,
-    MIN_CHARS,
-    MIN_CHUNK_CHARS,
-    invalid,
-    one_of,
-)
-from plainpage.model.request import Extra, Request
-from plainpage.model.warnings import Notice
-from plainpage.reading.quotes import MAX_QUOTE_CHARS
-from plainpage.server.http.fields import OPTIONS, Asked, Models, about, nearest
-from plainpage.server.http.unmet import Unmet, ignored
+from plainpage.model.errors import Notice
+from plainpage.model.options import DECLARED, MAX_CHARS, MIN_CHARS, invalid, one_of
+from plainpage.model.request import Extra, Request, private_headers
+from plainpage.model.settings import Settings
+from plainpage.server.http.fields import Asked, Models, Unmet, about, ignored, maybe, nearest
 
+_NO_BROWSER = "the operator has not enabled the browser"
 _MAX_PATTERNS = 50
 _MAX_UNKNOWN = 10
-FETCHING = ("render", "wait", "wait_for", "scroll", "fresh")
-"""The parameters that apply even where no content is chosen."""
 
 Url = Annotated[str, about("The page's URL. A bare host gains `https://`.")]
 Max = Annotated[int, about("The most characters of content to return.", ge=MIN_CHARS, le=MAX_CHARS)]
@@ -37,11 +28,11 @@ Max = Annotated[int, about("The most characters of content to return.", ge=MIN_C
 _FULLER = {
     "cursor": " It is free, and needs the same URL. Of the options, only the size and format may change.",
     **dict.fromkeys(("render", "ocr"), " The operator must allow it, and sets the default."),
-    "wait": f" At most {MAX_WAIT}, or the operator's lower limit.",
+    "wait": f" At most {options.MAX_WAIT}, or the operator's lower limit.",
 }
 
 
-def own_headers(http: fastapi.Request) -> dict[str, str]:
+def own_headers(http: HTTPConnection) -> dict[str, str]:
     """Without the standard ones, since a client's own Referer is no option. Clients send UTF-8."""
     given: dict[str, list[str]] = {}
     for name, value in http.scope["headers"]:
@@ -52,7 +43,7 @@ def own_headers(http: fastapi.Request) -> dict[str, str]:
 
 class Own(Asked):
     @classmethod
-    def in_query(cls, http: fastapi.Request) -> Self:
+    def in_query(cls, http: HTTPConnection) -> Self:
         query = http.query_params
         return cls.of({k: query.getlist(k) if k.endswith("_domains") else query[k] for k in query})
 
@@ -79,7 +70,7 @@ class Own(Asked):
 class _Reading(Own):
     fresh: bool = about("Download the page again, even if it is in the cache.", False)
 
-    def request(self, http: fastapi.Request, url: str, **fields: Any) -> Request:
+    def request(self, http: HTTPConnection, url: str, **fields: Any) -> Request:
         """`X-Site-Cookie` is the `Cookie` for the site. In a URL, a secret would end up in logs."""
         given, site = own_headers(http), "x-site-"
         headers = {k.removeprefix(site).title(): v for k, v in given.items() if k.startswith(site)}
@@ -88,7 +79,8 @@ class _Reading(Own):
             raise invalid("X-Block-Patterns", f"has more than {_MAX_PATTERNS} patterns")
         fields["options"] = fields.get("options") or self.options()
         fields["warnings"] = (*self.ignored(), *fields.get("warnings", ()))
-        fields["headers"] = private_headers(headers | (fields.get("headers") or {}), "")
+        in_body = vars(self).get("headers") or {}  # only the models of JSON bodies have the field
+        fields["headers"] = private_headers(headers | in_body, "")
         return Request(url, max_age=0 if self.fresh else None, block_patterns=patterns, **fields)
 
 
@@ -108,27 +100,17 @@ def _taking(*names: str) -> Any:
 if TYPE_CHECKING:
     _Every = _Reading
     Rendering = _Reading
-    _Fetching = _Reading
+    Fetching = _Reading
 else:
-    _Every = _taking(*(name for name in OPTIONS if name not in ("actions", "screenshot")))
+    _Every = _taking(*(n for n in DECLARED if n not in ("format", "actions", "screenshot")))
     Rendering = _taking("render")
-    _Fetching = _taking("render", "ocr", "wait", "wait_for", "scroll")
-
-
-class MapParameters(Rendering):
-    url: Url
-    limit: int = about("The most links to return.", 100, ge=1, le=500)
-    same_host: bool = about("False also lists links to other sites.", True)
-    sitemap: bool = about("Add the URLs of the site's sitemaps.", False)
-    search: str | None = about("List only the links that match these words, the best first.", None)
-
-
-class QuoteParameters(_Fetching):
-    url: Url
-    text: str = about(f"The quote, of at most {MAX_QUOTE_CHARS:,} characters.")
+    Fetching = _taking("render", "ocr", "wait", "wait_for", "scroll")
 
 
 class ReadingParameters(_Every):
+    FETCHING: ClassVar = ("render", "wait", "wait_for", "scroll", "fresh")
+    """The parameters that apply even where no content is chosen."""
+
     omitted: bool = about("List the parts that were left out, for `section` to read.", False)
 
     def unused(self, used: Container[str], reason: str) -> tuple[Notice, ...]:
@@ -171,7 +153,7 @@ class Output(ReadingParameters):
         " content, and those such as `items.csv` give rows. With these, `max` has no default.",
         "markdown",
     )
-    chunk_size: Annotated[int, Field(ge=MIN_CHUNK_CHARS, le=MAX_CHARS)] = about(
+    chunk_size: Annotated[int, Field(ge=options.MIN_CHUNK_CHARS, le=MAX_CHARS)] = about(
         "The most characters in a chunk. It needs the format `chunks`.", CHUNK_SIZE
     )
     links: bool = about("Add every link of the page.", False)
@@ -180,7 +162,7 @@ class Output(ReadingParameters):
     data: str | list[str] = about(f"Add any of {', '.join(DATA_KINDS)}, separated by commas.", "")
     include_csv: bool = about("Add what `data` names as CSV too.", False)
 
-    def request(self, http: fastapi.Request, url: str, **fields: Any) -> Request:
+    def request(self, http: HTTPConnection, url: str, **fields: Any) -> Request:
         extras: tuple[Extra, ...] = (*self.extras, "links") if self.links else self.extras
         if self.format != "chunks" and self.chunk_size != CHUNK_SIZE:
             raise invalid("chunk_size", "needs format=chunks")
@@ -193,17 +175,17 @@ class Output(ReadingParameters):
         uncut = {} if "max" in self.model_fields_set else {"max": None}
         if self.format in ROW_FORMATS:
             fields |= {"options": self.options(format="text", **uncut), "content": self.format}
-        elif self.format == "json" and kinds:
-            fields |= {"options": self.options(max=None), "omit_content": True}
-        elif self.format == "json":
-            # A select that matches nothing is still an error.
-            unused = self.unused((*FETCHING, "cursor", "select"), "format=json gives metadata only")
-            fields |= {"content": "none", "warnings": (*fields.get("warnings", ()), *unused)}
         elif self.format == "chunks":
-            options = self.options(**uncut)
-            fields |= {"options": options, "chunk_size": self.chunk_size, "omit_content": True}
-        else:
+            fields |= {"options": self.options(**uncut), "chunk_size": self.chunk_size}
+            fields["omit_content"] = True
+        elif self.format != "json":
             fields["options"] = self.options(format=self.format)
+        elif kinds:
+            fields |= {"options": self.options(max=None), "omit_content": True}
+        else:
+            used = (*self.FETCHING, "cursor", "select")  # a select that matches nothing still fails
+            unused = self.unused(used, "format=json gives metadata only")
+            fields |= {"content": "none", "warnings": (*fields.get("warnings", ()), *unused)}
         extras = (*extras, "html") if self.include_html and self.format != "json" else extras
         return super().request(http, url, extras=extras, **fields)
 
@@ -212,8 +194,8 @@ class UrlRequest(Output):
     url: Url
     # No GET takes them: clients repeat a GET by themselves, and proxies log its query.
     actions: list[Any] = about(DECLARED["actions"].help, [])
-    headers: dict[str, str] | None = about(
-        "Headers such as a cookie, for the URL's origin. The operator must allow them.", None
+    headers: dict[str, str] | None = maybe(
+        "Headers such as a cookie, for the URL's origin. The operator must allow them."
     )
 
 
@@ -227,11 +209,10 @@ _DECIDED = {
 class WebParameters(Own):
     q: str = about(f"The words to search for, in up to {MAX_QUERY_CHARS} characters.")
     country: str = about("The country to search from, as an ISO 3166-1 code of two letters.", "US")
-    lang: str | None = about("The language, as an ISO 639-1 code, if not the country's.", None)
-    when: str | None = about(
+    lang: str | None = maybe("The language, as an ISO 639-1 code, if not the country's.")
+    when: str | None = maybe(
         "Only hits from the last day, week, month or year (`d`, `w`, `m`, `y`), or from the"
-        " last so many days (`1d`, `7d`, `30d`, `180d`).",
-        None,
+        " last so many days (`1d`, `7d`, `30d`, `180d`)."
     )
     limit: int = about("The most hits to return.", 10, ge=1, le=MAX_HITS)
     include_domains: list[str] = about("Only hits from these domains and their subdomains.", [])
@@ -244,6 +225,38 @@ def query_of(asked: Asked, **overrides: Any) -> Query:
     return make_query(given.pop("q"), **given)
 
 
-class Foreign(Asked):
+class ForeignRequest(Asked):
     LIKE: ClassVar[Models] = (UrlRequest, WebParameters)
     UNMET: ClassVar[Mapping[str, Unmet]] = {}
+
+    @staticmethod
+    def within_limits(request: Request, settings: Settings, names: Mapping[str, str]) -> Request:
+        """Other services' clients send these routinely, so they get a warning where ours get an error.
+
+        `names` gives the dialect's name for each of our options.
+        """
+        given, most = request.options, settings.render_max_wait
+        warnings = lowered(names["timeout"], request.timeout, settings.timeout)
+        # Without its clicks or its screenshot a read would be another, so those are refused.
+        if settings.render == "never" and not given.is_one_off:
+            asked = {name: getattr(given, name) for name in ("wait", "wait_for", "actions")}
+            asked["render"] = given.render == "always"
+            warnings += [ignored(names[name], _NO_BROWSER) for name in asked if asked[name]]
+            request = request.with_options(wait=None, wait_for=None, actions=(), render=None)
+        elif given.wait or given.actions:
+            waits = [("wait", given.wait), *(("actions", step.seconds) for step in given.actions)]
+            warnings += [one for name, wait in waits for one in lowered(names[name], wait, most)]
+            steps = tuple(replace(step, seconds=min(step.seconds, most)) for step in given.actions)
+            request = request.with_options(wait=min(given.wait or 0, most) or None, actions=steps)
+        return with_warnings(request, *warnings)
+
+
+def lowered(name: str, asked: float | None, most: float, unit: str = "seconds") -> list[Notice]:
+    if asked is None or asked <= most:
+        return []
+    limit = f"the operator's limit of {most:,.10g} {unit}"
+    return [Notice("OPTION_LOWERED", f"{name} was lowered to {limit}.")]
+
+
+def with_warnings(request: Request, *warnings: Notice) -> Request:
+    return replace(request, warnings=(*request.warnings, *warnings))

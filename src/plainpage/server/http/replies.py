@@ -1,34 +1,79 @@
-"""The replies of our own dialects."""
+"""The replies and failures that several dialects share, and the wording of warnings in theirs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel
+from fastapi import Response
 
-from plainpage.engine.crawl.visits import Stop
 from plainpage.engine.result import Result
-from plainpage.engine.search.query import Hit, Query
+from plainpage.engine.search.query import Query
 from plainpage.model.data import Item, Post, Product, Table
 from plainpage.model.document import metadata_of
-from plainpage.model.warnings import Notice, codes_of
-from plainpage.server.http.calls import present
-from plainpage.server.http.dialect import Failure
-from plainpage.server.http.fields import Described, Models, about
+from plainpage.model.errors import Code, Error, Notice, codes_of
+from plainpage.server.http.calls import Call, json_reply, present
+from plainpage.server.http.fields import Described, Json, Models, about, maybe, spelt
 
-WARNINGS = "Sentences that say what was ignored or may be missing."
+SITE_FAILURES = (*(code for code in Code if code.status == 502), Code.RATE_LIMITED)
+"""Billed, but with a status that other services' clients repeat by themselves, and pay for again."""
+_WARNINGS = "Sentences that say what was ignored or may be missing."
+_EXTRAS = ("links", "html", "omitted", "chunks", "screenshot")
+# The option that a warning or an error of this code names. No other dialect has sections.
+_OPTION_OF = {
+    "NO_MATCH": "select",
+    "SELECT_UNMATCHED": "select",
+    "EXCLUDE_IGNORED": "exclude",
+    "WAIT_FOR_UNMATCHED": "wait_for",
+    "FOCUS_UNMATCHED": "focus",
+}
 
 
-class Success(BaseModel):
+class Failure(Described):
+    success: bool = about("Always false.", False)
+    error: str = about("The cause, in words that may change.")
+    code: Code = about("The error code. Branch on this.")
+    status_code: int | None = maybe("The site's own HTTP status, if it answered.")
+
+
+def flat(error: Error) -> Json:
+    return Failure.written(error, success=False, error=error.message)
+
+
+class Problem(Described):
+    LIKE = (Failure,)
+
+    code: Code
+    error: str = spelt("message", ...)
+
+
+class NestedFailure(Described):
+    error: Problem = about("What went wrong.")
+
+
+def nested(error: Error) -> Json:
+    return {"error": {"code": error.code, "message": error.message}}
+
+
+class Success(Described):
     success: Literal[True] = about("Always true. A failure has false.")
 
 
 class Warned(Described):
-    warnings: list[str] = about(WARNINGS)
+    warnings: list[str] = about(_WARNINGS)
     warning_codes: list[str] = about("Their codes, in the same order. Branch on these.")
+
+
+def warned(warnings: Sequence[Notice]) -> Json:
+    return {"warnings": warnings, "warning_codes": codes_of(warnings)}
 
 
 class Timed(Warned, Success):
     took_ms: int = about("Milliseconds that the server spent.")
+
+    @classmethod
+    def reply(cls, call: Call, source: object = None, /, **values: Any) -> Response:
+        """Its warnings too are those of `source`, unless they are given."""
+        reply = cls.written(source, success=True, took_ms=call.took_ms, **values)
+        return json_reply(reply | warned(reply["warnings"]))
 
 
 class OfPage(Timed):
@@ -53,9 +98,6 @@ class ChunkReply(Described):
     text: str = about("The chunk, as Markdown.")
     headings: list[str] = about("The headings that it begins under, the outermost first.")
     url: str | None = about("The page's URL, with the nearest anchor or `#page=N`.")
-
-
-Record = dict[str, Any]
 
 
 def _with_data(meaning: str, kind: Any) -> str:
@@ -90,54 +132,38 @@ class PageReply(OfPage):
     source_bytes: int = about(
         "The size of the source in bytes. It is 0 when a cursor is continued."
     )
-    links: list[LinkReply] | None = about("With `links`, every link of the whole page.", None)
-    screenshot: str | None = about("With `screenshot`, a link to it, which expires.", None)
-    html: str | None = about("With `include_html`, the content as safe HTML.", None)
-    omitted: list[OmittedReply] | None = about(
-        "With `omitted`, the sizeable parts that are not in the content.", None
+    links: list[LinkReply] | None = maybe("With `links`, every link of the whole page.")
+    screenshot: str | None = maybe("With `screenshot`, a link to it, which expires.")
+    html: str | None = maybe("With `include_html`, the content as safe HTML.")
+    omitted: list[OmittedReply] | None = maybe(
+        "With `omitted`, the sizeable parts that are not in the content."
     )
-    chunks: list[ChunkReply] | None = about(
-        "With the format `chunks`, the content in pieces for an index.", None
+    chunks: list[ChunkReply] | None = maybe(
+        "With the format `chunks`, the content in pieces for an index."
     )
     next_url: str | None = about("The next page of the same article, thread or listing, if any.")
-    tables: list[Record] | None = about(_with_data("the tables of the content", Table), None)
-    product: Record | None = about(_with_data("null or the one product for sale", Product), None)
-    posts: list[Record] | None = about(_with_data("the messages of a thread", Post), None)
-    items: list[Record] | None = about(_with_data("the entries of a listing", Item), None)
-    csv: Record | None = about("With `include_csv`, each kind's CSV, or one for each table.", None)
+    tables: list[Json] | None = maybe(_with_data("the tables of the content", Table))
+    product: Json | None = maybe(_with_data("null or the one product for sale", Product))
+    posts: list[Json] | None = maybe(_with_data("the messages of a thread", Post))
+    items: list[Json] | None = maybe(_with_data("the entries of a listing", Item))
+    csv: Json | None = maybe("With `include_csv`, each kind's CSV, or one for each table.")
 
 
-class FailedPage(Failure):
-    url: str = about("The page that could not be read.")
-
-
-class Skipped(Described):
-    url: str = about("The link's target.")
-    reason: str = about("Why it is not among the pages.")
-
-
-class CrawlReply(PageReply):
-    pages: list[PageReply | FailedPage] = about(
-        "The linked pages. One that could not be read has `success` false."
-    )
-    skipped: list[Skipped] = about("The links that were passed over.")
-    stopped: Stop = about("Why the crawl ended.")
-
-
-class MapReply(OfPage):
-    url: str = about("The URL that was asked for.")
-    count: int = about("The number of links in this reply.")
-    links: list[LinkReply] = about("The links, once each.")
-    truncated: bool = about("Whether there are more links than `limit`.")
-
-
-class QuoteReply(OfPage):
-    match: Literal["exact", "near", "absent"] = about(
-        "Whether the page has the quote itself, something close to it, or neither."
-    )
-    text: str = about("The passage in the page's own words. Empty if it is absent.")
-    headings: list[str] = about("The headings above it, the outermost first.")
-    url: str | None = about("A link to the passage.")
+def page_reply(result: Result, format_name: str, took_ms: int) -> Json:
+    """Not `written`, since the metadata goes first, and data that was asked for may be null."""
+    return {
+        "success": True,
+        **metadata_of(result),
+        **present({name: getattr(result, name) for name in _EXTRAS}),
+        **(result.data or {}),
+        "source_bytes": result.source_bytes,
+        "content": result.content,
+        "format": format_name,
+        "chars": len(result.content),
+        "warning_codes": codes_of(result.warnings),
+        "cached": result.cached,
+        "took_ms": took_ms,
+    }
 
 
 class NamedHit(Described):
@@ -152,22 +178,19 @@ class WebHit(NamedHit):
 class HitReply(WebHit):
     published: str | None = about("Its date in ISO 8601 and UTC, if the provider gives one.")
     source: str | None = about("The publisher's name, or else the host.")
-    content: str | None = about(
-        "With `fetch`, the page's Markdown, by default the passages that best match the search.",
-        None,
+    content: str | None = maybe(
+        "With `fetch`, the page's Markdown, by default the passages that best match the search."
     )
-    truncated: bool | None = about(
-        "With `fetch`, whether some of the page is not in `content`.", None
+    truncated: bool | None = maybe("With `fetch`, whether some of the page is not in `content`.")
+    warnings: list[str] | None = maybe(
+        "With `fetch`, sentences that say what may be missing from the page."
     )
-    warnings: list[str] | None = about(
-        "With `fetch`, sentences that say what may be missing from the page.", None
+    warning_codes: list[str] | None = maybe("Their codes, in the same order.")
+    omitted: list[OmittedReply] | None = maybe(
+        "With `fetch` and `omitted`, the sizeable parts that are not in the content."
     )
-    warning_codes: list[str] | None = about("Their codes, in the same order.", None)
-    omitted: list[OmittedReply] | None = about(
-        "With `fetch` and `omitted`, the sizeable parts that are not in the content.", None
-    )
-    error: str | None = about("With `fetch`, why the page could not be read.", None)
-    code: str | None = about("The error code that goes with `error`.", None)
+    error: str | None = maybe("With `fetch`, why the page could not be read.")
+    code: str | None = maybe("The error code that goes with `error`.")
 
 
 class Answer(Warned):
@@ -176,58 +199,28 @@ class Answer(Warned):
     count: int = about("The number of hits in this reply.")
 
 
-class SearchReply(Answer, Timed):
-    results: list[HitReply] = about("The hits, the best first.")
-
-
-class Foreign(Described):
-    LIKE: ClassVar[Models] = (Failure, PageReply)
-
-
-class WarnedInOneText(Foreign):
-    warning: str | None = about(WARNINGS, None)
-
-
-def warned(warnings: Sequence[Notice]) -> dict[str, Any]:
-    return {"warnings": warnings, "warning_codes": codes_of(warnings)}
-
-
-def of_page(result: Result, warnings: Sequence[Notice], took_ms: int) -> dict[str, Any]:
-    page = {"final_url": result.final_url, "title": result.title, "cached": result.cached}
-    return {"success": True, **page, **warned(warnings), "took_ms": took_ms}
-
-
-def answer(
-    query: Query, key: str, hits: list[dict[str, Any]], warnings: Sequence[Notice]
-) -> dict[str, Any]:
+def answer(query: Query, count: int, warnings: Sequence[Notice]) -> Json:
     params = {name: getattr(query, name) for name in ("country", "lang", "when")}
     params |= {n: ",".join(getattr(query, n)) for n in ("include_domains", "exclude_domains")}
     given = {name: value for name, value in params.items() if value}
-    return {"query": query.text, "params": given, "count": len(hits), key: hits, **warned(warnings)}
+    return {"query": query.text, "params": given, "count": count, **warned(warnings)}
 
 
-def hit_fields(hit: Hit, *more: str) -> dict[str, Any]:
-    return {name: getattr(hit, name) for name in ("title", "url", "snippet", *more)}
+class ForeignReply(Described):
+    LIKE: ClassVar[Models] = (Failure, PageReply)
 
 
-def page_reply(result: Result, format_name: str, took_ms: int) -> dict[str, Any]:
-    return {
-        "success": True,
-        **metadata_of(result),
-        **extras_of(result),
-        "source_bytes": result.source_bytes,
-        "content": result.content,
-        "format": format_name,
-        "chars": len(result.content),
-        "warning_codes": codes_of(result.warnings),
-        "cached": result.cached,
-        "took_ms": took_ms,
-    }
+class WarnedInOneText(ForeignReply):
+    warning: str | None = maybe(_WARNINGS)
 
 
-def extras_of(result: Result) -> dict[str, Any]:
-    """Those that were asked for."""
-    extras = {
-        name: getattr(result, name) for name in ("links", "html", "omitted", "chunks", "screenshot")
-    }
-    return present(extras) | (result.data or {})
+def renamed(said: Error | str, names: Mapping[str, str]) -> str:
+    """An error's message or a warning, with the dialect's name for the option that it is about."""
+    text, option = (said.message, said.option) if isinstance(said, Error) else (said, None)
+    option = option or _OPTION_OF.get(getattr(said, "code", ""))
+    return text.replace(option, names[option], 1) if option and option in names else text
+
+
+def worded(sentences: Iterable[Error | str | None], names: Mapping[str, str]) -> str | None:
+    """As one text, in the dialect's words."""
+    return " ".join(renamed(each, names) for each in dict.fromkeys(sentences) if each) or None

@@ -1,30 +1,36 @@
-"""Run the application under uvicorn. The supervising process imports as little as it can."""
+"""The server's processes under uvicorn, from their start to their end within `shutdown_seconds`.
+
+The supervising process imports as little as it can.
+"""
 
 import asyncio
 import logging
 import multiprocessing
 import os
+import signal
 import socket
 import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from queue import SimpleQueue
+from types import FrameType
+from typing import Any
 
 import uvicorn
+from uvicorn.server import HANDLED_SIGNALS
 from uvicorn.supervisors import Multiprocess
 
 from plainpage.concurrency.resources import allow_many_connections, tune_allocation
-from plainpage.concurrency.timeslice import let_threads_in
+from plainpage.concurrency.tasks import let_threads_in
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.model.urls import is_loopback
-from plainpage.server.http.stopping import closing_seconds, end_within, on_stop
+from plainpage.server.health import Health
 from plainpage.server.store import Store, keys
-
-if TYPE_CHECKING:
-    from fastapi import FastAPI
 
 _log = logging.getLogger("plainpage")
 _BIND_VARIABLE = "PLAINPAGE_INTERNAL_BIND"
@@ -64,7 +70,7 @@ def serve(host: str, port: int, workers: int) -> None:
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=seconds - closing_seconds(seconds),  # type: ignore[arg-type]
+        timeout_graceful_shutdown=seconds - _closing_seconds(seconds),  # type: ignore[arg-type]
         timeout_worker_healthcheck=30,
     )
     with suppress(KeyboardInterrupt):
@@ -72,6 +78,37 @@ def serve(host: str, port: int, workers: int) -> None:
             uvicorn.Server(config).run()
         else:
             _supervise(config, seconds)
+
+
+def _start_logging() -> None:
+    if not _log.handlers:
+        formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
+        formatter.converter = time.gmtime
+        handler = logging.StreamHandler()
+        handler.setFormatter(formatter)
+        _log.addHandler(handler)
+        _log.setLevel(logging.INFO)
+        _log.propagate = False
+
+
+async def _prepare_store(settings: Settings) -> bool:
+    """Migrate once, and fail here with a clear message, not in each worker."""
+    store = await Store.open(settings)
+    if store.notice:
+        _log.warning(store.notice)
+    try:
+        return await keys.any_created(store.records)
+    finally:
+        await store.close()
+
+
+def _check_bind(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as failure:
+        problem = f"Cannot listen on {host}:{port}: {failure.strerror}."
+        raise Error(Code.INVALID_PARAM, problem) from None
 
 
 def _announce(host: str, port: int, access: str) -> None:
@@ -108,55 +145,124 @@ def _supervise(config: uvicorn.Config, shutdown_seconds: float) -> None:
 
     def stop() -> None:
         """uvicorn would first wait for a hung worker to answer, and then for ever for it to end."""
-        end_within(shutdown_seconds, folder.cleanup)
+        _end_within(shutdown_seconds, folder.cleanup)
         supervisor.should_exit.set()
         for worker in multiprocessing.active_children():
             worker.terminate()
         listener.close()  # so that new connections are refused, not left waiting
 
-    on_stop(stop)
+    _on_stop(stop)
     with folder:
         supervisor.run()
 
 
-def worker_app() -> "FastAPI":
-    from plainpage.server.http.app import create_worker
+def worker_app() -> Callable[..., Awaitable[None]]:
+    from plainpage.server.http.app import create_app
 
     _start_logging()
-    app = create_worker(Settings(), may_be_keyless=is_loopback(os.environ[_BIND_VARIABLE]))
+    settings, stopping = Settings(), threading.Event()
+    app = create_app(settings, may_be_keyless=is_loopback(os.environ[_BIND_VARIABLE]))
+    serving, closing = app.router.lifespan_context, _closing_seconds(settings.shutdown_seconds)
+
+    def begin_stopping() -> None:
+        stopping.set()
+        _end_within(settings.shutdown_seconds)
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[Any]:
+        async with AsyncExitStack() as stack:
+            yield await _keep_trying(lambda: stack.enter_async_context(serving(app)), stopping)
+            _end_within(closing)
+            # uvicorn has cancelled the requests that were left, which still need the store.
+            if cut_short := [task for task in asyncio.all_tasks() if task.cancelling()]:
+                await asyncio.wait(cut_short, timeout=closing / 2)
+        _kill_descendants()
+
+    app.router.lifespan_context = lifespan
+    _on_stop(begin_stopping)
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=[supervisor.join], daemon=True).start()
+    # Converters and the browser would inherit the listening socket, and hold the port open.
+    for descriptor in (int(entry.name) for entry in Path("/dev/fd").glob("*")):
+        with suppress(OSError):  # one was the listing's own
+            if descriptor > 2:
+                os.set_inheritable(descriptor, False)
     tune_allocation()
     let_threads_in()
     return app
 
 
-async def _prepare_store(settings: Settings) -> bool:
-    """Migrate once, and fail here with a clear message, not in each worker."""
-    store = await Store.open(settings)
-    if store.notice:
-        _log.warning(store.notice)
-    try:
-        return await keys.any_created(store.records)
-    finally:
-        await store.close()
+async def _keep_trying(start: Callable[[], Awaitable[Any]], stopping: threading.Event) -> Any:
+    """uvicorn would stop all workers if one that was replaced during an outage failed to start."""
+    records = Health("records")
+    while True:
+        try:
+            state = await start()
+        except Error as error:
+            if error.code != Code.SERVICE_UNAVAILABLE or stopping.is_set():
+                raise
+            records.fail("A new worker is waiting for the store.", str(error))
+            await asyncio.sleep(1)
+        else:
+            records.recover()
+            return state
 
 
-def _check_bind(host: str, port: int) -> None:
-    try:
-        socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ).close()
-    except OSError as failure:
-        raise Error(
-            Code.INVALID_PARAM, f"Cannot listen on {host}:{port}: {failure.strerror}."
-        ) from None
+def _stop_after(supervisor_ends: Callable[[], None]) -> None:
+    """An orphan would keep the port, and the restarted server could not have it."""
+    supervisor_ends()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _start_logging() -> None:
-    if not _log.handlers:
-        formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
-        formatter.converter = time.gmtime
-        handler = logging.StreamHandler()
-        handler.setFormatter(formatter)
-        _log.addHandler(handler)
-        _log.setLevel(logging.INFO)
-        _log.propagate = False
+def _closing_seconds(total: float) -> float:
+    """The last part of the time, for answering the requests that are cut short, and tidying up."""
+    return min(5, total / 2)
+
+
+def _on_stop(action: Callable[[], None]) -> None:
+    """Run this at the first signal to stop, in a thread, since the main one may be stuck.
+
+    uvicorn must have set its own handlers, which go on working.
+    """
+    signals: SimpleQueue[int] = SimpleQueue()
+    earlier = {number: signal.getsignal(number) for number in HANDLED_SIGNALS}
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        signals.put(number)
+        if callable(handler := earlier[signal.Signals(number)]):
+            handler(number, frame)
+
+    def wait() -> None:
+        signals.get()
+        action()
+
+    threading.Thread(target=wait, daemon=True).start()
+    for number in earlier:
+        signal.signal(number, handle)
+
+
+def _end_within(seconds: float, last_act: Callable[[], None] = lambda: None) -> None:
+    """If this process is still there by then, end it and all that it started."""
+
+    def end() -> None:
+        time.sleep(seconds - min(0.5, seconds / 10))
+        try:
+            # In a thread, since whoever reads the log may have stopped reading.
+            saying = threading.Thread(target=_log.error, args=["Stopping took too long."])
+            saying.start()
+            _kill_descendants()
+            last_act()
+            saying.join(0.05)
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=end, daemon=True).start()
+
+
+def _kill_descendants() -> None:
+    """A converter or browser that hangs would not notice that we have gone."""
+    import psutil
+
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            process.kill()

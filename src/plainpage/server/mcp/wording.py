@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable
+from functools import partial
 
 from plainpage.engine.result import Result
 from plainpage.engine.search.query import Found, Hit
@@ -67,7 +68,8 @@ def page(result: Result, tool: str, *, is_named: bool = False) -> str:
     lines = [] if is_data else [_source(result, is_named)]
     lines += notes(result.warnings)
     if result.doubtful:
-        lines.append(_left_out(result.doubtful))
+        parts = " or ".join(map(_section, result.doubtful))
+        lines.append(f"[Left out, but may be content. To read it, call fetch with {parts}]")
     total = result.total_chars or 0
     if result.next_cursor:
         cursor = Cursor.parse(result.next_cursor)
@@ -83,17 +85,14 @@ def page(result: Result, tool: str, *, is_named: bool = False) -> str:
     return "\n\n".join(filter(None, [result.content, *lines]))
 
 
-def _left_out(parts: list[Omitted]) -> str:
-    named = [
-        f'section="{part.id}" ({part.chars:,} characters: {_words(part.preview)}…)'
-        for part in parts
-    ]
-    return f"[Left out, but may be content. To read it, call fetch with {' or '.join(named)}]"
+named_page = partial(page, tool="fetch", is_named=True)
+"""One of several, which stands below its URL."""
 
 
-def _words(preview: str) -> str:
-    """Without a sign that could end our line, or be read as markup or as an argument."""
-    return " ".join(_SIGNS.sub(" ", preview).split())[:_PREVIEW_CHARS].rstrip()
+def _section(part: Omitted) -> str:
+    """Its preview has no sign that could end our line, or be read as markup or as an argument."""
+    words = " ".join(_SIGNS.sub(" ", part.preview).split())[:_PREVIEW_CHARS].rstrip()
+    return f'section="{part.id}" ({part.chars:,} characters: {words}…)'
 
 
 def hits(found: Found[tuple[Hit, Result | Error | None]]) -> str:
@@ -101,13 +100,10 @@ def hits(found: Found[tuple[Hit, Result | Error | None]]) -> str:
     for number, (hit, read) in enumerate(found, 1):
         dated = f" ({hit.source}, {hit.published})" if hit.published else ""
         lines = [f"{number}. {hit.title}{dated}", hit.url, hit.snippet]
-        if read:
-            lines.append(
-                f"[Not read. {failure(read)}]"
-                if isinstance(read, Error)
-                else page(read, "fetch", is_named=True)
-            )
+        if isinstance(read, Error):
+            lines.append(f"[Not read. {failure(read)}]")
+        elif read:
+            lines.append(named_page(read))
         entries.append("\n".join(filter(None, lines)))
-    return "\n\n".join(
-        [*(entries or ["No results. Try fewer or different words."]), *notes(found.warnings)]
-    )
+    entries = entries or ["No results. Try fewer or different words."]
+    return "\n\n".join([*entries, *notes(found.warnings)])

@@ -1,17 +1,13 @@
 """Keys, credits, limits, jobs and the cache, in SQLite or PostgreSQL."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Self
 
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
 from plainpage.server.store import schema
-from plainpage.server.store.database import Backend, Fault, StoreError
-from plainpage.server.store.disposable import Disposable, Place
-from plainpage.server.store.records import VERSION_TABLE, Records
+from plainpage.server.store.cache import Disposable
+from plainpage.server.store.database import VERSION_TABLE, Backend, Database, Fault, StoreError
 
 _ADVICE: dict[Fault | None, str] = {
     Fault.FULL: "Free some space on the disk.",
@@ -21,7 +17,7 @@ _ADVICE: dict[Fault | None, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Store:
-    records: Records
+    records: Database
     """What must last: keys, credits, usage and jobs."""
     cache: Disposable
     """What may be lost at any time."""
@@ -30,61 +26,47 @@ class Store:
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
-        connect, place, notice = _locate(settings)
+        records, cache, notice = _backends(settings)
+        disposable = Disposable(cache)
+        store = cls(Database(records, disposable.give_up_space), disposable, notice)
         try:
-            try:
-                records = await _migrated(connect())
-            except StoreError as failure:
-                if failure.fault is not Fault.FULL:
-                    raise
-                await place.discard()
-                records = await _migrated(connect())
-        except StoreError as failure:
+            await _migrate(records, cache)
+        except BaseException as failure:
+            await store.close()
+            if not isinstance(failure, StoreError):
+                raise
             setting = "DATABASE_URL" if settings.database_url else "DATA_DIR"
             hint = _ADVICE.get(failure.fault, f"Check PLAINPAGE_{setting}.")
             message = f"Cannot open the store. {failure.cause}"
             raise Error(Code.SERVICE_UNAVAILABLE, message, hint=hint) from None
-        cache = Disposable(place)
-        return cls(Records(records, cache), cache, notice)
+        return store
 
     async def close(self) -> None:
         await self.records.close()
         await self.cache.close()
 
 
-async def _migrated(records: Backend) -> Backend:
+async def _migrate(records: Backend, cache: Backend) -> None:
     try:
-        await records.run(schema.migrate(schema.RECORDS, VERSION_TABLE))
-    except BaseException:
+        await records.open(schema.migrate(schema.RECORDS, VERSION_TABLE))
+    except StoreError as failure:
+        if failure.fault is not Fault.FULL:
+            raise
         await records.close()
-        raise
-    return records
+        await cache.discard()
+        await records.open(schema.migrate(schema.RECORDS, VERSION_TABLE))
 
 
-def _locate(settings: Settings) -> tuple[Callable[[], Backend], Place, str]:
-    """How to open the records, where the cache is, and the notice."""
+def _backends(settings: Settings) -> tuple[Backend, Backend, str]:
+    """Of the records and of the cache, with the notice."""
     if settings.database_url is None:
-        from plainpage.server.store.cache_file import CacheFile
+        from plainpage.server.store.sqlite import Sqlite
 
-        folder = settings.data_dir
-        return partial(_open_file, folder), CacheFile(folder / "cache.db"), ""
+        return Sqlite(settings.data_dir, durable=True), Sqlite(settings.data_dir, durable=False), ""
     try:
-        from plainpage.server.store.cache_tables import CacheTables
-        from plainpage.server.store.postgres import Postgres
+        from plainpage.server.store.postgres import Postgres, parse_url
     except ImportError:
         message = 'PLAINPAGE_DATABASE_URL needs the postgres extra: pip install ".[postgres]".'
         raise Error(Code.INVALID_SETTING, message) from None
-    from plainpage.server.store.postgres_url import parse_url
-
     address = parse_url(settings.database_url.get_secret_value())
-    return partial(Postgres, address, durable=True), CacheTables(address), address.notice
-
-
-def _open_file(folder: Path) -> Backend:
-    from plainpage.server.store.sqlite import Sqlite, size_of
-
-    path = folder / "plainpage.db"
-    # SQLite would take it for a new file, and the server would start without keys.
-    if size_of(folder / "cache.db") and size_of(path) == 0:
-        raise StoreError(Fault.DAMAGED, f"{path} has been emptied.")
-    return Sqlite(path, durable=True)
+    return Postgres(address, durable=True), Postgres(address, durable=False), address.notice

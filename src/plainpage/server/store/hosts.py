@@ -4,52 +4,44 @@ import asyncio
 import math
 import time
 from collections import Counter
-from typing import NamedTuple
 
 from plainpage.concurrency.shares import stepping_aside
 from plainpage.model.errors import Code, Error
 from plainpage.model.settings import Settings
+from plainpage.server.store.cache import Disposable
 from plainpage.server.store.database import Transaction
-from plainpage.server.store.disposable import Disposable
 
 
 class PenaltyError(Error):
     """A retry inside a domain penalty, which unlike the first refusal is billed."""
 
 
-class Refusal(NamedTuple):
-    wait: float
-    is_retry: bool
-    """The key had been refused before, and is still in its penalty."""
-
-
 def take_turn(host: str, rate: int, now: float) -> Transaction[float]:
     """Count one request and return 0, or return the seconds until the host's next window."""
-    ((requests,),) = yield (
-        """INSERT INTO host_windows VALUES ($1, $2, 1) ON CONFLICT (host) DO UPDATE SET
-            requests = CASE WHEN host_windows.this_minute >= $2 THEN host_windows.requests + 1 ELSE 1 END,
-            this_minute = CASE WHEN host_windows.this_minute > $2 THEN host_windows.this_minute ELSE $2 END
-        RETURNING requests""",
-        *(host, int(now // 60)),
-    )
+    sql = """INSERT INTO host_windows AS old VALUES ($1, $2, 1) ON CONFLICT (host) DO UPDATE SET
+        requests = CASE WHEN old.this_minute >= $2 THEN old.requests + 1 ELSE 1 END,
+        this_minute = CASE WHEN old.this_minute > $2 THEN old.this_minute ELSE $2 END
+        RETURNING requests"""
+    ((requests,),) = yield sql, host, int(now // 60)
     return 0 if requests <= rate else 60 - now % 60
 
 
 def admit(
     key_id: int, host: str, rate: int, penalty: float, now: float
-) -> Transaction[Refusal | None]:
-    """As `take_turn`, for a caller who does not wait: running into the limit starts a penalty."""
+) -> Transaction[tuple[float, bool] | None]:
+    """As `take_turn`, for a caller who does not wait: running into the limit starts a penalty.
+
+    A refusal is the seconds to wait, and whether the key was in its penalty already.
+    """
     current = "SELECT expires FROM penalties WHERE key_id = $1 AND host = $2 AND expires > $3"
     if rows := (yield current, key_id, host, now):
-        return Refusal(rows[0][0] - now, is_retry=True)
+        return rows[0][0] - now, True
     if not (yield from take_turn(host, rate, now)):
         return None
-    started = yield (
-        "INSERT INTO penalties VALUES ($1, $2, $3) ON CONFLICT (key_id, host)"
-        " DO UPDATE SET expires = $3 WHERE penalties.expires <= $4 RETURNING 1",
-        *(key_id, host, now + penalty, now),
-    )
-    return Refusal(penalty, is_retry=not started)
+    start = """INSERT INTO penalties VALUES ($1, $2, $3) ON CONFLICT (key_id, host)
+        DO UPDATE SET expires = $3 WHERE penalties.expires <= $4 RETURNING 1"""
+    started = yield start, key_id, host, now + penalty, now
+    return penalty, not started
 
 
 def forget_old(now: float) -> Transaction[None]:
@@ -81,13 +73,12 @@ class HostLimit:
     async def admit(self, key_id: int, host: str) -> None:
         now = time.time()
         refusal = await self._database.run(admit(key_id, host, self._rate, self._penalty, now))
-        if seconds := refusal.wait if refusal else self._take_own_turn(host, now):
-            message = (
-                f"{host} is over its limit of {self._rate:,} requests a minute. "
-                f"Wait {math.ceil(seconds)} seconds"
-                + (": an earlier retry costs a credit." if refusal else ".")
-            )
-            kind = PenaltyError if refusal and refusal.is_retry else Error
+        seconds, is_retry = refusal or (self._take_own_turn(host, now), False)
+        if seconds:
+            problem = f"{host} is over its limit of {self._rate:,} requests a minute."
+            ending = ": an earlier retry costs a credit." if refusal else "."
+            message = f"{problem} Wait {math.ceil(seconds)} seconds{ending}"
+            kind = PenaltyError if is_retry else Error
             raise kind(Code.DOMAIN_RATE_LIMITED, message, retry_after=seconds)
 
     def _take_own_turn(self, host: str, now: float) -> float:

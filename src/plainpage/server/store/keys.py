@@ -1,13 +1,18 @@
-"""API keys. Only a key's hash is stored; it is random enough to need no salt."""
+"""API keys and their fields. Only a key's hash is stored; it is random enough to need no salt."""
 
 import hashlib
 import secrets
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_core import PydanticCustomError
 
 from plainpage.model.errors import Code, Error
-from plainpage.model.rules import Domains
+from plainpage.model.rules import Domains, normal_domain
 from plainpage.server.store import credits
 from plainpage.server.store.database import LOCK_SCHEMA, Database, Rows, Transaction
 from plainpage.server.store.jobs import Status, delete_expired
@@ -15,6 +20,11 @@ from plainpage.server.store.jobs import Status, delete_expired
 KEYLESS_ID = 0
 _POLICY = ("domains", "rate_second", "rate_minute", "expires", "monthly_credits")
 _PREFIX_CHARS = 11
+MAX_CREDITS = 10**12
+_MAX_NAME_CHARS = 100
+_MAX_DOMAINS = 1000
+_MAX_RATE = 10**9
+_LAST_SECOND = 253_402_300_799  # of the year 9999
 
 Reference = int | str
 """A key's id; or its name, prefix or secret."""
@@ -47,10 +57,8 @@ _DOMAINS = Key._fields.index("domains")
 
 
 def _key(row: Sequence[Any]) -> Key:
-    values = list(row)
-    if values[_DOMAINS] is not None:
-        values[_DOMAINS] = Domains(values[_DOMAINS])
-    return Key(*values)
+    key, entries = Key(*row), row[_DOMAINS]
+    return key if entries is None else key._replace(domains=Domains(entries))
 
 
 def hash_of(secret: str) -> str:
@@ -61,11 +69,10 @@ def create(name: str, credits: int | None = None, **policy: Any) -> Transaction[
     """Returns the secret, which cannot be had again."""
     yield from _reserve(name)
     secret = f"pp_{secrets.token_hex(24)}"
-    ((key_id,),) = yield (
-        "INSERT INTO keys (id, hash, prefix, name, granted, balance, created)"
-        " VALUES ((SELECT max(id) + 1 FROM keys), $1, $2, $3, $4, $4, $5) RETURNING id",
-        *(hash_of(secret), secret[:_PREFIX_CHARS], name, credits, int(time.time())),
-    )
+    sql = """INSERT INTO keys (id, hash, prefix, name, granted, balance, created)
+        VALUES ((SELECT max(id) + 1 FROM keys), $1, $2, $3, $4, $4, $5) RETURNING id"""
+    prefix, now = secret[:_PREFIX_CHARS], int(time.time())
+    ((key_id,),) = yield sql, hash_of(secret), prefix, name, credits, now
     yield from _set_policy(key_id, policy)
     return secret
 
@@ -77,8 +84,7 @@ def change(reference: Reference, changes: dict[str, Any]) -> Transaction[Key]:
         yield from _reserve(changes["name"])
         yield "UPDATE keys SET name = $2 WHERE id = $1", key.id, changes["name"]
     if "credits" in changes:
-        used = "SELECT CAST(coalesce(sum(credits), 0) AS BIGINT) FROM usage WHERE key_id = $1"
-        sql = f"UPDATE keys SET balance = $2, granted = $2 + ({used}) WHERE id = $1"
+        sql = f"UPDATE keys SET balance = $2, granted = $2 + ({credits.USED}) WHERE id = $1"
         yield sql, key.id, changes["credits"]
     yield from _set_policy(key.id, changes)
     changed = yield from _lock(key.id)
@@ -107,11 +113,8 @@ def top_up(reference: Reference, credits: int) -> Transaction[Key]:
     key = yield from _lock(reference)
     if key.balance is None:
         raise Error(Code.INVALID_PARAM, f"The key {key.name!r} is unlimited: it needs no credits.")
-    yield (
-        "UPDATE keys SET granted = granted + $2, balance = balance + $2 WHERE id = $1",
-        key.id,
-        credits,
-    )
+    sql = "UPDATE keys SET granted = granted + $2, balance = balance + $2 WHERE id = $1"
+    yield sql, key.id, credits
     return (yield from _lock(key.id))
 
 
@@ -193,8 +196,70 @@ async def by_id(database: Database, key_id: int) -> Key:
 
 def _active(rows: Rows) -> Key:
     key = _key(rows[0]) if rows else None
-    if key is None or key.revoked is not None:
-        raise credits.revoked()
-    if key.expires is not None and key.expires <= time.time():
-        raise credits.expired(key.expires)
+    if key is None or key.state != "active":
+        raise credits.inactive(key.expires if key and key.state == "expired" else None)
     return key
+
+
+def _problem(text: str) -> PydanticCustomError:
+    return PydanticCustomError("invalid", "{text}", {"text": text})
+
+
+def _printable(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= _MAX_NAME_CHARS):
+        raise _problem(f"it must be 1 to {_MAX_NAME_CHARS} printable characters")
+    return name
+
+
+def _normal(domains: list[str]) -> list[str]:
+    try:
+        return list(dict.fromkeys(map(normal_domain, domains)))
+    except ValueError as problem:
+        raise _problem(str(problem)) from None
+
+
+def _seconds(moment: Any) -> Any:
+    if not isinstance(moment, str):
+        return moment
+    with suppress(ValueError, OverflowError):
+        parsed = datetime.fromisoformat(moment)
+        return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
+    raise _problem("it must be a date or time such as 2027-01-31 or 2027-01-31T18:00:00Z")
+
+
+_Name = Annotated[str, AfterValidator(_printable)]
+_Credits = Annotated[int, Field(ge=0, le=MAX_CREDITS)]
+_Rate = Annotated[int, Field(ge=1, le=_MAX_RATE)]
+_Domains = Annotated[list[str], Field(max_length=_MAX_DOMAINS), AfterValidator(_normal)]
+_Moment = Annotated[
+    int, Field(ge=0, le=_LAST_SECOND), BeforeValidator(_seconds, json_schema_input_type=int | str)
+]
+
+
+class _Fields(BaseModel):
+    # The command line and the admin API share these checks.
+    # A misspelt limit must not give a key that has none.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    credits: _Credits | None = Field(None, description="The balance. Null is unlimited.")
+    domains: _Domains | None = Field(
+        None, description="The only sites that it may read, with their subdomains. Null is any."
+    )
+    rate_second: _Rate | None = Field(None, description="Requests a second. Null is the server's.")
+    rate_minute: _Rate | None = Field(None, description="Requests a minute. Null is the server's.")
+    expires: _Moment | None = Field(
+        None, description="When it stops working: ISO 8601, or Unix seconds. Null is never."
+    )
+    monthly_credits: _Credits | None = Field(
+        None, description="The most that it may spend in a UTC month. Null is no limit."
+    )
+
+
+class NewKey(_Fields):
+    name: _Name = Field(description="No other key that is not revoked may have it.")
+
+
+class KeyChanges(_Fields):
+    """A field that is left out stays as it is."""
+
+    name: _Name = Field("", description="A new name.")

@@ -87,7 +87,7 @@ RECORDS: Migrations = [
         )""",
         "CREATE INDEX jobs_by_key ON jobs (key_id, bytes, credits)",
         "ALTER TABLE jobs ADD claims BIGINT NOT NULL DEFAULT 0",
-        # See webhooks.py.
+        # See `Webhook` in jobs.py.
         "ALTER TABLE jobs ADD webhook TEXT",
         "ALTER TABLE jobs ADD notified BIGINT NOT NULL DEFAULT -1",
         "ALTER TABLE jobs ADD tries BIGINT NOT NULL DEFAULT 0",
@@ -97,6 +97,7 @@ RECORDS: Migrations = [
     ],
 ]
 
+# Its tables outlast an upgrade too, though their values are then no longer asked for.
 CACHE: Migrations = [
     [
         # The value goes last: SQLite reads a row's columns in order.
@@ -127,6 +128,8 @@ CACHE: Migrations = [
         )""",
     ],
 ]
+CACHE_TABLES = ("cache", "claims", "host_windows", "penalties")
+CACHE_VERSION_TABLE = "cache_version"
 
 
 def migrate(migrations: Migrations, version_table: str) -> Transaction[None]:

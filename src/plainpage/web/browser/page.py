@@ -3,26 +3,24 @@
 import asyncio
 import time
 from base64 import b64encode
+from dataclasses import replace
 from importlib.resources import files
 from urllib.parse import unquote_plus
 
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import JSHandle, Page
+from playwright.async_api import JSHandle, Locator, Page
 
 from plainpage.model import media
 from plainpage.model.actions import Action
 from plainpage.model.download import UNMATCHED, Capture, Download
-from plainpage.model.errors import Code, Error
-from plainpage.model.limits import too_large
-from plainpage.model.options import STEP_OPTIONS, Options, invalid
+from plainpage.model.errors import Code, Error, too_large
+from plainpage.model.options import STEP_OPTIONS, invalid
 from plainpage.model.request import Request
 from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
-from plainpage.web import header_fields
-from plainpage.web.browser.headers import send_private_headers
-from plainpage.web.browser.interaction import interact
+from plainpage.web import responses
 from plainpage.web.browser.proxy import BrowserProxy
-from plainpage.web.browser.waiting import Watch
+from plainpage.web.browser.traffic import Watch, send_private_headers
 
 _SHARE_FOR_SETTLING = 0.6
 # How long a step's requests may hold up the next step, and how long the page must then be quiet.
@@ -30,6 +28,8 @@ _REACTING_SECONDS, _PAUSE_SECONDS = 5, 0.2
 _STILL_STEPS = 9  # at the end of a page, which is about 1.5 seconds
 # Scrolling stops with this share of a limit on bytes left, so that the page can still be read.
 _SPARE_SHARE = 0.25
+_HOSTS_NAMED = 10
+_UTF8_HTML = f"{media.HTML}; charset=utf-8"
 _SCROLLING = (files(__package__) / "scrolling.js").read_text("utf-8")
 _IS_SELECTOR = "css => { try { document.querySelector(css); return true } catch { return false } }"
 _LOAD_IMAGES = "() => { for (const image of document.images) image.loading = 'eager' }"
@@ -53,14 +53,25 @@ _SERIALISE = """([most, scrolling]) => {
     for (const [element, display] of hidden) element.style.display = display;
     return html.length > most ? null : "<!doctype html>" + html;
 }"""
-
-
-def most_seconds(options: Options, settings: Settings) -> float:
-    """For the page and all of its steps."""
-    seconds = settings.render_timeout * (1 + bool(options.actions) + bool(options.screenshot))
-    seconds += settings.render_max_wait if options.wait_for else options.wait or 0
-    seconds += settings.render_action_timeout if options.actions else 0
-    return seconds + options.scroll * settings.render_max_scroll
+_MAX_CLICKS = 100
+# A link or a form that would open a window leads on in this one, which is the one that is read.
+_STAY = "() => document.querySelectorAll('[target=_blank i]').forEach(e => e.target = '_self')"
+_FOCUSED = """() => {
+    let field = document.activeElement;
+    while (field?.shadowRoot?.activeElement) field = field.shadowRoot.activeElement;
+    return field?.matches(":read-write, select, iframe") ? field.type ?? "text" : null;
+}"""
+_SCROLL = """(box, way) => {
+    const scrolls = box => box.scrollHeight > box.clientHeight + 1;
+    if (box == document.documentElement && !scrolls(box = document.scrollingElement))
+        box = [...document.querySelectorAll("*")].filter(scrolls)
+            .sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight)[0];
+    box?.scrollBy({top: way * Math.min(box.clientHeight, innerHeight), behavior: "instant"});
+}"""
+_OBSTACLES = {
+    "click": "Its element is disabled, moving, or covered by another.",
+    "write": "Its element does not take this text.",
+}
 
 
 def _number(answer: object) -> int:
@@ -69,8 +80,8 @@ def _number(answer: object) -> int:
 
 
 class Tab:
-    def __init__(self, page: Page, proxy: BrowserProxy, settings: Settings) -> None:
-        self._page, self._settings = page, settings
+    def __init__(self, page: Page, proxy: BrowserProxy, settings: Settings, request: Request):
+        self._page, self._settings, self._request = page, settings, request
         self._watch = Watch(page, proxy)
         self._warnings: dict[str, str] = {}
         self._captures: list[Capture] = []
@@ -83,11 +94,32 @@ class Tab:
         page.on("popup", self._close_popup)
         page.on("download", lambda _: setattr(self, "_has_download", True))
 
-    async def load(self, target: Target, request: Request) -> Download | None:
+    @property
+    def seconds(self) -> float:
+        """The most for the page and all of its steps."""
+        options, settings = self._request.options, self._settings
+        seconds = settings.render_timeout * (1 + bool(options.actions) + bool(options.screenshot))
+        seconds += settings.render_max_wait if options.wait_for else options.wait or 0
+        seconds += settings.render_action_timeout if options.actions else 0
+        return seconds + options.scroll * settings.render_max_scroll
+
+    def explain(self, target: Target, failure: Exception) -> Exception:
+        """For a failure that is the page's own."""
+        if isinstance(failure, TimeoutError):
+            message = f"Timed out: {target.host} did not render in {self.seconds:g} seconds."
+            return Error(Code.UPSTREAM_ERROR, message)
+        if not isinstance(failure, BrowserError):
+            return failure
+        cause = failure.message.partition("\n")[0].rstrip(". ")
+        if self._request.options.interacts:  # the rest may quote what was typed
+            cause = f"{cause.partition(':')[0]} failed"
+        return Error(Code.UPSTREAM_ERROR, f"The browser could not render the page: {cause}.")
+
+    async def load(self, target: Target) -> Download | None:
         """None if the URL is not a web page."""
-        steps = request.options.steps
-        if request.headers:
-            await send_private_headers(self._page, request.headers)
+        steps, private = self._request.options.steps, self._request.headers
+        if private:
+            await send_private_headers(self._page, private)
         for name, step in steps.items():  # our own parser knows selectors that Chromium does not
             if step.selector and not await self._page.evaluate(_IS_SELECTOR, step.selector):
                 raise invalid(name, "has a selector that the browser does not know")
@@ -106,17 +138,15 @@ class Tab:
         self._check()
         if self._watch.is_file or not (response := self._watch.response):
             return None
-        return Download(
-            target.url,
-            self._url,
-            response.status,
-            f"{media.HTML}; charset=utf-8",
-            await self._html(),
-            rendered=True,
-            headers=header_fields.kept(response.headers.items()),
-            warnings=self._warnings,
-            captures=tuple(self._captures),
-        )
+        url, body = self._url, await self._html()
+        failures = self._watch.proxy.failures
+        refused = {parse_target(at).host for at in failures if failures[at].code == Code.FORBIDDEN}
+        if hosts := ", ".join(sorted(refused)[:_HOSTS_NAMED]):
+            problem = f"the browser loaded nothing from {hosts}, which this key may not read"
+            self._warnings["HOSTS_REFUSED"] = f"The page may be incomplete: {problem}."
+        download = Download(target.url, url, response.status, _UTF8_HTML, body, rendered=True)
+        kept, captures = responses.kept(response.headers.items()), tuple(self._captures)
+        return replace(download, headers=kept, warnings=self._warnings, captures=captures)
 
     async def _take_steps(self, steps: dict[str, Action]) -> None:
         left, ahead = self._settings.render_action_timeout, list(steps.values())
@@ -175,15 +205,14 @@ class Tab:
         self._watch.pending.clear()
         self._has_acted |= step.interacts
         self._has_popup, self._is_patient = False, True
-        if await interact(self._page, step, self._settings.render_max_wait):
+        if await _act(self._page, step, self._settings.render_max_wait):
             self._passwords.add(step.text or "")
         await self._watch.until_settled(_REACTING_SECONDS, _PAUSE_SECONDS)
         self._check()
         self._settling = self._settings.render_timeout * _SHARE_FOR_SETTLING
         if self._has_popup:
-            self._warnings["WINDOW_CLOSED"] = (
-                f"A script opened a window after {name}, and it was not read."
-            )
+            unread = f"A script opened a window after {name}, and it was not read."
+            self._warnings["WINDOW_CLOSED"] = unread
 
     async def _close_popup(self, popup: Page) -> None:
         self._has_popup = True
@@ -203,9 +232,8 @@ class Tab:
             room = min(1 - size / self._settings.max_bytes, self._watch.proxy.share_left)
             if left <= 0 or room < _SPARE_SHARE:
                 limit = "time" if left <= 0 else "size"
-                self._warnings["SCROLL_STOPPED"] = (
-                    f"Scrolling stopped at its limit of {limit}, so the page may have more."
-                )
+                stopped = f"Scrolling stopped at its limit of {limit}, so the page may have more."
+                self._warnings["SCROLL_STOPPED"] = stopped
                 break
         await scrolling.evaluate("(scrolling, goesBack) => scrolling.finish(goesBack)", goes_back)
         self._settling = goes_back * _REACTING_SECONDS
@@ -237,9 +265,8 @@ class Tab:
                 raise too_large("What was captured of the page", self._settings.max_bytes)
             height = max(window, height // 2)
         if step.max_height and height < whole:
-            self._warnings["SCREENSHOT_CUT"] = (
-                f"The screenshot has the first {height:,} of {whole:,} pixels."
-            )
+            cut = f"The screenshot has the first {height:,} of {whole:,} pixels."
+            self._warnings["SCREENSHOT_CUT"] = cut
         return f"data:image/{'jpeg' if step.quality else 'png'};base64,{b64encode(image).decode()}"
 
     async def _settle(self) -> None:
@@ -280,3 +307,44 @@ class Tab:
         if body is None or len(body) > most or self._room < 0:
             raise too_large("The rendered page", most)
         return body
+
+
+async def _act(page: Page, step: Action, seconds: float) -> bool:
+    """Waits that long for the step's element. True if it wrote into a field for a password."""
+    page.set_default_timeout(max(seconds, 1) * 1000)
+    matches = page.locator(f"css={step.selector or 'html'}")
+    shown = matches.filter(visible=True) if step.selector else matches
+    try:
+        await shown.first.wait_for(state="attached")
+        await page.evaluate(_STAY)
+        if step.type == "write":
+            return await _write(page, shown.first if step.selector else None, step.text or "")
+        if step.type == "press":
+            await page.keyboard.press(step.key)
+        elif step.type == "scroll":
+            await shown.first.evaluate(_SCROLL, -1 if step.direction == "up" else 1)
+        elif step.all:
+            for element in (await shown.element_handles())[:_MAX_CLICKS]:
+                if await element.is_visible():  # an earlier click may have taken it away
+                    await element.click(no_wait_after=True)
+        else:
+            await shown.first.click(no_wait_after=True)
+        return False
+    except BrowserError:
+        pass  # its message would quote what was typed
+    if await shown.count():
+        raise Error(Code.NO_MATCH, _OBSTACLES.get(step.type, "The page changed meanwhile."))
+    found = "Only hidden elements" if await matches.count() else "Nothing"
+    raise Error(Code.NO_MATCH, f"{found} matched its selector in {seconds:g} seconds.")
+
+
+async def _write(page: Page, field: Locator | None, text: str) -> bool:
+    if field is None:
+        if not (kind := await page.evaluate(_FOCUSED)):
+            raise Error(Code.NO_MATCH, "No field has the focus: click one first.")
+        await page.keyboard.type(text)
+    elif (kind := await field.evaluate("field => field.type")) == "select-one":
+        await field.select_option(text)
+    else:
+        await field.fill(text)
+    return bool(kind == "password")

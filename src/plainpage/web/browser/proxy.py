@@ -7,10 +7,11 @@ here. Each page has a proxy of its own, which is what counts that page's bytes.
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from ipaddress import ip_address
 from typing import Self
 
+from plainpage.concurrency.tasks import Tasks
 from plainpage.model.errors import Code, Error
 from plainpage.model.urls import Target, parse_target
 
@@ -32,7 +33,7 @@ class BrowserProxy:
         self._dial = dial
         self._max_bytes = self._bytes_left = max_bytes
         self._connections_left = _MAX_CONNECTIONS
-        self._tunnels: set[asyncio.Task[None]] = set()
+        self._tunnels = Tasks()
 
     @property
     def share_left(self) -> float:
@@ -41,9 +42,8 @@ class BrowserProxy:
     def check_size(self) -> None:
         if self._bytes_left < 0:
             message = f"The page loaded more than {self._max_bytes:,} bytes in the browser."
-            raise Error(
-                Code.RESPONSE_TOO_LARGE, message, hint="PLAINPAGE_RENDER_MAX_BYTES raises it."
-            )
+            hint = "PLAINPAGE_RENDER_MAX_BYTES raises it."
+            raise Error(Code.RESPONSE_TOO_LARGE, message, hint=hint)
 
     async def __aenter__(self) -> Self:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
@@ -52,18 +52,15 @@ class BrowserProxy:
 
     async def __aexit__(self, *exception: object) -> None:
         self._server.close()
-        for tunnel in self._tunnels:
-            tunnel.cancel()
-        await asyncio.gather(*self._tunnels, return_exceptions=True)
+        await self._tunnels.cancel()
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._connections_left -= 1
         if self._connections_left < 0:
             writer.close()
-            return
-        tunnel = asyncio.create_task(self._tunnel(reader, writer))
-        tunnel.add_done_callback(lambda _: writer.close())
-        self._tunnels.add(tunnel)
+        else:
+            tunnel = self._tunnels.start(self._tunnel(reader, writer))
+            tunnel.add_done_callback(lambda _: writer.close())
 
     async def _tunnel(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, EOFError):
@@ -75,13 +72,10 @@ class BrowserProxy:
                 writer.write(_REFUSED)
                 return
             site_reader, site_writer = await asyncio.open_connection(sock=connection)
-            try:
+            with closing(site_writer):
                 writer.write(_GRANTED)
-                await asyncio.gather(
-                    self._copy(reader, site_writer), self._copy(site_reader, writer)
-                )
-            finally:
-                site_writer.close()
+                ways = self._copy(reader, site_writer), self._copy(site_reader, writer)
+                await asyncio.gather(*ways)
 
     async def _copy(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, RuntimeError):  # uvloop's way to say that the other side closed

@@ -1,15 +1,15 @@
 """Which runs are the main content: a network scores them, and a few rules have the last word."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from plainpage.formats.html.choose import articles, cut, plain, repeats, structures, threads
-from plainpage.formats.html.choose.arrays import Columns, Flags, Floats, reduced
-from plainpage.formats.html.choose.draft import Draft, Post
-from plainpage.formats.html.choose.features import describe
+from plainpage.formats.html.choose import rules
+from plainpage.formats.html.choose.arrays import Flags, Floats, reduced
+from plainpage.formats.html.choose.draft import Draft, Post, keep_likely
 from plainpage.formats.html.choose.network import Network, shipped
+from plainpage.formats.html.choose.threads import keep_posts
 from plainpage.formats.html.offer import Offer, find_offer
 from plainpage.formats.html.scan import Scan
 from plainpage.model.options import Options
@@ -17,25 +17,25 @@ from plainpage.model.options import Options
 # A longer page is judged by a sample: both its ends, and evenly in between.
 _MAX_SCORED_RUNS = 12_000
 
-Rule = Callable[[Draft], None]
-RULES: tuple[Rule, ...] = (
-    cut.keep_likely,
-    structures.keep_like_text,
-    plain.keep_own_text,
-    plain.drop_named_chrome,
-    articles.drop_comments,
-    articles.drop_further_stories,
-    structures.keep_whole,
-    articles.drop_teasers,
-    plain.keep_contents,
-    structures.keep_headings_with_sections,
-    repeats.drop_repeats,
-    threads.keep_posts,
-    plain.keep_page_without_chrome,
-    plain.keep_version_warning,
-    structures.keep_images_and_rules,
-    structures.keep_cited_notes,
-    cut.keep_something,
+RULES = (
+    keep_likely,
+    rules.keep_like_text,
+    rules.keep_own_text,
+    rules.drop_named_chrome,
+    rules.drop_field_labels,
+    rules.drop_comments,
+    rules.drop_further_stories,
+    rules.keep_whole,
+    rules.drop_teasers,
+    rules.keep_contents,
+    rules.keep_headings_with_sections,
+    rules.drop_repeats,
+    keep_posts,
+    rules.keep_page_without_chrome,
+    rules.keep_version_warning,
+    rules.keep_images_and_rules,
+    rules.keep_cited_notes,
+    rules.keep_something,
 )
 
 
@@ -47,6 +47,8 @@ class Choice(NamedTuple):
     steps: Sequence[tuple[str, Flags]] = ()
     """Each rule's name, and what was kept after it."""
     posts: Sequence[Post] = ()
+    manual: float = 0
+    """How likely it is that the page is a manual's."""
 
 
 def choose(scan: Scan, options: Options, network: Network | None = None) -> Choice:
@@ -64,13 +66,12 @@ def choose(scan: Scan, options: Options, network: Network | None = None) -> Choi
 
 
 def _judge(scan: Scan, network: Network) -> Choice:
-    page = Columns(scan.layout)
-    features, groups = describe(scan, page)
-    draft, steps = Draft(scan, page, groups, network.beliefs(features)), []
+    draft, steps = Draft(scan, network), []
     for rule in RULES:
         rule(draft)
+        draft.kept[draft.headline] = True
         steps.append((rule.__name__, draft.kept.copy()))
-    return Choice(draft.scores, draft.kept, Offer(), steps, draft.posts)
+    return Choice(draft.scores, draft.kept, Offer(), steps, draft.posts, draft.manual)
 
 
 def _judge_by_sample(scan: Scan, network: Network) -> Choice:
@@ -81,4 +82,4 @@ def _judge_by_sample(scan: Scan, network: Network) -> Choice:
     choice = _judge(reduced(scan, sample), network)
     before, after = sample.searchsorted(everything, "right") - 1, sample.searchsorted(everything)
     steps = [(name, kept[before] | kept[after]) for name, kept in choice.steps]
-    return Choice(choice.scores[after], steps[-1][1].copy(), steps=steps)
+    return Choice(choice.scores[after], steps[-1][1].copy(), Offer(), steps, (), choice.manual)

@@ -12,9 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import Floats, Integers, range_sums
-from plainpage.formats.html.choose.characters import HASH_BITS
-from plainpage.formats.html.choose.features import Features
-from plainpage.formats.html.choose.wording import Bag
+from plainpage.formats.html.choose.features import HASH_BITS, Bag, Features
 
 Array = Any
 """A numpy array, or the training library's tensor."""
@@ -94,13 +92,8 @@ def forward(page: Features, weights: Mapping[str, Array], ops: Operations) -> Ar
     run_weights, signs = ops.constant(page.weights), ops.constant(page.tour_signs)
     words, names = (ops.embed(weights[table], getattr(page, table)) for table in TABLES)
     chains = ops.embed(names, page.chains)
-    runs = layer(
-        "run",
-        ops.constant(page.runs),
-        words,
-        take(names, page.run_names),
-        take(chains, page.run_chains),
-    )
+    markup = take(names, page.run_names), take(chains, page.run_chains)
+    runs = layer("run", ops.constant(page.runs), words, *markup)
     groups = layer("group", ops.constant(page.groups), take(chains, page.group_chains))
     for step in range(ROUNDS):
         shared = layer(f"share{step}", runs)
@@ -110,14 +103,9 @@ def forward(page: Features, weights: Mapping[str, Array], ops: Operations) -> Ar
         sent = layer(f"down{step}", groups)
         # What all the groups around a run say: those that have opened, less those that closed.
         around = take(ops.running_sums(take(sent, page.tour) * signs), page.run_stops)
-        runs = runs + layer(
-            f"mix{step}",
-            runs,
-            take(sent, page.run_senders),
-            ops.log1p(around),
-            take(shared, page.run_neighbours),
-            (take(sums, page.run_ends) - take(sums, page.run_starts)) / run_totals,
-        )
+        run_means = (take(sums, page.run_ends) - take(sums, page.run_starts)) / run_totals
+        above, beside = take(sent, page.run_senders), take(shared, page.run_neighbours)
+        runs = runs + layer(f"mix{step}", runs, above, ops.log1p(around), beside, run_means)
     return ops.multiply(layer("last", runs), weights["out"]) + weights["out_bias"]
 
 

@@ -1,15 +1,15 @@
 """Discussions: each post keeps its text, its author, its date and what it quotes."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 
 from plainpage.formats.html.choose.arrays import indices, range_sums
-from plainpage.formats.html.choose.draft import FEW_RUNS, LINE_CHARS, Draft, Post
+from plainpage.formats.html.choose.draft import LINE_CHARS, Draft, Post
 from plainpage.formats.html.layout import Run
-from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import Role, says
+from plainpage.model.lazy import pattern
 
 _PROFILE = pattern(
     r"/(?:(?:u|users?|memb(?:er|re)s?|profiles?|people|author)(?:/[^/]|[?\d]|\.php)|[@~][^/]+/?$)"
@@ -23,10 +23,14 @@ _DAY = pattern(
     r"\d[-/.]\d\d?[-/.]\d|\b(?:19|20)\d\d\b|\d ?[年月]|\d \w+ (?:ago|her)|\d[a-z]{1,2} ago|(?:vor|hace|il y a) \d"
     r"|\d ?\w{1,2}前|\d \w+ назад|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"
 )
-_OTHER_DAY = pattern(r"(?:join|regist|since|edit|seit|dabei|inscri|bearbeit|注册|регистр)")
-_MAX_BYLINE_CHARS = 1.5 * LINE_CHARS
-_MAX_FIELDS = 12
+# The label of a date that is not the post's: "Last seen" is one, and "last Monday" is none.
+OTHER_DAY = pattern(
+    r"join|regist|since|edit|seit\b|dabei|inscri|bearbeit|zuletzt|注册|регистр"
+    r"|\blast\b(?! (?:night|week|year|mon|tue|wed|thu|fri|sat|sun))"
+)
+_MAX_BYLINE_CHARS, _MAX_FIELDS = 150, 12
 _LINKED = 1
+_ELLIPSES = ("...", "…")
 _REACH, _ABOVE_HEADLINE = 20, 4
 _BUTTON_CHARS, _LABEL_CHARS, _SURE = 25, 50, 0.93
 _MAY_BE_THREAD, _IS_THREAD = 0.1, 0.4
@@ -34,46 +38,38 @@ _MAY_BE_THREAD, _IS_THREAD = 0.1, 0.4
 
 def keep_posts(draft: Draft) -> None:
     """Where like bylines divide the content into posts, each keeps its text, author and date."""
-    if draft.thread < _MAY_BE_THREAD and (draft.is_manual or len(draft.runs) > FEW_RUNS):
+    if draft.thread < _MAY_BE_THREAD and (draft.is_manual or not draft.is_small):
         return
-    lines = _short_lines(draft)
+    runs, lines, is_thread = draft.runs, _short_lines(draft), draft.thread > _IS_THREAD
     authors = _author_lines(draft, lines)
-    if draft.thread > _IS_THREAD:
-        for field in _fields(draft, authors):
-            if authors[field[0]] == _LINKED and len(field) > 1:
-                _keep_bodies(draft, _posts(draft, field), authors)
-    signed = _signed_posts(draft, authors)
-    if signed and draft.thread > _IS_THREAD:
+    for field in _fields(draft, authors) if is_thread else ():
+        if authors[field[0]] == _LINKED and len(field) > 1:
+            _keep_bodies(draft, _posts(draft, field), authors)
+    if (signed := _signed_posts(draft, authors)) and is_thread:
         _drop_furniture(draft, list(signed.values()))
-    signed = signed or _signed_posts(draft, dict.fromkeys(_openers(draft, lines), 0))
-    if not signed:
+    if not (signed := signed or _signed_posts(draft, dict.fromkeys(_openers(draft, lines), 0))):
         return
-    is_posted = np.zeros_like(draft.kept)
-    for span in signed.values():
-        is_posted[span] = True
-    quotations = draft.covered(draft.scan.roles.boxes(Role.QUOTATION))
-    for index in indices(quotations & is_posted & (draft.linked < draft.sizes)).tolist():
-        text = draft.runs[index].text
+    author_of = {at: by for by, span in signed.items() for at in range(span.start, span.stop)}
+    quotations = draft.within(Role.QUOTATION)
+    for at in author_of.keys() & indices(quotations & (draft.linked < draft.sizes)).tolist():
         # "Click to expand..." is no part of the quotation.
-        draft.kept[index] |= len(text) > _BUTTON_CHARS or not text.endswith(("...", "…"))
-    dates = _dates(draft, [at for at in lines if not quotations[at]], signed)
+        draft.kept[at] |= draft.sizes[at] > _BUTTON_CHARS or not runs[at].text.endswith(_ELLIPSES)
+    dates = _dates(draft, [at for at in lines if not quotations[at]], author_of)
     # A reply that is nested deeper stands within its parent's post, under a like line.
     kinds = draft.groups.box_kinds
-    bylines = {(kinds[draft.runs[at].box], draft.runs[at].hints) for at in signed}
-    nested = [at for at in authors if (kinds[draft.runs[at].box], draft.runs[at].hints) in bylines]
-    draft.kept[[*signed, *dates.values(), *(at for at in nested if is_posted[at])]] = True
+    looks = {at: (kinds[runs[at].box], runs[at].hints) for at in (*signed, *authors)}
+    bylines = {looks[at] for at in signed}
+    nested = [at for at in authors if at in author_of and looks[at] in bylines]
+    draft.kept[[*signed, *dates.values(), *nested]] = True
     draft.posts = [Post(range(s.start, s.stop), at, dates.get(at)) for at, s in signed.items()]
 
 
 def _short_lines(draft: Draft) -> list[int]:
     """Near the content. Further off, a name is that of the reader's own account."""
-    near = indices(draft.kept | (draft.scores > 0.1))
-    if not len(near):
+    if not (near := indices(draft.kept | (draft.scores > 0.1)).tolist()):
         return []
-    first = max(near[0] - _REACH, 0)
-    sizes = draft.sizes[first : near[-1] + _REACH]
-    lines: list[int] = (indices((sizes > 1) & (sizes < _MAX_BYLINE_CHARS)) + first).tolist()
-    return lines
+    short = indices((draft.sizes > 1) & (draft.sizes < _MAX_BYLINE_CHARS)).tolist()
+    return [at for at in short if near[0] - _REACH <= at < near[-1] + _REACH]
 
 
 def _fields(draft: Draft, ranked: dict[int, int]) -> list[list[int]]:
@@ -87,14 +83,13 @@ def _fields(draft: Draft, ranked: dict[int, int]) -> list[list[int]]:
 
 def _author_lines(draft: Draft, lines: list[int]) -> dict[int, int]:
     """Those that lead to a profile, or else are named as authors, each with its rank."""
-    runs, hints, ranked = draft.runs, draft.layout.box_hints, {}
-    named = {names for at in lines for names in (runs[at].hints, hints[runs[at].box])}
-    named = {names for names in named if says(names, Role.AUTHOR)}
+    ranked = {}
     for index in lines:
-        run = runs[index]
-        if run.linked and _is_profile(run.target):
+        run = draft.runs[index]
+        path = f"/{run.target[:300]}".lower()
+        if run.linked and _PROFILE.search(path) and not _ACCOUNT.search(path):
             ranked[index] = _LINKED
-        elif (run.hints in named or hints[run.box] in named) and _NAME.match(run.text):
+        elif says(draft.layout.names(run), Role.AUTHOR) and _NAME.match(run.text):
             ranked[index] = 0
     return ranked
 
@@ -105,15 +100,9 @@ def _openers(draft: Draft, lines: list[int]) -> Iterator[int]:
     for record in indices(groups.is_record).tolist():
         runs = range(groups.starts[record], groups.ends[record])
         first = next((at for at in runs if _LETTERS.search(draft.runs[at].text)), -1)
-        if first in short:
-            is_beside_text = draft.thread > _IS_THREAD and draft.scores[first] < _SURE
-            if is_beside_text or _date_rank(draft.runs[first]):
-                yield first
-
-
-def _is_profile(target: str) -> bool:
-    path = f"/{target[:300]}".lower()
-    return bool(_PROFILE.search(path) and not _ACCOUNT.search(path))
+        is_beside_text = draft.thread > _IS_THREAD and draft.scores[first] < _SURE
+        if first in short and (is_beside_text or _date_rank(draft.runs[first])):
+            yield first
 
 
 def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
@@ -148,8 +137,8 @@ def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
     top = draft.headline[0] - _ABOVE_HEADLINE if draft.headline else first - _REACH
     above = [at for field in fields for at in field if top <= at < first]
     if len(opening) and signed and not above:
-        above = [at for at in range(max(top, 0), opening[0]) if _date_rank(draft.runs[at])]
-        above = [at for at in above if draft.sizes[at] < _MAX_BYLINE_CHARS]
+        short = (at for at in range(max(top, 0), opening[0]) if draft.sizes[at] < _MAX_BYLINE_CHARS)
+        above = [at for at in short if _date_rank(draft.runs[at])]
     if len(opening) and above:
         author = min(above, key=lambda at: abs(at - opening[0]))
         signed[author] = slice(min(author, int(opening[0])), first)
@@ -169,29 +158,29 @@ def _posts(draft: Draft, authors: list[int]) -> list[slice]:
     return [slice(b.start, min(b.stop, limit)) for b, limit in zip(boxes, limits, strict=True)]
 
 
-def _parts(draft: Draft, posts: list[slice]) -> Iterable[list[int]]:
-    """The runs of the posts, by their markup."""
-    parts, markups = defaultdict(list), draft.markups.tolist()
-    for index in (index for post in posts for index in range(post.start, post.stop)):
-        parts[markups[index]].append(index)
-    return parts.values()
+def _parts(draft: Draft, posts: list[slice]) -> list[tuple[list[int], int]]:
+    """The runs of the posts by their markup, and how many posts have that markup."""
+    parts, holders, markups = defaultdict(list), defaultdict(set), draft.markups.tolist()
+    for post in posts:
+        for index in range(post.start, post.stop):
+            parts[markups[index]].append(index)
+            holders[markups[index]].add(post.start)
+    return [(runs, len(holders[markup])) for markup, runs in parts.items()]
 
 
 def _keep_bodies(draft: Draft, posts: list[slice], authors: Container[int]) -> None:
     """In a thread, what most posts write beside a link to a profile stays, whatever its score."""
-    prose, starts = draft.sizes - draft.linked, np.array([post.start for post in posts])
-    body = max(_parts(draft, posts), key=lambda runs: prose[runs].sum())
-    is_common = len(set(starts.searchsorted(body, "right"))) > len(posts) / 2
+    prose = draft.sizes - draft.linked
+    body, count = max(_parts(draft, posts), key=lambda part: prose[part[0]].sum())
     is_text = prose[body].max() > _LABEL_CHARS and 2 * prose[body].sum() > draft.sizes[body].sum()
     # Below the thread's last text stand the teasers of other threads.
     is_amid = (draft.kept & (draft.scores > _SURE))[body[0] :].any()
-    if is_common and is_text and is_amid and body[0] not in authors:
-        draft.kept[body] = True
+    draft.kept[body] |= 2 * count > len(posts) and is_text and is_amid and body[0] not in authors
 
 
 def _keep_alike(draft: Draft, posts: list[slice]) -> None:
     """What is kept of most posts is kept of all, however deep their replies nest."""
-    for alike in _parts(draft, posts):
+    for alike, _ in _parts(draft, posts):
         sizes = draft.sizes[alike]
         if sizes.max() > _LABEL_CHARS and sizes @ draft.kept[alike] > 0.6 * sizes.sum():
             draft.kept[alike] = True
@@ -199,44 +188,32 @@ def _keep_alike(draft: Draft, posts: list[slice]) -> None:
 
 def _drop_furniture(draft: Draft, posts: list[slice]) -> None:
     """Short lines that most posts have, such as ranks, counters and buttons."""
-    starts = np.array([post.start for post in posts])
-    parts = sorted(_parts(draft, posts), key=lambda runs: draft.sizes[runs] @ draft.kept[runs])
-    for alike in parts[:-1]:
-        is_everywhere = len(set(starts.searchsorted(alike, "right"))) > max(1, len(posts) / 2)
-        is_short = draft.sizes[alike].max() < LINE_CHARS
+    kept_sizes = draft.sizes * draft.kept
+    for alike, count in sorted(_parts(draft, posts), key=lambda p: kept_sizes[p[0]].sum())[:-1]:
+        is_furniture = count > max(1, len(posts) / 2) and draft.sizes[alike].max() < LINE_CHARS
         is_cell = draft.runs[alike[0]].tag in ("td", "th")
-        if is_everywhere and is_short and not is_cell and draft.scores[alike].mean() < _SURE:
+        if is_furniture and not is_cell and draft.scores[alike].mean() < _SURE:
             draft.kept[alike] = False
-    draft.kept[draft.headline] = True
 
 
 def _date_rank(run: Run) -> int:
     """Zero for a line without a date, and else the higher the surer."""
-    text = _OTHER_DAY.split(run.text.lower(), 1)[0]
+    text = OTHER_DAY.split(run.text.lower(), 1)[0]
     is_marked = "time" in run.hints and text and "time" in run.hints.replace("-", " ").split()
     return 2 * bool(is_marked or _CLOCK.search(text)) + bool(_DAY.search(text))
 
 
-def _dates(draft: Draft, lines: list[int], signed: dict[int, slice]) -> dict[int, int]:
+def _dates(draft: Draft, lines: list[int], author_of: dict[int, int]) -> dict[int, int]:
     """The line with each post's date, by its author's line."""
-    ranked = {}
-    for index in lines:
-        run = draft.runs[index]
-        label = draft.runs[index - 1].text.lower() if run.tag == "dd" else ""
-        if (rank := _date_rank(run)) and not _OTHER_DAY.search(label):
-            ranked[index] = rank
-    authors = list(signed)
-    starts = np.array([post.start for post in signed.values()])
+    runs, count = draft.runs, len(set(author_of.values()))
+    labels = {at: runs[at - 1].text.lower() for at in lines if runs[at].tag == "dd"}
+    ranked = {at: rank for at in lines if (rank := _date_rank(runs[at]))}
+    ranked = {at: rank for at, rank in ranked.items() if not OTHER_DAY.search(labels.get(at, ""))}
+    # The day on which an author joined has no hour, and comes again with each of their posts.
+    fields = _fields(draft, ranked)
+    fields.sort(key=lambda field: (ranked[field[0]] < 2, -len({runs[at].text for at in field})))
     dates: dict[int, int] = {}
-
-    def doubt(field: list[int]) -> tuple[bool, int]:
-        """The day on which an author joined has no hour, and comes again with each of their posts."""
-        return ranked[field[0]] < 2, -len({draft.runs[at].text for at in field})
-
-    for field in sorted(_fields(draft, ranked), key=doubt):
-        if len(field) >= len(signed) / 2 or dates:
-            posts = starts.searchsorted(field, "right").tolist()
-            for index, post in zip(field, posts, strict=True):
-                if post and index < signed[authors[post - 1]].stop:
-                    dates.setdefault(authors[post - 1], index)
+    for field in fields:
+        if dates or 2 * len(field) >= count:
+            dates = {author_of[at]: at for at in reversed(field) if at in author_of} | dates
     return dates

@@ -2,31 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from turbohtml import Element, Text
 
 from plainpage.formats.html.layout import Kind, Layout, Run, prose_of
 from plainpage.formats.html.parsed import Parsed
-from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.roles import CHROME, EXTRAS, Role, plays, says
-from plainpage.formats.html.tables import cells_of, rows_of
+from plainpage.formats.html.tables import cells_of
 from plainpage.formats.html.tree import HEADINGS, ancestors, names
-from plainpage.model.lazy import lazy
+from plainpage.model.lazy import lazy, pattern
 from plainpage.model.tree import CODE
 from plainpage.model.words import collapse
 
-_MAX_SHELL_CHARS = 200
-_MAX_NOTICE_CHARS = 60
-_MAX_LABEL_CHARS = 30
-_MAX_EMPTY_ROWS = 12
+_MAX_SHELL_CHARS, _MAX_NOTICE_CHARS, _MAX_LABEL_CHARS, _MAX_SCRIPT_CHARS = 200, 60, 30, 20_000
+_MAX_EMPTY_ROWS, _MAX_SIGNS, _MAX_STEPS, _NEIGHBOURS = 12, 200, 300, 3
 # Beside more prose than this, a spinner or an empty box stands for something minor.
 _MAX_PROSE_BESIDE_A_HINT = 1000
-_MAX_SCRIPT_CHARS = 20_000
-_MAX_SIGNS = 200
-_MAX_STEPS = 300
-_NEIGHBOURS = 3
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]"
 _LOADING = (
     r"loading|fetching|please wait|one moment|wird geladen|werden geladen|lädt|laden|bitte warten"
@@ -46,16 +39,8 @@ _BUSY = '[aria-busy="true"], [role="progressbar"]:not([aria-valuenow])'
 _EMPTY_BOXES = ":is(div, section, main, article, ul, ol, dl)[id]:not(:has(> *))"
 _LOOKED_UP = pattern(r"""(?:ById\(["'`]|["'`]#)([\w-]{1,100})""")
 _DOWNLOADS = ("fetch(", "XMLHttpRequest", ".ajax(", ".getJSON(", "axios")
-_MINOR = (
-    *CHROME,
-    *EXTRAS,
-    Role.HEADER,
-    Role.REVIEWS,
-    Role.CONTROL,
-    Role.SEARCH,
-    Role.CART,
-    Role.MEDIA,
-)
+_WIDGETS = (Role.REVIEWS, Role.CONTROL, Role.SEARCH, Role.CART, Role.MEDIA)
+_MINOR = (*CHROME, *EXTRAS, Role.HEADER, *_WIDGETS)
 
 
 def _is_loading_notice(text: str) -> bool:
@@ -115,25 +100,21 @@ class _Signs:
 
     def placeholders(self) -> Iterator[Placeholder]:
         is_selected, prose = bool(self._page.options.select), self._layout.prose
-        yield from (
-            Placeholder(None) for e in self._empty_tables() if is_selected or self._is_major(e)
-        )
-        lines = [
-            run
-            for run in self._layout.runs
-            if len(run.text) <= _MAX_NOTICE_CHARS and not run.linked
-        ]
+        for table, following in pairwise([*self._root.select("table")[:_MAX_SIGNS], None]):
+            if table and self._lacks_data(table, following) and self._counts(table):
+                yield Placeholder(None)
+        lines = [r for r in self._layout.runs if len(r.text) <= _MAX_NOTICE_CHARS and not r.linked]
         # So much prose is not all chrome, and then only a notice counts.
         is_long = prose > 6 * _MAX_PROSE_BESIDE_A_HINT
-        may_count = not is_long or _A_LOADING_LINE.search(
-            "\n".join(["", *[run.text for run in lines]]).lower()
-        )
+        text = "\n".join(["", *[run.text for run in lines]]).lower()
+        may_count = not is_long or _A_LOADING_LINE.search(text)
         busy = self._busy_elements() if may_count else []
         notices = [e for e in busy if _is_loading_notice(collapse(e.text))] + self._notices(lines)
         hints = [] if is_long else busy
-        hints += self._empty_targets() if prose <= 2 * _MAX_PROSE_BESIDE_A_HINT else []
+        if prose <= 2 * _MAX_PROSE_BESIDE_A_HINT:
+            hints += self._empty_targets()[:_MAX_SIGNS]
         for sign, is_hint in (dict.fromkeys(hints, True) | dict.fromkeys(notices, False)).items():
-            if is_selected or self._is_major(sign):
+            if self._counts(sign):
                 yield Placeholder(None if is_selected else _texts_before(sign), is_hint)
 
     @lazy
@@ -149,21 +130,23 @@ class _Signs:
     def _is_scripted(self, element: Element) -> bool:
         return bool(name := element.attr("id")) and name in self._scripted_ids
 
-    def _empty_tables(self) -> Iterator[Element]:
-        """With the names of their columns, and at most a notice in the place of data."""
-        for table in self._root.select("table")[:_MAX_SIGNS]:
-            first = list(islice(rows_of(table), _MAX_EMPTY_ROWS + 1))
-            rows = list(filter(None, map(cells_of, first[:1])))
-            if not first and self._is_scripted(table):
-                yield table
-            elif rows and len(first) <= _MAX_EMPTY_ROWS and _is_head(rows[0]):
-                body = [c for row in first[1:] if not row.closest("thead") for c in cells_of(row)]
-                said = " ".join([cell.text for cell in body]).strip()
-                is_notice = len(body) == 1 and (
-                    said.endswith(_ELLIPSES) or _is_loading_notice(said)
-                )
-                if (is_notice or not said) and not table.select_one("td img, td input, td a"):
-                    yield table
+    def _lacks_data(self, table: Element, following: Element | None) -> bool:
+        """Whether it has the names of its columns, and at most a notice in the place of data."""
+        rows = list(islice(table.iter_elements("tr"), _MAX_EMPTY_ROWS + 1))
+        rows.sort(key=lambda row: row.closest("tfoot") is not None)  # it may be written first
+        if not rows:
+            return self._is_scripted(table) and not table.text.strip()
+        head = cells_of(rows[0])
+        is_head = rows[0].closest("thead") or all(cell.tag == "th" for cell in head)
+        if len(rows) > _MAX_EMPTY_ROWS or len(head) < 2 or not is_head:
+            return False
+        body = [cell for row in rows[1:] if not row.closest("thead") for cell in cells_of(row)]
+        # A grid whose header stays in view has its data in a second table, right below.
+        if not body and following and "".join(_texts_before(following)[:1]) in table.text:
+            body = following.select("td")[: len(head)]
+        said = " ".join([cell.text for cell in body]).strip()
+        is_notice = len(body) == 1 and (said.endswith(_ELLIPSES) or _is_loading_notice(said))
+        return (is_notice or not said) and not table.select_one("td img, td input, td a")
 
     def _notices(self, short: list[Run]) -> list[Element]:
         """Short lines that trail off and say "loading". In other languages, their markup tells."""
@@ -200,10 +183,9 @@ class _Signs:
 
     def _empty_targets(self) -> list[Element]:
         """Empty boxes that a script looks up, on a page whose scripts download something."""
-        if not any(call in self._scripts for call in _DOWNLOADS):
-            return []
-        boxes = filter(self._is_scripted, self._root.select(_EMPTY_BOXES))
-        return [box for box in boxes if not box.text.strip()][:_MAX_SIGNS]
+        downloads = any(call in self._scripts for call in _DOWNLOADS)
+        boxes = self._root.select(_EMPTY_BOXES) if downloads else []
+        return [box for box in boxes if self._is_scripted(box) and not box.text.strip()]
 
     @lazy
     def _wrappers(self) -> set[Element]:
@@ -211,8 +193,10 @@ class _Signs:
         around = ancestors(headline, _MAX_STEPS) if headline else ()
         return {element for element in around if element.tag not in ("header", "a")}
 
-    def _is_major(self, sign: Element) -> bool:
-        """By what holds it, and by the heading above it."""
+    def _counts(self, sign: Element) -> bool:
+        """Whether it stands for no minor part, by what holds it and by the heading above it."""
+        if self._page.options.select:
+            return True
         label = "".join(_texts_before(sign)[:1]).strip().lower()
         if len(label) <= _MAX_LABEL_CHARS and says(label, *EXTRAS, Role.SUBSCRIPTION):
             return False
@@ -225,15 +209,9 @@ class _Signs:
         return False
 
 
-def _is_head(cells: list[Element]) -> bool:
-    is_named = bool(cells[0].closest("thead")) or all(cell.tag == "th" for cell in cells)
-    return len(cells) > 1 and is_named
-
-
 def _is_short(element: Element) -> bool:
-    return (
-        sum(map(len, islice(element.stripped_strings, _MAX_NOTICE_CHARS + 1))) <= _MAX_NOTICE_CHARS
-    )
+    pieces = islice(element.stripped_strings, _MAX_NOTICE_CHARS + 1)
+    return sum(map(len, pieces)) <= _MAX_NOTICE_CHARS
 
 
 def _texts_before(element: Element) -> list[str]:

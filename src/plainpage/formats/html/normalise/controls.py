@@ -2,31 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice, takewhile
 
 from turbohtml import Element, Text
+from turbohtml.build import E
 
+from plainpage.formats.html import tree
 from plainpage.formats.html.normalise.rules import each
-from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.tree import (
-    HEADINGS,
-    ancestors,
-    child_elements,
-    first_element,
-    names,
-    replace,
-    text_element,
-)
+from plainpage.formats.html.tree import ancestors, child_elements, first_element, names, replace
+from plainpage.model.lazy import pattern
 from plainpage.model.words import collapse
 
 _TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr"}
 _TABLE_ROLES |= {"cell": "td", "gridcell": "td", "columnheader": "th", "rowheader": "th"}
 _SHOWN_TYPES = ("text", "url", "email", "tel", "number", "date", "time")
 _FOR_READING = "p, td, dd, input[onclick], input[onfocus]"
+_PANEL = "[role=tabpanel]"
 _MAX_COMMAND_CHARS = 20
-_HEADING_PARTS = (
-    'a, button, [role="button"], [aria-hidden="true"], [role="tooltip"], [class]:is(i, span)'
-)
+_IN_TITLE = ":is(h1, h2, h3, h4, h5, h6, dt, summary) > *"
+_HEADING_PARTS = "a, button, [role=button], [aria-hidden=true], [role=tooltip], [class]:is(i, span)"
 _MARK = pattern(r"[#¶§◆◇♦∞⚓🔗⛓📋✎✏ⓘ↑↩\ue000-\uf8ff\ufe0e\ufe0f\u200b ]+")
 _PHRASE = pattern(
     r"perma(?:nent )?link.*|(?:(?:direct|anchor) link|link) (?:to|for) (?:this|heading|section).*"
@@ -43,25 +37,23 @@ _MAX_PARTS = 50
 
 @each(".headerlink .hash-link .mw-editsection .editsection .mw-cite-backlink .viewcode-link")
 def _remove_furniture(element: Element) -> None:
-    heading, text = element.closest(", ".join(HEADINGS)), element.text.strip()
+    heading, text = element.closest(", ".join(tree.HEADINGS)), element.text.strip()
     if len(text) < 200 and not (heading and heading.text.strip() == text):
         element.extract()
 
 
-@each(".src .srclink .source-link")
+@each(".src .srclink .source-link", "a")
 def _remove_source_link(link: Element) -> None:
-    if link.tag == "a" and link.text.strip("[] \n").lower() in ("source", "src"):
+    if link.text.strip("[] \n").lower() in ("source", "src"):
         link.extract()
 
 
-@each(" ".join(HEADINGS))
+@each(" ".join(tree.HEADINGS))
 def _clean_heading(heading: Element) -> None:
     # Most headings have a single piece of text.
     if len(list(heading.stripped_strings)) < 2 or len(collapse(heading.text)) >= _MAX_HEADING_CHARS:
         return
     for part in [part for part in heading.select(_HEADING_PARTS) if part.text.strip()][:_MAX_PARTS]:
-        if heading not in part.ancestors:
-            continue
         text, whole = collapse(part.text), collapse(heading.text)
         # A control stands at either end, and leaves words behind.
         before, _, after = whole.rpartition(text) if whole.endswith(text) else whole.partition(text)
@@ -75,7 +67,7 @@ def _is_control(part: Element, text: str, rest: str, *, is_inside: bool) -> bool
     is_unspoken = part.attr("aria-hidden") == "true"
     if part.attr("role") == "tooltip":
         return True
-    if part.tag == "button" or (part.attr("role") == "button" and part.tag != "a"):
+    if part.matches("button, [role=button]:not(a)"):
         opens = part.attr("aria-expanded") or part.attr("aria-controls")
         is_question = text.endswith(("?", "？")) or (opens and len(text) > len(rest))
         # One with a number is a size or a count that can be changed.
@@ -88,13 +80,9 @@ def _is_control(part: Element, text: str, rest: str, *, is_inside: bool) -> bool
         return True
     if text in ("+", "−", "-", "×"):
         return is_named and not is_inside
-    return text.lower() in _WORDS and (is_named or is_unspoken or _leads_to_itself(part))
-
-
-def _leads_to_itself(link: Element) -> bool:
-    target = (link.attr("href") or "").partition("#")[2]
-    holder = link.closest("[id]")
-    return bool(target and holder and holder.attr("id") == target)
+    target, holder = (part.attr("href") or "").partition("#")[2], part.closest("[id]")
+    leads_to_itself = bool(target and holder and holder.attr("id") == target)
+    return text.lower() in _WORDS and (is_named or is_unspoken or leads_to_itself)
 
 
 @each("input textarea select")
@@ -114,20 +102,18 @@ def _show_value(field: Element) -> None:
         if is_fixed or not (field.closest("form") or value.lstrip().startswith(("<", "{"))):
             field.tag = "pre"
     elif is_fixed or (field.closest(_FOR_READING) and not field.closest("form")):
-        replace(field, Text(" "), text_element("span" if field.tag == "select" else "code", value))
+        replace(field, Text(" "), E("span" if field.tag == "select" else "code", value))
 
 
-@each("input progress meter")
-def _show_state(field: Element) -> None:
-    if field.attr("type") == "radio" and field.attr("disabled") is not None:
-        replace(field, Text("( ) " if field.attr("checked") is None else "(x) "))
-    elif field.tag != "input" and not field.text.strip() and field.attr("value"):
-        field.text = f"{field.attr('value')}/{field.attr('max') or 1}"
+@each("progress meter", "[value]:not([value=''])")
+def _show_level(gauge: Element) -> None:
+    if not gauge.text.strip():
+        gauge.text = f"{gauge.attr('value')}/{gauge.attr('max') or 1}"
 
 
-@each("[role=table] [role=grid]")
+@each(tree.ARIA_TABLE, f":not({tree.ARIA_TABLE} *)")  # the outermost does those within it too
 def _make_table(table: Element) -> None:
-    if table.select_one('[role="row"] [role]'):
+    if table.select_one("[role=row] [role]"):
         for part in (table, *table.select("[role]")):
             part.tag = _TABLE_ROLES.get(part.attr("role") or "", part.tag)
 
@@ -145,11 +131,11 @@ def _label_panels(bar: Element) -> None:
     box = first_element(bar.next_siblings)
     choices = [child_elements(box)] if box else []
     if bar.attr("role") == "tablist" and (named := bar.select('[role="tab"]')):
-        tabs, most = named, len(named) + 1
-        choices = [list(islice(_panels_after(bar, e), most)) for e in ancestors(bar, 2)]
+        tabs, starts = named, (bar, *ancestors(bar, 1))
+        choices = [list(islice(_panels_after(start), len(tabs) + 1)) for start in starts]
     panels = next((panels for panels in choices if len(panels) == len(tabs)), [])
     for tab, panel in zip(tabs, panels, strict=False):
-        label = Element("p", None, [text_element("b", " ".join(tab.strings))])
+        label = E.p(E.b(" ".join(tab.strings)))
         if panel.tag == "pre":
             panel.insert_before(label)
         else:
@@ -157,52 +143,37 @@ def _label_panels(bar: Element) -> None:
         tab.extract()
 
 
-def _panels_after(tab_list: Element, holder: Element) -> Iterator[Element]:
-    """The panels among the siblings that follow a tab list, or among their children."""
-    start = tab_list if tab_list.parent == holder else tab_list.parent
-    for sibling in start.next_siblings if start else ():
-        if type(sibling) is not Element:
-            continue
-        inside = [sibling] if sibling.attr("role") == "tabpanel" else child_elements(sibling)
-        panels = [element for element in inside if element.attr("role") == "tabpanel"]
-        if not panels:
-            return
-        yield from panels
+def _panels_after(start: Element) -> Iterator[Element]:
+    """The panels among the siblings that follow it, or among their children."""
+    siblings = (node for node in start.next_siblings if type(node) is Element)
+    groups = ([e] if e.matches(_PANEL) else child_elements(e) for e in siblings)
+    panels = ([e for e in group if e.matches(_PANEL)] for group in groups)
+    return chain.from_iterable(takewhile(bool, panels))
 
 
-@each("[aria-controls]")
+@each("[aria-controls]", "button, div")
 def _pair_with_answer(control: Element) -> None:
     """An accordion's question and its panel are a term and its definition."""
     panel = first_element(control.next_siblings)
-    if panel is None or panel.attr("id") != control.attr("aria-controls") or panel.tag != "div":
-        return
-    if control.tag in ("button", "div") and control.text.rstrip().endswith(("?", "？")):
+    is_its_own = panel and panel.tag == "div" and panel.attr("id") == control.attr("aria-controls")
+    if panel and is_its_own and control.text.rstrip().endswith(("?", "？")):
         control.tag, panel.tag = "dt", "dd"
         control.wrap(Element("dl")).append(panel)
 
 
-@each("button")
+@each("button", "button")  # unless an earlier rule has made something else of it
 def _remove_button(button: Element) -> None:
-    # A tab or an accordion's question has become something else by now.
-    if button.tag == "button" and not _carries_content(button):
-        button.extract()
-
-
-def _carries_content(button: Element) -> bool:
-    """Most buttons are controls, but an accordion's question is often one."""
-    text = button.text.strip()
-    if not text and button.select_one("img") is None:
-        return False
-    parent = next(ancestors(button, 1), None)
-    if parent and parent.tag in (*HEADINGS, "dt", "summary"):
-        return True
-    before = button.previous_sibling
-    if type(before) is Text and before.data.strip():
-        return parent is not None and parent.tag == "p"
+    """Most buttons are controls, but a word in a sentence or an accordion's question may be one."""
+    text, before = button.text.strip(), button.previous_sibling
+    has_content = text or button.select_one("img")
+    follows_words = type(before) is Text and before.data.strip()
+    is_question = len(text) > _MAX_COMMAND_CHARS and text.rstrip(" \n+").endswith(("?", "？"))
     opens = button.attr("aria-expanded") or button.attr("aria-controls")
     is_named = re.search("accordion|faq", names(button)) or button.attr("role") == "tab"
-    is_question = len(text) > _MAX_COMMAND_CHARS and text.rstrip(" \n+").endswith(("?", "？"))
-    is_switch = opens and not button.attr("aria-haspopup")
-    if is_named or is_question or is_switch or button.select_one("img, h2, h3, h4"):
+    is_title = is_question or is_named or (opens and not button.attr("aria-haspopup"))
+    if has_content and (button.matches(_IN_TITLE) or (follows_words and button.matches("p > *"))):
+        return
+    if has_content and not follows_words and (is_title or button.select_one("img, h2, h3, h4")):
         button.tag = "div"
-    return button.tag == "div"
+    else:
+        button.extract()

@@ -1,14 +1,16 @@
-"""Videos, sound, frames and gists cannot be shown in text, so each leaves a link."""
+"""What text cannot show leaves a trace: a video, frame or gist its link, a diagram its labels."""
 
 import re
+from itertools import chain
 from urllib.parse import unquote
 
-from turbohtml import Element
+from turbohtml import Element, Text
+from turbohtml.build import E
 
-from plainpage.formats.html.normalise.rules import each
-from plainpage.formats.html.normalise.styles import lengths
-from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.tree import EMBED, ancestors, names, replace, text_element
+from plainpage.formats.html.normalise.hidden import concealed, lengths
+from plainpage.formats.html.normalise.rules import Found, each, index_styles, keys_of, rule
+from plainpage.formats.html.tree import EMBED, ancestors, names, replace, style_of
+from plainpage.model.lazy import pattern
 from plainpage.model.words import collapse
 
 _YOUTUBE = "https://www.youtube.com/watch?v={}"
@@ -23,9 +25,7 @@ _PLAYERS = {
     ".flourish-embed": "https://public.flourish.studio/{}/",
 }
 _ID_ATTRIBUTE = pattern(r"(?:data-)?(?:video|youtube|gist)-?id|data-(?:slug-hash|id|src)")
-_AD_SIZE = pattern(
-    r"300x(?:250|600)|336x280|728x90|970x(?:90|250)|320x(?:50|100)|468x60|1[26]0x600"
-)
+_AD_SIZE = pattern(r"300x(250|600)|336x280|728x90|970x(90|250)|320x(50|100)|468x60|1[26]0x600")
 _ID = pattern(r"\w[\w/-]{3,60}")
 _YOUTUBE_ID = pattern(r"[\w-]{11}")
 _ADDRESS = pattern(r"(?:https?:|[^:#]*(?:[/?]|$))(?<=.)", re.I)
@@ -59,24 +59,78 @@ _MACHINERY_TITLE = pattern(
     r"(?:\S+ ){0,3}(?:advertisement|ad|ad content|captcha|recaptcha|button|chat|widget)"
     r"|ads(?: by \w+)?|empty|blank"
 )
+# A video that plays by itself, with no controls, is decoration unless an article shows it.
+_BACKDROP = (
+    "[aria-hidden=true], [class*=background i], [id*=background i],"
+    " :is([autoplay], [loop]):not(figure *, article *, p *)"
+)
 _SMALLEST_SIDE = 30
 _MOST_SOURCES = 4
 _MAX_LABEL_CHARS = 200
+_NOT_LABELS = (
+    'style, script, title, desc, defs, symbol, [hidden], [display="none"], [visibility="hidden"],'
+    ' [opacity="0"], .tick, [class*="axis" i], [id*="axis" i], [class*="tooltip" i], .xtick, .ytick'
+)
+_DIAGRAM_NAME = pattern(r"mermaid|graphviz|pikchr|diagram|flowchart|plantuml|drawio|mxgraph")
+_DECORATION_NAME = pattern(r"logo|icon|brand|badge|avatar|mathjax")
+_WORD = pattern(r"[^\W\d_]{2}")
+_ENOUGH_TO_BE_SURE = 4
 
 
-@each("script", early=True)
+@rule("text foreignobject foreignObject", early=True)
+def _leave_labels(texts: list[Element], _: Found) -> None:
+    """Of diagrams that are drawn in SVG. Icons, logos and a chart's axes leave none."""
+    for drawing in dict.fromkeys([text.closest("svg:not(svg svg)") for text in texts]):
+        if drawing and (labels := _labels_of_diagram(drawing)):
+            # The element itself stays, so that whatever hides it hides its labels too.
+            drawing.clear()
+            if holder := drawing.closest("pre"):
+                holder.tag = "div"
+            drawing.tag = "div"
+            drawing.append(E.span({"class": EMBED}, f"Diagram: {'; '.join(labels)}"))
+
+
+def _labels_of_diagram(drawing: Element) -> list[str]:
+    if drawing.closest("pre:not(.mermaid), button, h1, h2, h3, h4, h5, h6, mjx-container"):
+        return []
+    called = " ".join([names(element) for element in (drawing, *ancestors(drawing, 2))])
+    if _DIAGRAM_NAME.search(called) or drawing.select_one("g.node"):
+        return _labels(drawing)
+    labels = _labels(drawing)
+    words = [label for label in labels if _WORD.search(label)]
+    is_decoration = _DECORATION_NAME.search(f"{called} {drawing.attr('aria-label')}".lower())
+    is_aside = drawing.attr("aria-hidden") == "true" or drawing.closest("a, header, nav, footer")
+    enough = _ENOUGH_TO_BE_SURE if is_decoration or is_aside else 2
+    # Where numbers prevail it is a chart, whose numbers say nothing apart from their places.
+    is_chart = 2 * len(words) < len(labels)
+    return [] if is_chart or len(words) < enough else words
+
+
+def _labels(drawing: Element) -> list[str]:
+    """In the order drawn, and once each: a shadow or an outline repeats its label."""
+    # Of a <switch> only one child is drawn. The others are for viewers that cannot draw it.
+    drawing.remove(_NOT_LABELS).remove("switch > * + *")
+    for element in chain(*concealed(index_styles(drawing))):
+        element.extract()
+    for line in drawing.select("tspan[x], tspan[dy], br, div, p, td, li"):
+        line.insert_before(Text(" "))
+    labels = drawing.select(":is(text, foreignObject):not(text *, foreignObject *)")
+    texts = dict.fromkeys([collapse(label.text) for label in labels])
+    return [text for text in texts if any(map(str.isalnum, text))]
+
+
+@each("script", "[src]", early=True)
 def _link_script(script: Element) -> None:
     """A script that writes a gist, a paste or a recording in its own place."""
-    if (source := script.attr("src")) and (found := _SCRIPT_EMBED.match(source)):
+    if found := _SCRIPT_EMBED.match(script.attr("src") or ""):
         _leave_link(script, found[1] or found[2].replace("embed_js/", ""))
 
 
-@each(" ".join(_PLAYERS))
+@each(" ".join(_PLAYERS), ":not(iframe)")
 def _link_player(player: Element) -> None:
     if player.tag not in _PLAYERS and player.select_one("iframe, a[href], p, h2, h3"):
         return
-    kinds = (player.tag, *[f".{name}" for name in names(player).split()])
-    template = next(filter(None, map(_PLAYERS.get, kinds)), "") if player.tag != "iframe" else ""
+    template = next(filter(None, map(_PLAYERS.get, keys_of(player))), "")
     values = [player.attr(name) or "" for name in player.attrs if _ID_ATTRIBUTE.fullmatch(name)]
     shape = _YOUTUBE_ID if template == _YOUTUBE else _ID
     name = next(filter(shape.fullmatch, [value.partition("?")[0] for value in values]), None)
@@ -84,9 +138,9 @@ def _link_player(player: Element) -> None:
         _leave_link(player, address)
 
 
-@each("video amp-video audio amp-audio")
+@each("video amp-video audio amp-audio", f"[controls], :not({_BACKDROP})")
 def _link_media(media: Element) -> None:
-    if not _is_backdrop(media) and (address := _address(media, "source")):
+    if address := _address(media, "source"):
         _leave_link(media, address, media.tag.removeprefix("amp-").title())
 
 
@@ -115,37 +169,22 @@ def _address(element: Element, inner: str) -> str | None:
     return None
 
 
-def _is_backdrop(media: Element) -> bool:
-    """A video that plays by itself, with no controls, is decoration unless an article shows it."""
-    if media.attr("controls") is not None:
-        return False
-    if media.attr("aria-hidden") == "true" or "background" in names(media):
-        return True
-    plays_itself = media.attr("autoplay") is not None or media.attr("loop") is not None
-    return plays_itself and media.closest("figure, article, p") is None
-
-
 def is_machinery(frame: Element, address: str) -> bool:
-    style = (frame.attr("style") or "").lower()
-    sizes = lengths(f"width:{frame.attr('width')};height:{frame.attr('height')};{style}")
+    sizes = lengths(f"width:{frame.attr('width')};height:{frame.attr('height')};{style_of(frame)}")
     width, height = (
         max(sizes[side], sizes.get(f"min-{side}", 0)) if side in sizes else _SMALLEST_SIDE
         for side in ("width", "height")
     )
     # An AMP frame may give only its proportions, such as 16 by 9.
     is_tiny = min(width, height) < (2 if frame.tag.startswith("amp-") else _SMALLEST_SIDE)
-    if is_tiny or frame.attr("aria-hidden") == "true":
-        return True
     place = address.lower().partition("?")[0]
-    if _MACHINERY_ADDRESS.search(place):
+    if is_tiny or frame.attr("aria-hidden") == "true" or _MACHINERY_ADDRESS.search(place):
         return True
     if any(_MACHINERY_NAME.search(names(element)) for element in (frame, *ancestors(frame, 1))):
         return True
     # A film may have any title and any size.
-    return _word_for(place) is None and bool(
-        _AD_SIZE.fullmatch(f"{width:g}x{height:g}")
-        or _MACHINERY_TITLE.fullmatch(_title(frame).lower())
-    )
+    is_titled = _MACHINERY_TITLE.fullmatch(_title(frame).lower())
+    return bool(is_titled or _AD_SIZE.fullmatch(f"{width:g}x{height:g}")) and not _word_for(place)
 
 
 def _word_for(address: str) -> str | None:
@@ -161,5 +200,4 @@ def _title(element: Element) -> str:
 def _leave_link(element: Element, address: str, word: str | None = None) -> None:
     if element.closest("a[href], head, pre, h1, h2, h3, h4, h5, h6") is None:
         label = _title(element) or word or _word_for(address) or "Embedded page"
-        link = text_element("a", label, {"class": EMBED, "href": address})
-        replace(element, Element("div", None, [link]))
+        replace(element, E.div(E.a({"class": EMBED, "href": address}, label)))

@@ -6,22 +6,12 @@ from itertools import takewhile
 from urllib.parse import unquote
 
 from turbohtml import Element, Node, Text
+from turbohtml.build import E
 
+from plainpage.formats.html import tree
 from plainpage.formats.html.normalise.rules import Found, each, rule
-from plainpage.formats.html.patterns import pattern
-from plainpage.formats.html.tree import (
-    BLOCK_TAGS,
-    NOTE,
-    NOTE_REFERENCE,
-    ancestors,
-    child_elements,
-    first_element,
-    names,
-    opens,
-    replace,
-    text_element,
-    text_nodes,
-)
+from plainpage.formats.html.tree import NOTE, ancestors, first_element, names, text_nodes
+from plainpage.model.lazy import pattern
 
 _LINKS = "a[href*='#']"
 _PERMALINK_GLYPHS = frozenset("¶§#◆🔗⚓∞\ufe0e\ufe0f\u200b")
@@ -31,8 +21,7 @@ _LABEL = pattern(r"[\[(]?((?:note |nb |n )?(?:\d{1,4}|[a-z]{1,2})|[*†‡]{1,3}
 _NOTE_NAME = pattern(r"note|fn|ftn|cite|ref")
 _NOTE_ATTRIBUTE = pattern(r"title|data-[\w-]*(?:note|content|text|tooltip|title)")
 _POP_UP = "span[popover], span[role=tooltip]"
-_BLOCKS = ", ".join(BLOCK_TAGS)
-_MAX_LABEL_CHARS = 11
+_BLOCKS = ", ".join(tree.BLOCK_TAGS)
 _MAX_NOTE_CHARS = 5000
 
 
@@ -70,14 +59,14 @@ def _link_inline_notes(candidates: list[Element], found: Found) -> None:
             continue
         marker.clear()
         # Here it is hidden if its mark is. It leaves the sentence once that is settled.
-        marker.extend([link := text_element("a", label, {"href": f"#{NOTE}-{number}"}), note])
+        marker.extend([link := E.a({"href": f"#{NOTE}-{number}"}, label), note])
         marker.tag = "span"
         found.elements[_LINKS].append(link)
 
 
-@each(".sidenote .marginnote")
+@each(".sidenote .marginnote", f"span:not(:has({NOTE}))")
 def _bracket(note: Element) -> None:
-    if note.tag == "span" and note.text.strip() and not note.select_one(NOTE):
+    if note.text.strip():
         note.insert(0, Text(" ("))
         note.append(Text(")"))
 
@@ -87,9 +76,7 @@ def _read_links(links: list[Element], found: Found) -> None:
     references = []
     for anchor in links:
         text = anchor.text.strip()
-        if not 0 < len(text) <= _MAX_LABEL_CHARS:
-            continue
-        if _PERMALINK_GLYPHS.issuperset(text):
+        if text and _PERMALINK_GLYPHS.issuperset(text):
             anchor.extract()
         elif (label := _LABEL.fullmatch(text)) and _looks_like_reference(anchor):
             references.append((anchor, label[1]))
@@ -113,20 +100,19 @@ def _is_mark(note: Element, piece: Text) -> bool:
 
 def _innermost(element: Element) -> Element:
     """Past the wrappers, which are hidden until the note is opened."""
-    inner = [e for e in child_elements(element) if e.tag in ("span", "div") and e.text.strip()]
+    inner = [e for e in tree.child_elements(element) if e.tag in ("span", "div") and e.text.strip()]
     is_wrapper = len(inner) == 1 and inner[0].text.strip() == element.text.strip()
     return _innermost(inner[0]) if is_wrapper else element
 
 
 def _opens_block(element: Element) -> bool:
     block = element.closest(_BLOCKS)
-    return block is not None and opens(block, element, "[( \n\t")
+    return block is not None and tree.opens(block, element, "[( \n\t")
 
 
 def _looks_like_reference(anchor: Element) -> bool:
-    raised = any(parent.tag == "sup" for parent in ancestors(anchor, 2)) or anchor.select_one("sup")
     said = f"{anchor.attr('class')} {anchor.attr('role')} {_fragment(anchor)}".lower()
-    return bool(raised) or "note" in said or "ftn" in said or "fn" in said
+    return anchor.matches("sup > *, sup > * > *, :has(sup)") or bool(re.search("note|ft?n", said))
 
 
 def _fragment(anchor: Element) -> str:
@@ -137,33 +123,29 @@ def _mark_footnotes(root: Element, references: list[tuple[Element, str]]) -> Non
     targets = {e.attr("id") or e.attr("name"): e for e in reversed(root.select("[id], a[name]"))}
     labels: dict[Element, str] = {}
     taken: set[str] = set()
-    backlinks: set[Element] = set()
     for anchor, shown in references:
         # A script may lead from "footnoteref-1" to "footnote-1".
         fragment = _fragment(anchor) or re.sub("[-_]?ref", "", anchor.attr("id") or "")
         target = targets.get(fragment)
-        if target is None or target == anchor or anchor in backlinks:
+        # A note's links back look like references too, but have left the tree by now.
+        if target is None or target == anchor or anchor.parent is None:
             continue
-        marker = next((p for p in ancestors(anchor, 2) if p.tag == "sup"), anchor)
-        if marker.text.strip("[]() \n") != anchor.text.strip("[]() \n"):
-            marker = anchor
         if target not in labels:
             note = _note_at(target)
             if note is None:
                 del targets[fragment]  # judging a long text again for each link would be slow
             if note is None or note in anchor.ancestors:
                 continue
-            if target.tag == "dt" and _is_only_label(target, shown):
-                target.extract()
+            _strip_note(note, shown, target)
             label = shown.replace(" ", "-").lower()
             if label in taken or not label[0].isalnum():
                 label = f"note{len(taken) + 1}"
             taken.add(label)
             labels[target] = label
-            backlinks.update(_strip_note(note, shown))
-            note.tag = NOTE
-            note.attrs["data-label"] = label
-        replace(marker, text_element(NOTE_REFERENCE, labels[target]))
+            note.tag, note.attrs["data-label"] = NOTE, label
+        raised = next((parent for parent in ancestors(anchor, 2) if parent.tag == "sup"), anchor)
+        is_alone = raised.text.strip("[]() \n") == anchor.text.strip("[]() \n")
+        tree.replace(raised if is_alone else anchor, E(tree.NOTE_REFERENCE, labels[target]))
 
 
 def _note_at(target: Element) -> Element | None:
@@ -171,7 +153,7 @@ def _note_at(target: Element) -> Element | None:
     note: Element | None = target
     if target.tag == "dt":
         note = first_element(target.next_siblings)
-    elif target.tag not in BLOCK_TAGS:
+    elif target.tag not in tree.BLOCK_TAGS:
         note = target.closest(_BLOCKS) if _opens_block(target) else None
     if note is None or note.tag not in ("li", "p", "div", "aside", "dd", "table", NOTE):
         return None
@@ -187,25 +169,21 @@ def _is_only_label(term: Element, shown: str) -> bool:
     return rest != text and not rest[:1].isdigit() and not any(map(str.isalpha, rest))
 
 
-def _strip_note(note: Element, shown: str) -> list[Element]:
-    """Remove the note's own number and its links back, and return those links."""
+def _strip_note(note: Element, shown: str, target: Element) -> None:
+    """Remove the note's own number and its links back."""
+    if target.tag == "dt" and _is_only_label(target, shown):
+        target.extract()
     anchors = note.select('a[href*="#"]')
     first = note.select_one("td") if note.tag == "table" else first_element(iter(note))
     if first is not None and first.text.strip("[](). \n") == shown:
         first.extract()
         if len(note) and type(note[0]) is Text:
             note[0].data = re.sub(r"^[.):]\s", "", note[0].data)
-    backlinks = []
     for anchor in anchors:
         text = anchor.text.strip("[](). \n")
         is_back = "back" in f"{anchor.attr('class')} {anchor.attr('role')}"
         if is_back or (_BACKLINK_GLYPHS.issuperset(text) and (text == shown or not text.isdigit())):
             holder = anchor.parent
-            backlinks.append(anchor.extract())
-            if (
-                type(holder) is Element
-                and holder.tag in ("span", "em")
-                and set(holder.text) <= _BETWEEN
-            ):
+            anchor.extract()
+            if holder and holder.matches("span, em") and set(holder.text) <= _BETWEEN:
                 holder.extract()
-    return backlinks

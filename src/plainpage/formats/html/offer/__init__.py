@@ -8,13 +8,12 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from plainpage.formats.html.layout import Run, text_of
-from plainpage.formats.html.metadata.jsonld import types_of
-from plainpage.formats.html.offer.money import codes_of, write_amount
-from plainpage.formats.html.offer.shown import DEEPEST_CUT, Price, Stock, Surroundings, present
-from plainpage.formats.html.offer.stated import Statement, products_in, statements_of
-from plainpage.formats.html.offer.stock import IN_STOCK, OUT_OF_STOCK
-from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.offer import stated
+from plainpage.formats.html.offer.money import codes_of
+from plainpage.formats.html.offer.shown import DEEPEST_CUT, Price, Surroundings, present
+from plainpage.formats.html.offer.stated import IN_STOCK, OUT_OF_STOCK, Node, Statement
 from plainpage.formats.html.scan import Scan
+from plainpage.model.lazy import pattern
 from plainpage.model.options import Options
 
 # How much kept text may stand between the headline and a fact that is "near the top".
@@ -23,12 +22,11 @@ _TOP_CHARS = 400
 ADJACENT = 3
 _CART_CLASSES = ("to-cart", "tocart", "to_cart", "to-bag", "basket", "buy", "product-form")
 _PRICE_TAGS = ("price", "lowprice", "product:price:amount", "og:price:amount")
-_ARTICLE = pattern(r"article|posting")
+_COLLECTIONS = ("collectionpage", "searchresultspage")
 _REVIEW = pattern(
     r"\w review(?:ed)?(?:$|:| [-–—(])|^review(?::| of )|\bim test\b|\btestbericht", re.I
 )
-_ITEM_PAGE = pattern(r"itempage")
-_COLLECTION = pattern(r"collectionpage|searchresultspage")
+_STOCK_NAME = pattern(r"stock|availab|inventory", re.I)
 
 
 class Fact(NamedTuple):
@@ -46,7 +44,8 @@ class Fact(NamedTuple):
 class Offer(NamedTuple):
     price: Fact = Fact()
     stock: Fact = Fact()
-    statements: tuple[Statement, ...] = ()
+    products: tuple[Node, ...] = ()
+    """The product, as each kind of data has it."""
     is_product: bool = False
 
     @property
@@ -56,74 +55,59 @@ class Offer(NamedTuple):
 
     def line(self, scan: Scan, body: list[Run]) -> str:
         """What to put below the headline: the facts that the top of the kept `body` lacks."""
-        if not (self.price.words or self.stock.words):
-            return ""
-        top, chars = set(scan.headline), 0
-        for run in body:
+        facts = [fact for fact in (self.price, self.stock) if fact.words and not fact.is_inferred]
+        top, chars = set(scan.headline_indices), 0
+        for run in body if facts else ():
             if chars > _TOP_CHARS:
                 break
-            top.add(run)
+            top.add(scan.layout.index(run))
             chars += len(run.text)
-        runs = scan.layout.runs
-        return " ".join(
-            f"{fact.words}."
-            for fact in (self.price, self.stock)
-            if fact.words
-            and not fact.is_inferred
-            and not (fact.is_legible and any(runs[i] in top for i in fact.runs))
-        )
+        lacking = (fact for fact in facts if not fact.is_legible or top.isdisjoint(fact.runs))
+        return " ".join(f"{fact.words}." for fact in lacking)
 
 
 def find_offer(scan: Scan, options: Options, *, is_thorough: bool = False) -> Offer:
     """Empty unless the page sells one product. Only `is_thorough` finds one that has no price."""
     if options.select or not options.main:
         return Offer()
-    around = Surroundings(scan)
+    around, graph = Surroundings(scan), scan.graph
     page_type = (scan.head.first("og:type") or "").lower()
-    is_product = page_type.endswith(("product", "item")) or _has_type(scan, _ITEM_PAGE)
-    has_data = is_product or scan.head.first(*_PRICE_TAGS) or any(products_in(scan.graph))
-    is_article = not is_product and (page_type == "article" or _has_type(scan, _ARTICLE))
-    if not has_data and (is_article or not (around.has_likely_price() or is_thorough)):
+    is_product = page_type.endswith(("product", "item")) or graph.has_type("itempage")
+    has_data = is_product or scan.head.first(*_PRICE_TAGS) or any(stated.products_in(graph))
+    is_article = not is_product and (page_type == "article" or graph.has_type("article", "posting"))
+    if not has_data and (is_article or not (is_thorough or around.has_likely_price())):
         return Offer()
     has_cart = any(map(scan.classes.has_part, _CART_CLASSES))
+    # The data of a category or a review may hold an offer, but not its own.
+    is_about = graph.has_type(*_COLLECTIONS) or _REVIEW.search(text_of(scan.headline))
     # Some shops call every page an article, but an article on a product has no cart.
-    if (is_article and not has_cart) or _is_about_products(scan):
+    if is_about or (is_article and not has_cart):
         return Offer()
-    prices, statements = around.prices(), statements_of(scan, around.money)
-    shown = _confirmed(statements, prices)
+    prices, statements = around.prices(), stated.statements_of(scan, around.money)
+    # First comes the statement whose price is shown nearest to the headline.
+    shown = [statement for statement in statements if _showing(statement, prices)]
+    shown.sort(key=lambda statement: prices.index(_showing(statement, prices)[0]))
     named = [statement for statement in statements if statement.is_named]
-    if is_article and not any(_showing(s, prices)[0].is_likely for s in shown):
-        return Offer()
-    if around.is_listing and not any(
-        s.is_single or ((is_product or s in shown) and not s.is_aggregate) for s in named
-    ):
+    is_sold = any(s.is_single or ((is_product or s in shown) and not s.is_aggregate) for s in named)
+    is_offered = not is_article or any(_showing(s, prices)[0].is_likely for s in shown)
+    if not is_offered or (not is_sold and around.is_listing()):
         return Offer()
     own = shown + named
     is_product = is_product or bool(own)
     if options.exclude and own:
         # Data repeats what the caller may have removed, so only what is still shown counts.
         own, prices = [], _showing(shown[0], prices)[:1] if shown else []
-    notes, button = around.stocks(), around.button()
+    notes, button = around.stock_notes(), around.button()
     is_shop = has_cart or bool(notes) or button is not None
     # A price right by the headline makes a product, if it is called a price or has a button.
-    is_plain = any(
-        around.is_by_headline(p) and (p.is_named or button is not None) for p in prices[:1]
-    )
+    is_plain = any(p.is_named or button is not None for p in prices[:1] if around.is_by_headline(p))
     price = _price_fact(own, prices, is_product=is_product or is_plain, is_shop=is_shop)
-    stock = _stock_fact(own, notes, button)
-    is_gone = stock.words == OUT_OF_STOCK and any(has_cart or note.is_named for note in notes[:1])
-    is_product = bool(own or price.words or (is_product and price.runs) or is_gone)
-    return Offer(price, stock, tuple(own), is_product) if is_product else Offer(price)
-
-
-def _is_about_products(scan: Scan) -> bool:
-    """A category, or a review: its data may hold an offer, but not its own."""
-    headline = text_of(scan.headline)
-    return _has_type(scan, _COLLECTION) or bool(_REVIEW.search(headline))
-
-
-def _has_type(scan: Scan, types: re.Pattern[str]) -> bool:
-    return any(types.search(types_of(work)) for work in scan.graph.works)
+    stock = _stock_fact([s.stock for s in own if s.stock], notes, button)
+    names = [scan.layout.names(around.runs[at]) for at in notes][:1]
+    is_gone = stock.words == OUT_OF_STOCK and any(has_cart or _STOCK_NAME.search(n) for n in names)
+    if own or price.words or (is_product and price.runs) or is_gone:
+        return Offer(price, stock, tuple(p for s in own for p in s.products), is_product=True)
+    return Offer(price)
 
 
 def _showing(statement: Statement, prices: list[Price]) -> list[Price]:
@@ -138,12 +122,6 @@ def _showing(statement: Statement, prices: list[Price]) -> list[Price]:
     return sorted(found, key=lambda price: not price.is_likely)
 
 
-def _confirmed(statements: list[Statement], prices: list[Price]) -> list[Statement]:
-    """Those whose price is shown, first the one that is shown nearest to the headline."""
-    places = [(prices.index(found[0]), s) for s in statements if (found := _showing(s, prices))]
-    return [statement for _, statement in sorted(places, key=lambda pair: pair[0])]
-
-
 def _price_fact(
     statements: list[Statement], prices: list[Price], *, is_product: bool, is_shop: bool
 ) -> Fact:
@@ -156,7 +134,7 @@ def _price_fact(
             return _confirmed_price(priced[0], found[0], [p for p in likely if not p.is_remark])
         if not (likely := [price for price in likely if price.is_named]):
             return _stated_price([statement for statement in priced if statement.currency])
-    if (first := next((p for p in likely if p.is_named), next(iter(likely), None))) is None:
+    if (first := max(likely, key=lambda price: price.is_named, default=None)) is None:
         return Fact()
     display = [price for price in likely if abs(price.run - first.run) <= ADJACENT]
     own = present(display)
@@ -170,8 +148,8 @@ def _as_shown(price: Price) -> Fact:
 
 
 def _is_converted(price: Price, statement: Statement) -> bool:
-    shown, stated = codes_of(price.sign), codes_of(statement.currency)
-    return bool(shown and stated) and set(shown).isdisjoint(stated)
+    shown, declared = codes_of(price.sign), codes_of(statement.currency)
+    return bool(shown and declared) and set(shown).isdisjoint(declared)
 
 
 def _could_replace(price: Price, statement: Statement) -> bool:
@@ -183,42 +161,42 @@ def _could_replace(price: Price, statement: Statement) -> bool:
 
 
 def _confirmed_price(statement: Statement, shown: Price, rivals: list[Price]) -> Fact:
-    low = min(statement.prices)
+    low, currency = min(statement.prices), statement.currency
     lower = [p.run for p in rivals if abs(p.run - shown.run) <= 1 and p.value < low]
     if lower and shown.is_legible:
         return Fact("", (shown.run, *lower))  # the data may have missed a sale
-    if not statement.currency or _is_converted(shown, statement):
+    if not currency or _is_converted(shown, statement):
         return _as_shown(shown)
-    value, text = shown.value if shown.is_likely else low, _write(statement)
+    value, text = shown.value if shown.is_likely else low, _write(statement.prices, currency)
     if len(statement.prices) > 1 and shown.is_likely:
-        text = f"{write_amount(value)} {statement.currency} (variants: {text})"
-    return Fact(f"Price: {text}", (shown.run,), shown.is_legible, value, statement.currency)
+        text = f"{_write({value}, currency)} (variants: {text})"
+    return Fact(f"Price: {text}", (shown.run,), shown.is_legible, value, currency)
 
 
 def _stated_price(priced: list[Statement]) -> Fact:
     """A price that the page does not show, unless its kinds of data disagree."""
-    for first in priced[:1]:
-        low, high = min(first.prices), max(first.prices)
-        if all(low <= min(s.prices) <= high for s in priced if s.currency == first.currency):
-            return Fact(f"Price: {_write(first)}", value=low, sign=first.currency)
+    for prices, currency, *_ in priced[:1]:
+        lows = (min(other.prices) for other in priced if other.currency == currency)
+        if all(min(prices) <= low <= max(prices) for low in lows):
+            return Fact(f"Price: {_write(prices, currency)}", value=min(prices), sign=currency)
     return Fact()
 
 
-def _write(statement: Statement) -> str:
-    ends = sorted({min(statement.prices), max(statement.prices)})
-    return f"{' to '.join(map(write_amount, ends))} {statement.currency}"
+def _write(prices: set[Decimal], currency: str) -> str:
+    """Without thousands marks, which readers of different countries take differently."""
+    ends = sorted({min(prices), max(prices)})
+    texts = (f"{end:.2f}" if end == round(end, 2) else f"{end.normalize():f}" for end in ends)
+    return f"{' to '.join(text.removesuffix('.00') for text in texts)} {currency}"
 
 
-def _stock_fact(statements: list[Statement], notes: list[Stock], button: str | None) -> Fact:
-    stated = [statement.stock for statement in statements if statement.stock]
-    shown = {note.state for note in notes}
-    if not stated or {IN_STOCK, OUT_OF_STOCK} <= set(stated):
+def _stock_fact(states: list[str], notes: dict[int, str], button: str | None) -> Fact:
+    shown = set(notes.values())
+    if not states or {IN_STOCK, OUT_OF_STOCK} <= set(states):
         # Shops print "sold out" for a script to reveal, so the button must not say otherwise.
-        states = shown | {button} if button else shown
-        runs = (notes[0].run,) if len(shown) == 1 else ()
-        return Fact(states.pop() if len(states) == 1 else "", runs, is_inferred=not notes)
-    if agreeing := [note.run for note in notes if note.state == stated[0]]:
-        return Fact(stated[0], (agreeing[0],))
-    is_doubted = button != stated[0] and bool(shown or button == IN_STOCK)
-    is_contradicted = is_doubted and stated[0] in (IN_STOCK, OUT_OF_STOCK)
-    return Fact("" if is_contradicted else stated[0])
+        signs = shown | {button} if button else shown
+        runs = tuple(notes)[:1] if len(shown) == 1 else ()
+        return Fact(signs.pop() if len(signs) == 1 else "", runs, is_inferred=not notes)
+    if agreeing := [at for at, state in notes.items() if state == states[0]]:
+        return Fact(states[0], (agreeing[0],))
+    is_doubted = button != states[0] and bool(shown or button == IN_STOCK)
+    return Fact("" if is_doubted and states[0] in (IN_STOCK, OUT_OF_STOCK) else states[0])

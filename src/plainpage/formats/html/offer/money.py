@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from plainpage.formats.html.fields.numerals import Numeral, decimal_mark, numerals_in
 from plainpage.formats.html.layout import SEAM, Run
-from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.notation import Numeral, decimal_mark, numerals_in
 from plainpage.formats.html.scan import Scan
-from plainpage.model.lazy import lazy
+from plainpage.model.lazy import lazy, pattern
 from plainpage.model.tree import STRIKE, SUPERSCRIPT
 from plainpage.model.words import tidy
 
@@ -154,10 +153,8 @@ class Money:
                 rest = range(index + 1, min(index + 6, run.end))
                 following = "".join([layout.texts[at] for at in rest])
                 is_alike = all(layout.styles[at][0] & STRIKE == was_struck for at in rest)
-                is_cents = (
-                    is_alike and _LAST_CENTS.fullmatch(following) and _WHOLE.search(text[-20:])
-                )
-                text += "." if is_cents else " " * (following[:1] not in ".,")
+                is_cents = _LAST_CENTS.fullmatch(following) and _WHOLE.search(text[-20:])
+                text += "." if is_alike and is_cents else " " * (following[:1] not in ".,")
             else:
                 text += piece
         return tidy(text)
@@ -171,10 +168,3 @@ class Money:
         is_grouped = len({*re.findall(r"\d+\.\d{3}", text)}) > 2
         is_grouped &= not re.search(r"\.\d\d?\b", text)
         return "," if is_grouped and not lang else decimal_mark(text, lang)
-
-
-def write_amount(value: Decimal) -> str:
-    """Without thousands marks, which readers of different countries take differently."""
-    if value == value.quantize(_CENT):
-        return f"{value:.2f}".removesuffix(".00")
-    return f"{value.normalize():f}"

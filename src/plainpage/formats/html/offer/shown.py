@@ -4,29 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from plainpage.formats.html.fields.numerals import scale_at
 from plainpage.formats.html.layout import Kind, Run
+from plainpage.formats.html.notation import scale_at
 from plainpage.formats.html.offer.money import Money, mentions_money
-from plainpage.formats.html.offer.stock import offered_by, shown_stock
-from plainpage.formats.html.patterns import pattern
+from plainpage.formats.html.offer.stated import IN_STOCK, OUT_OF_STOCK
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.scan import Scan
 from plainpage.formats.html.tree import HEADINGS
-from plainpage.model.lazy import lazy
+from plainpage.model.lazy import lazy, pattern
 
 # In runs that have text: how far a price may stand from the headline, if only its place speaks
 # for it, and if structured data does too.
 _BEFORE, _NEAR, _FAR = 6, 30, 150
 DEEPEST_CUT = 4
 """A price this many times below another is for an extra or an instalment, and is no sale."""
-_MAX_CHARS = 160
-_MAX_LABEL_CHARS = 30
-_CARD_RUNS = 25
+_MAX_CHARS, _MAX_LABEL_CHARS, _CARD_RUNS, _MAX_BUTTONS = 160, 30, 25, 300
 _PRICE_NAME = pattern(r"price|preis|prix|prezzo|precio|preco|prijs|pris\b|cena|fiyat")
-_STOCK_NAME = pattern(r"stock|availab|inventory", re.I)
 _FORMER_NAME = pattern(
     r"(?<![a-z])(?:old|was|rrp|msrp|uvp|list|before|previous|original|unit)(?![a-z])"
     r"|(?:old|was|list|unit)price|strike|through|crossed|compare|saving|shipping|instal+ment"
@@ -48,13 +44,15 @@ _EXTRA = (
 )
 # In the EU, a sale must also show the lowest price of the last 30 days.
 _LOWEST = r"\b30\W(?:\w+ )?(?:days|dn[iíeů]|tage|jours|d[ií]as|giorni|dag[ae])\D{0,40}"
+# "2 for $10" is the price of no single one, but "Pack of 2 for $10" is the pack's.
+_COUNT = r"(?:^|[(:;|] ?|[\d.,!] |\b(?:buy|any|get|or|sale|now) )(?:[2-9]|[1-9]\d)"
+_FOR_SEVERAL = rf"{_COUNT} ?(?:for|f[üö]r|pour|por|voor|/) ?"
 _EXTRA_BEFORE = pattern(
-    rf"(?:\b(?:{_EXTRA})\b\D{{0,14}}|{_LOWEST}|\+ ?|^[-−] ?| [-−]|\d ?[x×] ?)$", re.I
+    rf"(?:\b(?:{_EXTRA})\b\D{{0,14}}|{_LOWEST}|{_FOR_SEVERAL}|\+ ?|^[-−] ?| [-−]|\d ?[x×] ?)$", re.I
 )
 _EXTRA_AFTER = pattern(
     r" ?(?:\*? ?(?:/|per |a |pro |par |al )\s?(?:mo|mes|mês|w(?:ee)?k|year|yr|kg|g\b|l\b|oz|\d)"
-    r"|\(?(?:every|off|shipping|delivery|postage|monthly|mtl"
-    r"|discount|gift)\b)",
+    r"|\(?(?:every|off|shipping|delivery|postage|monthly|mtl|discount|gift)\b|for [2-9]$)",
     re.I,
 )
 # Any word but those that announce the price to pay, or its range.
@@ -67,8 +65,28 @@ _WITHOUT_TAX = pattern(
     r"(?:vat|tax|gst|mwst|btw|iva|dph|ddv|pdv|moms|ндс)|netto|ht)\b",
     re.I,
 )
-_Look = tuple[int, str, str]
-"""A box's parent, its first class, and that of the price in it."""
+_OUT = pattern(
+    r"out of stock|not in stock|sold out|(?:currently|temporarily) unavailable|no longer available"
+    r"|ausverkauft|nicht (?:mehr )?(?:auf lager|lieferbar|verfügbar|vorrätig)|rupture de stock|épuisé"
+    r"|indisponible|agotado|sin stock|esgotado|indisponível|esaurito|non disponibile|uitverkocht"
+    r"|niet op voorraad|niedostępny|stoc epuizat|нет в наличии|slut i lager|在庫切れ|在庫なし|缺货|품절"
+)
+_IN = pattern(
+    r"\b(?:in stock|auf lager|sofort lieferbar|vorrätig|en stock|em stock|em estoque|op voorraad"
+    r"|disponibilità immediata|w magazynie|[iî]n stoc|skladem|в наличии|[ip]å? lager)\b|在庫あり|有货"
+    r"|^(?:\w+: ?|subito )?(?:available|dispon[ií][bv]i?l?el?|lieferbar|verfügbar)$"
+)
+_BUY = pattern(
+    r"\W*(?:add(?: \w+)? to (?:my |shopping )?(?:cart|bag|basket|trolley)|buy(?: it)?(?: now|$)"
+    r"|(?:place|submit) bid|in den (?:warenkorb|einkaufswagen)|(?:jetzt )?kaufen|ajouter au panier|acheter"
+    r"|(?:añadir|agregar|adicionar|aggiungi) a\w?(?: la)? (?:carr|cest)|comprar|acquista|in winkel"
+    r"|(?:dodaj )?do koszyka|do košíku|kosárba|adaug. .n co|sepete ekle|l[äæe]gg? i (?:varu|handle)?k"
+    r"|köp|(?:добавить )?в корзину|купит[ьи]|カートに|加入购物车|장바구니)"
+)
+# An offer to write when it is back, a question, a filter or a negation is no statement.
+_UNSURE = pattern(
+    r"\b(?:when|if|back|notify|e-?mail|check|pick ?up|stores?|wenn|not|no|non|pas|plus|не)\b|\?"
+)
 _DIGIT = pattern(r"\d")
 
 
@@ -89,12 +107,6 @@ class Price(NamedTuple):
     """Its line has other words, and nothing calls it a price."""
 
 
-class Stock(NamedTuple):
-    run: int
-    state: str
-    is_named: bool
-
-
 def present(display: list[Price]) -> Price | None:
     """Of prices that are shown together, the one to pay. Of two, that is the lower."""
     # Beside a plain price, a line such as "Earn $15 in rewards" is about something else.
@@ -111,71 +123,77 @@ class Surroundings:
     """The short lines around the headline."""
 
     def __init__(self, scan: Scan) -> None:
-        self.layout, self.money, runs = scan.layout, Money(scan), scan.layout.runs
+        self.layout, self.runs, self.money = scan.layout, scan.layout.runs, Money(scan)
         self._root, self._buttons = scan.root, scan.head.tags["button"]
         # Without a heading, it is the first line that is the title.
-        titles = (i for i, run in enumerate(runs) if run.text == scan.title and not run.links)
+        titles = (i for i, run in enumerate(self.runs) if run.text == scan.title and not run.links)
         self._headline = scan.headline_indices[0] if scan.headline else next(titles, -1)
+
+    def lines(self, reach: int = _FAR) -> list[int]:
+        """From the headline down, and then from it up."""
+        runs, top = self.runs, self._headline
+        below = islice((at for at in range(top, len(runs)) if runs[at].text), reach)
+        above = islice((at for at in range(top - 1, -1, -1) if runs[at].text), _BEFORE)
+        near = chain(below, above) if top >= 0 else ()
+        return [at for at in near if len(runs[at].text) < _MAX_CHARS and runs[at].kind == Kind.TEXT]
 
     def has_likely_price(self) -> bool:
         """All that most pages pay for."""
         return any(price.is_likely for price in self._prices(self._priced(_NEAR)))
 
     def prices(self) -> list[Price]:
-        """Those that may be the page's own, from the headline down and then from it up."""
-        runs = self.layout.runs
-        lines = (at for at in self._lines(_FAR) if _DIGIT.search(runs[at].text))
-        return [price for price in self._prices(lines) if not self._is_elsewhere(price.run)]
-
-    def button(self) -> str | None:
-        lines = [self.layout.runs[at].text for at in self._lines(_NEAR)]
-        lines += [field.attr("value") or "" for field in self._root.select("input[type=submit]")]
-        return offered_by(self._buttons, [line for line in lines if len(line) < _MAX_CHARS / 2])
+        """Those that may be the page's own."""
+        lines = (at for at in self.lines() if _DIGIT.search(self.runs[at].text))
+        return [price for price in self._prices(lines) if not self.is_elsewhere(price.run)]
 
     def is_by_headline(self, price: Price) -> bool:
-        return price.is_likely and price.run in self._lines(2 * _BEFORE)
+        return price.is_likely and price.run in self.lines(2 * _BEFORE)
 
-    def own_lines(self) -> list[int]:
-        return [at for at in self._lines(_FAR) if not self._is_elsewhere(at)]
-
-    def stocks(self) -> list[Stock]:
-        found = []
-        for index in self._lines(2 * _NEAR):
-            run = self.layout.runs[index]
-            state = shown_stock(run.text) if len(run.text) < 3 * _MAX_LABEL_CHARS else None
-            if state and not _is_link(run) and not self._is_elsewhere(index):
-                names = self.layout.names(run)
-                # Shop themes print every badge, and let a style sheet show the true ones.
-                if "badge" not in names.lower():
-                    found.append(Stock(index, state, bool(_STOCK_NAME.search(names))))
-        return found
-
-    @lazy
     def is_listing(self) -> bool:
         """Whether the first price below the headline is one of a series of cards."""
-        priced = [index for index in self._priced() if index > self._headline]
-        return any(self._is_card(index) for index in priced[:1])
+        return any(map(self._is_card, [at for at in self._priced() if at > self._headline][:1]))
 
-    def _lines(self, reach: int) -> list[int]:
-        runs, at = self.layout.runs, self._headline
-        if at < 0:
-            return []
-        below = islice((i for i in range(at, len(runs)) if runs[i].text), reach)
-        above = islice((i for i in range(at - 1, -1, -1) if runs[i].text), _BEFORE)
-        return [
-            i
-            for i in (*below, *above)
-            if len(runs[i].text) < _MAX_CHARS and runs[i].kind == Kind.TEXT
-        ]
+    def button(self) -> str | None:
+        """The stock, by the first button for buying, or else by a short line that may be one.
+
+        It is empty for a button that is switched off, as many are until a size is chosen.
+        """
+        # Those that were shown have been taken out of the page singly.
+        shown = (b for b in self._buttons[:_MAX_BUTTONS] if b.parent is None)
+        labels = [(b.text, b.attr("disabled") is None) for b in shown if b.attr("hidden") is None]
+        lines = [self.runs[at].text for at in self.lines(_NEAR)]
+        lines += [field.attr("value") or "" for field in self._root.select("input[type=submit]")]
+        for text, is_on in labels + [(line, True) for line in lines if len(line) < _MAX_CHARS / 2]:
+            if _BUY.match(label := text.strip()[:_MAX_CHARS].lower()):
+                return IN_STOCK if is_on else ""
+            if not is_on and _OUT.match(label):
+                return OUT_OF_STOCK
+        return None
+
+    def stock_notes(self) -> dict[int, str]:
+        """The lines that say whether the product is in stock, and what they say."""
+        notes = {}
+        for index in self.lines(2 * _NEAR):
+            if len((run := self.runs[index]).text) < 3 * _MAX_LABEL_CHARS and not _is_link(run):
+                rest, is_out = _OUT.subn("", run.text.lower().partition(". ")[0])
+                is_clear = bool(is_out) != bool(_IN.search(rest)) and not _UNSURE.search(rest)
+                # Shop themes print every badge, and let a style sheet show the true ones.
+                if is_clear and "badge" not in self.layout.names(run).lower():
+                    notes[index] = OUT_OF_STOCK if is_out else IN_STOCK
+        return {index: state for index, state in notes.items() if not self.is_elsewhere(index)}
+
+    def _priced(self, reach: int = _FAR) -> list[int]:
+        texts = ((at, self.runs[at].text) for at in self.lines(reach))
+        return [at for at, text in texts if _DIGIT.search(text) and mentions_money(text)]
 
     def _prices(self, lines: Iterable[int]) -> Iterator[Price]:
-        near = set(self._lines(_NEAR))
-        for at in (at for at in lines if not _is_link(self.layout.runs[at])):
+        near = set(self.lines(_NEAR))
+        for at in (at for at in lines if not _is_link(self.runs[at])):
             yield from (price for price in self.prices_in(at, at in near) if not price.is_former)
 
     def prices_in(self, index: int, is_near: bool = True) -> Iterator[Price]:
         """Without the amounts that are for something else, such as delivery or a saving."""
-        run = self.layout.runs[index]
+        run = self.runs[index]
         text, names, label = self.money.text_of(run), self.layout.names(run), self._label(index)
         amounts = self.money.amounts(text) if mentions_money(text) else []
         if not (amounts or (value := self.money.bare(text))):
@@ -183,7 +201,8 @@ class Surroundings:
         is_named = bool(_PRICE_NAME.search(f"{names} {label} {text}".lower()))
         if not amounts and is_named and value:
             yield Price(index, value, text, "", is_likely=False, is_named=True, is_legible=False)
-        is_old = len(amounts) == 1 and text == run.text and _is_former(names)
+        is_named_old = _FORMER_NAME.search(names.lower()) and not _PRESENT_NAME.search(names)
+        is_old = is_named_old and len(amounts) == 1 and text == run.text
         legible = {a.value for a in (amounts if text == run.text else self.money.amounts(run.text))}
         edges = [0, *(edge for a in amounts for edge in (a.start, a.end)), len(text)]
         words = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -197,23 +216,22 @@ class Surroundings:
             is_extra = _EXTRA_BEFORE.search(before) or _EXTRA_AFTER.match(text, end)
             is_sum = scale_at(text, end)[1] > 0  # "$3 million" is news, and no price
             if value and not (is_extra or is_sum or (is_old and _EXTRA_NAME.search(names))):
-                kind = is_named, value in legible, is_old or bool(_FORMER_BEFORE.search(before))
+                kind = is_named, value in legible, bool(is_old or _FORMER_BEFORE.search(before))
                 yield Price(index, value, shown, sign, is_likely, *kind, is_remark)
             is_likely &= is_brief
 
     def _label(self, index: int) -> str:
         """The line before, if it is a label such as "You save:"."""
-        text = self.layout.runs[index - 1].text if index else ""
+        text = self.runs[index - 1].text if index else ""
         is_label = text.endswith(":") or text.lower() in _LABELS
         return text if is_label and len(text) < 2 * _MAX_LABEL_CHARS else ""
 
     def _boxes(self, index: int) -> Iterator[int]:
         """Those around a run that do not hold the headline, from the inside out."""
-        layout = self.layout
-        around = layout.boxes_around(layout.runs[index])
-        return takewhile(lambda box: self._headline not in layout.span(box), around)
+        around = self.layout.boxes_around(self.runs[index])
+        return takewhile(lambda box: self._headline not in self.layout.span(box), around)
 
-    def _is_elsewhere(self, index: int) -> bool:
+    def is_elsewhere(self, index: int) -> bool:
         roles, tags = _ABOVE if index < self._headline else _ELSEWHERE, self.layout.box_tags
         return self._is_card(index) or any(
             tags[box] in ("nav", "footer")
@@ -224,40 +242,25 @@ class Surroundings:
     def _is_card(self, index: int) -> bool:
         """Whether the run follows another product's title, in a box of their own."""
         layout = self.layout
-        for box in self._boxes(index):
-            start, end = layout.box_starts[box], layout.box_ends[box]
-            if end - start > _CARD_RUNS:
-                break
-            opening = layout.runs[start : index + 1]
-            if any(run.tag in HEADINGS and _is_link(run) for run in opening):
-                return True
-            if any(map(self._may_be_title, opening)) and self._series[self._look(box, index)] > 1:
-                return True
+        for box in takewhile(lambda box: len(layout.span(box)) <= _CARD_RUNS, self._boxes(index)):
+            for run in self.runs[layout.box_starts[box] : index + 1]:
+                is_heading, link = run.tag in HEADINGS, layout.styles[run.start][1]
+                may_be_title = is_heading or link is not None or not run.text
+                has_twin = may_be_title and self._series[self._look(box, index)] > 1
+                if has_twin or (is_heading and _is_link(run)):
+                    return True
         return False
 
-    def _may_be_title(self, run: Run) -> bool:
-        opens_with_link = self.layout.styles[run.start][1] is not None
-        return run.tag in HEADINGS or opens_with_link or not run.text
-
-    def _priced(self, reach: int = _FAR) -> list[int]:
-        runs = self.layout.runs
-        lines = [index for index in self._lines(reach) if _DIGIT.search(runs[index].text)]
-        return [index for index in lines if mentions_money(runs[index].text)]
-
     @lazy
-    def _series(self) -> Counter[_Look]:
+    def _series(self) -> Counter[tuple[int, str, str]]:
         """How many boxes of each look hold a price."""
         boxes = {(box, self._look(box, at)) for at in self._priced() for box in self._boxes(at)}
         return Counter(look for _, look in boxes)
 
-    def _look(self, box: int, index: int) -> _Look:
-        hints = self.layout.box_hints
-        own, inner = (hints[b].partition(" ")[0] for b in (box, self.layout.runs[index].box))
+    def _look(self, box: int, index: int) -> tuple[int, str, str]:
+        """A box's parent, its first class, and that of the price in it."""
+        own, inner = (self.layout.box_hints[b].split(" ")[0] for b in (box, self.runs[index].box))
         return self.layout.box_parents[box], own, inner
-
-
-def _is_former(names: str) -> bool:
-    return bool(_FORMER_NAME.search(names.lower())) and not _PRESENT_NAME.search(names)
 
 
 def _is_link(run: Run) -> bool:

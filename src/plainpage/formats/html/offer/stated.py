@@ -6,20 +6,32 @@ from collections.abc import Iterator
 from decimal import Decimal
 from html import unescape
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from turbohtml import Element
 
+from plainpage.formats.html.declared import Graph, Thing, as_list, first_of, types_of
 from plainpage.formats.html.layout import text_of
-from plainpage.formats.html.metadata.jsonld import Graph, Thing, as_list, types_of
-from plainpage.formats.html.metadata.title import forms, likeness, tokens
 from plainpage.formats.html.offer.money import Money
-from plainpage.formats.html.offer.stock import stated_stock
-from plainpage.formats.html.patterns import pattern
 from plainpage.formats.html.scan import Scan
+from plainpage.formats.html.titles import forms, likeness, tokens
+from plainpage.model.lazy import pattern
 
+IN_STOCK, OUT_OF_STOCK = "In stock", "Out of stock"
+_SOME_IN_STOCK = "Some variants in stock"
+AVAILABLE = (IN_STOCK, _SOME_IN_STOCK, "Made to order", "In stores only")
+_STATES = {
+    **dict.fromkeys(("instock", "limitedavailability", "onlineonly"), IN_STOCK),
+    **dict.fromkeys(("outofstock", "soldout", "oos"), OUT_OF_STOCK),
+    **dict.fromkeys(("preorder", "presale"), "On pre-order"),
+    "backorder": "On back order",
+    "madetoorder": "Made to order",
+    "instoreonly": "In stores only",
+    "discontinued": "Discontinued",
+}
 _PRODUCT = pattern(r"\b(?:(?:individual)?product(?:group|model)?|book|vehicle|car)\b")
 _FORMER = pattern(r"list|strike|msrp|srp|regular|minimum|invoice", re.I)
+_CONDITIONS = ("validForMemberTier", "billingDuration", "priceComponentType")
 _CURRENCY = pattern(r"[A-Za-z]{3}|[^\w\s]")
 _PLACEHOLDER = pattern(r"0[0.,]*")
 _MAX_OFFERS, _MAX_NESTING, _MAX_ELEMENTS, _MAX_STRINGS = 1000, 4, 3000, 8
@@ -29,28 +41,92 @@ _SCOPE = "[itemscope], [itemtype], [typeof]"
 _VALUES = pattern("name|sku|brand|availability|(?:low|high)Price|price(?:Currency|Type)?")
 
 
+class Node(NamedTuple):
+    """A product, a variant or an offer, with the means to follow its references."""
+
+    thing: Thing
+    graph: Graph
+    money: Money
+
+    def text(self, key: str) -> str:
+        """An object gives its name, or else its id."""
+        if isinstance(value := first_of(self.thing, key), dict):
+            value = first_of(self.graph.resolve(value), "name") or value.get("@id")
+        return str(value).strip()[:500] if type(value) in (str, int, float) else ""
+
+    def parts(self, *keys: str) -> list["Node"]:
+        values = (v for key in keys for item in as_list(self.thing.get(key)) for v in as_list(item))
+        things = map(self.graph.resolve, islice(values, _MAX_OFFERS))
+        return [Node(thing, self.graph, self.money) for thing in things]
+
+    def prices(self, *, are_former: bool = False) -> list[tuple[Decimal, str]]:
+        """Each with its currency: the offer's own, or else the first that it specifies."""
+        currency = _currency(self.text("priceCurrency"))
+        keys = ("lowPrice", "highPrice") if "lowPrice" in self.thing else ("price",)
+        amounts = (self.money.stated(first_of(self.thing, key), currency) for key in keys)
+        if not are_former and (own := [(amount, currency) for amount in amounts if amount]):
+            return own
+        for part in self.parts("priceSpecification")[:_MAX_NESTING]:
+            currency = _currency(part.text("priceCurrency")) or currency
+            amount = self.money.stated(first_of(part.thing, "price"), currency)
+            is_other = "delivery" in types_of(part.thing) or part.thing.keys() & _CONDITIONS
+            is_former = _FORMER.search(part.text("priceType")) is not None
+            if amount and is_former == are_former and not is_other:
+                return [(amount, currency)]
+        return []
+
+
 class Statement(NamedTuple):
-    prices: frozenset[Decimal]
+    prices: set[Decimal]
     """One for each variant, or the two ends of a range."""
     currency: str
-    stock: str | None
+    stock: str
     is_named: bool = True
     """Whether the data says that this is the page's own product."""
     is_aggregate: bool = False
     is_single: bool = False
     """Whether this is the only offer in the data, as it is on no listing."""
-    things: tuple[Thing, ...] = ()
-    reader: "Reader | None" = None
+    products: tuple[Node, ...] = ()
 
 
 def statements_of(scan: Scan, money: Money) -> list[Statement]:
     graphs, head = (scan.graph, Graph(_microdata(scan.root))), scan.head
-    found = [statement for graph in graphs for statement in Reader(graph, money).statements(scan)]
+    found = [statement for graph in graphs for statement in _statements(scan, graph, money)]
     price = head.first("product:sale_price:amount", "product:price:amount", "og:price:amount")
     currency = _currency(head.first("product:price:currency", "og:price:currency") or "")
     stock = stated_stock(head.all("product:availability", "og:availability")[:1])
-    prices = frozenset(filter(None, [money.stated(price, currency)]))
+    prices = set(filter(None, [money.stated(price, currency)]))
     return [*found, Statement(prices, currency, stock)] if prices or stock else found
+
+
+def _statements(scan: Scan, graph: Graph, money: Money) -> list[Statement]:
+    """One for each currency in which the page's own product is offered."""
+    offered = (thing for thing in products_in(graph) if "offers" in thing or "hasVariant" in thing)
+    if not (products := [Node(thing, graph, money) for thing in offered]):
+        return []
+    # Not all the stated titles, for one of them is this very name.
+    shown = (text_of(scan.headline), *forms(scan.titles.document), *forms(scan.titles.social))
+    names, titles = [tokens(unescape(p.text("name"))) for p in products], set(map(tokens, shown))
+    fits = [max(likeness(name, title) for title in titles) for name in names]
+    best, is_alone = max(fits), len(set(names)) == 1 and (bool(names[0]) or len(names) == 1)
+    own = tuple(product for product, fit in zip(products, fits, strict=True) if fit == best)
+    # A firm may call itself a product, to get stars in search results.
+    if not (is_alone or best >= _ALONE) or scan.titles.is_brand(own[0].text("name")):
+        return []
+    offers = offers_of(*own)
+    prices: dict[str, set[Decimal]] = defaultdict(set)
+    for price, currency in (pair for offer in offers for pair in offer.prices()):
+        prices[currency].add(price)
+    # An offer at a placeholder price is a template that was never filled in.
+    real = [offer for offer in offers if not _PLACEHOLDER.fullmatch(offer.text("price"))]
+    stock = stated_stock([offer.text("availability") for offer in real])
+    is_named = best >= (_ALONE if is_alone else _AMONG_OTHERS)
+    is_aggregate = any("lowPrice" in offer.thing for offer in offers)
+    is_single = len(products) == len(offers) == 1 and not is_aggregate
+    return [
+        Statement(values, currency, stock, is_named, is_aggregate, is_single, own)
+        for currency, values in (prices or {"": set()}).items()
+    ]
 
 
 def products_in(graph: Graph) -> Iterator[Thing]:
@@ -58,82 +134,25 @@ def products_in(graph: Graph) -> Iterator[Thing]:
         if _PRODUCT.search(types := types_of(thing)):
             yield thing
         elif types in ("offer", "aggregateoffer") and "@id" not in thing:
-            yield graph.resolve(_first(thing, "itemOffered")) | {"offers": thing}
+            yield graph.resolve(first_of(thing, "itemOffered")) | {"offers": thing}
 
 
-class Reader(NamedTuple):
-    graph: Graph
-    money: Money
-
-    def statements(self, scan: Scan) -> list[Statement]:
-        """One for each currency in which the page's own product is offered."""
-        products = [p for p in products_in(self.graph) if "offers" in p or "hasVariant" in p]
-        names, titles = [tokens(unescape(self.text(p, "name"))) for p in products], scan.titles
-        # Not all the stated titles, for one of them is this very name.
-        shown = (text_of(scan.headline), *forms(titles.document), *forms(titles.social))
-        own_titles = set(map(tokens, shown)) if names else ()
-        fits = [max(likeness(name, title) for title in own_titles) for name in names]
-        is_alone = len(set(names)) == 1 and (bool(names[0]) or len(names) == 1)
-        best = max(fits, default=0)
-        own = [product for product, fit in zip(products, fits, strict=True) if fit == best]
-        # A firm may call itself a product, to get stars in search results.
-        if not (is_alone or best >= _ALONE) or titles.is_brand(self.text(own[0], "name")):
-            return []
-        offers = self.offers(own)
-        prices: dict[str, set[Decimal]] = defaultdict(set)
-        for price, currency in (pair for offer in offers for pair in self.prices(offer)):
-            prices[currency].add(price)
-        # An offer at a placeholder price is a template that was never filled in.
-        real = [offer for offer in offers if not _PLACEHOLDER.fullmatch(self.text(offer, "price"))]
-        stock = stated_stock([self.text(offer, "availability") for offer in real])
-        is_aggregate = any("lowPrice" in offer for offer in offers)
-        is_single = len(products) == len(offers) == 1 and not is_aggregate
-        kind = best >= (_ALONE if is_alone else _AMONG_OTHERS), is_aggregate, is_single
-        return [
-            Statement(frozenset(values), currency, stock, *kind, tuple(own), self)
-            for currency, values in (prices or {"": set()}).items()
-        ]
-
-    def parts(self, thing: Thing, key: str) -> list[Thing]:
-        items = (item for value in as_list(thing.get(key)) for item in as_list(value))
-        return list(map(self.graph.resolve, islice(items, _MAX_OFFERS)))
-
-    def offers(self, products: list[Thing]) -> list[Thing]:
-        """Level by level and up to a limit, because references may run in circles."""
-        found: list[Thing] = []
-        level = products
-        for _ in range(_MAX_NESTING):
-            inner = (p for t in level for k in ("offers", "hasVariant") for p in self.parts(t, k))
-            found += (level := list(islice(inner, _MAX_OFFERS)))
-        return found
-
-    def prices(self, offer: Thing, *, are_former: bool = False) -> Iterator[tuple[Decimal, str]]:
-        currency, stated = _currency(self.text(offer, "priceCurrency")), self.money.stated
-        keys = (
-            () if are_former else ("lowPrice", "highPrice") if "lowPrice" in offer else ("price",)
-        )
-        amounts = [amount for key in keys if (amount := stated(_first(offer, key), currency))]
-        yield from ((amount, currency) for amount in amounts)
-        for part in () if amounts else self.parts(offer, "priceSpecification")[:_MAX_NESTING]:
-            is_other = (
-                bool(_FORMER.search(self.text(part, "priceType"))) != are_former
-                or "delivery" in types_of(part)
-                or part.keys() & {"validForMemberTier", "billingDuration", "priceComponentType"}
-            )
-            currency = _currency(self.text(part, "priceCurrency")) or currency
-            if not is_other and (amount := stated(_first(part, "price"), currency)):
-                yield amount, currency
-                return
-
-    def text(self, thing: Thing, key: str) -> str:
-        """An object gives its name, or else its id."""
-        if isinstance(value := _first(thing, key), dict):
-            value = _first(self.graph.resolve(value), "name") or value.get("@id")
-        return str(value).strip()[:500] if type(value) in (str, int, float) else ""
+def offers_of(*products: Node) -> list[Node]:
+    """Level by level and up to a limit, because references may run in circles."""
+    levels = [list(products)]
+    for _ in range(_MAX_NESTING):
+        inner = (part for node in levels[-1] for part in node.parts("offers", "hasVariant"))
+        levels.append(list(islice(inner, _MAX_OFFERS)))
+    return [offer for level in levels[1:] for offer in level]
 
 
-def _first(thing: Thing, key: str) -> Any:
-    return next(iter(as_list(thing.get(key))), None)
+def stated_stock(values: list[str]) -> str:
+    """For all of a product's variants together. Empty if it is not known."""
+    names = (re.sub(r"[\s_-]", "", re.split("[/:]", value)[-1]).lower() for value in {*values})
+    states = {_STATES[name] for name in names if name in _STATES}
+    if len(states) > 1:
+        return _SOME_IN_STOCK if IN_STOCK in states else ""
+    return min(states, default="")
 
 
 def _currency(text: str) -> str:

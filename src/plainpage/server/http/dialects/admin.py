@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 from fastapi import Depends, Path, Query, Request, Response
 from pydantic import ConfigDict
 
-from plainpage.server.http.calls import json_reply
-from plainpage.server.http.dialect import NestedFailure, router_for
-from plainpage.server.http.fields import Described, about
+from plainpage.server.http.calls import Dialect, json_reply
+from plainpage.server.http.fields import Described, about, maybe
+from plainpage.server.http.replies import NestedFailure, nested
 from plainpage.server.store import credits, keys
 from plainpage.server.store.database import Database
-from plainpage.server.store.key_fields import MAX_CREDITS, KeyChanges, NewKey
+from plainpage.server.store.keys import MAX_CREDITS, KeyChanges, NewKey
 
 _MAX_ID = 2**53
-router = router_for("admin", NestedFailure, prefix="/admin")
+router = Dialect("admin", NestedFailure, nested, prefix="/admin")
 """The gate checks the token, since a dependency would do so only after the body was read."""
 
 
@@ -65,9 +65,9 @@ class TopUp(Described):
 class UsageParameters(Described):
     model_config = ConfigDict(extra="forbid")
 
-    key_id: int | None = about("Only this key.", None, ge=0, le=_MAX_ID)
-    since: date | None = about("The first UTC day.", None)
-    until: date | None = about("The last UTC day.", None)
+    key_id: int | None = maybe("Only this key.", ge=0, le=_MAX_ID)
+    since: date | None = maybe("The first UTC day.")
+    until: date | None = maybe("The last UTC day.")
 
 
 class UsageRow(Described):

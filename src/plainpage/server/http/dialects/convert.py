@@ -6,20 +6,17 @@ from typing import Any
 from fastapi import Request, Response
 
 from plainpage.engine.extract.extractor import Wanted, extracting
-from plainpage.server.http.calls import Keyed, json_reply
-from plainpage.server.http.dialect import Dialect, Failure, flat, router_for
-from plainpage.server.http.fields import Described, about
+from plainpage.server.http.calls import Dialect, Keyed, json_reply, upload_body, uploaded
+from plainpage.server.http.fields import Described, about, maybe
 from plainpage.server.http.parameters import Output, ReadingParameters, Url, UrlRequest
-from plainpage.server.http.replies import OfPage, PageReply, of_page, page_reply
-from plainpage.server.http.unmet import with_warnings
-from plainpage.server.http.uploads import upload_body, uploaded
+from plainpage.server.http.replies import Failure, OfPage, PageReply, flat, page_reply
 
-router = router_for("convert", Failure)
-DIALECT = Dialect(router, flat, uploads="/v1/convert/html")
+router = Dialect("convert", Failure, flat)
+router.uploads = "/v1/convert/html"
 
 
 class UploadParameters(Output):
-    url: str | None = about("The document's address, which only resolves its relative links.", None)
+    url: str | None = maybe("The document's address, which only resolves its relative links.")
 
 
 class ExtractRequest(ReadingParameters):
@@ -31,7 +28,7 @@ class ExtractRequest(ReadingParameters):
         "operator's language model.",
         alias="schema",
     )
-    prompt: str | None = about("What else the language model should know.", None)
+    prompt: str | None = maybe("What else the language model should know.")
     headers: dict[str, str] | None = None
 
 
@@ -52,13 +49,9 @@ _UPLOAD = UploadParameters.declared("query") | upload_body()
 @router.post("/v1/convert/url", response_model=PageReply)
 async def convert_url(call: Keyed, asked: UrlRequest, http: Request) -> Response:
     """Read one page, uncut."""
-    request = asked.request(
-        http,
-        asked.url,
-        headers=asked.headers,
-        max_redirects=call.service.settings.convert_max_redirects,
-        warnings=asked.misplaced(http.query_params, "options go in the JSON body"),
-    )
+    warnings = asked.misplaced(http.query_params, "options go in the JSON body")
+    most = call.service.settings.convert_max_redirects
+    request = asked.request(http, asked.url, max_redirects=most, warnings=warnings)
     result = await call.service.fetch(call.caller, request)
     return json_reply(page_reply(result, asked.format, call.took_ms))
 
@@ -69,11 +62,11 @@ async def convert_html(call: Keyed, http: Request) -> Response:
     asked = UploadParameters.in_query(http)
     request = asked.request(http, "")
     if not request.options.cursor:  # which is free
-        await call.service.billing.refuse_early(call.caller)  # before the body is read
+        await call.caller.bill.refuse_early()  # before the body is read
     upload, fields = await uploaded(http)
     stated_url = fields.pop("url", "")
-    request = replace(request, url=asked.url or stated_url, headers=None)
-    request = with_warnings(request, *asked.misplaced(fields, "options go in the query string"))
+    warnings = (*request.warnings, *asked.misplaced(fields, "options go in the query string"))
+    request = replace(request, url=asked.url or stated_url, warnings=warnings)
     result = await call.service.convert(call.caller, request, *upload)
     return json_reply(page_reply(result, asked.format, call.took_ms))
 
@@ -81,8 +74,7 @@ async def convert_html(call: Keyed, http: Request) -> Response:
 @router.post("/v1/extract", response_model=ExtractReply)
 async def extract(call: Keyed, asked: ExtractRequest, http: Request) -> Response:
     """Get a page's data in the shape of a schema, with evidence for each value."""
-    request = asked.request(http, asked.url, headers=asked.headers, omit_content=True)
+    request = asked.request(http, asked.url, omit_content=True)
     request = extracting(request, json=Wanted.checked(asked.shape, asked.prompt))
     result = await call.service.fetch(call.caller, request)
-    found = (result.extraction or {})["json"]
-    return json_reply(found | of_page(result, result.warnings, call.took_ms))
+    return ExtractReply.reply(call, result, **(result.extraction or {})["json"])

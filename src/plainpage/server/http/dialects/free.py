@@ -8,25 +8,19 @@ from typing import Any, Literal
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
-from prometheus_client import CONTENT_TYPE_LATEST
 
 from plainpage.model.errors import Code, Error
 from plainpage.server import screenshots
 from plainpage.server.core import Service
-from plainpage.server.http import metrics
-from plainpage.server.http.calls import base_url, has_token, json_reply
-from plainpage.server.http.dialect import Dialect, NestedFailure, nested, router_for
+from plainpage.server.http.calls import Dialect, base_url, json_reply
 from plainpage.server.http.fields import Described, about
+from plainpage.server.http.replies import NestedFailure, nested
 from plainpage.web.fetcher import AGENT_NAME, user_agent
 
-router = router_for("free", NestedFailure)
-DIALECT = Dialect(router, nested)
-_ASSET_TYPES = {"sample.html": "text/html"} | {
-    file.name: media_type
-    for file in (files("plainpage.server.http") / "static").iterdir()
-    for suffix, media_type in ((".js", "text/javascript"), (".css", "text/css"))
-    if file.name.endswith(suffix)
-}
+router = Dialect("free", NestedFailure, nested)
+_STATIC = {file.name: file for file in (files("plainpage.server.http") / "static").iterdir()}
+# By a file's suffix or whole name. The other pages are templates.
+_ASSET_TYPES = {"js": "text/javascript", "css": "text/css", "sample.html": "text/html"}
 # The result's frame inherits this policy and tightens it: it shows images only after a click.
 _POLICY = (
     "default-src 'none'; script-src 'self' 'nonce-{}'; style-src 'self' 'unsafe-inline';"
@@ -58,14 +52,10 @@ class Limits(Described):
     )
 
 
-def _static(name: str) -> str:
-    return (files("plainpage.server.http") / "static" / name).read_text("utf-8")
-
-
 def _page(name: str, /, **values: Any) -> Response:
-    nonce = secrets.token_urlsafe()
+    nonce, template = secrets.token_urlsafe(), Template(_STATIC[name].read_text("utf-8"))
     headers = _PRIVATE | {"Content-Security-Policy": _POLICY.format(nonce)}
-    return HTMLResponse(Template(_static(name)).substitute(values, nonce=nonce), headers=headers)
+    return HTMLResponse(template.substitute(values, nonce=nonce), headers=headers)
 
 
 @router.head("/healthz", include_in_schema=False)
@@ -78,8 +68,7 @@ async def health(request: Request) -> Response:
     problems = {part.name: part.problem for part in parts if part.problem}
     if not problems:
         return json_reply({"status": "ok"})
-    vital = next((part for part in parts if part.problem and part.is_vital), None)
-    if vital is None:
+    if not (vital := next((part for part in parts if part.problem and part.is_vital), None)):
         return json_reply({"status": "degraded", "problems": problems})
     message = f"The service cannot work without its {vital.name}. {vital.problem}"
     error = request.state.error = Error(Code.SERVICE_UNAVAILABLE, message)
@@ -91,30 +80,20 @@ async def health(request: Request) -> Response:
 async def limits(request: Request) -> Response:
     """Rates, prices and size limits."""
     service: Service = request.state.service
-    settings = service.settings
+    settings, is_keyless = service.settings, await service.billing.is_keyless()
     fetch = ("timeout", "max_redirects", "max_bytes", "ports", "cache_seconds", "crawl_limit")
-    is_keyless = await service.billing.is_keyless()
-    return json_reply(
-        {
-            "needs_key": not is_keyless,
-            "render": settings.render,
-            "ocr": settings.ocr,
-            "forwards_headers": is_keyless or settings.forward_headers,
-            "credits": {"per_request": 1, "per_crawled_page": 1, "per_cursor": 0},
-            "billed_errors": [code for code in Code if code.billed],
-            "rate_limits": {
-                "per_key": {
-                    "per_second": settings.key_rate_second,
-                    "per_minute": settings.key_rate_minute,
-                },
-                "per_domain": {
-                    "per_minute": settings.host_rate,
-                    "penalty_seconds": settings.host_penalty_seconds,
-                },
-            },
-            "fetch": {name: getattr(settings, name) for name in fetch},
-        }
+    per_key = {"per_second": settings.key_rate_second, "per_minute": settings.key_rate_minute}
+    per_site = {"per_minute": settings.host_rate, "penalty_seconds": settings.host_penalty_seconds}
+    reply = Limits.written(
+        settings,
+        needs_key=not is_keyless,
+        forwards_headers=is_keyless or settings.forward_headers,
+        credits={"per_request": 1, "per_crawled_page": 1, "per_cursor": 0},
+        billed_errors=[code for code in Code if code.billed],
+        rate_limits={"per_key": per_key, "per_domain": per_site},
+        fetch={name: getattr(settings, name) for name in fetch},
     )
+    return json_reply(reply)
 
 
 @router.get("/docs/fetcher", response_class=HTMLResponse)
@@ -164,16 +143,7 @@ async def screenshot(name: str, request: Request) -> Response:
 
 @router.get("/static/{name}", include_in_schema=False)
 async def asset(name: str) -> Response:
-    if name not in _ASSET_TYPES:
+    media_type = _ASSET_TYPES.get(name) or _ASSET_TYPES.get(name.rpartition(".")[2])
+    if not media_type or name not in _STATIC:
         raise Error(Code.NOT_FOUND, "There is no such file.")
-    return Response(_static(name), media_type=_ASSET_TYPES[name])
-
-
-@router.get("/metrics", include_in_schema=False)
-async def prometheus(request: Request) -> Response:
-    token = request.state.service.settings.metrics_token
-    if token is None:
-        raise Error(Code.NOT_FOUND, "Metrics are off. PLAINPAGE_METRICS_TOKEN turns them on.")
-    if not has_token(request.scope, token):
-        raise Error(Code.UNAUTHORIZED, "Send the metrics token as a bearer token.")
-    return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+    return Response(_STATIC[name].read_text("utf-8"), media_type=media_type)

@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
-import fastapi
 from fastapi import Path, Response
+from fastapi.responses import HTMLResponse
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Scope
 
@@ -16,20 +15,13 @@ from plainpage.engine.result import Result
 from plainpage.engine.search.query import MAX_HITS, Hit
 from plainpage.model import media
 from plainpage.model.document import Omitted
+from plainpage.model.errors import codes_of
 from plainpage.model.options import DECLARED, Options
 from plainpage.model.urls import parse_target
-from plainpage.model.warnings import codes_of
-from plainpage.server.http.calls import Call, Keyed, json_reply
-from plainpage.server.http.dialect import Dialect, NestedFailure, nested, router_for
-from plainpage.server.http.fields import Described, about, spelt
-from plainpage.server.http.parameters import (
-    FETCHING,
-    ReadingHeaders,
-    WebParameters,
-    own_headers,
-    query_of,
-)
-from plainpage.server.http.replies import Answer, HitReply, WebHit, answer, hit_fields
+from plainpage.server.http.calls import Call, Dialect, Keyed, json_reply
+from plainpage.server.http.fields import Described, Json, about, spelt
+from plainpage.server.http.parameters import ReadingHeaders, WebParameters, own_headers, query_of
+from plainpage.server.http.replies import Answer, HitReply, NestedFailure, WebHit, answer, nested
 
 
 class _Anything(PathConvertor):
@@ -37,11 +29,10 @@ class _Anything(PathConvertor):
 
 
 register_url_convertor("anything", _Anything())
-router = router_for("path", NestedFailure)
-DIALECT = Dialect(router, nested)
+router = Dialect("path", NestedFailure, nested)
 _HEADERS = ReadingHeaders.declared("header")
 _ENCODED_WHOLE = re.compile(r"https?%3A", re.I)
-_OR_PLAIN_TEXT: dict[int | str, Any] = {200: {"content": {media.PLAIN: {}}}}
+_OR_TEXT: Json = {"responses": {"200": {"content": {media.PLAIN: {}}}}}
 _MAX_OMITTED_HEADER = 3000
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 Target = Annotated[str, Path(description="The page's URL, with its scheme and any query string.")]
@@ -49,10 +40,6 @@ Target = Annotated[str, Path(description="The page's URL, with its scheme and an
 
 class Markdown(Response):
     media_type = media.MARKDOWN
-
-
-class Html(Response):
-    media_type = media.HTML
 
 
 class Usage(Described):
@@ -102,21 +89,17 @@ def target_of(scope: Scope, below: int) -> str:
     return url
 
 
-async def _read(
-    call: Call, http: fastapi.Request, used: tuple[str, ...] = (), reason: str = "", **reading: Any
-) -> Result:
+async def _read(call: Call, only: tuple[str, ...] = (), reason: str = "", **reading: Any) -> Result:
     """A route that chooses no content names the options that still apply, and why no others do."""
-    asked = ReadingHeaders.of(own_headers(http))
-    if used:
+    asked = ReadingHeaders.of(own_headers(call.http))
+    if only:
         options = asked.options()
-        kept = {name: getattr(options, name) for name in used if name in DECLARED}
-        reading |= {
-            "options": Options(format="text", **kept),
-            "warnings": asked.unused(used, reason),
-        }
+        kept = {name: getattr(options, name) for name in only if name in DECLARED}
+        reading["options"] = Options(format="text", **kept)
+        reading["warnings"] = asked.unused(only, reason)
     else:
         reading["extras"] = asked.extras
-    request = asked.request(http, target_of(http.scope, below=1), **reading)
+    request = asked.request(call.http, target_of(call.http.scope, below=1), **reading)
     return await call.service.fetch(call.caller, request, needs_scheme=True)
 
 
@@ -149,28 +132,26 @@ def _omitted_header(parts: list[Omitted]) -> str:
 
 
 @router.get("/md/{url:anything}", response_class=Markdown, openapi_extra=_HEADERS)
-async def markdown(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+async def markdown(url: Target, call: Keyed) -> Response:
     """Get a page as bare Markdown. The query string belongs to the target."""
-    result = await _read(call, http)
+    result = await _read(call)
     return Markdown(result.content, headers=described(result))
 
 
-@router.get(
-    "/html/{url:anything}", response_class=Html, responses=_OR_PLAIN_TEXT, openapi_extra=_HEADERS
-)
-async def raw_html(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+@router.get("/html/{url:anything}", response_class=HTMLResponse, openapi_extra=_HEADERS | _OR_TEXT)
+async def raw_html(url: Target, call: Keyed) -> Response:
     """Get a page's HTML as the site sent it, in UTF-8."""
-    used, reason = (*FETCHING, "max", "cursor"), "/html gives the site's own HTML"
-    result = await _read(call, http, used, reason, content="source")
+    used, reason = (*ReadingHeaders.FETCHING, "max", "cursor"), "/html gives the site's own HTML"
+    result = await _read(call, used, reason, content="source")
     media_type = media.HTML if result.content_type == media.HTML else media.PLAIN
     return Response(result.content, headers=described(result), media_type=media_type)
 
 
 @router.get("/ld+json/{url:anything}", response_model=list[dict[str, Any]], openapi_extra=_HEADERS)
-async def structured_data(url: Target, call: Keyed, http: fastapi.Request) -> Response:
+async def structured_data(url: Target, call: Keyed) -> Response:
     """Get a page's JSON-LD objects."""
     reason = "/ld+json gives all of a page's JSON-LD"
-    result = await _read(call, http, FETCHING, reason, content="jsonld")
+    result = await _read(call, ReadingHeaders.FETCHING, reason, content="jsonld")
     return Response(result.content, headers=described(result), media_type=media.JSON)
 
 
@@ -181,26 +162,24 @@ async def usage(call: Keyed) -> Response:
 
 
 @router.get("/s/web", response_model=WebReply, openapi_extra=WebParameters.declared("query"))
-async def search_web(call: Keyed, http: fastapi.Request) -> Response:
+async def search_web(call: Keyed) -> Response:
     """Search the web."""
-    return await _search(call, WebParameters.in_query(http), "results", hit_fields)
+    reply, hits = await _search(call, WebParameters.in_query(call.http))
+    return json_reply(reply | {"results": [WebHit.written(hit) for hit in hits]})
 
 
 @router.get("/s/news", response_model=NewsReply, openapi_extra=NewsParameters.declared("query"))
-async def search_news(call: Keyed, http: fastapi.Request) -> Response:
+async def search_news(call: Keyed) -> Response:
     """Search news articles."""
-    return await _search(call, NewsParameters.in_query(http), "articles", _article)
+    reply, hits = await _search(call, NewsParameters.in_query(call.http))
+    return json_reply(reply | {"articles": [_article(hit) for hit in hits]})
 
 
-async def _search(
-    call: Call, asked: WebParameters, key: str, shown: Callable[..., Any]
-) -> Response:
+async def _search(call: Call, asked: WebParameters) -> tuple[Json, list[Hit]]:
     query = query_of(asked, is_news=isinstance(asked, NewsParameters))
     found = await call.service.search(call.caller, query)
-    hits = [shown(hit) for hit, _ in found]
-    return json_reply(answer(query, key, hits, [*asked.ignored(), *found.warnings]))
+    return answer(query, len(found), [*asked.ignored(), *found.warnings]), [hit for hit, _ in found]
 
 
-def _article(hit: Hit) -> dict[str, Any]:
-    source = {"name": hit.source, "url": parse_target(hit.url).origin}
-    return hit_fields(hit) | {"source": source, "publishedAt": hit.published}
+def _article(hit: Hit) -> Json:
+    return Article.written(hit, source={"name": hit.source, "url": parse_target(hit.url).origin})

@@ -1,4 +1,4 @@
-"""Completes FastAPI's schema from guide.toml, samples.json and the table of error codes."""
+"""The OpenAPI schema: FastAPI's, completed from guide.toml, samples.json and the error codes."""
 
 import json
 import re
@@ -6,14 +6,14 @@ import tomllib
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from importlib.resources import files
-from typing import Any
+
+from fastapi import FastAPI
 
 from plainpage.model import media
 from plainpage.model.errors import Code, Error
-from plainpage.server.http.dialect import Dialect
+from plainpage.server.http.calls import Dialect
+from plainpage.server.http.fields import Asked, Json
 from plainpage.server.http.parameters import ReadingHeaders
-
-Json = dict[str, Any]
 
 # Keys are read by hand, which is quicker than FastAPI's way, so they are declared here.
 _KEY_SCHEMES = {
@@ -24,6 +24,7 @@ _SECURITY = {"admin": ["bearer"], "free": []}
 _READING_OPTIONS = {*ReadingHeaders.names(), *ReadingHeaders.names().values()}
 SUCCEEDED = "The request succeeded."
 _LINK = re.compile(r"\[([^]\n]+)\]\([^)\n]+\)")
+_GUIDE = tomllib.loads(files(__package__).joinpath("guide.toml").read_text("utf-8"))
 
 
 def operations_of(schema: Json) -> dict[str, Json]:
@@ -35,11 +36,13 @@ def operations_of(schema: Json) -> dict[str, Json]:
     }
 
 
-def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
-    schema = deepcopy(schema)  # some routes share their declarations
-    guide = tomllib.loads(files(__package__).joinpath("guide.toml").read_text("utf-8"))
+def schema_of(app: FastAPI, dialect_of: Callable[[Json], Dialect]) -> Json:
+    for extra in (getattr(route, "openapi_extra", None) for route in app.routes):
+        if extra and "asked" in extra:
+            extra |= _declared(*extra.pop("asked"))
+    schema = deepcopy(FastAPI.openapi(app))  # some routes share their declarations
     samples = json.loads(files(__package__).joinpath("samples.json").read_bytes())
-    entries = {name: entry for task in guide["tasks"] for name, entry in task["routes"].items()}
+    entries = {name: entry for task in _GUIDE["tasks"] for name, entry in task["routes"].items()}
     operations = operations_of(schema)
     for name, operation in operations.items():
         route = name.replace("GET /v1/", "GET /")
@@ -53,16 +56,15 @@ def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
             operation["security"] = [{scheme: []} for scheme in schemes]
         if "body" in entry:
             next(iter(operation["requestBody"]["content"].values()))["example"] = entry["body"]
-        _add_parameters(operation, entry, guide["request_headers"])
-        _add_reply(operation, entry, samples.get(route), guide["reply_headers"])
+        _add_parameters(operation, entry)
+        _add_reply(operation, entry, samples.get(route))
         method, path = name.replace("{url}", "https://example.com").split()
-        dialect = dialect_of({"method": method, "path": path})
-        _add_failures(operation, dialect, guide["reply_headers"])
-    schema["info"]["description"] = guide["introduction"]
+        _add_failures(operation, dialect_of({"method": method, "path": path}))
+    schema["info"]["description"] = _GUIDE["introduction"]
     schema["components"]["securitySchemes"] = _KEY_SCHEMES
     schema["x-tasks"] = [
         task | {"routes": served}
-        for task in guide["tasks"]
+        for task in _GUIDE["tasks"]
         if (served := [name for name in task["routes"] if name in operations])
     ]
     codes = files("plainpage.model").joinpath("codes.toml").read_text("utf-8")
@@ -75,13 +77,25 @@ def completed(schema: Json, dialect_of: Callable[[Json], Dialect]) -> Json:
     return schema
 
 
-def _headers(names: Iterable[str], meanings: dict[str, str]) -> Json:
+def _declared(model: type[Asked], place: str) -> Json:
+    """The parameters of a route that reads them by itself."""
+    schema = model.model_json_schema()
+    parameters = [
+        {"name": name, "in": place, "required": name in schema.get("required", ())}
+        | {"description": field["description"], "schema": field}
+        for name, field in schema["properties"].items()
+    ]
+    return {"parameters": parameters} | {k: v for k, v in schema.items() if k.startswith("x-")}
+
+
+def _headers(names: Iterable[str], side: str = "reply") -> Json:
+    meanings = _GUIDE[f"{side}_headers"]
     return {name: {"description": meanings[name], "schema": {"type": "string"}} for name in names}
 
 
-def _add_parameters(operation: Json, entry: Json, meanings: dict[str, str]) -> None:
+def _add_parameters(operation: Json, entry: Json) -> None:
     parameters = {p["name"]: dict(p) for p in operation.get("parameters", ())}
-    for name, header in _headers(entry.get("request_headers", ()), meanings).items():
+    for name, header in _headers(entry.get("request_headers", ()), "request").items():
         parameters[name] = {"name": name, "in": "header", "required": False, **header}
     for name, value in entry.get("example", {}).items():
         parameters[name]["example"] = value
@@ -94,20 +108,20 @@ def _add_parameters(operation: Json, entry: Json, meanings: dict[str, str]) -> N
         operation["parameters"] = sorted(parameters.values(), key=rank)
 
 
-def _add_reply(operation: Json, entry: Json, sample: Json | None, meanings: dict[str, str]) -> None:
+def _add_reply(operation: Json, entry: Json, sample: Json | None) -> None:
     reply = operation["responses"]["200"]
     reply["description"] = entry.get("reply", SUCCEEDED)
     names = list(entry.get("reply_headers", ()))
     if {"key": []} in operation.get("security", ()):
         names.append("X-Credits-Remaining")
-    reply["headers"] = _headers(names, meanings)
+    reply["headers"] = _headers(names)
     if sample:
         reply["content"][sample["type"]]["example"] = sample["body"]
         for name in reply["headers"].keys() & sample["headers"].keys():
             reply["headers"][name]["example"] = sample["headers"][name]
 
 
-def _add_failures(operation: Json, dialect: Dialect, meanings: dict[str, str]) -> None:
+def _add_failures(operation: Json, dialect: Dialect) -> None:
     examples = {
         "4XX": Error(Code.INVALID_API_KEY, "The key is unknown."),
         "5XX": Error(Code.SERVICE_UNAVAILABLE, "The store cannot be reached."),
@@ -119,6 +133,6 @@ def _add_failures(operation: Json, dialect: Dialect, meanings: dict[str, str]) -
         # FastAPI gives failures the media type of the route's success.
         (content,) = failure["content"].values()
         failure["content"] = {media.JSON: content | {"example": dialect.failure(error)}}
-        failure["headers"] = _headers(["Retry-After"], meanings)
+        failure["headers"] = _headers(["Retry-After"])
     if dialect.statuses:
         operation["x-statuses"] = dialect.statuses

@@ -1,6 +1,6 @@
 """Firecrawl's fields that we do not honour."""
 
-from plainpage.server.http.unmet import NO_MODEL, NO_PROXY, Unmet
+from plainpage.server.http.fields import NO_MODEL, NO_PROXY, Unmet
 
 _TOOLS = Unmet("this server has no catalogue of tools")
 _PDF = {"type": "pdf"}

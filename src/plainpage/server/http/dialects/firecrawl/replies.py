@@ -1,6 +1,7 @@
 """Firecrawl's replies. Its SDK rejects some nulls, so what is absent is left out."""
 
 import json
+import re
 from datetime import UTC, datetime
 from functools import partial
 from http.client import responses
@@ -10,23 +11,23 @@ from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
 from plainpage.engine.result import Result
+from plainpage.engine.search.query import Hit
 from plainpage.model.errors import Code, Error, NotCachedError
-from plainpage.server.http import replies, unmet
+from plainpage.server.http import replies
 from plainpage.server.http.calls import present
-from plainpage.server.http.dialect import Failure, flat
-from plainpage.server.http.dialects.firecrawl import browsing
-from plainpage.server.http.dialects.firecrawl.formats import extracted, product_of
 from plainpage.server.http.dialects.firecrawl.requests import NAMES
-from plainpage.server.http.fields import about, spelt
-from plainpage.server.http.replies import NamedHit, Success, WarnedInOneText
+from plainpage.server.http.fields import Described, Json, about, maybe, spelt
+from plainpage.server.http.replies import Failure, NamedHit, Success, WarnedInOneText, flat
 from plainpage.server.missing_pages import MISSING
 from plainpage.server.store import jobs
 from plainpage.server.store.database import Database
 
-worded = partial(unmet.worded, names=NAMES)
+_NO_PRODUCT = "There is no product: the page does not sell exactly one."
+_ASSUMED = "The page does not say whether the product is in stock, so inStock is only assumed."
+worded = partial(replies.worded, names=NAMES)
 
 
-class _Camel(replies.Foreign):
+class _Camel(replies.ForeignReply):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
@@ -36,7 +37,7 @@ class FirecrawlFailure(Failure):
     )
 
 
-class _OfResult(_Camel):
+class Metadata(_Camel):
     title: str | None = None
     description: str | None = None
     lang: str | None = spelt("language")
@@ -48,28 +49,30 @@ class _OfResult(_Camel):
     image: str | None = spelt("ogImage")
     site_name: str | None = spelt("ogSiteName")
     author: str | None = None
+    cache_state: Literal["hit", "miss"] | None = maybe("Whether it was cached.")
+    error: str | None = maybe("Why there is no content, as after a 404.")
+    warning: str | None = maybe("The document's warning, for LangChain.")
+    evidence: Json | None = maybe("With `json`, as from `POST /v1/extract`.")
+    attributes: list[Any] | None = maybe("The document's `attributes`, for the SDK.")
 
 
-class Metadata(_OfResult):
-    cache_state: Literal["hit", "miss"] | None = about("Whether it was cached.", None)
-    error: str | None = about("Why there is no content, as after a 404.", None)
-    warning: str | None = about("The document's warning, for LangChain.", None)
-    evidence: dict[str, Any] | None = about("With `json`, as from `POST /v1/extract`.", None)
-    attributes: list[Any] | None = about("The document's `attributes`, for the SDK.", None)
+class Taken(Described):
+    screenshots: list[str] = about("A link for each action `screenshot`. The links expire.")
+    scrapes: list[dict[str, str]] = about("The `url` and `html` at each action `scrape`.")
 
 
 class Document(WarnedInOneText, _Camel):
-    markdown: str | None = about("With that format, the content as Markdown.", None)
-    html: str | None = about("With that format, the content as safe HTML.", None)
-    raw_html: str | None = about("With that format, the site's own HTML.", None)
-    links: list[str] | None = about("With that format, the URL of every link of the page.", None)
-    images: list[str] | None = about("With that format, the URL of every picture.", None)
-    product: dict[str, Any] | None = about("With that format, the product that is for sale.", None)
-    data: Any = about("With that format, the data that fits the schema.", None, alias="json")
-    attributes: list[Any] | None = about("With that format, each selector's `values`.", None)
-    screenshot: str | None = about("With that format, a link to it, which expires.", None)
-    actions: browsing.Taken | None = about("What the actions took of the page.", None)
-    metadata: Metadata | None = about("What is known about the page.", None)
+    markdown: str | None = maybe("With that format, the content as Markdown.")
+    html: str | None = maybe("With that format, the content as safe HTML.")
+    raw_html: str | None = maybe("With that format, the site's own HTML.")
+    links: list[str] | None = maybe("With that format, the URL of every link of the page.")
+    images: list[str] | None = maybe("With that format, the URL of every picture.")
+    product: Json | None = maybe("With that format, the product that is for sale.")
+    data: Any = maybe("With that format, the data that fits the schema.", alias="json")
+    attributes: list[Any] | None = maybe("With that format, each selector's `values`.")
+    screenshot: str | None = maybe("With that format, a link to it, which expires.")
+    actions: Taken | None = maybe("What the actions took of the page.")
+    metadata: Metadata | None = maybe("What is known about the page.")
 
 
 class ScrapeReply(Success):
@@ -78,12 +81,12 @@ class ScrapeReply(Success):
 
 class MappedLink(_Camel):
     url: str = about("The absolute URL.")
-    title: str | None = about("The link's words, if it has any.", None)
+    title: str | None = maybe("The link's words, if it has any.")
 
 
-class MapReply(WarnedInOneText, Success):
+class FirecrawlMapReply(WarnedInOneText, Success):
     links: list[MappedLink] = about("The URLs, once each.")
-    agent_hints: list[str] | None = about("The same sentences as a list, for the SDK.", None)
+    agent_hints: list[str] | None = maybe("The same sentences as a list, for the SDK.")
 
 
 class JobStarted(WarnedInOneText, Success):
@@ -106,7 +109,7 @@ class JobReply(JobState, _Camel):
     expires_at: str = about("When the job will be deleted, in ISO 8601 and UTC.")
     next: str | None = about("The URL of further documents, if this reply could not hold them all.")
     warning: str | None = about("What was ignored or failed, and why the job stopped.")
-    error: str | None = about("Why the job failed.", None)
+    error: str | None = maybe("Why the job failed.")
     data: list[Document] = about("The pages that have been read.")
 
 
@@ -123,12 +126,12 @@ class JobErrors(Success, _Camel):
 
 
 class SearchHit(Document, NamedHit):
-    description: str | None = about("For the web, the search provider's excerpt.", None)
-    snippet: str | None = about("For news, the search provider's excerpt.", None)
-    date: str | None = about("For news, its date in ISO 8601 and UTC, if known.", None)
+    description: str | None = maybe("For the web, the search provider's excerpt.")
+    snippet: str | None = maybe("For news, the search provider's excerpt.")
+    date: str | None = maybe("For news, its date in ISO 8601 and UTC, if known.")
 
 
-class SearchReply(WarnedInOneText, Success):
+class FirecrawlSearchReply(WarnedInOneText, Success):
     data: dict[Literal["web", "news"], list[SearchHit]] = about("The hits of `web` and `news`.")
 
 
@@ -140,38 +143,101 @@ class CreditsReply(Success):
     data: Credits = about("The key's balance.")
 
 
-def failure(error: Error) -> dict[str, Any]:
+def failure(error: Error) -> Json:
     code = "SCRAPE_LOCKDOWN_CACHE_MISS" if isinstance(error, NotCachedError) else error.code
     return flat(error) | {"error": worded([error]), "code": code}
 
 
-def document(result: Result) -> dict[str, Any]:
-    metadata = {theirs: getattr(result, ours) or None for ours, theirs in _OfResult.names().items()}
-    extractions, beside = extracted(result)
-    metadata["cacheState"] = "hit" if result.cached else "miss"
-    if result.status_code in MISSING:
-        metadata["error"] = responses[result.status_code]
-    # LangChain's loader keeps nothing of a document but its content and metadata.
-    product, doubt = product_of(result)
-    warning = metadata["warning"] = worded([*result.warnings, doubt])
-    return present(
-        {
-            "markdown": None if result.content_omitted else result.content,
-            "html": result.html,
-            "rawHtml": result.source,
-            "links": None if result.links is None else [link.url for link in result.links],
-            "images": (result.data or {}).get("images"),
-            "product": product,
-            "screenshot": result.screenshot,
-            "actions": browsing.taken(result),
-            "warning": warning,
-            "metadata": present(metadata) | beside,
-            **extractions,
-        }
+def document(result: Result) -> Json:
+    found, (product, doubt) = result.extraction or {}, _product(result)
+    extracted = found.get("json", {})
+    # LangChain's loader keeps nothing of a document but its content and metadata, and the SDK
+    # keeps what it does not know only there.
+    repeated = {"warning": worded([*result.warnings, doubt]), "attributes": _attributes(found)}
+    metadata = Metadata.written(
+        result,
+        cache_state="hit" if result.cached else "miss",
+        error=responses[result.status_code] if result.status_code in MISSING else None,
+        evidence=extracted.get("evidence"),
+        **repeated,
     )
+    page = Document.written(
+        markdown=None if result.content_omitted else result.content,
+        html=result.html,
+        raw_html=result.source,
+        links=result.links and [link.url for link in result.links],
+        images=(result.data or {}).get("images"),
+        product=product,
+        screenshot=result.screenshot,
+        actions=_taken(result),
+        metadata={name: value for name, value in metadata.items() if value != ""},
+        **repeated,
+    )
+    # Null is an answer too: the page does not state what was asked for.
+    return page | {"json": extracted["data"]} if extracted else page
 
 
-async def state_of(records: Database, job: jobs.Job) -> dict[str, Any]:
+def _attributes(extraction: Json) -> list[Json] | None:
+    if "attributes" not in extraction:
+        return None
+    lists = extraction["attributes"]["data"].items()
+    picks = [(re.split(r"::attr\((?=[^(]*$)", pick[:-1]), values) for pick, values in lists]
+    return [{"selector": css, "attribute": name, "values": values} for (css, name), values in picks]
+
+
+def _taken(result: Result) -> Json | None:
+    captures = [one for one in result.captures if one["step"] != "screenshot"]
+    scrapes = [{"url": one["url"], "html": one["html"]} for one in captures if "html" in one]
+    screenshots = [one["url"] for one in captures if "html" not in one]
+    return {"screenshots": screenshots, "scrapes": scrapes} if captures else None
+
+
+def _product(result: Result) -> tuple[Json | None, str | None]:
+    """If it was asked for, with a warning. Theirs always has a variant, and always has `inStock`."""
+    if not result.data or "product" not in result.data:
+        return None, None
+    if not (product := result.data["product"]):
+        return None, _NO_PRODUCT
+    forms = product["variants"] or [product]
+    own = {"title": product["name"] or "", "url": result.final_url or "", "brand": product["brand"]}
+    variants = [_variant(form, product, result.image) for form in forms]
+    profile = present(own | {"description": result.description, "variants": variants})
+    return profile, _ASSUMED if any(form["in_stock"] is None for form in forms) else None
+
+
+def _variant(form: Json, product: Json, image: str | None) -> Json:
+    def money(amount: float | None) -> Json | None:
+        return None if amount is None else present({"amount": amount, "currency": form["currency"]})
+
+    earlier = money(product["earlier_price"] if form["price"] == product["price"] else None)
+    words = "Unknown" if form["in_stock"] is None else form.get("availability")
+    variant = {
+        "sku": form["sku"],
+        "title": form["name"],
+        "price": money(form["price"]),
+        "sale": earlier and {"originalPrice": earlier},
+        "availability": present({"inStock": form["in_stock"] is not False, "text": words}),
+        "images": image and [{"url": image}],
+    }
+    return present(variant)
+
+
+def search_hit(source: str, hit: Hit, read: Result | Error | None) -> Json:
+    news = {"snippet": hit.snippet, "date": hit.published}
+    text = present(news) if source == "news" else {"description": hit.snippet}
+    fields = {"url": hit.url, "title": hit.title, **text}
+    # The SDK reads a hit that has content as a document, and keeps only its metadata.
+    known = {"url": hit.url, "sourceURL": hit.url, "title": hit.title, "description": hit.snippet}
+    if isinstance(read, Error):
+        problem = worded([read])
+        return fields | {"warning": problem, "metadata": known | {"error": problem}}
+    if read is None:
+        return fields
+    page = document(read)
+    return fields | page | {"metadata": known | page["metadata"]}
+
+
+async def state_of(records: Database, job: jobs.Job) -> Json:
     warnings = [job.stopped, *json.loads(job.described).get("warnings", ())]
     if job.failed:
         warnings.append(f"Pages that could not be read: {job.failed:,}. The job's errors say why.")

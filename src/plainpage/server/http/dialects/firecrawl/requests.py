@@ -1,28 +1,29 @@
 """Firecrawl's request bodies. A field that is neither here nor in fields.py is unknown, and ignored."""
 
 import json
+import re
 from dataclasses import replace
-from typing import Annotated, Any, Literal, get_args
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
-from plainpage.engine.crawl.mapping import MAX_LINKS, MapPlan
+from plainpage.engine.crawl.mapping import MAX_LINKS
 from plainpage.engine.crawl.plan import MAX_DELAY, Plan
-from plainpage.engine.search.query import MAX_HITS, Query
-from plainpage.model.errors import Error
-from plainpage.model.headers import private_headers
+from plainpage.engine.extract.extractor import Wanted, extracting
+from plainpage.engine.extract.schema import SELECTOR
+from plainpage.engine.search.query import DAYS, MAX_HITS, Query
+from plainpage.model import actions
+from plainpage.model.errors import Error, Notice
 from plainpage.model.options import MAX_WAIT, invalid
-from plainpage.model.request import Extra, Request
+from plainpage.model.request import Extra, Request, private_headers
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
-from plainpage.model.warnings import Notice
-from plainpage.server.http.calls import Call
-from plainpage.server.http.dialects.firecrawl import browsing, fields, formats
-from plainpage.server.http.dialects.firecrawl.dates import read_tbs
-from plainpage.server.http.fields import about, spelt
-from plainpage.server.http.parameters import Foreign, query_of
-from plainpage.server.http.unmet import lowered, unmet, with_warnings, within_limits
+from plainpage.server.http.calls import Call, secret_of
+from plainpage.server.http.dialects.firecrawl import fields
+from plainpage.server.http.fields import Asked, Described, Json, about, maybe, spelt, unmet
+from plainpage.server.http.parameters import ForeignRequest, lowered, query_of, with_warnings
 from plainpage.server.store.keys import hash_of
 
 _Milliseconds = Annotated[float, Field(ge=0, le=10**13), WithJsonSchema({"type": "integer"})]
@@ -31,12 +32,15 @@ _Event = Literal["started", "page", "completed", "failed"]
 _MAX_METADATA_CHARS = 16_000
 _EXTRAS: dict[str, Extra] = {"html": "html", "rawHtml": "source", "links": "links"}
 _EXTRAS |= {"images": "images", "product": "product"}
-_FORMATS = (*_EXTRAS, *browsing.FORMATS, *formats.EXTRACTIONS)
+_SCREENSHOTS = ("screenshot", "screenshot@fullPage")
+_FORMATS = (*_EXTRAS, *_SCREENSHOTS, "json", "attributes")
 """Those besides Markdown."""
 _SDK_SEARCH_TIMEOUT = 300
+_PERIOD = re.compile(r"([hdwmy])([1-9][0-9]{0,2})?")
+_TBS_FORMS = "must hold qdr:d (or h, w, m, y), cdr:1,cd_min:M/D/YYYY,cd_max:M/D/YYYY, or sbd:1"
 
 
-class _Body(Foreign):
+class _Body(ForeignRequest):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
@@ -54,6 +58,37 @@ def _or_only(name: str, model: Any) -> BeforeValidator:
 
 
 Entry = Annotated[Typed, _or_only("type", Typed)]
+
+
+class Viewport(Described):
+    width: int = about("In pixels.", ge=100, le=3840)
+    height: int = about("In pixels.", ge=100, le=2160)
+
+
+class Action(Asked):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    type: str = about("`click`, `write`, `press`, `wait`, `scroll`, `screenshot` or `scrape`.")
+    selector: str | None = maybe("The element to click, write in, wait for or scroll.")
+    all: bool = about("Click every element that matches.", False)
+    text: str | None = maybe("What to write. It is kept only while the call or job runs.")
+    key: str = about("The key to press, such as `Enter`.", "")
+    milliseconds: float = about("How long to wait.", 0, ge=0)
+    direction: Literal["up", "down"] = about("Where to scroll, by one window.", "down")
+    full_page: bool = about("Take a screenshot of the whole page.", False)
+    quality: int | None = maybe("With it a screenshot is a JPEG, not a PNG.", ge=1, le=100)
+    viewport: Viewport | None = maybe("The size of the window for a screenshot.")
+
+    def step(self) -> actions.Action:
+        if self.type not in ("click", "write", "press", "wait", "scroll", "screenshot", "scrape"):
+            problem = f"has {self.type[:100]!a}, which is not supported: no script is run, and no PDF is made"
+            raise invalid("actions", problem)
+        return actions.Action(
+            **self.among(actions.Action.__dataclass_fields__),
+            **dict(self.viewport or ()),
+            seconds=min(self.milliseconds / 1000, MAX_WAIT),
+            max_height=actions.SCREENSHOTS["page" if self.full_page else "window"].max_height,
+        )
 
 
 class _Private(_Body):
@@ -79,7 +114,8 @@ class _Download(_Private):
         sent = {name: text for name, text in self.headers.items() if name.lower() != "user-agent"}
         more |= {"headers": private_headers(sent, ""), "timeout": self.timeout or None}
         warnings = (*self.ignored(), *unmet(self.headers, fields.SITE_HEADERS))
-        return within_limits(self.private(Request(url, warnings=warnings, **more)), settings, NAMES)
+        request = self.private(Request(url, warnings=warnings, **more))
+        return self.within_limits(request, settings, NAMES)
 
 
 class ScrapeOptions(_Download):
@@ -90,8 +126,8 @@ class ScrapeOptions(_Download):
     select: list[str] | None = spelt("includeTags")
     exclude: list[str] | None = spelt("excludeTags")
     wait: Seconds = about("Milliseconds to wait in the browser, if it is on.", 0, alias="waitFor")
-    max_age: Seconds | None = about("The greatest age of a cached page, in milliseconds.", None)
-    actions: list[browsing.Action] = about("Steps in the browser, if it is on.", [])
+    max_age: Seconds | None = maybe("The greatest age of a cached page, in milliseconds.")
+    actions: list[Action] = about("Steps in the browser, if it is on.", [])
     fast_mode: bool = about("Use no browser, unless another field needs it.", False)
 
     def request(self, url: str, settings: Settings) -> Request:
@@ -100,7 +136,11 @@ class ScrapeOptions(_Download):
             if name not in ("markdown", *_FORMATS):
                 known = f"markdown, {', '.join(_FORMATS)}"
                 raise invalid("formats", f"has {name[:100]!a}, but only {known} are supported")
-        steps = browsing.options_of(self.actions, given)
+        taken = [action.step() for action in self.actions]
+        steps: Json = {"actions": [step for step in taken if step != actions.Action("wait")]}
+        for name in given.keys() & _SCREENSHOTS:
+            picture = {"fullPage": "@" in name, **given[name], "type": "screenshot"}
+            steps["screenshot"] = Action.of(picture).step()
         render = "never" if self.fast_mode and not (self.wait or any(steps.values())) else None
         request = self._request(
             url,
@@ -111,7 +151,25 @@ class ScrapeOptions(_Download):
             allows_empty=True,
             max_age=self.max_age,
         )
-        return formats.with_extractions(request, given)
+        return extracting(request, **_extractions(given))
+
+
+def _extractions(formats: dict[str, Json]) -> dict[str, Wanted]:
+    """`formats` has the fields of each format that was asked for."""
+    wanted = {}
+    if (given := formats.get("json")) is not None:
+        if not (given.get("schema") or given.get("prompt")):
+            raise invalid("formats", "has json without a schema or a prompt")
+        schema = given.get("schema") or {"type": "object"}
+        wanted["json"] = Wanted.checked(schema, given.get("prompt"))
+    if (given := formats.get("attributes")) is not None:
+        try:
+            picks = [f"{one['selector']}::attr({one['attribute']})" for one in given["selectors"]]
+        except (KeyError, TypeError):
+            raise invalid("formats", "needs selectors, each with selector and attribute") from None
+        lists = {pick: {"type": "array", SELECTOR: pick} for pick in picks}
+        wanted["attributes"] = Wanted.checked({"properties": lists})._replace(resolves_urls=False)
+    return wanted
 
 
 class ScrapeRequest(ScrapeOptions):
@@ -121,10 +179,10 @@ class ScrapeRequest(ScrapeOptions):
 class Webhook(_Body):
     url: str = about("Where to POST each event. It may stand alone, in place of the object.")
     headers: dict[str, str] = about("Headers to send with each.", {})
-    metadata: dict[str, Any] = about("What to repeat in each, as `metadata`.", {})
+    metadata: Json = about("What to repeat in each, as `metadata`.", {})
     events: list[_Event] = about("The events to send, if not all.", [])
 
-    def stored(self, call: Call, kind: str, key: str) -> str:
+    def stored(self, call: Call, kind: str) -> str:
         """Refuses now what the guard would refuse at every delivery."""
         try:
             target = parse_target(self.url)
@@ -136,17 +194,16 @@ class Webhook(_Body):
             raise invalid("webhook", f"has over {_MAX_METADATA_CHARS:,} characters of metadata")
         # Titled, so that ours replace any of the same name.
         hook = {"url": target.url, "headers": {k.title(): v for k, v in self.headers.items()}}
+        key = secret_of(call.http.state.headers)
         secret = key and hash_of(f"webhook:{key}")
         events = self.events or get_args(_Event)
         return json.dumps(vars(self) | hook | {"kind": kind, "secret": secret, "events": events})
 
 
 class Job(_Private):
-    concurrency: int | None = about(
-        "The most pages to read at once.", None, ge=1, alias="maxConcurrency"
-    )
-    webhook: Annotated[Webhook, _or_only("url", Webhook)] | None = about(
-        "Whom to tell of its progress.", None
+    concurrency: int | None = maybe("The most pages to read at once.", ge=1, alias="maxConcurrency")
+    webhook: Annotated[Webhook, _or_only("url", Webhook)] | None = maybe(
+        "Whom to tell of its progress."
     )
 
 
@@ -162,22 +219,19 @@ class BatchRequest(Job, ScrapeOptions):
         """Also the URLs that are malformed, and so left out."""
         if len(self.urls) > settings.crawl_limit:
             raise invalid("urls", f"has more than {settings.crawl_limit:,} entries")
-        problems = {url: _problem(url) for url in self.urls}
-        valid = tuple(url for url, problem in problems.items() if not problem)
-        malformed = [url for url, problem in problems.items() if problem]
+        problems = {}
+        for url in self.urls:
+            try:
+                parse_target(url)
+            except Error as error:
+                problems[url] = error.message.rstrip(".")
+        valid = tuple(url for url in dict.fromkeys(self.urls) if url not in problems)
+        malformed = list(problems)
         if malformed and not (self.skips_invalid and valid):
             cause = "ignoreInvalidURLs is false" if valid else "none is valid"
             first = f"number {self.urls.index(malformed[0]) + 1}, and {cause}"
             raise invalid("urls", f"has an invalid entry, {first}. {problems[malformed[0]]}")
         return Plan(valid, len(valid), follow=False, concurrency=self.concurrency), malformed
-
-
-def _problem(url: str) -> str | None:
-    try:
-        parse_target(url)
-    except Error as error:
-        return error.message.rstrip(".")
-    return None
 
 
 class MapRequest(_Download):
@@ -198,22 +252,17 @@ class MapRequest(_Download):
     def request(self, settings: Settings) -> Request:
         return self._request(self.url, settings, max_age=0 if self.fresh else None)
 
-    def plan(self) -> MapPlan:
-        return MapPlan(**self.among(MapPlan.__dataclass_fields__))
 
-
-class CrawlRequest(Job):
+class FirecrawlCrawlRequest(Job):
     LIKE, UNMET = (MapRequest,), fields.CRAWL
 
     url: str = about("The page to start from. A bare host gains `https://`.")
-    limit: int | None = about(
-        "The most pages to read, up to `crawl_limit` of `/limits`.", None, ge=1
-    )
+    limit: int | None = maybe("The most pages to read, up to `crawl_limit` of `/limits`.", ge=1)
     include_paths: tuple[str, ...] = about("Follow only paths that match such an RE2 pattern.", ())
     exclude_paths: tuple[str, ...] = about("Follow no path that matches such an RE2 pattern.", ())
     match_full_url: bool = about("Match those in the whole URL.", False, alias="regexOnFullURL")
-    depth: Annotated[int, Field(ge=0)] | None = about(
-        "The most links from the start, or from a sitemap's page.", None, alias="maxDiscoveryDepth"
+    depth: Annotated[int, Field(ge=0)] | None = maybe(
+        "The most links from the start, or from a sitemap's page.", alias="maxDiscoveryDepth"
     )
     sitemap: Literal["include", "skip", "only"] = "include"
     crawl_entire_domain: bool = about("Also follow paths that are not below the start URL.", False)
@@ -221,7 +270,7 @@ class CrawlRequest(Job):
     subdomains: bool = spelt("allowSubdomains", False)
     ignore_query: bool = spelt("ignoreQueryParameters", False)
     delay: float = about("The fewest seconds between two requests.", 0, ge=0, le=MAX_DELAY)
-    scrape_options: ScrapeOptions | None = about("How to read each page.", None)
+    scrape_options: ScrapeOptions | None = maybe("How to read each page.")
 
     def request(self, settings: Settings) -> Request:
         request = (self.scrape_options or ScrapeOptions.of({})).request("", settings)
@@ -243,7 +292,44 @@ class CrawlRequest(Job):
         )
 
 
-class SearchRequest(_Private):
+class Dates(NamedTuple):
+    """What `tbs` says, the time filter that Firecrawl takes from Google: `sbd:1,qdr:w`."""
+
+    when: str | None = None
+    since: date | None = None
+    until: date | None = None
+    newest_first: bool = False
+    is_widened: bool = False
+    """Hours were asked for, and we count in days."""
+
+
+def read_tbs(tbs: str) -> Dates:
+    found: Json = {}
+    for part in filter(None, tbs.replace(" ", "").split(",")):
+        name, _, value = part.partition(":")
+        if name == "qdr" and (period := _PERIOD.fullmatch(value)):
+            unit, count = period[1], int(period[2] or 1)
+            if unit == "h":
+                found["is_widened"], unit, count = True, "d", -(-count // 24)
+            since = datetime.now(UTC).date() - timedelta(count * DAYS[unit])
+            found |= {"when": unit} if count == 1 else {"since": since}
+        elif name in ("cd_min", "cd_max"):
+            found["since" if name == "cd_min" else "until"] = _day(value)
+        elif part in ("sbd:0", "sbd:1"):
+            found["newest_first"] = value == "1"
+        elif part != "cdr:1":
+            raise invalid("tbs", _TBS_FORMS)
+    return Dates(**found)
+
+
+def _day(text: str) -> date | None:
+    try:
+        return datetime.strptime(text, "%m/%d/%Y").date() if text else None
+    except ValueError:
+        raise invalid("tbs", _TBS_FORMS) from None
+
+
+class FirecrawlSearchRequest(_Private):
     UNMET = fields.SEARCH
 
     q: str = spelt("query", ...)
@@ -258,7 +344,7 @@ class SearchRequest(_Private):
     )
     country: str = "US"
     timeout: Seconds = about("Milliseconds for the whole call.", 0)
-    scrape_options: ScrapeOptions | None = about("If it is given, how to read each hit.", None)
+    scrape_options: ScrapeOptions | None = maybe("If it is given, how to read each hit.")
 
     def request(self, settings: Settings) -> Request | None:
         """How to read the hits, if at all."""
@@ -287,4 +373,4 @@ class SearchRequest(_Private):
         return {name: query_of(self, is_news=name == "news", **dates) for name in sources}
 
 
-NAMES = ScrapeOptions.names() | CrawlRequest.names() | SearchRequest.names()
+NAMES = ScrapeOptions.names() | FirecrawlCrawlRequest.names() | FirecrawlSearchRequest.names()

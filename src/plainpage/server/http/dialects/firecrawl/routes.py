@@ -8,43 +8,32 @@ from typing import Annotated, Any
 import fastapi
 from fastapi import Path, Query, Response, WebSocket
 
+from plainpage.engine.crawl.mapping import MapPlan
 from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.crawl.visits import Outcome
 from plainpage.engine.result import Result
-from plainpage.engine.search.query import Hit
-from plainpage.model.errors import Code, Error
+from plainpage.model.errors import Code, Error, Notice
 from plainpage.model.request import Request
-from plainpage.model.warnings import Notice
-from plainpage.server.http.calls import (
-    Call,
-    Keyed,
-    base_url,
-    encoded,
-    json_reply,
-    long_json_reply,
-    present,
-    secret_of,
-)
-from plainpage.server.http.dialect import SITE_FAILURES, Dialect, router_for
+from plainpage.server.http import calls
+from plainpage.server.http.calls import Call, Keyed, base_url, json_reply, long_json_reply, present
 from plainpage.server.http.dialects.firecrawl import replies, requests
-from plainpage.server.http.dialects.firecrawl.dates import read_tbs
 from plainpage.server.http.dialects.firecrawl.fields import JOB_HEADERS
 from plainpage.server.http.dialects.firecrawl.replies import document, state_of, worded
-from plainpage.server.http.fields import json_object
-from plainpage.server.http.unmet import in_schema, unmet, with_warnings
-from plainpage.server.http.uploads import upload_body, uploaded
+from plainpage.server.http.fields import Json, in_schema, json_object, unmet
+from plainpage.server.http.parameters import with_warnings
+from plainpage.server.http.replies import SITE_FAILURES
 from plainpage.server.missing_pages import missing_page
 from plainpage.server.store import jobs, keys
 from plainpage.server.store.database import Database
 from plainpage.server.store.jobs import Status
 
-router = router_for("firecrawl", replies.FirecrawlFailure)
-OLDER = tuple(
-    f"/v{n}/{name}" for n in (0, 1) for name in ("scrape", "crawl", "batch", "map", "search")
-)
+_VERBS = ("scrape", "crawl", "batch", "map", "search")
+OLDER = tuple(f"/v{n}/{verb}" for n in (0, 1) for verb in _VERBS)
 """Its earlier versions, which are not served."""
-_STATUSES = dict.fromkeys(SITE_FAILURES, 424)
-DIALECT = Dialect(router, replies.failure, _STATUSES, "/v2/parse", ("/v2/", *OLDER))
+router = calls.Dialect("firecrawl", replies.FirecrawlFailure, replies.failure)
+router.statuses = dict.fromkeys(SITE_FAILURES, 424)
+router.uploads = "/v2/parse"
+router.prefixes = ("/v2/", *OLDER)
 _REPLY_BYTES = 2_000_000
 _MESSAGE_BYTES = 200_000
 _WATCH_SECONDS = 0.5
@@ -52,10 +41,8 @@ _LAST_MESSAGES = {"completed": "done", "failed": "error", "cancelled": "catchup"
 _UNLIMITED = 2**31 - 1  # the SDK needs a number
 _UNDATED = "tbs sorts by date, so hits without a date come last."
 _Id = Annotated[str, Path(description="The id that starting the job returned.")]
-_After = Annotated[
-    int, Query(ge=0, le=2**53, description="Where to resume. The URL in `next` sets it.")
-]
-_UPLOAD = upload_body(options="A JSON object with the fields of a scrape, less `url`.")
+_AFTER = Query(ge=0, le=2**53, description="Where to resume. The URL in `next` sets it.")
+_UPLOAD = calls.upload_body(options="A JSON object with the fields of a scrape, less `url`.")
 _JOB_HEADERS = in_schema(JOB_HEADERS)
 
 
@@ -70,7 +57,7 @@ async def _within(call: Call, seconds: float) -> AsyncIterator[None]:
         yield
         return
     # Inside the bill, or running out of time would pass for our own cancelling, which is free.
-    async with call.service.billing.together(call.caller):
+    async with call.caller.bill.together():
         try:
             async with asyncio.timeout(seconds):
                 yield
@@ -87,30 +74,31 @@ async def scrape(call: Keyed, asked: requests.ScrapeRequest) -> Response:
         async with _within(call, asked.timeout):
             result = await call.service.fetch(call.caller, request)
     except Error as error:
-        if not (missing := missing_page(asked.url, request, error)):
-            raise
-        result = missing
+        if missing := missing_page(asked.url, request, error):
+            return _success(data=document(missing))
+        raise
     return _success(data=document(result))
 
 
 @router.post("/v2/parse", response_model=replies.ScrapeReply, openapi_extra=_UPLOAD)
 async def parse(call: Keyed, http: fastapi.Request) -> Response:
     """Read an uploaded page or document."""
-    await call.service.billing.refuse_early(call.caller)  # before the body is read
-    upload, fields = await uploaded(http)
+    await call.caller.bill.refuse_early()  # before the body is read
+    upload, fields = await calls.uploaded(http)
     asked = requests.ScrapeOptions.of(json_object("options", fields.get("options")))
     request = asked.request("", call.service.settings)
     async with _within(call, asked.timeout):
         return _success(data=document(await call.service.convert(call.caller, request, *upload)))
 
 
-@router.post("/v2/map", response_model=replies.MapReply)
+@router.post("/v2/map", response_model=replies.FirecrawlMapReply)
 async def map_site(call: Keyed, asked: requests.MapRequest) -> Response:
     """List a site's URLs, from a page's links and the sitemaps."""
     request = asked.request(call.service.settings)
+    plan = MapPlan(**asked.among(MapPlan.__dataclass_fields__))
     async with _within(call, asked.timeout):
-        page, site = await call.service.map(call.caller, request, asked.plan())
-    links = (present({"url": link.url, "title": link.text or None}) for link in site.links)
+        page, site = await call.service.map(call.caller, request, plan)
+    links = (present({"url": link.url, "title": link.text or None}) for link in site)
     warnings: list[str] = [*page.warnings, *site.warnings]
     if site.truncated:
         warnings.append("There are more links than the limit.")
@@ -119,51 +107,30 @@ async def map_site(call: Keyed, asked: requests.MapRequest) -> Response:
     return await long_json_reply({"success": True, **said}, links=links)
 
 
-@router.post("/v2/search", response_model=replies.SearchReply)
-async def search(call: Keyed, asked: requests.SearchRequest) -> Response:
+@router.post("/v2/search", response_model=replies.FirecrawlSearchReply)
+async def search(call: Keyed, asked: requests.FirecrawlSearchRequest) -> Response:
     """Search the web or news, at one credit a source and one a page read."""
     settings = call.service.settings
     request = asked.request(settings)
     warnings: list[str] = [*asked.warnings(settings), *(request.warnings if request else ())]
-    data: dict[str, list[dict[str, Any]]] = {}
-    async with call.service.billing.together(call.caller), _within(call, asked.timeout):
+    data: dict[str, list[Json]] = {}
+    async with call.caller.bill.together(), _within(call, asked.timeout):
         for source, query in asked.queries().items():
             found = await call.service.search(call.caller, query, request, focused=False)
             warnings += found.warnings
-            if read_tbs(asked.tbs).newest_first:
+            if requests.read_tbs(asked.tbs).newest_first:
                 found.sort(key=lambda pair: pair[0].published or "", reverse=True)
                 warnings += [_UNDATED for hit, _ in found if not hit.published]
             data[source] = []
             for hit, read in found:
                 if request and isinstance(read, Error):
-                    # The SDK drops the warning of a hit that has no content.
-                    warnings.append(f"{hit.url} was not read. {_cause(read, request)}")
+                    # The SDK drops the warning of a hit that has no content. Every error
+                    # repeats the request's own warnings, which are here already.
+                    cause = (worded([read]) or "").removesuffix(" ".join(request.warnings))
+                    warnings.append(f"{hit.url} was not read. {cause.strip()}")
                     read = missing_page(hit.url, request, read) or read
-                data[source].append(_hit(source, hit, read))
+                data[source].append(replies.search_hit(source, hit, read))
     return _success(data=data, warning=worded(warnings))
-
-
-def _cause(error: Error, request: Request) -> str:
-    """Without the request's own warnings, which every error repeats."""
-    return (worded([error]) or "").removesuffix(" ".join(request.warnings)).strip()
-
-
-def _hit(source: str, hit: Hit, read: Result | Error | None) -> dict[str, Any]:
-    text = (
-        {"snippet": hit.snippet, "date": hit.published}
-        if source == "news"
-        else {"description": hit.snippet}
-    )
-    fields = present({"url": hit.url, "title": hit.title, **text})
-    # The SDK reads a hit that has content as a document, and keeps only its metadata.
-    known = {"url": hit.url, "sourceURL": hit.url, "title": hit.title, "description": hit.snippet}
-    if isinstance(read, Error):
-        problem = worded([read])
-        return fields | {"warning": problem, "metadata": known | {"error": problem}}
-    if read is None:
-        return fields
-    page = document(read)
-    return fields | page | {"metadata": known | page["metadata"]}
 
 
 @router.get("/v2/team/credit-usage", response_model=replies.CreditsReply)
@@ -174,38 +141,33 @@ async def credit_usage(call: Keyed) -> Response:
 
 
 async def _start(
-    call: Call,
-    http: fastapi.Request,
-    asked: requests.Job,
-    plan: Plan,
-    request: Request,
-    **fields: Any,
+    call: Call, asked: requests.Job, plan: Plan, request: Request, **more: Any
 ) -> Response:
     """Each document repeats the warnings, since the SDK shows none for a batch as a whole."""
-    request = with_warnings(request, *unmet(http.headers, JOB_HEADERS))
-    kind, secret = "crawl" if plan.follow else "batch_scrape", secret_of(http.state.headers)
-    webhook = asked.webhook.stored(call, kind, secret) if asked.webhook else None
+    request = with_warnings(request, *unmet(call.http.headers, JOB_HEADERS))
+    kind = "crawl" if plan.follow else "batch_scrape"
+    webhook = asked.webhook.stored(call, kind) if asked.webhook else None
     job_id = await call.service.start_job(call.caller, plan, request, webhook)
-    url = f"{base_url(http)}{http.url.path}/{job_id}"
-    return _success(id=job_id, url=url, warning=worded(request.warnings), **fields)
+    url = f"{base_url(call.http)}{call.http.url.path}/{job_id}"
+    return _success(id=job_id, url=url, warning=worded(request.warnings), **more)
 
 
 @router.post("/v2/crawl", response_model=replies.JobStarted, openapi_extra=_JOB_HEADERS)
-async def start_crawl(call: Keyed, asked: requests.CrawlRequest, http: fastapi.Request) -> Response:
+async def start_crawl(call: Keyed, asked: requests.FirecrawlCrawlRequest) -> Response:
     """Start a crawl job, at one credit a page."""
     settings = call.service.settings
-    return await _start(call, http, asked, asked.plan(settings), asked.request(settings))
+    return await _start(call, asked, asked.plan(settings), asked.request(settings))
 
 
 @router.post("/v2/batch/scrape", response_model=replies.JobStarted, openapi_extra=_JOB_HEADERS)
-async def start_batch(call: Keyed, asked: requests.BatchRequest, http: fastapi.Request) -> Response:
+async def start_batch(call: Keyed, asked: requests.BatchRequest) -> Response:
     """Start a job that reads exactly these URLs, at one credit a page."""
     settings = call.service.settings
     (plan, malformed), request = asked.plan(settings), asked.request("", settings)
     if malformed:
         left_out = f"Invalid URLs were left out: {len(malformed):,} of {len(asked.urls):,}."
         request = with_warnings(request, Notice("URLS_INVALID", left_out))
-    return await _start(call, http, asked, plan, request, invalidURLs=malformed)
+    return await _start(call, asked, plan, request, invalidURLs=malformed)
 
 
 async def _job(id: _Id, call: Keyed) -> jobs.Job:
@@ -214,20 +176,20 @@ async def _job(id: _Id, call: Keyed) -> jobs.Job:
 
 @router.get("/v2/crawl/{id}", response_model=replies.JobReply)
 @router.get("/v2/batch/scrape/{id}", response_model=replies.JobReply)
-async def job_status(id: _Id, call: Keyed, http: fastapi.Request, after: _After = 0) -> Response:
+async def job_status(id: _Id, call: Keyed, after: Annotated[int, _AFTER] = 0) -> Response:
     """Get a job's state and documents. This is free, and has no rate limit."""
     # The SDK would take a 429 for the end.
     records, job = call.service.store.records, await _job(id, call)
     data, after, has_more = await _documents(records, job, after, _REPLY_BYTES)
-    more = f"{base_url(http)}{http.url.path}?after={after}" if has_more else None
+    more = f"{base_url(call.http)}{call.http.url.path}?after={after}" if has_more else None
     return await long_json_reply(await state_of(records, job) | {"next": more}, data=data)
 
 
 async def _documents(
     records: Database, job: jobs.Job, after: int, max_bytes: int
-) -> tuple[list[dict[str, Any]], int, bool]:
+) -> tuple[list[Json], int, bool]:
     """The next ones, the `after` that continues them, and whether there are more."""
-    found: list[dict[str, Any]] = []
+    found: list[Json] = []
     async for number, packed in jobs.documents(records, job.id, after):
         if max_bytes <= 0:
             return found, after, True
@@ -245,14 +207,14 @@ async def watch_job(id: str, call: Keyed, socket: WebSocket) -> None:
         await socket.accept(next(iter(socket.scope["subprotocols"]), None))
         try:
             async for message in _messages(call.service.store.records, job):
-                await socket.send_text(encoded(present(message)).decode())
+                await socket.send_text(calls.encoded(present(message)).decode())
         except Error as error:
             if error.code != Code.SERVICE_UNAVAILABLE:  # then the SDK goes on by polling
                 await socket.send_json({"type": "error", "error": error.message})
         await socket.close()
 
 
-async def _messages(records: Database, job: jobs.Job) -> AsyncIterator[dict[str, Any]]:
+async def _messages(records: Database, job: jobs.Job) -> AsyncIterator[Json]:
     """One comes even if nothing is new: after a silence the SDK polls, and then misses documents."""
     after = 0
     while True:
@@ -290,6 +252,5 @@ async def job_errors(id: _Id, call: Keyed) -> Response:
             errors.append(entry)
         else:
             skipped.append(entry)
-    return await long_json_reply(
-        {"success": True}, errors=errors, robotsBlocked=blocked, skipped=skipped
-    )
+    lists: Json = {"errors": errors, "robotsBlocked": blocked, "skipped": skipped}
+    return await long_json_reply({"success": True}, **lists)

@@ -1,1 +1,0 @@
-"""What a page states about itself: its head, its JSON-LD, its titles and its headline."""

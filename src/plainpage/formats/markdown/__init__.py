@@ -1,1 +1,0 @@
-"""Markdown, which passes through unchanged but gains a title, links and sections."""

@@ -1,1 +1,0 @@
-"""Workbooks. Their cells are read here, since anydoc gives neither their places nor their links."""

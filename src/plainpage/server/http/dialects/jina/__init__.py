@@ -1,1 +1,0 @@
-"""The Jina Reader dialect."""

@@ -1,1 +1,0 @@
-"""The Tavily dialect, as its Python SDK uses it."""
