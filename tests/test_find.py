@@ -299,7 +299,7 @@ def test_only_light_files_are_converted_without_a_process(
 @pytest.mark.parametrize("limit", ["timeout", "convert_timeout"])
 def test_a_file_that_hangs_in_a_thread_is_not_waited_for(folder, monkeypatch, limit):
     release, ended = threading.Event(), []
-    monkeypatch.setattr(searching, "_is_light", lambda _: ended.append(release.wait(30)))
+    monkeypatch.setattr(searching, "_is_light", lambda *_: ended.append(release.wait(30)))
     ask = Ask.checked(QUESTION, 4000, 1, 0.2 if limit == "timeout" else None)
     settings = plainpage.Settings(convert_timeout=60 if limit == "timeout" else 1)
     try:

@@ -26,7 +26,7 @@ def _confine() -> None:
 if __name__ == "__main__":
     if sys.argv[2] == "server":
         _confine()
-    for module in ("engine.conversion", "formats.html.reader"):
-        import_module(f"plainpage.{module}")  # before the first page waits for them
+        import_module("plainpage.formats.html.reader")  # before the first page waits for it
+    import_module("plainpage.engine.conversion")
     tune_allocation()
     answer_calls(int(sys.argv[1]))

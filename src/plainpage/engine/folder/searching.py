@@ -1,7 +1,6 @@
 """Search the documents below a folder, by an index that is only a cache of them."""
 
 import asyncio
-import json
 import os
 import re
 import threading
@@ -10,31 +9,22 @@ import zlib
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import apsw
 from platformdirs import user_cache_path
 
-from plainpage import formats
 from plainpage.concurrency.tasks import Tasks
-from plainpage.engine.conversion import read_file
-from plainpage.engine.find.answer import CONTENT, Answer, Ask
+from plainpage.engine.find.answer import Answer, Ask
 from plainpage.engine.find.index import Index
-from plainpage.engine.folder.contents import PageFile
+from plainpage.engine.folder.passages import Read, read_passages
 from plainpage.engine.folder.records import as_bytes, sha256
 from plainpage.engine.pool import Pool
 from plainpage.formats.file import File
-from plainpage.model import media
 from plainpage.model.errors import Code, Error, Notice
-from plainpage.model.options import Options
 from plainpage.model.settings import Settings
-from plainpage.model.tree import Block, PageMarker
 from plainpage.model.version import VERSION
-from plainpage.reading.chunks import passages_of
-from plainpage.reading.sections import sections_of
 
 _DOCUMENT = re.compile(
     r"(?i)(?:^readme|\.(?:x?html?|mht(?:ml)?|mdx?|markdown|te?xt|rst|adoc|org|tex|pdf|docx?|od[tsp]"
@@ -43,12 +33,8 @@ _DOCUMENT = re.compile(
 _NOT_THE_USERS = ("node_modules", "__pycache__")
 _UNUSED_SECONDS = 30 * 86_400
 # To convert so few and small files costs less than to start a process.
-_FEW_FILES, _SMALL_BYTES = 8, 256 * 1024
+_FEW_FILES, _BYTES_IN_ALL = 8, 2 * 1024 * 1024
 _LATE = Notice("SEARCH_INCOMPLETE", "The time ran out before all files were indexed. Ask again.")
-_PAGE_MARKER = re.compile(r"<!-- page (\d{1,9})[^<>]*-->")
-
-Read = tuple[str | None, str | None, list[tuple[str, list[str], str]]]
-"""A file's title, language and chunks."""
 
 
 def inside(root: Path, path: str | Path) -> Path:
@@ -155,12 +141,15 @@ async def _refresh(index: Index, root: Path, settings: Settings, in_thread: bool
     stamp_now = "SELECT stamp FROM files WHERE name = pages.name"
     index.rows(f"DELETE FROM pages WHERE stamp IS NOT ({stamp_now})")
     index.rows("DELETE FROM files WHERE name IN (SELECT name FROM pages)")
-    is_few = index.rows("SELECT count(*) FROM files")[0][0] <= _FEW_FILES
+    [(changed,)] = index.rows("SELECT count(*) FROM files")
+    in_thread = in_thread and changed <= _FEW_FILES
     taking = "DELETE FROM files WHERE name = (SELECT min(name) FROM files) RETURNING *"
 
     async def read(path: Path) -> Read:
-        found = await _read_if_light(path, settings) if in_thread and is_few else None
-        return found or await pool.run(partial(_read, path, settings.max_bytes))
+        found = (
+            await _read_if_light(path, _BYTES_IN_ALL // changed, settings) if in_thread else None
+        )
+        return found or await pool.run(partial(read_passages, path, settings.max_bytes))
 
     async def work() -> None:
         while row := database.execute(taking).get:
@@ -181,14 +170,15 @@ async def _refresh(index: Index, root: Path, settings: Settings, in_thread: bool
         await pool.close()
 
 
-async def _read_if_light(path: Path, settings: Settings) -> Read | None:
+async def _read_if_light(path: Path, most: int, settings: Settings) -> Read | None:
     """None leaves the file to a process, which can be stopped and which reports any failure."""
     outcome: Future[Read | None] = Future()
     outcome.set_running_or_notify_cancel()
 
     def attempt() -> None:
         try:
-            outcome.set_result(_read(path, settings.max_bytes) if _is_light(path) else None)
+            is_light = _is_light(path, most)
+            outcome.set_result(read_passages(path, settings.max_bytes) if is_light else None)
         except Exception:
             outcome.set_result(None)
 
@@ -199,51 +189,7 @@ async def _read_if_light(path: Path, settings: Settings) -> Read | None:
     return None
 
 
-def _is_light(path: Path) -> bool:
+def _is_light(path: Path, most: int) -> bool:
     """Whatever its name says, a PDF may crash its reader, and a zip may unpack to any size."""
-    is_small = path.is_file() and path.stat().st_size <= _SMALL_BYTES
+    is_small = path.is_file() and path.stat().st_size <= most
     return is_small and File(path.read_bytes(), None).is_text
-
-
-def _read(path: Path, max_bytes: int) -> Read:
-    """A file that we wrote is cited by the page that it was made of."""
-    body, fields = read_file(path, max_bytes + 1), dict[str, Any]()
-    if path.suffix in (".json", ".jsonl"):
-        try:
-            if path.suffix == ".jsonl":
-                return _read_chunks([json.loads(line) for line in body.splitlines()], path)
-            body = (fields := json.loads(body))["markdown"].encode(errors="replace")
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return None, None, []  # other JSON is data, and no document
-    elif (ours := PageFile.parse(body)) and ours.fields.keys() & {"content_hash", "final_url"}:
-        body, fields = ours.content.encode(), ours.fields
-    if not body.strip():
-        return None, None, []
-    file = File.given(body, media.MARKDOWN if fields else None, None, max_bytes, Options())
-    page = formats.read(replace(file, name=path.name), CONTENT)
-    if page.content_type == media.MARKDOWN:
-        page = replace(page, blocks=_citable(page.blocks, fields.get("anchors")))
-    title, lang, url = (fields.get(name) for name in ("title", "lang", "final_url"))
-    chunks = passages_of(replace(page, final_url=str(url or path.as_uri())))
-    return str(title or page.title or ""), str(lang or page.lang or ""), chunks
-
-
-def _citable(blocks: list[Block], anchors: object) -> list[Block]:
-    """Markdown has no anchors, and the pages of a PDF are only comments in it."""
-    for section in sections_of(blocks):
-        own = anchors.get(section.id) if isinstance(anchors, dict) else None
-        blocks[section.start].anchors = (str(own or section.id),)  # type: ignore[union-attr]
-    markers = (_PAGE_MARKER.fullmatch(getattr(block, "text", "")) for block in blocks)
-    return [PageMarker(int(m[1])) if m else b for m, b in zip(markers, blocks, strict=True)]
-
-
-def _read_chunks(lines: list[dict[str, Any]], path: Path) -> Read:
-    """They are cut again. Only the first section of each has an anchor that we know."""
-    chunks = []
-    for line in lines:
-        above, url = [*map(str, line["headings"])], str(line["url"] or path.as_uri())
-        page = formats.read(File(line["text"], media.MARKDOWN), CONTENT)
-        for text, own, _ in passages_of(page):
-            end = above.index(own[0]) if own and own[0] in above else -bool(own) or None
-            chunks.append((text, [*above[:end], *own], url))
-    return next(iter(chunks[0][1]), None), None, chunks
