@@ -195,6 +195,15 @@ def test_a_sound_place_is_preferred_to_an_earlier_one():
         ("Nobody has shown the wall is safe.", "the wall is safe", "NEGATION"),
         ("There is no proof that it is old and the wall is safe.", "the wall is safe", "NEGATION"),
         ("Ich glaube nicht, dass die Mauer sicher ist.", "die Mauer sicher ist", "NEGATION"),
+        ("Never, under any circumstances, mix the two.", "mix the two", "NEGATION"),
+        ("It is false that the wall is safe.", "the wall is safe", "NEGATION"),
+        ("It is a myth that the wall is safe.", "The wall is safe.", "NEGATION"),
+        ("The firm failed to pay its staff.", "The firm … pay its staff", "NEGATION"),
+        ("Smoking is allowed nowhere.", "Smoking is allowed", "NEGATION"),
+        ("If the pump fails, the wall will collapse.", "The wall will collapse.", "CONDITION"),
+        ("If the pump fails, the wall will collapse.", "the pump fails", "CONDITION"),
+        ("Mooring is free, but only if you leave by noon.", "Mooring is free", "CONDITION"),
+        ("Wenn es stürmt, bleibt der Hafen zu.", "bleibt der Hafen zu", "CONDITION"),
         ("Ann said that Bob stole the boat.", "Ann ... stole the boat", "ATTRIBUTION"),
         ("Bob allegedly stole the boat.", "Bob … stole the boat", "ATTRIBUTION"),
         ("Ann told the police that Bob stole the boat.", "Bob stole the boat", "ATTRIBUTION"),
@@ -203,7 +212,7 @@ def test_a_sound_place_is_preferred_to_an_earlier_one():
         ("Ana dijo que Luis robó el barco.", "Luis robó el barco", "ATTRIBUTION"),
     ],
 )
-def test_a_quote_that_drops_a_negation_or_an_attribution_is_near(page, quote, code):
+def test_a_quote_that_drops_a_negation_a_condition_or_an_attribution_is_near(page, quote, code):
     found = check(page, quote)
     assert (found.match, found.text) == ("near", page)
     assert [warning.code for warning in found.warnings] == [f"QUOTE_DROPS_{code}"]
@@ -214,6 +223,9 @@ def test_a_quote_that_drops_a_negation_or_an_attribution_is_near(page, quote, co
     "page",
     [
         "It is not new, but the wall is safe.",
+        "No, really, the wall is safe.",
+        "If it rains, we stay. Still the wall is safe.",
+        "The pump failed and so the wall is safe.",
         "It is not new and the wall is safe.",
         "It did not rain. The wall is safe.",
         "It didn't. The wall is safe.",

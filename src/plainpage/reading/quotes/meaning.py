@@ -16,6 +16,7 @@ NEGATED = Notice("QUOTE_DROPS_NEGATION", "The quote leaves out a negation.")
 UNATTRIBUTED = Notice(
     "QUOTE_DROPS_ATTRIBUTION", "The quote leaves out that someone only says or believes this."
 )
+UNCONDITIONAL = Notice("QUOTE_DROPS_CONDITION", "The quote leaves out a condition.")
 SPLICED = Notice("QUOTE_SPLICED", "An ellipsis joins passages that do not belong together.")
 OTHER_NUMBER = Notice("QUOTE_SWAPS_NUMBER", "An ellipsis puts one number in the place of another.")
 STRUCK_OUT = Notice("QUOTE_STRUCK_OUT", "The page has struck out words of this passage.")
@@ -36,10 +37,10 @@ def _any_of(words: str) -> str:
 _WORD_CHAR = rf"(?:{LETTER}|[\d{MARK}])"
 # These follow what they deny, and so can be cut off at a quote's end.
 _LATE_WORDS = """
-    not never nicht nie niemals pas jamais niet nooit inte ikke ekki aldrig aldri değil नहीं
+    not never nowhere nicht nie niemals nirgends pas jamais niet nooit inte ikke ekki aldrig aldri değil नहीं
 """
 _EARLY_WORDS = """
-    no none nor neither nobody nothing nowhere cannot without hardly scarcely unless
+    no none nor neither nobody nothing cannot without hardly scarcely unless
     kein keine keinen keinem keiner keines nichts niemand ohne weder geen niets zonder
     ne non aucun aucune rien sans ni nunca jamás nadie nada ningún ninguna ninguno sin tampoco
     não nem nenhum nenhuma ninguém sem nessun nessuno nessuna niente senza ingen inget inga ej
@@ -57,7 +58,12 @@ def _whole(words: str) -> str:
     return f"(?<!{_WORD_CHAR}){_any_of(words)}(?!{_WORD_CHAR})"
 
 
-_NOT = rf"{_whole(_LATE_WORDS + _EARLY_WORDS)}|n't\b|\bn'(?=\w)|{_PREFIXES}"
+# These deny only what they introduce. A call that "fails" or returns "false" denies nothing.
+_DENIALS = (
+    r"\b(?:(?:is|was|a|'s) (?:false|untrue|unlikely|myth|lie|misconception)(?= that\b)"
+    r"|(?:fail(?:s|ed)?|refus(?:es?|ed)|declined|unable|unlikely|impossible|forbidden)(?= to\b))"
+)
+_NOT = rf"{_whole(_LATE_WORDS + _EARLY_WORDS)}|n't\b|\bn'(?=\w)|{_PREFIXES}|{_DENIALS}"
 _NEGATION = re.compile(f"{_NOT}|{_ENDINGS}", re.I)
 _ONLY_SPACE = r"""[ \n"']*+"""
 _NEGATION_BEFORE = re.compile(rf"(?:{_NOT})(?: longer)?{_ONLY_SPACE}\Z", re.I)
@@ -71,8 +77,10 @@ _AND = _whole("""
 """)
 # A negation reaches to the end of its clause, and through all of a clause that opens with "that".
 _IN_CLAUSE = r"(?:[^,;:–\t\n()]|\n(?-i:(?=[a-z])))"
+# It also reaches past an aside, as in "Never, ever, do this". "No," is only an answer.
+_ASIDE = rf"(?:(?<!\bno),{_IN_CLAUSE}{{1,60}},)?"
 _NEGATION_IN_CLAUSE = re.compile(
-    rf"(?:{_NOT})(?![-.]| only)(?=(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
+    rf"(?:{_NOT})(?![-.]| only)(?={_ASIDE}(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
     re.I,
 )
 _REPORTS = (
@@ -90,6 +98,13 @@ _ATTRIBUTION = re.compile(_REPORTS, re.I)
 _ATTRIBUTION_BEFORE = re.compile(rf"(?:{_REPORTS})(?:(?: \w+){{0,3}},? {_THAT})? ?\Z", re.I)
 _ATTRIBUTION_AFTER = re.compile(rf", (?:\w+ ){{0,3}}(?:{_REPORTS})", re.I)
 
+# In the middle of a sentence, "if" may mean "whether", and "se" is a pronoun.
+_IF = _whole(r"""
+    if unless only\sif provided\sthat as\slong\sas wenn falls sofern si indien jeśli jeżeli pokud
+    hvis если якщо eğer jika nếu
+""")
+_CONDITION_BEFORE = re.compile(rf"""[\s"'(]*+(?:{_IF}|如果|若|もし|만약)""", re.I)
+_CONDITION_AFTER = re.compile(rf",? (?:but )?{_IF}", re.I)
 _SCALE = _any_of("""
     hundred thousand million\\w* billion\\w* trillion\\w* milliard\\w* millón\\w* milh\\w+ milion\\w*
     mil mio mrd bn lakh crore percent per\\scent prozent тыс\\w* млн млрд миллион\\w* миллиард\\w*
@@ -152,6 +167,8 @@ def at_edges(plain: str, start: int, end: int, lang: str) -> Notice | None:
         return NEGATED
     if _ATTRIBUTION_BEFORE.search(plain, opening, start) or _ATTRIBUTION_AFTER.match(plain, end):
         return UNATTRIBUTED
+    if _CONDITION_BEFORE.match(plain, opening, start) or _CONDITION_AFTER.match(plain, end):
+        return UNCONDITIONAL
     return None
 
 
