@@ -283,6 +283,17 @@ def test_a_number_names_only_its_own_section(wanted, title):
     assert convert(html, main=False, section=wanted).text == f"{NUMBERED[title]}\n\n{PROSE}"
 
 
+def test_a_heading_is_told_from_those_that_share_its_id():
+    titles = ["C", "C++", "C# notes", "Install", "Install"]
+    page = convert("".join(f"<h2>{title}</h2><p>{PROSE}" for title in titles), main=False)
+    for wanted, title in {"C": "C", "c++": "C++", "C#": "C# notes", "install": "Install"}.items():
+        assert page.read(section=wanted).text == f"{title}\n\n{PROSE}"
+    with fails("NO_MATCH", "several headings match 'Install'. Ids include install, install--2"):
+        page.read(section="Install")
+    with fails("NO_MATCH", "no heading"):
+        page.read(section="Install++")
+
+
 def test_a_part_of_a_number_names_no_section():
     with fails("NO_MATCH", "6-1-2-top-5-oars"):
         convert("".join(f"<h2>{title}</h2><p>a" for title in NUMBERED), main=False, section="6.1")

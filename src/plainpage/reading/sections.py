@@ -20,7 +20,7 @@ _SUGGESTIONS = 12
 # An id is pasted into command lines and query strings.
 _PLAIN_ID = re.compile(rf"\w[\w.-]{{0,{_MAX_ID_CHARS}}}")
 _OMITTED_ID = re.compile(rf"{OMITTED_PREFIX}\S*")
-_SECTION_NUMBER = re.compile(r"\b(?:[A-Z]|\d+)(?:\.\d+)+|^\d+(?=\.?(?:\s|$))")
+_SIGNED = re.compile(r"\b(?:[a-z]|\d+)(?:\.\d+)+|^\d+(?=\.?(?:\s|$))|\b\w++[+#]+")
 _PAGE = re.compile(r"(?:.*&)?page=(\d{1,9})(?:&.*)?", re.A)
 # GitHub and GitLab put this before the ids that authors write, and a script takes it off again.
 _USER_CONTENT = "user-content-"
@@ -116,12 +116,13 @@ def _find(root: Node, wanted: str) -> Stretch:
     is_title = not wanted.startswith("#") and any(s.title == wanted for s in sections)
     if not (found or is_title) and (stretch := _at_anchor(root, wanted.removeprefix("#"))):
         return stretch
-    # 5.4 is neither 1.5.4 nor 5.4.1.
-    numbers = set(_SECTION_NUMBER.findall(wanted))
+    # 5.4 is neither 1.5.4 nor 5.4.1, and C++ is not C, though an id drops those signs.
+    signed = set(_SIGNED.findall(wanted.casefold()))
     containing = [s for s in sections if f"-{name}-" in f"-{s.id}-"]
-    numbered = [s for s in containing if numbers.issubset(_SECTION_NUMBER.findall(s.title))]
-    found = found or [s for s in sections if s.id == name]
-    found = found or (numbered if numbered or "." in wanted else containing)
+    fitting = [s for s in containing if signed.issubset(_SIGNED.findall(s.title.casefold()))]
+    found = found or [s for s in sections if s.title.casefold() == wanted.casefold()]
+    found = found or [s for s in fitting if s.id == name]
+    found = found or (fitting if fitting or not all(map(str.isdecimal, signed)) else containing)
     if len(found) == 1:
         return _extent(root, found[0].start)
     ids = ", ".join(s.id for s in (found or containing or sections)[:_SUGGESTIONS])
