@@ -55,6 +55,7 @@ def test_the_tables_of_other_formats():
     page = convert(text, name="a.md")
     assert [table.caption for table in page.tables] == ["Table 1: Tides", None]
     assert page.rows("tables")[0]["cells"] == {"a": "1", "a (2)": "2"}
+    assert [row["heading"] for row in page.rows("tables")] == [t.heading for t in page.tables]
     assert page.to_csv("tables") == "a,a\r\n1,2\r\n\r\nc\r\n3\r\n"
     assert convert("n,v\nx,-1\n", name="a.csv").tables[0].rows == [["x", "-1"]]
     assert (page.product, page.posts, page.items) == (None, [], [])
@@ -297,6 +298,9 @@ def test_a_crawl_gives_rows(origin, settings, tmp_path):
     limits = {"PLAINPAGE_HOST_RATE": "99999"}
     done = run_cli("crawl", home, "--allow", origin.authority, "--format", "product.csv", **limits)
     assert [row[:2] for row in parsed(done.stdout)] == [["source", "name"], [f"{home}oats", "Oats"]]
+    assert parsed(plainpage.to_csv(plainpage.crawl(home, settings), "product")) == parsed(
+        done.stdout
+    )
     plainpage.mirror(home, tmp_path / "out", save_as="product.csv", settings=settings)
     origin.add("/oats", shop("OutOfStock"))
     report = plainpage.mirror(home, tmp_path / "out", refresh=True, settings=settings)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from plainpage.model import tree
 from plainpage.model.document import (
@@ -164,7 +164,7 @@ class Page(Metadata):
         return Parts(self._document.parent or self._document)
 
     def chunks(self, size: int = CHUNK_SIZE, length: Callable[[str], int] = len) -> list[Chunk]:
-        """All the content, along its sections, in parts whose `length(text)` is at most `size`."""
+        """This page's Markdown, along its sections, in chunks whose `length(text)` is at most `size`."""
         from plainpage.reading.chunks import chunks_of
 
         chunks = chunks_of(self._document, size, length)
@@ -219,17 +219,23 @@ class Page(Metadata):
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
 
-def to_csv(pages: Page | Iterable[Page | None], kind: DataKind) -> str:
+class _Outcome(Protocol):
+    @property
+    def page(self) -> Page | None: ...
+
+
+def to_csv(pages: Page | Iterable[Page | _Outcome | None], kind: DataKind) -> str:
     """The rows of many pages as one CSV, in which a table has a line for each cell.
 
-    pages: Those of a crawl or a batch, for example. None, as of a page that failed, is passed over.
+    pages: A crawl, a batch, or any pages. A page that failed, or None, is passed over.
     kind: One of tables, product, posts and items.
     """
     from plainpage.model.rows import csv_header
 
     save_as = f"{one_of('kind', kind, DATA_KINDS)}.csv"
-    pages = [pages] if isinstance(pages, Page) else pages
-    rows = (page._write_rows(save_as, is_one_of_many=True) for page in pages if page)
+    given = [pages] if isinstance(pages, Page) else filter(None, pages)
+    read = (one if isinstance(one, Page) else one.page for one in given)
+    rows = (page._write_rows(save_as, is_one_of_many=True) for page in read if page)
     return "".join([csv_header(save_as), *rows])
 
 

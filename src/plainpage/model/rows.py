@@ -12,10 +12,11 @@ from plainpage.model.data import Item, Post, Product, Table
 from plainpage.model.document import DataKind, Document
 from plainpage.model.words import as_json
 
+_OF_A_TABLE = ("caption", "heading", "sheet", "page")
 _COLUMNS = {
     kind: ["source", *(field.name for field in fields(record))]
     for kind, record in {"product": Product, "posts": Post, "items": Item}.items()
-} | {"tables": ["source", "table", "caption", "sheet", "page", "row", "column", "value"]}
+} | {"tables": ["source", "table", *_OF_A_TABLE, "row", "column", "value"]}
 # What a spreadsheet would calculate. A signed amount and a dash only stand for themselves.
 _FORMULA = re.compile(
     r"(?![-+][$€£¥]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%€]?\Z|-+\Z)\s*[-=+@＝＋－＠]"
@@ -48,7 +49,7 @@ def rows_of(page: Document, kind: DataKind, source: str | None = None) -> Iterat
             yield about | {name: getattr(record, name) for name in _COLUMNS[kind][1:]}
         return
     for number, table in enumerate(page.tables, 1):
-        about |= {"table": number} | {n: getattr(table, n) for n in ("caption", "sheet", "page")}
+        about |= {"table": number} | {name: getattr(table, name) for name in _OF_A_TABLE}
         names = _names(table)
         for down, row in enumerate(table.rows, 1):
             yield about | {"row": down, "cells": dict(zip(names, row, strict=True))}
