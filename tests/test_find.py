@@ -263,6 +263,32 @@ def test_our_own_folder_cites_the_site(origin, settings, tmp_path, save_as):
     assert best.text == f"{ANSWER}. Pay at the office."
 
 
+def test_the_site_is_not_cited_for_what_was_added_to_its_file(origin, settings, tmp_path):
+    url = origin.add("/", article("Fees", FEES))
+    origin.add("/log/z", linking("Office", "/"))
+    plainpage.mirror(url, tmp_path / "site", settings, local_links=True)
+    assert plainpage.find(tmp_path / "site", QUESTION).passages[0].url == f"{url}#s-2"
+    plainpage.mirror(url, tmp_path / "site", settings, local_links=False)
+    with (path := tmp_path / "site/index.md").open("a") as file:
+        file.write("\nMy own note says that a walrus pays double.\n")
+    assert plainpage.find(path.parent, "walrus").passages[0].url == f"{path.as_uri()}#visitors"
+
+
+def test_json_is_searched_only_if_it_is_named(folder):
+    (folder / "faq.json").write_text('{"answer": "Refunds take 14 days."}')
+    assert not plainpage.find(folder, "refunds").passages
+    assert "Refunds take 14 days." in plainpage.find(folder / "faq.json", "refunds").markdown
+
+
+def test_the_text_of_a_deleted_file_leaves_the_index(folder, cache):
+    secret = "The password of the gate is walrus."
+    (folder / "gate.md").write_text(secret)
+    assert plainpage.find(folder, "password").passages
+    (folder / "gate.md").unlink()
+    assert not plainpage.find(folder, "password").passages
+    assert not any(secret.encode() in file.read_bytes() for file in cache.iterdir())
+
+
 def test_time_that_runs_out_while_indexing_loses_nothing(folder):
     early = plainpage.find(folder, QUESTION, timeout=0.001)
     assert (codes(early), early.has_more) == (["SEARCH_INCOMPLETE"], True)

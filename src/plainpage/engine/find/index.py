@@ -27,7 +27,7 @@ from plainpage.reading.chunks import PASSAGE_CHARS
 from plainpage.reading.ranking import Hits, Question, Stems, languages_of, words_of
 
 _SCHEMA = """
-PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;
+PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;
 CREATE TABLE IF NOT EXISTS pages (
     name BLOB PRIMARY KEY, stamp, languages, problem, first, size
 ) WITHOUT ROWID;

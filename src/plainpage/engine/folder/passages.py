@@ -10,6 +10,7 @@ from plainpage import formats
 from plainpage.engine.conversion import read_file
 from plainpage.engine.find.answer import CONTENT
 from plainpage.engine.folder.contents import PageFile
+from plainpage.engine.folder.records import sha256
 from plainpage.formats.file import File
 from plainpage.model import media
 from plainpage.model.options import Options
@@ -17,14 +18,15 @@ from plainpage.model.tree import Block, PageMarker
 from plainpage.reading.chunks import passages_of
 from plainpage.reading.sections import sections_of
 
+_LOCAL_LINK = re.compile(r"\]\(<?[^\s:()\]]*\.md[#>)]")
 _PAGE_MARKER = re.compile(r"<!-- page (\d{1,9})[^<>]*-->")
 
 Read = tuple[str | None, str | None, list[tuple[str, list[str], str]]]
 """A file's title, language and chunks."""
 
 
-def read_passages(path: Path, max_bytes: int) -> Read:
-    """A file that we wrote is cited by the page that it was made of."""
+def read_passages(path: Path, max_bytes: int, is_named: bool) -> Read:
+    """A file that we wrote is cited by the page that it was made of, unless it has been edited."""
     body, fields = read_file(path, max_bytes + 1), dict[str, Any]()
     if path.suffix in (".json", ".jsonl"):
         try:
@@ -32,9 +34,13 @@ def read_passages(path: Path, max_bytes: int) -> Read:
                 return _read_chunks([json.loads(line) for line in body.splitlines()], path)
             body = (fields := json.loads(body))["markdown"].encode(errors="replace")
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return None, None, []  # other JSON is data, and no document
+            if not is_named:  # among other files, it is data and no document
+                return None, None, []
+            fields = {}
     elif (ours := PageFile.parse(body)) and ours.fields.keys() & {"content_hash", "final_url"}:
         body, fields = ours.content.encode(), ours.fields
+        if _is_edited(ours):
+            fields = fields | {"final_url": None, "anchors": None}
     if not body.strip():
         return None, None, []
     file = File.given(body, media.MARKDOWN if fields else None, None, max_bytes, Options())
@@ -44,6 +50,12 @@ def read_passages(path: Path, max_bytes: int) -> Read:
     title, lang, url = (fields.get(name) for name in ("title", "lang", "final_url"))
     chunks = passages_of(replace(page, final_url=str(url or path.as_uri())))
     return str(title or page.title or ""), str(lang or page.lang or ""), chunks
+
+
+def _is_edited(file: PageFile) -> bool:
+    """The hash is of the content with the site's links, so it says nothing of one with local links."""
+    stated = file.fields.get("content_hash")
+    return stated not in (None, sha256(file.content)) and not _LOCAL_LINK.search(file.content)
 
 
 def _citable(blocks: list[Block], anchors: object) -> list[Block]:

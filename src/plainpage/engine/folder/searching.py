@@ -6,7 +6,7 @@ import re
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import partial
@@ -146,10 +146,10 @@ async def _refresh(index: Index, root: Path, settings: Settings, in_thread: bool
     taking = "DELETE FROM files WHERE name = (SELECT min(name) FROM files) RETURNING *"
 
     async def read(path: Path) -> Read:
-        found = (
-            await _read_if_light(path, _BYTES_IN_ALL // changed, settings) if in_thread else None
-        )
-        return found or await pool.run(partial(read_passages, path, settings.max_bytes))
+        reading = partial(read_passages, path, settings.max_bytes, path == root)
+        most, seconds = _BYTES_IN_ALL // changed, settings.convert_timeout
+        found = await _read_if_light(reading, path, most, seconds) if in_thread else None
+        return found or await pool.run(reading)
 
     async def work() -> None:
         while row := database.execute(taking).get:
@@ -170,22 +170,23 @@ async def _refresh(index: Index, root: Path, settings: Settings, in_thread: bool
         await pool.close()
 
 
-async def _read_if_light(path: Path, most: int, settings: Settings) -> Read | None:
+async def _read_if_light(
+    reading: Callable[[], Read], path: Path, most: int, seconds: float
+) -> Read | None:
     """None leaves the file to a process, which can be stopped and which reports any failure."""
     outcome: Future[Read | None] = Future()
     outcome.set_running_or_notify_cancel()
 
     def attempt() -> None:
         try:
-            is_light = _is_light(path, most)
-            outcome.set_result(read_passages(path, settings.max_bytes) if is_light else None)
+            outcome.set_result(reading() if _is_light(path, most) else None)
         except Exception:
             outcome.set_result(None)
 
     # A loop that closes waits for the threads of `to_thread`, even when the time has run out.
     threading.Thread(target=attempt, daemon=True).start()
     with suppress(TimeoutError):
-        return await asyncio.wait_for(asyncio.wrap_future(outcome), settings.convert_timeout)
+        return await asyncio.wait_for(asyncio.wrap_future(outcome), seconds)
     return None
 
 
