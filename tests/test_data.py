@@ -16,7 +16,9 @@ import pytest
 import plainpage
 from plainpage import Item, Post, Table, convert
 from plainpage.formats.html.choose import choose
-from plainpage.formats.html.entries import Lines, read_items, read_posts
+from plainpage.formats.html.entries.items import read_items
+from plainpage.formats.html.entries.lines import Lines
+from plainpage.formats.html.entries.posts import read_posts
 from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
 from tests.helpers import fails, run_cli

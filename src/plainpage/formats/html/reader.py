@@ -164,12 +164,14 @@ class Original:
         return self if options == self.options else replace(self, options=options)
 
     def posts(self) -> "list[Post]":
-        from plainpage.formats.html.entries import Lines, read_posts
+        from plainpage.formats.html.entries.lines import Lines
+        from plainpage.formats.html.entries.posts import read_posts
 
         return list(read_posts(Lines(*self._with(main=True)._scanned(), self.options)))
 
     def items(self) -> "list[Item]":
-        from plainpage.formats.html.entries import Lines, read_items
+        from plainpage.formats.html.entries.items import read_items
+        from plainpage.formats.html.entries.lines import Lines
 
         lines = Lines(*self._with(main=True)._scanned(), self.options)
         return list(read_items(lines, self.source()))

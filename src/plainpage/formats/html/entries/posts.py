@@ -1,28 +1,22 @@
-"""The posts of a thread and the items of a listing, which lines of like markup set apart."""
+"""The posts of a thread, each with its author and date."""
 
 import re
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 
-from plainpage.formats.html.choose import Choice
 from plainpage.formats.html.choose.draft import Post as Message
 from plainpage.formats.html.choose.threads import OTHER_DAY
 from plainpage.formats.html.compose import Composer
-from plainpage.formats.html.layout import Run
+from plainpage.formats.html.entries.lines import Lines, leads_away
 from plainpage.formats.html.notation import LOOSE_DATE, parse_date
-from plainpage.formats.html.offer.money import currency_of, declared_in, mentions_money
-from plainpage.formats.html.offer.shown import Surroundings, present
 from plainpage.formats.html.roles import Role, says
-from plainpage.formats.html.scan import Scan
-from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tree import HEADINGS, ancestors
-from plainpage.model.data import Item, Post
+from plainpage.model.data import Post
 from plainpage.model.lazy import pattern
-from plainpage.model.options import Options
-from plainpage.model.tree import IMAGE, Block, ItemList, Paragraph, Span, Table
+from plainpage.model.tree import IMAGE, Block, ItemList, Paragraph, Table
 from plainpage.model.words import tidy
 from plainpage.model.writers.text import span_text, write_text
 
@@ -43,62 +37,11 @@ _NUMBERED = pattern(r"#\d|\w+ #?\d{1,3}$")
 _PERMALINK = pattern(r"#\s?\d+|(?:perma)?link|post #?\d+", re.I)
 _POST_NAME = pattern(r"(?!edit)\D*\d{3}|(?:post|comment|m(?:e|sg)|entry|p)\D*\d", re.I)
 _MAX_LINE_CHARS, _MAX_NAME_CHARS, _MIN_TITLE_CHARS, _BYLINE_RUNS = 150, 40, 12, 8
-_MAX_TITLE_CHARS, _TITLE_CHARS, _MAX_TEASER_CHARS, _MAX_PRICE_CHARS = 300, 60, 600, 20
-_MIN_ITEMS, _MAX_CARD_RUNS, _MAX_FIELDS, _MAX_ELEMENTS = 3, 40, 30, 300
-# Choosing treats a page as a manual on a slight belief. Denying it items takes a firm one.
-_SURELY_MANUAL = 0.75
-
-
-class Lines:
-    """A page's runs, by their indices."""
-
-    def __init__(self, scan: Scan, choice: Choice, options: Options) -> None:
-        self.scan, self.choice, self.layout, self.runs = scan, choice, scan.layout, scan.layout.runs
-        kept = [True] * len(self.runs) if options.select else choice.kept.tolist()
-        for at in scan.headline_indices:
-            kept[at] &= bool(options.select)
-        self.keep(kept)
-        # An entry has its link and its picture, whatever the Markdown is to show.
-        self.maker = SpanMaker(scan.layout, scan.head.base, Options())
-
-    def keep(self, kept: list[bool]) -> None:
-        self.kept = kept
-        self.sizes = [len(run.text) * is_kept for run, is_kept in zip(self.runs, kept, strict=True)]
-
-    def spans(self, indices: Iterable[int]) -> list[Span]:
-        return [span for at in indices for span in self.maker.spans(self.runs[at])]
-
-    def names(self, at: int) -> str:
-        return self.layout.names(self.runs[at])
-
-    def fields(self, indices: Iterable[int]) -> list[list[int]]:
-        """These lines by their markup, the commonest first."""
-        fields, layout = defaultdict(list), self.layout
-        for at in indices:
-            run = self.runs[at]
-            box = layout.box_tags[run.box], layout.box_hints[run.box].partition(" ")[0]
-            inline = [name for name in run.hints.split() if name != "tbody"]
-            fields[run.tag, re.sub(r"\d", "", " ".join([*box, *inline[:2]]))].append(at)
-        return sorted(fields.values(), key=len, reverse=True)[:_MAX_FIELDS]
-
-    def extents(self, field: Sequence[int]) -> Iterator[tuple[range, range]]:
-        """For each line, the widest box that has no other, and that box with all up to the next."""
-        layout, bounds, boxes, limits = self.layout, [-1, *field, len(self.runs)], [], []
-        for before, at, after in zip(bounds, bounds[1:], bounds[2:], strict=False):
-            box = span = range(at, at + 1)
-            for span in map(layout.span, layout.boxes_around(self.runs[at])):
-                if span.start <= before or span.stop > after:
-                    break
-                box = span
-            boxes.append(box)
-            limits.append(span.stop)
-        starts = [*(box.start for box in boxes[1:]), len(self.runs)]
-        for box, limit, following in zip(boxes, limits, starts, strict=True):
-            yield box, range(box.start, max(box.stop, min(limit, following)))
+_MAX_ELEMENTS = 300
 
 
 def read_posts(lines: Lines) -> Iterator[Post]:
-    thread, runs, head = _Thread(lines), lines.runs, lines.scan.head
+    thread, runs, head = Thread(lines), lines.runs, lines.scan.head
     messages = thread.messages()
     named = ((place.start, name) for place in lines.layout.places for name in place.names)
     places = sorted((start, name) for start, name in named if _POST_NAME.match(name))
@@ -146,7 +89,7 @@ def _unwrapped(blocks: list[Block]) -> list[Block]:
     return blocks
 
 
-class _Thread:
+class Thread:
     """The posts that choosing found, unless a field of dates marks more."""
 
     def __init__(self, lines: Lines) -> None:
@@ -208,7 +151,7 @@ class _Thread:
         run, names = self._runs[at], self._lines.names(at)
         is_heading = run.tag in HEADINGS and not says(names, Role.AUTHOR)
         is_long = is_heading or run.linked > _MIN_TITLE_CHARS
-        if not (is_long and _is_linked(run)) or run.text.endswith(":") or self._is_stamp(at):
+        if not (is_long and leads_away(run)) or run.text.endswith(":") or self._is_stamp(at):
             return False
         is_byline = "#" in run.target or _PROFILE.search(run.target) or "user" in names
         return not is_byline and self._lines.scan.head.is_own_site(run.target)
@@ -308,130 +251,3 @@ class _Thread:
                 if time.tag == "time" and (shown := tidy(time.text)) and shown in text:
                     return date, time.attr("datetime") or shown
         return date, date
-
-
-def read_items(lines: Lines, source: str) -> Iterator[Item]:
-    around, declared = Surroundings(lines.scan), declared_in(source)
-    cards = _cards(lines) or _untitled_cards(lines) or _dropped_cards(lines)
-    for title, card in sorted(cards.items()):
-        own, spans = lines.spans([title]), lines.spans(card)
-        short = (at for at in card if len(lines.runs[at].text) < _MAX_TITLE_CHARS)
-        prices = [p for at in short for p in around.prices_in(at) if p.sign and p.is_likely]
-        prices = [price for price in prices if not price.is_former]
-        price = present([price for price in prices if price.is_named] or prices)
-        link = max(own, key=_linked_chars, default=Span("")).link
-        words = tidy(span_text([span for span in own if span.link == link]) or span_text(own))
-        texts = (tidy(span_text(lines.spans([at]))) for at in card if lines.kept[at])
-        # A card's picture leads to the item, whereas its other links may lead to authors or tags.
-        others = sorted(spans, key=lambda span: not span.marks & IMAGE)
-        yield Item(
-            title=words,
-            url=link or next((span.link for span in others if span.link), None),
-            price=price.value if price else None,
-            currency=currency_of(price.sign, declared) if price else None,
-            image=next((span.source for span in others if span.source), None),
-            text="\n".join(dict.fromkeys(text for text in texts if text and text != words)),
-        )
-
-
-def _linked_chars(span: Span) -> int:
-    return len(span.text) if span.link and not span.marks & IMAGE else 0
-
-
-def _cards(lines: Lines) -> dict[int, range]:
-    """Each item's runs, by its title."""
-    runs, thread = lines.runs, _Thread(lines)
-    posted = {at for message in thread.messages() for at in message.span}
-    possible = (at for at, size in enumerate(lines.sizes) if 1 < size < _MAX_TITLE_CHARS)
-    titles = (at for at in possible if _is_linked(runs[at]) or _is_named(lines, at))
-    ranked = []
-    for field in lines.fields(at for at in titles if at not in posted):
-        cards = _series(lines, field)
-        texts = {runs[at].text for at in cards}
-        if len(texts) >= max(_MIN_ITEMS, len(cards) / 3):
-            worth = sum(min(sum(map(str.isalpha, text)), _TITLE_CHARS) for text in texts)
-            is_heading = runs[field[0]].tag in HEADINGS
-            ranked.append((worth * (1 + 2 * _is_named(lines, field[0]) + 3 * is_heading), cards))
-    chosen: dict[int, range] = {}
-    taken: set[int] = set()
-    needs_price = False
-    for _, cards in sorted(ranked, key=lambda pair: -pair[0]):
-        free = {at: card for at, card in cards.items() if taken.isdisjoint(card)}
-        priced = sum(any(_has_price(runs[at]) for at in card) for card in free.values())
-        # Beside the main series, bare links are its filters, and cards with no price are adverts.
-        is_rich = sum(map(len, free.values())) > 2 * len(free) and (priced or not needs_price)
-        if (is_rich or not chosen) and len(free) >= max(_MIN_ITEMS, len(cards) / 2):
-            needs_price = needs_price if chosen else 2 * priced > len(free)
-            chosen |= free
-            taken.update(at for card in free.values() for at in card)
-    # An article's few links to others are no listing, and nor are a manual's many.
-    pictures = sum(any("img" in runs[at].hints for at in card) for card in chosen.values())
-    is_main = sum(lines.sizes[at] for at in taken) > 0.3 * sum(lines.sizes)
-    is_dated = 2 * len(taken & thread.dates.keys()) > len(chosen)
-    is_manual = lines.choice.manual > _SURELY_MANUAL and not is_dated
-    is_listing = (is_main or pictures > _MIN_ITEMS) and not is_manual
-    return chosen if is_listing or needs_price else {}
-
-
-def _untitled_cards(lines: Lines) -> dict[int, range]:
-    """Where no line is marked as a title, as in a price list, the prices divide the content."""
-    runs, sizes = lines.runs, lines.sizes
-    if lines.choice.offer.is_product or lines.choice.posts:
-        return {}
-    short = (at for at, size in enumerate(sizes) if 0 < size < _MAX_PRICE_CHARS)
-    priced = {at for at in short if _has_price(runs[at])}
-    for field in lines.fields(sorted(priced)):
-        cards = {}
-        for box, _ in lines.extents(field):
-            title = next((at for at in box if sizes[at] and at not in priced), box.start)
-            is_title = title not in priced and 2 < sizes[title] < _TITLE_CHARS
-            if is_title and runs[title].tag not in ("td", "th") and len(box) <= _MAX_CARD_RUNS:
-                cards[title] = box
-        is_main = sum(sizes[at] for card in cards.values() for at in card) > 0.3 * sum(sizes)
-        if is_main and len({runs[at].text for at in cards}) >= _MIN_ITEMS:
-            return cards
-    return {}
-
-
-def _dropped_cards(lines: Lines) -> dict[int, range]:
-    """Choosing may keep only a category's introduction. Its priced cards come soon after that."""
-    scan, runs, content = lines.scan, lines.runs, lines.sizes
-    # The teasers below a news story may speak of money too.
-    if not scan.headline or lines.choice.offer.is_product or scan.graph.has_type("newsarticle"):
-        return {}
-    headline = scan.headline_indices[-1]
-    lines.keep([at > headline for at in range(len(runs))])
-    cards = _cards(lines)
-    cards = {at: card for at, card in cards.items() if any(_has_price(runs[i]) for i in card)}
-    is_early = sum(content[: min(cards, default=0)]) < 2 * _MAX_TEASER_CHARS
-    return cards if len(cards) > _MIN_ITEMS and is_early else {}
-
-
-def _series(lines: Lines, field: list[int]) -> dict[int, range]:
-    runs, cards = lines.runs, {}
-    # The lines of a card that is one link all lead to the same place.
-    repeats = {b for a, b in pairwise(field) if runs[a].target and runs[a].target == runs[b].target}
-    titles = [at for at in field if at not in repeats]
-    for at, (box, onward) in zip(titles, lines.extents(titles), strict=True):
-        card = onward if len(box) == 1 and runs[at].tag in (*HEADINGS, "dt") else box
-        card = card if len(card) <= _MAX_CARD_RUNS else range(at, at + 1)
-        # A heading over prose is a section's. A card has a price, or a link outside any sentence.
-        is_brief = sum(lines.sizes[i] for i in card) < _MAX_TEASER_CHARS
-        has_marks = is_brief and any(_is_linked(runs[i]) or _has_price(runs[i]) for i in card)
-        if has_marks or _is_linked(runs[at]):
-            cards[at] = card
-    return cards
-
-
-def _is_named(lines: Lines, at: int) -> bool:
-    names = lines.names(at)
-    return lines.runs[at].tag in HEADINGS or says(names, Role.TITLE) or "name" in names.lower()
-
-
-def _is_linked(run: Run) -> bool:
-    is_away = run.target.strip()[:1] not in "#" and not run.target.startswith("javascript")
-    return is_away and 3 * run.linked >= len(run.text)
-
-
-def _has_price(run: Run) -> bool:
-    return len(run.text) < _TITLE_CHARS and mentions_money(run.text)

@@ -1,0 +1,1 @@
+"""The posts of a thread and the items of a listing."""
