@@ -105,11 +105,7 @@ def _credits(scan: Scan, byline: list[Run]) -> Iterator[str]:
         for text, (_, link, _) in zip(pieces, scan.layout.styles[run.start : run.end], strict=True):
             if link and _PROFILE.search(link.attr("href") or ""):
                 yield _TAIL.sub("", text)
-    marked = scan.root.select('[rel~="author"], [itemprop~="author"]')[:5]
-    marked += scan.classes.containing(*_NAME_CLASSES)[:5]
-    marked += scan.classes.containing("byline", "author")[:10]
-    marked += scan.classes.named(["username"])[:1]
-    for element in marked:
+    for element in _marked_as_author(scan):
         if element.tag != "body" and not _is_elsewhere(element):
             inner = element.select_one('[itemprop="name"], .fn, [class*="name"], a') or element
             text = inner.attr("content") or " ".join(inner.stripped_strings)
@@ -118,6 +114,13 @@ def _credits(scan: Scan, byline: list[Run]) -> Iterator[str]:
     for run in scan.layout.runs:
         if len(run.text) < 80 and (said := _CREDIT.match(run.text)):
             yield _TAIL.sub("", said[1])
+
+
+def _marked_as_author(scan: Scan) -> Iterator[Element]:
+    yield from scan.root.select('[rel~="author"], [itemprop~="author"]')[:5]
+    yield from scan.classes.containing(*_NAME_CLASSES)[:5]
+    yield from scan.classes.containing("byline", "author")[:10]
+    yield from scan.classes.named(["username"])[:1]
 
 
 def _name(text: str) -> str | None:

@@ -93,7 +93,7 @@ class Parsed:
 
 def parse(html: str) -> Element:
     """With frames, shadow roots and streamed content where a browser would show them."""
-    if len(html) > MAX_ELEMENTS and _weight(html) > MAX_ELEMENTS:
+    if _is_too_large(html):
         message = f"more than {MAX_ELEMENTS:,} elements, where an item, row or heading counts twice"
         raise Error(Code.RESPONSE_TOO_LARGE, f"The page has {message}.")
     html = html.removeprefix("\ufeff")
@@ -115,9 +115,12 @@ def parse(html: str) -> Element:
     return root
 
 
-def _weight(html: str) -> int:
-    count = html.count("<") - html.count("</")
-    return count + sum(1 for _ in _HEAVY.finditer(html)) if 2 * count > MAX_ELEMENTS else count
+def _is_too_large(html: str) -> bool:
+    """Counting is slow. An element counts at most twice, and for at most half of its characters."""
+    if len(html) <= 2 * MAX_ELEMENTS or 2 * (tags := html.count("<")) <= MAX_ELEMENTS:
+        return False
+    count = tags - html.count("</")
+    return count > MAX_ELEMENTS or count + sum(1 for _ in _HEAVY.finditer(html)) > MAX_ELEMENTS
 
 
 def _open_frames(root: Element, tags: dict[str, list[Element]]) -> None:
@@ -204,8 +207,8 @@ def _take_out_menus(root: Element, excluded: set[Element]) -> dict[Element, Elem
     for menu in list(root.iter_elements(("nav", "header", "footer"))) if has_text else ():
         if (
             menu not in excluded
-            and len(menu.select("a")) >= _MIN_MENU_LINKS
             and menu.closest("main, article, [role=main], html") == root
+            and len(menu.select("a")) >= _MIN_MENU_LINKS
             and menu.select_one("h1, main, article, pre, table") is None
             and (menu.tag == "nav" or _is_all_entries(menu))
         ):

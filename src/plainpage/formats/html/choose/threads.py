@@ -18,7 +18,7 @@ _PROFILE = pattern(
 _ACCOUNT = pattern(r"sign[-_]?(?:in|up)|log[-_]?in|register")
 _LETTERS = pattern(r"[^\W\d]{2}")
 _NAME = pattern(r"(?!\w+: \d).*[^\W\d]{2}")
-_CLOCK = pattern(r"\d:\d\d")
+_DIGIT, _CLOCK = pattern(r"\d"), pattern(r"\d:\d\d")
 _DAY = pattern(
     r"\d[-/.]\d\d?[-/.]\d|\b(?:19|20)\d\d\b|\d ?[年月]|\d \w+ (?:ago|her)|\d[a-z]{1,2} ago|(?:vor|hace|il y a) \d"
     r"|\d ?\w{1,2}前|\d \w+ назад|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"
@@ -198,6 +198,8 @@ def _drop_furniture(draft: Draft, posts: list[slice]) -> None:
 
 def _date_rank(run: Run) -> int:
     """Zero for a line without a date, and else the higher the surer."""
+    if not ("time" in run.hints or _DIGIT.search(run.text)):
+        return 0
     text = OTHER_DAY.split(run.text.lower(), 1)[0]
     is_marked = "time" in run.hints and text and "time" in run.hints.replace("-", " ").split()
     return 2 * bool(is_marked or _CLOCK.search(text)) + bool(_DAY.search(text))

@@ -33,7 +33,7 @@ def survey(root: Element) -> Found:
             elements[key] = matching
     for name in sorted(_CLASSES & classes.names):
         elements[f".{name}"] = classes.named([name])
-    for part in filter(" ".join(classes.names).__contains__, _CLASS_PARTS):
+    for part in filter(classes.has_part, _CLASS_PARTS):
         elements[f"~{part}"] = classes.containing(part)
     for part in filter(" ".join(styled).__contains__, _STYLE_PARTS):
         elements[f"{{{part}}}"] = [e for style in styled if part in style for e in styled[style]]

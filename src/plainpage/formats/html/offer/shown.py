@@ -194,10 +194,11 @@ class Surroundings:
     def prices_in(self, index: int, is_near: bool = True) -> Iterator[Price]:
         """Without the amounts that are for something else, such as delivery or a saving."""
         run = self.runs[index]
-        text, names, label = self.money.text_of(run), self.layout.names(run), self._label(index)
+        text = self.money.text_of(run)
         amounts = self.money.amounts(text) if mentions_money(text) else []
         if not (amounts or (value := self.money.bare(text))):
             return
+        names, label = self.layout.names(run), self._label(index)
         is_named = bool(_PRICE_NAME.search(f"{names} {label} {text}".lower()))
         if not amounts and is_named and value:
             yield Price(index, value, text, "", is_likely=False, is_named=True, is_legible=False)
