@@ -234,6 +234,24 @@ def test_a_list_of_links_that_may_only_be_a_manual_s_has_items():
     assert len([*read_items(Lines(scan, choice, Options()), "")]) == len(TOPICS)
 
 
+def test_links_to_other_sites_are_items_on_what_seems_a_manual_s_page():
+    links = "".join(f"<li><a href=//{n}.example/>{name}</a>" for n, name in enumerate(TOPICS))
+    scan = scan_page(f"<h1>Useful links</h1><ul>{links}</ul>", SITE, Options())
+    choice = choose(scan, Options())._replace(manual=1.0)
+    assert [item.title for item in read_items(Lines(scan, choice, Options()), "")] == [*TOPICS]
+
+
+def test_a_post_s_time_is_read_however_deep_the_link_before_it():
+    post = (
+        "<article><aside><div><div><div><div><h3 class=author><a href=/profile/{0}>{0}</a></h3>"
+        "</div></div></div></div></aside><div><div>Posted <time datetime=2025-10-29T1{1}:00:00Z>"
+        "October 29, 2025</time></div><p>{0} says: {2}</p></div></article>"
+    )
+    posts = "".join(post.format(name, n, PROSE) for n, name in enumerate(["Ann", "Bob", "Cy"]))
+    found = convert(f"<h1>Mooring</h1>{posts}", SITE).posts
+    assert [p.published for p in found] == [f"2025-10-29T1{n}:00:00+00:00" for n in range(3)]
+
+
 def test_the_sections_of_an_article_are_neither_items_nor_posts():
     part = "<h2>On {0}</h2><p>{1}</p><p>It was said today, and {1}</p><p><a href=/{0}>More</a></p>"
     page = convert(article(body="".join(part.format(name, PROSE * 3) for name in TOPICS)))

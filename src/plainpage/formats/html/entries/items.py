@@ -79,7 +79,9 @@ def _cards(lines: Lines) -> dict[int, range]:
     pictures = sum(any("img" in runs[at].hints for at in card) for card in chosen.values())
     is_main = sum(lines.sizes[at] for at in taken) > 0.3 * sum(lines.sizes)
     is_dated = 2 * len(taken & thread.dates.keys()) > len(chosen)
-    is_manual = lines.choice.manual > _SURELY_MANUAL and not is_dated
+    # Any plain old page may be taken for a manual's, whose contents do not lead to other sites.
+    own = sum(lines.scan.head.is_own_site(runs[at].target) for at in chosen)
+    is_manual = lines.choice.manual > _SURELY_MANUAL and not is_dated and 2 * own > len(chosen)
     is_listing = (is_main or pictures > _MIN_ITEMS) and not is_manual
     return chosen if is_listing or needs_price else {}
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from turbohtml import Element
+
 from plainpage.formats.html.choose.draft import Post as Message
 from plainpage.formats.html.choose.threads import OTHER_DAY
 from plainpage.formats.html.compose import Composer
@@ -246,8 +248,12 @@ class Thread:
         date = self.dates[self._fullest(at, span)]
         pieces = lines.layout.styles[lines.runs[span.start].start : lines.runs[at].end]
         link = next((link for _, link, _ in reversed(pieces) if link is not None), None)
-        for box in ancestors(link, 4) if link is not None else ():
-            for time in islice(box.iter_elements(), _MAX_ELEMENTS):
+        if link is None:
+            return date, date
+        # The line's own element may be too far below that link to share a box with it.
+        below = link.following if "time" in lines.runs[at].hints.split() else ()
+        for near in (*(box.iter_elements() for box in ancestors(link, 4)), below):
+            for time in (node for node in islice(near, _MAX_ELEMENTS) if type(node) is Element):
                 if time.tag == "time" and (shown := tidy(time.text)) and shown in text:
                     return date, time.attr("datetime") or shown
         return date, date
