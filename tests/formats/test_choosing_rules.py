@@ -1,7 +1,8 @@
 """Each rule of choosing has a page that comes out right with it, and wrong without it.
 
 The network is replaced by one that reads its answer from the text: it doubts a run with a "?",
-is torn over one with a "~", and is sure of the rest.
+rejects one with "??", is torn over one with a "~", and is sure of the rest. It doubts an image,
+unless that is in an element of the class "sure".
 """
 
 import re
@@ -31,11 +32,13 @@ TEASER = f"<p>Read also: <a href=/news/harbour-wall-to-be-rebuilt>{STORY}</a></p
 
 class Scripted:
     def __init__(self, scan, kind):
-        self._texts, self._kind = [run.text for run in scan.layout.runs], kind
+        self._texts = [run.text or "sure" * ("sure" in run.hints) for run in scan.layout.runs]
+        self._kind = kind
 
     def beliefs(self, features):
         texts = self._texts[-len(features.runs) :]
         scores = [0.09 if "?" in t or not t else 0.69 if "~" in t else 0.99 for t in texts]
+        scores = [0.01 if "??" in t else score for t, score in zip(texts, scores, strict=True)]
         kinds = [[self._kind == kind] * len(scores) for kind in ("manual", "thread", "article")]
         return Beliefs(*np.array([scores, scores, *kinds], np.float32))
 
@@ -347,6 +350,55 @@ def test_a_label_stays_if_it_has_a_value_or_is_one(field):
 def test_repeated_facts_stay():
     options = "".join(f"{text}<p>Default: false~</p>" for text in (ONE, TWO, THREE))
     assert chosen(TOP + options + FOUR, "other").count("Default: false") == 3
+
+
+def chapters(mark="~", to="{}.html", names="ABCDEFGH"):
+    return "".join(f"<li><a href={to.format(n)}>Chapter {n}{mark}</a>" for n in names)
+
+
+TITLE_PAGE = "<div><h1>Tides</h1><p>Release 3.1, by the harbour office.</p></div>"
+# After this, no list is the first thing to be dropped, which `keep_contents` would bring back.
+UP = "<div class=nav><a href=up.html>Up??</a></div>"
+
+
+@pytest.mark.parametrize("above", [TITLE_PAGE, f"<h1>Tides</h1>{UP}{ONE}{TWO}"])
+def test_a_manual_s_page_keeps_the_contents_that_end_it(above):
+    html = f"{MENU}<div>{above}<ul class=toc>{chapters()}</ul></div>"
+    assert chosen(html, "manual").count("Chapter") == 8
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{UP}{ONE}{TWO}<ul class=toc>{chapters(to='#{}')}</ul>",
+        f"{UP}{ONE}<ul class=toc>{chapters()}</ul>{TWO}",
+        f"<p>Tides rise.</p><ul class=navigation>{chapters('??')}</ul>",
+    ],
+)
+def test_a_manual_s_page_does_without_its_menus(body):
+    assert "Chapter" not in chosen(f"{TOP}{body}", "manual")
+
+
+def test_a_manual_s_contents_keep_a_doubted_part():
+    part = f"<li><a href=x.html>More</a><ul class=toc>{chapters('?', names='XYZ')}</ul>"
+    html = f"{TOP}{UP}<ul class=toc>{chapters('')}{part}{chapters('', names='IJ')}</ul>"
+    assert chosen(html, "manual").count("Chapter") == 13
+
+
+def test_doubted_links_below_a_manual_s_title_page_are_part_of_its_text():
+    html = f"{MENU}<div>{TITLE_PAGE}{UP}{ONE}<ul>{chapters('?')}</ul>{TWO}</div>"
+    assert chosen(html, "manual").count("Chapter") == 8
+
+
+def test_a_manual_s_table_keeps_a_cell_that_is_a_link():
+    rows = "<tr><th>Status<td>Final and approved<tr><th>Contact<td><a href=a.html>Ann?</a>"
+    assert "[Ann?]" in chosen(f"{MENU}<table>{rows}</table><h1>Tides</h1>{ONE}", "manual")
+
+
+def test_a_manual_s_page_may_end_with_a_figure():
+    figure = "<p><a class=sure href=chart.txt><img src=chart.png></a></p>"
+    html = f"{TOP}{UP}<p>Tides rise.</p>{figure}<ul class=navigation>{chapters('??')}</ul>"
+    assert "chart.png" in chosen(html, "manual")
 
 
 def test_a_manual_keeps_what_it_repeats():

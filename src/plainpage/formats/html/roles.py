@@ -22,6 +22,7 @@ class Role(Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python, and slow
 
     MENU = (" nav", "nav ", "menu", "crumb", " toc ")
+    CONTENTS = (" toc ", " menu ")
     HEADER = (" header ", "masthead", " banner ")
     FOOTER = ("footer", "contentinfo", "colophon")
     SIDEBAR = (" aside ", "sidebar", "side bar", "complementary")

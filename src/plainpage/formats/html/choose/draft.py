@@ -22,7 +22,7 @@ _ARTICLE, _ARTICLE_LINE, _THREAD, _OTHER = 0.5, 0.8, 0.45, 0.1
 _OTHER_LINK, _ANY_LINK, _LINK_CHARS = 0.4, 0.1, 40
 _CAUTION = 3
 _MANUAL_BIAS = 3.0
-_DOUBTED_LINKS, _SURE = 0.2, 0.97
+_DOUBTED_LINKS, _LIKELY_LINKS, _SURE = 0.2, 0.5, 0.97
 _MENU_GAIN = -3.0
 _IN_STRETCH, _IN_BOX, _TEXT_ELSEWHERE, _LINK_ELSEWHERE = 0.005, 0.05, 0.1, 0.7
 
@@ -171,7 +171,8 @@ def _menus(draft: Draft) -> Flags:
     is_menu[draft.scan.roles.boxes(Role.MENU, Role.SIDEBAR)] = True
     is_menu &= is_links | is_labels
     is_menu[draft.scan.roles.boxes(Role.FOOTER)] = True
-    belief = draft.sums(draft.scores * draft.sizes) / np.maximum(draft.box_sizes, 1)
+    believed = draft.sums(draft.scores * draft.sizes)
+    belief = believed / np.maximum(draft.box_sizes, 1)
     may_be_menu = (draft.box_sizes < 0.95 * draft.box_sizes[0]) & (belief < _SURE)
     is_menu, is_links = is_menu & may_be_menu, is_links & may_be_menu
     if not draft.headline:
@@ -181,12 +182,25 @@ def _menus(draft: Draft) -> Flags:
     title = draft.runs[top].text
     names_page = np.array([run.linked > 0 and run.text.endswith(title) for run in draft.runs])
     is_map = (draft.sums(names_page) > 0) & (ends - starts >= _MIN_SITE_MAP_RUNS)
-    # Nor does it stand outside the box in which the text starts.
-    boxes = draft.layout.boxes_around(draft.runs[top])
-    around = (box for box in boxes if draft.box_sizes[box] > len(title) + _LABEL)
-    is_doubted = belief < _DOUBTED_LINKS
+    # Nor does it stand outside the box that has the headline and much of the text below it.
+    below = draft.scores[top:] @ draft.sizes[top:]
+    has_text = (2 * believed > below) & (draft.box_sizes > len(title) + _LABEL)
+    around = (box for box in draft.layout.boxes_around(draft.runs[top]) if has_text[box])
     is_below = starts >= ends[next(around, 0)]
-    is_menu |= is_links & ((ends <= top) | (is_below & (is_map | is_doubted)))
+    is_contents = draft.sums(_contents(draft, belief)) == ends - starts
+    is_menu &= ~(is_contents & (starts > top) & ~is_below)
+    is_menu |= is_links & ((ends <= top) | (is_below & (is_map | (belief < _DOUBTED_LINKS))))
     menus = draft.covered(indices(is_menu & ((starts > top) | (ends <= top))))
     menus[:top] |= draft.is_link[:top]
     return menus
+
+
+def _contents(draft: Draft, belief: np.ndarray) -> Flags:
+    """The runs of each likely table of contents that leads to other pages, if no text follows."""
+    named = draft.scan.roles.boxes(Role.CONTENTS)
+    prose = (draft.scores * draft.sizes * ~(draft.is_link | draft.covered(named))).cumsum()
+    is_last = prose[-1] - prose[draft.ends - 1] < PARAGRAPH_CHARS
+    is_inward = np.array([run.target.startswith("#") for run in draft.runs])
+    is_onward = 2 * draft.sums(is_inward * draft.sizes) < draft.box_sizes
+    is_wanted = is_last & is_onward & (belief > _LIKELY_LINKS)
+    return draft.covered([box for box in named if is_wanted[box]])

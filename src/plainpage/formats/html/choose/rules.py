@@ -72,6 +72,9 @@ def drop_named_chrome(draft: Draft) -> None:
     rest = (kept_score[0] - kept_score) / (kept[0] - kept + 1)
     limits = _SURE if is_small else np.minimum(_DOUBTED, rest / 2)
     is_doubted = score < limits * draft.box_sizes
+    if draft.is_manual:
+        # Each level of a table of contents has its name, but only the whole is judged.
+        is_doubted &= ~np.isin(draft.page.parents, draft.tagged({"li"}))
     for box in indices((kept > 0) & (is_doubted | is_small)).tolist():
         is_dialog = 2 * kept[box] < kept[0] and roles.has(box, Role.DIALOG, Role.CONSENT)
         if is_dialog or (is_doubted[box] and roles.has(box, *CHROME, Role.RELATED)):
@@ -138,7 +141,7 @@ def drop_further_stories(draft: Draft) -> None:
 
 def keep_whole(draft: Draft) -> None:
     """A table, figure, quotation, plain list or code block is kept or dropped as one."""
-    if draft.is_manual or not len(boxes := draft.tagged(_WHOLES)):
+    if not len(boxes := draft.tagged({"table"} if draft.is_manual else _WHOLES)):
         return
     kept, sizes, starts, ends = draft.kept, draft.sizes, draft.starts[boxes], draft.ends[boxes]
     per_run = np.array([sizes, sizes * kept, sizes * draft.scores, draft.linked])
@@ -147,8 +150,10 @@ def keep_whole(draft: Draft) -> None:
     is_wanted = (2 * linked < size) | (score > _DOUBTED * size)
     keep = (kept_size >= 0.4 * size) | (is_surrounded & is_wanted)
     is_long = (ends - starts >= _MIN_LONG_TABLE) & (score > _HOPELESS * size)
+    # A manual's stretch of text is only mended, where a table has lost a cell for being a link.
+    is_due = kept_size >= 0.4 * size if draft.is_manual else keep | is_long | (kept_size > 0)
     settled = 0
-    for at in indices((kept_size < size) & (keep | is_long | (kept_size > 0))).tolist():
+    for at in indices((kept_size < size) & is_due).tolist():
         span = draft.span(boxes[at])
         if span.start >= settled and _is_one_thing(draft, boxes[at]):
             kept[span] = keep[at] or (is_long[at] and _is_headed_table(draft, span))
@@ -203,6 +208,7 @@ def keep_contents(draft: Draft) -> None:
     if not linked[first_link] or sizes[kept][first:].sum() > _INTRODUCTION_CHARS:
         return
     is_chrome = draft.within(Role.FOOTER, Role.SIDEBAR, *EXTRAS, tag="nav")
+    is_chrome |= draft.within(Role.MENU) & ~draft.within(Role.CONTENTS) & (draft.scores < _HOPELESS)
     # The smallest box that holds the introduction, and is more than the headline's own.
     ends = (draft.ends[box] for box in draft.layout.boxes_around(draft.runs[top]))
     limit = next((end for end in ends if end > max(draft.previous[first], top + 1)), len(sizes))
@@ -320,7 +326,9 @@ def keep_images_and_rules(draft: Draft) -> None:
         box, hints = draft.runs[index].box, draft.runs[index].hints
         while box and not box_sizes[box]:
             hints, box = f"{hints} {layout.box_hints[box]}", layout.box_parents[box]
-        is_between = before[index] and after[index]
+        # A manual's page may end with a figure, right above its links to other pages.
+        is_figure = draft.is_manual and "img" in hints and draft.scores[index] > _SURE
+        is_between = before[index] and (after[index] or is_figure)
         # A frame that stands loose in the page's body is a widget more often than not.
         is_loose = EMBED in hints and layout.box_tags[box] == "body" and not before[index]
         is_inside = is_between or (kept_sizes[box] >= 0.7 * box_sizes[box] and not is_loose)
