@@ -187,3 +187,24 @@ def test_a_heading_that_ends_in_a_link_is_the_headline():
         f"<h2>Kettle <a href=/talk>(2 comments)</a></h2><p>{PROSE}</p>"
     )
     assert [run.tag for run in scan_page(html, None, Options()).headline] == ["h2"]
+
+
+SECTIONS = "".join(f"<h1>{name}</h1><p>{PROSE}</p>" for name in ("Aims", "Tide gauges", "Tests"))
+
+
+def test_a_headline_may_open_with_a_link_to_the_home_page():
+    headline = "<h1 class=title><a href=https://tides.example/>Tides</a> Packager's Guide</h1>"
+    page = convert(f"<title>Tides Packager's Guide</title>{headline}{SECTIONS}")
+    assert page.markdown.startswith("# Tides Packager's Guide\n\n# Aims\n")
+
+
+def test_a_section_that_shares_a_word_with_the_title_is_not_the_headline():
+    page = convert(f"<title>Tide Prediction Framework</title>{SECTIONS}")
+    headings = [line for line in page.markdown.splitlines() if line.startswith("#")]
+    assert headings == ["# Tide Prediction Framework", "# Aims", "# Tide gauges", "# Tests"]
+
+
+def test_a_table_keeps_the_value_that_repeats_the_title():
+    rows = "<tr><th>Number<td>256<tr><th>Title<td>Tide Prediction"
+    page = convert(f"<title>Tide Prediction</title><table>{rows}</table><p>{PROSE}</p>")
+    assert "| Title | Tide Prediction |" in page.markdown

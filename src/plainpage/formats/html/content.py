@@ -118,6 +118,8 @@ def _without_title(opening: list[Run], title: str, scan: Scan) -> list[Run]:
     for at, run in enumerate(opening):
         # Right below another heading, the title's words are that section's text.
         is_text = at and opening[at - 1].tag in HEADINGS and run.frame is None
+        # A table's value is needed beside its name, as in "Title: | ...".
+        is_text = is_text or (at and opening[at - 1].tag == "th" and run.tag == "td")
         is_logo = is_h1(run) and (scan.headline or run.linked) and scan.titles.names_site(run.text)
         if run in scan.headline or is_text or not (is_logo or _repeats(run, title)):
             kept.append(run)

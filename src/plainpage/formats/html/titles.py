@@ -153,7 +153,7 @@ def find_headline(layout: Layout, titles: Titles) -> list[Run]:
     if len(h1s) > 1 and score <= _H1_CREDIT + _SAME:
         # Where the sections have h1s, one of them may share some words with the title.
         above = [run for run in headings.title_lines() if run.start < h1s[0][0].start]
-        return [run for run in above if not run.linked][-1:] or best
+        return [run for run in above if not run.linked][-1:] or headings.unless_section(best)
     return best
 
 
@@ -177,7 +177,9 @@ class _Headings:
             return _H1_CREDIT + 1, below
         # Some sites put their name first and the page's last.
         is_name = titles.is_brand(text) or (titles.names_site(text) and self._is_banner(run))
-        if is_name or self._links_home(run):
+        # The title itself may open with the project's name, as a link.
+        is_title = fit > _NAMESAKE and 2 * run.linked < len(run.text)
+        if is_name or (self._links_home(run) and not is_title):
             return _LOGO_CREDIT * (fit > _NAMESAKE), runs
         if _H1_CREDIT + fit < 1 and self._follows_the_text(run):
             return 0, runs
@@ -192,6 +194,12 @@ class _Headings:
         if self._titles.names_site(text_of(runs)) or self._links_home(runs[0]):
             return _LOGO_CREDIT * (fit > _NAMESAKE), runs
         return fit - _CHROME_DOUBT * self._is_in_chrome(runs[0]), runs
+
+    def unless_section(self, h1: list[Run]) -> list[Run]:
+        """Nothing, if it has like headings before and after it."""
+        names = self._layout.names
+        alike = [runs for runs in self.h1s if names(runs[0]) == names(h1[0])]
+        return [] if h1 in alike[1:-1] else h1
 
     def title_lines(self) -> list[Run]:
         """Plain lines that repeat the title."""
