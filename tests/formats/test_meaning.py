@@ -536,3 +536,21 @@ def test_these_markups_convert_when_cut_and_mixed(seed):
         html = "<p>Tides</p>" + "".join([tag for tags in cuts for tag in tags])
         page = plainpage.convert(html, main=False)
         assert all("Tides" in text for text in (page.markdown, page.text, page.html)), html
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<p>1/3 = 0.<span style='text-decoration: overline'>3</span>", "1/3 = 0.3\u0305"),
+        (
+            "<style>.c1{text-decoration:overline}</style><p>pull <span class=c1>CS</span> low",
+            "pull C\u0305S\u0305 low",
+        ),
+        ("<p>a <span style='text-decoration:overline underline'>fancy</span> one", "a fancy one"),
+        ("<p>Above</p><map name=m><area href=a.html><p>Below</p>", "Above\n\nBelow"),
+        ("<menu><li>a<li>b</menu>", "- a\n- b"),
+        ("<ol><li>a<dir><li>b</dir><li>c</ol>", "1. a\n   - b\n2. c"),
+    ],
+)
+def test_old_markup_reads_as_a_browser_shows_it(html, expected):
+    assert plainpage.convert(html, main=False).markdown.strip() == expected

@@ -10,7 +10,7 @@ from turbohtml import Element
 from plainpage.formats.html.layout import START, Frame, Kind, Layout, Place, Run
 from plainpage.formats.html.spans import SpanMaker
 from plainpage.formats.html.tables import Grid, is_bare
-from plainpage.formats.html.tree import HEADINGS, NOTE, stated_number
+from plainpage.formats.html.tree import HEADINGS, LISTS, NOTE, stated_number
 from plainpage.model import tree
 from plainpage.model.building import heading, spelt
 from plainpage.model.lazy import pattern
@@ -22,7 +22,7 @@ _MAX_HEADING_CHARS = 300
 _BLANK_LINES = pattern(r"\A(?:[ \t]*\n)+")
 _STYLE = pattern(r"(lower|upper)-?(?:alpha|latin|(roman))|list-(?:alpha|(roman))")
 _OWN_LABEL = pattern(r"\s*\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]{1,5})[.)]\s")
-_TITLES = (*HEADINGS, "dt")
+_TITLES, _LIST = (*HEADINGS, "dt"), ", ".join(LISTS)
 _PIECES_AHEAD = 4
 _OPENING_CHARS = 30
 # fmt: off
@@ -79,7 +79,7 @@ class Composer:
 
     def _framed(self, frame: Frame) -> list[Block]:
         tag, children = frame.tag, self._children.pop(frame)
-        if tag in ("ul", "ol"):
+        if tag in LISTS:
             return self._list(frame, children)
         if tag == "table":
             return self._table(frame, children)
@@ -121,7 +121,7 @@ class Composer:
             if item and inner:
                 number, label = markers.get(item.element, (None, ""))
                 items.append(Item(number, inner, label))
-            elif items and isinstance(child, Frame) and child.tag in ("ul", "ol"):
+            elif items and isinstance(child, Frame) and child.tag in LISTS:
                 # Editors write a sublist beside its item; browsers show it below.
                 items[-1].blocks += inner
             elif inner:
@@ -172,7 +172,7 @@ def _markers(listing: Element) -> dict[Element, tuple[int | None, str]]:
         style = _counter_style(listing) or "1"
     elif not (listing.attr("style") and (style := _counter_style(listing))):
         return {}
-    items = [item for item in listing.iter_elements("li") if item.closest("ol, ul") == listing]
+    items = [item for item in listing.iter_elements("li") if item.closest(_LIST) == listing]
     step = 1 if listing.attr("reversed") is None else -1
     number = stated_number(listing, "start", 1 if step == 1 else len(items))
     found: dict[Element, tuple[int | None, str]] = {}

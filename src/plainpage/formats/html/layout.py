@@ -42,11 +42,11 @@ _MARKS = {
 }
 # These take nothing from the emphasis or the link around them.
 _FIXED_MARKS = {tree.NOTE_REFERENCE: model.NOTE, tree.STATE: 0}
-_LIST_TAGS = ("ul", "ol", "li", "dl", "dt", "dd")
+_LIST_TAGS = (*tree.LISTS, "li", "dl", "dt", "dd")
 _FRAME_TAGS = {*tree.HEADINGS, *_LIST_TAGS, tree.NOTE, "blockquote", "figure", "table", "td", "th"}
 # fmt: off
 _SILENT_TAGS = frozenset((
-    "head", "iframe", "object", "embed", "video", "audio", "canvas", "map", "select", "datalist",
+    "head", "iframe", "object", "embed", "video", "audio", "canvas", "select", "datalist",
     "textarea", "input", "rt", "rp", "noembed", "noframes", "template", "source", "link", "meta",
     "wbr",
 ))

@@ -10,6 +10,7 @@ from turbohtml import Element, Node, Text
 from plainpage.model.lazy import pattern
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+LISTS = ("ul", "ol", "menu", "dir")
 ARIA_TABLE = "[role]:is([role=table],[role=grid])"
 _OPENING_NODES = 20
 _NUMBER = pattern(r"(?a)\s*([-+]?\d{1,10})(?!\d)")

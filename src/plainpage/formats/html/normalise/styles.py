@@ -1,4 +1,4 @@
-"""The few styles that strike text out, raise it, change how it breaks, or make a list of it."""
+"""The few styles that strike text out, bar or raise it, change how it breaks, or make a list of it."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,9 @@ from plainpage.model.lazy import pattern
 _DISPLAY = pattern(r"display\s*:\s*(block|flex|grid)")
 _WEIGHT = pattern(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
 _SYMBOL_FONT = pattern(r"""font-family:[\s"']*(symbol|wingdings(?: [23])?)["']?\s*(?:[,;]|$)""")
-_MEANINGFUL = ("line-through", "align:su", "align: su", "er-alpha", "er-latin", "er-roman")
+_OVERLINE = pattern(r"text-decoration(?:-line)?\s*:\s*overline\s*(?:;|$)")
+_LINES = ("line-through", "overline")
+_MEANINGFUL = (*_LINES, "align:su", "align: su", "er-alpha", "er-latin", "er-roman")
 _DECLARATION = pattern(r"(?:text-decoration|vertical-align|list-style)[^;]{1,60}")
 _SHORT_SELECTOR = pattern(r"""\s*+(?:[\w.#\[\]="'-]++[\s>]*+){1,3}""")
 _MAX_STYLE_SHEET = 30_000
@@ -40,7 +42,7 @@ def _apply_sheets(_: list[Element], found: Found) -> None:
         with suppress(ValueError):
             for element in found.root.select(",".join(simple)):
                 element.attrs["style"] = ";".join([element.attr("style") or "", *declared])
-                for key in ("{line-through}", "{vertical-align}"):
+                for key in ("{line-through}", "{overline}", "{vertical-align}"):
                     found.elements[key].append(element)
 
 
@@ -70,6 +72,14 @@ def _shift(element: Element) -> None:
         shift = re.search(r"\b(sup|sub)(?:erscript|script)?\b", names(element))
     if shift and len(element.text) < _MAX_SCRIPT_CHARS:
         element.tag = shift[1]
+
+
+@each("{overline}", "span, font, i, var, td")
+def _overline(element: Element) -> None:
+    """The bar negates a signal, repeats a decimal, or says how far a root reaches."""
+    if _OVERLINE.search(style_of(element)) and len(element.text) < _MAX_SCRIPT_CHARS:
+        for node in text_nodes(element):
+            node.data = re.sub(r"([^\s\u0305])(?!\u0305)", "\\1\u0305", node.data)
 
 
 @each("font {symbol} {wingdings}")
