@@ -40,6 +40,9 @@ def test_xhtml_served_as_html():
         return convert(ROOT + body, content_type="text/html", main=False).markdown
 
     assert read('<script src="a.js"/><p>a</p>') == "a"
+    assert read("<p>a</p><iframe/><p>b</p>") == "a\n\nb"
+    doctype = '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0 Strict//EN" "strict.dtd">'
+    assert convert(f"{doctype}<html><iframe/><p>b</p>", main=False).markdown == "b"
     assert read('<a href="https://a.test/"/>a</a>') == "[a](https://a.test/)"
 
 

@@ -14,7 +14,8 @@ from plainpage.model.markup import VOID_TAGS
 _HEAD_CHARS = 1024
 _NAMESPACE = "http://www.w3.org/1999/xhtml"
 _ATTRIBUTES = r"""(?:\s++[\w:.-]++(?:\s*=\s*(?:"[^"<]*+"|'[^'<]*+'))?)*+\s*+"""
-_SWALLOWS_THE_PAGE = re.compile(rf"<(?:script|title){_ATTRIBUTES}/>(?!\s*</(?:script|title))")
+# Before a quotation mark, such a tag is a script's string.
+_SWALLOWS_THE_PAGE = re.compile(rf"""<(script|title|iframe){_ATTRIBUTES}/>(?!["']|\s*</\1)""")
 _PREFIX = re.compile(
     r"""xmlns:(\w{1,20})=["']http://www\.w3\.org/(?:1999/xhtml|1998/Math/MathML|2000/svg)["']"""
 )
@@ -39,7 +40,8 @@ def is_xhtml(file: File) -> bool:
         return True
     if label != media.HTML and (is_declared or file.suffix in (".xhtml", ".xht", ".xml")):
         return True
-    return (is_declared or _NAMESPACE in head) and bool(_SWALLOWS_THE_PAGE.search(file.text))
+    claims_it = is_declared or _NAMESPACE in head or "//DTD XHTML" in head
+    return claims_it and bool(_SWALLOWS_THE_PAGE.search(file.text))
 
 
 def as_html(xhtml: str) -> str:
