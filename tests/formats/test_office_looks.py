@@ -32,6 +32,8 @@ from tests.helpers import fails
 
 WHITE = '<w:color w:val="FFFFFF"/>'
 NAVY = '<w:shd w:val="clear" w:fill="000080"/>'
+BLUE, PAPER = '<w:color w:val="000080"/>', '<w:shd w:val="clear" w:fill="FFFFFF"/>'
+BEHIND = '<w:r><w:drawing><wp:anchor behindDoc="1"/></w:drawing></w:r>'
 SYMBOL = '<w:rFonts w:ascii="Symbol" w:hAnsi="Symbol"/>'
 VML = 'xmlns:v="urn:schemas-microsoft-com:vml"'
 FIELD = 'xmlns:f="urn:openoffice:names:experimental:ooo-ms-interop:xmlns:field:1.0"'
@@ -213,8 +215,16 @@ def test_a_cell_stands_in_each_column_that_it_spans():
             odf_style("w", 'style:color="#ffffff"'),
         ),
         rb"{\rtf1{\colortbl;\red255\green255\blue255;}a\cf1 x\cf0 b}",
+        docx(
+            paragraph(
+                run("a")
+                + run("x", WHITE.replace("/>", ' w:themeColor="background1"/>'))
+                + run("b"),
+                PAPER,
+            )
+        ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_text_in_the_colour_of_its_ground_is_left_out(data):
     assert read(data) == ("a b", ["HIDDEN_TEXT"])
@@ -232,16 +242,43 @@ def test_text_in_the_colour_of_its_ground_is_left_out(data):
         paragraph(
             f"<w:r><w:pict><w:txbxContent>{paragraph(run('a', WHITE))}</w:txbxContent></w:pict></w:r>"
         ),
-        paragraph('<w:r><w:drawing><wp:anchor behindDoc="1"/></w:drawing></w:r>' + run("a", WHITE)),
+        paragraph(BEHIND + run("a", WHITE)),
+        paragraph(BEHIND + run("a", BLUE), NAVY),
+        *(paragraph(run("a", f"{WHITE}<w:{it}/>")) for it in ("shadow", "emboss", "textFill")),
+        paragraph(run("a", WHITE), '<w:framePr w:x="900"/>'),
+        paragraph(run("a", BLUE + PAPER), NAVY),
+        paragraph(run("a", BLUE + '<w:highlight w:val="white"/>'), NAVY),
+        paragraph(run("a", BLUE), NAVY.replace("clear", "nil")),
+        paragraph(run("a", BLUE.replace("/>", ' w:themeColor="background1"/>')), NAVY),
+        table(cell(run("a", BLUE), PAPER), style=NAVY),
+        table(cell(run("a", BLUE), '<w:shd w:fill="auto"/>'), style=NAVY),
     ],
-    ids=range(8),
+    ids=range(19),
 )
 def test_white_text_on_a_ground_stays(body):
     styles = f'<w:style w:styleId="dark"><w:pPr>{NAVY}</w:pPr></w:style>'
     assert read(docx(body, styles=styles)) == ("a", [])
 
 
-@pytest.mark.parametrize(("key", "kept"), [("background-color", "a x"), ("layout-grid-color", "a")])
+def test_white_text_on_the_ground_of_the_default_style_or_of_a_header():
+    body = paragraph(run("a", WHITE))
+    assert read(docx(body, styles=f'<w:style w:default="1"><w:pPr>{NAVY}</w:pPr></w:style>')) == (
+        "a",
+        [],
+    )
+    assert read(docx(body, header=paragraph(BEHIND.replace('"1"', '"0"')))) == ("a", [])
+
+
+def test_a_style_switches_off_the_ground_of_its_parent():
+    styles = odf_style("dark", 'style:background-color="#000080"')
+    own = odf_style("p", 'style:color="#000080" style:background-color="transparent"')
+    styles += own.replace('"p"', '"p" style:parent-style-name="dark"')
+    assert read(odf("text", '<text:p text:style-name="p">a</text:p>', styles)) == ("a", [])
+
+
+@pytest.mark.parametrize(
+    ("key", "kept"), [("background-color", "a x"), ("fill", "a x"), ("layout-grid-color", "a")]
+)
 def test_white_text_on_a_coloured_page(key, kept):
     styles = odf_style("w", 'style:color="#ffffff"')
     styles += f'<style:page-layout-properties style:{key}="#000080"/>'
@@ -296,7 +333,11 @@ def test_running_headers_of_other_formats():
     assert read(xlsx(fill)) == ("## Tides\n\nR&D\n\nBody\n\nSecret", [])
 
 
+UNIT = 25_400  # two points
+
+
 def box(text, left, top, width=80, height=10, about=""):
+    left, top, width, height = (UNIT * length for length in (left, top, width, height))
     place = f'<a:xfrm><a:off x="{left}" y="{top}"/><a:ext cx="{width}" cy="{height}"/></a:xfrm>'
     return (
         f"<p:sp><p:nvSpPr><p:cNvPr {about}/></p:nvSpPr><p:spPr>{place}</p:spPr>"
@@ -323,7 +364,8 @@ def test_labels_stay_with_their_values():
 
 
 def test_shapes_that_a_group_or_a_layout_places():
-    frame = '<a:off x="0" y="20"/><a:ext cx="80" cy="50"/><a:chOff x="0" y="900"/><a:chExt cx="80" cy="100"/>'
+    frame = f'<a:off x="0" y="{20 * UNIT}"/><a:ext cx="{80 * UNIT}" cy="{50 * UNIT}"/>'
+    frame += f'<a:chOff x="0" y="{900 * UNIT}"/><a:chExt cx="{80 * UNIT}" cy="{100 * UNIT}"/>'
     inner = box("d", 0, 980) + box("b", 0, 900)
     group = f"<p:grpSp><p:grpSpPr><a:xfrm>{frame}</a:xfrm></p:grpSpPr>{inner}</p:grpSp>"
     holder = '<p:nvPr><p:ph type="body" idx="1"/></p:nvPr></p:nvSpPr>'
@@ -490,6 +532,7 @@ def slide_on(shapes, master="", background=THEMED_GROUND, light="FFFFFF", ground
 
 
 BAR = painted(box("", 0, 45, 200, 30), solid("000080"))
+FAR_BAR = painted(box("", 0, 90, 200, 30), solid("000080"))
 
 
 @pytest.mark.parametrize(
@@ -497,7 +540,7 @@ BAR = painted(box("", 0, 45, 200, 30), solid("000080"))
     [
         (slide_on(white()), "a"),
         (slide_on(white(fill='<a:solidFill><a:schemeClr val="bg1"/></a:solidFill>')), "a"),
-        (slide_on(white(), master=BAR.replace('y="45"', 'y="90"')), "a"),
+        (slide_on(white(), master=FAR_BAR), "a"),
         (slide_on(white(fill=solid("000000")), light="000000"), "a"),
         (slide_on(white(), light="000000"), "ax"),
         (slide_on(BAR + white()), "ax"),
@@ -557,6 +600,34 @@ def test_white_cells():
         assert markdown.endswith(end) and "x" not in markdown and warnings == ["HIDDEN_TEXT"]
 
 
+def test_cells_that_only_seem_to_have_the_colour_of_their_ground():
+    def fill(book, sheet):
+        plain, navy = book.add_format({"color": "white"}), book.add_format({"bg_color": "navy"})
+        sheet.write(0, 0, "a", plain)
+        sheet.write_blank(0, 2, None, navy)
+        sheet.write(1, 0, "b", plain)
+        sheet.set_row(1, cell_format=navy)
+        sheet.write(2, 0, "c", book.add_format({"color": "navy", "bg_color": "navy"}))
+        sheet.write(3, 0, "d", book.add_format({"color": "white", "num_format": "[Red]@"}))
+        sheet.write(4, 0, -1, book.add_format({"color": "white", "num_format": 38}))
+        other = book.add_worksheet("More")
+        other.write(0, 0, "e", plain)
+        other.set_column(1, 1, None, navy)
+
+    def fill_xls(sheet):
+        sheet.write(0, 0, "a", xlwt.easyxf("font: colour white"))
+        sheet.write(0, 1, None, xlwt.easyxf("pattern: pattern 1, fore_colour 18"))
+
+    cells = '<table:table-cell table:style-name="w"><text:p>a</text:p></table:table-cell>'
+    cells += '<table:table-cell table:style-name="d"/>'
+    styles = odf_style("w", 'style:color="#ffffff"') + odf_style(
+        "d", 'style:background-color="#000080"'
+    )
+    body = f"<table:table><table:table-row>{cells}</table:table-row></table:table>"
+    for data in (xlsx(fill), xls(fill_xls), odf("spreadsheet", body, styles)):
+        assert read(data)[1] == []
+
+
 def doc_with(data, place=0, content=b"", paragraphs=None):
     """With one more part in its table stream, or with properties for its only paragraph."""
     stream, table = (bytearray(Compound(data).read(name)) for name in ("WordDocument", "0Table"))
@@ -576,6 +647,27 @@ def test_white_and_doubly_struck_text_in_doc():
     shaded = doc_with(doc(*runs), paragraphs=b"\x2d\x44\x20\1")
     coloured_page = doc_with(bare, 0x22A, ppt_options((0x181, 0x800000)))
     assert read(shaded) == read(coloured_page) == ("ax~~b~~", [])
+
+
+@pytest.mark.parametrize(
+    ("relief", "paragraphs"),
+    [(b"\x58\x08\1", b"\x03\x24\0"), (b"\x54\x08\1", b"\x03\x24\0"), (b"", b"\x1b\x26\x20")],
+)
+def test_white_text_in_relief_or_in_a_frame_in_doc(relief, paragraphs):
+    data = doc(("x", b"\x70\x68\xff\xff\xff\0" + relief), ("\r", b""))
+    assert read(doc_with(data, paragraphs=paragraphs)) == ("x", [])
+
+
+def test_white_text_in_a_shaded_table_within_a_table_of_a_doc():
+    data = doc(("x", b"\x70\x68\xff\xff\xff\0"), ("\r", b""), ("\r", b""), ("\7", b""))
+    inside, navy = b"\x16\x24\1", b"\x12\xd6\x0a\0\0\0\xff\0\0\x80\0\0\0"
+    listed = [inside, inside + b"\x4c\x24\1" + navy, inside + b"\x17\x24\1"]
+    page = struct.pack("<4I" + "B12x" * 3, 1024, 1028, 1030, 1032, 50, 70, 90).ljust(100, b"\0")
+    page += b"".join((bytes([len(it) // 2 + 2, 0, 0]) + it).ljust(40, b"\0") for it in listed)
+    stream = bytearray(Compound(data := doc_with(data, paragraphs=b"")).read("WordDocument"))
+    stream[2560:3072] = page.ljust(511, b"\0") + b"\3"
+    streams = {"WordDocument": bytes(stream), "0Table": Compound(data).read("0Table")}
+    assert read(write_compound(streams)) == ("x", [])
 
 
 def test_word_art_in_doc():
@@ -622,6 +714,8 @@ def test_white_text_in_a_table_of_a_doc(ground, seen):
         (rb"\highlight2", "a x"),
         (rb"\cbpat2\plain", "a x"),
         (rb"\clcbpat2\intbl", "a x"),
+        *((effect, "a x") for effect in (rb"\outl", rb"\shad", rb"\embo", rb"\impr", rb"\posx900")),
+        (rb"\outl\outl0", "a"),
     ],
 )
 def test_only_its_own_ground_shows_white_text_in_rtf(ground, seen):
@@ -650,7 +744,8 @@ def test_white_text_in_a_table_of_a_slide(style, fill, seen):
 
 
 def ppt_box(top, *parts):
-    return record(0xF004, record(0xF010, struct.pack("<4h", top, 0, 100, top + 10)), *parts)
+    corners = (16 * length for length in (top, 0, 100, top + 10))  # in units of two points
+    return record(0xF004, record(0xF010, struct.pack("<4h", *corners)), *parts)
 
 
 @pytest.mark.parametrize(
@@ -778,6 +873,14 @@ def ending(data, name, more):
     return changed(data, f"ppt/{name}.xml", lambda xml: added.join(xml.rsplit(b"</", 1)))
 
 
+def spaced(spacing):
+    return white().replace("<a:p>", f"<a:p><a:pPr>{spacing}</a:pPr>")
+
+
+def in_body(properties):
+    return white().replace("<p:txBody>", f"<p:txBody>{properties}")
+
+
 BLACK = solid("000000")
 DARK_MAP = '<p:clrMapOvr><a:overrideClrMapping bg1="dk1"/></p:clrMapOvr>'
 WIDE_LINE = painted(box("", 0, 80), '<a:ln w="762000"/>')
@@ -806,13 +909,27 @@ SEEN_ON_SLIDES = {
     ),
     "ground of the theme": slide_on(white(), ground=solid("000080")),
     "no ground": slide_on(white(fill=BLACK), background="", light="000000"),
-    "overflow": slide_on(BAR.replace('y="45"', 'y="90"') + white().replace("<a:p>", "<a:p/><a:p>")),
+    "overflow": slide_on(FAR_BAR + white().replace("<a:p>", "<a:p/><a:p>")),
+    "large font": slide_on(FAR_BAR + white().replace("<a:rPr>", '<a:rPr sz="9600">')),
+    "inherited font": inheriting(
+        FAR_BAR + HEIR, body=PALE.replace("<a:defRPr>", '<a:defRPr sz="9600">')
+    ),
+    "space before": slide_on(FAR_BAR + spaced('<a:spcBef><a:spcPts val="9000"/></a:spcBef>')),
+    "line spacing": slide_on(FAR_BAR + spaced('<a:lnSpc><a:spcPct val="600000"/></a:lnSpc>')),
+    "margin": slide_on(FAR_BAR + in_body('<a:bodyPr tIns="1200000"/>')),
+    "vertical": slide_on(FAR_BAR + in_body('<a:bodyPr vert="vert" wrap="none"/>')),
+    "shape beside it": slide_on(painted(box("", 90, 50), BLACK) + white()),
+    "relief": slide_on(in_body("<a:bodyPr><a:sp3d><a:bevelT/></a:sp3d></a:bodyPr>")),
+    "shadow of the group": slide_on(
+        f"<p:grpSp><p:grpSpPr><a:effectLst><a:glow/></a:effectLst></p:grpSpPr>{white()}</p:grpSp>"
+    ),
     "wide outline": slide_on(WIDE_LINE + white()),
     "wide line": slide_on(WIDE_LINE.replace("p:sp>", "p:cxnSp>") + white()),
     "shadow": slide_on(painted(white(), "<a:effectLst><a:outerShdw/></a:effectLst>")),
     "shadow of the theme": slide_on(white().replace("</p:spPr>", SHADOWED)),
-    "changing colour": ending(slide_on(white()), "s0", "<p:attrName>style.color</p:attrName>"),
-    "motion": ending(slide_on(white()), "s0", "<p:animMotion/>"),
+    "changing colour": ending(slide_on(white()), "s0", "<p:animClr><p:cBhvr/></p:animClr>"),
+    "motion": ending(slide_on(white()), "s0", "<p:animMotion><p:cBhvr/></p:animMotion>"),
+    "growth on the master": ending(slide_on(white()), "m", "<p:animScale><p:cBhvr/></p:animScale>"),
 }
 
 
@@ -824,6 +941,10 @@ def test_text_that_only_seems_to_have_the_colour_of_its_slide(case):
 WHITE_PAGE, UNFILLED = record(0xF004, ppt_options((0x181, 0xFFFFFF))), (0x1BF, 0x100000)
 WHITE_X = record(0xF00D, ppt_styled("x", 0x40000, 0xFFFF, 0xFEFF))
 FILLED_BODY = ppt_box(50, ppt_options((0x181, 0x80)), record(0xF011, record(0x0BC3, 0, 2)))
+FAR_PPT_BAR = ppt_box(50, ppt_options((0x181, 0x80)))
+WHITE_LINES = record(0xF00D, ppt_styled("\v\v\vx", 0x40000, 0xFFFF, 0xFEFF))
+LARGE_X = record(0xF00D, ppt_styled("x", 0x60000, 96, 0xFFFF, 0xFEFF))
+SPACED = record(0x0FA1, struct.pack("<IHIh3I", 2, 0, 0x1000, 900, 1, 0x40000, 0xFEFFFFFF))
 
 
 @pytest.mark.parametrize(
@@ -836,8 +957,23 @@ FILLED_BODY = ppt_box(50, ppt_options((0x181, 0x80)), record(0xF011, record(0x0B
             {"master": record(0x040C, record(0xF002, record(0xF003, FILLED_BODY)))},
         ),
         (b"", {"notes": ppt_box(0, WHITE_X)}),
+        (FAR_PPT_BAR + ppt_box(0, WHITE_LINES), {}),
+        (FAR_PPT_BAR + ppt_box(0, LARGE_X), {}),
+        (FAR_PPT_BAR + ppt_box(0, record(0xF00D, ppt_text("x", 4, SPACED))), {}),
+        (ppt_box(0, WHITE_X), {"more": record(0x1388, record(0xF12A))}),
+        (ppt_box(0, WHITE_X, record(0xF011, record(0x1014))), {}),
     ],
-    ids=["shadow", "wide line", "fill of the master's placeholder", "notes"],
+    ids=[
+        "shadow",
+        "wide line",
+        "fill of the master's placeholder",
+        "notes",
+        "overflow",
+        "large font",
+        "line spacing",
+        "animation",
+        "older animation",
+    ],
 )
 def test_white_text_that_is_seen_in_ppt(shapes, more):
     data = ppt((ppt_text("a"), shapes), background=WHITE_PAGE, **more)
@@ -873,7 +1009,12 @@ NAVY_PAGE = odf_style("dp1", 'draw:fill="solid" draw:fill-color="#000080"')
 MASTER = '<style:master-page style:name="m" draw:style-name="dp1"/>'
 CHART = "<table:table-cell><text:p>x</text:p></table:table-cell>"
 CHART = f"<table:table><table:table-row>{CHART}</table:table-row></table:table>"
+FAR_PICTURE = odp_frame("", "<draw:image/>").replace('y="0', 'y="5')
 SEEN_IN_ODP = {
+    "overflow": odp(FAR_PICTURE + odp_frame("w").replace("<text:p>", "<text:p/>" * 6 + "<text:p>")),
+    "large font": odp(FAR_PICTURE + odp_frame("w"), 'style:font-size="150pt"'),
+    "line spacing": odp(FAR_PICTURE + odp_frame("w"), 'style:line-height="900%"'),
+    "growth": odp(odp_frame("w") + "<presentation:animateTransform/>"),
     "automatic colour": odp(odp_frame("w"), 'style:use-window-font-color="true"'),
     "shadow": odp(odp_frame("w"), 'draw:shadow="visible"'),
     "relief": odp(odp_frame("w"), 'style:font-relief="embossed"'),
@@ -895,5 +1036,5 @@ SEEN_IN_ODP = {
 
 @pytest.mark.parametrize("case", SEEN_IN_ODP)
 def test_white_text_that_is_seen_in_odp(case):
-    assert "x" not in words(odp(odp_frame("w")))
+    assert "x" not in words(odp(odp_frame("w"))) + words(odp(FAR_PICTURE + odp_frame("w")))
     assert "x" in words(SEEN_IN_ODP[case]) and not read(SEEN_IN_ODP[case])[1]

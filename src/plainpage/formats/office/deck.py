@@ -3,7 +3,7 @@
 A format gives each slide's content, then a PageMarker, and then any notes as a quotation.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 from plainpage.formats.office.context import Context
@@ -16,7 +16,9 @@ Shape = TypeVar("Shape")
 MAX_ORDERED = 100
 WIDEST_LINE = 6
 """In points. A wider line or outline can be the ground of text outside its shape's box."""
-EMU_PER_POINT = 12_700
+WIDEST_SPACING = 150
+"""In percent. With more between its lines or paragraphs, text may reach anywhere."""
+EMU_PER_POINT, DEFAULT_FONT_SIZE = 12_700, 18
 
 
 def slide_end(comments: str, context: Context) -> str:
@@ -49,14 +51,18 @@ def in_reading_order(shapes: Sequence[tuple[Box | None, Shape]]) -> list[Shape]:
     return [shapes[at][1] for at in (_ordered(boxes) if is_known else range(len(shapes)))]
 
 
-def may_overlap(box: Box | None, painted: Mapping[Shape, Box | None], but: object = None) -> bool:
-    """With any shape `but` one. So it may if a place is unknown, or there are too many to compare."""
-    return len(painted) > MAX_ORDERED or any(
-        not (box and other)
-        or all(-box[at + 2] <= box[at] - other[at] <= other[at + 2] for at in (0, 1))
-        for shape, other in painted.items()
-        if shape is not but
-    )
+def may_reach(text: str, size: float, box: Box | None, areas: Collection[Box | None]) -> bool:
+    """Whether some of the text may stand on any of the areas. Any place may be unknown.
+
+    `size` is the largest of its fonts, spacings and margins. Text can overflow its box sideways
+    without limit, so only heights are compared.
+    """
+    if not (box and all(areas)) or len(areas) > MAX_ORDERED:
+        return bool(areas)
+    _, top, width, height = box
+    breaks = (len(line) * size // max(width, size) for line in text.split("\n"))
+    excess = max(0, size * sum(3 + 2 * count for count in breaks) - height)
+    return any(-it[3] - excess <= it[1] - top <= height + excess for it in filter(None, areas))
 
 
 def _ordered(boxes: dict[int, Box]) -> list[int]:

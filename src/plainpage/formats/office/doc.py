@@ -32,12 +32,13 @@ _PAGE, _MAX_STYLE_DEPTH, _MAX_SHAPES = 512, 20, 10_000
 # Properties (Sprm). The size of an operand is by the top three bits of its code.
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _SWITCHES = {0x0800: "deleted", 0x083C: "hidden", 0x2A53: "struck", 0x2416: "cell", 0x2417: "row"}
+_SWITCHES[0x244C] = "inner row"
 # Those that may paint a ground, and the operands with which they do not: two kinds of shading,
-# a highlight, an outline, a shadow, and properties that are stored elsewhere.
+# a highlight, an outline, a shadow, two reliefs, a frame, and properties that are stored elsewhere.
 _NO_SHADING = rb"(?:.{4}(?:...\xff|\xff{3}\0)(?:\0\0|\xff\xff))*"
 _CLEAR = dict.fromkeys([0xC64D, 0xCA71, 0xD612, 0xD616, 0xD60C], _NO_SHADING)
 _CLEAR |= dict.fromkeys([0x442D, 0x4866, 0xD609], rb"(?:[\0-\x1f][\0\1]|\xff\xff)*")
-_CLEAR |= dict.fromkeys([0x2A0C, 0x0838, 0x0839, 0x6646, 0x646B], rb"[\0\x08]")
+_CLEAR |= dict.fromkeys([0x2A0C, 0x838, 0x839, 0x854, 0x858, 0x261B, 0x6646, 0x646B], rb"[\0\x08]")
 _PAGE_FILL = re.compile(rb"\x81\x01(?!\xff\xff\xff)|\x86[\x41\xc1]")
 _SHAPE_OPTIONS = re.compile(rb"\x0b\xf0..\0\0", re.S)
 _PRINTED = re.compile(r"[^\0-\x1f]+")
@@ -236,6 +237,7 @@ class _Doc:
             # A row's shading comes with its end. After a fast save, that may be stored anywhere.
             if (look := look_of(listed[2:])).get("row") and not self._stream[10] & _IS_FAST_SAVED:
                 is_shaded = "fill" in look
+            is_shaded |= "fill" in look and "inner row" in look
             if listed and "fill" not in look and not (look.get("cell") and is_shaded):
                 bare.append((start, end, True))
         return bare[::-1]

@@ -21,15 +21,18 @@ Look = dict[str, str]
 """With `|`, a run's own look overrules what it inherits. An empty value switches a key off.
 
 hidden, struck; shift: a mark; color, fill: RRGGBB, or UNKNOWN; font; private_font: one that only
-draws the codes from U+F020, where symbol fonts repeat their signs.
+draws the codes from U+F020, where symbol fonts repeat their signs; stands_out: something may show
+the text whatever its colour and fill, such as a shadow or a picture behind it.
 """
-WHITE, UNKNOWN = "FFFFFF", "?"
+WHITE, BLACK, UNKNOWN = "FFFFFF", "000000", "?"
+STANDS_OUT = {"stands_out": "on"}
 _COLOURS = re.compile("[0-9A-F]{6} [0-9A-F]{6}", re.I)
 _FAINTEST = 8  # of the 255 steps of a colour
 
 
 def is_unseen(look: Look) -> bool:
-    return bool(look.get("hidden")) or blends_in(look.get("color", ""), look.get("fill") or WHITE)
+    fill = UNKNOWN if look.get("stands_out") else look.get("fill") or WHITE
+    return bool(look.get("hidden")) or blends_in(look.get("color", ""), fill)
 
 
 @lru_cache(256)

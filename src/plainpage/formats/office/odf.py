@@ -8,7 +8,7 @@ from lxml import etree
 from plainpage.formats.office import deck, looks
 from plainpage.formats.office.blocks import translated
 from plainpage.formats.office.context import OBJECTS, Context, Running
-from plainpage.formats.office.looks import UNKNOWN, WHITE, Look, blends_in, is_plain
+from plainpage.formats.office.looks import STANDS_OUT, UNKNOWN, WHITE, Look, blends_in, is_plain
 from plainpage.formats.office.package import Element, Package, attribute, name_of, resolve, text_of
 from plainpage.formats.office.problems import MAX_CHARS, Budget, damaged, encrypted
 from plainpage.formats.properties import dublin_core
@@ -25,8 +25,10 @@ _NOT_DISPLAYED = {(key, "none") for key in _DISPLAYS}
 _PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
 _POINTS = {"pt": 1, "in": 72, "cm": 28.35, "mm": 2.835}
 _BACKDROP = re.compile(
-    rb'through="background"|background-image [^<>]*href|page-layout-[^<>]*ground-color="#(?!ffffff)'
+    rb'through="background"|background-image [^<>]*href'
+    rb'|(?:page-layout|drawing-page)-[^<>]*(?:ground-color="#(?!ffffff)|:fill="(?!none))'
 )
+_ANIMATION = etree.XPath(".//*[starts-with(local-name(), 'anim') or local-name()='set']")
 _MAX_STYLE_DEPTH = 20
 _TEXT_BOX = f"{_DRAW}text-box"
 # With any other value, these may show text whatever its colour. A condition or a number's format
@@ -34,6 +36,8 @@ _TEXT_BOX = f"{_DRAW}text-box"
 _NEUTRAL = {"text-outline": "false", "text-shadow": "none", "font-relief": "none"}
 _NEUTRAL |= {"opacity": "100%", "opacity-name": ""}
 _NEUTRAL |= {"background-visible": "true", "apply-style-name": "N0", "data-style-name": "N0"}
+_SIZES: tuple[str, ...] = ("font-size", "line-height", "line-spacing", "line-height-at-least")
+_SIZES += ("margin-top", "margin-bottom", "padding-top", "padding-bottom")
 _UNFILLED = ("page", "master-page", "frame")  # unless their style says otherwise
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
@@ -70,6 +74,7 @@ class Styles:
         stated = [
             (key.rpartition("}")[2], it) for one in (style, *style) for key, it in one.items()
         ]
+        is_automatic = ("use-window-font-color", "true") in stated
         for name, value in stated:
             match name:
                 case "text-position":  # "super", "sub" or a height such as "-33%"
@@ -86,14 +91,19 @@ class Styles:
                 case "stroke-width":
                     look["wide-line"] = "on" if (_points(value) or 0) > deck.WIDEST_LINE else ""
                 case "shadow" if value == "visible":  # with no fill, a shape's letters cast it
-                    look["fill"] = UNKNOWN
+                    look |= STANDS_OUT
                 case "fill" | "fill-color":  # of a shape, a slide or a paragraph
                     look[f"shape-{name}"] = value.removeprefix("#")
-                case "background-color" if value != "transparent" and look.get("fill") != UNKNOWN:
-                    look["fill"] = value[1:]
+                case "background-color" if value != "transparent" or "fill" in look:
+                    # One may be the paragraph's and the other the letters', so they must agree.
+                    look["fill"] = value[1:] if look.get("fill") in (None, value[1:]) else UNKNOWN
+                case "opacity" if is_automatic and value == "0%":  # LibreOffice's way to say so
+                    pass
+                case _ if name in _SIZES:
+                    look[name] = value
                 case _ if name in _NEUTRAL and value != _NEUTRAL[name]:
-                    look["fill"] = UNKNOWN
-        if ("use-window-font-color", "true") in stated:
+                    look |= STANDS_OUT
+        if is_automatic:
             look["color"] = ""
         # A master's own style may have the name of one in the content, and then neither is sure.
         if (name := attribute(style, "name")) in self._unread or name in self._looks:
@@ -105,20 +115,29 @@ class Styles:
 
     def find_grounds(self, slide: Element) -> None:
         """Note each shape that has only the slide behind it, and that no animation can change."""
-        animated = (attribute(one, "attributeName") for one in slide.iter("{*}set"))
-        changes = slide.iter("{*}animateColor", "{*}animateMotion")
-        if list(changes) or any("color" in name for name in animated):
+        if _ANIMATION(slide):
             return
         master: Element = self._masters.get(attribute(slide, "master-page-name"), slide)
         pages, ground = (slide, master), self._paint(slide) or self._paint(master) or WHITE
         if ground != UNKNOWN and max(map(len, pages)) <= deck.MAX_ORDERED:
-            shapes = [shape for page in pages for shape in page.iterchildren(f"{_DRAW}*")]
-            painted = {it: self._area(it) for it in shapes if self._is_painted(it, ground)}
-            bare = (it for it in slide if not (painted and deck.may_overlap(_box(it), painted)))
+            shapes = [it for page in pages for it in page.iterchildren(f"{_DRAW}*", "{*}scene")]
+            areas = [self._area(it) for it in shapes if self._is_painted(it, ground)]
+            bare = (it for it in slide if not (areas and self._may_reach(it, areas)))
             self._grounds |= dict.fromkeys(bare, ground)
 
+    def _may_reach(self, shape: Element, areas: list[deck.Box | None]) -> bool:
+        stated = [look[key] for look in map(self.of, shape.iter()) for key in _SIZES if key in look]
+        size = max([deck.DEFAULT_FONT_SIZE, *filter(None, map(_points, stated))])
+        is_spread = any(float(it[:-1]) > deck.WIDEST_SPACING for it in stated if it.endswith("%"))
+        text = text_of(shape) + "\n" * len(list(shape.iter(f"{TEXT}p", f"{TEXT}line-break"))[1:])
+        return deck.may_reach(text, size, None if is_spread else self._area(shape), areas)
+
     def _area(self, shape: Element) -> deck.Box | None:
-        return None if self.of(shape).get("wide-line") else _box(shape)
+        return (
+            None
+            if self.of(shape).get("wide-line") or attribute(shape, "transform")
+            else _box(shape)
+        )
 
     def _is_painted(self, shape: Element, ground: str) -> bool:
         return bool(paint := self._paint(shape)) and not blends_in(paint, ground)
@@ -128,7 +147,12 @@ class Styles:
         look, name = self.of(shape), name_of(shape)
         kind = look.get("shape-fill", "none" if name in _UNFILLED else UNKNOWN)
         is_picture = name == "frame" and shape.find(_TEXT_BOX) is None
-        if kind not in ("none", "solid") or is_picture or look.get("wide-line"):
+        if (
+            kind not in ("none", "solid")
+            or is_picture
+            or look.get("wide-line")
+            or "stands_out" in look
+        ):
             return UNKNOWN
         colour = look.get("shape-fill-color", UNKNOWN) if kind == "solid" else ""
         return UNKNOWN if look.get("fill", colour) != colour else colour
@@ -139,7 +163,7 @@ class Styles:
         name = tag.removeprefix(TEXT)
         if name == "note" or (tag.startswith(_DRAW) and tag != _TEXT_BOX):
             look = own | self.named(attribute(element, "text-style-name"))
-            look["fill"] = self._grounds.get(element, UNKNOWN)
+            look |= {"fill": self._grounds[element]} if element in self._grounds else STANDS_OUT
         elif name == "list" and element.getparent().tag == f"{TEXT}list-item":
             # The frame may overrule the colour of a level, so it only counts if both agree.
             level = self.named(look.get("sublist", ""))
@@ -148,12 +172,9 @@ class Styles:
         elif name == "a":  # which has the colour of links
             look = look | {"color": ""} | own
         elif own:
-            # White shading hides no text that has an outline, or a picture as its ground.
-            stays_unknown = look.get("fill") == UNKNOWN and blends_in(own.get("fill", ""), WHITE)
             look = look | own
-            is_filled = "shape-fill" in own and self._is_painted(element, look.get("fill") or WHITE)
-            if stays_unknown or is_filled:
-                look["fill"] = UNKNOWN
+            if "shape-fill" in own and self._is_painted(element, look.get("fill") or WHITE):
+                look |= STANDS_OUT
         is_same = not tag.startswith(TEXT) or is_plain(*look.items())
         if look.get("hidden") or not _NOT_DISPLAYED.isdisjoint(element.items()):
             self._context.leave_out(text_of(element))
@@ -256,7 +277,7 @@ def _mark_document(content: Element, styles: Styles, context: Context, is_deck: 
         field.tag, field[:] = f"{TEXT}span", []
     listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
     has_backdrop = is_deck or any(_BACKDROP.search(etree.tostring(one)) for one in listed)
-    styles.mark(content, {"fill": UNKNOWN} if has_backdrop else {})
+    styles.mark(content, STANDS_OUT if has_backdrop else {})
     for headers, footers in styles.running.values():
         context.running[0].extend(headers)
         context.running[1].extend(footers)

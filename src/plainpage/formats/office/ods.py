@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from plainpage.formats.office import odf
 from plainpage.formats.office.context import OBJECTS, Context
-from plainpage.formats.office.looks import UNKNOWN, is_plain
+from plainpage.formats.office.looks import STANDS_OUT, WHITE, Look, blends_in, is_plain
 from plainpage.formats.office.odf import TABLE, TEXT, count
 from plainpage.formats.office.package import Element, Package, attribute, name_of, text_of
 from plainpage.formats.office.problems import MAX_WORKBOOK_NODES
@@ -15,9 +15,11 @@ from plainpage.formats.office.sheet import MAX_COLUMNS, Sheet, lay_out
 from plainpage.model.tree import Block
 
 _PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
+_CELLS = (f"{TABLE}table-cell", f"{TABLE}covered-table-cell")
 _VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
-# A sheet's conditional formats are its last part, but decide what is seen of its cells.
-_SHEET_END = re.compile(rb":conditional-formats>|:table>")
+# A sheet's conditional formats are its last part, but decide what is seen of its cells, as do
+# the shapes behind them.
+_SHEET_END = re.compile(rb':conditional-formats>|:table-background="true"|:table>')
 
 
 def read(data: bytes, context: Context) -> list[Block]:
@@ -62,11 +64,12 @@ class _RowReader:
     def __init__(self, package: Package, styles: odf.Styles) -> None:
         self.columns = [(0, "")]  # where each stretch begins, and the style of its cells
         self._package, self._styles = package, styles
+        self._is_painted: bool | None = None  # of the row, once it is asked
 
     def read(self, sheet: Sheet, row: Element, rows: range) -> bool:
         """Whether the row holds anything."""
-        across, before = 0, sheet.context.cells.spent
-        for cell in row.iterchildren(f"{TABLE}table-cell", f"{TABLE}covered-table-cell"):
+        across, before, self._is_painted = 0, sheet.context.cells.spent, None
+        for cell in row.iterchildren(*_CELLS):
             columns = range(across, across := across + count(cell, "columns-repeated"))
             place = rows.start, columns.start
             if name_of(cell) != "table-cell" or not (text := self._text(sheet, cell, place)):
@@ -81,14 +84,14 @@ class _RowReader:
 
     def _text(self, sheet: Sheet, cell: Element, place: tuple[int, int]) -> str:
         """With the mark of its comment. Its links and shapes go to the sheet."""
-        _, style = self.columns[bisect_right(self.columns, place[1], key=itemgetter(0)) - 1]
-        look = self._styles.named(cell.get(f"{TABLE}style-name", style))
+        look = self._look(cell, place[1])
         lines, links, comments = [], [], ""
         for part in cell:
             if part.tag in _PARAGRAPHS and not len(part) and is_plain(*look.items()):
                 lines.append(part.text or "")
             elif part.tag in _PARAGRAPHS:
-                self._styles.mark(part, look | {"fill": UNKNOWN} if sheet.has_backdrop else look)
+                stands_out = sheet.has_backdrop or self._runs_on(cell, look)
+                self._styles.mark(part, look | STANDS_OUT if stands_out else look)
                 lines.append(odf.spaced_text(part))
                 links += part.iter(f"{TEXT}a")
             elif name_of(part) == "annotation":
@@ -103,8 +106,25 @@ class _RowReader:
         values = filter(None, (attribute(cell, name) for name in _VALUES))
         return ("\n".join(lines) if lines else next(values, "")) + comments
 
+    def _look(self, cell: Element, across: int) -> Look:
+        _, style = self.columns[bisect_right(self.columns, across, key=itemgetter(0)) - 1]
+        return self._styles.named(cell.get(f"{TABLE}style-name", style))
+
+    def _runs_on(self, cell: Element, look: Look) -> bool:
+        """Whether its text may run on over an empty cell of another colour."""
+        if self._is_painted is None:
+            row, across = cell.getparent(), 0
+            empty = [self._styles.named(attribute(row, "default-cell-style-name"))]
+            for other in row.iterchildren(*_CELLS):
+                empty += [] if len(other) else [self._look(other, across)]
+                across += count(other, "columns-repeated")
+            self._is_painted = not all(blends_in(it.get("fill", WHITE), WHITE) for it in empty)
+        is_last = cell.getnext() is None or not len(cell.getnext())
+        is_text = attribute(cell, "value-type", "string") == "string"
+        return is_text and (self._is_painted or (is_last and "fill" in look))
+
     def take_shapes(self, sheet: Sheet, shapes: Element) -> None:
-        self._styles.mark(shapes, {"fill": UNKNOWN})
+        self._styles.mark(shapes, STANDS_OUT)
         sheet.text_boxes += map(odf.spaced_text, shapes.iter(f"{TEXT}p"))
         for embedded in shapes.iter("{*}object", "{*}object-ole", "{*}control"):
             if name := odf.embedded_part(embedded, self._package):

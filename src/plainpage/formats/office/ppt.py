@@ -3,6 +3,7 @@
 Names in comments are from Microsoft's specifications [MS-PPT] and [MS-ODRAW].
 """
 
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +13,13 @@ from struct import iter_unpack, unpack_from
 
 from plainpage.formats.office.compound import Compound
 from plainpage.formats.office.context import HIDDEN_TEXT, OBJECTS, Context, Rows, heading
-from plainpage.formats.office.deck import in_reading_order, may_overlap
+from plainpage.formats.office.deck import (
+    DEFAULT_FONT_SIZE,
+    WIDEST_SPACING,
+    Box,
+    in_reading_order,
+    may_reach,
+)
 from plainpage.formats.office.looks import LOWERED, RAISED, UNKNOWN, WHITE, blends_in
 from plainpage.formats.office.problems import MAX_NODES, Budget, damaged, encrypted
 from plainpage.formats.office.records import CLIENT, GROUP, Record, Shape
@@ -33,6 +40,8 @@ _DRAWING, _SHAPE, _TEXT_BOX, _ANCHOR = (0x040C, 0xF002), 0xF004, 0xF00D, 0xF00F
 _OUTLINE_TEXT, _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT = 0x0F9E, 0x0F9F, 0x0FA0, 0x0FA8
 _STYLES, _NUMBERING, _ACTION, _ACTION_TARGET, _ACTION_RANGE = 0x0FA1, 0x0FAC, 0x0FF2, 0x0FF3, 0x0FDF
 _FIELDS = (0x0FD8, *range(0x0FF7, 0x0FFB))
+_ANIMATION = re.compile(rb"\0(?:\x14\x10|\x2a\xf1)")  # AnimationInfo- or TimeBehaviorContainer
+_UNITS_PER_POINT = 8
 
 _SLIDES, _MASTERS, _NOTES = 0, 1, 2  # the lists of pages
 _ALWAYS, _FOR_SCHEME, _FOR_BACKGROUND = 0, 2, 4  # when a page follows its master
@@ -45,7 +54,8 @@ _PARAGRAPH_FIELDS = {_BULLETS: 2, 0x80: 2, 0x10: 2, 0x40: 2, 0x20: 4, 0x800: 2, 
 _PARAGRAPH_FIELDS |= dict.fromkeys([0x2000, 0x4000, 0x100, 0x400, 0x8000, _TAB_STOPS], 2)
 _PARAGRAPH_FIELDS |= {0x10000: 2, 0xE0000: 2, 0x200000: 2}
 _FLAGS, _FONT, _SYMBOL_FONT, _COLOUR, _POSITION = 0xFFFF, 0x10000, 0x800000, 0x40000, 0x80000
-_RUN_FIELDS = {_FLAGS: 2, _FONT: 2, 0x200000: 2, 0x400000: 2, _SYMBOL_FONT: 2, 0x20000: 2}
+_SIZE, _SPACINGS = 0x20000, (0x1000, 0x2000, 0x4000)  # in percent, or if negative in units
+_RUN_FIELDS = {_FLAGS: 2, _FONT: 2, 0x200000: 2, 0x400000: 2, _SYMBOL_FONT: 2, _SIZE: 2}
 _RUN_FIELDS |= {_COLOUR: 4, _POSITION: 2}
 _IS_NUMBERED, _COUNTER = 0x2000000, 0x1000000
 _NUMBERING_FIELDS = {0x800000: 2, _IS_NUMBERED: 2, _COUNTER: 4}
@@ -54,6 +64,8 @@ _MARKS, _HAS_RELIEF = {0x1: tree.BOLD, 0x2: tree.ITALIC, 0x100: tree.STRIKE}, 0x
 _Style = dict[int, int]
 _Level = tuple[int, bool]
 """A paragraph's depth, and whether it has a bullet."""
+_Runs = tuple[list[_Level], list[_Style], list[_Style]]
+"""For each character its paragraph's level and its own style, and then all styles that are stated."""
 _Text = list[Record]
 """A text's header (TextHeaderAtom), and the records that follow it."""
 _Line = tuple[list[Span], int | None, int | None]
@@ -134,10 +146,10 @@ class _Deck:
             with suppress(struct.error):  # the text can be read without them
                 for level in range(min(unpack_from("<H", sheet.body)[0], depth + 1)):
                     at += 2 if is_variant else 0  # the level's number
-                    _, at = _fields(sheet.body, at, _PARAGRAPH_FIELDS)
+                    spacing, at = _fields(sheet.body, at, _PARAGRAPH_FIELDS)
                     style, at = _fields(sheet.body, at, _RUN_FIELDS)
                     # A level inherits from the one above it, but in a variant from its base.
-                    styles += [style] if level == depth or not is_variant else []
+                    styles += [spacing | style] if level == depth or not is_variant else []
         return styles[::-1]
 
 
@@ -225,9 +237,10 @@ class _Page:
         text = "".join(map(chr, by_kind.get(_NARROW_TEXT, b"") if wide is None else wide.cast("H")))
         self._context.chars.spend(len(text))
         header.budget.spend(6 * text.count("\r"))
-        levels, styles = _runs(by_kind.get(_STYLES, memoryview(b"")), len(text), header)
+        levels, styles, stated = _runs(by_kind.get(_STYLES, memoryview(b"")), len(text), header)
         firsts = _firsts(shape) if shape and any(is_item for _, is_item in set(levels)) else {}
         links, start = self._links(records, text), 0
+        is_bare: bool | None = None
         for paragraph in text.split("\r"):
             end, spans, at = start + len(paragraph), [], start
             depth, is_item = levels[start]
@@ -236,7 +249,11 @@ class _Page:
             for (style, link), alike in groupby(pairs):
                 piece = _joined_halves(text[at : (at := at + len(list(alike)))]).replace("\v", "\n")
                 is_alike = link is None and self._has_ground_colour([style, *inherited])
-                spans.append(self._span(piece, style, link, is_alike and shape in self._bare))
+                if is_alike and is_bare is None:
+                    for level, _ in set(levels):
+                        stated += self._deck.master_styles(self._master, kind, level)
+                    is_bare = shape is not None and self._is_bare(shape, text, stated)
+                spans.append(self._span(piece, style, link, is_alike and bool(is_bare)))
             if finished := self._context.spans(spans):
                 first = firsts.get(styles[start].get(_FLAGS, 0) >> 10 & 15)
                 yield finished, depth if is_item else None, first
@@ -281,17 +298,24 @@ class _Page:
         fill = shape.fill(self._scheme)
         return shape.paints_more_than_fill or (bool(fill) and not blends_in(fill, self._ground))
 
+    def _is_bare(self, shape: Shape, text: str, styles: list[_Style]) -> bool:
+        """Whether only the slide lies behind its text, which has these styles."""
+        spacings = [style.get(key, 0) for style in styles for key in _SPACINGS]
+        points = [DEFAULT_FONT_SIZE, shape.margin(), *(style.get(_SIZE, 0) for style in styles)]
+        size = max([max(points) * _UNITS_PER_POINT, *(-spacing for spacing in spacings)])
+        box = shape.area if max(spacings, default=0) <= WIDEST_SPACING else None
+        return not may_reach(re.sub("[\r\v]", "\n", text), size, box, self._painted)
+
     @lazy
-    def _bare(self) -> set[Shape]:
-        """The shapes that have only the slide behind their text."""
-        drawn = chain(self._shapes, *map(self._deck.master_shapes, self._masters(_ALWAYS)))
+    def _painted(self) -> list[Box | None]:
+        """The areas of the shapes that may be a text's ground. An animation may paint anywhere."""
+        masters = self._masters(_ALWAYS)
+        pages = [self._page, *(self._deck.masters[key] for key in masters)]
+        if any(_ANIMATION.search(page.body) for page in pages):
+            return [None]
+        drawn = chain(self._shapes, *map(self._deck.master_shapes, masters))
         # A master's placeholder, drawn or not, passes its fill on to shapes that may be anywhere.
-        painted = {it: None if it.role() else it.area for it in drawn if self._is_painted(it)}
-        # A painted group overlaps itself, but the cells of a table lie side by side.
-        bare = [it for it in self._shapes if not may_overlap(it.area, painted, it.is_table and it)]
-        for shape in bare:  # which grows meanwhile
-            bare += [member for member in shape.members if not self._is_painted(member)]
-        return set(bare)
+        return [None if it.role() else it.area for it in drawn if self._is_painted(it)]
 
 
 def _shapes(page: Record) -> list[Shape]:
@@ -314,24 +338,27 @@ def _joined_halves(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _runs(data: memoryview, size: int, header: Record) -> tuple[list[_Level], list[_Style]]:
-    """For each character, its paragraph's level and its own style (StyleTextPropAtom)."""
+def _runs(data: memoryview, size: int, header: Record) -> _Runs:
+    """From a StyleTextPropAtom."""
     has_bullets, at = header.number() in _BULLETED_KINDS, 0
     levels: list[_Level] = []
     styles: list[_Style] = []
+    stated = []
     while at < len(data) and len(levels) <= size:
         count, depth = unpack_from("<IH", data, at)
         fields, at = _fields(data, at + 6, _PARAGRAPH_FIELDS)
         is_item = bool(fields[_BULLETS] & 1) if fields[_MASK] & 1 else has_bullets
         levels += [(min(depth, _MAX_LIST_DEPTH), is_item)] * min(count, size + 1)
+        stated.append(fields)
         header.budget.spend(1)
     while at < len(data) and len(styles) < size:
         count = unpack_from("<I", data, at)[0]
         fields, at = _fields(data, at + 4, _RUN_FIELDS)
         styles += [fields | {_FLAGS: fields.get(_FLAGS, 0) & fields[_MASK]}] * min(count, size)
+        stated.append(fields)
         header.budget.spend(1)
     levels += [(0, has_bullets)] * (size + 1 - len(levels))
-    return levels, styles + [{}] * (size - len(styles))
+    return levels, styles + [{}] * (size - len(styles)), stated
 
 
 def _firsts(shape: Shape) -> dict[int, int]:

@@ -24,7 +24,6 @@ _KINDS = {"title": "title", "ctrTitle": "title", "dt": "dt", "sldNum": "sldNum",
 _SHAPES = ("{*}sp", "{*}pic", "{*}graphicFrame")
 _FILLS = ("noFill", "solidFill", "gradFill", "blipFill", "pattFill", "grpFill", "Ref")
 _MAX_SHAPES, _LEVELS = 300, 9
-_LINE_HEIGHT, _CHARS_PER_LINE = 24 * deck.EMU_PER_POINT, 40  # roughly
 # The styles of tables that fill no cell and colour no text.
 _CLEAR_STYLES = "{2D5ABB26-0587-4C30-8999-92F81FD0307C} {5940675A-B579-460E-94D1-54222C63F5DA}"
 _END = etree.fromstring(
@@ -35,8 +34,16 @@ _END = etree.fromstring(
 _HIDDEN = etree.XPath(".//*/@hidden[.='1' or .='true']/parent::*[local-name()='cNvPr']/../..")
 _TURNED = etree.XPath("(.|ancestor::*[local-name()='grpSp'])/*/*[@rot!=0 or @flipH=1 or @flipV=1]")
 _WIDE_LINE = etree.XPath(f"*/*[local-name()='ln'][@w>{deck.WIDEST_LINE * deck.EMU_PER_POINT}]")
-# That of a shape with no fill is cast by its letters.
-_SHADOW = etree.XPath("*/*[local-name()='effectLst']/* | */*[local-name()='effectRef'][@idx!=0]")
+# A shadow or a relief. That of a shape with no fill, or of its group, belongs to its letters.
+_EFFECT = etree.XPath(
+    "(.|ancestor::*|*[local-name()='txBody'])/*/*"
+    "[starts-with(local-name(), 'effect') or local-name()='sp3d'][@idx!=0 or not(@idx) and *]"
+)
+_SPREAD = etree.XPath(
+    f".//*[@vert!='horz' or local-name()='spcPct' and not(@val<={deck.WIDEST_SPACING}000)]"
+)
+_SIZES = etree.XPath(".//@sz[.>0] | .//*[local-name()='spcPts']/@val")  # in hundredths of a point
+_MARGINS = etree.XPath(".//@tIns[.>0] | .//@bIns[.>0]")
 _ALIASES = etree.XPath("(.|*[local-name()='clrMapOvr'])/*[@bg1]")  # of the theme's colours
 _BACKGROUND = etree.XPath("*/*[local-name()='bg']/*[@idx] | */*[local-name()='bg']/*[not(@idx)]/*")
 # An outline, a shadow or a highlight shows letters of any colour, and a link has its theme's.
@@ -97,10 +104,13 @@ class _Layout:
             return False
         return any(kind == role[0] and index for kind, index in self._placeholders)
 
-    def text_styles(self, role: _Role | None, level: int) -> list[Element]:
+    def sources(self, role: _Role | None) -> list[Element]:
+        """All from which its text inherits."""
         name = f"{role[0]}Style" if role else "defaultTextStyle"
-        holders = self.placeholders(role) + self._defaults.get(name, [])
-        return [style for holder in holders for style in self._stated(holder, level)]
+        return self.placeholders(role) + self._defaults.get(name, [])
+
+    def text_styles(self, role: _Role | None, level: int) -> list[Element]:
+        return [style for holder in self.sources(role) for style in self._stated(holder, level)]
 
 
 class _Slide:
@@ -200,17 +210,20 @@ class _Slide:
 
     def _is_bare(self, holder: Element) -> bool:
         """Whether only the slide lies behind the text of a shape or a cell."""
-        if self._layout.is_ambiguous(self._roles.get(holder)):
+        if self._painted is None or self._layout.is_ambiguous(role := self._roles.get(holder)):
             return False
         if name_of(holder) != "tc":
-            return not deck.may_overlap(_with_overflow(self._area(holder), holder), self._painted)
+            sources = holder, *self._layout.sources(role)
+            box = None if any(map(_SPREAD, sources)) else self._area(holder)
+            text = "\n".join(ooxml.paragraphs_of(holder)) + "\n" * len(holder.findall(".//{*}br"))
+            return not deck.may_reach(text, max(map(_size, sources)), box, self._painted.values())
         table, frame = holder.getparent().getparent(), next(holder.iterancestors(*_SHAPES), holder)
         # A table's style may paint behind any cell that has no colour of its own.
         is_styled = text_of(table.find("{*}tblPr")).strip() not in _CLEAR_STYLES
         if is_styled and not self._colour(_fills(holder.findall("{*}tcPr")), ""):
             return False
         is_painted = self._is_painted(holder) or self._is_painted(table)
-        return not (is_painted or deck.may_overlap(self._area(frame), self._painted, frame))
+        return not is_painted and list(self._painted) == [frame]
 
     def _is_painted(self, shape: Element) -> bool:
         """In another colour than the slide's. It may also be a table or a cell."""
@@ -218,7 +231,7 @@ class _Slide:
             return True
         styles = []
         for one in self._lineage(shape):
-            if _WIDE_LINE(one) or _SHADOW(one):
+            if _WIDE_LINE(one) or _EFFECT(one):
                 return True
             styles += one.iterchildren("{*}spPr", "{*}tblPr", "{*}tcPr")
             styles += [it for it in one.iterfind("{*}style/{*}fillRef") if it.get("idx") != "0"]
@@ -226,32 +239,23 @@ class _Slide:
         return bool(colour) and not blends_in(colour, self._ground)
 
     @lazy
-    def _painted(self) -> dict[Element, deck.Box | None]:
-        """The shapes that may be a text's ground, with their areas."""
+    def _painted(self) -> dict[Element, deck.Box | None] | None:
+        """The shapes that may be a text's ground, with their areas, if that can be known."""
         pages = self._root, *self._layout.pages
         found = (shape for page in pages for shape in page.iter(*_SHAPES, "{*}cxnSp"))
         shapes = list(islice(found, _MAX_SHAPES))
-        if len(shapes) == _MAX_SHAPES or _is_repainted(self._root):
-            return {self._root: None}
+        is_animated = any(page.find(".//{*}cBhvr") is not None for page in pages)
+        if len(shapes) == _MAX_SHAPES or is_animated:
+            return None
         # The placeholders of a layout or a master are not drawn.
         drawn = [it for it in shapes if it in self._roles or not _roles(it)]
         return {it: self._area(it) for it in drawn if self._is_painted(it)}
 
 
-def _with_overflow(box: deck.Box | None, shape: Element) -> deck.Box | None:
-    """Lines that do not fit stand above or below the box."""
-    if box is None:
-        return None
-    left, top, width, height = box
-    lines = len(list(shape.iter("{*}p", "{*}br"))) + len(text_of(shape)) // _CHARS_PER_LINE
-    excess = max(0, lines * _LINE_HEIGHT - height) if lines > 1 else 0
-    return left, top - excess, width, height + 2 * excess
-
-
-def _is_repainted(slide: Element) -> bool:
-    """By an animation that moves or colours something."""
-    colours = ("color" in text_of(one).lower() for one in slide.iter("{*}attrName"))
-    return any(colours) or slide.find(".//{*}animMotion") is not None
+def _size(source: Element) -> float:
+    """The largest font, spacing or margin that it states for text."""
+    points = [deck.DEFAULT_FONT_SIZE, *(float(size) / 100 for size in _SIZES(source))]
+    return max([max(points) * deck.EMU_PER_POINT, *map(float, _MARGINS(source))])
 
 
 def _roles(root: Element) -> dict[Element, _Role]:

@@ -14,7 +14,7 @@ _PLACEHOLDER, _STRING = 0x0BC3, 0x0FBA
 # A shape's options.
 WORD_ART, _TURN, _PICTURE, _FILL_KIND, _FILL = 0x00C0, 0x0004, 0x0104, 0x0180, 0x0181
 _FILL_BITS, _DESCRIPTION, _TABLE_BITS, _GROUP_BITS = 0x01BF, 0x0381, 0x039F, 0x03BF
-_LINE_WIDTH, _SHADOW_BITS = 0x01CB, 0x023F
+_LINE_WIDTH, _SHADOW_BITS, _OPACITY, _TEXT_FLOW, _MARGINS = 0x1CB, 0x23F, 0x182, 0x88, (0x82, 0x84)
 _HEADER_BYTES, _MAX_GROUP_DEPTH = 8, 32
 
 
@@ -77,7 +77,7 @@ class Shape:
             top, left, right, bottom = unpack_from(form, place.body)
             self.box = left, top, right - left, bottom - top
         has_wide_line = options[_LINE_WIDTH] > WIDEST_LINE * EMU_PER_POINT
-        self.area = None if options[_TURN] or has_wide_line else self.box
+        self.area = None if options[_TURN] or options[_TEXT_FLOW] or has_wide_line else self.box
         # The shadow of a shape with no fill is cast by its letters.
         self.paints_more_than_fill = has_wide_line or bool(options[_SHADOW_BITS] & 2)
 
@@ -88,6 +88,10 @@ class Shape:
         """Of a placeholder. 0 for any other shape."""
         return next((role.body[4] for role in self.find(CLIENT, _PLACEHOLDER)), 0)
 
+    def margin(self) -> float:
+        """The larger of those above and below its text, in points."""
+        return max(self._options[key] for key in _MARGINS) / EMU_PER_POINT
+
     def _text(self, key: int) -> str:
         lists = filter(None, map(self.parts.get, _OPTIONS))
         return "".join(option_text(it.body, it.instance, key) for it in lists)
@@ -97,7 +101,8 @@ class Shape:
         if self._options[_FILL_BITS] & 0x100010 == 0x100000 and not self._options[_PICTURE]:
             return ""
         *colour, kind = self._options.get(_FILL, 0xFFFFFF).to_bytes(4, "little")
-        if self._options[_PICTURE] or self._options[_FILL_KIND] or kind > 8:
+        is_opaque = self._options.get(_OPACITY, 0x10000) == 0x10000
+        if self._options[_PICTURE] or self._options[_FILL_KIND] or kind > 8 or not is_opaque:
             return UNKNOWN
         return scheme.get(colour[0] & 7, UNKNOWN) if kind == 8 else bytes(colour).hex()
 

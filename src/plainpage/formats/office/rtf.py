@@ -28,9 +28,9 @@ _CODE_PAGE = re.compile(rb"\\ansicpg\d+")
 _CHARACTER = re.compile(rb"\\u(-?\d+) ?(?:\\'..|[^\\])?|\\'(..)|\\?([^\r\n])", re.S)
 _FONT = re.compile(rb"\\f(\d+)(?:\\\w+ ?|\{[^{}]*\}){0,20}+([^\\{};]{1,40})")
 _COLOURS = re.compile(rb"\{\\colortbl([^{}]*)")
-_PAINTED_CELL = re.compile(rb"\\(?:cl|tr)(?:cbpat|shdng)[1-9]")
-_PARAGRAPH_GROUNDS = ("cbpat", "shading", "intbl")
-_RUN_GROUNDS = ("highlight", "cb", "chcbpat", "chshdng")
+_PAINTED_CELL = re.compile(rb"\\(?:cl|tr)(?:cbpat|shdng)(?:raw)?[1-9]")
+_PARAGRAPH_GROUNDS = ("cbpat", "shading", "intbl", "absw", "posx", "posy")  # the last are frames
+_RUN_GROUNDS = ("highlight", "cb", "chcbpat", "chshdng", "outl", "shad", "embo", "impr")
 _RUN_LOOK = ("hidden", "deleted", "shift", "font", "color", *_RUN_GROUNDS)
 _GROUNDS = _PARAGRAPH_GROUNDS + _RUN_GROUNDS
 _FORM_FIELD = re.compile(rb"\\formfield((?:(?!\\formfield).){0,8000}?)\\fldrslt ?", re.S)
@@ -106,7 +106,7 @@ def _shown(piece: bytes, look: Look, context: Context) -> bytes:
 def _changes(data: bytes) -> Iterator[tuple[bytes, Look]]:
     """What each word does to a look. It may be listed with a number for which it does another thing."""
     # A shape may lie behind any text.
-    table = None if b"\\shpinst" in data else _COLOURS.search(data)
+    table = None if b"\\shpinst" in data or b"\\dobx" in data else _COLOURS.search(data)
     colours = enumerate(table[1].split(b";") if table else ())
     whites = [b"%d" % at for at, one in colours if b"\\red255\\green255\\blue255" in one]
     grounds = [key for key in _GROUNDS if whites and (key != "intbl" or _PAINTED_CELL.search(data))]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from plainpage.formats.office.context import Context, Merged, Place, Rows, Running
-from plainpage.formats.office.looks import UNKNOWN, Look
+from plainpage.formats.office.looks import STANDS_OUT, Look
 from plainpage.formats.office.numbers import show_number
 from plainpage.formats.office.problems import MAX_CELLS, Budget
 from plainpage.model.tree import NOTE, Block, Cell, Heading, Paragraph, Span
@@ -28,6 +28,9 @@ _YEAR = re.compile(r"(?:19|20)\d\d(?:\W\d\d){0,2}")
 Row = dict[int, Cell]
 Value = str | float | list[tuple[str, Look]]
 """It may be runs of text, whose looks overrule that of their cell."""
+Style = tuple[str | int, Look]
+"""A cell's number format and its look."""
+_RED_FORMATS = (6, 8, 38, 40)  # of those that are built in
 
 
 @dataclass(slots=True)
@@ -51,14 +54,23 @@ class Sheet:
     text_boxes: list[str] = field(default_factory=list)
     running: Running = field(default_factory=lambda: ([], []))
 
-    def shown(self, value: Value, code: str | int, look: Look) -> str:
-        """In a cell with this number format and look."""
-        # A number format may have colours of its own, such as [Red].
-        if look and (self.has_backdrop or (isinstance(value, float) and "[" in str(code))):
-            look = look | {"fill": UNKNOWN}
+    def add_row(self, down: int, cells: dict[int, tuple[Value, Style]], is_painted: bool) -> None:
+        """It `is_painted` if any of its empty cells may have a colour."""
+        self.context.cells.spend(len(cells))
+        for across, (value, (code, look)) in cells.items():
+            if look or isinstance(value, list):
+                # Text runs on over the empty cells beside it.
+                leaves_fill = is_painted or (look.get("fill") and across + 1 not in cells)
+                runs_on = leaves_fill and not isinstance(value, float)
+                # A number format may have colours of its own, such as [Red].
+                if self.has_backdrop or runs_on or "[" in str(code) or code in _RED_FORMATS:
+                    look = look | STANDS_OUT
+            self.rows[down][across] = self._shown(value, code, look)
+
+    def _shown(self, value: Value, code: str | int, look: Look) -> str:
         if isinstance(value, list):
             self.context.chars.spend(sum(_RUN_COST + len(text) for text, _ in value))
-            return "".join(self.shown(text, code, look | own) for text, own in value)
+            return "".join(self._shown(text, code, look | own) for text, own in value)
         text = value if isinstance(value, str) else show_number(value, code, self.counts_from_1904)
         return self.context.shown(text, look) if look else text
 

@@ -10,7 +10,7 @@ from lxml import etree
 from plainpage import formats
 from plainpage.formats.office.blocks import translated
 from plainpage.formats.office.context import OBJECTS, Context
-from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain
+from plainpage.formats.office.looks import BLACK, SHIFTS, STANDS_OUT, UNKNOWN, WHITE, Look, is_plain
 from plainpage.formats.office.ooxml import Part, main_part, rewrite, text_parts
 from plainpage.formats.office.package import Element, Package, attribute, beside, name_of
 from plainpage.formats.office.problems import unreadable
@@ -21,7 +21,10 @@ from plainpage.model.media import PLAIN, XML
 from plainpage.model.tree import Block
 
 _OFF = ("0", "false", "off")
-_ONLY_OURS = ["{*}rFonts", "{*}color", "{*}shd", "{*}highlight", "{*}outline", "{*}textOutline"]
+_EFFECTS = ("outline", "shadow", "emboss", "imprint", "textOutline", "textFill", "glow", "props3d")
+_ONLY_OURS = [f"{{*}}{name}" for name in ("rFonts", "color", "shd", "highlight", *_EFFECTS)]
+_COLOURS = {"none": "", "white": WHITE, "background1": WHITE, "black": BLACK, "text1": BLACK}
+_GROUNDS = ("{*}shd", "{*}framePr", "{*}tblpPr")  # a frame or a floating table may lie on anything
 _HOLDERS = ["{*}fldChar", "{*}pict", "{*}object"]
 _LOOKED_AT = ("}rStyle", "}vertAlign", "}vanish", *[tag[2:] for tag in _ONLY_OURS])
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
@@ -67,7 +70,7 @@ def _imported(package: Package, name: str, note_prefix: str, context: Context) -
 
 class _Marker:
     def __init__(self, main: Part, context: Context) -> None:
-        self._main, self._context, self._page_fill = main, context, ""
+        self._main, self._context, self._has_backdrop = main, context, False
         self._styles = {attribute(it, "styleId"): it for it in main.shared("styles", "{*}style")}
         self._comments = {attribute(it, "id"): it for it in main.shared("comments", "{*}comment")}
         self._inherited: dict[str, Look] = {}
@@ -76,7 +79,12 @@ class _Marker:
     def mark_body(self, root: Element) -> None:
         main = self._main
         running = {name: main.package.shared(name) for name in main.related("header", "footer")}
-        self._page_fill = UNKNOWN if any(map(_has_backdrop, [root, *running.values()])) else ""
+        defaults = main.shared("styles", "{*}docDefaults")
+        defaults += [
+            it for it in self._styles.values() if attribute(it, "default", "0") not in _OFF
+        ]
+        pages = root, *running.values()
+        self._has_backdrop = any(map(_has_backdrop, pages)) or any(map(_is_painted, defaults))
         self.mark(root)
         is_shown = {"first": any(map(_is_on, root.iter("{*}titlePg")))}
         is_shown["even"] = any(map(_is_on, main.shared("settings", "{*}evenAndOddHeaders")))
@@ -115,7 +123,7 @@ class _Marker:
             # anydoc ignores the list level of a style, and would number heading 1.1 as 2.
             if (level := inherited.get("ilvl")) and paragraph.find("*/{*}numPr") is None:
                 _add(_add(style.getparent(), "numPr", ""), "ilvl", level)
-            fill = fills.get(paragraph, self._page_fill)
+            fill = fills.get(paragraph, "")
             for run in paragraph.iter(run_tag):
                 if not has_boxes or next(run.iterancestors(paragraph.tag)) is paragraph:
                     self._mark_run(run, name, fill)
@@ -124,11 +132,17 @@ class _Marker:
     def _fills(self, root: Element) -> dict[Element, str]:
         """What is painted behind each paragraph. The innermost cell, box or table counts."""
         owners = {}
-        for one in root.iter("{*}shd", "{*}tblStyle", "{*}txbxContent"):
-            if name_of(one) == "txbxContent":
+        for one in root.iter(*_GROUNDS, "{*}tblStyle", "{*}txbxContent"):
+            name, owner = name_of(one), one.getparent().getparent()
+            if name == "txbxContent":
                 owners[one] = UNKNOWN
-            elif fill := _fill(one) or self._of_style(attribute(one, "val")).get("fill", ""):
-                owners[one.getparent().getparent()] = fill
+            elif name == "tblStyle":
+                owners |= (
+                    {owner: UNKNOWN} if "fill" in self._of_style(attribute(one, "val")) else {}
+                )
+            elif fill := _fill(one):
+                # A cell may switch off the shading of its table or row.
+                owners[owner] = fill if fill == WHITE or name_of(owner) in ("p", "tc") else UNKNOWN
         return {paragraph: fill for one, fill in owners.items() for paragraph in one.iter("{*}p")}
 
     def _spelt(self, sign: Element) -> str:
@@ -150,7 +164,8 @@ class _Marker:
         if key not in self._looks:
             own = _look(settings)
             look = {"fill": fill} | self._of_style(style) | self._of_style(own.get("rStyle", ""))
-            look |= own
+            look |= own | (STANDS_OUT if self._has_backdrop else {})
+            look["fill"] = look.get("highlight") or look["fill"]
             self._looks[key] = {} if is_plain(*look.items()) else look
         for text in run.iterchildren("{*}t") if (look := self._looks[key]) else ():
             own = look | {"font": ""} if "spelt" in text.attrib else look
@@ -166,7 +181,9 @@ class _Marker:
             base = self._of_style(attribute(style.find("{*}basedOn"), "val"), depth + 1)
             look = self._inherited[name] = base | _look(_settings(style))
             look["name"] = attribute(style.find("{*}name"), "val").lower()
-            if any(map(_fill, style.iter("{*}shd"))):
+            # A run or a paragraph may switch off what its style paints.
+            look.pop("fill", None)
+            if "fill" in base or _is_painted(style):
                 look["fill"] = UNKNOWN
             if level := attribute(style.find("{*}pPr/{*}numPr/{*}ilvl"), "val"):
                 look["ilvl"] = level
@@ -206,18 +223,36 @@ def _displayed(sign: Element) -> str:
 
 def _has_backdrop(root: Element) -> bool:
     """A page's colour, or a picture or shape behind the text that is not just a watermark."""
-    return any(
-        one.get("behindDoc") in ("1", "true")
-        or attribute(one, "color", WHITE) != WHITE
-        or ("z-index:-" in one.get("style", "") and one.find("*[@string]") is None)
-        for one in root.iter("{*}background", "{*}anchor", "{urn:schemas-microsoft-com:vml}*")
-    )
+    is_running = name_of(root) != "document"  # and then all that floats lies behind the body
+    for one in root.iter("{*}background", "{*}anchor", "{urn:schemas-microsoft-com:vml}*"):
+        layer = one.get("style", "").replace(" ", "").partition("z-index:")[2]
+        if name_of(one) == "background":
+            is_behind = len(one) > 0 or _colour(one, "color", "themeColor") not in ("", WHITE)
+        elif name_of(one) == "anchor":
+            is_behind = is_running or one.get("behindDoc", "0") not in _OFF
+        else:
+            is_behind = layer and (is_running or layer[0] == "-") and one.find("*[@string]") is None
+        if is_behind:
+            return True
+    return False
 
 
-def _fill(shading: Element) -> str:
-    if name_of(shading) == "shd" and attribute(shading, "val", "clear") not in ("clear", "nil"):
-        return UNKNOWN  # a pattern
-    return "" if (fill := attribute(shading, "fill")).upper() in ("AUTO", WHITE) else fill
+def _is_painted(style: Element) -> bool:
+    return any(_fill(one) not in ("", WHITE) for one in style.iter(*_GROUNDS))
+
+
+def _fill(ground: Element) -> str:
+    """Empty if it is clear."""
+    pattern, fill = attribute(ground, "val", "clear"), _colour(ground, "fill", "themeFill")
+    if name_of(ground) != "shd" or pattern not in ("clear", "nil"):
+        return UNKNOWN
+    return "" if pattern == "nil" or fill == "AUTO" else fill
+
+
+def _colour(setting: Element, key: str, theme_key: str) -> str:
+    """The theme's colour overrules the stated one, which not every program keeps up to date."""
+    stated, themed = attribute(setting, key).upper(), attribute(setting, theme_key)
+    return UNKNOWN if themed and _COLOURS.get(themed) != stated else stated
 
 
 def _settings(owner: Element) -> list[Element]:
@@ -233,14 +268,18 @@ def _look(settings: list[Element]) -> Look:
                 look["private_font"] = attribute(setting, "hAnsi")
                 if font := attribute(setting, "asciiTheme") or attribute(setting, "ascii"):
                     look["font"] = font
-            case (("color" | "rStyle") as key, value):
-                look[key] = value
+            case "color", _:
+                look["color"] = _colour(setting, "val", "themeColor")
+            case "rStyle", value:
+                look["rStyle"] = value
             case "vertAlign", value:
                 look["shift"] = SHIFTS.get(value, "")
             case "vanish", value:
                 look["hidden"] = "" if value in _OFF else "on"
             case "shd", _ if fill := _fill(setting):
-                look.setdefault("fill", fill)
-            case name, value if name != "shd" and value not in (*_OFF, "white", "none"):
-                look["fill"] = "000000" if value == "black" else UNKNOWN  # a highlight or outline
+                look["fill"] = fill
+            case "highlight", value:
+                look["highlight"] = _COLOURS.get(value, UNKNOWN)
+            case name, value if name in _EFFECTS and value not in _OFF:
+                look |= STANDS_OUT
     return look

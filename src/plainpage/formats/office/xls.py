@@ -11,7 +11,7 @@ from plainpage.formats.office.compound import Compound
 from plainpage.formats.office.context import Context
 from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain
 from plainpage.formats.office.problems import damaged, encrypted
-from plainpage.formats.office.sheet import Sheet, Value, header_text, lay_out
+from plainpage.formats.office.sheet import Sheet, Style, Value, header_text, lay_out
 from plainpage.model.tree import Block
 
 _BEGIN, _END, _HEADER, _FOOTER = 0x809, 0x0A, 0x14, 0x15
@@ -19,7 +19,6 @@ _PASSWORD, _OBJECT, _LINK = 0x2F, 0x5D, 0x1B8
 _BACKDROPS = (0xE9, 0x1B0, 0x872, 0x879)  # a picture, a table, and conditional formats
 _CHART_OR_TEXT = (0x05, 0x06, 0x0B, 0x1E)  # kinds of object, with the check box
 _WHITE = (255, 255, 255)  # Only it counts: the palette gives one entry for colours that differ.
-_Styles = list[tuple[str | int, Look]]
 
 
 def read(container: Compound, context: Context) -> list[Block]:
@@ -74,8 +73,7 @@ def _check_records(stream: bytearray, context: Context) -> set[int]:
     return backdrops
 
 
-def _styles(book: Any) -> _Styles:
-    """The number format and the look of each."""
+def _styles(book: Any) -> list[Style]:
     codes, styles = {stated.format_key: stated.format_str for stated in book.format_list}, []
     for style in book.xf_list:
         look, ground = _look(book, style.font_index), style.background
@@ -87,14 +85,19 @@ def _styles(book: Any) -> _Styles:
     return styles
 
 
-def _filled(sheet: Sheet, source: Any, styles: _Styles) -> Sheet:
+def _filled(sheet: Sheet, source: Any, styles: list[Style]) -> Sheet:
+    painted = {at for at, (_, look) in enumerate(styles) if "fill" in look}
+    has_painted_column = any(it.xf_index in painted for it in source.colinfo_map.values())
     for down in range(source.nrows):
-        kinds = source.row_types(down)
+        kinds, line, cells = source.row_types(down), source.rowinfo_map.get(down), {}
+        is_painted = has_painted_column or (line is not None and line.xf_index in painted)
         for across, kind in compress(enumerate(kinds), kinds):
+            style = source.cell_xf_index(down, across)
             if kind != xlrd.XL_CELL_BLANK:
-                sheet.context.cells.spend(1)
-                style = styles[source.cell_xf_index(down, across)]
-                sheet.rows[down][across] = sheet.shown(_value(source, kind, down, across), *style)
+                cells[across] = _value(source, kind, down, across), styles[style]
+            elif style in painted:
+                is_painted = True
+        sheet.add_row(down, cells, is_painted)
     hidden = (sheet.hidden_rows, source.rowinfo_map), (sheet.hidden_columns, source.colinfo_map)
     for found, lines in hidden:
         found.update(at for at, line in lines.items() if line.hidden and not line.outline_level)

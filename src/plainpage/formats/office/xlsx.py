@@ -9,7 +9,7 @@ from plainpage.formats.office.context import OBJECTS, Context, Place
 from plainpage.formats.office.looks import SHIFTS, UNKNOWN, WHITE, Look, is_plain
 from plainpage.formats.office.package import Element, Package, attribute, name_of
 from plainpage.formats.office.problems import MAX_WORKBOOK_NODES, damaged
-from plainpage.formats.office.sheet import MAX_COLUMNS, Sheet, Value, header_text, lay_out
+from plainpage.formats.office.sheet import MAX_COLUMNS, Sheet, Style, Value, header_text, lay_out
 from plainpage.model.errors import Code, Error
 from plainpage.model.tree import Block
 
@@ -17,6 +17,7 @@ _TRUE = ("1", "true")
 _READ = ("row", "col", "mergeCell", "hyperlink", "headerFooter", "controls", "oleObjects")
 _THEME_ORDER = {"0": "lt1", "1": "dk1", "2": "lt2", "3": "dk2"}
 _SWITCHES = {"even": "differentOddEven", "first": "differentFirst"}
+_CLEAR = ("", WHITE)
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.I)
@@ -46,7 +47,7 @@ class _SheetReader:
     def __init__(self, main: ooxml.Part, is_stale: bool) -> None:
         package, self._is_stale, self._theme = main.package, is_stale, ooxml.theme_colours(main)
         self._palette = {"1": WHITE, "9": WHITE}
-        self._styles: dict[str, tuple[str | int, Look]] = {}  # number formats and looks
+        self._styles: dict[str, Style] = {}
         for styles in map(package.tree, main.related("styles")):
             if own := styles.findall("{*}colors/{*}indexedColors/*"):
                 self._palette = {str(at): self._colour(one) for at, one in enumerate(own)}
@@ -59,12 +60,16 @@ class _SheetReader:
                 fill = fills.get(int(style.get("fillId", 0)), "")
                 look = look | {"fill": fill} if fill or not is_plain(*look.items()) else {}
                 self._styles[str(at)] = custom.get(code) or int(code), look
+        self._painted = {
+            at for at, (_, it) in self._styles.items() if it.get("fill", "") not in _CLEAR
+        }
         names = filter(package.has, main.related("sharedStrings"))
         self._strings = [self._rich_text(it) for name in names for it in package.stream(name, "si")]
 
     def read(self, sheet: Sheet, part: ooxml.Part) -> None:
         package, data, down = part.package, part.package.read(part.name), -1
         grounds = part.related("pivotTable", "table", "image")
+        column_styles: set[str] = set()  # one that is painted is enough
         sheet.has_backdrop = bool(grounds) or b"conditionalFormatting" in data
         for element in package.stream(part.name, *_READ, data=data):
             match name_of(element):
@@ -73,9 +78,12 @@ class _SheetReader:
                     down = int(element.get("r") or down + 2) - 1
                     if _is_hidden(element):
                         sheet.hidden_rows.add(down)
-                    self._read_row(sheet, element, down)
-                case "col" if _is_hidden(element):
-                    last = min(int(element.get("max", 0)), MAX_COLUMNS)
+                    self._read_row(sheet, element, down, {element.get("s"), *column_styles})
+                case "col":
+                    column_styles = column_styles or self._painted & {element.get("style")}
+                    last = (
+                        min(int(element.get("max", 0)), MAX_COLUMNS) if _is_hidden(element) else 0
+                    )
                     columns = range(max(int(element.get("min", 1)) - 1, 0), last)
                     package.nodes.spend(len(columns))
                     sheet.hidden_columns.update(columns)
@@ -103,16 +111,16 @@ class _SheetReader:
             charts = ooxml.Part(package, drawing).related("chart", "chartEx")
             sheet.text_boxes += map(_caption, map(package.tree, charts))
 
-    def _read_row(self, sheet: Sheet, row: Element, down: int) -> None:
-        across, filled = -1, 0
+    def _read_row(self, sheet: Sheet, row: Element, down: int, empty_styles: set[str]) -> None:
+        across, cells = -1, {}
         for cell in row:
-            reference = cell.get("r")
+            reference, style = cell.get("r"), cell.get("s", "0")
             across = _column(reference.rstrip(_DIGITS)) if reference else across + 1
             if len(cell) and (value := self._value(cell, sheet, (down, across))) != "":
-                code, look = self._styles.get(cell.get("s", "0")) or (0, {})
-                sheet.rows[down][across] = sheet.shown(value, code, look)
-                filled += 1
-        sheet.context.cells.spend(filled)
+                cells[across] = value, self._styles.get(style) or (0, {})
+            else:
+                empty_styles.add(style)
+        sheet.add_row(down, cells, not self._painted.isdisjoint(empty_styles))
 
     def _value(self, cell: Element, sheet: Sheet, place: Place) -> Value:
         text, formula, kind = "", None, cell.get("t", "n")
