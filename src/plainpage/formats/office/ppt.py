@@ -110,6 +110,7 @@ class _Deck:
         }
         self.masters = {key: page for key, page, _ in self.pages(_MASTERS)}
         self.master_shapes = cache(lambda key: _shapes(self.masters[key]))
+        self.animation = cache(lambda key: _ANIMATION.search(self.masters[key].body))
         self.master_styles = cache(self._master_styles)
 
     def _add_places(self, last_edit: int) -> None:
@@ -192,25 +193,29 @@ class _Page:
         return self._deck.masters[keys[-1]] if (keys := self._masters(switch)) else self._page
 
     def _ordered(self, shapes: list[Shape]) -> list[Block]:
-        placed = [(shape.box, blocks) for shape in shapes if (blocks := self._blocks(shape))]
+        placed = [(shape.box(), blocks) for shape in shapes if (blocks := self._blocks(shape))]
         return list(chain(*in_reading_order(placed)))
 
     def _blocks(self, shape: Shape) -> list[Block]:
         if shape.members:
-            blocks = (self._table if shape.is_table else self._ordered)(shape.members)
+            blocks = (self._table if shape.is_table() else self._ordered)(shape.members)
         else:
             blocks = _prose(text := self._text(shape), self._lines(text, shape))
-            blocks = blocks or self._context.paragraphs(shape.word_art.splitlines())
-            blocks += [Paragraph([it]) for it in self._context.image(shape.description, None, None)]
-        if blocks and shape.is_hidden:
+            blocks = blocks or self._context.paragraphs(shape.word_art().splitlines())
+            pictures = self._context.image(shape.description(), None, None)
+            blocks += [Paragraph([it]) for it in pictures]
+        if blocks and shape.is_hidden():
             self._context.warn(*HIDDEN_TEXT)
-        return [] if shape.is_hidden else blocks
+            return []
+        return blocks
 
     def _table(self, shapes: list[Shape]) -> list[Block]:
         """A table is a group of text boxes, whose corners give their rows and columns."""
         rows: Rows = {}
         merged = {}
-        for shape in (shape for shape in shapes if _ANCHOR in shape.parts):
+        for shape in (
+            shape for shape in shapes if _ANCHOR in shape.parts and _TEXT_BOX in shape.parts
+        ):
             left, top, right, bottom = unpack_from("<4i", shape.parts[_ANCHOR].body)
             if lines := [spans for spans, *_ in self._lines(self._text(shape), shape)]:
                 rows.setdefault(top, {})[left] = tree.Cell(joined(lines, "\n"))
@@ -296,26 +301,25 @@ class _Page:
         if shape.members:
             return any(map(self._is_painted, shape.members))
         fill = shape.fill(self._scheme)
-        return shape.paints_more_than_fill or (bool(fill) and not blends_in(fill, self._ground))
+        return bool(fill) and not blends_in(fill, self._ground)
 
     def _is_bare(self, shape: Shape, text: str, styles: list[_Style]) -> bool:
         """Whether only the slide lies behind its text, which has these styles."""
         spacings = [style.get(key, 0) for style in styles for key in _SPACINGS]
         points = [DEFAULT_FONT_SIZE, shape.margin(), *(style.get(_SIZE, 0) for style in styles)]
         size = max([max(points) * _UNITS_PER_POINT, *(-spacing for spacing in spacings)])
-        box = shape.area if max(spacings, default=0) <= WIDEST_SPACING else None
+        box = shape.area() if max(spacings, default=0) <= WIDEST_SPACING else None
         return not may_reach(re.sub("[\r\v]", "\n", text), size, box, self._painted)
 
     @lazy
     def _painted(self) -> list[Box | None]:
         """The areas of the shapes that may be a text's ground. An animation may paint anywhere."""
         masters = self._masters(_ALWAYS)
-        pages = [self._page, *(self._deck.masters[key] for key in masters)]
-        if any(_ANIMATION.search(page.body) for page in pages):
+        if _ANIMATION.search(self._page.body) or any(map(self._deck.animation, masters)):
             return [None]
         drawn = chain(self._shapes, *map(self._deck.master_shapes, masters))
         # A master's placeholder, drawn or not, passes its fill on to shapes that may be anywhere.
-        return [None if it.role() else it.area for it in drawn if self._is_painted(it)]
+        return [None if it.role() else it.area() for it in drawn if self._is_painted(it)]
 
 
 def _shapes(page: Record) -> list[Shape]:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from struct import iter_unpack, unpack_from
-from typing import NamedTuple
+from dataclasses import dataclass
+from struct import Struct, iter_unpack, unpack_from
 
-from plainpage.formats.office.deck import EMU_PER_POINT, WIDEST_LINE
+from plainpage.formats.office.deck import EMU_PER_POINT, WIDEST_LINE, Box
 from plainpage.formats.office.looks import UNKNOWN
 from plainpage.formats.office.problems import Budget, damaged
+from plainpage.model.lazy import lazy
 
 GROUP, CLIENT, _FRAME, _PLACE, _OPTIONS = 0xF003, 0xF011, 0xF009, 0xF010, (0xF00B, 0xF122)
 _PLACEHOLDER, _STRING = 0x0BC3, 0x0FBA
@@ -16,9 +17,11 @@ WORD_ART, _TURN, _PICTURE, _FILL_KIND, _FILL = 0x00C0, 0x0004, 0x0104, 0x0180, 0
 _FILL_BITS, _DESCRIPTION, _TABLE_BITS, _GROUP_BITS = 0x01BF, 0x0381, 0x039F, 0x03BF
 _LINE_WIDTH, _SHADOW_BITS, _OPACITY, _TEXT_FLOW, _MARGINS = 0x1CB, 0x23F, 0x182, 0x88, (0x82, 0x84)
 _HEADER_BYTES, _MAX_GROUP_DEPTH = 8, 32
+_read_header = Struct("<HHI").unpack_from
 
 
-class Record(NamedTuple):
+@dataclass(slots=True)
+class Record:
     kind: int
     instance: int
     body: memoryview
@@ -26,20 +29,23 @@ class Record(NamedTuple):
 
     def find(self, *path: int) -> Iterator["Record"]:
         """The records that this path of kinds leads to, or without one its children."""
-        body, budget, rest, at, count = self.body, self.budget, path[1:], 0, 0
-        while at + _HEADER_BYTES <= len(body):
-            instance, kind, size = unpack_from("<HHI", body, at)
+        body, budget, at, count, end = self.body, self.budget, 0, 0, len(self.body)
+        while at + _HEADER_BYTES <= end:
+            instance, kind, size = _read_header(body, at)
             at, count = at + _HEADER_BYTES + size, count + 1
-            if at > len(body) or not kind:
+            if at > end or not kind:
                 raise damaged("some of its records are blank or cut short")
-            if not path or kind == path[0]:
-                budget.spend(count)
+            if not path:
+                yield Record(kind, instance >> 4, body[at - size : at], budget)
+            elif kind == path[0]:
+                budget.spend(count)  # now, since the caller may want only this one
                 child, count = Record(kind, instance >> 4, body[at - size : at], budget), 0
-                yield from child.find(*rest) if rest else (child,)
+                yield from child.find(*path[1:]) if path[1:] else (child,)
         budget.spend(count)
 
     def child_at(self, place: int) -> "Record":
-        for record in self._replace(body=self.body[place:]).find():
+        self.budget.spend(1)
+        for record in Record(0, 0, self.body[place:], self.budget).find():
             return record
         raise damaged("one of its records is missing")
 
@@ -63,23 +69,41 @@ class Shape:
         self.parts: dict[int, Record] = {it.kind: it for it in [*inner, record][0].find()}
         members = [Shape(one, depth + 1) for one in inner]
         self.members: list[Shape] = [it for it in members if it.members or _FRAME not in it.parts]
-        self._options = options = defaultdict[int, int](int)
+
+    @lazy
+    def _options(self) -> dict[int, int]:
+        """Most of a table's shapes are lines, whose options are not needed."""
+        options = defaultdict[int, int](int)
         for listed in filter(None, map(self.parts.get, _OPTIONS)):
             for key, number in iter_unpack("<HI", listed.body[: 6 * listed.instance]):
                 options[key & 0x3FFF] |= number  # each list may set some of its bits
-        self.is_table = bool(options[_TABLE_BITS] & 1)
-        self.is_hidden = options[_GROUP_BITS] & 0x20002 == 0x20002
-        self.word_art = self._text(WORD_ART) if options[WORD_ART] else ""
-        self.description = self._text(_DESCRIPTION) if options[_PICTURE] else ""
-        self.box: tuple[int, ...] | None = None
-        if place := self.parts.get(_PLACE):
-            form = "<4h" if len(place.body) == 8 else "<4i"
-            top, left, right, bottom = unpack_from(form, place.body)
-            self.box = left, top, right - left, bottom - top
-        has_wide_line = options[_LINE_WIDTH] > WIDEST_LINE * EMU_PER_POINT
-        self.area = None if options[_TURN] or options[_TEXT_FLOW] or has_wide_line else self.box
-        # The shadow of a shape with no fill is cast by its letters.
-        self.paints_more_than_fill = has_wide_line or bool(options[_SHADOW_BITS] & 2)
+        return options
+
+    def is_table(self) -> bool:
+        return bool(self._options[_TABLE_BITS] & 1)
+
+    def is_hidden(self) -> bool:
+        return self._options[_GROUP_BITS] & 0x20002 == 0x20002
+
+    def word_art(self) -> str:
+        return self._text(WORD_ART) if self._options[WORD_ART] else ""
+
+    def description(self) -> str:
+        return self._text(_DESCRIPTION) if self._options[_PICTURE] else ""
+
+    def box(self) -> Box | None:
+        if not (place := self.parts.get(_PLACE)):
+            return None
+        top, left, right, bottom = unpack_from("<4h" if len(place.body) == 8 else "<4i", place.body)
+        return left, top, right - left, bottom - top
+
+    def area(self) -> Box | None:
+        """Where it paints, if that is its box."""
+        is_turned = self._options[_TURN] or self._options[_TEXT_FLOW]
+        return None if is_turned or self._has_wide_line() else self.box()
+
+    def _has_wide_line(self) -> bool:
+        return self._options[_LINE_WIDTH] > WIDEST_LINE * EMU_PER_POINT
 
     def find(self, kind: int, *path: int) -> Iterator[Record]:
         return self.parts[kind].find(*path) if kind in self.parts else iter(())
@@ -97,7 +121,9 @@ class Shape:
         return "".join(option_text(it.body, it.instance, key) for it in lists)
 
     def fill(self, scheme: dict[int, str]) -> str:
-        """Empty if it is clear."""
+        """Empty if it is clear. The shadow of a shape with no fill is cast by its letters."""
+        if self._has_wide_line() or self._options[_SHADOW_BITS] & 2:
+            return UNKNOWN
         if self._options[_FILL_BITS] & 0x100010 == 0x100000 and not self._options[_PICTURE]:
             return ""
         *colour, kind = self._options.get(_FILL, 0xFFFFFF).to_bytes(4, "little")
