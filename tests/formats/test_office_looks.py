@@ -251,12 +251,15 @@ def test_text_in_the_colour_of_its_ground_is_left_out(data):
         paragraph(run("a", BLUE), NAVY.replace("clear", "nil")),
         paragraph(run("a", BLUE.replace("/>", ' w:themeColor="background1"/>')), NAVY),
         table(cell(run("a", BLUE), PAPER), style=NAVY),
+        table(cell(run("a", WHITE)), style=f'<w:tblStyle w:val="dark"/>{PAPER}'),
+        table(cell(run("a", BLUE + '<w:rStyle w:val="paper"/>'), NAVY)),
         table(cell(run("a", BLUE), '<w:shd w:fill="auto"/>'), style=NAVY),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_white_text_on_a_ground_stays(body):
     styles = f'<w:style w:styleId="dark"><w:pPr>{NAVY}</w:pPr></w:style>'
+    styles += f'<w:style w:styleId="paper"><w:rPr>{PAPER}</w:rPr></w:style>'
     assert read(docx(body, styles=styles)) == ("a", [])
 
 
@@ -331,6 +334,80 @@ def test_running_headers_of_other_formats():
         sheet.set_footer("&LPage &P of &N&RSecret")
 
     assert read(xlsx(fill)) == ("## Tides\n\nR&D\n\nBody\n\nSecret", [])
+
+
+def test_only_the_headers_of_pages_in_use_are_given():
+    def master(name, content, following=""):
+        header = f"<style:header><text:p>{content}</text:p></style:header>"
+        about = f'style:name="{name}" style:next-style-name="{following}"'
+        return f"<style:master-page {about}>{header}</style:master-page>"
+
+    masters = master("Standard", "Page <text:page-number/>") + master("Envelope", "Unused")
+    masters += master("First", f"Letter<draw:frame>{ODP_TEXT % 'Logo'}</draw:frame>", "Next")
+    masters += master("Next", "More", "Next")
+    shared = f"<office:document {ODF_NAMESPACES}>{masters}</office:document>"
+    data = odf("text", "<text:p>Body</text:p>", odf_style("p", 'style:master-page-name="First"'))
+    assert (
+        read(changed(data, "styles.xml", lambda _: shared))[0] == "Letter\n\nLogo\n\nMore\n\nBody"
+    )
+
+
+def test_a_box_in_the_header_of_a_doc():
+    streams = Compound(doc(("a\r", b""), text_box="b\r"))
+    stream = bytearray(streams.read("WordDocument"))
+    struct.pack_into("<II", stream, 0x64, 0, 2)
+    data = write_compound({"WordDocument": bytes(stream), "0Table": streams.read("0Table")})
+    assert read(data) == ("b\n\na", [])
+
+
+def test_shapes_and_frames_of_an_odt():
+    inner = f"<draw:frame>{ODP_TEXT % 'a'}</draw:frame>"
+    on_page = f"<draw:frame><draw:text-box>{inner}<text:p>b</text:p></draw:text-box></draw:frame>"
+    shapes = "".join(f"<draw:rect><text:p>{text}</text:p></draw:rect>" for text in "de")
+    picture = "<draw:frame><draw:image><text:p>f</text:p></draw:image></draw:frame>"
+    body = f"{on_page}<text:p><draw:g>{shapes}</draw:g>c{picture}</text:p>"
+    assert read(odf("text", body)) == ("\n\n".join("abcdef"), [])
+
+
+def test_text_in_any_shape_of_an_odp():
+    shapes = "<draw:frame><draw:image><text:p>b</text:p></draw:image></draw:frame>"
+    shapes += "<draw:circle><text:p>c</text:p></draw:circle>"
+    assert words(odp(shapes)) == "abc"
+    comment = "<office:annotation><text:p>Is it?</text:p></office:annotation>"
+    assert read(odp(comment))[0].endswith("[^1]: Comment: Is it?")
+
+
+RUBY = r'EQ \* jc2 \* "Font:MS Mincho" \* hps10 \o\ad(\s\up 9(shio),tide)'
+RTF_RUBY = RUBY.replace("\\", "\\\\").replace("shio", r"}{\fs10 shio}{")
+ODF_RUBY = "<text:ruby-base>tide</text:ruby-base><text:ruby-text>shio</text:ruby-text>"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        doc((f"a \x13 {RUBY}\x15 b\r", b"")),
+        rb"{\rtf1 a {\field{\*\fldinst {%s}}{\fldrslt }} b}" % RTF_RUBY.encode(),
+        odf("text", f"<text:p>a <text:ruby>{ODF_RUBY}</text:ruby> b</text:p>"),
+    ],
+    ids=["doc", "rtf", "odt"],
+)
+def test_text_under_a_phonetic_guide(data):
+    assert read(data) == ("a tide b", [])
+
+
+def test_groups_of_labels_in_a_chart():
+    def points(*texts):
+        return "".join(f'<c:pt idx="{at}"><c:v>{it}</c:v></c:pt>' for at, it in enumerate(texts))
+
+    labels = f"<c:cat><c:lvl>{points('Q1', 'Q2')}</c:lvl><c:lvl>{points('2024')}</c:lvl></c:cat>"
+    frame = '<p:graphicFrame><c:chart r:id="chart"/></p:graphicFrame>'
+    data = pptx(frame, chart=f"<c:ser>{labels}<c:val>{points(3, 4)}</c:val></c:ser>")
+    assert read(data)[0].endswith("| 2024 / Q1 | 3 |\n| Q2 | 4 |")
+
+
+def test_a_deck_without_slides_is_not_damaged():
+    with fails("UNREADABLE_DOCUMENT", "has no text"):
+        read(pptx())
 
 
 UNIT = 25_400  # two points
@@ -1032,6 +1109,12 @@ SEEN_IN_ODP = {
     ),
     "chart": odp(odp_frame("w", '<draw:object xlink:href="c"/>'), **{"c/content": CHART}),
 }
+
+
+def test_white_text_below_a_style_with_the_automatic_colour():
+    standard = odf_style("s", 'style:use-window-font-color="true" style:opacity="0%"')
+    data = odp(odp_frame("w"), parent="s", styles=f"<office:styles>{standard}</office:styles>")
+    assert (words(data), read(data)[1]) == ("a", ["HIDDEN_TEXT"])
 
 
 @pytest.mark.parametrize("case", SEEN_IN_ODP)

@@ -4,6 +4,7 @@ A format gives each slide's content, then a PageMarker, and then any notes as a 
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from math import inf
 from typing import TypeVar
 
 from plainpage.formats.office.context import Context
@@ -54,12 +55,13 @@ def in_reading_order(shapes: Sequence[tuple[Box | None, Shape]]) -> list[Shape]:
 def may_reach(text: str, size: float, box: Box | None, areas: Collection[Box | None]) -> bool:
     """Whether some of the text may stand on any of the areas. Any place may be unknown.
 
-    `size` is the largest of its fonts, spacings and margins. Text can overflow its box sideways
-    without limit, so only heights are compared.
+    `size` is the largest of its fonts, spacings and margins, and may be infinite. Text can
+    overflow its box sideways without limit, so only heights are compared.
     """
-    if not (box and all(areas)) or len(areas) > MAX_ORDERED:
+    if len(areas) > MAX_ORDERED or size == inf or not (box and all(areas)):
         return bool(areas)
     _, top, width, height = box
+    # A letter is taken to be as wide as it is high, a line twice as high, with gaps between paragraphs.
     breaks = (len(line) * size // max(width, size) for line in text.split("\n"))
     excess = max(0, size * sum(3 + 2 * count for count in breaks) - height)
     return any(-it[3] - excess <= it[1] - top <= height + excess for it in filter(None, areas))

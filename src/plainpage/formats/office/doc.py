@@ -46,6 +46,10 @@ _WINDOWS = dict(enumerate(bytes(range(256)).decode("cp1252", "replace")))
 _OPTIONAL_HYPHEN = "\x1f"  # which shows nothing
 _INSTRUCTION = re.compile("\x13[^\x13-\x15]*")
 _FIELD_CODE = re.compile(r"\x13|\\[*#@a-z] |\b(?:HYPERLINK|(?:PAGE|NOTE)?REF|ADDIN|SEQ|EQ) ")
+# Text with a phonetic guide is a field, which has that text only in its instruction.
+_RUBY = re.compile(
+    r"(\x13 ?EQ [^\x13]{0,200}?\\s\\up ?\d+\([^\x13)]*\)[,;])([^\x13-\x15]*)(\) ?\x15)"
+)
 
 T = TypeVar("T")
 _Stretch = tuple[int, int, T]
@@ -132,6 +136,10 @@ class _Doc:
             for word in _PRINTED.finditer(text):
                 widened[start + word.start()] = len(stream), len(stream) + 2 * len(word[0]), 2
                 stream += word[0].encode(_WIDE)
+        for start, end, width in self._pieces if "\\up".encode(_WIDE) in stream else ():
+            if width == 2:
+                text = stream[start:end].decode(_WIDE, "surrogatepass")
+                stream[start:end] = _RUBY.sub(_base_text, text).encode(_WIDE, "surrogatepass")
         if widened:
             self._list_pieces(widened)
         return {ord(stand_in): text for text, stand_in in stand_ins.items()}
@@ -169,8 +177,8 @@ class _Doc:
     def other_stories(self, stand_ins: dict[int, str]) -> list[str]:
         """After the body come footnotes, headers, macros, comments, endnotes and the boxes it returns."""
         units, context = self._units(), self._context
-        ends = list(accumulate(unpack_from("<7I", self._stream, _STORY_LENGTHS)))
-        text = units[: 2 * ends[6]].decode(_WIDE, "replace")
+        ends = list(accumulate(unpack_from("<8I", self._stream, _STORY_LENGTHS)))
+        text = units[: 2 * ends[7]].decode(_WIDE, "replace")
         if "\0" * 4 in _INSTRUCTION.sub("", text):
             raise damaged("some of its text is blanked out")
         if ends[4] > ends[3]:
@@ -189,6 +197,7 @@ class _Doc:
         starts = sorted(ends[1] + at for (at,) in iter_unpack("<I", self.part(_HEADERS)))
         for at, (start, end) in enumerate(pairwise(min(at, ends[2]) for at in starts)):
             context.running[at % 6 in (2, 3, 5)].append(story(start, end) if end > start else "")
+        context.running[0].append(story(ends[6], ends[7]))  # the boxes of headers and footers
         return story(ends[5], ends[6]).split("\n")
 
     def has_blank_lists(self) -> bool:
@@ -304,6 +313,12 @@ class _Doc:
 def _at(stretches: list[_Stretch[T]], place: int, default: T) -> T:
     at = bisect_right(stretches, place, key=itemgetter(1))
     return stretches[at][2] if at < len(stretches) and stretches[at][0] <= place else default
+
+
+def _base_text(ruby: re.Match[str]) -> str:
+    """Filled up to the field's size."""
+    before, after = (len(it.encode(_WIDE, "replace")) // 2 for it in ruby.group(1, 3))
+    return _OPTIONAL_HYPHEN * before + ruby[2] + _OPTIONAL_HYPHEN * after
 
 
 def _entries(data: bytes, width: int) -> Iterator[bytes]:

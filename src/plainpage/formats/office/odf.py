@@ -20,6 +20,7 @@ _DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _MANIFEST, _STYLES = "META-INF/manifest.xml", "styles.xml"
 _FURNITURE = ("page-number", "date-time", "header", "footer")
 _GAPS = {f"{TEXT}s": " ", f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _DISPLAYS = (f"{TEXT}display", f"{_DRAW}display", "{http://openoffice.org/2010/draw}display")
 _NOT_DISPLAYED = {(key, "none") for key in _DISPLAYS}
 _PRINT_FIELDS = ("sheet-name", "file-name", "title", "date", "time")
@@ -28,7 +29,7 @@ _BACKDROP = re.compile(
     rb'through="background"|background-image [^<>]*href'
     rb'|(?:page-layout|drawing-page)-[^<>]*(?:ground-color="#(?!ffffff)|:fill="(?!none))'
 )
-_ANIMATION = etree.XPath(".//*[starts-with(local-name(), 'anim') or local-name()='set']")
+_ANIMATIONS = ("animations", "animate", "animateColor", "animateMotion", "animateTransform", "set")
 _MAX_STYLE_DEPTH = 20
 _TEXT_BOX = f"{_DRAW}text-box"
 # With any other value, these may show text whatever its colour. A condition or a number's format
@@ -36,8 +37,9 @@ _TEXT_BOX = f"{_DRAW}text-box"
 _NEUTRAL = {"text-outline": "false", "text-shadow": "none", "font-relief": "none"}
 _NEUTRAL |= {"opacity": "100%", "opacity-name": ""}
 _NEUTRAL |= {"background-visible": "true", "apply-style-name": "N0", "data-style-name": "N0"}
-_SIZES: tuple[str, ...] = ("font-size", "line-height", "line-spacing", "line-height-at-least")
-_SIZES += ("margin-top", "margin-bottom", "padding-top", "padding-bottom")
+_SIZES = {"font-size", "line-height", "line-spacing", "line-height-at-least"}
+_SIZES |= {"margin-top", "margin-bottom", "padding-top", "padding-bottom"}
+_BODIES = ("text", "text-box", "section", "table-cell")  # which hold paragraphs
 _UNFILLED = ("page", "master-page", "frame")  # unless their style says otherwise
 _SKIPPED_SECTIONS = ("table-index", "object-index", "user-index", "numbered-paragraph")
 
@@ -113,20 +115,35 @@ class Styles:
             look["sublist"] = f"{name[:-1]}{int(name[-1]) + 1}"
         self._looks[name] = look
 
+    def used_masters(self) -> list[str]:
+        """The default one, those that a style has asked for, and those that follow any of them."""
+        asked = {look.get("master-page-name") for look in self._looks.values()}
+        asked |= {"Standard", *list(self._masters)[:1]}
+        used = [name for name in self._masters if name in asked]
+        for name in used:  # which grows meanwhile
+            following = attribute(self._masters[name], "next-style-name")
+            used += [following] if following in self._masters and following not in asked else []
+            asked.add(following)
+        return used
+
     def find_grounds(self, slide: Element) -> None:
         """Note each shape that has only the slide behind it, and that no animation can change."""
-        if _ANIMATION(slide):
+        if next(slide.iter(*[f"{{*}}{name}" for name in _ANIMATIONS]), None) is not None:
             return
         master: Element = self._masters.get(attribute(slide, "master-page-name"), slide)
         pages, ground = (slide, master), self._paint(slide) or self._paint(master) or WHITE
         if ground != UNKNOWN and max(map(len, pages)) <= deck.MAX_ORDERED:
             shapes = [it for page in pages for it in page.iterchildren(f"{_DRAW}*", "{*}scene")]
             areas = [self._area(it) for it in shapes if self._is_painted(it, ground)]
-            bare = (it for it in slide if not (areas and self._may_reach(it, areas)))
+            bare = (
+                it
+                for it in slide.iterchildren(f"{_DRAW}*")
+                if not (areas and self._may_reach(it, areas))
+            )
             self._grounds |= dict.fromkeys(bare, ground)
 
     def _may_reach(self, shape: Element, areas: list[deck.Box | None]) -> bool:
-        stated = [look[key] for look in map(self.of, shape.iter()) for key in _SIZES if key in look]
+        stated = {look[key] for look in map(self.of, shape.iter()) for key in _SIZES & look.keys()}
         size = max([deck.DEFAULT_FONT_SIZE, *filter(None, map(_points, stated))])
         is_spread = any(float(it[:-1]) > deck.WIDEST_SPACING for it in stated if it.endswith("%"))
         text = text_of(shape) + "\n" * len(list(shape.iter(f"{TEXT}p", f"{TEXT}line-break"))[1:])
@@ -182,7 +199,8 @@ class Styles:
         elif not is_same and element.text:
             element.text = self._context.shown(element.text, look)
         for child in element:
-            self.mark(child, look)
+            if len(child) or child.text:
+                self.mark(child, look)
             if not is_same and child.tail:
                 child.tail = self._context.shown(child.tail, look)
 
@@ -190,10 +208,14 @@ class Styles:
 def _running(master: Element) -> Running:
     """The headers and footers of a master page, without fields that are filled in on printing."""
     etree.strip_elements(master, *[TEXT + name for name in _PRINT_FIELDS], with_tail=False)
+    for number in master.iter(f"{TEXT}page-number"):
+        number.text = "1"  # a template has none, and then it would not be known for one
     texts: Running = [], []
     for part in master:
         if name_of(part).startswith(("header", "footer")) and attribute(part, "display") != "false":
-            texts["footer" in name_of(part)].extend(map(spaced_text, part.iter(f"{TEXT}p")))
+            for paragraph in part.iter(*PARAGRAPHS):  # which may stand in a frame within another
+                paragraph.text, paragraph.tail = f"\n{paragraph.text or ''}", "\n"
+            texts["footer" in name_of(part)].append(spaced_text(part))
     return texts
 
 
@@ -218,6 +240,7 @@ def read(data: bytes, context: Context) -> list[Block]:
     package = Package(data)
     styles, content = Styles(package, context), package.tree("content.xml")
     is_deck = content.find("{*}body/{*}presentation") is not None
+    etree.strip_elements(content, f"{_DRAW}enhanced-geometry")  # which is large, and has no text
     for style in content.iter("{*}style"):
         styles.add(style)
     for slide in content.iter(f"{_DRAW}page"):
@@ -236,7 +259,9 @@ def read(data: bytes, context: Context) -> list[Block]:
     _mark_document(content, styles, context, is_deck)
     for section in content.iter(*[TEXT + name for name in _SKIPPED_SECTIONS]):
         section.tag = f"{TEXT}section"
-    etree.strip_tags(content, f"{_DRAW}a")
+    etree.strip_tags(content, f"{_DRAW}a", f"{_DRAW}g")
+    etree.strip_elements(content, f"{TEXT}ruby-text", with_tail=False)
+    _frame_shapes(content)
     _unwrap_unmarked_lists(content, is_deck)
     for slide in list(content.iter(f"{_DRAW}page")):
         _end_slide(slide, context)
@@ -278,13 +303,29 @@ def _mark_document(content: Element, styles: Styles, context: Context, is_deck: 
     listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
     has_backdrop = is_deck or any(_BACKDROP.search(etree.tostring(one)) for one in listed)
     styles.mark(content, STANDS_OUT if has_backdrop else {})
-    for headers, footers in styles.running.values():
+    for headers, footers in map(styles.running.__getitem__, styles.used_masters()):
         context.running[0].extend(headers)
         context.running[1].extend(footers)
     for annotation in list(content.iter("{*}annotation")):
         mark = comment_mark(annotation, context)
         annotation.clear(keep_tail=True)
         annotation.tag, annotation.text = f"{TEXT}span", mark
+
+
+def _frame_shapes(content: Element) -> None:
+    """anydoc keeps the text of any shape only in a frame, and in an ODT only within a paragraph."""
+    for shape in list(content.iter(f"{_DRAW}*")):
+        texts = (
+            [] if shape.tag == _TEXT_BOX else list(shape.iterchildren(*PARAGRAPHS, f"{TEXT}list"))
+        )
+        if any(map(text_of, texts)):
+            holder = shape.getparent() if name_of(shape) == "image" else shape
+            holder.addnext(frame := etree.Element(f"{_DRAW}frame", holder.attrib))
+            etree.SubElement(frame, _TEXT_BOX).extend(texts)
+    for frame in list(content.iter(f"{_DRAW}frame")):
+        if name_of(frame.getparent()) in _BODIES:
+            frame.addprevious(paragraph := etree.Element(f"{TEXT}p"))
+            paragraph.append(frame)
 
 
 def _displayed(field: Element) -> str:
@@ -338,7 +379,6 @@ def _end_slide(slide: Element, context: Context) -> None:
             etree.strip_tags(frame, f"{TEXT}list", f"{TEXT}list-item", f"{TEXT}list-header")
             for heading in frame.iter(f"{TEXT}h"):
                 heading.tag = f"{TEXT}p"
-    etree.strip_tags(slide, f"{_DRAW}g")
     shapes = [one for one in slide.iterchildren(f"{_DRAW}*") if text_of(one).strip()]
     slide.extend(deck.in_reading_order([(_box(one), one) for one in shapes]))
     comments = "".join(map(text_of, slide.iterchildren(f"{TEXT}span")))

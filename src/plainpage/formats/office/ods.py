@@ -8,13 +8,12 @@ from operator import itemgetter
 from plainpage.formats.office import odf
 from plainpage.formats.office.context import OBJECTS, Context
 from plainpage.formats.office.looks import STANDS_OUT, WHITE, Look, blends_in, is_plain
-from plainpage.formats.office.odf import TABLE, TEXT, count
+from plainpage.formats.office.odf import PARAGRAPHS, TABLE, TEXT, count
 from plainpage.formats.office.package import Element, Package, attribute, name_of, text_of
 from plainpage.formats.office.problems import MAX_WORKBOOK_NODES
 from plainpage.formats.office.sheet import MAX_COLUMNS, Sheet, lay_out
 from plainpage.model.tree import Block
 
-_PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _CELLS = (f"{TABLE}table-cell", f"{TABLE}covered-table-cell")
 _VALUES = ("value", "date-value", "time-value", "boolean-value", "string-value")
 # A sheet's conditional formats are its last part, but decide what is seen of its cells, as do
@@ -87,9 +86,9 @@ class _RowReader:
         look = self._look(cell, place[1])
         lines, links, comments = [], [], ""
         for part in cell:
-            if part.tag in _PARAGRAPHS and not len(part) and is_plain(*look.items()):
+            if part.tag in PARAGRAPHS and not len(part) and is_plain(*look.items()):
                 lines.append(part.text or "")
-            elif part.tag in _PARAGRAPHS:
+            elif part.tag in PARAGRAPHS:
                 stands_out = sheet.has_backdrop or self._runs_on(cell, look)
                 self._styles.mark(part, look | STANDS_OUT if stands_out else look)
                 lines.append(odf.spaced_text(part))

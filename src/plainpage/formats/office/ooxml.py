@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
 
 from lxml import etree
 
@@ -156,14 +157,19 @@ def _chart(part: Part, context: Context) -> Iterator[Block]:
 
 
 def _points(series: Element, *tags: str) -> dict[int, str]:
-    """By their place, since an empty cell has none. Of nested labels, the innermost come first."""
-    first = next((one for part in series.iterchildren(*tags) for one in part.iter("{*}pt")), None)
-    if first is None:
-        return {}
-    points = enumerate((stored := first.getparent()).iterchildren("{*}pt"))
-    texts = {int(one.get("idx", at)): one.findtext("{*}v", "") for at, one in points}
-    if name_of(stored) != "numCache":
-        return texts
+    """By their place, since an empty cell has none. A label follows those of the groups it opens."""
+    texts: dict[int, str] = {}
+    points = (one for part in series.iterchildren(*tags) for one in part.iter("{*}pt"))
+    for stored, level in groupby(points, lambda one: one.getparent()):
+        for at, one in enumerate(level):
+            place = int(one.get("idx", at))
+            texts[place] = " / ".join(filter(None, [one.findtext("{*}v"), texts.get(place)]))
+        if name_of(stored) == "numCache":
+            return _numbers(texts, stored)
+    return texts
+
+
+def _numbers(texts: dict[int, str], stored: Element) -> dict[int, str]:
     code = stored.findtext("{*}formatCode") or "General"
     numbers = {at: float(text) for at, text in texts.items() if _NUMBER.fullmatch(text)}
     return texts | {at: show_number(number, code) for at, number in numbers.items()}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from copy import copy
 from functools import cache, partial
 from itertools import islice
+from math import inf
 
 from lxml import etree
 
@@ -36,7 +37,7 @@ _TURNED = etree.XPath("(.|ancestor::*[local-name()='grpSp'])/*/*[@rot!=0 or @fli
 _WIDE_LINE = etree.XPath(f"*/*[local-name()='ln'][@w>{deck.WIDEST_LINE * deck.EMU_PER_POINT}]")
 # A shadow or a relief. That of a shape with no fill, or of its group, belongs to its letters.
 _EFFECT = etree.XPath(
-    "(.|ancestor::*|*[local-name()='txBody'])/*/*"
+    "(.|ancestor::*[local-name()='grpSp']|*[local-name()='txBody'])/*/*"
     "[starts-with(local-name(), 'effect') or local-name()='sp3d'][@idx!=0 or not(@idx) and *]"
 )
 _SPREAD = etree.XPath(
@@ -56,9 +57,9 @@ _STANDS_OUT = etree.XPath(
 def read(data: bytes, context: Context) -> list[Block]:
     main = ooxml.main_part(package := Package(data), context)
     layouts = cache(partial(_Layout, main))
-    for slide in package.shared(main.name).iterfind("{*}sldIdLst/{*}sldId"):
-        if attribute(slide, "id") not in main.targets:
-            raise damaged("one of its slides is missing")
+    slides = package.shared(main.name).findall("{*}sldIdLst/{*}sldId")
+    if any(attribute(slide, "id") not in main.targets for slide in slides):
+        raise damaged("one of its slides is missing")
     for part, root in ooxml.text_parts(main, context):
         if name_of(root) == "notes":
             ooxml.mark_runs(root, context)
@@ -67,7 +68,7 @@ def read(data: bytes, context: Context) -> list[Block]:
             said = part.shared("comments", ".//{*}cm")
             texts = [it.findtext("{*}text") or " ".join(ooxml.paragraphs_of(it)) for it in said]
             _Slide(part, root, layouts(*part.related("slideLayout")[:1])).mark(texts, context)
-    return translated(package.repacked(), "pptx", context)
+    return translated(package.repacked(), "pptx", context) if slides else []
 
 
 class _Layout:
@@ -91,7 +92,7 @@ class _Layout:
         defaults = self.pages[1].findall("{*}txStyles/*")
         defaults += package.shared(main.name).iterchildren("{*}defaultTextStyle")
         self._defaults = {name_of(styles): [styles] for styles in defaults}
-        self._stated = cache(_text_styles)
+        self._stated, self.size = cache(_text_styles), cache(_size)
 
     def placeholders(self, role: _Role | None) -> list[Element]:
         """Those from which a shape in this role inherits: the layout's, and then the master's."""
@@ -213,10 +214,9 @@ class _Slide:
         if self._painted is None or self._layout.is_ambiguous(role := self._roles.get(holder)):
             return False
         if name_of(holder) != "tc":
-            sources = holder, *self._layout.sources(role)
-            box = None if any(map(_SPREAD, sources)) else self._area(holder)
+            size = max(map(self._layout.size, [holder, *self._layout.sources(role)]))
             text = "\n".join(ooxml.paragraphs_of(holder)) + "\n" * len(holder.findall(".//{*}br"))
-            return not deck.may_reach(text, max(map(_size, sources)), box, self._painted.values())
+            return not deck.may_reach(text, size, self._area(holder), self._painted.values())
         table, frame = holder.getparent().getparent(), next(holder.iterancestors(*_SHAPES), holder)
         # A table's style may paint behind any cell that has no colour of its own.
         is_styled = text_of(table.find("{*}tblPr")).strip() not in _CLEAR_STYLES
@@ -255,7 +255,11 @@ class _Slide:
 def _size(source: Element) -> float:
     """The largest font, spacing or margin that it states for text."""
     points = [deck.DEFAULT_FONT_SIZE, *(float(size) / 100 for size in _SIZES(source))]
-    return max([max(points) * deck.EMU_PER_POINT, *map(float, _MARGINS(source))])
+    return (
+        inf
+        if _SPREAD(source)
+        else max([max(points) * deck.EMU_PER_POINT, *map(float, _MARGINS(source))])
+    )
 
 
 def _roles(root: Element) -> dict[Element, _Role]:

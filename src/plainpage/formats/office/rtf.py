@@ -34,6 +34,8 @@ _RUN_GROUNDS = ("highlight", "cb", "chcbpat", "chshdng", "outl", "shad", "embo",
 _RUN_LOOK = ("hidden", "deleted", "shift", "font", "color", *_RUN_GROUNDS)
 _GROUNDS = _PARAGRAPH_GROUNDS + _RUN_GROUNDS
 _FORM_FIELD = re.compile(rb"\\formfield((?:(?!\\formfield).){0,8000}?)\\fldrslt ?", re.S)
+# Text with a phonetic guide is a field, which has that text only in its instruction.
+_RUBY = re.compile(rb"\\\\s\\\\up ?\d+\([^)]{0,2000}\)[,;]([^)]{0,2000})\)[^)]{0,500}?\\fldrslt ?")
 _WORD_ART = re.compile(rb"\{\\shp\b(?:(?!\\shp\b).){0,8000}?gtextUNICODE\}\{\\sv ([^{}]*)", re.S)
 # Each kind of header, and the word without which it is switched off.
 _SIDES = {b"": b"", b"r": b"", b"l": b"\\facingp", b"f": b"\\titlepg"}
@@ -47,6 +49,7 @@ def read(data: bytes | str, context: Context) -> list[Block]:
     data = data[data.index(b"{") :]
     context.fields |= _properties(data)
     data = _WORD_ART.sub(rb"{\1\\par}\g<0>", _FORM_FIELD.sub(_with_result, data))
+    data = _RUBY.sub(lambda it: b"%s %s" % (it[0].rstrip(), it[1].translate(None, b"{}")), data)
     changes = dict(_changes(data))
     sides = [side for side, switch in _SIDES.items() if switch in data]
     stories = {name + side for name in (b"header", b"footer") for side in sides}

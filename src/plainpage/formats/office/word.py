@@ -20,7 +20,7 @@ from plainpage.model.errors import Error
 from plainpage.model.media import PLAIN, XML
 from plainpage.model.tree import Block
 
-_OFF = ("0", "false", "off")
+_ON, _OFF = ("1", "true", "on"), ("0", "false", "off")
 _EFFECTS = ("outline", "shadow", "emboss", "imprint", "textOutline", "textFill", "glow", "props3d")
 _ONLY_OURS = [f"{{*}}{name}" for name in ("rFonts", "color", "shd", "highlight", *_EFFECTS)]
 _COLOURS = {"none": "", "white": WHITE, "background1": WHITE, "black": BLACK, "text1": BLACK}
@@ -80,11 +80,9 @@ class _Marker:
         main = self._main
         running = {name: main.package.shared(name) for name in main.related("header", "footer")}
         defaults = main.shared("styles", "{*}docDefaults")
-        defaults += [
-            it for it in self._styles.values() if attribute(it, "default", "0") not in _OFF
-        ]
-        pages = root, *running.values()
-        self._has_backdrop = any(map(_has_backdrop, pages)) or any(map(_is_painted, defaults))
+        defaults += [it for it in self._styles.values() if attribute(it, "default") in _ON]
+        fills = {_fill(one) for style in defaults for one in style.iter(*_GROUNDS)} - {"", WHITE}
+        self._has_backdrop = bool(fills) or any(map(_has_backdrop, [root, *running.values()]))
         self.mark(root)
         is_shown = {"first": any(map(_is_on, root.iter("{*}titlePg")))}
         is_shown["even"] = any(map(_is_on, main.shared("settings", "{*}evenAndOddHeaders")))
@@ -133,16 +131,14 @@ class _Marker:
         """What is painted behind each paragraph. The innermost cell, box or table counts."""
         owners = {}
         for one in root.iter(*_GROUNDS, "{*}tblStyle", "{*}txbxContent"):
-            name, owner = name_of(one), one.getparent().getparent()
-            if name == "txbxContent":
+            if name_of(one) == "txbxContent":
                 owners[one] = UNKNOWN
-            elif name == "tblStyle":
-                owners |= (
-                    {owner: UNKNOWN} if "fill" in self._of_style(attribute(one, "val")) else {}
-                )
-            elif fill := _fill(one):
-                # A cell may switch off the shading of its table or row.
-                owners[owner] = fill if fill == WHITE or name_of(owner) in ("p", "tc") else UNKNOWN
+            elif name_of(one) != "tblStyle" and (fill := _fill(one)):
+                # A cell or its style may overrule the shading of its table or row.
+                owner = one.getparent().getparent()
+                owners[owner] = UNKNOWN if name_of(owner) in ("tbl", "tr") else fill
+            elif "fill" in self._of_style(attribute(one, "val")):
+                owners[one.getparent().getparent()] = UNKNOWN
         return {paragraph: fill for one, fill in owners.items() for paragraph in one.iter("{*}p")}
 
     def _spelt(self, sign: Element) -> str:
@@ -163,8 +159,11 @@ class _Marker:
         key = (style, fill, *[(one.tag, *one.items()) for one in settings])
         if key not in self._looks:
             own = _look(settings)
-            look = {"fill": fill} | self._of_style(style) | self._of_style(own.get("rStyle", ""))
-            look |= own | (STANDS_OUT if self._has_backdrop else {})
+            look = self._of_style(style) | self._of_style(own.get("rStyle", ""))
+            # A run or a paragraph may switch off the shading of its style.
+            fills = {fill, self._of_style(style).get("fill"), look.get("fill")} - {None, ""}
+            look |= {"fill": fill if fills <= {fill or WHITE} else UNKNOWN} | own
+            look |= STANDS_OUT if self._has_backdrop else {}
             look["fill"] = look.get("highlight") or look["fill"]
             self._looks[key] = {} if is_plain(*look.items()) else look
         for text in run.iterchildren("{*}t") if (look := self._looks[key]) else ():
@@ -181,10 +180,8 @@ class _Marker:
             base = self._of_style(attribute(style.find("{*}basedOn"), "val"), depth + 1)
             look = self._inherited[name] = base | _look(_settings(style))
             look["name"] = attribute(style.find("{*}name"), "val").lower()
-            # A run or a paragraph may switch off what its style paints.
-            look.pop("fill", None)
-            if "fill" in base or _is_painted(style):
-                look["fill"] = UNKNOWN
+            if fills := set(map(_fill, style.iter(*_GROUNDS))) - {""}:
+                look["fill"] = WHITE if fills | {base.get("fill", WHITE)} == {WHITE} else UNKNOWN
             if level := attribute(style.find("{*}pPr/{*}numPr/{*}ilvl"), "val"):
                 look["ilvl"] = level
         return self._inherited[name]
@@ -229,16 +226,12 @@ def _has_backdrop(root: Element) -> bool:
         if name_of(one) == "background":
             is_behind = len(one) > 0 or _colour(one, "color", "themeColor") not in ("", WHITE)
         elif name_of(one) == "anchor":
-            is_behind = is_running or one.get("behindDoc", "0") not in _OFF
+            is_behind = is_running or one.get("behindDoc") in _ON
         else:
             is_behind = layer and (is_running or layer[0] == "-") and one.find("*[@string]") is None
         if is_behind:
             return True
     return False
-
-
-def _is_painted(style: Element) -> bool:
-    return any(_fill(one) not in ("", WHITE) for one in style.iter(*_GROUNDS))
 
 
 def _fill(ground: Element) -> str:
