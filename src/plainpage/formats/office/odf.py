@@ -115,8 +115,8 @@ class Styles:
             look["sublist"] = f"{name[:-1]}{int(name[-1]) + 1}"
         self._looks[name] = look
 
-    def used_masters(self) -> list[str]:
-        """The default one, those that a style has asked for, and those that follow any of them."""
+    def used_running(self) -> list[Running]:
+        """Of the default master page, those that a style asks for, and those that follow them."""
         asked = {look.get("master-page-name") for look in self._looks.values()}
         asked |= {"Standard", *list(self._masters)[:1]}
         used = [name for name in self._masters if name in asked]
@@ -124,7 +124,7 @@ class Styles:
             following = attribute(self._masters[name], "next-style-name")
             used += [following] if following in self._masters and following not in asked else []
             asked.add(following)
-        return used
+        return [self.running[name] for name in used]
 
     def find_grounds(self, slide: Element) -> None:
         """Note each shape that has only the slide behind it, and that no animation can change."""
@@ -135,14 +135,12 @@ class Styles:
         if ground != UNKNOWN and max(map(len, pages)) <= deck.MAX_ORDERED:
             shapes = [it for page in pages for it in page.iterchildren(f"{_DRAW}*", "{*}scene")]
             areas = [self._area(it) for it in shapes if self._is_painted(it, ground)]
-            bare = (
-                it
-                for it in slide.iterchildren(f"{_DRAW}*")
-                if not (areas and self._may_reach(it, areas))
-            )
+            bare = (it for it in slide if it in shapes and not self._may_reach(it, areas))
             self._grounds |= dict.fromkeys(bare, ground)
 
     def _may_reach(self, shape: Element, areas: list[deck.Box | None]) -> bool:
+        if not areas:
+            return False
         stated = {look[key] for look in map(self.of, shape.iter()) for key in _SIZES & look.keys()}
         size = max([deck.DEFAULT_FONT_SIZE, *filter(None, map(_points, stated))])
         is_spread = any(float(it[:-1]) > deck.WIDEST_SPACING for it in stated if it.endswith("%"))
@@ -150,11 +148,8 @@ class Styles:
         return deck.may_reach(text, size, None if is_spread else self._area(shape), areas)
 
     def _area(self, shape: Element) -> deck.Box | None:
-        return (
-            None
-            if self.of(shape).get("wide-line") or attribute(shape, "transform")
-            else _box(shape)
-        )
+        leaves_box = self.of(shape).get("wide-line") or attribute(shape, "transform")
+        return None if leaves_box else _box(shape)
 
     def _is_painted(self, shape: Element, ground: str) -> bool:
         return bool(paint := self._paint(shape)) and not blends_in(paint, ground)
@@ -164,12 +159,8 @@ class Styles:
         look, name = self.of(shape), name_of(shape)
         kind = look.get("shape-fill", "none" if name in _UNFILLED else UNKNOWN)
         is_picture = name == "frame" and shape.find(_TEXT_BOX) is None
-        if (
-            kind not in ("none", "solid")
-            or is_picture
-            or look.get("wide-line")
-            or "stands_out" in look
-        ):
+        has_effect = look.get("wide-line") or look.get("stands_out")
+        if kind not in ("none", "solid") or is_picture or has_effect:
             return UNKNOWN
         colour = look.get("shape-fill-color", UNKNOWN) if kind == "solid" else ""
         return UNKNOWN if look.get("fill", colour) != colour else colour
@@ -303,7 +294,7 @@ def _mark_document(content: Element, styles: Styles, context: Context, is_deck: 
     listed = (styles.shared, *content.iterchildren("{*}automatic-styles"))
     has_backdrop = is_deck or any(_BACKDROP.search(etree.tostring(one)) for one in listed)
     styles.mark(content, STANDS_OUT if has_backdrop else {})
-    for headers, footers in map(styles.running.__getitem__, styles.used_masters()):
+    for headers, footers in styles.used_running():
         context.running[0].extend(headers)
         context.running[1].extend(footers)
     for annotation in list(content.iter("{*}annotation")):
@@ -315,10 +306,8 @@ def _mark_document(content: Element, styles: Styles, context: Context, is_deck: 
 def _frame_shapes(content: Element) -> None:
     """anydoc keeps the text of any shape only in a frame, and in an ODT only within a paragraph."""
     for shape in list(content.iter(f"{_DRAW}*")):
-        texts = (
-            [] if shape.tag == _TEXT_BOX else list(shape.iterchildren(*PARAGRAPHS, f"{TEXT}list"))
-        )
-        if any(map(text_of, texts)):
+        texts = list(shape.iterchildren(*PARAGRAPHS, f"{TEXT}list"))
+        if shape.tag != _TEXT_BOX and any(map(text_of, texts)):
             holder = shape.getparent() if name_of(shape) == "image" else shape
             holder.addnext(frame := etree.Element(f"{_DRAW}frame", holder.attrib))
             etree.SubElement(frame, _TEXT_BOX).extend(texts)

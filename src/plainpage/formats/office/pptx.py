@@ -254,12 +254,10 @@ class _Slide:
 
 def _size(source: Element) -> float:
     """The largest font, spacing or margin that it states for text."""
-    points = [deck.DEFAULT_FONT_SIZE, *(float(size) / 100 for size in _SIZES(source))]
-    return (
-        inf
-        if _SPREAD(source)
-        else max([max(points) * deck.EMU_PER_POINT, *map(float, _MARGINS(source))])
-    )
+    if _SPREAD(source):
+        return inf
+    points = max([deck.DEFAULT_FONT_SIZE, *(float(size) / 100 for size in _SIZES(source))])
+    return max([points * deck.EMU_PER_POINT, *map(float, _MARGINS(source))])
 
 
 def _roles(root: Element) -> dict[Element, _Role]:
