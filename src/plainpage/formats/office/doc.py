@@ -32,12 +32,13 @@ _PAGE, _MAX_STYLE_DEPTH, _MAX_SHAPES = 512, 20, 10_000
 # Properties (Sprm). The size of an operand is by the top three bits of its code.
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)
 _SWITCHES = {0x0800: "deleted", 0x083C: "hidden", 0x2A53: "struck", 0x2416: "cell", 0x2417: "row"}
+_SWITCHES[0x244C] = "inner row"
 # Those that may paint a ground, and the operands with which they do not: two kinds of shading,
-# a highlight, an outline, a shadow, and properties that are stored elsewhere.
+# a highlight, an outline, a shadow, two reliefs, a frame, and properties that are stored elsewhere.
 _NO_SHADING = rb"(?:.{4}(?:...\xff|\xff{3}\0)(?:\0\0|\xff\xff))*"
 _CLEAR = dict.fromkeys([0xC64D, 0xCA71, 0xD612, 0xD616, 0xD60C], _NO_SHADING)
 _CLEAR |= dict.fromkeys([0x442D, 0x4866, 0xD609], rb"(?:[\0-\x1f][\0\1]|\xff\xff)*")
-_CLEAR |= dict.fromkeys([0x2A0C, 0x0838, 0x0839, 0x6646, 0x646B], rb"[\0\x08]")
+_CLEAR |= dict.fromkeys([0x2A0C, 0x838, 0x839, 0x854, 0x858, 0x261B, 0x6646, 0x646B], rb"[\0\x08]")
 _PAGE_FILL = re.compile(rb"\x81\x01(?!\xff\xff\xff)|\x86[\x41\xc1]")
 _SHAPE_OPTIONS = re.compile(rb"\x0b\xf0..\0\0", re.S)
 _PRINTED = re.compile(r"[^\0-\x1f]+")
@@ -45,6 +46,10 @@ _WINDOWS = dict(enumerate(bytes(range(256)).decode("cp1252", "replace")))
 _OPTIONAL_HYPHEN = "\x1f"  # which shows nothing
 _INSTRUCTION = re.compile("\x13[^\x13-\x15]*")
 _FIELD_CODE = re.compile(r"\x13|\\[*#@a-z] |\b(?:HYPERLINK|(?:PAGE|NOTE)?REF|ADDIN|SEQ|EQ) ")
+# Text with a phonetic guide is a field, which has that text only in its instruction.
+_RUBY = re.compile(
+    r"(\x13 ?EQ [^\x13]{0,200}?\\s\\up ?\d+\([^\x13)]*\)[,;])([^\x13-\x15]*)(\) ?\x15)"
+)
 
 T = TypeVar("T")
 _Stretch = tuple[int, int, T]
@@ -131,6 +136,10 @@ class _Doc:
             for word in _PRINTED.finditer(text):
                 widened[start + word.start()] = len(stream), len(stream) + 2 * len(word[0]), 2
                 stream += word[0].encode(_WIDE)
+        for start, end, width in self._pieces if "\\up".encode(_WIDE) in stream else ():
+            if width == 2:
+                text = stream[start:end].decode(_WIDE, "surrogatepass")
+                stream[start:end] = _RUBY.sub(_base_text, text).encode(_WIDE, "surrogatepass")
         if widened:
             self._list_pieces(widened)
         return {ord(stand_in): text for text, stand_in in stand_ins.items()}
@@ -168,8 +177,8 @@ class _Doc:
     def other_stories(self, stand_ins: dict[int, str]) -> list[str]:
         """After the body come footnotes, headers, macros, comments, endnotes and the boxes it returns."""
         units, context = self._units(), self._context
-        ends = list(accumulate(unpack_from("<7I", self._stream, _STORY_LENGTHS)))
-        text = units[: 2 * ends[6]].decode(_WIDE, "replace")
+        ends = list(accumulate(unpack_from("<8I", self._stream, _STORY_LENGTHS)))
+        text = units[: 2 * ends[7]].decode(_WIDE, "replace")
         if "\0" * 4 in _INSTRUCTION.sub("", text):
             raise damaged("some of its text is blanked out")
         if ends[4] > ends[3]:
@@ -188,6 +197,7 @@ class _Doc:
         starts = sorted(ends[1] + at for (at,) in iter_unpack("<I", self.part(_HEADERS)))
         for at, (start, end) in enumerate(pairwise(min(at, ends[2]) for at in starts)):
             context.running[at % 6 in (2, 3, 5)].append(story(start, end) if end > start else "")
+        context.running[0].append(story(ends[6], ends[7]))  # the boxes of headers and footers
         return story(ends[5], ends[6]).split("\n")
 
     def has_blank_lists(self) -> bool:
@@ -236,6 +246,7 @@ class _Doc:
             # A row's shading comes with its end. After a fast save, that may be stored anywhere.
             if (look := look_of(listed[2:])).get("row") and not self._stream[10] & _IS_FAST_SAVED:
                 is_shaded = "fill" in look
+            is_shaded |= "fill" in look and "inner row" in look
             if listed and "fill" not in look and not (look.get("cell") and is_shaded):
                 bare.append((start, end, True))
         return bare[::-1]
@@ -302,6 +313,12 @@ class _Doc:
 def _at(stretches: list[_Stretch[T]], place: int, default: T) -> T:
     at = bisect_right(stretches, place, key=itemgetter(1))
     return stretches[at][2] if at < len(stretches) and stretches[at][0] <= place else default
+
+
+def _base_text(ruby: re.Match[str]) -> str:
+    """Filled up to the field's size."""
+    before, after = (len(it.encode(_WIDE, "replace")) // 2 for it in ruby.group(1, 3))
+    return _OPTIONAL_HYPHEN * before + ruby[2] + _OPTIONAL_HYPHEN * after
 
 
 def _entries(data: bytes, width: int) -> Iterator[bytes]:
