@@ -23,7 +23,7 @@ NO_DIRECTORY = "is truncated or damaged: its directory cannot be read"
 
 class Compound:
     def __init__(self, data: bytes) -> None:
-        self._data = data
+        self._size = len(data)
         # olefile follows a chain of sectors for as long as the file claims, even round a loop.
         shift, *tables = unpack_from("<30xH12xI16xI4xI", data.ljust(_HEADER))
         if shift not in (9, 12) or sum(tables) << shift > len(data):
@@ -37,24 +37,14 @@ class Compound:
         self.has_defects = bool(self._container.parsing_issues)
 
     def has(self, name: str) -> bool:
-        return name.lower() in self._container.root.kids_dict
+        return bool(self._container.exists(name))
 
     def read(self, name: str) -> bytes:
         if not self.has(name):
             raise damaged(f"its stream {name} is missing")
-        container, entry = self._container, self._container.root.kids_dict[name.lower()]
-        if entry.size > len(self._data):
-            raise truncated()
-        if entry.size < container.minisectorcutoff:
-            data = container.openstream(name).read()
-        else:  # olefile takes several times as long to follow the chain
-            size, chains, sector, pieces = container.sectorsize, container.fat, entry.isectStart, []
-            with suppress(IndexError):  # at its end
-                for _ in range(0, entry.size, size):
-                    start, sector = (sector + 1) * size, chains[sector]
-                    pieces.append(self._data[start : start + size])
-            data = b"".join(pieces)[: entry.size]
-        if len(data) < entry.size:
+        size = self._container.get_size(name)
+        data = self._container.openstream(name).read() if size <= self._size else b""
+        if len(data) < size:
             raise truncated()
         return bytes(data)
 
