@@ -42,6 +42,14 @@ def test_the_pages_that_only_tell_versions_apart_are_free(account, origin):
     assert reply["pages_downloaded"] == account.used <= reply["pages_searched"] == 2
 
 
+def test_a_page_that_is_tried_again_costs_one_credit(account, origin):
+    page(origin, "/", {"/busy": "Berths"})
+    origin.add("/busy", status=429, retry_after="0")
+    reply = account.get("/find", params={"url": origin.url, "q": QUESTION}).json()
+    assert origin.paths.count("/busy") == 3
+    assert reply["pages_downloaded"] == account.used == 2
+
+
 def test_a_question_keeps_to_a_keys_domains(origin, usual, tmp_path):
     creating = keys.create("narrow", 100, domains=[origin.authority])
     secret = with_store(Settings(data_dir=tmp_path), lambda store: store.records.run(creating))

@@ -141,6 +141,8 @@ class Request:
     """False answers from the cache or fails."""
     is_background: bool = False
     """It waits for whatever is busy, as a job's page does, and is never refused for load."""
+    is_check: bool = False
+    """A crawl reads it only to compare versions or to check a sign-in. It is not kept or billed."""
     warnings: tuple[Notice, ...] = ()
     """About the request itself. Each of its results repeats them."""
     quote: str = ""

@@ -159,6 +159,20 @@ class Bill:
                     self.release()
                 raise
 
+    @asynccontextmanager
+    async def by_page(self) -> AsyncIterator["PageCredits"]:
+        """As `paid`, for a request that costs a credit for each of its pages, and at least one."""
+        async with self.paid():
+            self.release()  # it stays reserved, for the first page
+            pages = PageCredits(self)
+            try:
+                yield pages
+            finally:  # also for a caller who hangs up, since most of these pages were only waiting
+                for _ in pages.under_way:
+                    self.release()
+                if not pages.paid_for:
+                    await self.take()
+
     async def end_deferral(self) -> None:
         if self._is_deferred:
             self._is_deferred = False
@@ -269,3 +283,25 @@ class Bill:
         else:
             if self.balance is not None:
                 self.balance = max(0, self.balance + change)
+
+
+class PageCredits:
+    """A page costs one credit however often it is tried, and none unless it is settled as owed."""
+
+    def __init__(self, bill: Bill) -> None:
+        self._bill = bill
+        self.under_way: set[str] = set()
+        self.paid_for: set[str] = set()
+
+    async def reserve(self, url: str) -> None:
+        if url not in self.under_way and url not in self.paid_for:
+            await self._bill.take()
+            self.under_way.add(url)
+
+    def settle(self, url: str, *, is_owed: bool) -> None:
+        if url in self.under_way:
+            self.under_way.remove(url)
+            if is_owed:
+                self.paid_for.add(url)
+            else:
+                self._bill.release()

@@ -29,7 +29,7 @@ from plainpage.model.options import invalid
 from plainpage.model.request import BeforeHop, Request, at_once
 from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
-from plainpage.server.billing import Bill, Billing, Caller, is_billed
+from plainpage.server.billing import Billing, Caller, PageCredits, is_billed
 from plainpage.server.health import Health
 from plainpage.server.jobs import JobRunner
 from plainpage.server.page_cache import PageCache
@@ -138,7 +138,7 @@ class Service:
     ) -> ShortCrawl:
         """A page, and up to `more` of those that it leads to. `scope` has fields of a `Plan`."""
         request, bill = self._on_behalf(caller, request), caller.bill
-        async with bill.paid():
+        async with bill.by_page() as paying:
             _refuse_ourselves(caller)
             start = parse_target(request.url).url
             plan = replace(Plan((start,), more + 1, depth=1, patience=1), **scope)
@@ -147,33 +147,26 @@ class Service:
                 # bounds the pages passed over for free, it ends at the first that cannot be paid for.
                 plan = replace(plan, concurrency=1, limit=min(plan.limit, bill.balance + 2))
             seconds = seconds or _TIMEOUTS_A_CRAWL * self.settings.timeout
-            return await self._crawl(bill, plan, request, seconds)
+            return await self._crawl(paying, plan, request, seconds)
 
-    async def _crawl(self, bill: Bill, plan: Plan, request: Request, seconds: float) -> ShortCrawl:
-        """A credit is reserved for each page under way, and kept only if the page is delivered."""
-        reserved: set[str] = set()
-        visits: list[Visit] = []
+    async def _crawl(
+        self, paying: PageCredits, plan: Plan, request: Request, seconds: float
+    ) -> ShortCrawl:
+        """A page that is passed over once it has been read, such as a copy, is free."""
 
         async def fetch(page: Request, before_hop: BeforeHop) -> Result:
-            if page.url == plan.urls[0]:
-                # Paid for on admission, and under the host's limit as any fetch is.
-                return await self.pages.fetch(replace(page, is_background=False), at_once)
-            # Free, since they are not delivered: a page that is read again to check the sign-in,
-            # and one that is read only to compare versions, which is asked for without a trail.
-            is_new = page.url not in reserved and all(page.url != v.step.url for v in visits)
-            if is_new and "trail" in page.extras:
-                await bill.take()
-                reserved.add(page.url)
+            if not page.is_check:
+                await paying.reserve(page.url)
+                page = _with_priority(page, plan.urls[0])
             return await self.pages.fetch(page, before_hop)
 
+        visits: list[Visit] = []
         crawler = Crawler(plan, request, self.settings, fetch, self.pages.download)
         try:
             async with asyncio.timeout(seconds), aclosing(crawler.visits()) as stream:
                 async for visit in stream:
                     visits.append(visit)
-                    if visit.step.url in reserved and not is_billed(visit.result or visit.error):
-                        bill.release()
-                    reserved.discard(visit.step.url)
+                    paying.settle(visit.step.url, is_owed=is_billed(visit.result or visit.error))
                     if visits[0].error:
                         break
                     if sum(len(v.result.content) for v in visits if v.result) > _MAX_CRAWL_CHARS:
@@ -187,9 +180,6 @@ class Service:
             if error.code != Code.INSUFFICIENT_CREDITS:
                 raise
             stopped = Stop.CREDITS
-        finally:  # also for a caller who hangs up, since most of these pages were only waiting
-            for _ in reserved:
-                bill.release()
         if visits and (root := visits[0].result):
             return ShortCrawl(root, visits[1:], stopped, crawler.warnings, crawler.unread())
         is_late = stopped is Stop.TIME
@@ -197,32 +187,26 @@ class Service:
         raise (visits[0].error if visits else None) or Error(Code.UPSTREAM_ERROR, cause)
 
     async def find(self, caller: Caller, request: Request, ask: Ask) -> Answer:
-        """A credit for each page that is downloaded. The first is the one paid on admission."""
-        request, downloads = self._on_behalf(caller, request), 0
+        """Only the pages that are downloaded cost a credit."""
+        request = self._on_behalf(caller, request)
 
         async def fetch(page: Request, before_hop: BeforeHop) -> Result:
-            nonlocal downloads
-            if "trail" not in page.extras:  # it is only compared with another version
+            if page.is_check:
                 return await self.pages.fetch(page, before_hop)
             if cached := await self.pages.recall(page):
                 return cached
-            if downloads:
-                await caller.bill.take()
-            downloads, is_owed = downloads + 1, False
+            await paying.reserve(page.url)
             try:
-                page = replace(page, is_background=page.url != parse_target(request.url).url)
-                result = await self.pages.read(page, before_hop)
-                is_owed = not result.cached
-                return result
+                result = await self.pages.read(_with_priority(page, start), before_hop)
             except Error as error:
-                is_owed = is_billed(error)
+                paying.settle(page.url, is_owed=is_billed(error))
                 raise
-            finally:
-                if not is_owed and (downloads := downloads - 1):
-                    caller.bill.release()
+            paying.settle(page.url, is_owed=not result.cached)
+            return result
 
-        async with caller.bill.paid():
+        async with caller.bill.by_page() as paying:
             _refuse_ourselves(caller)
+            start = parse_target(request.url).url
             return await find_on_site(request, ask, self.settings, fetch, self.pages.download)
 
     async def search(
@@ -294,6 +278,11 @@ class Service:
                 if self.converters.start_failure:
                     await self.converters.warm_up()
             await asyncio.sleep(min(_HOUSEKEEPING_SECONDS, self.settings.job_seconds))
+
+
+def _with_priority(page: Request, start: str) -> Request:
+    """The page that the caller named is refused for load, or for its host's limit, as any fetch is."""
+    return replace(page, is_background=page.url != start)
 
 
 def _refuse_ourselves(caller: Caller) -> None:

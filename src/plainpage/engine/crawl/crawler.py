@@ -68,6 +68,7 @@ class Crawler:
         self.plan, self.frontier = plan, Frontier(plan, self._read_aside)
         self.stopped: Stop | None = None
         self._request, self._fetch = request, fetch
+        self._check = replace(request, is_check=True, extraction="")
         self._robots = robots_for(request, fetch_file, self._pacer.wait)
         self._warnings: list[Notice] = []
         limits = settings.crawl_concurrency, plan.concurrency, _RANKED_AT_ONCE * bool(plan.question)
@@ -281,8 +282,7 @@ class Crawler:
         """A page's plain text, to compare with another's. It is no visit, and has no trail."""
         given = self._request.options  # of its steps in the browser, only the waits are repeated
         text = Options(format="text", render=given.render, wait=given.wait, wait_for=given.wait_for)
-        request = replace(self._request, options=text, content="page", extras=())
-        request = replace(request, omit_content=False, extraction="")
+        request = replace(self._check, options=text, content="page", extras=(), omit_content=False)
         with suppress(Error):
             if self.frontier.scope.covers(parse_target(url)):
                 return await self._read(Pending(url), request)
@@ -291,7 +291,7 @@ class Crawler:
     async def _read_afresh(self, url: str, before_hop: BeforeHop) -> Result:
         if self._request.options.interacts:
             raise invalid("actions", "are taken only once on a page")
-        return await self._fetch(replace(self._request, url=url, max_age=0), before_hop)
+        return await self._fetch(replace(self._check, url=url, max_age=0), before_hop)
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,17 +39,19 @@ class _KnownError(Error):
 async def find_on_site(
     request: Request, ask: Ask, settings: Settings, fetch: Fetch, fetch_file: FetchFile
 ) -> Answer:
-    downloaded = 0
+    downloaded: set[str] = set()
 
     async def counting(page: Request, before_hop: BeforeHop) -> Result:
-        nonlocal downloaded
-        is_searched = "trail" in page.extras  # the others only tell versions apart
+        if page.is_check:
+            return await fetch(page, before_hop)
         try:
             result = await fetch(page, before_hop)
         except Error as error:
-            downloaded += is_searched and error.code.billed and not isinstance(error, _KnownError)
+            if error.code.billed and not isinstance(error, _KnownError):
+                downloaded.add(page.url)
             raise
-        downloaded += is_searched and not result.cached
+        if not result.cached:
+            downloaded.add(page.url)
         return result
 
     seconds, start = ask.seconds or DEFAULT_SECONDS, parse_target(request.url).url
@@ -68,7 +70,7 @@ async def find_on_site(
         if error.code != Code.INSUFFICIENT_CREDITS or not search.pages:
             raise
         stop = Stop.CREDITS
-    return await asyncio.to_thread(search.answer, stop, downloaded, [*request.warnings])
+    return await asyncio.to_thread(search.answer, stop, len(downloaded), [*request.warnings])
 
 
 class _Search:

@@ -129,7 +129,7 @@ class Mirror:
 
     async def _fetch(self, request: Request, before_hop: BeforeHop) -> Result:
         """As the crawler reads a page, but it is converted only if it may have changed."""
-        if request.max_age == 0 or not request.extras:  # it only checks a sign-in or a version
+        if request.is_check:
             return await self.engine.fetch(request, before_hop)
         recipe, known = self.recipe, self.folder.entry("reply", request.url)
         # The key has our version and the options. With others, the same bytes may read otherwise.
