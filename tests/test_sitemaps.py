@@ -8,7 +8,7 @@ import tracemalloc
 import pytest
 
 import plainpage
-from plainpage.web.sitemaps import MAX_SITEMAP_BYTES, parse_sitemap
+from plainpage.web.sitemap_files import MAX_SITEMAP_BYTES, parse_sitemap
 from tests.crawling import crawl, lets_others_run
 from tests.origin import linking
 
