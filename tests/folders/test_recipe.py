@@ -61,6 +61,15 @@ def test_a_folder_holds_one_site_in_one_format(site, forbidden):
     assert site.files() == before
 
 
+@pytest.mark.parametrize("rows", ["tables.csv", "tables.jsonl"])
+def test_rows_stay_rows_without_the_recipe(site, rows):
+    site.crawl("--format", rows)
+    before = site.text(f"docs/a.{rows}")
+    for flags in ([], ["--format", rows]):
+        (site.root / RECIPE).unlink()
+        assert site.refresh(*flags) == {} and site.text(f"docs/a.{rows}") == before
+
+
 @pytest.mark.parametrize("lost", ["*.db", ".plainpage*"])
 def test_chunks_are_still_ours_without_the_database(site, lost):
     site.crawl("--format", "chunks")

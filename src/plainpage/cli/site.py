@@ -171,7 +171,7 @@ def _to_folder(
         for event in events:
             if not isinstance(event, Report):
                 counts[event.step.outcome] += 1
-                tell_visit(event, with_warnings=mirror.recipe.save_as != "markdown")
+                tell_visit(event, with_warnings=mirror.files.recipe.save_as != "markdown")
                 advance(done := mirror.crawler.frontier.counted, done + mirror.crawler.waiting)
             elif refresh or mirror.refresh:
                 tell_changes(event, why_stopped(mirror.crawler))
