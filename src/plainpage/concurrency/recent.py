@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from plainpage.concurrency.locks import fork_safe_lock
 
 Value = TypeVar("Value")
+_LOCK = fork_safe_lock()
 
 
 class Recent(Generic[Value]):
@@ -14,17 +15,16 @@ class Recent(Generic[Value]):
     def __init__(self, max_size: int) -> None:
         self._entries: dict[str, tuple[Value, int]] = {}
         self._room = max_size
-        self._lock = fork_safe_lock()
 
     def get(self, name: str) -> Value | None:
-        with self._lock:
+        with _LOCK:
             if name not in self._entries:
                 return None
             entry = self._entries[name] = self._entries.pop(name)
             return entry[0]
 
     def put(self, name: str, value: Value, size: int) -> None:
-        with self._lock:
+        with _LOCK:
             self._drop(name)
             self._room -= size
             while self._room < 0 and self._entries:
@@ -32,11 +32,11 @@ class Recent(Generic[Value]):
             self._entries[name] = value, size
 
     def forget(self, name: str) -> None:
-        with self._lock:
+        with _LOCK:
             self._drop(name)
 
     def forget_oldest_while(self, is_spent: Callable[[Value], bool]) -> None:
-        with self._lock:
+        with _LOCK:
             while self._entries and is_spent(next(iter(self._entries.values()))[0]):
                 self._drop(next(iter(self._entries)))
 

@@ -12,7 +12,6 @@ from plainpage.engine.crawl.plan import Plan
 from plainpage.engine.cursor_store import CursorFolder, CursorMemory
 from plainpage.engine.pipeline import Convert, Unchanged, permit
 from plainpage.engine.result import Result
-from plainpage.engine.robots_fetcher import fetcher_for
 from plainpage.engine.search.query import Found, Hit, Query
 from plainpage.engine.search.searcher import for_hits, search_and_read
 from plainpage.model.download import Version
@@ -23,6 +22,7 @@ from plainpage.model.settings import Settings
 from plainpage.model.urls import parse_target
 from plainpage.page import Page
 from plainpage.reading.cursors import Cursor, unknown_cursor
+from plainpage.web.fetcher import Fetcher
 
 if TYPE_CHECKING:
     from plainpage.engine.extract.extractor import Extraction, Extractor, Wanted
@@ -42,7 +42,7 @@ class Engine:
         self.settings = settings
         self._cursors = cursors
         self._convert = convert or self._convert_in_thread
-        self._fetcher = fetcher_for(settings)
+        self._fetcher = Fetcher(settings)
         self._thread = asyncio.Lock()
 
     async def __aenter__(self) -> Self:

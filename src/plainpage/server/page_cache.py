@@ -12,7 +12,6 @@ from plainpage.engine import pipeline
 from plainpage.engine.conversion import Frozen, NotOpenError, Pages, Task
 from plainpage.engine.pool import Pool
 from plainpage.engine.result import MissingPartError, Result
-from plainpage.engine.robots_fetcher import fetcher_for
 from plainpage.formats.file import File
 from plainpage.model.download import Download, Version
 from plainpage.model.errors import Code, Error, NotCachedError, Notice
@@ -24,6 +23,7 @@ from plainpage.reading.cursors import Cursor, unknown_cursor
 from plainpage.server.screenshots import with_links
 from plainpage.server.store.cache import Cache, Disposable, Entry
 from plainpage.server.store.hosts import HostLimit
+from plainpage.web.fetcher import Fetcher
 
 _POLL_SECONDS = 0.05
 # Compressing this takes a millisecond.
@@ -52,7 +52,7 @@ class _Stored(NamedTuple):
 
 class PageCache:
     def __init__(self, settings: Settings, database: Disposable, pool: Pool) -> None:
-        self.fetcher = fetcher_for(settings)
+        self.fetcher = Fetcher(settings)
         self.entries = Cache(database, settings.cache_max_bytes)
         self.pending = Share(settings.max_pending, "pending requests")
         self.hosts = HostLimit(settings, database)

@@ -23,8 +23,8 @@ from plainpage.web import compression, responses
 from plainpage.web.browser.process import Browser
 from plainpage.web.dialler import Dialler, Network, UnreachableError, proxy_variable_hint
 from plainpage.web.guard import Guard
+from plainpage.web.robots import AGENT_NAME, RobotsPolicy
 
-AGENT_NAME = "plainpage-fetcher"
 _WAITING_BYTES = 32 * 1024 * 1024
 _TRANSPORT_FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 _PERMANENT, _TEMPORARY = (301, 308), (302, 303, 307)
@@ -35,10 +35,6 @@ _WITHHELD = (
     "The site redirected to another origin, which was not sent your headers. "
     "To send them there, ask for the final URL."
 )
-
-
-class TooManyRedirectsError(Error):
-    """The site answered every time, but never with a page."""
 
 
 def user_agent(settings: Settings) -> str:
@@ -52,6 +48,7 @@ class Fetcher:
         self.guard = Guard(settings)
         self.memory = Memory(_WAITING_BYTES, 2 * settings.converters, settings.convert_timeout)
         self.browser = Browser(settings, user_agent(settings))
+        self.robots = RobotsPolicy(settings, self.download)
         network = network or Network()
         self.diallers = [Dialler(settings, self.guard, network, way) for way in settings.routes]
         self._sessions: dict[Dialler, aiohttp.ClientSession] = {}
@@ -101,9 +98,6 @@ class Fetcher:
         if domains is not None:
             domains.check(hop, came_from)
 
-    async def check_robots(self, hop: Target, request: Request) -> None:
-        """Here only a crawl obeys robots.txt, by itself. `RobotsFetcher` does on every hop."""
-
     def session(self, dialler: Dialler) -> aiohttp.ClientSession:
         if dialler not in self._sessions:
             self._sessions[dialler] = dialler.open_session(user_agent(self._settings))
@@ -133,9 +127,9 @@ class _Attempt:
                 if not may_help or request.options.render != "auto":
                     raise
         await self._admit(self.start, None)
-        await fetcher.check_robots(self.start, request)
+        await fetcher.robots.check(self.start, request)
         if download := await fetcher.browser.render(self.start, request, self._dial, self.room):
-            await fetcher.check_robots(parse_target(download.final_url), request)
+            await fetcher.robots.check(parse_target(download.final_url), request)
             responses.check_challenge(self.start.host, download.status_code, download.body)
             responses.check_patterns(download, request.block_patterns)
             return download
@@ -192,7 +186,7 @@ class _Attempt:
             most = min(most, request.max_redirects)
         for redirects in range(most + 1):
             await self._off_the_clock(self._admit(hops[-1], hops[-2] if redirects else None))
-            await self.fetcher.check_robots(hops[-1], request)
+            await self.fetcher.robots.check(hops[-1], request)
             reply = await self._ask(hops[-1])
             if isinstance(reply, Download):
                 responses.check_patterns(reply, request.block_patterns)
@@ -201,7 +195,7 @@ class _Attempt:
             hops.append(reply)
         problem = "a redirect loop" if len(set(hops)) < len(hops) else "too many redirects"
         message = f"Gave up on {problem}: the limit is {most} redirects."
-        raise TooManyRedirectsError(Code.UPSTREAM_ERROR, message)
+        raise responses.TooManyRedirectsError(Code.UPSTREAM_ERROR, message)
 
     async def _ask(self, hop: Target) -> Download | Target:
         """The page, or where to go next."""

@@ -58,6 +58,10 @@ class NeedsBrowserError(Error):
     """A plain download cannot give the page, and the browser can."""
 
 
+class TooManyRedirectsError(Error):
+    """The site answered every time, but never with a page."""
+
+
 def with_private(usual: Mapping[str, str], private: Mapping[str, str]) -> dict[str, str]:
     """A caller's headers replace ours, but cookies merge, and the site's newer value wins."""
     headers = {name.lower(): (name, value) for name, value in usual.items()}

@@ -2,19 +2,27 @@
 
 import asyncio
 import re
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
+from plainpage.concurrency.recent import Recent
 from plainpage.concurrency.shares import stepping_aside
 from plainpage.concurrency.tasks import Timeslice
 from plainpage.model.download import Download
 from plainpage.model.errors import Code, Error, NotCachedError
-from plainpage.model.rules import RedirectedOutError
+from plainpage.model.options import Options
+from plainpage.model.request import Request
+from plainpage.model.rules import Domains, RedirectedOutError
+from plainpage.model.settings import Settings
 from plainpage.model.urls import Target, parse_target
-from plainpage.web.fetcher import AGENT_NAME, TooManyRedirectsError
+from plainpage.web.responses import TooManyRedirectsError
 
+AGENT_NAME = "plainpage-fetcher"
+_MAX_KEPT_BYTES = 4 * 1024 * 1024
+_BYTES_A_SITE = 1000
 _PARSED_BYTES = 500 * 1024  # RFC 9309, 2.5
 _MAX_DELAY_SECONDS = 300
 _SITE_FAILURES = (Code.UPSTREAM_ERROR, Code.UPSTREAM_BLOCKED, Code.RATE_LIMITED)
@@ -126,6 +134,41 @@ class Robots:
             has_unread_rules = is_down or error.code == Code.RESPONSE_TOO_LARGE
             return Rules(error.message if has_unread_rules else None)
         return await parse_robots(file.body, AGENT_NAME)
+
+
+class RobotsPolicy:
+    """A crawl obeys robots.txt by itself. With `obey_robots`, every hop of every download does."""
+
+    def __init__(self, settings: Settings, download: Callable[[Request], Awaitable[Download]]):
+        self._settings, self._download = settings, download
+        self._sites: Recent[tuple[float, Robots]] = Recent(_MAX_KEPT_BYTES)
+
+    async def check(self, hop: Target, request: Request) -> None:
+        if not self._settings.obey_robots or parse_target(request.url).path == "/robots.txt":
+            return
+        # A key's domains decide which redirects of robots.txt may be followed.
+        name = f"{hop.origin} {request.domains_key}"
+        expires, robots = self._sites.get(name) or (0, None)
+        if robots is None or expires < time.time():
+            robots = self._remember(name, request.domains)
+        rules = await robots.rules(hop)
+        if rules.unreachable:
+            self._sites.forget(name)
+        if refusal := await rules.refusal(hop.url):
+            code = Code.UPSTREAM_ERROR if rules.unreachable else Code.FORBIDDEN
+            message = f"The page on {hop.host} was not read: {refusal}"
+            raise Error(code, message, hint="PLAINPAGE_OBEY_ROBOTS is on.")
+
+    def _remember(self, name: str, domains: Domains | None) -> Robots:
+        async def download(target: Target, max_bytes: int | None) -> Download:
+            asked = Request(target.url, Options(render="never"), domains=domains)
+            file = await self._download(asked)
+            self._sites.put(name, entry, _BYTES_A_SITE + len(file.body))
+            return file
+
+        entry = time.time() + self._settings.cache_seconds, Robots(download)
+        self._sites.put(name, entry, _BYTES_A_SITE)
+        return entry[1]
 
 
 async def parse_robots(body: bytes, agent: str) -> Rules:

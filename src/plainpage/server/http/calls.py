@@ -19,7 +19,7 @@ from plainpage.model import media
 from plainpage.model.errors import Code, Error
 from plainpage.server.billing import Caller
 from plainpage.server.core import Service
-from plainpage.web.fetcher import AGENT_NAME
+from plainpage.web.robots import AGENT_NAME
 
 FORM = "multipart/form-data"
 _BINARY = {"type": "string", "format": "binary"}

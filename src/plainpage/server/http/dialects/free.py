@@ -15,7 +15,8 @@ from plainpage.server.core import Service
 from plainpage.server.http.calls import Dialect, base_url, json_reply
 from plainpage.server.http.fields import Described, about
 from plainpage.server.http.replies import NestedFailure, nested
-from plainpage.web.fetcher import AGENT_NAME, user_agent
+from plainpage.web.fetcher import user_agent
+from plainpage.web.robots import AGENT_NAME
 
 router = Dialect("free", NestedFailure, nested)
 _STATIC = {file.name: file for file in (files("plainpage.server.http") / "static").iterdir()}
