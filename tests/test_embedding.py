@@ -77,12 +77,15 @@ def test_an_interrupt_does_not_wait_for_the_site(origin):
     assert process.wait(60) != 0
 
 
-def test_a_closed_client_fetches_nothing_until_it_is_entered_again(origin, settings):
+def test_a_closed_client_fetches_nothing_until_it_is_entered_again(origin, settings, tmp_path):
     async def use():
         async with plainpage.Client(settings) as client:
             pass
         with fails("INVALID_PARAM", "closed"):
             await client.fetch(origin.add("/"))
+        for source in (origin.url, tmp_path):
+            with fails("INVALID_PARAM", "closed"):
+                await client.find(source, "tides")
         assert origin.requests == []
         async with client:
             return await client.fetch(origin.url)

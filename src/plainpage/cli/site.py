@@ -22,7 +22,6 @@ from plainpage.model.options import Options, invalid
 from plainpage.model.request import Request
 
 if TYPE_CHECKING:
-    from plainpage.engine.crawl.crawler import Crawler
     from plainpage.engine.crawl.visits import Visit
     from plainpage.engine.search.query import Hit
 
@@ -123,14 +122,14 @@ def _to_stdout(given: dict[str, Any], session: Session) -> None:
     from plainpage.engine.background import iterate
     from plainpage.engine.folder.recipe import Recipe
 
-    recipe, crawlers, counts = Recipe(given), list["Crawler"](), Counter[str]()
+    recipe, counts = Recipe(given), Counter[str]()
+    engine = session.engine(recipe.options)
+    crawler = engine.crawler(recipe.plan, session.request("", recipe.options))
 
     async def crawling() -> AsyncGenerator["Visit"]:
-        async with session.engine(recipe.options) as engine:
-            crawlers.append(engine.crawler(recipe.plan, session.request("", recipe.options)))
-            async with aclosing(crawlers[0].visits()) as visits:
-                async for visit in visits:
-                    yield visit
+        async with engine, aclosing(crawler.visits()) as visits:
+            async for visit in visits:
+                yield visit
 
     emit_header(recipe.save_as)
     with running(visits := iterate(crawling()), to_files=False):
@@ -139,8 +138,8 @@ def _to_stdout(given: dict[str, Any], session: Session) -> None:
             _print(visit, recipe.save_as, recipe.chunk_size)
             # Chunks and rows have no place for warnings.
             tell_visit(visit, with_warnings=recipe.save_as != "markdown")
-    tell_crawl(crawlers[0], counts)
-    raise Exit(int(crawlers[0].has_failed))
+    tell_crawl(crawler, counts)
+    raise Exit(int(crawler.has_failed))
 
 
 def _print(visit: "Visit", save_as: str, chunk_size: int | None) -> None:
