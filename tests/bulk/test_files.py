@@ -13,6 +13,7 @@ from functools import partial
 import pytest
 import yaml
 
+import plainpage
 from plainpage.engine.pool import Pool
 from tests.bulk.making import headlines, lines, save, started, summary, written
 from tests.helpers import fails, run_cli
@@ -216,3 +217,11 @@ def test_no_link_leads_a_write_to_another_file(tmp_path):
         summary(result) == (1, "1 read, 1 failed, 0 skipped.") and "symbolic link" in result.stderr
     )
     assert written(tmp_path / "else") == {"notes.txt": "Mine"}
+
+
+def test_one_relative_path_in_two_working_folders_is_two_inputs(tmp_path, monkeypatch):
+    save(tmp_path, {"one/docs/a.html": "First", "two/docs/a.html": "Second"})
+    for name in ("one", "two"):
+        monkeypatch.chdir(tmp_path / name)
+        list(plainpage.convert_many("docs", tmp_path / "out", workers=1))
+    assert headlines(tmp_path / "out") == {"a.md": "First", "a.html.md": "Second"}

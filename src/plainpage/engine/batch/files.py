@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
-from plainpage.engine.batch.run import Event, Input, Run, Work, at_once
+from plainpage.engine.batch.run import Event, Input, Run, Work, concurrently
 from plainpage.engine.batch.tasks import Output, convert_file, skip_asset, skipped
 from plainpage.engine.folder.adoption import is_output_folder
 from plainpage.engine.folder.contents import stem_of
@@ -39,6 +39,8 @@ class Files:
         self._run, self._paths, self._max_bytes = run, paths, max_bytes
         self._url = url and parse_target(url).url
         self._top = _common_folder(paths)
+        # Files come folder by folder, and resolving each one's again is slow.
+        self._real_folder = lru_cache(maxsize=64)(_real_folder)
         self._types = MimeTypes()  # Python's own table, which is the same on every machine
 
     async def convert(self) -> None:
@@ -50,7 +52,7 @@ class Files:
                 if error:
                     await run.refuse(Input(source), error)
         run.total = total
-        await at_once(2 * run.pool.size, self._works())
+        await concurrently(2 * run.pool.size, self._works())
         # No file is removed, since it may be all that is left of its document.
         for entry in folder.entries("batch") if folder else ():
             if folder and entry.data and self._lost_input(folder, entry):
@@ -74,7 +76,7 @@ class Files:
         if source == _STDIN:
             return source
         path, folder = Path(source), self._run.folder
-        return f"{_real_folder(path.parent, folder and folder.root)}/{path.name}"
+        return f"{self._real_folder(path.parent, folder and folder.root)}/{path.name}"
 
     def _lost_input(self, folder: Folder, entry: Entry) -> Path | None:
         """The file that it was made of, if that is gone. A URL, a pipe or a record has none."""
@@ -252,8 +254,6 @@ def _common_folder(paths: list[Path]) -> str:
         return ""
 
 
-# Files come folder by folder, and resolving each one's again is slow.
-@lru_cache(maxsize=64)
 def _real_folder(folder: Path, start: Path | None) -> str:
     real = os.path.realpath(folder)
     return _relative(real, start) if start else real

@@ -183,7 +183,7 @@ class Run:
         await self.tell(Event("skipped" if is_skipped else "failed", item, error=error))
 
 
-async def at_once(most: int, works: Iterator[Work]) -> None:
+async def concurrently(most: int, works: Iterator[Work]) -> None:
     """Takes the next only when there is room, and ends all if one raises."""
     room = asyncio.Semaphore(most - 1)
     try:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from plainpage.concurrency.resources import allow_many_connections
-from plainpage.engine.batch.run import Event, Input, Run, Work, at_once
+from plainpage.engine.batch.run import Event, Input, Run, Work, concurrently
 from plainpage.engine.batch.tasks import Output, output_of, skipped
 from plainpage.engine.core import Engine
 from plainpage.engine.crawl.plan import PATIENCE_SECONDS, checked_delay
@@ -48,13 +48,11 @@ class Urls:
     async def fetch(self, lines: Iterable[str]) -> None:
         """Blank lines are passed over, but count when an error gives a line's number."""
         run = self._run
-        try:
+        async with self._engine:
             await self._list(lines)
             allow_many_connections()
             # Each site has a queue of its own, so a slow one holds up only itself.
-            await at_once(_SITES_AT_ONCE, map(self._fetch_site, run.listing.batches()))
-        finally:
-            await self._engine.close()
+            await concurrently(_SITES_AT_ONCE, map(self._fetch_site, run.listing.batches()))
         if run.folder:
             await self._judge(run.folder)
             run.folder.records.clear_notes("done")
@@ -81,7 +79,7 @@ class Urls:
 
     def _fetch_site(self, site: str) -> Work:
         lines = self._run.listing.sources(site, "rowid")
-        return at_once(self._engine.settings.crawl_concurrency, map(self._settle, lines))
+        return concurrently(self._engine.settings.crawl_concurrency, map(self._settle, lines))
 
     async def _settle(self, line: str) -> None:
         run, url = self._run, parse_target(line).url
