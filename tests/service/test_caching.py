@@ -11,7 +11,8 @@ from plainpage.engine.conversion import perform
 from plainpage.model.options import Options
 from plainpage.model.request import Request
 from plainpage.server.core import open_service
-from tests.origin import article, long_article
+from tests.helpers import fails
+from tests.origin import Origin, article, long_article
 from tests.server import at_once
 
 MODIFIED = "Mon, 05 Jan 2026 10:00:00 GMT"
@@ -50,6 +51,24 @@ def test_concurrent_identical_requests_share_one_conversion(new_store, usual, or
         assert len(conversions) == 1 and origin.paths == ["/"]
 
     with_services(new_store() | usual, work, count=2)
+
+
+def test_a_site_that_is_denied_later_is_not_served_from_the_cache(new_store, usual, origin):
+    async def read(fetchers, conversions):
+        assert [(await fetchers[0](url)).title for url in urls] == ["Tides"] * 2
+
+    async def refused(fetchers, conversions):
+        for url in urls:
+            for options in ({}, {"max": 600}):
+                with fails("INVALID_URL", "deny list"):
+                    await fetchers[0](url, **options)
+
+    with Origin() as other:
+        urls = other.add("/"), origin.redirect("/", other.url)
+        settings = new_store() | usual | {"allow": f"{origin.authority},{other.authority}"}
+        with_services(settings, read)
+        with_services(settings | {"deny": other.authority}, refused)
+        assert len(other.paths) == 2
 
 
 def test_a_question_about_a_cached_document_does_not_parse_it_again(new_store, usual, origin):

@@ -65,7 +65,7 @@ class PageCache:
         self.fetcher.guard.check_target(parse_target(request.url))
         entry = await self.entries.get(request.download_key, request.result_key)
         if entry and self._is_fresh(entry.expires, request):
-            result = _usable_result(entry.value, request, self._age(entry.expires))
+            result = self._usable_result(entry.value, request, entry.expires)
             return result and result.warning(*request.warnings)
         return None
 
@@ -230,12 +230,32 @@ class PageCache:
         is_live = expires > time.time() or not request.may_download
         return is_live and (request.max_age is None or self._age(expires) < request.max_age)
 
+    def _usable_result(self, packed: bytes, request: Request, expires: float) -> Result | None:
+        result = Result.unpack(packed, cached=True, age=self._age(expires))
+        if pipeline.needs_browser(request, result.rendered, result):
+            return None
+        way = result.final_url or request.url, result.redirects, result.rendered
+        return result if self._came_as_asked(request, *way) else None
+
+    def _came_as_asked(self, request: Request, url: str, redirects: int, rendered: bool) -> bool:
+        """Whether this request could have made a download that ended at `url`."""
+        if request.max_redirects is not None and redirects > request.max_redirects:
+            return False
+        if url != request.url:
+            try:
+                self.fetcher.guard.check_target(parse_target(url))
+            except Error:
+                return False
+        render = request.options.render
+        return render == "auto" or rendered == (render == "always")
+
     async def _look_up(self, request: Request) -> _Stored | None:
         if request.max_age == 0 or not (entry := await self.entries.get(request.download_key)):
             return None
         (version, size), facts = json.loads(entry.value[: entry.value.index(b"\n")])
         fits = size <= (request.max_bytes or self._settings.max_bytes)
-        if not fits or not _came_as_asked(facts["redirects"], facts["rendered"], request):
+        way = facts["final_url"], facts["redirects"], facts["rendered"]
+        if not fits or not self._came_as_asked(request, *way):
             return None
         return _Stored(Version(*version)._replace(is_accepted=False), size, entry.expires)
 
@@ -249,7 +269,7 @@ class PageCache:
     async def _revive(self, request: Request, expires: float) -> Result | None:
         """A new download removes the results of the old one, so any that is left is still true."""
         entry = await self.entries.get(request.download_key, request.result_key)
-        result = _usable_result(entry.value, request, self._age(expires)) if entry else None
+        result = self._usable_result(entry.value, request, expires) if entry else None
         if result and result.next_cursor:
             name = _cursor_name(request, result.next_cursor)
             is_kept = await self.entries.renew(name, expires + self._settings.cursor_seconds)
@@ -298,20 +318,6 @@ def _cursor_name(request: Request, cursor: str | None) -> str:
     """Only the same key, with the same headers, finds it."""
     name = request.cursor_name(Cursor.parse(cursor or "").version)
     return f"{request.owner} {name} {request.headers.digest if request.headers else ''}"
-
-
-def _usable_result(packed: bytes, request: Request, age: float) -> Result | None:
-    result = Result.unpack(packed, cached=True, age=age)
-    is_unfinished = pipeline.needs_browser(request, result.rendered, result)
-    is_usable = not is_unfinished and _came_as_asked(result.redirects, result.rendered, request)
-    return result if is_usable else None
-
-
-def _came_as_asked(redirects: int, rendered: bool, request: Request) -> bool:
-    if request.max_redirects is not None and redirects > request.max_redirects:
-        return False
-    render = request.options.render
-    return render == "auto" or rendered == (render == "always")
 
 
 def _pack(download: Download) -> bytes:
