@@ -28,12 +28,12 @@ def page(origin, path, links, lang="en", head="", text=""):
     origin.add(path, html.replace("lang=en", f"lang={lang}").replace("</head>", f"{head}</head>"))
 
 
-def manual(origin, editions, address="/docs{}/{}", languages=None, is_alike=True):
+def manual(origin, editions, address="/docs{}/{}", languages=None, is_alike=True, pages=PAGES):
     """`editions` maps the name in each one's addresses to the words of the links that switch to it."""
     for name in editions:
-        for own in PAGES:
+        for own in pages:
             links = {address.format(other, own): text for other, text in editions.items() if text}
-            links |= {address.format(name, other): other for other in PAGES if other != own}
+            links |= {address.format(name, other): other for other in pages if other != own}
             lang, text = (languages or {}).get(name, "en"), words(own if is_alike else name + own)
             page(origin, address.format(name, own), links, lang, text=text)
 
@@ -152,6 +152,34 @@ def test_a_switcher_of_numbers_tells_versions_that_were_rewritten(origin, settin
         paths, site = crawl(origin, settings, f"/docs{name}/intro")
         assert {*paths} == pages_of(name)
         assert [warning.code for warning in site.warnings] == ["OTHER_EDITIONS"]
+
+
+MANY_PAGES = (*PAGES, "types", "queries", "indexes", "backup", "roles", "triggers")
+
+
+@pytest.mark.parametrize("address", ["/docs{}/{}", "/manual/en{}/{}.html"])
+def test_whole_numbers_name_the_versions_of_a_manual(origin, settings, address):
+    manual(origin, {"/14": "14", "/15": "15", "/16": "16"}, address, pages=MANY_PAGES)
+    for name in ("/15", "/16"):
+        paths, site = crawl(origin, settings, address.format(name, "intro"))
+        assert {*paths} == {address.format(name, own) for own in MANY_PAGES}
+        assert [warning.code for warning in site.warnings] == ["OTHER_EDITIONS"]
+
+
+@pytest.mark.parametrize(
+    ("address", "pages", "is_alike"),
+    [
+        ("/docs{}/{}", MANY_PAGES, False),  # chapters
+        ("/docs{}/{}", PAGES, True),  # documents, each with the same tabs
+        ("/shops{}/{}", MANY_PAGES, True),
+        ("/docs/page{}/{}", MANY_PAGES, True),
+        ("/docs/2023{}/{}", MANY_PAGES, True),
+    ],
+)
+def test_other_whole_numbers_name_no_versions(origin, settings, address, pages, is_alike):
+    manual(origin, {"/11": "11", "/12": "Version 12"}, address, is_alike=is_alike, pages=pages)
+    paths, site = crawl(origin, settings, address.format("/11", "intro"))
+    assert len(paths) == 2 * len(pages) and not site.warnings
 
 
 def test_a_switcher_may_lead_to_front_pages_and_a_canonical_link_counts_too(origin, settings):

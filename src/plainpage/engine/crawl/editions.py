@@ -4,7 +4,7 @@ An edition has its name at one place in its URLs, as in `/docs/1.2/`, `/docs-1.2
 or `?hl=fr`, or it is the one without a name. Such a name proves nothing, since `/it/` may be a
 department and `/v8/` an engine. A language needs the site's own word: a switcher, hreflang or a
 page's declared language. A version needs a switcher or a canonical link, or else pages that say the
-same under both names.
+same under both names. Whole numbers mostly name other things, so they need the most evidence.
 """
 
 import re
@@ -39,11 +39,16 @@ _NAME = re.compile(
     rf"(?i)(?:/({_LANGUAGE}|\d\d?)|[-/_]({_VERSION}|{_CHANNEL}))(?=[/?]|$)"
     rf"|\.({_LANGUAGE})(?=\.html?$)|[?&](?:hl|lang|language|locale)=({_LANGUAGE})(?=&|$)"
 )
+_OF_A_MANUAL = re.compile(
+    rf"(?i)(?:^docs\.[^/]+|/(?:docs?|documentation|manual|reference))(?:/{_LANGUAGE})?/$"
+)
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _MAX_URLS = 5000
 _MAX_NAMES = 6
 _ENOUGH = 3
 """So many pages below its front page make a version. With fewer, it is a release or a product."""
+_ENOUGH_FOR_A_NUMBER = 8
+"""A numbered document has a few pages like every other's, such as its history. A manual has many."""
 _MAX_COMPARED = 8
 _COMPARED_CHARS = 20_000
 # Two pages are alike if they have this share of their phrases in common, and more than a heading.
@@ -173,7 +178,9 @@ class Editions:
         for place, named in _versioned(addresses).items():
             await timeslice.share()
             names = {link.names[place] for link in (*named, *self._start_versions.get(place, ()))}
-            if {*map(_kind, names)} == {"number"}:  # they count pages, or months
+            # Elsewhere numbers count pages or months, or name shops whose pages are all alike.
+            are_numbers = {*map(_kind, names)} == {"number"}
+            if are_numbers and not _OF_A_MANUAL.search(place):
                 continue
             # The version without a name shows itself by pages that a named one has too.
             bare = {link.without[place] for link in named if link.page_at(place)}
@@ -184,6 +191,9 @@ class Editions:
                 continue
             own, pages = self._choose(place, names, addresses), _pages_by_name(place, addresses)
             shown = _shown_versions(here, place, own, names, pages, switches)
+            if are_numbers:  # a canonical link may lead to the first page of a list
+                shown = set()
+                names = {name for name in names if self._shares_many(place, own, name, pages)}
             for name in sorted(names - {own}):
                 if _kind(name) in self._others[place]:
                     continue
@@ -210,6 +220,14 @@ class Editions:
 
         return max(names, key=preference)
 
+    def _shares_many(self, place: str, own: str, name: str, pages: _Pages) -> bool:
+        shared = (self._is_ours(place, own, page, pages) for page in pages[name])
+        return sum(shared) >= _ENOUGH_FOR_A_NUMBER
+
+    def _is_ours(self, place: str, own: str, page: str, pages: _Pages) -> bool:
+        """Whether our version is known to have this page too."""
+        return page in pages[own] or self._is_known(_prefix(place, own) + page)
+
     async def _are_alike(self, place: str, own: str, name: str, pages: _Pages) -> bool:
         """Reads a few pages of version `name`, and ours of the same paths, known ones first."""
         is_spent = (place, name) in self._compared or len(self._compared) == self._most_compared
@@ -217,9 +235,7 @@ class Editions:
             return False
         self._compared.add((place, name))
         ours, theirs, prefix = [], [], _prefix(place, own)
-        for page in nlargest(
-            _ENOUGH, urls, lambda p: p in pages[own] or self._is_known(prefix + p)
-        ):
+        for page in nlargest(_ENOUGH, urls, lambda page: self._is_ours(place, own, page, pages)):
             # Our address is a guess, so it comes second: the twin of a link that acts would act.
             twin = urls[page].replace(_prefix(place, name), prefix, 1)
             theirs.append(await self._phrases(urls[page], place, name))
