@@ -162,29 +162,22 @@ class Service:
 
         visits: list[Visit] = []
         crawler = Crawler(plan, request, self.settings, fetch, self.pages.download)
-        try:
-            async with asyncio.timeout(seconds), aclosing(crawler.visits()) as stream:
-                async for visit in stream:
-                    visits.append(visit)
-                    paying.settle(visit.step.url, is_owed=is_billed(visit.result or visit.error))
-                    if visits[0].error:
-                        break
-                    if sum(len(v.result.content) for v in visits if v.result) > _MAX_CRAWL_CHARS:
-                        crawler.stopped = Stop.SIZE
-                        break
-            # Only the page's own links were asked for, so having read them all is complete.
-            stopped = Stop.COMPLETE if crawler.stopped in (Stop.DEPTH, None) else crawler.stopped
-        except TimeoutError:
-            stopped = Stop.TIME
-        except Error as error:
-            if error.code != Code.INSUFFICIENT_CREDITS:
-                raise
-            stopped = Stop.CREDITS
+        async with aclosing(crawler.visits(seconds=seconds)) as stream:
+            async for visit in stream:
+                visits.append(visit)
+                paying.settle(visit.step.url, is_owed=is_billed(visit.result or visit.error))
+                if visits[0].error:
+                    raise visits[0].error
+                if sum(len(v.result.content) for v in visits if v.result) > _MAX_CRAWL_CHARS:
+                    crawler.stopped = Stop.SIZE
+                    break
+        # Only the page's own links were asked for, so having read them all is complete.
+        stopped = Stop.COMPLETE if crawler.stopped in (Stop.DEPTH, None) else crawler.stopped
         if visits and (root := visits[0].result):
             return ShortCrawl(root, visits[1:], stopped, crawler.warnings, crawler.unread())
         is_late = stopped is Stop.TIME
         cause = "Timed out: the start page did not arrive." if is_late else STOP_REASONS[stopped]
-        raise (visits[0].error if visits else None) or Error(Code.UPSTREAM_ERROR, cause)
+        raise Error(Code.UPSTREAM_ERROR, cause)
 
     async def find(self, caller: Caller, request: Request, ask: Ask) -> Answer:
         """Only the pages that are downloaded cost a credit."""

@@ -117,12 +117,15 @@ class Crawler:
         await self.frontier.apply(step)
         self._warnings += [new for new in step.warnings if new not in self._warnings]
 
-    async def visits(self, urls: Iterable[str] | None = None) -> AsyncGenerator[Visit]:
+    async def visits(
+        self, urls: Iterable[str] | None = None, *, seconds: float | None = None
+    ) -> AsyncGenerator[Visit]:
         """Several pages are read at once, but they are settled in the order that they were taken.
 
         After the crawl, it may read more `urls` as politely. They do not count, and lead no further.
         """
         reading, more = self._reading, (Pending(url, leads_on=False) for url in urls or ())
+        deadline = None if seconds is None else asyncio.get_running_loop().time() + seconds
 
         def take() -> Pending | None:
             return self.frontier.take(len(reading)) if urls is None else next(more, None)
@@ -134,13 +137,20 @@ class Crawler:
                     reading.append((pending, task))
                 if not reading:
                     break
-                visit = await self._settle(*reading[0])
+                async with asyncio.timeout_at(deadline):
+                    visit = await self._settle(*reading[0])
                 if reading.popleft()[0].leads_on:
                     await self.apply(visit.step)
                 yield visit
             self.stopped = self.stopped or self.frontier.stop_reason()
         except SignedOutError:
             self.stopped = Stop.SIGNED_OUT
+        except TimeoutError:
+            self.stopped = Stop.TIME
+        except Error as error:
+            if error.code != Code.INSUFFICIENT_CREDITS:
+                raise
+            self.stopped = Stop.CREDITS
         finally:
             for _, task in reading:
                 task.cancel()

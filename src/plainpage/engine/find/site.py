@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import threading
 import time
 from collections.abc import Awaitable
 from contextlib import aclosing, suppress
@@ -60,67 +59,49 @@ async def find_on_site(
     # The request is the same for every question, so a cache has the next question's pages.
     options = replace(CONTENT, render=request.options.render, ocr=request.options.ocr)
     each = replace(request, options=options, extras=("passages",), omit_content=True, warnings=())
-    search, stop = _Search(Crawler(plan, each, settings, counting, fetch_file), ask), None
-    try:
-        async with asyncio.timeout(seconds):
-            await search.read()
-    except TimeoutError:
-        stop = Stop.TIME
-    except Error as error:
-        if error.code != Code.INSUFFICIENT_CREDITS or not search.pages:
-            raise
-        stop = Stop.CREDITS
-    return await asyncio.to_thread(search.answer, stop, len(downloaded), [*request.warnings])
+    crawler, index = Crawler(plan, each, settings, counting, fetch_file), Index()
+    pages = await _read_into(index, crawler, ask.question, seconds)
+    answer = _without_passages(crawler, pages, len(downloaded), [*request.warnings])
+    return await asyncio.to_thread(index.filled, answer, ask)
 
 
-class _Search:
-    def __init__(self, crawler: Crawler, ask: Ask) -> None:
-        self._crawler, self._ask, self._index = crawler, ask, Index()
-        self._lock = threading.Lock()  # a thread goes on indexing when the time runs out
-        self._first: Result | None = None
-        self._urls: set[str | None] = set()
-        self.pages = self._chunks = 0
+async def _read_into(index: Index, crawler: Crawler, question: str, seconds: float) -> list[Result]:
+    """Until that is enough. Returns the pages, without what the index now has of them."""
+    pages, size = list[Result](), 0
+    async with aclosing(crawler.visits(seconds=seconds)) as visits:
+        async for step, page, error in visits:
+            if error and crawler.plan.names(step.url):
+                raise error
+            if page is None:
+                continue
+            url, chunks = page.final_url or "", page.trail.passages if page.trail else ()
+            await asyncio.to_thread(index.add, url.encode(), page.title or url, page.lang, chunks)
+            pages.append(replace(page, trail=None, page=None, download=None))
+            if (size := size + len(chunks)) > _MAX_CHUNKS:
+                break
+            may_stop = len(pages) >= _MIN_PAGES and crawler.best_lead < _PROMISING
+            if may_stop and await asyncio.to_thread(index.cover, question) >= _COVERED:
+                break
+    return pages
 
-    async def read(self) -> None:
-        async with aclosing(self._crawler.visits()) as visits:
-            async for visit in visits:
-                if visit.error and self._crawler.plan.names(visit.step.url):
-                    raise visit.error
-                may_stop = self.pages + 1 >= _MIN_PAGES and self._crawler.best_lead < _PROMISING
-                if visit.result is None:
-                    continue
-                if await asyncio.to_thread(self._add, visit.result, may_stop):
-                    return
 
-    def _add(self, page: Result, may_stop: bool) -> bool:
-        """True if that is enough."""
-        url, chunks = page.final_url or "", page.trail.passages if page.trail else ()
-        with self._lock:
-            self._index.add(url.encode(), page.title or url, page.lang, chunks)
-            self._first = self._first or page
-            self._urls |= {page.url, page.final_url}
-            self.pages, self._chunks = self.pages + 1, self._chunks + len(chunks)
-            is_covered = may_stop and self._index.cover(self._ask.question) >= _COVERED
-            return is_covered or self._chunks > _MAX_CHUNKS
-
-    def answer(self, stop: Stop | None, downloaded: int, warnings: list[Notice]) -> Answer:
-        with self._lock:  # a page that is still being indexed counts
-            crawler, first = self._crawler, self._first
-        if first:
-            is_continued = first.next_url in self._urls
-            warnings += [w for w in first.warnings if not (is_continued and w.code == "NEXT_PAGE")]
-        stop = stop or (crawler.stopped if crawler.has_failed else None)
-        if stop and not self.pages:
-            raise Error(Code.UPSTREAM_ERROR, f"No page was read. {STOP_REASONS[stop]}")
-        if stop:
-            warnings.append(Notice("SEARCH_INCOMPLETE", STOP_REASONS[stop]))
-        if gaps := crawler.frontier.gaps:
-            message = f"{gaps:,} of the site's pages could not be read."
-            warnings.append(Notice("PAGES_UNREAD", message))
-        has_more = bool(stop or crawler.unread())
-        with self._lock:
-            answer = Answer([], self.pages, downloaded, has_more, [*warnings, *crawler.warnings])
-            return self._index.filled(answer, self._ask)
+def _without_passages(
+    crawler: Crawler, pages: list[Result], downloaded: int, warnings: list[Notice]
+) -> Answer:
+    stop = None if crawler.stopped in (Stop.COMPLETE, Stop.LIMIT) else crawler.stopped
+    if stop and not pages:
+        raise Error(Code.UPSTREAM_ERROR, f"No page was read. {STOP_REASONS[stop]}")
+    if pages:
+        first = pages[0]
+        is_continued = any(first.next_url in (page.url, page.final_url) for page in pages)
+        warnings += [w for w in first.warnings if not (is_continued and w.code == "NEXT_PAGE")]
+    if stop:
+        warnings.append(Notice("SEARCH_INCOMPLETE", STOP_REASONS[stop]))
+    if gaps := crawler.frontier.gaps:
+        message = f"{gaps:,} of the site's pages could not be read."
+        warnings.append(Notice("PAGES_UNREAD", message))
+    has_more = bool(stop or crawler.unread())
+    return Answer([], len(pages), downloaded, has_more, [*warnings, *crawler.warnings])
 
 
 class Recall:
