@@ -319,21 +319,16 @@ def test_an_index_with_other_columns_is_built_again(folder, cache):
 
 
 def test_a_page_that_is_being_indexed_when_time_runs_out_is_searched(origin, settings, monkeypatch):
-    limits, timeout, add = {}, asyncio.timeout, Index.add
-
-    def noted(seconds):
-        limits[seconds] = asyncio.get_running_loop(), (limit := timeout(seconds))
-        return limit
+    is_late, timeout_at, add = threading.Event(), asyncio.timeout_at, Index.add
 
     def slowly(*given):
-        loop, limit = limits[77]
-        loop.call_soon_threadsafe(limit.reschedule, 0)
+        is_late.set()
         time.sleep(0.3)
         add(*given)
 
-    monkeypatch.setattr(asyncio, "timeout", noted)
+    monkeypatch.setattr(asyncio, "timeout_at", lambda at: timeout_at(0 if is_late.is_set() else at))
     monkeypatch.setattr(Index, "add", slowly)
-    answer = plainpage.find(origin.add("/", article("Fees", FEES)), QUESTION, settings, timeout=77)
+    answer = plainpage.find(origin.add("/", article("Fees", FEES)), QUESTION, settings)
     assert ANSWER in answer.markdown and codes(answer) == ["SEARCH_INCOMPLETE"]
 
 

@@ -61,7 +61,8 @@ async def find_on_site(
     each = replace(request, options=options, extras=("passages",), omit_content=True, warnings=())
     crawler, index = Crawler(plan, each, settings, counting, fetch_file), Index()
     pages = await _read_into(index, crawler, ask.question, seconds)
-    answer = _without_passages(crawler, pages, len(downloaded), [*request.warnings])
+    warnings = [*request.warnings]
+    answer = await asyncio.to_thread(_without_passages, crawler, pages, len(downloaded), warnings)
     return await asyncio.to_thread(index.filled, answer, ask)
 
 
