@@ -234,7 +234,7 @@ def test_a_store_that_takes_no_writes_is_not_asked_more_often(tmp_path, monkeypa
             pauses.append(seconds)
             if len(pauses) == 2:
                 raise asyncio.CancelledError
-            store.records.health.fail("The disk is full.", "")
+            store.records.health.report("The disk is full.", "")
 
         monkeypatch.setattr(
             webhooks, "asyncio", SimpleNamespace(sleep=sleep, gather=asyncio.gather)

@@ -36,6 +36,7 @@ from plainpage.server.page_cache import PageCache
 from plainpage.server.store import Store, credits, hosts, jobs, keys
 
 _HOUSEKEEPING_SECONDS = 30
+_NO_CONVERTER = "No new converter can be started."
 _TIMEOUTS_A_CRAWL = 4
 _MAX_CRAWL_CHARS = 20_000_000  # all its pages wait in memory for the one reply
 
@@ -65,14 +66,9 @@ class Service:
 
     def parts(self) -> list[Health]:
         """Those that can fail by themselves, as they are now."""
-        if failure := self.converters.start_failure:
-            self._converters_health.fail("No new converter can be started.", repr(failure))
-        else:
-            self._converters_health.recover()
-        if self.settings.render != "never" and (problem := self.pages.fetcher.browser.problem):
-            self._browser_health.fail(problem)
-        else:
-            self._browser_health.recover()
+        failure = self.converters.start_failure
+        self._converters_health.report(_NO_CONVERTER if failure else None, repr(failure))
+        self._browser_health.report(self.pages.fetcher.browser.problem)
         stored = self.store.records.health, self.store.cache.health
         return [*stored, self._converters_health, self._browser_health]
 

@@ -14,13 +14,10 @@ class Health:
         """Nothing can be served without this part."""
         self.problem: str | None = None
 
-    def fail(self, problem: str, detail: str = "") -> None:
-        """Anyone may read `problem`, so paths, addresses and causes go in `detail`, for the log."""
-        if problem != self.problem:
+    def report(self, problem: str | None, detail: str = "") -> None:
+        """None if it works. Anyone may read `problem`, so paths and causes go in `detail`."""
+        if problem and problem != self.problem:
             _log.warning("part=%s status=failed problem='%s' detail=%r", self.name, problem, detail)
-        self.problem = problem
-
-    def recover(self) -> None:
-        if self.problem:
+        elif self.problem and not problem:
             _log.info("part=%s status=recovered", self.name)
-        self.problem = None
+        self.problem = problem

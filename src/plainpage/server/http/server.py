@@ -201,10 +201,10 @@ async def _keep_trying(start: Callable[[], Awaitable[Any]], stopping: threading.
         except Error as error:
             if error.code != Code.SERVICE_UNAVAILABLE or stopping.is_set():
                 raise
-            records.fail("A new worker is waiting for the store.", str(error))
+            records.report("A new worker is waiting for the store.", str(error))
             await asyncio.sleep(1)
         else:
-            records.recover()
+            records.report(None)
             return state
 
 

@@ -119,13 +119,13 @@ class Disposable:
         if self._opened_at is None:
             await self._backend.open(_prepare(was_full=self.health.problem == Fault.FULL))
             self._opened_at, self._failure = time.monotonic(), None
-            self.health.recover()
+            self.health.report(None)
         elif self._failure:
             raise self._failure
 
     async def _put_aside(self, failure: StoreError) -> None:
         self._opened_at, self._failure = None, failure
-        self.health.fail(failure.fault or Fault.UNREACHABLE, failure.cause)
+        self.health.report(failure.fault or Fault.UNREACHABLE, failure.cause)
         await self._backend.close()
         if failure.fault in _LOST:
             with suppress(StoreError):  # the next attempt to open it will say so

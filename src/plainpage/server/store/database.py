@@ -142,9 +142,9 @@ class Database:
         except StoreError as error:
             self._remember(error)
         if failure := self._failure:
-            self.health.fail(failure.fault or Fault.UNREACHABLE, failure.cause)
+            self.health.report(failure.fault or Fault.UNREACHABLE, failure.cause)
         else:
-            self.health.recover()
+            self.health.report(None)
         self._next_trial_at = time.monotonic() + _TRIAL_SECONDS
 
     async def _try(self, last: StoreError | None) -> None:
