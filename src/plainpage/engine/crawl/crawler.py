@@ -68,6 +68,7 @@ class Crawler:
         self.plan, self.frontier = plan, Frontier(plan, self._read_aside)
         self.stopped: Stop | None = None
         self._request, self._fetch = request, fetch
+        self._check = replace(request, is_check=True, extraction="")
         self._robots = robots_for(request, fetch_file, self._pacer.wait)
         self._warnings: list[Notice] = []
         limits = settings.crawl_concurrency, plan.concurrency, _RANKED_AT_ONCE * bool(plan.question)
@@ -116,12 +117,15 @@ class Crawler:
         await self.frontier.apply(step)
         self._warnings += [new for new in step.warnings if new not in self._warnings]
 
-    async def visits(self, urls: Iterable[str] | None = None) -> AsyncGenerator[Visit]:
+    async def visits(
+        self, urls: Iterable[str] | None = None, *, seconds: float | None = None
+    ) -> AsyncGenerator[Visit]:
         """Several pages are read at once, but they are settled in the order that they were taken.
 
         After the crawl, it may read more `urls` as politely. They do not count, and lead no further.
         """
         reading, more = self._reading, (Pending(url, leads_on=False) for url in urls or ())
+        deadline = None if seconds is None else asyncio.get_running_loop().time() + seconds
 
         def take() -> Pending | None:
             return self.frontier.take(len(reading)) if urls is None else next(more, None)
@@ -133,13 +137,20 @@ class Crawler:
                     reading.append((pending, task))
                 if not reading:
                     break
-                visit = await self._settle(*reading[0])
+                async with asyncio.timeout_at(deadline):
+                    visit = await self._settle(*reading[0])
                 if reading.popleft()[0].leads_on:
                     await self.apply(visit.step)
                 yield visit
             self.stopped = self.stopped or self.frontier.stop_reason()
         except SignedOutError:
             self.stopped = Stop.SIGNED_OUT
+        except TimeoutError:
+            self.stopped = Stop.TIME
+        except Error as error:
+            if error.code != Code.INSUFFICIENT_CREDITS:
+                raise
+            self.stopped = Stop.CREDITS
         finally:
             for _, task in reading:
                 task.cancel()
@@ -281,8 +292,7 @@ class Crawler:
         """A page's plain text, to compare with another's. It is no visit, and has no trail."""
         given = self._request.options  # of its steps in the browser, only the waits are repeated
         text = Options(format="text", render=given.render, wait=given.wait, wait_for=given.wait_for)
-        request = replace(self._request, options=text, content="page", extras=())
-        request = replace(request, omit_content=False, extraction="")
+        request = replace(self._check, options=text, content="page", extras=(), omit_content=False)
         with suppress(Error):
             if self.frontier.scope.covers(parse_target(url)):
                 return await self._read(Pending(url), request)
@@ -291,7 +301,7 @@ class Crawler:
     async def _read_afresh(self, url: str, before_hop: BeforeHop) -> Result:
         if self._request.options.interacts:
             raise invalid("actions", "are taken only once on a page")
-        return await self._fetch(replace(self._request, url=url, max_age=0), before_hop)
+        return await self._fetch(replace(self._check, url=url, max_age=0), before_hop)
 
 
 @dataclass(frozen=True, slots=True)
