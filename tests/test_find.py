@@ -107,6 +107,19 @@ def test_robots_and_the_guard_apply(origin, forbidden, settings):
     assert not forbidden.paths
 
 
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [("Down", 500, "500"), ('<div id="root"></div><script src="app.js"></script>', 200, "scripts")],
+)
+def test_a_site_with_an_unread_page_is_not_called_searched(origin, settings, body, status, cause):
+    origin.add("/fees", body, status)
+    answer = plainpage.find(origin.add("/", linking("Home", "/fees", "/gone")), QUESTION, settings)
+    assert answer.has_more and answer.markdown.endswith("There are more.]")
+    [warning] = answer.warnings
+    assert warning.startswith(f"1 of the site's pages could not be read, such as {origin.url}/fees")
+    assert cause in warning
+
+
 def test_time_runs_out(origin, settings):
     home = harbour(origin)
     plainpage.find(home, QUESTION, settings, limit=2)

@@ -88,7 +88,7 @@ class Answer:
     pages_downloaded: int
     """How many pages were downloaded for this question, and not known from an earlier one."""
     has_more: bool
-    """There are pages that were not searched."""
+    """There are pages that were not searched, or that could not be read."""
     warnings: list[Notice]
     """What was left out, or could not be read."""
 

@@ -60,19 +60,23 @@ async def find_on_site(
     options = replace(CONTENT, render=request.options.render, ocr=request.options.ocr)
     each = replace(request, options=options, extras=("passages",), omit_content=True, warnings=())
     crawler, index = Crawler(plan, each, settings, counting, fetch_file), Index()
-    pages = await _read_into(index, crawler, ask.question, seconds)
-    warnings = [*request.warnings]
-    answer = await asyncio.to_thread(_without_passages, crawler, pages, len(downloaded), warnings)
+    pages, gaps = await _read_into(index, crawler, ask.question, seconds)
+    answer = await asyncio.to_thread(_without_passages, crawler, pages, gaps, len(downloaded))
+    answer.warnings[:0] = request.warnings
     return await asyncio.to_thread(index.filled, answer, ask)
 
 
-async def _read_into(index: Index, crawler: Crawler, question: str, seconds: float) -> list[Result]:
-    """Until that is enough. Returns the pages, without what the index now has of them."""
-    pages, size = list[Result](), 0
+async def _read_into(
+    index: Index, crawler: Crawler, question: str, seconds: float
+) -> tuple[list[Result], list[str]]:
+    """Until that is enough. Returns the pages without their text, and why others were not read."""
+    pages, gaps, size = list[Result](), list[str](), 0
     async with aclosing(crawler.visits(seconds=seconds)) as visits:
         async for step, page, error in visits:
             if error and crawler.plan.names(step.url):
                 raise error
+            if step.leaves_gap or (page and page.is_shell):
+                gaps.append(f"{step.url}: {step.reason or 'Its content is built by scripts.'}")
             if page is None:
                 continue
             url, chunks = page.final_url or "", page.trail.passages if page.trail else ()
@@ -83,12 +87,13 @@ async def _read_into(index: Index, crawler: Crawler, question: str, seconds: flo
             may_stop = len(pages) >= _MIN_PAGES and crawler.best_lead < _PROMISING
             if may_stop and await asyncio.to_thread(index.cover, question) >= _COVERED:
                 break
-    return pages
+    return pages, gaps
 
 
 def _without_passages(
-    crawler: Crawler, pages: list[Result], downloaded: int, warnings: list[Notice]
+    crawler: Crawler, pages: list[Result], gaps: list[str], downloaded: int
 ) -> Answer:
+    warnings: list[Notice] = []
     stop = None if crawler.stopped in (Stop.COMPLETE, Stop.LIMIT) else crawler.stopped
     if stop and not pages:
         raise Error(Code.UPSTREAM_ERROR, f"No page was read. {STOP_REASONS[stop]}")
@@ -98,10 +103,10 @@ def _without_passages(
         warnings += [w for w in first.warnings if not (is_continued and w.code == "NEXT_PAGE")]
     if stop:
         warnings.append(Notice("SEARCH_INCOMPLETE", STOP_REASONS[stop]))
-    if gaps := crawler.frontier.gaps:
-        message = f"{gaps:,} of the site's pages could not be read."
+    if gaps:
+        message = f"{len(gaps):,} of the site's pages could not be read, such as {gaps[0]}"
         warnings.append(Notice("PAGES_UNREAD", message))
-    has_more = bool(stop or crawler.unread())
+    has_more = bool(stop or gaps or crawler.unread())
     return Answer([], len(pages), downloaded, has_more, [*warnings, *crawler.warnings])
 
 

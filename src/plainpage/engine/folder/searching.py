@@ -95,7 +95,7 @@ async def _find(file: Path, root: Path, ask: Ask, settings: Settings, in_thread:
             message = f"{failed:,} of the files could not be read, such as {os.fsdecode(name)!a}"
             warnings.append(Notice("PAGES_UNREAD", f"{message}: {problem}"))
         [(searched,)] = index.rows("SELECT count(*) FROM pages WHERE size")
-        return index.filled(Answer([], searched, 0, _LATE in warnings, warnings), ask)
+        return index.filled(Answer([], searched, 0, bool(warnings), warnings), ask)
 
 
 def _documents(root: Path) -> Iterator[tuple[str, int]]:
