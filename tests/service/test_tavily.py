@@ -58,10 +58,10 @@ def test_raw_content_is_the_whole_page(sdk, origin, provider, account):
     assert "#" not in sdk.search("tides", include_raw_content="text")["results"][0]["raw_content"]
 
 
-def test_a_caller_who_sees_only_the_answer_learns_why_there_is_none(sdk, provider):
+def test_a_warning_is_not_given_as_the_answer(sdk, provider):
     provider([])
-    with pytest.deprecated_call():
-        assert "no language model" in sdk.qna_search("When is high water?")
+    reply = sdk.search("When is high water?", include_answer=True)
+    assert reply["answer"] is None and "no language model" in reply["warning"]
 
 
 def test_extract(sdk, origin, forbidden, account):
@@ -185,6 +185,12 @@ def test_a_map_of_one_level_reads_one_page(sdk, site, account, origin):
     assert "more URLs" in sdk.map(site, limit=2)["warning"]
     with pytest.raises(errors.BadRequestError, match=r"^select_paths"):
         sdk.map(site, select_paths=["("])
+
+
+def test_a_deeper_map_keeps_a_page_that_refuses_to_be_read(sdk, origin):
+    home = origin.add("/", linking("Home", private := origin.add("/private", "No", 403)))
+    reply = sdk.map(home, max_depth=2)
+    assert reply["results"] == [home, private] and "could not be read: 1." in reply["warning"]
 
 
 def test_other_sites_only_on_request_and_through_the_guard(sdk, origin, forbidden):

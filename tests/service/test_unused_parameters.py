@@ -90,6 +90,11 @@ def test_a_misspelt_url_is_named_in_the_error(account):
     assert account.get("/fetch?url=&max=500").json()["error"] == "url is missing."
 
 
+def test_a_form_is_told_that_json_is_wanted(account):
+    reply = account.post("/v1/convert/url", data={"url": "example.com"})
+    assert reply.status_code == 400 and "must be JSON" in reply.json()["error"]
+
+
 def test_the_rest_of_an_unencoded_url_is_named_even_in_a_failure(account, origin):
     for status in (200, 404):
         url = origin.add(f"/{status}", status=status)

@@ -154,6 +154,8 @@ def from_problem(problem: Mapping[str, Any], place: Sequence[object]) -> Error:
     """One of pydantic's errors, as ours."""
     names = [part for part in place if isinstance(part, str)]
     name = ".".join(names).encode(errors="replace").decode() or "The request body"
+    if not names and isinstance(problem["input"], bytes):
+        return Error(Code.INVALID_PARAM, f"{name} must be JSON, with that Content-Type.")
     if problem["type"] != "missing":
         return Error(Code.INVALID_PARAM, f"{name} is invalid: {problem['msg']}.")
     given = nearest(name, list(problem["input"] or ())[:100])

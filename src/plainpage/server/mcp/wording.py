@@ -21,7 +21,7 @@ _ADVICE = {
     Code.CONTENT_TYPE_NOT_ALLOWED: "Look for an HTML or PDF version.",
     Code.RESPONSE_TOO_LARGE: "Look for a smaller, more specific page.",
     Code.NO_MATCH: "Call fetch without it, or with outline=true, to see what is there.",
-    Code.NO_LD_JSON: "The fetch tool gives that.",
+    Code.NO_LD_JSON: "The fetch tool gives that. For a product, posts, items or tables, set data.",
     Code.UNREADABLE_PDF: "Look for another copy, or an HTML version.",
     Code.UNREADABLE_DOCUMENT: "Look for another copy, or an HTML version.",
     Code.CONVERSION_FAILED: "Try another source.",

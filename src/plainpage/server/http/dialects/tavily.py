@@ -230,7 +230,7 @@ class FoundHit(replies.WarnedInOneText, replies.NamedHit):
 
 class FoundReply(_Reply):
     query: str = about("The words that were searched for.")
-    answer: str | None = about("If one was asked for, why there is none.")
+    answer: str | None = about("Always null, since no language model writes one.")
     images: list[str] = about("Always empty.")
     results: list[FoundHit] = about("The hits, the best first.")
 
@@ -297,10 +297,8 @@ async def tavily_search(call: Keyed, asked: TavilySearchRequest) -> Response:
         found = await call.service.search(call.caller, query, reading, focused=False)
     found.sort(key=lambda pair: not is_within(place_of(parse_target(pair[0].url)), preferred))
     results = [_found(*pair, rank / len(found)) for rank, pair in enumerate(found)]
-    # The SDK's qna_search returns nothing but the answer, so the warning has to be there too.
-    no_answer = ignored("include_answer", NO_MODEL)
-    fields = {"query": asked.q, "answer": no_answer if no_answer in warnings else None}
-    return _reply(call, asked, warnings + found.warnings, **fields, images=[], results=results)
+    fields = {"query": asked.q, "answer": None, "images": [], "results": results}
+    return _reply(call, asked, warnings + found.warnings, **fields)
 
 
 def _found(hit: Hit, read: Result | Error | None, share_above: float) -> Json:
@@ -377,7 +375,11 @@ async def tavily_map(call: Keyed, asked: TavilyCrawlRequest) -> Response:
     """List the URLs that a crawl would read. Each page above the last level costs one credit."""
     request = replace(asked.request(asked.url, None), omit_content=True)
     site, warnings = await _crawl(call, asked, request, asked.depth - 1)
-    urls = [site.root.url, *(visit.step.url for visit in site.visits if visit.result), *site.unread]
+    unread = [step.url for step, _, error in site.visits if error and not step.is_gone]
+    if unread:
+        warnings.append(f"Pages whose own links could not be read: {len(unread):,}.")
+    read = [step.url for step, result, _ in site.visits if result]
+    urls = [site.root.url, *read, *unread, *site.unread]
     if len(urls) > asked.limit:
         warnings.append("There are more URLs than the limit.")
     fields = {"base_url": asked.url, "request_id": str(uuid4()), "results": urls[: asked.limit]}
