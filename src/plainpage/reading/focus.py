@@ -20,8 +20,9 @@ from plainpage.model.writers import Writer
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.reading import nodes
 from plainpage.reading.nodes import GAP, Node, Stretch, bare_text, pause_before, text_of
-from plainpage.reading.ranking import Passage, Question, languages_of, ranked, usual_words
+from plainpage.reading.ranking import Passage, ranked
 from plainpage.reading.sections import Notes
+from plainpage.reading.terms import Question, languages_of, usual_words
 
 # The share of the best score that a passage needs. A higher bar loses answers.
 _MIN_SHARE = 0.3

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from plainpage.concurrency.tasks import Timeslice
-from plainpage.reading.ranking import Hits, Question, languages_of, rarity_of
+from plainpage.reading.ranking import rarity_of
+from plainpage.reading.terms import Hits, Question, languages_of
 
 # Where no link has the question's words, a page that lists the others is the one to read.
 _LISTING = re.compile(

@@ -24,7 +24,7 @@ from plainpage.model.request import Request
 from plainpage.model.urls import without_anchor
 from plainpage.reading import ranking
 from plainpage.reading.chunks import PASSAGE_CHARS
-from plainpage.reading.ranking import Hits, Question, Stems, languages_of, words_of
+from plainpage.reading.terms import Hits, Question, Stems, languages_of, words_of
 
 _SCHEMA = """
 PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;
