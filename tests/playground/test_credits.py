@@ -3,6 +3,7 @@
 import re
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.origin import PROSE, article
@@ -19,6 +20,11 @@ from tests.playground.using import (
     upload,
 )
 from tests.server import Server, wait_for
+
+
+def forget_key(tab):
+    with tab.expect_event("load"):
+        button(tab, "Forget key").click()
 
 
 def test_a_double_click_costs_one_credit(tab, account, origin):
@@ -112,7 +118,7 @@ def test_a_reload_keeps_the_key_and_the_url_for_this_tab_only(tab, account, keye
     expect(tab.get_by_text("9 credits")).to_be_visible()
     assert (account.used, tab.url) == (1, f"{keyed.url}/")
     assert tab.context.storage_state() == {"cookies": [], "origins": []}
-    button(tab, "Forget key").click()
+    forget_key(tab)
     assert account.key not in tab.evaluate("JSON.stringify(sessionStorage)")
     tab.reload()
     expect(tab.get_by_label("API key")).to_be_empty()
@@ -174,3 +180,43 @@ def test_a_result_too_large_for_storage_survives_a_reload(page):
     assert (sent, page.evaluate("sessionStorage.page")) == ([], None)
     button(page, "Show the outline").click()
     expect(page.get_by_label("Outline")).to_contain_text("Tides")
+
+
+@pytest.mark.parametrize("is_too_large_for_storage", [False, True])
+def test_forgetting_the_key_forgets_what_was_read(tab, account, origin, is_too_large_for_storage):
+    if is_too_large_for_storage:
+        tab.evaluate("sessionStorage.filler = 'x'.repeat(5 * 1024 * 1024 - 1000)")
+    upload(tab, "secret.html", article("Secret"))
+    shows(tab, "Secret")
+    assert bool(tab.evaluate("history.state?.page")) == is_too_large_for_storage
+    tab.get_by_role("link", name="API reference").click()
+    tab.get_by_role("link", name="Playground").click()
+    expect(tab.get_by_text("9 credits left")).to_be_visible()
+    tab.get_by_role("radio", name="Ask a site").check()
+    tab.get_by_role("textbox", name="Site").fill(origin.add("/secret/", article("Secret")))
+    tab.get_by_role("textbox", name="Question").fill("secret tide")
+    button(tab, "Ask").click()
+    expect(tab.get_by_label("Passages")).to_contain_text("Secret")
+    forget_key(tab)
+    everything = """() => JSON.stringify([
+        document.body.innerHTML, [...document.querySelectorAll("input")].map(input => input.value),
+        sessionStorage, history.state,
+    ])"""
+    for move in (tab.title, tab.reload, lambda: (tab.go_back(), tab.go_back())):
+        move()
+        expect(tab.get_by_label("API key")).to_be_visible()
+        expect(button(tab, "Try a sample page")).to_be_visible()
+        assert not re.search(f"(?i)secret|{account.key}", tab.evaluate(everything))
+
+
+def test_only_what_was_free_is_said_to_be_shown_again(page, origin):
+    read(page, origin.add("/timing", cluttered()))
+    shows(page, "Tides")
+    facts = page.locator("#facts")
+    page.get_by_label("Words to focus on").fill("puffins")
+    open_tab(page, "Chunks")
+    for billed in ("Find", "Split", "Show the outline"):
+        button(page, "Read").click()
+        expect(facts).to_contain_text("shown again, with no new request")
+        button(page, billed).click()
+        expect(facts).to_contain_text(re.compile(r"words · \d+ ms"))

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.origin import PROSE, article
-from tests.playground.using import button, by_curl, open_tab, read, upload
+from tests.playground.using import PHONE, button, by_curl, open_tab, read, upload
 
 
 def saved(page, name):
@@ -50,19 +50,20 @@ def test_a_long_table_is_shown_in_part_and_saved_whole(page):
     assert saved(page, "Table 1")[1] == rows
 
 
-def shop():
-    offer = {"@type": "Offer", "price": "19.50", "priceCurrency": "EUR"}
+def shop(price="19.50", currency="EUR"):
+    offer = {"@type": "Offer", "price": price, "priceCurrency": currency}
     product = json.dumps({"@type": "Product", "name": "Sea boots", "offers": offer})
     head = f'<script type="application/ld+json">{product}</script>'
-    return article("Sea boots", f"<p>€19.50</p><button>Add to cart</button><p>{PROSE}</p>", head)
+    body = f"<p>{price} {currency}</p><button>Add to cart</button><p>{PROSE}</p>"
+    return article("Sea boots", body, head)
 
 
-def thread():
+def thread(text=PROSE):
     post = (
         '<div class="post" id="p{0}"><a class="username" href="/u/{0}">Sailor{0}</a> '
         '<time datetime="2024-05-0{0}">{0} May 2024</time><div class="post-body"><p>{0}. {1}</p></div></div>'
     )
-    return article("Moorings", "".join(post.format(number, PROSE) for number in range(1, 5)))
+    return article("Moorings", "".join(post.format(number, text) for number in range(1, 5)))
 
 
 def listing():
@@ -75,11 +76,44 @@ def listing():
 
 @pytest.mark.parametrize(
     ("name", "html", "value"),
-    [("Product", shop, "19.50"), ("Posts", thread, "Sailor4"), ("Items", listing, "600")],
+    [("Product", shop, "19.50"), ("Posts", thread, "Sailor4"), ("Items", listing, "600.00")],
 )
 def test_a_product_posts_and_items_are_shown_and_saved(page, origin, name, html, value):
     read(page, url := origin.add(f"/{name}", html()))
     rows = open_tab(page, re.compile("^Data")).get_by_role("group", name=name)
-    expect(rows.get_by_role("cell", name=value, exact=True)).to_be_visible()
+    expect(rows.get_by_text(value, exact=True)).to_be_visible()
     last = saved(page, name)[1][-1]
-    assert last[0] == url and any(cell.startswith(value) for cell in last)
+    assert last[0] == url and value in last
+
+
+def test_a_price_is_written_as_in_the_csv(page):
+    for price, currency in [
+        ("24.00", "GBP"),
+        ("1299.00", "USD"),
+        ("1500", "JPY"),
+        ("0.125", "KWD"),
+    ]:
+        upload(page, "boots.html", shop(price, currency))
+        panel = open_tab(page, "Data 1")
+        expect(panel.get_by_role("cell", name=price, exact=True)).to_be_visible()
+        assert price in saved(page, "Product")[1][1]
+
+
+@pytest.mark.parametrize("screen", [PHONE, {"width": 1100, "height": 800}])
+def test_a_post_is_shown_whole_with_no_scrolling_sideways(page, screen):
+    page.set_viewport_size(screen)
+    upload(page, "thread.html", thread(f"{PROSE} {PROSE} &lt;b&gt;Farewell"))
+    post = open_tab(page, "Data 1").get_by_role("article").first
+    expect(post).to_have_text(f"Sailor1 1 May 20241. {PROSE} {PROSE} <b>Farewell")
+    text = post.get_by_text("Farewell")
+    text.evaluate("node => node.scrollIntoView({block: 'center'})")
+    expect(text).to_be_in_viewport(ratio=0.99)
+    assert text.evaluate("node => node.scrollHeight <= node.clientHeight")
+
+
+def test_a_long_cell_can_be_opened(page):
+    upload(page, "log.csv", f'Day,Entry\nMonday,"{PROSE} Farewell"\nTuesday,Calm')
+    cell = open_tab(page, "Data 1").get_by_role("cell").nth(1)
+    expect(cell).not_to_contain_text("Farewell")
+    button(cell, "Show all").press("Enter")
+    expect(cell).to_have_text(f"{PROSE} Farewell")

@@ -1,5 +1,6 @@
 """The playground shows a page: painted, legible, by keyboard, and with no script run."""
 
+import re
 import threading
 
 import pytest
@@ -215,6 +216,24 @@ def test_an_empty_page_saves_nothing(page):
     upload(page, "a.html", f"<!doctype html><body><script>{'tide();' * 99}</script>")
     expect(frame(page).get_by_text("There is no content to show.")).to_be_visible()
     expect(page.get_by_text("→ no content · 0 words")).to_be_visible()
+
+
+@pytest.mark.parametrize("body", ["", f"<div id=root></div><script>{'tide();' * 99}</script>"])
+def test_a_title_alone_saves_nothing(page, body):
+    upload(page, "a.html", f"<!doctype html><title>Ebb</title><body>{body}")
+    expect(page.get_by_label("Warnings").get_by_role("listitem")).to_be_visible()
+    expect(page.locator("#facts")).to_have_text(re.compile(r"B → 5 B of Markdown · \d+ ms$"))
+
+
+def test_on_a_phone_the_content_starts_on_the_first_screen(tab, account, origin):
+    tab.set_viewport_size(PHONE)
+    pager = "<nav class=pagination>1 <a rel=next href=?page=2>Next page</a></nav>"
+    title = "The tides of the northern harbours, and how to read them"
+    read(tab, origin.add("/first-screen", article(title, f"<p>{PROSE}</p>{pager}")))
+    shows(tab, title)
+    top = tab.locator("#viewer").evaluate("node => node.getBoundingClientRect().top + scrollY")
+    assert top < PHONE["height"] / 2
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
 def test_another_site_may_link_to_the_pages_of_a_keyless_server(tab, server, origin):

@@ -4,9 +4,10 @@ import { $, count, element, fill, save } from "./dom.js";
 
 export const WITH_DATA = { data: "product,posts,items,tables", include_csv: true };
 const ROWS_SHOWN = 100;
-const FIELDS_FIRST = ["name", "title", "author", "date", "price", "currency", "text"];
+const CHARS_SHOWN = 140;
+const FIELDS_FIRST = ["name", "title", "price", "currency", "text"];
 
-/** Each has a `name`, `notes` about it, its `csv`, and the `grids` to draw. */
+/** Each has a `name`, `notes` about it, its `csv`, and the `grids` or `posts` to draw. */
 export function setsOf({ product, posts, items, tables, csv }) {
   const sets = [];
   if (product) {
@@ -16,9 +17,8 @@ export function setsOf({ product, posts, items, tables, csv }) {
     if (variants.length) grids.push(gridOf(variants));
     sets.push({ name: "Product", notes: [variants.length && count(variants.length, "variant")], csv: csv.product, grids });
   }
-  for (const [name, records, text] of [["Posts", posts, csv.posts], ["Items", items, csv.items]]) {
-    if (records.length) sets.push({ name, notes: [count(records.length, "row")], csv: text, grids: [gridOf(records)] });
-  }
+  if (posts.length) sets.push({ name: "Posts", notes: [count(posts.length, "row")], csv: csv.posts, posts });
+  if (items.length) sets.push({ name: "Items", notes: [count(items.length, "row")], csv: csv.items, grids: [gridOf(items)] });
   return sets.concat(tables.map((table, at) => ({
     name: `Table ${at + 1}`,
     notes: [
@@ -35,29 +35,49 @@ export function setsOf({ product, posts, items, tables, csv }) {
 function gridOf(records) {
   const header = [...new Set([...FIELDS_FIRST, ...Object.keys(records[0])])]
     .filter((field) => records.some((record) => (record[field] ?? "") !== ""));
-  return { header, rows: records.map((record) => header.map((field) => inWords(record[field]))) };
+  return { header, rows: records.map((record) => header.map((field) => inWords(record[field], record.currency))) };
 }
 
-function inWords(value) {
+/** Every number is a price. */
+function inWords(value, currency) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number") return value ?? "";
-  return value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 8, trailingZeroDisplay: "stripIfInteger" });
+  // JSON drops the zeros of 24.00, so the currency says how many there are. XXX is the code for none.
+  const usual = new Intl.NumberFormat("en", { style: "currency", currency: /^[A-Z]{3}$/.test(currency) ? currency : "XXX" });
+  const { minimumFractionDigits } = usual.resolvedOptions();
+  return value.toLocaleString("en", { minimumFractionDigits, maximumFractionDigits: 8, useGrouping: false });
 }
 
 export function showData(sets, title) {
   $("no-data").hidden = sets.length > 0;
-  fill($("data"), sets.map(({ name, notes, csv, grids }) => {
+  fill($("data"), sets.map(({ name, notes, csv, grids, posts }) => {
     const onclick = () => saveCsv(`${title.slice(0, 60)} ${name}`, csv);
     const download = element("button", { onclick, ariaLabel: `Download CSV of ${name}` }, "Download CSV");
     const about = element("small", { dir: "auto" }, notes.filter(Boolean).join(" · "));
     const header = element("header", {}, element("h3", {}, name), about, download);
-    return element("li", {}, header, ...grids.flatMap((grid) => drawGrid(grid, name)));
+    return element("li", {}, header, ...(posts ? [drawPosts(posts)] : grids.flatMap((grid) => drawGrid(grid, name))));
   }));
 }
 
-/** A long text is cut after a few lines, and shows whole under the pointer. */
+/** As a thread, since a table has no room for their text. */
+function drawPosts(posts) {
+  return fill(element("div", { role: "group", ariaLabel: "Posts" }), posts.map(({ author, date, published, text }) => {
+    const byline = element("p", {}, element("strong", { dir: "auto" }, author ?? ""), " ", element("small", {}, date ?? published ?? ""));
+    return element("article", {}, byline, element("div", { className: "prose", dir: "auto" }, text));
+  }));
+}
+
+/** A long text is cut until the user asks for the rest. */
 function cell(text, scope) {
-  const content = element("div", { dir: "auto", title: text }, text);
+  const content = element("div", { dir: "auto" }, text);
+  const chars = [...text];
+  if (chars.length > CHARS_SHOWN) {
+    const onclick = () => {
+      Object.assign(content, { textContent: text, tabIndex: -1 }).focus({ preventScroll: true });
+    };
+    const opening = chars.slice(0, CHARS_SHOWN * 0.75).join("");
+    content.replaceChildren(`${opening}… `, element("button", { className: "quiet", onclick }, "Show all"));
+  }
   return scope ? element("th", { scope }, content) : element("td", {}, content);
 }
 

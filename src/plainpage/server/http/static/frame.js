@@ -2,6 +2,7 @@
 
 import { count, element, parse } from "./dom.js";
 import { inside, watchDrags } from "./inside.js";
+import { markPassage } from "./passage.js";
 
 const BLOCKS_A_GROUP = 200;
 const { nonce } = document.querySelector("script");
@@ -10,9 +11,10 @@ const { nonce } = document.querySelector("script");
  * Call it while `panel` is visible: Chromium may never paint a frame that was loaded out of sight.
  * Returns whether there are images to load.
  */
-export function drawFrame(panel, html, withImages) {
+export function drawFrame(panel, html, withImages, passage) {
   const page = parse(html.trim() || '<p class="note">There is no content to show.</p>');
   const hasImages = page.querySelector("img[src^='http']") !== null;
+  if (passage) markPassage(page, passage);
   mendLinks(page);
   for (const image of page.querySelectorAll(withImages ? "img:not([src^='http'])" : "img")) {
     image.replaceWith(element("span", { className: "image" }, image.alt ? `[Image: ${image.alt}]` : "[Image]"));

@@ -28,7 +28,15 @@ export function inside() {
   const sizes = new ResizeObserver((changes) => {
     requestAnimationFrame(() => changes.forEach(({ target }) => markWide(target)));
   });
+
+  // Not scrollIntoView, which would also move the page around the frame. It waits until the frame has its size.
+  const opening = new ResizeObserver(([{ target, contentRect }]) => {
+    if (!contentRect.width) return;
+    opening.disconnect();
+    target.scrollBy(0, document.querySelector(".passage").getBoundingClientRect().top - target.clientHeight / 8);
+  });
   addEventListener("DOMContentLoaded", () => {
     for (const box of document.querySelectorAll(".scroller")) sizes.observe(box);
+    if (document.querySelector(".passage")) opening.observe(document.querySelector("article"));
   });
 }

@@ -1,5 +1,37 @@
 // What survives a reload. Session storage and the history belong to one tab, and end with it.
 
+// Other entries of the history cannot be erased from here, so each knows the session that it is from.
+const session = currentSession();
+const isForgotten = () => session !== currentSession();
+if (history.state?.session !== session) history.replaceState(null, "");
+addEventListener("pageshow", () => isForgotten() && startAfresh());
+
+function currentSession() {
+  try {
+    return Number(sessionStorage.getItem("session"));
+  } catch {
+    return 0;
+  }
+}
+
+/** The key, the fields and the results. */
+export function forgetAll() {
+  try {
+    sessionStorage.clear();
+    sessionStorage.setItem("session", session + 1);
+  } catch {
+    // The browser forbids storage, so nothing is in it.
+  }
+  startAfresh();
+}
+
+/** A new document has nothing in memory, and no request under way. */
+function startAfresh() {
+  document.body.hidden = true;
+  history.replaceState(null, "");
+  location.replace(location.pathname);
+}
+
 export function keep(input) {
   const field = input.type === "checkbox" ? "checked" : "value";
   try {
@@ -22,6 +54,7 @@ const unpacked = (name, value) => (name === "bytes" ? Uint8Array.fromBase64(valu
 
 /** Storage holds about 5 MB. The history holds more, but only for a reload and the Back button. */
 export function keepResult(name, result) {
+  if (isForgotten()) return;
   let tooLarge;
   try {
     sessionStorage.removeItem(name);
@@ -32,7 +65,7 @@ export function keepResult(name, result) {
     tooLarge = result;
   }
   try {
-    if (tooLarge || history.state?.[name]) history.replaceState({ ...history.state, [name]: tooLarge }, "");
+    if (tooLarge || history.state?.[name]) history.replaceState({ ...history.state, session, [name]: tooLarge }, "");
   } catch {
     history.replaceState(null, ""); // An older result must not come back in its place.
   }

@@ -6,11 +6,12 @@ import { markOpenPart, showOutline, showParts } from "./parts.js";
 import { attempt, showProblem } from "./progress.js";
 import { Reading } from "./reading.js";
 import { onFiles, opened, sample, showSource, source } from "./source.js";
-import { focusContent, showChunks, showReply } from "./viewer.js";
+import { focusContent, showChunks, showPageTab, showReply } from "./viewer.js";
 import { showView } from "./views.js";
 
 const WHOLE = { name: "", options: {} };
 const OUTLINE = { outline: true };
+const WITHOUT_TEXT = ["NO_TEXT", "JAVASCRIPT_SHELL"];
 let shown = null;
 let shownPart = WHOLE;
 let requested = null;
@@ -19,13 +20,14 @@ const keepPage = () => keepResult("page", $("result").hidden ? null : { reading:
 const optionsOf = (part) => (part.name ? part.options : shown.whole);
 const chunkOptions = () => ({ ...shownPart.options, format: "chunks", chunk_size: $("chunk-size").valueAsNumber });
 
-function read(from, isFresh = false) {
+function read(from, { isFresh = false, passage } = {}) {
   // A reading that is under way, or on the screen already, is not paid for again.
   const isUsable = (reading) => reading?.isOf(from) && !(isFresh && reading === shown);
   const reading = (requested = [requested, shown].find(isUsable) ?? new Reading({ source: from, isFresh }));
   const isRepeat = Boolean(reading.known(reading.whole));
   const show = () => {
-    showReading(reading, WHOLE, isRepeat);
+    showReading(reading, { ...WHOLE, passage }, isRepeat);
+    if (passage) showPageTab();
     keepPage();
   };
   // Another page's content below an error would pass for this one's.
@@ -33,16 +35,17 @@ function read(from, isFresh = false) {
 }
 
 /** From elsewhere than the form, which is made to agree. */
-function readSource(from) {
+function readSource(from, passage) {
   showView("page");
   showSource(from);
-  read(source());
+  read(source(), { passage });
 }
 
 const readFile = (file) => readSource({ file });
 
-export function readUrl(url) {
-  readSource({ url });
+/** With a `passage` of an answer, the page opens at that place. */
+export function readUrl(url, passage) {
+  readSource({ url }, passage);
   $("read").focus();
 }
 
@@ -57,7 +60,8 @@ export function restorePage() {
 function showReading(reading, part, isRepeat) {
   const reply = reading.known(reading.whole);
   $("result").hidden = false;
-  showSummary(reading.source, reply, isRepeat);
+  showSummary(reading.source, reply);
+  showTiming(reply, isRepeat);
   if (reading !== shown) {
     showParts(reply, reading.source.main, enterPart);
     if (reading.known(OUTLINE)) showOutline(reading.known(OUTLINE), enterPart);
@@ -78,23 +82,31 @@ function markUnapplied() {
   $("unapplied").hidden = $("result").hidden || shown.source.main === $("main").checked;
 }
 
-function showSummary(from, reply, isRepeat) {
+function showSummary(from, reply) {
   const bytes = new Blob([reply.content]).size;
-  const saved = reply.words && Math.floor(100 * (1 - bytes / reply.source_bytes));
+  // A page without text may still have its title as content.
+  const words = reply.warning_codes.some((code) => WITHOUT_TEXT.includes(code)) ? 0 : reply.words;
+  const saved = words && Math.floor(100 * (1 - bytes / reply.source_bytes));
   $("title").textContent = reply.title ?? from.file?.name ?? reply.final_url;
-  $("facts").textContent = [
+  $("sizes").textContent = [
     `${size(reply.source_bytes)} → ${bytes ? `${size(bytes)} of Markdown` : "no content"}${saved > 0 ? `, ${saved}% saved` : ""}`,
-    count(reply.words, "word"),
-    isRepeat ? "shown again, with no new request" : `${reply.took_ms} ms${reply.cached ? ", from the cache" : ""}`,
-  ].join(" · ");
+    words === reply.words && count(words, "word"),
+  ].filter(Boolean).join(" · ");
   $("refresh").hidden = Boolean(from.file);
   Object.assign($("next-page"), { hidden: Boolean(from.file) || !reply.next_url, title: reply.next_url });
 }
 
+/** Of the user's latest action. */
+function showTiming(reply, isRepeat) {
+  $("timing").textContent = isRepeat ? "shown again, with no new request" : `${reply.took_ms} ms${reply.cached ? ", from the cache" : ""}`;
+}
+
 /** Asks for more of the page that is shown. */
 function askFor(place, activity, options, show) {
+  const isRepeat = Boolean(shown.known(options));
   attempt(`page/${place}`, activity, () => shown.get(options), (reply) => {
     show(reply);
+    showTiming(reply, isRepeat);
     keepPage();
   });
 }
@@ -113,9 +125,10 @@ function showPart(part) {
   const reply = shown.known(optionsOf(part));
   shownPart = part;
   $("showing").hidden = !part.name;
+  $("from-answer").hidden = !part.passage;
   $("part-name").textContent = `${part.name} · ${count(reply.chars, "character")}`;
   markOpenPart(part.options.section);
-  showReply(shown, part.options, reply);
+  showReply(shown, part, reply);
   if (shown.known(chunkOptions())) showChunks(chunkOptions(), shown.known(chunkOptions()));
 }
 
@@ -132,7 +145,7 @@ onSubmit($("chunk-form"), () => {
 $("try-sample").addEventListener("click", () => attempt("sample", "Reading…", sample, readFile));
 $("refresh").addEventListener("click", () => {
   showSource({ ...shown.source, main: $("main").checked });
-  read(source(), true);
+  read(source(), { isFresh: true });
 });
 $("next-page").addEventListener("click", () => readUrl(shown.known(shown.whole).next_url));
 $("main").addEventListener("change", markUnapplied);

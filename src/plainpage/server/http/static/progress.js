@@ -30,9 +30,10 @@ export async function attempt(place, activity, load, show, onFailure) {
   }
 }
 
-function abandon(place) {
+export function abandon(place) {
   for (const other of awaited.keys()) if (other === place || isWithin(other, place)) awaited.delete(other);
   alertOf(place).textContent = "";
+  showProgress();
 }
 
 function showProgress() {

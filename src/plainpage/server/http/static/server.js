@@ -1,11 +1,12 @@
 // Calls to the server, with the key and the balance. Every failure becomes a sentence.
 
 import { $, count } from "./dom.js";
-import { enter, keep } from "./kept.js";
+import { forgetAll, keep } from "./kept.js";
 
+const SETTLING_MS = 1000;
 let limits;
 let underWay = 0;
-let haveOverlapped = false;
+let isBalanceStale = false;
 
 export const needsKey = () => !($("key-form").hidden && $("account").hidden);
 export const largestFile = () => limits?.fetch.max_bytes ?? Infinity;
@@ -27,19 +28,28 @@ export function withQuery(path, parameters) {
 }
 
 /** The one way to spend credits. The request has a `path`, and may have `json` or a `file` to post. */
-export async function send({ path, json, file }) {
+export async function send({ path, json, file }, signal) {
   const headers = { ...keyHeader(), ...(json && { "Content-Type": "application/json" }) };
   const body = file ? formOf(file) : json;
-  if (underWay++) haveOverlapped = true;
+  // A reply's balance knows nothing of the requests that began after its own.
+  if (underWay++) isBalanceStale = true;
   try {
-    return await call(path, { method: body ? "POST" : "GET", body, headers });
+    return await call(path, { method: body ? "POST" : "GET", body, headers, signal });
   } finally {
-    // A reply's balance knows nothing of the requests that began after its own.
-    if (!--underWay && haveOverlapped) {
-      haveOverlapped = false;
-      if (!$("account").hidden) checkKey().catch(() => {});
+    if (signal?.aborted) {
+      // No reply brings the balance, and the server takes a moment to notice and to settle the bill.
+      isBalanceStale = true;
+      setTimeout(endRequest, SETTLING_MS);
+    } else {
+      endRequest();
     }
   }
+}
+
+function endRequest() {
+  if (--underWay || !isBalanceStale) return;
+  isBalanceStale = false;
+  if (needsKey() && $("key").value) checkKey().catch(() => {});
 }
 
 function formOf({ name, bytes }) {
@@ -103,7 +113,4 @@ function askForKey() {
 }
 
 keep($("key"));
-$("forget-key").addEventListener("click", () => {
-  enter($("key"), "");
-  askForKey();
-});
+$("forget-key").addEventListener("click", forgetAll);

@@ -16,9 +16,9 @@ const openPanel = () => $("panels").querySelector(":scope > :not([hidden])");
 let view = null;
 let canLoadImages = false;
 
-/** `options` are those that picked this part of the reading. */
-export function showReply(reading, options, reply) {
-  view = { reading, options, reply, sets: setsOf(reply), chunkOptions: null, opened: new Set() };
+/** `options` are those that picked this part of the reading, and `passage` is where to open it. */
+export function showReply(reading, { options, passage }, reply) {
+  view = { reading, options, passage, reply, sets: setsOf(reply), chunkOptions: null, opened: new Set() };
   $("data-count").textContent = view.sets.length || "";
   showWarnings($("warnings"), reply.warnings);
   // In pieces, so that the browser lays out only those that are in sight.
@@ -52,6 +52,13 @@ function citation(url) {
   return file && /^(#|$)/.test(url) ? file.name + url.replace(/^#page=/, ", page ") : url;
 }
 
+/** Only that tab can show a passage's place. Call it after `showReply`. */
+export function showPageTab() {
+  $("tab-page").focus({ preventScroll: true });
+  selectTab($("tab-page"));
+  $("viewer").scrollIntoView({ block: "nearest" });
+}
+
 /** Call it after `showReply`. */
 export function focusContent() {
   const options = { preventScroll: true, focusVisible: document.activeElement.matches(":focus-visible") };
@@ -79,7 +86,7 @@ function showControls() {
 }
 
 function drawPage(withImages) {
-  canLoadImages = drawFrame($("panel-page"), view.reply.html, withImages) && !withImages;
+  canLoadImages = drawFrame($("panel-page"), view.reply.html, withImages, view.passage) && !withImages;
 }
 
 function selectTab(chosen) {
