@@ -205,6 +205,17 @@ def test_a_pdf_opens_at_the_passage(page, origin):
     expect(page.get_by_label("Paste a URL")).to_have_value(url)
 
 
+def test_a_passage_is_formatted_and_its_text_stays_text(page, origin):
+    body = (
+        f"<p>{ANSWER} Call <code>pay()</code> or {BAIT.replace('<', '&lt;')}:</p><pre>pay(12)</pre>"
+    )
+    best = ask(page, origin.add("/formatted/", article(body=body)), "mooring fee").first
+    expect(best.locator("p code")).to_have_text("pay()")
+    expect(best.locator("pre")).to_have_text("pay(12)")
+    expect(best).to_contain_text(BAIT)
+    expect(best.locator("img")).to_have_count(0)
+
+
 def test_a_passage_has_the_type_and_measure_of_a_page(page, origin):
     page.set_viewport_size({"width": 1600, "height": 900})
     text = ask(page, site(origin, "measure"), "mooring fee").first.get_by_text(ANSWER)

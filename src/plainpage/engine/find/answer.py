@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from plainpage import formats
 from plainpage.engine.crawl.plan import checked_question
+from plainpage.formats.file import File
+from plainpage.model import media
 from plainpage.model.errors import Notice
 from plainpage.model.options import MAX_CHARS, MIN_CHARS, Options, invalid, whole_number
 from plainpage.model.tree import Heading, Span
@@ -75,6 +78,11 @@ class Passage:
         names = dict.fromkeys([self.title, *self.headings[-1:]])
         name = " > ".join(part[:_MAX_NAME_CHARS] for part in names)
         return f"{write_markdown([Heading(2, [Span(name, link=self.url)])])}\n\n{self.text}"
+
+
+def html_of(passages: list[Passage]) -> list[str]:
+    """Their Markdown may hold a stranger's HTML, so a server calls this in a converter."""
+    return [formats.read(File(one.text, media.MARKDOWN), CONTENT).html for one in passages]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from fastapi import Response
 
 from plainpage.engine.crawl.mapping import map_plan
 from plainpage.engine.crawl.visits import Stop
-from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask
+from plainpage.engine.find.answer import DEFAULT_CHARS, DEFAULT_PAGES, Ask, html_of
 from plainpage.engine.result import Result, fields_of
 from plainpage.engine.search.query import Hit
 from plainpage.model.errors import Error
@@ -123,6 +124,7 @@ class FindParameters(parameters.Rendering):
     max: parameters.Max = DEFAULT_CHARS
     limit: int = about("The most pages to search.", DEFAULT_PAGES, ge=1, le=_MAX_PAGES)
     timeout: float = about("The most seconds to read for.", 30, gt=0, le=_MAX_SECONDS)
+    include_html: bool = about("Add each passage as HTML too.", False)
 
 
 class PassageReply(Described):
@@ -130,6 +132,7 @@ class PassageReply(Described):
     title: str = about("The title of its page.")
     headings: list[str] = about("The headings that it stands under, the outermost first.")
     url: str = about("The page's URL, with the nearest anchor or `#page=N`.")
+    html: str | None = maybe("With `include_html`, the passage as safe HTML.")
 
 
 class FindReply(replies.Timed):
@@ -146,7 +149,12 @@ async def find(call: Keyed) -> Response:
     asked = FindParameters.in_query(call.http)
     ask = Ask.checked(asked.q, asked.max, asked.limit, asked.timeout)
     answer = await call.service.find(call.caller, asked.request(call.http, asked.url), ask)
-    return FindReply.reply(call, answer, passages=[*map(PassageReply.written, answer.passages)])
+    passages = [*map(PassageReply.written, answer.passages)]
+    if asked.include_html:
+        writing = partial(html_of, answer.passages)
+        written = await call.service.converters.run(writing, call.caller.key.id)
+        passages = [fields | {"html": html} for fields, html in zip(passages, written, strict=True)]
+    return FindReply.reply(call, answer, passages=passages)
 
 
 class QuoteParameters(parameters.Fetching):

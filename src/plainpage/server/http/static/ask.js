@@ -1,7 +1,7 @@
 // A question to a site, and the passages that answer it.
 
 import { showCommand } from "./command.js";
-import { $, copy, count, element, fill, onSubmit, showWarnings } from "./dom.js";
+import { $, copy, count, element, fill, onSubmit, rebuilt, showWarnings } from "./dom.js";
 import { enter, keep, keepResult, keptResult } from "./kept.js";
 import { readUrl } from "./page.js";
 import { abandon, attempt } from "./progress.js";
@@ -41,7 +41,7 @@ function ask() {
 
 function begin(path) {
   const own = (underWay = { path, line: new AbortController() });
-  own.reply = send({ path }, own.line.signal).finally(() => {
+  own.reply = send({ path: `${path}&include_html=true` }, own.line.signal).finally(() => {
     if (underWay === own) underWay = null;
   });
 }
@@ -82,7 +82,7 @@ function advice(reply) {
 }
 
 function card(passage) {
-  const { title, headings, url, text } = passage;
+  const { title, headings, url, text, html } = passage;
   const name = [...new Set([title, ...headings])].join(" › ");
   const link = element("a", { href: url, target: "_blank", rel: "noreferrer" }, name);
   const onclick = () => {
@@ -91,7 +91,7 @@ function card(passage) {
   };
   const open = element("button", { className: "priced", onclick }, "Read the page");
   const header = element("header", {}, element("h3", { dir: "auto" }, link), element("small", {}, url), open);
-  return element("li", {}, header, element("div", { className: "prose", dir: "auto" }, text));
+  return element("li", {}, header, element("div", { className: "passage", dir: "auto" }, ...(html ? rebuilt(html) : [text])));
 }
 
 /** A fragment that begins with a slash or "!" names a page of an app, and not a place. */

@@ -44,6 +44,17 @@ export function rove(group) {
 /** An inert document: it runs nothing and loads nothing. */
 export const parse = (html) => new DOMParser().parseFromString(`<!doctype html><body>${html}`, "text/html");
 
+const PLAIN_TAGS = /^(p|pre|code|em|strong|del|su[bp]|br|hr|blockquote|[uod]l|li|d[td]|table|thead|tbody|t[rhd])$/;
+
+/** New nodes with its text and its plain structure. No attribute is copied but an item's number. */
+export const rebuilt = (html) => [...parse(html).body.childNodes].map(rebuiltNode);
+
+function rebuiltNode(node) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return node.textContent;
+  const tag = PLAIN_TAGS.test(node.localName) ? node.localName : /^h\d$/.test(node.localName) ? "h4" : "span";
+  return element(tag, tag === "li" && node.value ? { value: node.value } : {}, ...[...node.childNodes].map(rebuiltNode));
+}
+
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export const size = (bytes) =>
