@@ -6,9 +6,11 @@ Most programs draw a page in reading order, so that order stands wherever the pa
 from itertools import pairwise
 from typing import NamedTuple, cast
 
+from plainpage.formats.pdf.aligned import aligned_grids
 from plainpage.formats.pdf.lines import LABEL, Line, in_rows, is_next_line, joined, split, without
+from plainpage.formats.pdf.ruled import ruled_grids
 from plainpage.formats.pdf.sheets import Sheet
-from plainpage.formats.pdf.tables import Grid, aligned_grids, ruled_grids, rules_of
+from plainpage.formats.pdf.tables import Grid, rules_of
 from plainpage.formats.pdf.words import RIGHT_TO_LEFT, Word
 
 _MAX_LINES = 5000
