@@ -1,11 +1,25 @@
 """Tables that white space holds together."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from itertools import chain, pairwise
 from statistics import median
 
 from plainpage.formats.pdf.lines import CAPTION, LABEL, LEADER, SENTENCE_END, Line, in_rows, joined
-from plainpage.formats.pdf.tables import FIGURE, Columns, Grid, Row, Rule, is_bold, records, stacked
+from plainpage.formats.pdf.tables import (
+    FIGURE,
+    MAX_HEAD,
+    Columns,
+    Grid,
+    Row,
+    Rule,
+    is_bold,
+    is_value,
+    names_group,
+    records,
+    stacked,
+)
 from plainpage.formats.pdf.words import Word
 from plainpage.model import tree
 
@@ -143,30 +157,90 @@ def _aligned_grid(levels: list[Level], rules: list[Rule]) -> Grid | None:
     rows = [_row(level, columns) for level in levels]
     left, right, size = columns[0][0], columns[-1][1], levels[0][0].size
     heights = [level[0].baseline for level in levels]
-    wide = [it.at for it in rules if min(it.end, right) - max(it.start, left) > (right - left) / 2]
-    wide = [at for at in wide if heights[-1] - 2 * size < at < heights[0] + 2.5 * size]
-    cuts = [at for at, (a, b) in enumerate(pairwise(heights), 1) if any(b < it < a for it in wide)]
+    rules = [it for it in rules if heights[-1] - 2 * size < it.at < heights[0] + 2.5 * size]
+    lengths: dict[float, float] = defaultdict(float)  # a rule may have gaps between the columns
+    for rule in rules:
+        lengths[rule.at] += max(min(rule.end, right) - max(rule.start, left), 0)
+    wide = [at for at, length in lengths.items() if length > (right - left) / 2]
+    cuts = _cuts(heights, wide)
     if not cuts and _are_texts(stacked(rows)):
         return Grid([stacked(rows)], columns)
     torn = sum(bool(_under(it, columns)[1:]) and len(it.words) > 4 for it in chain(*levels[2:]))
     if torn > len(levels) / 5 and not cuts:
         return None
-    head = cuts[0] if cuts and cuts[0] < 5 else 0
-    while not cuts and rows[head + 1 :] and is_bold(rows[head]) and levels[head][1:] and head < 3:
-        head += 1
-    if any(FIGURE.fullmatch(it.text) for cell in stacked(rows[:head])[1:] for it in cell[1:]):
-        head = 1
+    short = [it for it in rules if not (it.passes(left, size) and it.passes(right, size))]
+    whole = [it.at for it in rules if it not in short]
+    header = _header(rows, _cuts(heights, whole) + cuts, short)
+    head = len(header)
     if len(cuts) < 3:  # rows may also be parted by more room than the lines of a cell have
         steps = [_step(*pair) for pair in pairwise(levels)]
         least = min((step for step in steps if step > 0.85), default=1)
         loose = [at for at, step in enumerate(steps, 1) if least < min(step - 0.2, 1.5)]
         cuts = sorted({*cuts, *(at for at in loose if loose[1:] and rows[at][0])}) or cuts
-    # A header's lines are one row, except below a label that covers several columns.
-    tiers = [at for at in range(1, head) if any(_under(it, columns)[1:] for it in levels[at - 1])]
-    table = [stacked(rows[a:b]) for a, b in pairwise([0, *tiers, head]) if head]
+    body = []
     for start, end in pairwise([head, *(cut for cut in cuts if cut > head), len(rows)]):
-        table += records(stacked(rows[start:end]), is_parted=max(2, len(rows) / 6) < len(cuts))
-    return Grid(table, columns) if _is_table(table, is_ruled=bool(head and wide[1:])) else None
+        body += records(stacked(rows[start:end]), is_parted=max(2, len(rows) / 6) < len(cuts))
+    table = [stacked(rows[:head]), *body] if head else body
+    if not _is_table(table, is_ruled=bool(head and wide[1:])):
+        return None
+    return Grid(header + body, columns, head or 1)
+
+
+def _cuts(baselines: list[float], rules: list[float]) -> list[int]:
+    """The levels that have a rule above them."""
+    pairs = enumerate(pairwise(baselines), 1)
+    return [at for at, (upper, lower) in pairs if any(lower < it < upper for it in rules)]
+
+
+def _header(rows: list[Row], cuts: list[int], short: list[Rule]) -> list[Row]:
+    """Its rows, if a rule, bold type or groups of columns tell where it ends."""
+    head = next((cut for cut in cuts if cut <= MAX_HEAD), 0)
+    while not cuts and head < min(3, len(rows) - 1) and is_bold(rows[head]):
+        if sum(map(bool, rows[head])) < 2:
+            break
+        head += 1
+    if any(is_value(line) for cell in stacked(rows[:head])[1:] for line in cell[1:]):
+        head = 1
+    for at in range(head or 1, min(MAX_HEAD, len(rows) - 1)):
+        if not names_group(_spread(rows[at - 1], rows[at], short), rows[at]):
+            break
+        head = at + 1
+    header: list[Row] = []
+    for row in reversed(rows[:head]):
+        header.insert(0, _spread(row, stacked(header), short) if header else row)
+    return header
+
+
+def _spread(row: Row, below: Row, short: list[Rule]) -> Row:
+    """A header's row, with the label of a group in each column of the group."""
+    labels = [at for at, cell in enumerate(row) if cell and below[at]]
+    names = [[line.text for line in cell] for cell in below]
+    # Columns of the same name are told apart by their groups, if those have different labels.
+    differ = len({row[at][0].text for at in labels}) == len(labels) > 1
+    alike = [at for at, name in enumerate(names) if differ and name and names.count(name) > 1]
+    first = alike[0] if alike else None
+    opens_group = first in labels and abs(row[first][0].left - below[first][0].left) < 1
+    spread = list(row)
+    for at in (at for at, cell in enumerate(row) if below[at] and not cell):
+        place, name = bisect_left(labels, at), below[at][0]
+        beside = labels[max(place - 1, 0) : place + 1]
+        found = [own for own in beside if _covers(row[own][0], below[own][0], name, short)]
+        if found := found or (beside if at in alike else []):
+            nearest = min(found, key=lambda own: abs(row[own][0].centre - name.centre))
+            spread[at] = row[found[0] if opens_group else nearest]
+    return spread
+
+
+def _covers(label: Line, own: Line, other: Line, short: list[Rule]) -> bool:
+    """Whether a label above one column's name also heads another name."""
+    if other is own or (label.left < other.right and other.left < label.right):
+        return True
+    under = [it for it in short if 0 < label.baseline - it.at < 1.2 * label.size]
+    if any(it.passes(label.centre) and it.passes(other.centre) for it in under):
+        return True
+    is_flush = min(abs(label.left - own.left), abs(label.right - own.right)) < 1
+    off_centre = abs(label.centre - (own.centre + other.centre) / 2)
+    return not is_flush and off_centre < abs(own.centre - other.centre) / 5
 
 
 def _are_texts(columns: Row) -> bool:

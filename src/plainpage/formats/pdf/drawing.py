@@ -99,6 +99,7 @@ class Drawing:
         self.shapes: list[Shape] = []
         self.rules: list[Box] = []
         self.dots: list[Box] = []  # small shapes, which may be bullets
+        self.dashes: list[Box] = []  # short lines, which may be underscores
         self.paths = self._segments = 0
         handle, count = ctypes.cast(page.raw, ctypes.c_void_p), raw.FPDFPage_CountObjects(page)
         self._add(each("FPDFPage_GetObject", repeat(handle), range(count)), view.matrix, _UNCLIPPED)
@@ -127,12 +128,16 @@ class Drawing:
                 self.paths += 1
                 self._add_path(drawn, Box(*box), matrix)
             else:
-                self.shapes.append(Shape(Box(*box).cut_to(inner), None))
+                self.shapes.append(Shape(picture := Box(*box).cut_to(inner), None))
+                if min(picture.right - picture.left, picture.top - picture.bottom) < 1.5:
+                    self._add_path(drawn, picture, matrix)  # dvips draws rules as pictures
 
     def _add_path(self, path: int, box: Box, matrix: PdfMatrix) -> None:
         thickness, length = sorted((box.right - box.left, box.top - box.bottom))
         if 2 < thickness <= length < min(thickness + 1, 7):
             self.dots.append(box)
+        elif thickness < 1.5 < length < 9:
+            self.dashes.append(box)
         if length <= _THICKEST_RULE or self._segments > _MAX_SEGMENTS:
             return
         if thickness <= _THICKEST_RULE:

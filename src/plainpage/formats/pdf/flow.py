@@ -9,21 +9,23 @@ from statistics import median_low
 from plainpage.formats.pdf.headings import Bookmark, find_titles, name_of
 from plainpage.formats.pdf.lines import BULLETS, CAPTION, LEADER, SENTENCE_END, Line
 from plainpage.formats.pdf.sheets import Sheet
-from plainpage.formats.pdf.tables import Grid, is_bold
+from plainpage.formats.pdf.tables import Grid, Row, is_bold
 from plainpage.formats.pdf.words import Word
 from plainpage.model import tree
-from plainpage.model.building import heading, lowered, repeat_of
+from plainpage.model.building import heading, joined, lowered, repeat_of
 from plainpage.model.tree import Block, Cell, Span
 from plainpage.model.words import UNSPACED
 from plainpage.model.writers.text import span_text
 
 _NUMBER = re.compile(r"(\d{1,2})[.)]")
+_NOT_FIRST = re.compile(r"[2-9–]|1\d")
 _PLAIN_LABEL = re.compile(r"[^\W_]{1,12}(?:[-. ][^\W_]{1,12}){0,3}")
 _MAX_LIST_DEPTH = 8
 _FULL_PAGE = 0.7
 """A table that ends above this share of the height was not cut by the end of the page."""
 
 _DOTS = re.compile(rf" ?(?:{LEADER.pattern}) ?")
+_OPEN_URL = re.compile(r"https?:(?://\S*[._?=&#])?$")
 _BLANK = re.compile("_{5,}")
 _BOTH_HANGUL = re.compile("[가-힣]{2}")
 _BOTH_UNSPACED = re.compile(f"[{UNSPACED}\u0e00-\u0eff][^A-Za-z가-힣]|\\d[{UNSPACED}]")
@@ -65,7 +67,7 @@ def _marker(line: Line) -> str | None:
     first = line.words[0].text
     is_marker = (len(first) == 1 and first in BULLETS) or _NUMBER.fullmatch(first)
     is_apart = line.words[1:] and not line.words[1].joins and not line.marks & tree.CODE
-    return first if is_marker and is_apart else None
+    return first if is_marker and is_apart and not line.words[0].marks & tree.SUPERSCRIPT else None
 
 
 def _runs_on(last: Line, line: Line) -> bool:
@@ -105,9 +107,10 @@ def _continues(group: list[Line], line: Line, near: list[Line], leading: float) 
         had_room = end + 8 * size * is_open < margin
     is_full = is_open and not had_room and last.width > 12 * size
     # A number or a dash may only happen to begin a line.
-    is_flush = is_full and abs(shift) < 1 and line.text[0] in "23456789–" and not _marker(first)
-    if _marker(line) and not (is_flush and line.words[1].text.islower()):
-        return False
+    if marker := _marker(line):
+        is_flush = is_full and abs(shift) < 1 and _NOT_FIRST.match(marker) and not _marker(first)
+        if not is_flush or not (line.words[1].text.islower() or last.words[-1].text.islower()):
+            return False
     is_entry = line.widest_gap > 1.5 * size and (first.widest_gap > 1.5 * size or not is_open)
     if is_entry or (last.text[-1].isdigit() and LEADER.search(last.text)):
         return False
@@ -128,7 +131,21 @@ def _cells(grid: Grid, known: set[str]) -> list[list[Cell]]:
         # A row's label is no value of the columns that it covers.
         return (not is_label and repeat_of(made[id(lines)], copies[id(lines)] - 1)) or Cell([])
 
-    return [[cell(it, at > 0 and it is row[0]) for at, it in enumerate(row)] for row in grid.rows]
+    rows = [[cell(it, at > 0 and it is row[0]) for at, it in enumerate(row)] for row in grid.rows]
+    if grid.head > 1:
+        head = grid.rows[: grid.head]
+        rows[: grid.head] = [[_full_name(head, at, known) for at in range(len(grid.columns))]]
+    return rows
+
+
+def _full_name(head: list[Row], column: int, known: set[str]) -> Cell:
+    """A column's name after those of its groups: "Spring / Sunday"."""
+    names: dict[int, list[Line]] = {}  # by the number of columns that each covers
+    for row in head:
+        if lines := row[column]:
+            names.setdefault(row.count(lines), []).extend(lines)
+    parts = [_spans_of(list(dict.fromkeys(lines)), known) for lines in names.values()]
+    return Cell(joined(parts, " / "))
 
 
 class _Flow:
@@ -273,6 +290,8 @@ def _wraps_at_space(last: Word, word: Word, known: set[str]) -> bool:
     if seam[0] in "-‐–—/" and (last.text[:-1].strip("-") or last.joins):
         return word.text in _CONJUNCTIONS and seam[0] == "-"  # as in "pre- and post-war"
     is_cut_url = word.link and _bare(last.text + word.text) in word.link.lower() and last.link
+    # An address in typewriter type may be broken after any of its signs.
+    is_cut_url = is_cut_url or (last.marks & word.marks & tree.CODE and _OPEN_URL.search(last.text))
     return not (is_cut_url or _BOTH_UNSPACED.match(seam))
 
 

@@ -3,11 +3,19 @@
 import re
 import unicodedata
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from plainpage.formats.pdf.lines import BULLETS, CAPTION, LEADER, Line, is_next_line, split
+from plainpage.formats.pdf.lines import (
+    BULLETS,
+    CAPTION,
+    LEADER,
+    SENTENCE_END,
+    Line,
+    is_next_line,
+    split,
+)
 from plainpage.formats.pdf.sheets import Sheet
 from plainpage.model import tree
 
@@ -158,7 +166,8 @@ def _is_heading(
     prose = [it for it in prose if len(_NAME.findall(it.text)) < 0.7 * len(it.words)]
     opens_text = any(not it.marks & tree.BOLD or it.width > 2 * last.width for it in prose)
     opens_text |= any(it.marks & tree.CODE or it.text[0] in BULLETS for it in after[:1])
-    if scale > (1.4 if sheet.is_recognised else 1.15 if is_bold else 1.3):  # OCR's sizes are rough
+    is_loud = is_bold and not (group[1:] and text.endswith("."))
+    if scale > (1.4 if sheet.is_recognised else 1.15 if is_loud else 1.3):  # OCR's sizes are rough
         # An author's name or a date stands below a title, and has no text of its own.
         return is_bold or is_numbered or opens_text or not before or before.size < first.size
     least = 0.85 if is_numbered or (is_bold and text.isupper()) else 0.95
@@ -189,12 +198,23 @@ def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
     def style(line: Line) -> tuple[int, bool]:
         return line.marks & tree.BOLD, line.font == font or font in [it.font for it in line.words]
 
+    @cache
+    def margin(left: int) -> float:
+        return max(it.right for it in lines if abs(it.left - left) < 50)
+
+    def wraps(above: Line, line: Line) -> bool:
+        """Whether a number only happens to begin a line, as the one above had no room for it."""
+        is_open = not _NUMBERED.match(above.text) and not SENTENCE_END.search(above.text)
+        end = above.right + line.words[0].right - line.left + 3 * line.size
+        return is_open and above.width > 12 * above.size and end > margin(round(above.left))
+
     def is_cut(above: Line, line: Line) -> bool:
         left, right = line.left - above.left, line.right - above.right
         is_indented = min(left, abs(right), abs(left + right)) > line.size
         if not is_next_line(above, line, 2.1 if above.text[-1] == "-" else 1.7):
             return True
-        is_new = _NUMBERED.match(line.text) or (is_indented and not _LABEL.match(above.text))
+        is_new = _NUMBERED.match(line.text) and not wraps(above, line)
+        is_new = is_new or (is_indented and not _LABEL.match(above.text))
         is_new = is_new or (above.text.isupper() and not line.text.isupper() and style(line)[1])
         return bool(is_new) or abs(above.size - line.size) >= 0.3 or style(above) != style(line)
 

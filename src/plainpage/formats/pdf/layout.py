@@ -118,7 +118,10 @@ def _in_order(parts: list[_Part]) -> list[_Part]:
     for edge, place in ((highest, 0), (lowest, len(parts))):
         others = [it for it in parts if it is not edge]
         is_alone = all(it.top < edge.bottom - 15 or it.bottom > edge.top + 15 for it in others)
-        if is_alone and not edge.is_column:
+        # But a column may begin or end beyond its neighbour, as beside a figure.
+        at = parts.index(edge) + (-1 if place else 1)
+        is_held = 0 <= at < len(parts) and _is_in_column(edge, parts[at], others)
+        if is_alone and not edge.is_column and not is_held:
             parts = [*others[:place], edge, *others[place:]]
     waiting, done = dict(enumerate(parts)), []
 
@@ -139,3 +142,10 @@ def _in_order(parts: list[_Part]) -> list[_Part]:
             in_column = at not in waiting and (in_column or other.is_column)
         add(index)
     return done
+
+
+def _is_in_column(part: _Part, column: _Part, parts: list[_Part]) -> bool:
+    is_near = max(part.bottom - column.top, column.bottom - part.top) < 40
+    is_within = column.left - 3 < part.left and part.right < column.right + 3
+    beside = (it for it in parts if it.right < column.left or column.right < it.left)
+    return column.is_column and is_near and is_within and any(it.is_column for it in beside)

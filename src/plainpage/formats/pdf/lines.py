@@ -42,6 +42,10 @@ class Line:
         return "".join([w.text if w.joins else f" {w.text}" for w in self.words]).lstrip()
 
     @property
+    def centre(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
     def phrases(self) -> list["Line"]:
         """Its parts between gaps that are wider than a space, as those between cells are."""
         return [self] if self.widest_gap < 0.65 * self.size else self._phrases

@@ -18,7 +18,7 @@ _NUMBER = r"(\d{1,5}|(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3}))"
 _OF = r"(?: ?/ ?\d+| [^\W\d]{1,3} \d+)"
 # A number that only rises from page to page may be an invoice's. A page's is set off as one.
 _PAGE_NUMBER = re.compile(
-    rf"^[-–—(\[ ]*{_NUMBER}{_OF}?[-–—)\] ]*$|^{_NUMBER} [|•·–—-] | [|•·–—-] {_NUMBER}$"
+    rf"^[-–—(\[ ]*{_NUMBER}{_OF}?[-–—)\] ]*$|^{_NUMBER} [|•·–—/-] | [|•·–—/-] {_NUMBER}$"
     rf"|(?:\b(?i:p[aá]g\w*|p\.|seite|side|sida|sivu|str\w*|стр\w*)|第)[.:]? ?{_NUMBER}\b{_OF}?(?: ?页)?"
 )
 _ASKS_FOR_VALUE = (":", "#", "no.", "nr.", "number")

@@ -4,7 +4,18 @@ from bisect import bisect_left
 from itertools import chain, pairwise
 
 from plainpage.formats.pdf.lines import LABEL, Line, in_rows, joined
-from plainpage.formats.pdf.tables import FIGURE, SLACK, Grid, Row, Rule, places_of, records
+from plainpage.formats.pdf.tables import (
+    FIGURE,
+    MAX_HEAD,
+    SLACK,
+    Columns,
+    Grid,
+    Row,
+    Rule,
+    names_group,
+    places_of,
+    records,
+)
 from plainpage.formats.pdf.words import Word
 
 _MAX_CELLS = 10_000
@@ -66,8 +77,12 @@ def _band(lines: list[Line], xs: list[float], shut: list[int]) -> Row:
         return bisect_left(xs, min(it.left + 0.6 * it.size, (it.left + it.right) / 2)) - 1
 
     def is_cut(a: Word, b: Word) -> bool:
-        is_walled = not b.joins and any(column(a) < x <= column(b) for x in shut)
-        return is_walled or (b.left - a.right > 0.7 * a.size and column(a) != column(b))
+        if (first := column(a)) == (last := column(b)):
+            return False
+        walls = [xs[x] for x in shut if first < x <= last]
+        # A word that is too long for its cell may touch the next cell's first.
+        is_walled = bool(walls) and (not b.joins or 0 < b.left - walls[-1] < b.size / 2)
+        return is_walled or b.left - a.right > 0.7 * a.size
 
     band: Row = [[] for _ in xs[1:]]
     for piece in (piece for line in lines for piece in line.split(is_cut)):
@@ -105,4 +120,14 @@ def _checked(bands: list[Row], xs: list[float]) -> Grid | None:
     is_frame = len(starts) < 3 or (len(rows) < 4 and max(map(len, chain(*rows))) > 25)
     if is_frame or is_sparse or crowded >= max(len(bands) / 3, 2):
         return None
-    return Grid(rows, list(pairwise([*(xs[x] for x in used), xs[-1]])))
+    return _headed(rows, list(pairwise([*(xs[x] for x in used), xs[-1]])))
+
+
+def _headed(rows: list[Row], columns: Columns) -> Grid:
+    """One cell across the top of the columns' names is a title, and is left to the text."""
+    if rows[2:] and rows[0][0] is rows[0][-1] and names_group(*rows[:2]):
+        rows = rows[1:]
+    head = 1
+    while head < min(MAX_HEAD, len(rows) - 1) and names_group(rows[head - 1], rows[head]):
+        head += 1
+    return Grid(rows, columns, head)

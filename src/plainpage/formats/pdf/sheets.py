@@ -24,6 +24,7 @@ _PUNCTUATION = frozenset(".,;:?")
 _MAX_HOLES = 20
 _MAX_RANGES = 20
 _MAX_BULLETS = 100
+_MAX_UNDERSCORES = 500
 
 _MAX_ANNOTATIONS = 2000
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
@@ -47,6 +48,7 @@ class Sheet:
         text = "".join([word.text for word in words])
         is_garbled = len(_UNMAPPED.findall(text)) > max(len(text) / 2, _FEW_WORDS)
         words = [] if is_garbled else words
+        _add_underscores(words, drawing.dashes)
 
         self.index, self.height, self.rules = index, max(-view.box.bottom, 1), drawing.rules
         self.label: str = document.get_page_label(index)  # its number, if the file states one
@@ -87,6 +89,24 @@ def _add_answers(lines: list[Line], answers: list[Word]) -> None:
             lines[lines.index(label)] = joined([label, Line([word])])
         else:
             lines.append(Line([word]))
+
+
+def _add_underscores(words: list[Word], dashes: list[Box]) -> None:
+    """TeX draws them as short rules on the baseline."""
+    baselines = np.array([word.baseline for word in words] if dashes else [])
+    for left, bottom, right, top in sorted(dashes) if len(dashes) < _MAX_UNDERSCORES else ():
+        level = [words[at] for at in np.flatnonzero(abs(baselines - (top + bottom) / 2) < 0.6)]
+        before = next((it for it in level if -0.1 < (left - it.right) / it.size < 0.15), None)
+        after = next((it for it in level if -0.1 < (it.left - right) / it.size < 0.15), None)
+        word = before or after
+        if not word or word.direction != UPRIGHT or not 0.25 < (right - left) / word.size < 0.7:
+            continue
+        if not after and len(word.text) == 1:  # the bar of a square root
+            continue
+        word.text = f"{word.text}_" if before else f"_{word.text}"
+        word.left, word.right = min(word.left, left), max(word.right, right)
+        if before and after:
+            after.joins = True
 
 
 def _add_bullets(lines: list[Line], dots: list[Box]) -> None:

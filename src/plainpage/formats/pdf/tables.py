@@ -11,23 +11,41 @@ from plainpage.formats.pdf.lines import Line, in_rows, joined
 from plainpage.model import tree
 
 FIGURE = re.compile(r"\W{0,3}\d[\d\W]*[a-zA-Z]?|[-–—]")
+_COLUMN_NAME = re.compile(r"(?:19|20)\d\d\b|\(\d\d?\)")
 Row = list[list[Line]]
 """The lines of each cell. A merged cell is the same list in each place that it covers."""
 Columns = list[tuple[float, float]]  # where each begins and ends
 
 SLACK = 3
+MAX_HEAD = 4
 _MAX_RULES = 1000
 
 
 class Grid:
-    def __init__(self, rows: list[Row], columns: Columns) -> None:
+    def __init__(self, rows: list[Row], columns: Columns, head: int = 1) -> None:
         self.rows, self.columns = rows, columns
+        self.head = head  # how many of the rows are its header
         self.lines = list(dict.fromkeys(chain(*chain(*rows))))
         self.words = {word for line in self.lines for word in line.words}
 
 
 def is_bold(row: Row) -> bool:
     return all(line.marks & tree.BOLD for cell in row for line in cell)
+
+
+def names_group(upper: Row, lower: Row) -> bool:
+    """Whether the lower row is a header's too, and names the columns below a merged cell."""
+    pairs = zip(pairwise(upper), pairwise(lower), strict=True)
+    if not any(a and a is b and c and d and c is not d for (a, b), (c, d) in pairs):
+        return False
+    if is_bold(lower) or any(a and a is b for a, b in zip(upper, lower, strict=True)):
+        return True
+    return not lower[0] or not (upper[0] or any(map(is_value, chain(*lower))))
+
+
+def is_value(line: Line) -> bool:
+    """A figure, but not a year or a number in brackets, which may name a column."""
+    return bool(FIGURE.fullmatch(line.text)) and not _COLUMN_NAME.match(line.text)
 
 
 def stacked(rows: list[Row]) -> Row:
@@ -79,7 +97,8 @@ def _goes_on(upper: list[Line], lower: list[Line]) -> bool:
     if not upper or not lower or upper[-1].marks != lower[0].marks or lower[0].marks & tree.CODE:
         return False
     is_lower = lower[0].text[0].islower() and not upper[0].text[0].islower()
-    return is_lower or lower[0].text[0] == "(" or upper[-1].text[5:].endswith(tuple(",-&/"))
+    is_remark = lower[0].text[0] == "(" and upper[0].text[0] != "("
+    return is_lower or is_remark or upper[-1].text[5:].endswith(tuple(",-&/"))
 
 
 def _begins_row(row: Row, last: Row, level: Row) -> bool:

@@ -8,15 +8,16 @@ import ctypes
 import math
 import re
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import compress, pairwise, repeat
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
 from plainpage.formats.pdf.drawing import Array, Box, Drawing, View, each, fill, quick, turned
+from plainpage.formats.pdf.fonts import font_of, is_fixed_pitch, spell, symbols_of, without_dingbats
 from plainpage.model import tree
-from plainpage.model.words import UNSPACED, strip_invisible
+from plainpage.model.words import UNSPACED
 
 _BACKWARDS = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 RIGHT_TO_LEFT = re.compile(f"{_BACKWARDS}{_BACKWARDS}*")  # found quicker than with a +
@@ -28,11 +29,6 @@ _ACCENTS |= {"`": "\u0300", "^": "\u0302", "ˆ": "\u0302", "~": "\u0303", "ˇ": 
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
 _IN_ORDER = re.compile("ل[اأإآ]|الله")
 """Ligatures that are one character, which PDFium spells out the right way round."""
-_MONOSPACED = re.compile(
-    r"(?i)mono(?!type)|courier|consol|menlo|(?:cm|sf|tx)[sli]*tt|typewriter|(?<!uni)code|nimbusmon"
-)
-_BOLD = re.compile(r"(?i:bold|black|heavy|demi|(?:cm|sf)s*(?:bx|b\d)|medi(?!um)|-bd)|[a-z][TO]BI?$")
-_ITALIC = re.compile(r"(?i:ital|-ita|obli|cm(?:bx)?(?:ti|sl)|sfti|-it\b)|[a-z][TO]B?I$")
 
 _SHOWN, _HIDDEN, _BLACKED_OUT = range(3)
 _LINE_FONTS = (b"LCIRCLE", b"LINE10", b"LINEW10")
@@ -45,9 +41,6 @@ _MAX_PIXELS = 4_000_000
 UPRIGHT = 1 + 0j
 # PDFium writes one of these for a hyphen that ends a line, and joins the lines.
 _END_HYPHEN = re.compile("[\ufffe\x02\xad]")
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
-# groff draws the hyphens of options and names as minus signs.
-_OPTION = re.compile("−−|−[A-Za-z]|[A-Za-z]−")
 _CLOSES = np.array([chr(point) in ".,;:)]" for point in range(128)])
 _BAR = "███"
 
@@ -109,7 +102,11 @@ def read_words(page: Any, drawing: Drawing, strikes: list[Box], how: Reading) ->
     """In drawing order, and with those that a rule or one of `strikes` runs through marked."""
     text_page = page.get_textpage()  # its handle is valid only while this lives
     points = _code_points(handle := ctypes.cast(text_page.raw, ctypes.c_void_p))
-    if not len(indexes := np.flatnonzero(~_BLANKS.take(points, mode="clip"))):
+    is_drawn = ~_BLANKS.take(points, mode="clip")
+    # The code of a glyph whose meaning is not stated may happen to be that of white space.
+    codes = np.flatnonzero((points > 10) & (points < 32) & (np.roll(points, -1) != 10)).tolist()
+    is_drawn[codes] |= np.equal(each("FPDFText_HasUnicodeMapError", repeat(handle), codes), 1)
+    if not len(indexes := np.flatnonzero(is_drawn)):
         return []
     glyphs = _read_glyphs(handle, points, indexes, drawing.view)
     states = np.full(len(glyphs.text), _SHOWN)
@@ -120,7 +117,7 @@ def read_words(page: Any, drawing: Drawing, strikes: list[Box], how: Reading) ->
 
 def _read_glyphs(handle: Any, points: Array, indexes: Array, view: View) -> Glyphs:
     """Those at some of a text page's indexes."""
-    text = points[indexes].tobytes().decode("utf-32-le", "surrogatepass")
+    text = without_dingbats(points[indexes].tobytes().decode("utf-32-le", "surrogatepass"))
     spaced = np.append(np.diff(indexes) > 1, indexes[-1] + 1 < len(points))
     left, top, right, bottom = fill("FPDFText_GetLooseCharBox", 4, indexes.tolist(), handle).T
     middle = view.points((left + right) / 2, (top + bottom) / 2)
@@ -131,17 +128,19 @@ def _read_glyphs(handle: Any, points: Array, indexes: Array, view: View) -> Glyp
     a, b, c, d, e, f = fill("FPDFText_GetMatrix", 6, firsts, handle).T
     stated = np.array(each("FPDFText_GetFontSize", repeat(handle), firsts)).clip(-1e6, 1e6)
     font_handles = each("FPDFTextObj_GetFont", objects.tolist())
-    known = {font: _font(font) for font in set(font_handles)}
+    known = {font: font_of(font) for font in set(font_handles)}
     size = (np.abs(stated) * np.hypot(c, d)).round(1)[stretch]
     angle = np.angle((a + 1j * b) * view.turn * np.sign(stated)) / (np.pi / 2)
     # The lines of a slightly skewed scan count as level.
     angle = np.where(np.abs(angle - angle.round()) < 0.064, angle.round(), angle.round(2))
     direction = np.exp(0.5j * np.pi * angle).round(9)[stretch]
     for font in (font for font, (name, _) in known.items() if not name):
-        # A bitmap font has no name, and its size may be in any unit.
+        # A bitmap font has no name to tell its pitch, and its size may be in any unit.
         own = np.equal(font_handles, font)[stretch]
         if (seen := np.quantile((top - bottom)[own], 0.9)) > 2 * size[own].max():
             size[own] = round(seen * 1.3)
+        if is_fixed_pitch("".join(compress(text, own)), (right - left)[own].tolist()):
+            known[font] = b"", tree.CODE
     size[size == 0] = 10
 
     origin, corner = view.points(e, f)[stretch], view.points(right, top)
@@ -182,15 +181,6 @@ def _owners(handle: Any, indexes: Array) -> Array:
     is_open[::6] = False
     owners[is_open] = ask(indexes[is_open])
     return owners
-
-
-def _font(font: int) -> tuple[bytes, int]:
-    name = ctypes.create_string_buffer(128)
-    quick("FPDFFont_GetBaseFontName")(font, name, len(name))
-    plain = name.value.rpartition(b"+")[2]  # each subset of a font has its own prefix
-    text = plain.decode("latin-1")
-    marks = tree.BOLD * bool(_BOLD.search(text)) | tree.ITALIC * bool(_ITALIC.search(text))
-    return plain, tree.CODE if _MONOSPACED.search(text) else marks
 
 
 def _vertical_runs(text: str, corner: Array, size: Array) -> list[slice]:
@@ -329,14 +319,14 @@ def _words(glyphs: Glyphs, view: View, states: Array, struck: Array) -> list[Wor
 
     text = _END_HYPHEN.sub("-", text)
     texts = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-    if not (text.isascii() and text.isprintable()):
-        texts = [it if it.isascii() and it.isprintable() else _cleaned(it) for it in texts]
     names, directions = [name for name, _ in styles], glyphs.direction[starts]
+    fonts = list(map(names.__getitem__, font[starts].tolist()))
+    if not (text.isascii() and text.isprintable()) or any(map(symbols_of, names)):
+        spell(texts, fonts)
     words = list(map(
         Word, texts,
         np.minimum.reduceat(left, starts).tolist(), np.maximum.reduceat(right, starts).tolist(),
-        glyphs.baseline[starts].tolist(), size[starts].tolist(), marks[starts].tolist(),
-        map(names.__getitem__, font[starts].tolist()),
+        glyphs.baseline[starts].tolist(), size[starts].tolist(), marks[starts].tolist(), fonts,
         [UPRIGHT] * len(texts) if (directions == UPRIGHT).all() else directions.tolist(),
         (~is_apart[starts]).tolist(), glyphs.has_space[ends - 1].tolist(), range(len(texts)),
     ))  # fmt: skip
@@ -382,10 +372,3 @@ def _is_next_word(last: Word, word: Word) -> bool:
     space = 0.72 if (last.marks | word.marks) & tree.CODE else 0.45
     gap = abs(word.left - last.right)
     return gap < space * word.size and abs(word.baseline - last.baseline) < word.size / 2
-
-
-def _cleaned(text: str) -> str:
-    # PDFium may give a character beyond U+FFFF as two halves.
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    text = text.replace("−", "-") if _OPTION.search(text) else text
-    return normalize("NFC", strip_invisible(text).translate(_LIGATURES))
