@@ -108,6 +108,57 @@ def test_a_date_that_begins_a_line_of_a_bold_paragraph_is_no_heading():
     assert blocks(draw)[1] == f"**{' '.join(notice)}**"
 
 
+@pytest.mark.parametrize("size", [12, 14])
+@pytest.mark.parametrize("start", ["12 March", "12. March", "2.5 Days after Easter"])
+def test_a_number_that_begins_the_second_line_of_a_bold_paragraph_makes_no_heading(start, size):
+    notice = ["The harbour stays shut to all boats until noon on", f"{start}, as it did last year."]
+
+    def draw(canvas):
+        write(canvas, LEFT * 3)
+        write(canvas, notice, y=540, font="Helvetica-Bold", size=size)
+        write(canvas, RIGHT * 3, y=480)
+
+    assert blocks(draw)[1] == f"**{' '.join(notice)}**"
+
+
+def test_a_heading_at_the_top_of_the_right_column_stays_there():
+    def draw(canvas):
+        write(canvas, LEFT * 3, y=500)
+        write(canvas, ["Neaps"], 330, 740, "Helvetica-Bold")
+        write(canvas, RIGHT * 8, 330, 715)
+
+    assert blocks(draw, title="Tides")[1:3] == [" ".join(LEFT * 3), "## Neaps"]
+
+
+def test_an_address_in_typewriter_type_is_whole_across_lines():
+    def draw(canvas):
+        write(canvas, ["The office prints its heights at"])
+        write(canvas, ["https://tides."], 238, font="Courier")
+        write(canvas, ["test/today"], y=686, font="Courier")
+        write(canvas, ["every morning."], 146, 686)
+
+    assert "`https://tides.test/today`" in blocks(draw)[0]
+
+
+def test_the_raised_star_of_a_footnote_is_no_bullet():
+    def draw(canvas):
+        write(canvas, ["*"], y=704, size=8)
+        write(canvas, ["See the almanac."], 77)
+
+    assert convert(drawn(draw)).markdown == "\\* See the almanac."
+
+
+def test_a_page_number_that_a_slash_sets_off():
+    def page(number):
+        def draw(canvas):
+            write(canvas, LEFT)
+            write(canvas, [f"{number} / Harbour review"], y=40)
+
+        return draw
+
+    assert convert(drawn(*map(page, range(1, 5)))).markdown.count("Harbour review") == 1
+
+
 def test_a_bookmarked_heading_does_not_take_the_line_above_it():
     def draw(canvas):
         write(canvas, ["if (tide) {", "  sail();", "}"], font="Courier")

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from itertools import chain, pairwise
 from statistics import median
 
@@ -14,6 +13,7 @@ from plainpage.formats.pdf.tables import (
     Grid,
     Row,
     Rule,
+    bridged,
     is_bold,
     is_value,
     names_group,
@@ -72,6 +72,7 @@ def _end(levels: list[Level], start: int, rules: list[Rule]) -> int:
         is_ruled = any(0 < rule.at - first.baseline < step * first.size for rule in rules)
         is_title = first.size > size * (1.04 if first.marks & tree.BOLD and not level[2:] else 1.25)
         was_margin = at == start + 1 and step > 2.2 and first.size < size - 1
+        was_margin = was_margin and not (is_ruled and _is_flush(model, level))
         if step > (5 if is_ruled else 3.1) or is_title or was_margin or _is_foreign(level):
             break
         gutters = [(a.right + 1, b.left) for a, b in pairwise(model)]
@@ -94,10 +95,15 @@ def _end(levels: list[Level], start: int, rules: list[Rule]) -> int:
     return end
 
 
+def _is_flush(upper: Level, lower: Level) -> bool:
+    return all(any(abs(above.left - below.left) < 1 for below in lower) for above in upper)
+
+
 def _heads(level: Level, table: list[Level]) -> bool:
     """Whether what stands right above a table is a part of its header."""
     first, top = level[0], table[0]
-    if _step(level, top) > 1.75 or first.size > top[0].size + 0.3 or _is_foreign(level):
+    reach = max(1.75, min(_step(*table[:2]) + 0.05, 2.2))  # rows may stand further apart than lines
+    if _step(level, top) > reach or first.size > top[0].size + 0.3 or _is_foreign(level):
         return False
     if first.marks & tree.BOLD and not is_bold([top]) and level[-1].right > top[-1].left:
         return len(top) > 2 and len(first.words) < 3 * len(top)
@@ -158,10 +164,8 @@ def _aligned_grid(levels: list[Level], rules: list[Rule]) -> Grid | None:
     left, right, size = columns[0][0], columns[-1][1], levels[0][0].size
     heights = [level[0].baseline for level in levels]
     rules = [it for it in rules if heights[-1] - 2 * size < it.at < heights[0] + 2.5 * size]
-    lengths: dict[float, float] = defaultdict(float)  # a rule may have gaps between the columns
-    for rule in rules:
-        lengths[rule.at] += max(min(rule.end, right) - max(rule.start, left), 0)
-    wide = [at for at, length in lengths.items() if length > (right - left) / 2]
+    long = bridged(rules, 1.3 * size)  # a rule may have gaps between the columns
+    wide = [it.at for it in long if min(it.end, right) - max(it.start, left) > (right - left) / 2]
     cuts = _cuts(heights, wide)
     if not cuts and _are_texts(stacked(rows)):
         return Grid([stacked(rows)], columns)
@@ -199,10 +203,11 @@ def _header(rows: list[Row], cuts: list[int], short: list[Rule]) -> list[Row]:
         if sum(map(bool, rows[head])) < 2:
             break
         head += 1
-    if any(is_value(line) for cell in stacked(rows[:head])[1:] for line in cell[1:]):
-        head = 1
+    for cell in stacked(rows[:head])[1:]:  # the first rule may come only after some rows
+        if any(map(is_value, cell[1:])) or sum(bool(FIGURE.fullmatch(it.text)) for it in cell) > 1:
+            head = 1
     for at in range(head or 1, min(MAX_HEAD, len(rows) - 1)):
-        if not names_group(_spread(rows[at - 1], rows[at], short), rows[at]):
+        if not names_group(_spread(rows[at - 1], rows[at], short), rows[at], rows[at + 1]):
             break
         head = at + 1
     header: list[Row] = []
@@ -218,14 +223,15 @@ def _spread(row: Row, below: Row, short: list[Rule]) -> Row:
     # Columns of the same name are told apart by their groups, if those have different labels.
     differ = len({row[at][0].text for at in labels}) == len(labels) > 1
     alike = [at for at, name in enumerate(names) if differ and name and names.count(name) > 1]
-    first = alike[0] if alike else None
-    opens_group = first in labels and abs(row[first][0].left - below[first][0].left) < 1
+    # A label stands either at the left of its group, or above its middle.
+    opens_group = any(_is_flush(row[at], below[at][:1]) for at in alike[:1] if row[at])
+    is_top_aligned = row[0] and not below[0]  # then a column without a group is named here too
     spread = list(row)
     for at in (at for at, cell in enumerate(row) if below[at] and not cell):
         place, name = bisect_left(labels, at), below[at][0]
         beside = labels[max(place - 1, 0) : place + 1]
         found = [own for own in beside if _covers(row[own][0], below[own][0], name, short)]
-        if found := found or (beside if at in alike else []):
+        if found := found or (beside if at in alike or is_top_aligned else []):
             nearest = min(found, key=lambda own: abs(row[own][0].centre - name.centre))
             spread[at] = row[found[0] if opens_group else nearest]
     return spread
@@ -283,7 +289,8 @@ def _is_table(rows: list[Row], *, is_ruled: bool) -> bool:
         return filled > 0.35
     pages = [int(it.text.strip("ivx") or 0) for it in columns[-1] if _PAGE.fullmatch(it.text)]
     is_paged = len(pages) >= (len(rows) if has_header else max(0.7 * split, 4))
-    is_contents = len(columns) <= 3 and is_paged and pages == sorted(pages)
+    is_titled = sum(not FIGURE.fullmatch(line.text) for line in lines) > len(pages) * 0.9
+    is_contents = len(columns) <= 3 and is_paged and is_titled and pages == sorted(pages)
     math = sum("=" in line.text or line.font.startswith(_MATH_FONTS) for line in lines)
     is_ragged = filled < 0.55 or sum(map(_is_aligned, columns)) < 0.7 * len(columns)
     if is_ragged or math > len(lines) / 5 or is_contents:

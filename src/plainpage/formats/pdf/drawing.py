@@ -6,7 +6,7 @@ PDFium is called in bulk. One by one, through its bindings, the calls cost three
 import ctypes
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,14 @@ def quick(name: str) -> Any:
     return ctypes.cast(function, ctypes.PYFUNCTYPE(*plain))
 
 
+@cache
+def _unchecked(name: str) -> Any:
+    """It takes a third less time without converting its arguments, but a pointer must be one."""
+    function = ctypes.cast(getattr(raw, name), ctypes.PYFUNCTYPE(ctypes.c_int))
+    function.argtypes = None  # type: ignore[assignment]
+    return function
+
+
 def each(name: str, *arguments: Iterable[object]) -> list[Any]:
     return list(map(quick(name), *arguments))
 
@@ -37,11 +45,21 @@ def each(name: str, *arguments: Iterable[object]) -> list[Any]:
 def fill(name: str, width: int, items: Sequence[int], owner: Any = None, kind: str = "f4") -> Array:
     """A row for each item, of the numbers that a function writes to its last arguments."""
     rows = np.zeros((len(items), width), kind)
-    end = (start := rows.ctypes.data) + rows.nbytes
-    given: list[Iterable[object]] = [repeat(owner), items] if owner else [items]
-    outputs = len(quick(name).argtypes) - len(given)
-    each(name, *given, *(range(start + 4 * at, end, 4 * width) for at in range(outputs)))
+    start = ctypes.c_char.from_address(rows.ctypes.data)
+    given: list[Iterable[object]] = (
+        [repeat(owner), items] if owner else [map(ctypes.c_void_p, items)]
+    )
+    outputs = range(len(quick(name).argtypes) - len(given))
+    offsets = (range(4 * at, rows.nbytes, 4 * width) for at in outputs)
+    list(map(_unchecked(name), *given, *(map(ctypes.byref, repeat(start), it) for it in offsets)))
     return np.fmin(np.fmax(rows, -1e6, dtype=float), 1e6)  # a file may state any number
+
+
+def _numbers(name: str, count: int, item: int) -> list[int]:
+    """The whole numbers that a function writes for one item, which is not worth an array."""
+    numbers = [ctypes.c_uint() for _ in range(count)]
+    quick(name)(item, *map(ctypes.byref, numbers))
+    return [number.value for number in numbers]
 
 
 class Box(NamedTuple):
@@ -87,7 +105,7 @@ class View:
 
 class Shape(NamedTuple):
     box: Box
-    colour: list[float] | None
+    colour: list[int] | None
     """Red, green, blue and opacity, or None for a picture."""
 
 
@@ -143,10 +161,9 @@ class Drawing:
         if thickness <= _THICKEST_RULE:
             self.rules.append(box)
             return
-        is_filled, is_stroked = fill("FPDFPath_GetDrawMode", 2, [path], kind="u4")[0]
+        is_filled, is_stroked = _numbers("FPDFPath_GetDrawMode", 2, path)
         if is_filled:
-            colour = fill("FPDFPageObj_GetFillColor", 4, [path], kind="u4")[0].tolist()
-            self.shapes.append(Shape(box, colour))
+            self.shapes.append(Shape(box, _numbers("FPDFPageObj_GetFillColor", 4, path)))
         count = quick("FPDFPath_CountSegments")(path)
         # One filled rectangle is a background, but several in one path may be rules.
         if length < 8 or not (is_stroked or count > 5) or count > _MAX_SEGMENTS:
@@ -196,7 +213,7 @@ def _clipped(box: Box, clip: int, paths: int, matrix: PdfMatrix) -> Box:
 
 def turned(rules: list[Box], direction: complex) -> tuple[Array, Array]:
     """Those across text of that direction, and those down it: each one's place, start and end."""
-    ends = np.array(rules, float).reshape(-1, 4).view(complex) / direction
+    ends = np.fromiter(chain(*rules), float).reshape(-1, 4).view(complex) / direction
     (left, right), (bottom, top) = np.sort(ends.real).T, np.sort(ends.imag).T
     across, down = [(bottom + top) / 2, left, right], [(left + right) / 2, bottom, top]
     is_across = right - left > top - bottom

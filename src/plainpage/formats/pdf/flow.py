@@ -291,8 +291,8 @@ def _wraps_at_space(last: Word, word: Word, known: set[str]) -> bool:
         return word.text in _CONJUNCTIONS and seam[0] == "-"  # as in "pre- and post-war"
     is_cut_url = word.link and _bare(last.text + word.text) in word.link.lower() and last.link
     # An address in typewriter type may be broken after any of its signs.
-    is_cut_url = is_cut_url or (last.marks & word.marks & tree.CODE and _OPEN_URL.search(last.text))
-    return not (is_cut_url or _BOTH_UNSPACED.match(seam))
+    is_open_url = last.marks & word.marks & tree.CODE and _OPEN_URL.search(last.text)
+    return not (is_cut_url or is_open_url or _BOTH_UNSPACED.match(seam))
 
 
 def _bare(word: str) -> str:

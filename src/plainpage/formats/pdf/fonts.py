@@ -2,10 +2,13 @@
 
 import ctypes
 import re
+from collections.abc import Mapping
 from functools import lru_cache
+from string import ascii_letters
 from unicodedata import normalize
 
 from plainpage.formats.pdf.drawing import quick
+from plainpage.formats.symbol_fonts import symbols
 from plainpage.model import tree
 from plainpage.model.words import strip_invisible
 
@@ -21,22 +24,23 @@ _OPTION = re.compile("−−|−[A-Za-z]|[A-Za-z]−")
 
 # Where a file does not say what a glyph means, PDFium gives its code. These are TeX's codes.
 _NOT = "\u0338"
-_TEX_SYMBOLS = {
+_BRACKET_PIECES = "".join(map(chr, range(0xF8E6, 0xF8FF)))
+_TEX_SYMBOLS: dict[re.Pattern[bytes], Mapping[int, int | None]] = {
     re.compile(rb"(?i)cmb?sy|lmmathsym|txb?sys?$"): str.maketrans(
         "\x0c\x1c\x1d'06bcdehik", f"⊙≪≫≃′{_NOT}⌊⌋⌈⌉⟨⟩‖", "7"
     ),
     # Tall brackets stand on no line, and PDFium gives only some of them.
     re.compile(rb"(?i)cmex|lmmathext|txexs?$"): str.maketrans(
-        "PXQYRZSTpqrsbcdefg", "∑∑∏∏∫∫⋃⋂√√√√ˆˆˆ˜˜˜", '!"#DEhino'
+        "PXQYRZSTpqrsbcdefg", "∑∑∏∏∫∫⋃⋂√√√√ˆˆˆ˜˜˜", '!"#DEhino' + _BRACKET_PIECES
     ),
-    re.compile(rb"(?i)cmmi|lmmathital|txb?mi\d*$"): str.maketrans("\x0f`?", "ϵℓ⋆"),
+    re.compile(rb"(?i)cmmi|lmmathital|r?n?txb?mi\d*$"): str.maketrans("\x0f`?", "ϵℓ⋆"),
     re.compile(rb"MSAM"): str.maketrans("\x03\x04.&6>IX", "□■≲≳⩽⩾▶✓"),
 }
 _TEX_TEXT = str.maketrans(
     "\x0b\x0c\r\x0e\x0f\x1b\x1c\x1d\x1e\x1f\x10\x11\x15\x16", "ﬀﬁﬂﬃﬄﬀﬁﬂﬃﬄ“”–—"
 )
 _IS_WORD = re.compile(r"[a-z]\W?[a-z]|\x1ct|o\x1b|\d\x15\d")
-"""Formulas use the same codes for other things."""
+"""A bitmap font has no name, and those of formulas use the codes of ligatures for other things."""
 # Ghostscript takes the glyphs of a bitmap font, named "a16" to "a126", for the dingbats so named.
 _DINGBATS = (
     "✏✑✒✓✔✕✖✗✘✙✚✛✜✢✣✤✥✦✧★✩✪✫✬✭✮✯✰✱✲✳✴✵✶✷✸✹✺✻✼✽✾✿❀❁❂❃❄❅❆❇❈❉❊❋●❍■❏❑▲▼◆❖P◗❘❙❚❯❱❲❳❨❩❬❭❪❫❴❵"
@@ -62,35 +66,36 @@ def without_dingbats(text: str) -> str:
 
 
 def is_fixed_pitch(text: str, widths: list[float]) -> bool:
-    """For a font without a name."""
-    letters = {char: width for char, width in zip(text, widths, strict=True) if char.isalpha()}
+    """For a font without a name. Chinese characters have one width in any font."""
+    letters = {it: width for it, width in zip(text, widths, strict=True) if it in ascii_letters}
     return len(letters) > 4 and max(letters.values()) < 1.02 * min(letters.values())
 
 
 @lru_cache(256)
-def symbols_of(font: bytes) -> dict[int, int] | dict[int, int | None] | None:
-    return next((table for name, table in _TEX_SYMBOLS.items() if name.search(font)), None)
+def symbols_of(font: bytes) -> Mapping[int, int | str | None]:
+    """Word gives the signs of Symbol and Wingdings as private characters."""
+    private = symbols(font.decode("latin-1").removesuffix("-Regular"), 0xF000)
+    return next((table for name, table in _TEX_SYMBOLS.items() if name.match(font)), private)
 
 
 def spell(texts: list[str], fonts: list[bytes]) -> None:
-    """Rewrite each word of those fonts in the characters that it shows."""
-    tables = {font: symbols_of(font) for font in set(fonts)}
-    for at, (text, font) in enumerate(zip(texts, fonts, strict=True)):
-        if table := tables[font]:
-            text, slash, negated = text.translate(table).partition(_NOT)
-            if negated:  # the slash is drawn before the sign that it crosses
-                text += negated[0] + slash + negated[1:]
-            elif slash and at + 1 < len(texts):
-                texts[at + 1] = texts[at + 1][0] + slash + texts[at + 1][1:]
-        elif text.isascii() and text.isprintable():
-            continue
-        elif not font and _IS_WORD.search(text):  # a bitmap font has no name
-            text = text.translate(_TEX_TEXT)
-        texts[at] = _cleaned(_UNKNOWN_LETTER.sub("\ufffd", text))
+    """Rewrite each word, whose font is given, in the characters that it shows."""
+    tables = {font: table for font in set(fonts) if (table := symbols_of(font))}
+    for at in [at for at, font in enumerate(fonts) if font in tables] if tables else ():
+        texts[at], slash, negated = texts[at].translate(tables[fonts[at]]).strip().partition(_NOT)
+        if negated:  # the slash is drawn before the sign that it crosses
+            texts[at] += negated[0] + slash + negated[1:]
+        elif slash and at + 1 < len(texts):
+            texts[at + 1] = texts[at + 1][0] + slash + texts[at + 1][1:]
+    for at in [at for at, it in enumerate(texts) if not (it.isascii() and it.isprintable())]:
+        texts[at] = _cleaned(texts[at], is_bitmap=not fonts[at])
 
 
-def _cleaned(text: str) -> str:
+def _cleaned(text: str, *, is_bitmap: bool) -> str:
+    text = text.translate(_TEX_TEXT) if is_bitmap and _IS_WORD.search(text) else text
+    text = _UNKNOWN_LETTER.sub("\ufffd", text)
     # PDFium may give a character beyond U+FFFF as two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+    text = text.replace("\uf0b7", "•")  # Symbol's bullet, whichever font stands in for it
     text = text.replace("−", "-") if _OPTION.search(text) else text
     return normalize("NFC", "".join(strip_invisible(text).split()).translate(_LIGATURES))

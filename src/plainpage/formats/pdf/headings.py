@@ -206,7 +206,8 @@ def _alike(lines: list[Line], font: bytes) -> list[list[Line]]:
         """Whether a number only happens to begin a line, as the one above had no room for it."""
         is_open = not _NUMBERED.match(above.text) and not SENTENCE_END.search(above.text)
         end = above.right + line.words[0].right - line.left + 3 * line.size
-        return is_open and above.width > 12 * above.size and end > margin(round(above.left))
+        is_prose = above.width > 12 * above.size and abs(above.left - line.left) < 3 * line.size
+        return is_open and is_prose and end > margin(round(above.left))
 
     def is_cut(above: Line, line: Line) -> bool:
         left, right = line.left - above.left, line.right - above.right

@@ -10,7 +10,7 @@ from plainpage.model import tree
 from plainpage.model.lazy import lazy
 
 T = TypeVar("T")
-BULLETS = "-•◦▪▫■□●○‣⁃·∙–*∗▶►➢\uf0b7\uf0a7\uf0d8"
+BULLETS = "-•◦▪▫■□●○‣⁃·∙–*∗▶►➢\uf0a7\uf0d8"
 LABEL = re.compile(rf"[{BULLETS}]|\(?(?:\d+|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+\.|\[\d+\]")
 """A bullet, or the number of an item."""
 LEADER = re.compile(r"(?:[.·] ?){5,}|…{2,}\.*")

@@ -125,9 +125,9 @@ def _checked(bands: list[Row], xs: list[float]) -> Grid | None:
 
 def _headed(rows: list[Row], columns: Columns) -> Grid:
     """One cell across the top of the columns' names is a title, and is left to the text."""
-    if rows[2:] and rows[0][0] is rows[0][-1] and names_group(*rows[:2]):
+    if rows[2:] and rows[0][0] is rows[0][-1] and names_group(*rows[:3]):
         rows = rows[1:]
     head = 1
-    while head < min(MAX_HEAD, len(rows) - 1) and names_group(rows[head - 1], rows[head]):
+    while head < min(MAX_HEAD, len(rows) - 1) and names_group(*rows[head - 1 : head + 2]):
         head += 1
     return Grid(rows, columns, head)

@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,14 @@ from pypdfium2 import PdfDocument, raw
 
 from plainpage.formats.pdf.drawing import Box, Drawing, View
 from plainpage.formats.pdf.lines import Line, as_drawn, joined, split
+from plainpage.formats.pdf.signs import (
+    add_bullets,
+    add_underscores,
+    has_drawn_words,
+    level_fractions,
+)
 from plainpage.formats.pdf.tables import Grid
-from plainpage.formats.pdf.words import UPRIGHT, Reading, Word, read_words
+from plainpage.formats.pdf.words import Reading, Word, read_words
 from plainpage.model.urls import web_url
 from plainpage.model.words import tidy
 
@@ -20,11 +25,7 @@ STAMP_WORDS = 5
 _FEW_WORDS = 40
 _OUTLINED_LETTERS = 200
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
-_PUNCTUATION = frozenset(".,;:?")
-_MAX_HOLES = 20
 _MAX_RANGES = 20
-_MAX_BULLETS = 100
-_MAX_UNDERSCORES = 500
 
 _MAX_ANNOTATIONS = 2000
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
@@ -48,7 +49,8 @@ class Sheet:
         text = "".join([word.text for word in words])
         is_garbled = len(_UNMAPPED.findall(text)) > max(len(text) / 2, _FEW_WORDS)
         words = [] if is_garbled else words
-        _add_underscores(words, drawing.dashes)
+        add_underscores(words, drawing.dashes)
+        level_fractions(words, drawing.rules)
 
         self.index, self.height, self.rules = index, max(-view.box.bottom, 1), drawing.rules
         self.label: str = document.get_page_label(index)  # its number, if the file states one
@@ -58,10 +60,10 @@ class Sheet:
         # As they were drawn, until the layout puts them in reading order and takes out the tables.
         self.lines = as_drawn(words)
         _add_answers(self.lines, annotations.answers)
-        _add_bullets(self.lines, drawing.dots)
+        add_bullets(self.lines, drawing.dots)
         self.grids: dict[Line | None, list[Grid]] = {}  # by the line that they follow
         self.notes: list[list[str]] = []  # the phrases of each running header, footer and watermark
-        self.has_drawn_words = _has_drawn_words(drawing, words)
+        self.has_drawn_words = has_drawn_words(drawing, words)
         self.is_recognised, self.is_laid_out = how.is_ocr, False
 
     @property
@@ -89,46 +91,6 @@ def _add_answers(lines: list[Line], answers: list[Word]) -> None:
             lines[lines.index(label)] = joined([label, Line([word])])
         else:
             lines.append(Line([word]))
-
-
-def _add_underscores(words: list[Word], dashes: list[Box]) -> None:
-    """TeX draws them as short rules on the baseline."""
-    baselines = np.array([word.baseline for word in words] if dashes else [])
-    for left, bottom, right, top in sorted(dashes) if len(dashes) < _MAX_UNDERSCORES else ():
-        level = [words[at] for at in np.flatnonzero(abs(baselines - (top + bottom) / 2) < 0.6)]
-        before = next((it for it in level if -0.1 < (left - it.right) / it.size < 0.15), None)
-        after = next((it for it in level if -0.1 < (it.left - right) / it.size < 0.15), None)
-        word = before or after
-        if not word or word.direction != UPRIGHT or not 0.25 < (right - left) / word.size < 0.7:
-            continue
-        if not after and len(word.text) == 1:  # the bar of a square root
-            continue
-        word.text = f"{word.text}_" if before else f"_{word.text}"
-        word.left, word.right = min(word.left, left), max(word.right, right)
-        if before and after:
-            after.joins = True
-
-
-def _add_bullets(lines: list[Line], dots: list[Box]) -> None:
-    """Browsers draw them as shapes."""
-    for left, bottom, right, top in dots if len(dots) < _MAX_BULLETS else ():
-        for at, line in enumerate(lines):
-            is_level = abs((top + bottom) / 2 - line.baseline - 0.3 * line.size) < 0.2 * line.size
-            if is_level and 0.3 < (line.left - right) / line.size < 1.5:
-                bullet = Word("•", left, right, line.baseline, line.size, order=line.order)
-                lines[at] = Line([bullet, *line.words])
-
-
-def _has_drawn_words(drawing: Drawing, words: list[Word]) -> bool:
-    """Whether a picture stands in a sentence. Punctuation that has lost its word gives that away."""
-    holes = [
-        Box(a.right, a.baseline - 1.2 * a.size, b.left + 1, a.baseline + 1.8 * a.size)
-        for a, b in pairwise(words if drawing.shapes else ())
-        if b.text in _PUNCTUATION and a.text[-1].isalpha() and a.direction == UPRIGHT
-        if abs(b.baseline - a.baseline) < 1 and b.left - a.right > 0.6 * a.size
-    ][:_MAX_HOLES]
-    corners = ((complex(*box[:2]), complex(*box[2:])) for box, _ in drawing.shapes if holes)
-    return any(hole.holds(a) and hole.holds(b) for a, b in corners for hole in holes)
 
 
 def _is_picture(drawing: Drawing, words: list[Word], index: int) -> bool:
@@ -172,13 +134,11 @@ class _Annotations:
     def _read(self, document: PdfDocument, annotation: Any, view: View) -> bool:
         """False if only its appearance can tell what it says."""
         kind = raw.FPDFAnnot_GetSubtype(annotation)
-        raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
-        box = Box(*view.matrix.on_rect(rect.left, rect.bottom, rect.right, rect.top))
         if kind == raw.FPDF_ANNOT_LINK:
             action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation))
             target = action and _text(raw.FPDFAction_GetURIPath, document, action, codec="utf-8")
             if target and (url := web_url(None, target)):
-                self.links.append((box, url))
+                self.links.append((_box_of(annotation, view), url))
         elif kind in _SILENT or raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
             pass
         elif kind == raw.FPDF_ANNOT_STRIKEOUT:  # a line through each stretch of text that it marks
@@ -187,12 +147,18 @@ class _Annotations:
                 x, y = np.frombuffer(quad, "f4").reshape(4, 2).T.astype(float)
                 self.strikes.append(Box(*view.matrix.on_rect(x.min(), y.mean(), x.max(), y.mean())))
         elif text := _typed(document.formenv, annotation, kind):
+            box = _box_of(annotation, view)
             right = min(box.right, box.left + len(text) * _TYPED_SIZE / 2)
             waist = max((box.top + box.bottom) / 2, box.top - 1.2 * _TYPED_SIZE)
             self.answers.append(Word(text, box.left, right, waist - 0.3 * _TYPED_SIZE, _TYPED_SIZE))
         else:
             return text is not None
         return True
+
+
+def _box_of(annotation: Any, view: View) -> Box:
+    raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
+    return Box(*view.matrix.on_rect(rect.left, rect.bottom, rect.right, rect.top))
 
 
 def _typed(form: Any, annotation: Any, kind: int) -> str | None:

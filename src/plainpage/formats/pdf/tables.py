@@ -33,14 +33,19 @@ def is_bold(row: Row) -> bool:
     return all(line.marks & tree.BOLD for cell in row for line in cell)
 
 
-def names_group(upper: Row, lower: Row) -> bool:
+def names_group(upper: Row, lower: Row, following: Row) -> bool:
     """Whether the lower row is a header's too, and names the columns below a merged cell."""
     pairs = zip(pairwise(upper), pairwise(lower), strict=True)
-    if not any(a and a is b and c and d and c is not d for (a, b), (c, d) in pairs):
+    groups = {id(a) for (a, b), (c, d) in pairs if a and a is b and c and d and c is not d}
+    if not groups:
         return False
     if is_bold(lower) or any(a and a is b for a, b in zip(upper, lower, strict=True)):
         return True
-    return not lower[0] or not (upper[0] or any(map(is_value, chain(*lower))))
+    # The first column has one name, so it is empty in the header's other row.
+    has_values = [any(map(is_value, chain(*row[1:]))) for row in (lower, following)]
+    if has_values == [False, True]:
+        return not (upper[0] and lower[0])
+    return len(groups) > 1 and not lower[0]
 
 
 def is_value(line: Line) -> bool:
@@ -132,9 +137,13 @@ def _whole_rules(pieces: Array) -> list[Rule]:
     """A rule may be drawn cell by cell."""
     places = places_of(pieces[:, 0].tolist(), 1.6)
     pieces[:, 0] = [places[bisect_right(places, at) - 1] for at in pieces[:, 0].tolist()]
+    return bridged(pieces.tolist(), SLACK)
+
+
+def bridged(pieces: list[Rule], gap: float) -> list[Rule]:
     rules: list[Rule] = []
-    for at, start, end in sorted(pieces.tolist()):
-        if rules and rules[-1].at == at and rules[-1].passes(start, SLACK):
+    for at, start, end in sorted(pieces):
+        if rules and rules[-1].at == at and rules[-1].passes(start, gap):
             rules[-1] = rules[-1]._replace(end=max(rules[-1].end, end))
         else:
             rules.append(Rule(at, start, end))

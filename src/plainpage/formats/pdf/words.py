@@ -139,7 +139,8 @@ def _read_glyphs(handle: Any, points: Array, indexes: Array, view: View) -> Glyp
         own = np.equal(font_handles, font)[stretch]
         if (seen := np.quantile((top - bottom)[own], 0.9)) > 2 * size[own].max():
             size[own] = round(seen * 1.3)
-        if is_fixed_pitch("".join(compress(text, own)), (right - left)[own].tolist()):
+        level = own & (direction == view.turn)
+        if is_fixed_pitch("".join(compress(text, level)), (right - left)[level].tolist()):
             known[font] = b"", tree.CODE
     size[size == 0] = 10
 
@@ -223,7 +224,8 @@ def _struck_out(glyphs: Glyphs, rules: list[Box]) -> Array:
     """A line strikes text if it runs through it, and not far beyond it as a chart's grid does."""
     struck, waist = np.zeros(len(glyphs.text), bool), glyphs.baseline + 0.3 * glyphs.size
     size, left, right = glyphs.size, glyphs.left, glyphs.right
-    for direction in np.unique(glyphs.direction).tolist() if rules else []:
+    turns = np.append(True, np.diff(glyphs.direction) != 0)
+    for direction in set(glyphs.direction[turns].tolist()) if rules else ():
         own = np.flatnonzero(glyphs.direction == direction)
         own, (across, _) = own[np.argsort(waist[own], kind="stable")], turned(rules, direction)
         lows, highs = np.searchsorted(waist[own], [across[:, 0] - 3, across[:, 0] + 3])
