@@ -351,10 +351,138 @@ def picked(html, kind, lang="en", **more):
         ("en", "3000K", 3000),
         ("en", "5 m", 5),
         ("en", "5%", 5),
+        ("en", "1½", 1.5),
+        ("en", "-1 1/2", -1.5),
+        ("en", "2.5e3", 2500),
+        ("en", "1.5×10<sup>-3</sup>", 0.0015),
+        ("en", "$1.2T", 1.2e12),
+        ("en", "$2-million", 2e6),
+        ("en", "1.2 lakh", 120_000),
+        ("en", "2 lakh crore", 2e12),
+        ("en", "₹1.2 Cr", 12e6),
+        ("en", "5bn", 5e9),
+        ("fr", "1,2 M€", 1_200_000),
+        ("fr", "30 mn", 30),
+        ("fr", "1 299,00 €", 1299),
+        ("pl", "12 tys. zł", 12_000),
+        ("en", "4.5 out of 5 stars", 4.5),
+        ("de", "4,5 von 5", 4.5),
+        ("en", "(12)", 12),
+        ("en", "(1,234)", 1234),
+        ("en", "In stock (22 available)", 22),
+        ("en", "85 m²", 85),
+        ("en", "85 m<sup>2</sup>", 85),
+        ("en", "1.8m", 1.8),
+        ("en", "5-star", 5),
+        ("en", "Price - $5 - in stock", 5),
+        ("en", "$5 $5.00", 5),
+        ("en", "Rs. 500/-", 500),
+        ("sv", "199:-", 199),
+        ("de", "rund 1 Billion", None),
     ],
 )
 def test_a_selector_s_number_is_what_a_reader_would_take_it_for(lang, words, number):
     assert picked(words, "number", lang) == number
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("(1,200.50)", "$(12)", "(5%)", "5-", "-US$5", "▼ 2.5%", "minus 5", "&lt;5", "3 k", "5M"),
+        *(
+            "1.2T",
+            "1.2m views",
+            "$20 L",
+            "5 mil",
+            "3千円",
+            "2 dozen",
+            "10³",
+            "10^3",
+            "1/2",
+            "10-20",
+        ),
+        *("1 hr 1 min", "2 and a half", "$5 1/2 off", "½ cup or 120 ml", "2.5/5 mg"),
+    ],
+)
+def test_a_number_that_leaves_something_unread_is_none(words):
+    assert picked(words, "number") is None
+
+
+def test_brackets_in_a_table_may_be_a_loss():
+    found = plainpage.extract(
+        plainpage.convert("<table><tr><td>Profit<td><b>(12)</b>"), shape(a=css("b", "number"))
+    )
+    assert found.data == {"a": None} and "VALUE_UNSUPPORTED" in codes(found)
+
+
+@pytest.mark.parametrize(
+    ("words", "clock"),
+    [
+        ("May 3, 2024 10:00 GMT+2", "T10:00:00+02:00"),
+        ("May 3, 2024 10:00 CEST", "T10:00:00+02:00"),
+        ("3 May 2024 5pm EST", "T17:00:00-05:00"),
+        ("Updated 12:05 AM EDT, Fri May 3, 2024", "T00:05:00-04:00"),
+        ("Fri May 03 2024 10:00:00 GMT+0530 (India Standard Time)", "T10:00:00+05:30"),
+        ("2024-05-03 10:00:00-04:00", "T10:00:00-04:00"),
+        ("2024-05-03T10:00:00.123Z", "T10:00:00+00:00"),
+        ("3. Mai 2024, 10.30 Uhr", "T10:30:00"),
+        ("2024年5月3日 午後3時30分", "T15:30:00"),
+        ("May 3, 2024 · 5 min read", ""),
+        ("v2.1.0 (May 3, 2024)", ""),
+        ("<del>1 May 2024</del> 3 May 2024", ""),
+        ("May 3, 2024 at 5:30 p.m. ET", None),
+        ("May 3, 2024 10:00 Pacific Time", None),
+        ("May 3, 2024, 5-7pm", None),
+        ("2024-05-03 10:00-12:00", None),
+        ("3 May 2024 10.30 BST", None),
+        ("May 3, 2024 at noon", None),
+    ],
+)
+def test_a_time_is_whole_with_its_zone_or_none(words, clock):
+    assert picked(words, "string", format="date") == "2024-05-03"
+    moment = None if clock is None else f"2024-05-03{clock}"
+    assert picked(words, "string", format="date-time") == moment
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["3–5 May 2024", "30 April – 5 May 2024", "3. bis 5. Mai 2024", "2024-05-03/2024-05-05"],
+)
+def test_several_days_are_no_date(words):
+    assert picked(words, "string", format="date") is None
+
+
+@pytest.mark.parametrize(
+    ("words", "right", "wrong"),
+    [
+        ("1½ cups", 1.5, 1),
+        ("1 1/2 cups", 1.5, 2),
+        ("1/2 cup", 0.5, 1),
+        ("$1.2T", 1.2e12, 1.2),
+        ("1.2 million", 1.2e6, 1.2),
+        ("1.2m", 1.2e6, 12),
+        ("two million", 2e6, 2),
+        ("2.5e3", 2500, 2.5),
+        ("29€90,", 29.9, 90),
+        ("(1,200.50)", -1200.5, 1200),
+        ("4.5 out of 5", 5, 4),
+        ("3 May 2024 5pm", "2024-05-03T17:00:00", "2024-05-03T05:00:00"),
+        ("3 May 2024 10:00 CEST", "2024-05-03T08:00:00Z", "2024-05-03T10:00:00Z"),
+        ("3 May 2024 10:00 CEST", "2024-05-03T10:00:00+02:00", "2024-05-03T10:00:00"),
+    ],
+)
+def test_a_part_of_a_number_or_a_time_is_no_evidence(model, ask, words, right, wrong):
+    model.says({"right": right, "wrong": wrong})
+    found = ask(shape(right={}, wrong={}), article(body=f"<p>{PROSE}</p><p>It is {words} now.</p>"))
+    assert found.evidence["/right"].supported and not found.evidence["/wrong"].supported
+
+
+def test_a_schema_may_be_text_and_one_that_needs_a_model_is_told_why():
+    page = plainpage.convert(FEES)
+    assert plainpage.extract(page, json.dumps(shape(a=css("h1")))).data == {"a": "Harbour fees"}
+    assert "no properties" in refusal(plainpage.extract, page, '{"type":"object"}').message
+    mixed = shape(a=css("h1"), fee="number")
+    assert "no x-css selector for fee," in refusal(plainpage.extract, page, mixed).message
 
 
 def test_a_selector_s_times_and_truths():

@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from decimal import Decimal
 from textwrap import wrap
 from typing import Any
 
+from plainpage.engine.extract.moments import clocks_in
+from plainpage.engine.extract.quantities import quantities_in
 from plainpage.engine.extract.schema import Evidence as Evidence
 from plainpage.engine.extract.schema import Schema, below
 from plainpage.engine.extract.selectors import STRUCK, Picked
-from plainpage.formats.html.notation import days_in, decimal_mark, numerals_in, scale_at
+from plainpage.formats.html.notation import days_in, decimal_mark, scale_at
 from plainpage.formats.html.offer.money import CODES
 from plainpage.model.lazy import lazy
 from plainpage.model.words import tidy
@@ -22,11 +25,12 @@ from plainpage.reading.quotes.meaning import NEGATED
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{4}[.!?])\s+(?=[^a-z\d])|(?<=[。！？])|\n")
 # Their parts are not quantities.
 _CODED = re.compile(
-    r"(?<=\d{4})(?:[-/]\d\d?){2}|(?:\d\d?[-/]){2}(?=\d{4})|\[\d+\]|^\s*\d+\. |\S+://\S+"
+    r"(?<=\d{4})(?:[-/]\d\d?){2}|(?:\d\d?[-/]){2}(?=\d{4})|\[\d+\]|^\s*(?:\d+\.|-) |\S+://\S+"
 )
 _WORD = re.compile(r"[^\W\d_][^\W\dA-Z_]*|\d+")
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d):(\d\d).*)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d).*)?")
 _COUNTS = "two three four five six seven eight nine ten eleven twelve"
+_COUNT = re.compile(rf"(?<![\w-])(?:{_COUNTS.replace(' ', '|')})(?![\w-])")
 _DENIAL = re.compile(r"\b(?:no|not|never|false|without)\b|n['’]t\b|[✗✘❌☐]", re.I)
 _MONEY = re.compile("price|fee|cost|amount|total|salary", re.I)
 _PUNCTUATION = r"\s()\[\],;:'\"‘’“”„"
@@ -44,6 +48,15 @@ def declared(page: Page) -> list[str]:
         price = product.price and f"{product.price} {product.currency or ''}"
         facts |= {"Brand": product.brand, "SKU": product.sku, "Price": price or None}
     return [f"{name}: {value}" for name, value in facts.items() if value]
+
+
+def _states_time(sentence: str, stamp: str) -> bool:
+    """To the minute, and in the same zone or in none."""
+    try:
+        wanted = datetime.fromisoformat(stamp).timetz().replace(second=0, microsecond=0)
+    except ValueError:
+        return False
+    return any(clock.replace(second=0) == wanted for clock in clocks_in(sentence))
 
 
 class Witness:
@@ -94,20 +107,22 @@ class Witness:
     def _numbers(self) -> dict[Decimal | str, list[int]]:
         """For each number and each day, the sentences that state it."""
         places, mark = defaultdict(list), decimal_mark(self._page.text, self._page.lang)
-        for index, sentence in enumerate(self._standing):
-            for number in self._numbers_in(sentence, mark):
+        for index, sentence in enumerate(self._sentences):
+            for number in self._numbers_in(tidy(STRUCK.sub(" ", sentence)), mark):
                 places[number].append(index)
         return places
 
     def _numbers_in(self, sentence: str, mark: str) -> Iterator[Decimal | str]:
-        for numeral in numerals_in(plain := _CODED.sub(" ", sentence)):
-            yield (number := numeral.value(mark))
-            word, power = scale_at(plain, numeral.end)
-            if power and word != " m":
-                yield number.scaleb(power)
-        words = sentence.replace(",", " ").replace(".", " ").split()
-        yield from (Decimal(n) for n, word in enumerate(_COUNTS.split(), 2) if word in words)
-        yield from (day.isoformat() for day in days_in(sentence, self._page.lang))
+        """Of a number in doubt, each reading counts."""
+        for quantity in quantities_in(plain := _CODED.sub(" ", sentence), mark, in_table=True):
+            yield from (numbers := [n for n in quantity.readings if n is not None])
+            word, power = scale_at(plain, quantity.end)
+            if power and word != " m":  # 5% may be 0.05, and 5m five million
+                yield from (number.scaleb(power) for number in numbers)
+        for count in _COUNT.finditer(lower := sentence.lower()):
+            power = max(scale_at(lower, count.end())[1], 0)
+            yield Decimal(_COUNTS.split().index(count[0]) + 2).scaleb(power)
+        yield from (day.date.isoformat() for day in days_in(lower, self._page.lang))
 
     def _find(self, value: object, name: str, description: str) -> Evidence:
         if value is None or not any(map(str.isalnum, str(value))):
@@ -148,11 +163,10 @@ class Witness:
         if not isinstance(value, str):
             return self._numbers.get(Decimal(str(value)), [])
         if moment := _MOMENT.fullmatch(value):
-            day, hour, minute = moment.groups()
-            if not hour or hour + minute == "0000":
-                return self._numbers.get(day, [])
-            time = re.compile(rf"(?<!\d)0?(?:{int(hour)}|{int(hour) % 12 or 12})[:.h]{minute}")
-            return [at for at in self._numbers.get(day, []) if time.search(self._standing[at])]
+            places = self._numbers.get(moment[1], [])
+            if moment[2] in (None, "00:00"):
+                return places
+            return [at for at in places if _states_time(tidy(self._sentences[at]), value)]
         if re.fullmatch(r"-?\d+\.\d+", value) and (places := self._places(float(value), name)):
             return places
         signs = [sign.casefold() for sign, codes in CODES.items() if value in codes.split()]

@@ -57,10 +57,13 @@ class Model:
     def room(self, schema: Schema, prompt: str) -> int:
         """The tokens that are left for the page. It refuses what cannot be asked."""
         if not (self._settings.model_url and self._settings.model):
+            names = ", ".join([*schema.get("properties", ())][:10])
+            where = f" for {names}" if names else " and no properties"
             raise Error(
                 Code.MODEL_NOT_SET,
-                "Properties without x-css need a language model, and none is set. The operator sets "
-                "PLAINPAGE_MODEL_URL, such as http://localhost:11434/v1, and PLAINPAGE_MODEL.",
+                f"The schema has no x-css selector{where}, so it needs a language model, and none is "
+                "set. The operator sets PLAINPAGE_MODEL_URL, such as http://localhost:11434/v1, and "
+                "PLAINPAGE_MODEL.",
             )
         fixed = _tokens_in(_instructions(schema, prompt)) + _TEMPLATE_TOKENS + self._reply_tokens
         if (room := self._settings.model_context - fixed) < _MIN_ROOM:

@@ -1,19 +1,18 @@
 """The values that a schema's `x-css` selectors pick from a page's HTML."""
 
 import re
-from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from turbohtml import Element
 
 from plainpage import formats
+from plainpage.engine.extract.moments import moment_in
+from plainpage.engine.extract.quantities import number_in
 from plainpage.engine.extract.schema import SELECTOR, Schema, below, has_selector, types_of
 from plainpage.formats.file import File
 from plainpage.formats.html.declared import Head
 from plainpage.formats.html.missing import remove_hidden
-from plainpage.formats.html.notation import decimal_mark, numerals_in, parse_date, scale_at
-from plainpage.formats.html.offer.money import amounts_in
+from plainpage.formats.html.notation import decimal_mark
 from plainpage.formats.html.parsed import parse
 from plainpage.model.document import Original
 from plainpage.model.errors import Code, Error
@@ -35,9 +34,6 @@ _WRAPPERS = {
 }
 _YES, _NO = "true 1 yes ja oui sí sì sim tak да ✓ ✔", "false 0 no nein nee nej non não nie нет ✗ ✘"
 _TRUTHS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-_CLOCK = re.compile(
-    r"(?<![\d:+-])([01]?\d|2[0-3])[:h]([0-5]\d)(:[0-5]\d)?(?: ?([ap])\.? ?m\b)?", re.I
-)
 
 
 class Picked(NamedTuple):
@@ -134,10 +130,11 @@ class Picker:
         if schema.get("format") in ("date", "date-time"):
             times = [] if attribute else element.select("time[datetime]")
             stamp = (times[0] if len(times) == 1 else element).attr("datetime") or words
-            value = _moment(stamp, self._head.lang)
-            value = value and (value[:10] if schema["format"] == "date" else value)
+            with_time = schema["format"] == "date-time"
+            value = moment_in(_standing(stamp), self._head.lang, with_time=with_time)
         else:
-            value = _typed(words, types_of(schema), self._mark if is_shown else ".")
+            mark, in_table = self._mark if is_shown else ".", element.closest("td") is not None
+            value = _typed(words, types_of(schema), mark, in_table=in_table)
         return Picked(value, words, is_shown)
 
     def _text(self, element: Element) -> str:
@@ -156,37 +153,16 @@ def _is_data(element: Element) -> bool:
     return element.tag in ("title", "script", "meta", "link", "input")
 
 
-def _moment(words: str, lang: str | None) -> str | None:
-    day, clock = parse_date(words, lang), _CLOCK.search(words)
-    if not day or not clock or "T" in day:
-        return day
-    hour, half = int(clock[1]), (clock[4] or "").lower()
-    is_later = half == "p" or "午後" in words or "下午" in words or "오후" in words
-    hour = hour % 12 + 12 * is_later if half or is_later else hour
-    return f"{day}T{hour:02}:{clock[2]}{clock[3] or ':00'}"
+def _standing(words: str) -> str:
+    """Without what is struck out, unless that is the only figure."""
+    rest = STRUCK.sub(" ", words)
+    return rest if re.search(r"\d", rest) else words
 
 
-def _numbers(words: str, mark: str) -> Iterator[Decimal | None]:
-    """None for one that is in doubt: 5M and 14K may be counts, or have units."""
-    amounts = {at: a for a in amounts_in(words, lambda: mark) for at in range(a.start, a.end)}
-    for numeral in numerals_in(words):
-        value, amount = numeral.value(mark), amounts.get(numeral.start)
-        word, power = scale_at(words, numeral.end)
-        if power > 0 and (amount or word == "k" or len(word) > 2):
-            yield value.scaleb(power)
-        elif word in ("K", "M", "B") and value < 1000:
-            yield value.scaleb(power) if value % 1 else None
-        elif amount and amount.value:
-            yield amount.value.copy_sign(value)
-        else:
-            yield None if amount and numeral.doubtful else value
-
-
-def _typed(words: str, types: list[str], mark: str) -> Any:
-    """Of two different numbers, neither is guessed to be the one."""
+def _typed(words: str, types: list[str], mark: str, *, in_table: bool) -> Any:
     if "number" in types or "integer" in types:
-        numbers = {*_numbers(STRUCK.sub(" ", words), mark)} or {*_numbers(words, mark)}
-        if len(numbers) == 1 and (number := numbers.pop()) is not None:
+        number = number_in(_standing(words).strip(), mark, in_table=in_table)
+        if number is not None:
             return int(number) if number == int(number) else float(number)
     if "boolean" in types:
         return _TRUTHS.get(words.lower())

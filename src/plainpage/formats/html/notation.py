@@ -77,11 +77,19 @@ _FRACTION = r"(?<![\d.,])\d[\d.,]*?(?<!{0}\d)(?<!{0}\d\d){0}{1}(?![.,]?\d)"
 _MYRIADS = dict.fromkeys("万萬만", 10**4) | dict.fromkeys("億亿억", 10**8)
 _SCALES = {
     -2: "%|percent",
-    3: "k|thousand|tsd|тыс",
-    6: "m|mn|mio|mln|millions?|millionen|millones|milioni|млн|mill?[oó]n",
-    9: "b|bn|billion|mrd|milliards?|milliarden?|млрд",
+    2: "hundred",
+    3: "k|thousands?|tausend|tsd|tys|tis|tusen|duizend|mila|ribu|rb|nghìn|тыс(?:яч[аи]?)?|тис|ألف|हज़ार",
+    5: "lakhs?|lacs?|लाख",
+    6: "m|mn|mio|mln|mill?[ijy]?[oó]e?n(?:e[nrs]?|[siy]|ów)?|milh(?:ão|ões)|juta|jt|triệu|млн"
+    "|миллион(?:а|ов)?|مليون",
+    7: "crores?|करोड़",
+    9: "b|bn|billions?|bilh(?:ão|ões)|mrd|mld|mds?(?= ?[€$]| d)|mill?[ijy]ard?(?:e[nr]?|[siy]|ów)?|tỷ|млрд"
+    "|миллиард(?:а|ов)?|مليار",
+    12: "trn|trillions?|billionen|bill[oó]n(?:es)?|трлн",
 }
-_SCALE = pattern("|".join(rf"( ?(?:{words})(?!\w))" for words in _SCALES.values()), re.I)
+_SCALE = pattern(
+    "|".join(rf"((?: |-(?=\w{{4}}))?(?:{words})(?!\w))" for words in _SCALES.values()), re.I
+)
 _NUMBER = pattern(
     r"""(?<![\d^_]) (?<!\d[.,:]) (?P<minus> (?<![\w)%]) [-−–] (?=[^\w\s]?\d) [^\w\s]? )?
     (?P<digits>
@@ -106,17 +114,27 @@ def parse_date(text: str, lang: str | None = None) -> str | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         day = next(days_in(text, lang), None)
-        return day.isoformat() if day else None
+        return day.date.isoformat() if day else None
     if moment.year < _EARLIEST_YEAR or moment.date() == date(1970, 1, 1):
         return None
     return moment.isoformat(timespec="seconds") if ":" in text else moment.date().isoformat()
 
 
-def days_in(text: str, lang: str | None) -> Iterator[date]:
+class Day(NamedTuple):
+    date: date
+    start: int
+    end: int
+
+
+def is_month(word: str) -> bool:
+    return word.lower() in _MONTHS
+
+
+def days_in(text: str, lang: str | None) -> Iterator[Day]:
     lang = (lang or "").lower().replace("_", "-")
     months = _MONTHS if lang[:2] in ("", "en") else _SHORT_MONTHS | _MONTHS
     found = [
-        (m.start(), m["year"], months.get(m["month"].lower(), m["month"]), m["day"])
+        (m.span(), m["year"], months.get(m["month"].lower(), m["month"]), m["day"])
         for form in _FORMS
         for m in form.finditer(text)
     ]
@@ -124,12 +142,12 @@ def days_in(text: str, lang: str | None) -> Iterator[date]:
         first, second = int(match[1]), int(match[2])
         # Is 01/02 in January? Only the numbers or the page's language can say; else do not guess.
         if second > 12 or (first <= 12 and lang == "en-us"):
-            found.append((match.start(), match["year"], first, match[2]))
+            found.append((match.span(), match["year"], first, match[2]))
         elif first > 12 or first == second or lang not in ("", "en"):
-            found.append((match.start(), match["year"], second, match[1]))
-    for _, year, month, day in sorted(found, key=lambda parts: parts[0]):
+            found.append((match.span(), match["year"], second, match[1]))
+    for span, year, month, day in sorted(found, key=lambda parts: parts[0][0]):
         with suppress(ValueError):
-            yield date(int(year), int(month), int(day))
+            yield Day(date(int(year), int(month), int(day)), *span)
 
 
 class Numeral(NamedTuple):
