@@ -367,6 +367,7 @@ def picked(html, kind, lang="en", **more):
         ("pl", "12 tys. zł", 12_000),
         ("en", "4.5 out of 5 stars", 4.5),
         ("de", "4,5 von 5", 4.5),
+        ("fr", "5 sur 5", 5),
         ("en", "(12)", 12),
         ("en", "(1,234)", 1234),
         ("en", "In stock (22 available)", 22),

@@ -15,9 +15,11 @@ _FRACTION = re.compile(
 )
 _BARE_FRACTION = re.compile(r"[/⁄]([2348])(?![\d/]|[.,]\d)")
 _EXPONENT = re.compile(r"(?:[eE]| ?[x×·] ?10\^\(?)([-+−]?\d\d?)(?![.,]?\w)\)?")
+_OF = r"(?: ?/ ?| (?:of|von|sur|de|su|van|av|z|из) )"
+# "4/5" and "2 of 10" may be a day or a page, but "4.5/5" is a rating.
 _BEST_RATING = re.compile(
-    r"(?: out of |(?<=[.,]\d)(?: ?/ ?| (?:of|von|sur|de|su|van|av|z|из) ))(?:5|10|100)"
-    r"(?![.,]?\d| ?(?:[mk]?[gml]|[cm]m)\b)"
+    rf"(?:(?: out of |(?<=[.,]\d){_OF})(?:5|10|100)|(?<=\b5){_OF}5)"
+    r"(?![.,/]?\d| ?(?:[mk]?[gml]|[cm]m)\b)"
 )
 # These scale money. After another number they may be a unit.
 _SHORT_SCALES = {"k": 3, "mil": 3, "bin": 3, "l": 5, "m": 6, "mi": 6, "mm": 6, "mn": 6, "cr": 7}
@@ -34,7 +36,7 @@ _SIGN_BEFORE = re.compile(
 _SIGN_AFTER = re.compile(rf"%?(?:{_DASH}(?!\S)| {_DASH}$| ?D[Rr]\b| below zero)")
 # Accounts put a loss in brackets, and shops the count of reviews.
 _OPENED, _CLOSED = re.compile(rf"\( ?(?:{_CURRENCY} ?)?$"), re.compile(r" ?%? ?(?:\)|$)")
-_COUNT = re.compile(r"(?<![$€£¥₹]\()(?<![$€£¥₹] \()\d+(?:[,. ]\d{3})* ?\)")
+_COUNT = re.compile(r"(?<![$€£¥₹]\()(?<![$€£¥₹] \()\d+(?:[,. ]\d{3})* ?(?:\)|$)")
 # With one of these, the digits are only a part of a number.
 _PART_BEFORE = re.compile(r"(?:(?<![\w.)]),|√|\^\(?[-−]?|\d[⁄·])$")
 _PART_AFTER = re.compile(
