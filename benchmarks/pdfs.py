@@ -88,6 +88,11 @@ def show_growth(path: Path) -> bool:
     return ten < TEN_PAGES_TARGET * whole
 
 
+def words_in(text: str) -> Counter[str]:
+    """An underscore parts words, since pdftotext gives a space for one that is drawn as a rule."""
+    return Counter(words(text.replace("_", " ")))
+
+
 def printed_words(data: bytes) -> Counter[str]:
     """Those of pdftotext, less the lines at the ends of a page that recur but for their numbers."""
     text = subprocess.check_output(["pdftotext", "-", "-"], input=data).decode()
@@ -95,14 +100,14 @@ def printed_words(data: bytes) -> Counter[str]:
     ends = [{re.sub(r"\d+", "", line): line for line in page[:3] + page[-3:]} for page in pages]
     counts = Counter(form for lines in ends for form in lines)
     running = [line for lines in ends for form, line in lines.items() if counts[form] > 2]
-    return Counter(words(text)) - Counter(words(" ".join(running)))
+    return words_in(text) - words_in(" ".join(running))
 
 
 def count_words(paths: list[Path]) -> bool:
     shares = []
     for path in paths:
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        truth, found = printed_words(data), Counter(words(plainpage.convert(data, main=False).text))
+        truth, found = printed_words(data), words_in(plainpage.convert(data, main=False).text)
         shares.append((truth & found).total() / truth.total())
         ratio = timed(with_plainpage, data)[1] / timed(with_liteparse, data)[1]
         lost = " ".join(f"{word}:{count}" for word, count in (truth - found).most_common(8))

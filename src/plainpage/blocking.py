@@ -77,7 +77,7 @@ def fetch(
 @lists_options(without=("cursor",))
 def extract(
     url: str | Page,
-    schema: Mapping[str, Any] | type,
+    schema: Mapping[str, Any] | str | type,
     settings: Settings | None = None,
     *,
     prompt: str | None = None,

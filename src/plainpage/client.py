@@ -67,7 +67,7 @@ class Client:
     async def extract(
         self,
         url: str | Page,
-        schema: Mapping[str, Any] | type,
+        schema: Mapping[str, Any] | str | type,
         *,
         prompt: str | None = None,
         headers: Mapping[str, str] | None = None,

@@ -55,8 +55,8 @@ _FILES = {"enclosure": "url", "media:content": "url", "content": "src"}
 _UNTITLED_CHARS = 60
 _ZONE = re.compile(r"(?<=:\d\d) ?([A-Z]{1,5})? ?(?:([-+])(\d\d?):?(\d\d)?)?(?: \(.*)?$")
 # Hours east of Greenwich, for the names that mail's own list lacks and that have one meaning.
-_ZONES = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2}
-_ZONES |= {"EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
+ZONES = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2}
+ZONES |= {"EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
 _NOT_MAIL = re.compile(r"^\d{4}-|[AP]M\b", re.I)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
@@ -368,8 +368,8 @@ def _date(text: str) -> str | None:
     text = text[:100]
     if not _NOT_MAIL.search(text) and (zone := _ZONE.search(text)):
         name, sign, hours, minutes = zone.groups("")
-        if sign or name in _ZONES:
-            name = f"{sign or '+'}{int(hours or _ZONES[name]):02}{minutes or '00'}"
+        if sign or name in ZONES:
+            name = f"{sign or '+'}{int(hours or ZONES[name]):02}{minutes or '00'}"
         with suppress(ValueError, OverflowError):
             moment = parsedate_to_datetime(f"{text[: zone.start()]} {name.replace('-0000', 'Z')}")
             if moment.tzinfo or not name:  # without its zone, a time would mislead

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta, timezone
 
-from plainpage.formats.feed import _ZONES as _FEED_ZONES
+from plainpage.formats.feed import ZONES
 from plainpage.formats.html.notation import days_in, is_month, parse_date
 
 # CST and IST are left out, since each names several zones.
-_ZONES = _FEED_ZONES | {"Z": 0, "UTC": 0, "GMT": 0, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6}
+_ZONES = ZONES | {"Z": 0, "UTC": 0, "GMT": 0, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6}
 _ZONES |= {"MST": -7, "PDT": -7, "PST": -8}
 _MACHINE = re.compile(r"\d{4}-?\d\d-?\d\d(?:T[\d:.,+Z-]+)?")
 _HALF = r"(?i:\ ?(?P<half>[ap])\.?\ ?m\b\.?)"
