@@ -276,6 +276,27 @@ def test_all_that_is_known_of_a_product():
         assert convert(html, **options).product == convert(html).product
 
 
+BUY = "<button>Add to cart</button>"
+
+
+@pytest.mark.parametrize(
+    ("stock", "signs"),
+    [
+        ("InStock", f"<p class=stock>Out of stock</p>{BUY}"),
+        ("InStock", "<button disabled>Sold out</button>"),
+        ("InStock", f"<p>Email me when back in stock</p>{BUY}"),
+        ("OutOfStock", f"<p class=stock>Out of stock</p>{BUY}"),
+        (None, f"<p>Email me when back in stock</p>{BUY}"),
+        (None, f"{BUY}<button>Notify me when available</button>"),
+    ],
+)
+def test_signs_of_stock_that_conflict_say_nothing(stock, signs):
+    head = ld(product(offer(stock=stock))) if stock else ""
+    read = convert(page(head, f"<p class=price>£2.35</p>{signs}"))
+    assert (read.product.in_stock, read.product.availability) == (None, None)
+    assert "stock." not in read.text
+
+
 def test_a_page_with_no_data_is_read_by_what_it_shows():
     facts = "<table><tr><th>Brand<td>Mill<tr><th>SKU<td>O-17</table>"
     sold = convert(page(body=f"<p>$9.00 $7.50</p><button>Add to bag</button>{facts}")).product

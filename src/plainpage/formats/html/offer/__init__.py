@@ -102,7 +102,8 @@ def find_offer(scan: Scan, options: Options, *, is_thorough: bool = False) -> Of
     # A price right by the headline makes a product, if it is called a price or has a button.
     is_plain = any(p.is_named or button is not None for p in prices[:1] if around.is_by_headline(p))
     price = _price_fact(own, prices, is_product=is_product or is_plain, is_shop=is_shop)
-    stock = _stock_fact([s.stock for s in own if s.stock], notes, button)
+    states = [statement.stock for statement in own if statement.stock]
+    stock = _stock_fact(states, notes, button, is_awaited=around.is_awaited())
     names = [scan.layout.names(around.runs[at]) for at in notes][:1]
     is_gone = stock.words == OUT_OF_STOCK and any(has_cart or _STOCK_NAME.search(n) for n in names)
     if own or price.words or (is_product and price.runs) or is_gone:
@@ -189,14 +190,19 @@ def _write(prices: set[Decimal], currency: str) -> str:
     return f"{' to '.join(text.removesuffix('.00') for text in texts)} {currency}"
 
 
-def _stock_fact(states: list[str], notes: dict[int, str], button: str | None) -> Fact:
+def _stock_fact(
+    states: list[str], notes: dict[int, str], button: str | None, *, is_awaited: bool
+) -> Fact:
+    """Shops print "sold out" for a script to reveal, and their data lags, so all signs must agree."""
     shown = set(notes.values())
-    if not states or {IN_STOCK, OUT_OF_STOCK} <= set(states):
-        # Shops print "sold out" for a script to reveal, so the button must not say otherwise.
-        signs = shown | {button} if button else shown
-        runs = tuple(notes)[:1] if len(shown) == 1 else ()
-        return Fact(signs.pop() if len(signs) == 1 else "", runs, is_inferred=not notes)
-    if agreeing := [at for at, state in notes.items() if state == states[0]]:
-        return Fact(states[0], (agreeing[0],))
-    is_doubted = button != states[0] and bool(shown or button == IN_STOCK)
-    return Fact("" if is_doubted and states[0] in (IN_STOCK, OUT_OF_STOCK) else states[0])
+    signs = shown | {button} if button else shown
+    if states and not {IN_STOCK, OUT_OF_STOCK} <= set(states):
+        runs = tuple(at for at, state in notes.items() if state == states[0])[:1]
+        if states[0] not in (IN_STOCK, OUT_OF_STOCK):
+            return Fact(states[0])
+        signs, is_inferred = signs | {states[0]}, False
+    else:
+        runs, is_inferred = tuple(notes)[:1] if len(shown) == 1 else (), not notes
+    # An offer to write when it is back is a weak sign, which a line that says "in stock" outweighs.
+    is_clear = len(signs) == 1 and not (is_awaited and IN_STOCK in signs - shown)
+    return Fact(min(signs) if is_clear else "", runs, is_inferred=is_inferred)

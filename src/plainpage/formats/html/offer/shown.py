@@ -59,6 +59,7 @@ _EXTRA_AFTER = pattern(
 _REMARK = pattern(
     r"\b(?!(?:now|sale|only|from|to|jetzt|nur|ab|bis|nu|voor|por|ahora|ora)\b)[^\W\d]{2}", re.I
 )
+_RANGE_WORDS = ("-", "–", "—", "~", "to", "bis")
 _LABELS = ("total", "subtotal", "shipping", "was", "+")
 _WITHOUT_TAX = pattern(
     r"\b(?:(?:ex|excl?|excluding|without|plus|zzgl|ohne|sin|sem|senza|br?ez|без)\W{1,2}"
@@ -87,6 +88,10 @@ _BUY = pattern(
 _UNSURE = pattern(
     r"\b(?:when|if|back|notify|e-?mail|check|pick ?up|stores?|wenn|not|no|non|pas|plus|не)\b|\?"
 )
+_AWAITED = pattern(
+    r"\b(?:when|once|wenn|sobald)\b.{0,30}\b(?:in stock|available|verfügbar|lieferbar|auf lager)",
+    re.I,
+)
 _DIGIT = pattern(r"\d")
 
 
@@ -105,10 +110,13 @@ class Price(NamedTuple):
     is_former: bool = False
     is_remark: bool = False
     """Its line has other words, and nothing calls it a price."""
+    ends_range: bool = False
 
 
 def present(display: list[Price]) -> Price | None:
-    """Of prices that are shown together, the one to pay. Of two, that is the lower."""
+    """Of prices that are shown together, the one to pay. Of two or of a range, that is the lower."""
+    if len({price.value for price in display}) == 2:
+        display = [price for price in display if not price.ends_range] or display
     # Beside a plain price, a line such as "Earn $15 in rewards" is about something else.
     display = [price for price in display if not price.is_remark] or display
     high = max([price.value for price in display], default=0)
@@ -158,17 +166,29 @@ class Surroundings:
 
         It is empty for a button that is switched off, as many are until a size is chosen.
         """
-        # Those that were shown have been taken out of the page singly.
-        shown = (b for b in self._buttons[:_MAX_BUTTONS] if b.parent is None)
-        labels = [(b.text, b.attr("disabled") is None) for b in shown if b.attr("hidden") is None]
         lines = [self.runs[at].text for at in self.lines(_NEAR)]
         lines += [field.attr("value") or "" for field in self._root.select("input[type=submit]")]
-        for text, is_on in labels + [(line, True) for line in lines if len(line) < _MAX_CHARS / 2]:
+        for text, is_on in self._labels + [
+            (line, True) for line in lines if len(line) < _MAX_CHARS / 2
+        ]:
             if _BUY.match(label := text.strip()[:_MAX_CHARS].lower()):
                 return IN_STOCK if is_on else ""
             if not is_on and _OUT.match(label):
                 return OUT_OF_STOCK
         return None
+
+    @lazy
+    def _labels(self) -> list[tuple[str, bool]]:
+        """Of each button, with whether it can be pressed."""
+        # Those that were shown have been taken out of the page singly.
+        shown = (b for b in self._buttons[:_MAX_BUTTONS] if b.parent is None)
+        return [(b.text, b.attr("disabled") is None) for b in shown if b.attr("hidden") is None]
+
+    def is_awaited(self) -> bool:
+        """Whether the shop offers to write when the product is back in stock."""
+        lines = (at for at in self.lines(_NEAR) if _AWAITED.search(self.runs[at].text))
+        labels = (text.strip()[:_MAX_CHARS] for text, _ in self._labels)
+        return not all(map(self.is_elsewhere, lines)) or any(map(_AWAITED.search, labels))
 
     def stock_notes(self) -> dict[int, str]:
         """The lines that say whether the product is in stock, and what they say."""
@@ -212,13 +232,15 @@ class Surroundings:
         opens = index == self._headline or (bool(amounts) and amounts[0].start == 0)
         is_net = len(amounts) == 1 and _WITHOUT_TAX.search(text) is not None
         is_likely = is_near and (is_brief or (opens and is_named)) and not is_net
-        for value, sign, start, end in amounts:
+        for at, (value, sign, start, end) in enumerate(amounts):
             before, shown = text[:start] or label, text[start:end].rstrip(".")
             is_extra = _EXTRA_BEFORE.search(before) or _EXTRA_AFTER.match(text, end)
             is_sum = scale_at(text, end)[1] > 0  # "$3 million" is news, and no price
             if value and not (is_extra or is_sum or (is_old and _EXTRA_NAME.search(names))):
                 kind = is_named, value in legible, bool(is_old or _FORMER_BEFORE.search(before))
-                yield Price(index, value, shown, sign, is_likely, *kind, is_remark)
+                low = at and words[at].strip() in _RANGE_WORDS and amounts[at - 1].value
+                ends_range = bool(low and low < value)
+                yield Price(index, value, shown, sign, is_likely, *kind, is_remark, ends_range)
             is_likely &= is_brief
 
     def _label(self, index: int) -> str:
