@@ -1,8 +1,8 @@
 """Each rule of choosing has a page that comes out right with it, and wrong without it.
 
 The network is replaced by one that reads its answer from the text: it doubts a run with a "?",
-rejects one with "??", is torn over one with a "~", and is sure of the rest. It doubts an image,
-unless that is in an element of the class "sure".
+rejects one with "??" (utterly with "???"), is torn over one with a "~", and is sure of the rest.
+It doubts an image, unless that is in an element of the class "sure".
 """
 
 import re
@@ -39,6 +39,7 @@ class Scripted:
         texts = self._texts[-len(features.runs) :]
         scores = [0.09 if "?" in t or not t else 0.69 if "~" in t else 0.99 for t in texts]
         scores = [0.01 if "??" in t else score for t, score in zip(texts, scores, strict=True)]
+        scores = [0.001 if "???" in t else score for t, score in zip(texts, scores, strict=True)]
         kinds = [[self._kind == kind] * len(scores) for kind in ("manual", "thread", "article")]
         return Beliefs(*np.array([scores, scores, *kinds], np.float32))
 
@@ -377,6 +378,30 @@ def test_a_manual_s_page_keeps_the_contents_that_end_it(above):
 )
 def test_a_manual_s_page_does_without_its_menus(body):
     assert "Chapter" not in chosen(f"{TOP}{body}", "manual")
+
+
+def test_an_index_that_is_kept_in_part_is_kept_whole():
+    entry = "<li>Tides of the place number {0}<li><a href={0}.html>{1} of the harbour {0}???</a>"
+    entries = "".join(entry.format(n, "The chart and the tide table") for n in range(60))
+    assert chosen(f"{TOP}<ul>{entries}</ul>{UP}", "manual").count("harbour") == 60
+
+
+def test_a_chapter_keeps_the_list_of_its_pages_above_a_long_introduction():
+    html = f"{TOP}<ul class=toc>{chapters('')}</ul>{ONE}{TWO}"
+    assert chosen(html, "manual").count("Chapter") == 8
+
+
+def test_a_thread_s_only_reply_keeps_its_byline():
+    question = f"<div class=topic><p class=top><a href=/user/ann>ann?</a></p>{ONE}</div>"
+    answer = "<div class=reply><p class=by><a href=/user/bo>bo?</a></p><p>Yes, it is.</p></div>"
+    assert chosen(TOP + question + answer, "thread").endswith("/user/bo)\n\nYes, it is.")
+
+
+def test_short_replies_are_not_taken_for_ranks_or_buttons():
+    post = "<div class=post><div class=by><a href=/user/{0}>{0}?</a></div>{1}</div>"
+    texts = [f"<pre>{PROSE}</pre>", "<p>Thanks~", "<p>Same here~", "<p>It works~"]
+    posts = "".join(map(post.format, ("ann", "bo", "cy", "di"), texts))
+    assert chosen(TOP + posts, "thread").count("~") == 3
 
 
 def test_a_manual_s_contents_keep_a_doubted_part():

@@ -205,10 +205,8 @@ def keep_contents(draft: Draft) -> None:
     first = int(dropped[0])
     # The list may have a label of its own: "In this chapter".
     first_link = first if linked[first] else int(draft.following[first])
-    if not linked[first_link] or sizes[kept][first:].sum() > _INTRODUCTION_CHARS:
+    if not linked[first_link]:
         return
-    is_chrome = draft.within(Role.FOOTER, Role.SIDEBAR, *EXTRAS, tag="nav")
-    is_chrome |= draft.within(Role.MENU) & ~draft.within(Role.CONTENTS) & (draft.scores < _HOPELESS)
     # The smallest box that holds the introduction, and is more than the headline's own.
     ends = (draft.ends[box] for box in draft.layout.boxes_around(draft.runs[top]))
     limit = next((end for end in ends if end > max(draft.previous[first], top + 1)), len(sizes))
@@ -217,7 +215,16 @@ def keep_contents(draft: Draft) -> None:
         span = slice(first_link, indices(paths == paths[first_link])[-1] + 1)
     is_list = 2 * linked[span].sum() > sizes[span].sum()
     is_long = (linked[span] > 0).sum() >= _MIN_CONTENTS_LINKS
-    if is_list and is_long and span.stop <= limit and not is_chrome[span].any():
+    # Parts of an index may be kept already, so only the text below the list speaks against it.
+    is_last = (sizes * kept)[span.stop :].sum() <= _INTRODUCTION_CHARS
+    # A manual's chapter may list its other pages above a longer introduction.
+    is_onward = draft.is_manual and "#" not in draft.runs[first_link].target
+    is_wanted = is_last or (is_onward and draft.scores[span].mean() > _SURE)
+    if not (is_list and is_long and is_wanted and span.stop <= limit):
+        return
+    is_chrome = draft.within(Role.FOOTER, Role.SIDEBAR, *EXTRAS, tag="nav")
+    is_chrome |= draft.within(Role.MENU) & ~draft.within(Role.CONTENTS) & (draft.scores < _HOPELESS)
+    if not is_chrome[span].any():
         kept[first : span.stop] |= sizes[first : span.stop] > 0
 
 
@@ -234,6 +241,8 @@ def keep_headings_with_sections(draft: Draft) -> None:
             kept[index] |= scores[index] > (_DOUBTED if is_link else _HOPELESS)
         elif is_article and sizes[index] < PARAGRAPH_CHARS:
             kept[index] &= kept[index + 1 :][:_NEAR].any()
+        elif draft.thread > _LIKELY_THREAD and not draft.linked[index]:
+            kept[index] &= kept[index + 1 :].any()
 
 
 def drop_repeats(draft: Draft) -> None:

@@ -83,12 +83,15 @@ def _fields(draft: Draft, ranked: dict[int, int]) -> list[list[int]]:
 
 def _author_lines(draft: Draft, lines: list[int]) -> dict[int, int]:
     """Those that lead to a profile, or else are named as authors, each with its rank."""
-    ranked = {}
+    ranked: dict[int, int] = {}
     for index in lines:
         run = draft.runs[index]
         path = f"/{run.target[:300]}".lower()
         if run.linked and _PROFILE.search(path) and not _ACCOUNT.search(path):
-            ranked[index] = _LINKED
+            # A like line right below a name, such as "in reply to Ann", is of the same byline.
+            is_like = draft.markups[index] == draft.markups[index - 1]
+            if not (is_like and ranked.get(index - 1) == _LINKED and run.linked < len(run.text)):
+                ranked[index] = _LINKED
         elif says(draft.layout.names(run), Role.AUTHOR) and _NAME.match(run.text):
             ranked[index] = 0
     return ranked
@@ -105,8 +108,7 @@ def _openers(draft: Draft, lines: list[int]) -> Iterator[int]:
             yield first
 
 
-def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
-    """Each post's runs, by its author's line. Later fields sign what the first one left unsigned."""
+def _author_fields(draft: Draft, authors: dict[int, int]) -> list[list[int]]:
     # A label that never varies, such as a badge, names nobody.
     fields = [
         field
@@ -114,20 +116,34 @@ def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
         if authors[field[0]] == _LINKED
         or len({draft.runs[at].text for at in field}) > (len(field) > 1)
     ]
+    # A question and its only answer may each have a byline of its own kind.
+    lone = sorted(field[0] for field in fields if len(field) == 1 and authors[field[0]] == _LINKED)
+    return [*fields, lone] if len(lone) > 1 and draft.thread > _IS_THREAD else fields
+
+
+def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
+    """Each post's runs, by its author's line. Later fields sign what the first one left unsigned."""
+    fields = _author_fields(draft, authors)
     is_text = draft.sizes > 0
     is_text[[*draft.headline, *authors]] = False
+    # A line with the markup of the posts' text is text too, and only mentions someone.
+    is_text[[*authors]] = np.isin(draft.markups[[*authors]], draft.markups[is_text & draft.kept])
     signed: dict[int, slice] = {}
     is_signed = np.zeros_like(is_text)
     for field in fields:
-        posts = _posts(draft, field)
+        posts, is_others = _posts(draft, field), is_text.copy()
+        is_others[field] = False
         if not signed:
-            kept_sizes = draft.sizes * (draft.kept & is_text)
+            kept_sizes = draft.sizes * (draft.kept & is_others)
             sizes = range_sums(kept_sizes, *np.array([(s.start, s.stop) for s in posts]).T)
+            # In a thread, one post may be far longer than all the others.
+            is_sure = draft.thread > _IS_THREAD and authors[field[0]] == _LINKED
+            whole = kept_sizes[posts[0].start if is_sure else 0 :].sum()
             # An article with a byline above and below it is one post, not two.
-            if sizes.sum() < 0.3 * kept_sizes.sum() or sizes.max() >= 0.95 * sizes.sum():
+            if sizes.sum() < 0.3 * whole or sizes.max() >= (1 if is_sure else 0.95) * sizes.sum():
                 continue
             _keep_alike(draft, posts)
-        is_wanted = draft.kept & is_text
+        is_wanted = draft.kept & is_others
         for author, post in zip(field, posts, strict=True):
             if is_wanted[post].any() and not is_signed[post].any():
                 signed[author], is_signed[post] = post, True
@@ -136,6 +152,7 @@ def _signed_posts(draft: Draft, authors: dict[int, int]) -> dict[int, slice]:
     opening = indices((draft.kept & is_text)[:first])
     top = draft.headline[0] - _ABOVE_HEADLINE if draft.headline else first - _REACH
     above = [at for field in fields for at in field if top <= at < first]
+    above = [at for at in above if not _ACCOUNT.search(draft.runs[at].target)]
     if len(opening) and signed and not above:
         short = (at for at in range(max(top, 0), opening[0]) if draft.sizes[at] < _MAX_BYLINE_CHARS)
         above = [at for at in short if _date_rank(draft.runs[at])]
@@ -152,7 +169,7 @@ def _posts(draft: Draft, authors: list[int]) -> list[slice]:
     boxes = [draft.widest_box(at, first, count) for at, first in zip(authors, firsts, strict=False)]
     # The first author's could be the whole page.
     boxes[0] = own = draft.widest_box(authors[0], 0, [*authors, count][1])
-    if len(boxes) > 1 and not draft.kept[authors[0] + 1 : own.stop].any():
+    if len(boxes) > 1 and not (draft.kept & ~draft.is_link)[authors[0] + 1 : own.stop].any():
         boxes[0] = slice(own.start, boxes[1].start)
     limits = [*(box.start for box in boxes[1:]), count]
     return [slice(b.start, min(b.stop, limit)) for b, limit in zip(boxes, limits, strict=True)]
@@ -188,12 +205,17 @@ def _keep_alike(draft: Draft, posts: list[slice]) -> None:
 
 def _drop_furniture(draft: Draft, posts: list[slice]) -> None:
     """Short lines that most posts have, such as ranks, counters and buttons."""
-    kept_sizes = draft.sizes * draft.kept
+    kept_sizes, bounds = draft.sizes * draft.kept, np.array([(s.start, s.stop) for s in posts]).T
     for alike, count in sorted(_parts(draft, posts), key=lambda p: kept_sizes[p[0]].sum())[:-1]:
         is_furniture = count > max(1, len(posts) / 2) and draft.sizes[alike].max() < LINE_CHARS
         is_cell = draft.runs[alike[0]].tag in ("td", "th")
         if is_furniture and not is_cell and draft.scores[alike].mean() < _SURE:
-            draft.kept[alike] = False
+            # Short replies are no furniture: they are all that many of their posts say.
+            rest = draft.sizes * draft.kept
+            said = range_sums(rest, *bounds) > 0
+            rest[alike] = 0
+            silenced = said & (range_sums(rest, *bounds) == 0)
+            draft.kept[alike] &= 2 * silenced.sum() >= count
 
 
 def _date_rank(run: Run) -> int:
