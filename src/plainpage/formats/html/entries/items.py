@@ -17,8 +17,6 @@ from plainpage.model.writers.text import span_text
 
 _MAX_TITLE_CHARS, _TITLE_CHARS, _MAX_TEASER_CHARS, _MAX_PRICE_CHARS = 300, 60, 600, 20
 _MIN_ITEMS, _MAX_CARD_RUNS = 3, 40
-# Choosing treats a page as a manual on a slight belief. Denying it items takes a firm one.
-_SURELY_MANUAL = 0.75
 
 
 def read_items(lines: Lines, source: str) -> Iterator[Item]:
@@ -81,7 +79,7 @@ def _cards(lines: Lines) -> dict[int, range]:
     is_dated = 2 * len(taken & thread.dates.keys()) > len(chosen)
     # Any plain old page may be taken for a manual's, whose contents do not lead to other sites.
     own = sum(lines.scan.head.is_own_site(runs[at].target) for at in chosen)
-    is_manual = lines.choice.manual > _SURELY_MANUAL and not is_dated and 2 * own > len(chosen)
+    is_manual = lines.is_manual and not is_dated and 2 * own > len(chosen)
     is_listing = (is_main or pictures > _MIN_ITEMS) and not is_manual
     return chosen if is_listing or needs_price else {}
 

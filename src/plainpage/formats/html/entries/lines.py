@@ -12,6 +12,8 @@ from plainpage.model.options import Options
 from plainpage.model.tree import Span
 
 _MAX_FIELDS = 30
+# Choosing treats a page as a manual on a slight belief. Denying it entries takes a firm one.
+_SURELY_MANUAL = 0.75
 
 
 class Lines:
@@ -23,6 +25,7 @@ class Lines:
         for at in scan.headline_indices:
             kept[at] &= bool(options.select)
         self.keep(kept)
+        self.is_manual = choice.manual > _SURELY_MANUAL
         # An entry has its link and its picture, whatever the Markdown is to show.
         self.maker = SpanMaker(scan.layout, scan.head.base, Options())
 

@@ -13,6 +13,7 @@ from plainpage.formats.html.choose.draft import Post as Message
 from plainpage.formats.html.choose.threads import OTHER_DAY
 from plainpage.formats.html.compose import Composer
 from plainpage.formats.html.entries.lines import Lines, leads_away
+from plainpage.formats.html.layout import Kind
 from plainpage.formats.html.notation import LOOSE_DATE, parse_date
 from plainpage.formats.html.roles import Role, says
 from plainpage.formats.html.tree import HEADINGS, ancestors
@@ -129,11 +130,18 @@ class Thread:
         lines = (self._runs[at] for at in firsts if not self._is_marked(at))
         titles = {r.text for r in lines if r.tag in HEADINGS or r.linked > 0.8 * len(r.text)}
         titles = {title for title in titles if not _NUMBERED.match(title)}
-        # Any line may pass for a name, unless it is marked as one or has a day and an hour by it.
-        bylines = [(self.author(message)[0], self.dates[message.author]) for message in messages]
-        signed = [(at, date) for at, date in bylines if at is not None and not date.isalpha()]
-        firm = sum(self._is_marked(at) or ":" in date[6:] for at, date in signed)
+        firm = sum(map(self._is_firmly_signed, messages))
         return len(titles) < 0.6 * len(messages) < firm
+
+    def _is_firmly_signed(self, message: Message) -> bool:
+        """Any line may pass for a name, unless it is marked as one or has a day and an hour by it."""
+        at, date = self.author(message)[0], self.dates[message.author]
+        if at is None or date.isalpha():
+            return False
+        # In a manual, the words before an hour are the label of a release or of an example.
+        is_label = self._lines.is_manual and at == message.author
+        is_label = is_label and not self._runs[at].text.startswith(date)
+        return self._is_marked(at) or (":" in date[6:] and not is_label)
 
     def _is_index(self, spans: list[range]) -> bool:
         """A list of threads or articles has bylines too, but its entries have titles that lead away."""
@@ -234,7 +242,8 @@ class Thread:
         return at in self.dates and 2 * len(self.dates[at]) >= len(self._runs[at].text)
 
     def _date_in(self, at: int) -> str | None:
-        run = self._runs[at]
+        if (run := self._runs[at]).kind == Kind.CODE:
+            return None
         if not (found := LOOSE_DATE.search(run.text)):
             return run.text if run.hints == "time" else None
         others = len(run.text) - len(found[0])
