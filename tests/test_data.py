@@ -21,9 +21,10 @@ from plainpage.formats.html.entries.lines import Lines
 from plainpage.formats.html.entries.posts import read_posts
 from plainpage.formats.html.scan import scan_page
 from plainpage.model.options import Options
+from tests.formats.test_choosing_rules import Scripted
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, linking
-from tests.pages import TABLE, TOPICS, listing, shop, thread
+from tests.pages import TABLE, TOPICS, listing, post, shop, thread
 
 SITE = "https://example.com"
 
@@ -48,6 +49,38 @@ def test_a_table_is_plain_text_that_keeps_its_meaning():
 def test_merged_cells_are_repeated_and_short_rows_filled():
     html = "<table><tr><th>A<th>B<th>C<tr><td rowspan=2>x<td>1<td>2<tr><td>3</table>"
     assert convert(html).tables[0].rows == [["x", "1", "2"], ["x", "3", ""]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "header", "cells"),
+    [
+        (
+            "<tr><th>Name<th>Use<tr><td>f<td><pre>x=1\n  y=2</pre><tr><td>g<td>z",
+            ["Name", "Use"],
+            [["f", "x=1\n  y=2"], ["g", "z"]],
+        ),
+        (
+            "<tr><th><p>Name<p>Use<tr><td><p>f()<p>Adds.<tr><td><p>g()<p>Halves.",
+            ["Name Use"],
+            [["f()\nAdds."], ["g()\nHalves."]],
+        ),
+    ],
+)
+@pytest.mark.parametrize(
+    "frame", ["<table><caption>{}</caption>{}", "<p>{}</p><table>{}", "<table>{1}</table><p>{0}"]
+)
+def test_a_table_that_is_shown_as_a_list_is_still_a_table(frame, rows, header, cells):
+    page = convert("<h1>Calls</h1>" + frame.format("Table 1. Sums", rows))
+    assert "\n- f" in page.markdown
+    assert [(t.caption, t.header, t.rows) for t in page.tables] == [
+        ("Table 1. Sums", header, cells)
+    ]
+
+
+def test_a_table_in_a_cell_follows_the_table_around_it():
+    sizes = "<table><tr><th>Size<th>Fee<tr><td>S<td>5</table>"
+    page = convert(f"<table><tr><th>Boat<th>Fees<tr><td>Skiff<td>{sizes}</table>")
+    assert [table.rows for table in page.tables] == [[["Skiff", "Size; Fee\nS; 5"]], [["S", "5"]]]
 
 
 def test_the_tables_of_other_formats():
@@ -164,6 +197,53 @@ def test_an_answer_is_not_by_the_one_who_comments_on_it():
     signature = "<div class=user>{name}</div><div class=when>{n} May 2024 10:00</div>"
     post = posts_of("{text}" + signature + comment)[1]
     assert (post.author, post.date) == ("bo", "2 May 2024 10:00")
+
+
+def test_a_post_that_only_mentions_someone_keeps_its_byline():
+    mention = "<a class=user-mention href=/members/bo>@bo</a> See the chart."
+    last = post(5).replace(f"What about buoys? {PROSE}", mention)
+    html = "<nav><a href=/>Home?</a></nav>" + thread(pager=last).replace(" ago", " ago?")
+    scan = scan_page(html, SITE, Options())
+    choice = choose(scan, Options(), Scripted(scan, "thread"))
+    assert [scan.layout.runs[it.author].text for it in choice.posts] == [*NAMES, "ann", "cy"]
+
+
+def test_short_replies_to_a_long_post_are_by_the_first_name_of_their_bylines():
+    reply = (
+        "<div class=reply><div class=who><a href=/user/{0}>{0}</a><div class=who>in reply to "
+        "<a href=/user/{1}>{1}</a></div></div><div class=text><p>{2}</p></div></div>"
+    )
+    texts = ["You might try a longer rope.", "Yes, and it held.", "Then keep that one."]
+    replies = "".join(map(reply.format, ["bo", "ann", "cy"], ["ann", "bo", "ann"], texts))
+    opening = f"<p class=top><a href=/user/ann>ann</a></p><div class=post><p>{PROSE * 3}</p></div>"
+    scan = scan_page(
+        f"<nav><a href=/>Home?</a></nav><h1>Ropes</h1>{opening}{replies}<h3>~More</h3><p>Share??",
+        SITE,
+        Options(),
+    )
+    choice = choose(scan, Options(), Scripted(scan, "thread"))
+    posts = list(read_posts(Lines(scan, choice, Options())))
+    assert [post.author for post in posts] == ["ann", "bo", "ann", "cy"]
+    assert all(post.text.endswith(text) for post, text in zip(posts[1:], texts, strict=True))
+    assert not choice.kept[-2]  # a heading over nothing
+
+
+@pytest.mark.parametrize(
+    ("line", "manual"),
+    [("<pre>SELECT '2018-03-1{} 02:30'</pre>", 0.0), ("<p>SOURCE_ID: 2022-12-2{} 14:03:47", 1.0)],
+)
+def test_the_hours_in_code_and_in_a_manual_mark_no_posts(line, manual):
+    body = "".join(f"<div>{line.format(n)}<p>On {TOPICS[n]}: {PROSE}</div>" for n in range(4))
+    scan = scan_page(f"<h1>Times</h1>{body}", SITE, Options())
+    choice = choose(scan, Options())._replace(manual=manual, posts=())
+    assert not [*read_posts(Lines(scan, choice, Options()))]
+
+
+@pytest.mark.parametrize("shown", ["£10 – £20", "£10 – £100", "£10 to £90", "10-50 €", "From £10"])
+def test_the_price_of_a_range_is_its_lower_end(shown):
+    cards = (f"<li><h3><a href=/{name}>Old {name}</a></h3><p>{shown}</p>" for name in TOPICS)
+    item = convert(article(body=f"<ul>{''.join(cards)}</ul>"), SITE).items[0]
+    assert (item.price, item.text) == (10, shown)
 
 
 def test_a_price_list_without_links_or_headings_has_items():

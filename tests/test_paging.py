@@ -65,6 +65,33 @@ def test_a_table_that_goes_on_is_one(origin, fetch):
     assert [table.rows for table in page.tables] == [[[f"Berth {n}", "5"] for n in range(6)]]
 
 
+def fees(number, pager, above="", below="", head="<tr><th>Place<th>Fee", fee="5"):
+    rows = "".join(f"<tr><td>Berth {n}<td>{fee}" for n in range(3 * number, 3 * number + 3))
+    body = f"{above}<p>{PROSE}</p><table>{head}{rows}</table>{below}{pager}"
+    return article(body=body.format(n=number + 1, topic=TOPICS[number]))
+
+
+@pytest.mark.parametrize(
+    ("parts", "sizes"),
+    [
+        ({"above": "<p>Page {n} of 3</p><h2>Fees</h2>"}, [9]),
+        ({"below": "<p>Page {n} of 3</p>"}, [9]),
+        ({"above": "<h2>Fees, page {n}</h2>", "below": "<h2>Notes</h2><p>No {topic}.</p>"}, [9]),
+        ({"head": "<tr><th><a href=?sort&page={n}>Place</a><th>Fee"}, [9]),
+        ({"above": "<p>Page {n} of 3</p>", "fee": "<pre>5\n6</pre>"}, [9]),
+        ({"above": "<p>Page {n} of 3</p>", "head": ""}, [9]),
+        ({"above": "<h2>202{n}</h2>"}, [3, 3, 3]),
+        ({"above": "<p>These are for {topic}:</p>"}, [3, 3, 3]),
+        ({"head": "<tr><th>Place<th>{topic}"}, [3, 3, 3]),
+    ],
+)
+def test_only_what_names_a_table_anew_parts_it(origin, fetch, parts, sizes):
+    pages = [partial(fees, number, **parts) for number in range(3)]
+    page = fetch(series(origin, pages), max_pages=3)
+    assert [len(table.rows) for table in page.tables] == sizes
+    assert [row[0] for t in page.tables for row in t.rows] == [f"Berth {n}" for n in range(9)]
+
+
 def test_each_page_is_narrowed_by_select(origin, fetch):
     cards = [partial(listing, numbers) for numbers in ([0, 1, 2], [3, 4, 5])]
     page = fetch(series(origin, cards), max_pages=2, select="h3")

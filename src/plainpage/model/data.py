@@ -44,7 +44,7 @@ class Variant:
     sku: str | None = None
     """The shop's own number for it."""
     price: Decimal | None = None
-    """What it costs now."""
+    """What it costs now. Of a range, the lower end."""
     currency: str | None = None
     """The ISO 4217 code, such as `EUR`."""
     in_stock: bool | None = None
@@ -92,7 +92,7 @@ class Item:
     url: str | None
     """Where it leads."""
     price: Decimal | None
-    """What it costs now, if it shows one such price."""
+    """What it costs now, if it makes that clear. Of a range, the lower end."""
     currency: str | None
     """The ISO 4217 code, if the page makes it clear."""
     image: str | None
@@ -101,30 +101,56 @@ class Item:
     """All else that it says, as plain text."""
 
 
-def tables_in(blocks: list[tree.Block], media_type: str) -> Iterator[Table]:
-    flat = list(_flat(blocks))
+def tables_in(blocks: list[tree.Block], media_type: str) -> list[Table]:
+    flat, tables = list(_flat(blocks)), list[Table]()
     is_workbook = "spreadsheet" in media_type or "excel" in media_type
     # A PDF of one page has no marker.
     heading, page, captions = None, 1 if media_type == media.PDF else None, set[int]()
+    latest: dict[tuple[str, ...] | int, Table] = {}
     for at, block in enumerate(flat):
         if isinstance(block, tree.Heading):
             heading = tidy(span_text(block.spans))
         elif isinstance(block, tree.PageMarker):
             page = block.number
-        elif isinstance(block, tree.Table):
+        elif grid := tree.table_of(block):
+            width = max(map(len, grid.rows), default=0)
+            rows = [[*map(_cell, row), *[""] * (width - len(row))] for row in grid.rows]
+            header = [*map(tidy, rows.pop(0))] if grid.has_header else None
+            if grid.continues and (begun := latest.get(columns_of(grid))):
+                begun.rows.extend(rows)
+                continue
             # Documents number their tables in a paragraph above or below, which only one may claim.
-            beside = [i for i in (at - 1, at + 1) if i not in captions and _is_caption(flat, i)][:1]
+            free = (i for i in _beside(flat, at, header or []) if i not in captions)
+            beside = [i for i in free if _is_caption(flat, i)][:1]
             captions.update(beside)
-            width = max(map(len, block.rows), default=0)
-            rows = [[*map(_cell, row), *[""] * (width - len(row))] for row in block.rows]
-            yield Table(
-                caption=block.caption or tidy(write_text([flat[i] for i in beside])) or None,
+            latest[columns_of(grid)] = latest[width] = table = Table(
+                caption=grid.caption or tidy(write_text([flat[i] for i in beside])) or None,
                 heading=heading,
-                header=[*map(tidy, rows.pop(0))] if block.has_header else None,
+                header=header,
                 rows=rows,
                 sheet=heading if is_workbook else None,
                 page=page,
             )
+            tables.append(table)
+    return tables
+
+
+def columns_of(table: tree.Table) -> tuple[str, ...] | int:
+    """Their names, or else their number."""
+    width = max(map(len, table.rows), default=0)
+    if not table.has_header:
+        return width
+    return (*(tidy(_cell(cell)) for cell in table.rows[0]), *[""] * (width - len(table.rows[0])))
+
+
+def _beside(flat: list[tree.Block], at: int, names: list[str]) -> tuple[int, int]:
+    """Where the blocks above and below a table are. Above a list may stand its columns' names."""
+    above = at - 1
+    while above > 0 and isinstance(flat[at], tree.ItemList):
+        if tidy(write_text([flat[above]])) not in names:
+            break
+        above -= 1
+    return above, at + len([*_flat([flat[at]])])
 
 
 def images_in(blocks: list[tree.Block]) -> Iterator[str]:
@@ -149,6 +175,8 @@ def _flat(blocks: list[tree.Block]) -> Iterator[tree.Block]:
             yield from walk(meaning_of(block))
         else:
             yield block
+        if isinstance(block, tree.Table):
+            yield from _flat([it for row in block.rows for cell in row for it in cell.tables])
 
 
 def _is_caption(blocks: list[tree.Block], at: int) -> bool:

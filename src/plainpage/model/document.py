@@ -241,7 +241,7 @@ class Document(Metadata):
 
         if self.parent and self.total_chars is not None:
             return self.parent.tables
-        return list(tables_in(self.blocks, self.content_type))
+        return tables_in(self.blocks, self.content_type)
 
     @lazy
     def product(self) -> "Product | None":

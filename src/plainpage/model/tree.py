@@ -1,7 +1,7 @@
 """Everything that content can be. What has no place here cannot reach any output."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -160,6 +160,8 @@ class Item:
     blocks: list["Block"]
     label: str = ""
     """In place of a number, one that Markdown cannot count: "b.", "(iv)", "2.1"."""
+    row: "list[Cell] | None" = field(default=None, kw_only=True, compare=False, repr=False)
+    """Its cells, if its list shows a table."""
 
     @property
     def marker(self) -> str:
@@ -170,6 +172,8 @@ class Item:
 @dataclass(slots=True)
 class ItemList(Anchored):
     items: list[Item]
+    head: "Table | None" = field(default=None, kw_only=True, compare=False, repr=False)
+    """If it shows a table that a grid would garble: that table, without the rows of its items."""
 
 
 @dataclass(slots=True)
@@ -194,6 +198,8 @@ class Cell(NamedTuple):
     repeated: bool = False
     """True where the cell only repeats a merged one, above it or to its left."""
     anchors: tuple[str, ...] = ()
+    tables: "tuple[Table, ...]" = ()
+    """For `page.tables`: those with a header that the cell shows as lines."""
 
 
 @dataclass(slots=True)
@@ -204,6 +210,8 @@ class Table(Anchored):
     has_header: bool
     caption: str = field(default="", kw_only=True, compare=False)
     """For `page.tables`. The blocks above the table show it."""
+    continues: bool = field(default=False, kw_only=True, compare=False)
+    """For `page.tables`. Its rows belong to the table before it, which an earlier page began."""
 
 
 Block = (
@@ -221,6 +229,13 @@ Block = (
     | Footnote
     | Table
 )
+
+
+def table_of(block: Block) -> Table | None:
+    """The table that the block is, or that it shows as a list."""
+    if isinstance(block, ItemList) and block.head:
+        return replace(block.head, rows=block.head.rows + [i.row for i in block.items if i.row])
+    return block if isinstance(block, Table) else None
 
 
 def trimmed(spans: list[Span]) -> list[Span]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from plainpage.model import tree
 from plainpage.model.building import walk
-from plainpage.model.data import spans_in
+from plainpage.model.data import columns_of, spans_in
 from plainpage.model.document import Anchors, Chunk, Document
 from plainpage.model.writers.markdown import write_markdown
 from plainpage.model.writers.text import write_text
@@ -16,6 +16,12 @@ from plainpage.model.writers.text import write_text
 # Less than this may be said twice by chance, as a price, a name or a word of thanks is.
 _REPEAT_CHARS = 120
 _MAX_PLACES = 20
+# Such as "Page 2", "21-40 of 60" or "continued".
+_COUNTER = re.compile(
+    r"\b(?:page|seite|p[aá]gina|strona|sida|страница) \d|\d ?(?:[页頁]|ページ)|\bcontinued\b"
+    r"|\b\d{1,3} ?(?:/|of|von|de|sur|di|van|av|z|из) ?\d",
+    re.I,
+)
 _TARGET = re.compile(r"\]\(([^\s)]+)")
 
 
@@ -40,6 +46,8 @@ def joined(pages: list[Document]) -> Document:
             own = own[:-1]
         if blocks and own and isinstance(own[0], tree.Heading) and own[0].level == 1:
             own = own[_repeats_title(own[0], blocks) :]
+        if number > 1:
+            _mark_continued(pages[number - 2].blocks, own)
         units = list(_units(own))
         repeated = _repeated([unit.key for unit in units], said, places, page)
         kept = [unit for at, unit in enumerate(units) if at not in repeated]
@@ -87,10 +95,10 @@ def _units(blocks: list[tree.Block]) -> Iterator[_Unit]:
     for block in blocks:
         pieces: list[tree.Block] = [block]
         if isinstance(block, tree.ItemList):
-            pieces = [tree.ItemList([item], anchors=block.anchors) for item in block.items]
+            pieces = [replace(block, items=[item]) for item in block.items]
         elif isinstance(block, tree.Table) and len(block.rows) > block.has_header:
-            head, body = block.rows[: block.has_header], block.rows[block.has_header :]
-            pieces = [replace(block, rows=[*head, row]) for row in body]
+            names, body = block.rows[: block.has_header], block.rows[block.has_header :]
+            pieces = [replace(block, rows=[*names, row]) for row in body]
         for at, piece in enumerate(pieces):
             shown = tree.Table(piece.rows[-1:], False) if isinstance(piece, tree.Table) else piece
             yield _Unit(piece, write_markdown([shown]), at > 0)
@@ -127,6 +135,46 @@ def _is_byline(key: str, page: Document) -> bool:
     return len(key.partition("](")[0]) < _REPEAT_CHARS and any(name in key for name in names)
 
 
+def _mark_continued(before: list[tree.Block], own: list[tree.Block]) -> None:
+    """A page's first table with some columns may go on with the last such of the page before."""
+    ends = {
+        columns: at
+        for at, table in enumerate(map(tree.table_of, before))
+        if table
+        # A later page may do without the header.
+        for columns in (columns_of(table), max(map(len, table.rows), default=0))
+    }
+    for at, block in enumerate(own):
+        end = ends.pop(columns_of(table), None) if (table := tree.table_of(block)) else None
+        if end is None or block == before[end] or _are_parted(before, end, own, at):
+            continue
+        if isinstance(marked := getattr(block, "head", block), tree.Table):
+            marked.continues = True
+
+
+def _are_parted(before: list[tree.Block], end: int, own: list[tree.Block], start: int) -> bool:
+    """Whether a heading or a new line says that the table at `start` is about something else."""
+    has_same_heading = _headings(own[:start])[-1:] in ([], _headings(before[:end])[-1:])
+    is_same_section = {*_headings(before[end:])} <= {*_headings(own[start:])}
+    return not (has_same_heading and is_same_section and _lines(own[:start]) <= _lines(before))
+
+
+def _headings(blocks: list[tree.Block]) -> list[str]:
+    texts = (write_text([block]) for block in blocks if isinstance(block, tree.Heading))
+    return [text for text in texts if not _counts_pages(text)]
+
+
+def _lines(blocks: list[tree.Block]) -> set[str]:
+    """The paragraphs' words outside links, which a pager lacks."""
+    paragraphs = (block.spans for block in blocks if isinstance(block, tree.Paragraph))
+    texts = ("".join([span.text for span in spans if not span.link]) for spans in paragraphs)
+    return {text for text in texts if any(map(str.isalpha, text)) and not _counts_pages(text)}
+
+
+def _counts_pages(text: str) -> bool:
+    return len(text) < _REPEAT_CHARS and _COUNTER.search(text) is not None
+
+
 def _relabel(blocks: list[tree.Block], taken: set[str], page: int) -> None:
     """Each page numbers its notes from 1."""
     notes = [block for block in walk(blocks) if isinstance(block, tree.Footnote)]
@@ -142,9 +190,9 @@ def _relabel(blocks: list[tree.Block], taken: set[str], page: int) -> None:
 
 def _append(blocks: list[tree.Block], block: tree.Block, may_continue: bool) -> None:
     match blocks[-1] if blocks and may_continue else None, block:
-        case tree.ItemList(items), tree.ItemList(more):
+        case tree.ItemList(items, head=head), tree.ItemList(more, head=same) if head == same:
             items += more
-        case tree.Table(rows, head), tree.Table(row, same) if rows[:head] == row[:same]:
-            rows += row[same:]
+        case tree.Table(rows, top), tree.Table(row, skip) if rows[:top] == row[:skip]:
+            rows += row[skip:]
         case _:
             blocks.append(block)

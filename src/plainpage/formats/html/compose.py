@@ -16,7 +16,6 @@ from plainpage.model.building import heading, spelt
 from plainpage.model.lazy import pattern
 from plainpage.model.tree import IMAGE, Anchored, Block, Heading, Item, LooseAnchor, Paragraph, Span
 from plainpage.model.words import strip_controls, tidy
-from plainpage.model.writers.text import write_text
 
 _MAX_HEADING_CHARS = 300
 _BLANK_LINES = pattern(r"\A(?:[ \t]*\n)+")
@@ -140,11 +139,7 @@ class Composer:
                     grid.content[cell.element] = tree.Cell(spans, False, anchors)
             else:
                 caption += self._blocks([child])
-        blocks = grid.blocks()
-        if caption or len(blocks) > 1:
-            for table in (block for block in blocks if isinstance(block, tree.Table)):
-                table.caption = tidy(write_text(caption or blocks[: blocks[0] is not table]))
-        return caption + blocks
+        return grid.blocks(caption)
 
 
 def _as_heading(level: int, blocks: list[Block]) -> list[Block]:

@@ -9,7 +9,9 @@ from turbohtml import Element, Text
 from plainpage.formats.html.tree import child_elements, stated_number
 from plainpage.model import building, tree
 from plainpage.model.building import emboldened, flattened, joined, labelled, size_of, walk
-from plainpage.model.tree import BOLD, Block, Cell, Code, Paragraph, Span, Table
+from plainpage.model.tree import BOLD, Block, Cell, Code, Paragraph, Span, Table, table_of
+from plainpage.model.words import tidy
+from plainpage.model.writers.text import write_text
 
 Row = list[Element]
 
@@ -112,24 +114,27 @@ class Grid:
 
     def fill(self, element: Element, blocks: list[Block]) -> None:
         if spans := flattened(blocks):
-            self.content[element] = Cell(spans, False, tuple(_anchors_in(blocks)))
+            tables: tuple[Table, ...] = ()
             if len(blocks) > 1 or type(blocks[0]) is not Paragraph:
                 self._structured[id(spans)] = blocks
+                tables = tuple(it for it in map(table_of, walk(blocks)) if it and it.has_header)
+            self.content[element] = Cell(spans, False, tuple(_anchors_in(blocks)), tables)
 
-    def blocks(self) -> list[Block]:
+    def blocks(self, caption: list[Block]) -> list[Block]:
         blocks, heads = self._take_title(), self._header_rows()
         grid = self._grid(heads[-1] + 1 if len(heads) > 1 else 0)
         if len(heads) > 1:
             grid[: len(heads)] = [list(map(_full_name, zip_longest(*grid[: len(heads)])))]
         if heads and len(grid) > 1 and not self._opens_section(grid[0]):
-            return blocks + self._shaped(grid, True)
+            return caption + blocks + self._shaped(grid, True, caption or blocks[:1])
         # Headings between the rows divide a table that has no header to hold it together.
         for are_headings, part in groupby(grid, self._opens_section):
             if are_headings:
                 blocks += [block for row in part for block in self._blocks_of(row[0])]
             else:
-                blocks += self._shaped(list(part), bool(heads) and len(grid) == 1)
-        return blocks
+                has_header = bool(heads) and len(grid) == 1
+                blocks += self._shaped(list(part), has_header, caption or blocks[:1])
+        return caption + blocks
 
     def _opens_section(self, row: list[Cell]) -> bool:
         return len(row) == 1 and [*map(type, self._blocks_of(row[0]))] == [tree.Heading]
@@ -138,21 +143,21 @@ class Grid:
         own = None if cell.repeated else self._structured.get(id(cell.spans))
         return own or [Paragraph(cell.spans, anchors=cell.anchors)]
 
-    def _shaped(self, grid: list[list[Cell]], has_header: bool) -> list[Block]:
+    def _shaped(self, grid: list[list[Cell]], has_header: bool, title: list[Block]) -> list[Block]:
         """A cell holds only lines. So rows with listings, or a column of paragraphs, become items."""
         is_column = all(len(row) == 1 for row in grid)
         if is_column and len(grid) == 1:
             return self._blocks_of(grid[0][0])
-        body = grid[has_header:]
+        body, caption = grid[has_header:], tidy(write_text(title))
         cells = [cell for row in body for cell in row] if self._structured else []
         inner = [block for cell in cells for block in self._structured.get(id(cell.spans), ())]
         listings = (block for block in walk(inner) if type(block) is Code and "\n" in block.text)
         if not any(inner if is_column else listings):
-            return [Table(grid, has_header)]
+            return [Table(grid, has_header, caption=caption)]
         names = dict(enumerate([cell.spans for cell in grid[0]] if has_header else []))
         # One or two cells are told apart by their order. More need their columns' names.
         labels = {at: _label(name) for at, name in names.items() if len(names) > 2}
-        items = [tree.Item(None, []) for _ in body]
+        items = [tree.Item(None, [], row=row) for row in body]
         for item, row in zip(items, body, strict=True):
             for column, cell in enumerate(row):
                 if cell.spans and (label := labels.get(column)):
@@ -160,8 +165,9 @@ class Grid:
                     names.pop(column, None)
                 elif cell.spans:
                     item.blocks += self._blocks_of(cell)
+        shown = tree.ItemList(items, head=Table(grid[:has_header], has_header, caption=caption))
         # A name that no item has said stands above them all.
-        return [*[Paragraph(emboldened(n)) for n in names.values() if n], tree.ItemList(items)]
+        return [*[Paragraph(emboldened(n)) for n in names.values() if n], shown]
 
     def _filled(self) -> list[int]:
         """Where the first rows that hold anything are."""
