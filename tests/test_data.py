@@ -24,7 +24,7 @@ from plainpage.model.options import Options
 from tests.formats.test_choosing_rules import Scripted
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, linking
-from tests.pages import TABLE, TOPICS, listing, post, shop, thread
+from tests.pages import TABLE, TOPICS, listing, shop, thread
 
 SITE = "https://example.com"
 
@@ -197,15 +197,6 @@ def test_an_answer_is_not_by_the_one_who_comments_on_it():
     signature = "<div class=user>{name}</div><div class=when>{n} May 2024 10:00</div>"
     post = posts_of("{text}" + signature + comment)[1]
     assert (post.author, post.date) == ("bo", "2 May 2024 10:00")
-
-
-def test_a_post_that_only_mentions_someone_keeps_its_byline():
-    mention = "<a class=user-mention href=/members/bo>@bo</a> See the chart."
-    last = post(5).replace(f"What about buoys? {PROSE}", mention)
-    html = "<nav><a href=/>Home?</a></nav>" + thread(pager=last).replace(" ago", " ago?")
-    scan = scan_page(html, SITE, Options())
-    choice = choose(scan, Options(), Scripted(scan, "thread"))
-    assert [scan.layout.runs[it.author].text for it in choice.posts] == [*NAMES, "ann", "cy"]
 
 
 def test_short_replies_to_a_long_post_are_by_the_first_name_of_their_bylines():

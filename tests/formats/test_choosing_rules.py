@@ -397,6 +397,13 @@ def test_a_thread_s_only_reply_keeps_its_byline():
     assert chosen(TOP + question + answer, "thread").endswith("/user/bo)\n\nYes, it is.")
 
 
+def test_a_post_that_only_mentions_someone_keeps_its_byline():
+    post = "<div class=post><div class=by><a href=/user/{0}>{0}?</a></div><div>{1}</div></div>"
+    texts = [ONE, TWO, "<p><a class=user-mention href=/bo>@bo</a> See the chart.</p>"]
+    posts = "".join(map(post.format, ("ann", "bo", "cy"), texts))
+    assert "/user/cy)\n\n[@bo]" in chosen(TOP + posts, "thread")
+
+
 def test_short_replies_are_not_taken_for_ranks_or_buttons():
     post = "<div class=post><div class=by><a href=/user/{0}>{0}?</a></div>{1}</div>"
     texts = [f"<pre>{PROSE}</pre>", "<p>Thanks~", "<p>Same here~", "<p>It works~"]
