@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ import pytest
 import yaml
 
 import plainpage
+from plainpage.engine.batch.identity import identity_of
 from plainpage.engine.pool import Pool
 from tests.bulk.making import headlines, lines, save, started, summary, written
 from tests.helpers import fails, run_cli
@@ -80,6 +82,7 @@ def test_each_bad_input_is_reported_and_the_rest_is_read(tmp_path):
     os.mkfifo(tmp_path / "in/pipe")
     result = run_cli("convert", "in", "gone", "named.bin", "-", "--max-bytes", 999, stdin="<p>Hi")
     assert summary(result) == (1, "3 read, 4 failed, 5 skipped.")
+    assert "in/loop: It is a link to a folder." in result.stderr
     assert {source: row.get("code") for source, row in lines(result).items()} == {
         "in/x y/a.html": None,
         "in/Node.js": None,
@@ -185,6 +188,43 @@ def test_another_document_of_the_same_name_takes_no_orphans_file(tmp_path):
     run_cli("convert", "feb", "--out", "out")
     files = written(tmp_path / "out")
     assert "cold" in files["a.md"] and "rained" in files["a.html.md"]
+
+
+def invoice(customer):
+    return article("Invoice", f"<p>To {customer}.<p>{PROSE}").encode()
+
+
+@pytest.mark.parametrize("save_as", ["markdown", "chunks"])
+def test_documents_of_one_template_keep_their_own_files(tmp_path, save_as):
+    """Each new folder is likely to get the inode of the one that was just deleted."""
+    for month, customer in {"jan": "Ann", "feb": "Bob", "mar": "Cy"}.items():
+        save(tmp_path / month, {"invoice.html": invoice(customer), "terms.html": "Terms"})
+        list(plainpage.convert_many(month, "out", save_as=save_as, workers=1))
+        shutil.rmtree(tmp_path / month)
+    texts = written(tmp_path / "out").values()
+    counts = [sum(word in text for text in texts) for word in ("Ann", "Bob", "Cy", "Terms")]
+    assert counts == [1, 1, 1, 1]
+
+
+def test_a_new_folder_is_not_the_one_whose_inode_it_has(tmp_path):
+    (tmp_path / "a").mkdir()
+    first = identity_of(tmp_path / "a")
+    (tmp_path / "a").rename(tmp_path / "b")
+    save(tmp_path, {"b/new.html": "New"})
+    assert identity_of(tmp_path / "b") == first
+    shutil.rmtree(tmp_path / "b")
+    time.sleep(0.02)  # a tick of the file system's clock
+    (tmp_path / "b").mkdir()
+    assert identity_of(tmp_path / "b") != first and identity_of(tmp_path / "a") == ""
+
+
+def test_a_copy_takes_over_the_file_of_an_input_with_its_bytes_and_no_other(tmp_path):
+    save(tmp_path, {"old/same.html": invoice("Ann"), "old/other.html": invoice("Ann")})
+    run_cli("convert", "old", "--out", "out")
+    save(tmp_path, {"new/same.html": invoice("Ann"), "new/other.html": invoice("Bob")})
+    shutil.rmtree(tmp_path / "old")
+    assert "kept: other.md" in run_cli("convert", "new", "--out", "out", "--select", "p").stderr
+    assert written(tmp_path / "out").keys() == {"same.md", "other.md", "other.html.md"}
 
 
 def test_output_folders_within_the_input_are_not_read(tmp_path):

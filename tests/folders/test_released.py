@@ -105,6 +105,15 @@ def test_a_bulk_folder(opened, tmp_path):
     assert written(site.root) == before
 
 
+def test_a_bulk_folder_whose_input_was_renamed(opened, tmp_path):
+    site = opened("bulk-1")
+    before = written(site.root)
+    save(tmp_path, {"new/a.html": "One", "new/c.html": "Another"})
+    command(site.origin, "convert", "new", "--out", "out", "--workers", 1)
+    after = written(site.root)
+    assert after.keys() - before.keys() == {"c.html.md"} and after["c.md"] == before["c.md"]
+
+
 def record(first, second):
     def run(source, *arguments):
         variables = os.environ | allowing(origin) | {"PYTHONPATH": source}

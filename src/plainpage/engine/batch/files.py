@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache, partial
 from io import BufferedReader
@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
+from plainpage.engine.batch.identity import identity_of
 from plainpage.engine.batch.run import Event, Input, Run, Work, concurrently
 from plainpage.engine.batch.tasks import Output, convert_file, skip_asset, skipped
 from plainpage.engine.folder.adoption import is_output_folder
-from plainpage.engine.folder.contents import stem_of
+from plainpage.engine.folder.contents import PageFile, stem_of
 from plainpage.engine.folder.folder import Entry, Folder
-from plainpage.engine.folder.judging import resembles
 from plainpage.engine.folder.records import sha256
 from plainpage.formats import warc
 from plainpage.model.errors import Code, Error
@@ -39,8 +39,9 @@ class Files:
         self._run, self._paths, self._max_bytes = run, paths, max_bytes
         self._url = url and parse_target(url).url
         self._top = _common_folder(paths)
-        # Files come folder by folder, and resolving each one's again is slow.
+        # Files come folder by folder, and asking about each one's again is slow.
         self._real_folder = lru_cache(maxsize=64)(_real_folder)
+        self._identity_of = lru_cache(maxsize=64)(identity_of)
         self._types = MimeTypes()  # Python's own table, which is the same on every machine
 
     async def convert(self) -> None:
@@ -130,27 +131,27 @@ class Files:
                 if before:
                     await before.wait()
                 # These files hold no time, so their bytes are their edition.
-                data, inode = folder.records.keep(output.contents.data), _inode(item.source)
+                data = folder.records.keep(output.contents.data)
                 new = Entry(url=output.url, data=data, edition=data, stamp=output.stamp)
-                moved = not old and self._follow_move(folder, item, new, inode)
-                run.write(folder, item, replace(new, input_folder=inode))
+                home = self._identity_of(Path(item.source).parent)
+                new = replace(new, digest=output.digest, input_folder=home)
+                moved = not old and self._follow_move(folder, item, new)
+                run.write(folder, item, new)
                 if moved:
                     note = f"It is taken for {moved.source}, which has gone, and gets {moved.path}."
                     await run.tell(Event("note", item, error=skipped(note)))
             await run.tell(Event("read" if output else "done earlier", item, output))
 
-    def _follow_move(self, folder: Folder, item: Input, new: Entry, inode: int) -> Entry | None:
+    def _follow_move(self, folder: Folder, item: Input, new: Entry) -> Entry | None:
         """An input that has moved, alone or with its folder, keeps its file."""
-        suffix = self._run.suffix
+        suffix, name = self._run.suffix, Path(item.source).name
         for path in (item.stem + suffix, item.stem + item.ending + suffix):
             old = folder.holder(path)
-            if old and (file := self._lost_input(folder, old)) and file.suffix == item.ending:
-                # Otherwise it may be another document, of which that file is all that is left.
-                has_moved = inode and inode == old.input_folder
-                if has_moved or resembles(folder.text_of(old), folder.text_of(new)):
-                    folder.records.set("batch", old.key, None)
-                    folder.record(replace(old, key=item.key + suffix))
-                    return old
+            file = old and self._lost_input(folder, old)
+            if old and file and file.name == name and _is_same_input(folder, old, new):
+                folder.records.set("batch", old.key, None)
+                folder.record(replace(old, key=item.key + suffix))
+                return old
         return None
 
     def _records(self, archive: Input, stream: BufferedReader, is_pipe: bool) -> Iterator[Work]:
@@ -199,11 +200,18 @@ def _is_output(folder: Folder, file: Path) -> bool:
     return bool(entry and entry.data)
 
 
-def _inode(source: str) -> int:
-    """That of its folder."""
-    with suppress(OSError):
-        return Path(source).parent.stat().st_ino
-    return 0
+def _is_same_input(folder: Folder, old: Entry, new: Entry) -> bool:
+    """It takes proof, since the old file may be all that is left of another document.
+
+    A similar text is none, nor is an equal file beside it: both come of using one template.
+    """
+    if new.input_folder and new.input_folder == old.input_folder:
+        return True
+    if old.digest or not old.data:
+        return old.digest == new.digest
+    # An earlier release wrote it, and kept no hash of the input.
+    was, now = (PageFile.parse(folder.records.load(entry.data)) for entry in (old, new))
+    return bool(was and now and was.edition == now.edition)
 
 
 def _unreadable(failure: OSError) -> Error:
@@ -235,8 +243,10 @@ def _walk(top: Path, own: Path | None) -> Iterator[tuple[str, Error | None]]:
                     elif os.path.isfile(entry):  # noqa: PTH113
                         # A file called "-" is not stdin.
                         yield "./-" if str(path) == _STDIN else str(path), None
+                    elif _is_folder(path):
+                        yield str(path), skipped("It is a link to a folder. Name it to read it.")
                     else:
-                        yield str(path), skipped("It is neither a file nor a link to one.")
+                        yield str(path), skipped("It is a broken link, a pipe or a device.")
         except OSError as failure:
             yield str(folder), _unreadable(failure)
 

@@ -57,6 +57,8 @@ class Output(NamedTuple):
     url: str | None
     warnings: list[Notice]
     stamp: str
+    digest: str
+    """The hash of the input's bytes, if it is a file."""
     contents: Contents | None
     page: Page | None
     line: str
@@ -67,13 +69,14 @@ def convert_file(
 ) -> Output | None:
     """None if the `earlier` stamp still holds. `body` is given for a pipe, which we cannot open."""
     body = read_file(source, max_bytes + 1) if body is None else body
-    if (stamp := job.stamp(source, url, body=body)) == earlier:
+    digest = sha256(body)
+    if (stamp := job.stamp(source, url, digest)) == earlier:
         return None
     file = replace(File.given(body, None, url, max_bytes, job.options), name=source)
-    return output_of(page_of(file, Request(options=job.options)), source, job, stamp)
+    return output_of(page_of(file, Request(options=job.options)), source, job, stamp, digest)
 
 
-def output_of(page: Page, source: str, job: Job, stamp: str = "") -> Output:
+def output_of(page: Page, source: str, job: Job, stamp: str = "", digest: str = "") -> Output:
     if page.truncated:
         # No cursor is given: nothing keeps the rest of each page.
         note = f"This is only a part: the whole has {page.total_chars:,} characters."
@@ -84,7 +87,7 @@ def output_of(page: Page, source: str, job: Job, stamp: str = "") -> Output:
     elif job.is_printed:
         line = _line_of(page, source, job)
     whole = None if job.is_printed else page
-    return Output(page.final_url, page.warnings, stamp, contents, whole, line)
+    return Output(page.final_url, page.warnings, stamp, digest, contents, whole, line)
 
 
 def _line_of(page: Page, source: str, job: Job) -> str:

@@ -56,13 +56,13 @@ class Entry:
     stamp: str = ""
     """Equal for files that were made from the same bytes."""
     digest: str = ""
-    """As in the page's `Trail`."""
+    """As in the page's `Trail`, or the hash of an input file."""
     is_markdown: bool = True
     is_edited: bool = False
     """It was found in the folder, with edits."""
     header_names: str = ""
-    input_folder: int = 0
-    """The inode of the folder that holds a batch's input, which a new name does not change."""
+    input_folder: str = ""
+    """The identity of the folder that holds a batch's input, which a new name does not change."""
     version: Sequence[Any] = ()
     """The `Version` of the download that it was made of."""
     converted_by: str = ""

@@ -195,11 +195,6 @@ class Verdicts:
         return own if own.total() >= min(old.total() / 10, _SENTENCE) else old
 
 
-def resembles(old: str, new: str) -> bool:
-    """Whether the new text has at least half of the old one."""
-    return _has_half(_phrases(new), _phrases(old))
-
-
 def _has_half(text: Phrases, part: Phrases) -> bool:
     return 2 * (part - text).total() <= part.total()
 
