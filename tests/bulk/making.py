@@ -22,6 +22,14 @@ def written(folder):
     return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
 
 
+def resave(folder, line_end=b"\r\n", mark=b"\xef\xbb\xbf"):
+    """Save each text file again, as git or an editor on Windows may."""
+    for path in folder.rglob("*"):
+        if path.is_file() and path.suffix != ".db":
+            lines = path.read_bytes().replace(b"\r\n", b"\n")
+            path.write_bytes(mark + lines.replace(b"\n", line_end))
+
+
 def headlines(folder):
     found = {name: text.partition("\n# ")[2] for name, text in written(folder).items()}
     return {name: text.partition("\n")[0] for name, text in found.items()}

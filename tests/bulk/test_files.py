@@ -17,7 +17,7 @@ import yaml
 import plainpage
 from plainpage.engine.batch.identity import identity_of
 from plainpage.engine.pool import Pool
-from tests.bulk.making import headlines, lines, save, started, summary, written
+from tests.bulk.making import headlines, lines, resave, save, started, summary, written
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, long_article
 
@@ -71,6 +71,22 @@ def test_only_what_changed_is_done_again(tmp_path):
     assert (tmp_path / "out/same.md").stat().st_ino == same.st_ino
     run_cli("convert", "in", "--out", "out", "--select", "p")
     assert (tmp_path / "out/same.md").read_text().endswith(f"---\n\n{PROSE}\n")
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("save_as", ["markdown", "text", "chunks", "tables.csv"])
+def test_other_line_ends_and_a_byte_order_mark_are_no_edit(tmp_path, save_as, line_end):
+    def converted(port):
+        # The name puts a line end and quotes in a cell of the CSV.
+        save(tmp_path, {'in/"a"\nb.csv': f"Port,Tide\n{port},6.7\nCork,4.1\n".encode()})
+        batch = plainpage.convert_many("in", "out", save_as=save_as, workers=1)
+        return [result.error for result in batch]
+
+    converted("Dover")
+    resave(tmp_path / "out", line_end)
+    assert converted("Dover") == [] and converted("Brest") == [None]
+    (text,) = written(tmp_path / "out").values()
+    assert "Brest" in text
 
 
 def test_each_bad_input_is_reported_and_the_rest_is_read(tmp_path):

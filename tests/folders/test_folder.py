@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+import plainpage
 from plainpage.engine.folder.contents import possible_paths, stem_of
+from tests.bulk.making import resave
 from tests.crawling import RECIPE, Mirror, add_pages, allowing, command
 from tests.helpers import fails
 from tests.origin import linking
@@ -193,6 +195,31 @@ def test_starting_afresh_reuses_our_files_and_spares_edits(site, lost):
     site.refresh()
     assert list(site.files()) == ["a.md", "index.md"]
     assert "News." in site.text("a.md") and site.text("index.md") == edited
+
+
+@pytest.mark.parametrize("lost", ["nothing", "*.db"])
+@pytest.mark.parametrize("saved", [{}, {"mark": b""}, {"line_end": b"\n"}])
+def test_other_line_ends_and_a_byte_order_mark_are_no_edit(site, saved, lost):
+    site.page("/", "/a", "/b", "/c")
+    site.page("/b")
+    site.page("/c")
+    site.crawl()
+    (site.root / "c.md").write_text(site.text("c.md") + "My note.\n")
+    resave(site.root, **saved)
+    for file in list(site.root.glob(lost)):
+        file.unlink()
+    site.page("/a", saying="News.")
+    site.page("/c", saying="News.")
+    site.origin.add("/b", "", 410)
+    assert site.refresh() == {"changed": "a.md", "removed": "b.md", "kept": "c.md"}
+
+
+def test_a_file_with_other_line_ends_is_still_cited_by_its_page(site):
+    site.page("/a", saying="Zebras graze.")
+    site.crawl()
+    clean = plainpage.find(site.root, "zebras").markdown
+    resave(site.root)
+    assert plainpage.find(site.root, "zebras").markdown == clean and site.origin.url in clean
 
 
 def test_a_deleted_file_comes_back_though_its_page_has_a_copy(site):

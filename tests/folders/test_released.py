@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import plainpage
-from tests.bulk.making import save, written
+from tests.bulk.making import resave, save, written
 from tests.crawling import Mirror, allowing, command
 from tests.origin import Origin
 from tests.server import wait_for
@@ -80,6 +80,14 @@ def test_a_crawls_folder(opened, name):
     assert ("](a.md)" in site.text(f"index{end}")) == (name == "crawl-2")
     plainpage.undo(site.root)
     assert written(site.root) == before
+
+
+@pytest.mark.parametrize("name", ["crawl-1", "crawl-2", "crawl-2-chunks"])
+def test_a_crawls_folder_that_git_gave_other_line_ends(opened, name):
+    site, end = opened(name), ".jsonl" if "chunks" in name else ".md"
+    resave(site.root, mark=b"")
+    site.page("/a", saying="News.")
+    assert site.refresh() == {"changed": f"a{end}"}
 
 
 def test_changes_that_the_release_had_not_reported(opened):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import unicodedata
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
@@ -29,6 +30,7 @@ _UNSAFE = re.compile(r"[^\w.,=+@-]+")
 _PAGE_SUFFIX = re.compile(r"\.(?:x?html?|php|aspx?|md)$", re.I)
 _ROUTE_MARK = re.compile(r"(?:/index\.html?|/)?#!?/?")
 _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.I)
+_QUOTED_OR_LINE_END = re.compile(rb'("[^"]*")|\n')
 _MAX_NAME_BYTES = 100
 _MAX_FOLDERS = 12
 _MAX_STEM_BYTES = 200
@@ -99,8 +101,18 @@ def contents_of(page: Page, save_as: str, chunk_size: int | None, **more: str) -
         text = as_json({"success": True, **more, **page.to_dict()}, indent=2) + "\n"
     else:
         text = getattr(page, save_as) + "\n"
-    data = text.encode(errors="replace")
+    data = as_written(text.encode(errors="replace"), SUFFIXES[save_as])
     return Contents(data, sha256(data))
+
+
+def as_written(data: bytes, name: str) -> bytes:
+    """A file without what git or an editor changes unasked: its line ends and a byte-order mark."""
+    data = data.removeprefix(BOM_UTF8)
+    if name.endswith(".csv"):  # its rows end in CRLF, and the lines within a cell do not
+        lines = data.replace(b"\r\n", b"\n")
+        return _QUOTED_OR_LINE_END.sub(lambda found: found[1] or b"\r\n", lines)
+    is_converted = data.endswith(b"\r\n", 0, data.find(b"\n") + 1)
+    return data.replace(b"\r\n", b"\n") if is_converted else data
 
 
 def words_in(data: bytes) -> str:
@@ -137,7 +149,8 @@ class PageFile(NamedTuple):
     @classmethod
     def parse(cls, data: bytes) -> Self | None:
         """None unless it has the form that we write."""
-        head, rule, content = data.decode(errors="replace").partition("\n---\n\n")
+        text = as_written(data, ".md").decode(errors="replace")
+        head, rule, content = text.partition("\n---\n\n")
         if not (rule and head.startswith("---\n")):
             return None
         lines = [line.partition(": ") for line in head.split("\n")[1:]]

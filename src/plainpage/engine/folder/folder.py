@@ -16,7 +16,7 @@ from typing import Any, Literal, Self
 
 import apsw
 
-from plainpage.engine.folder.contents import Contents, folded, words_in
+from plainpage.engine.folder.contents import Contents, as_written, folded, words_in
 from plainpage.engine.folder.records import DATABASE, Records, sha256
 from plainpage.engine.result import Result
 from plainpage.model import media
@@ -171,7 +171,7 @@ class Folder:
         """None for anything but an ordinary file inside the folder."""
         file = self.root / path
         is_ordinary = file.is_file() and not file.is_symlink() and self._is_inside(path)
-        return file.read_bytes() if is_ordinary else None
+        return as_written(file.read_bytes(), path) if is_ordinary else None
 
     def text_of(self, entry: Entry | None) -> str:
         data = entry and (entry.plain or entry.data)
