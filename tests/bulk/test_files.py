@@ -194,6 +194,30 @@ def test_outputs_follow_a_renamed_folder_and_an_orphan_is_named(tmp_path):
     assert headlines(tmp_path / "out") == {"a.md": "After", "gone.md": "Gone"}
 
 
+def test_an_index_can_follow_the_reports(tmp_path):
+    command = "convert", "in", "--out", "out", "--workers", 1
+
+    def changes():
+        report = json.loads(run_cli(*command).stdout)
+        names = "added", "changed", "removed", "kept", "failed"
+        return {name: [page["source"] for page in report[name]] for name in names if report[name]}
+
+    save(tmp_path, {"in/a.html": "A", "in/b.html": "B"})
+    screen, terminal = pty.openpty()
+    with started(*command, stdout=terminal) as process:  # there, no report is printed or used up
+        assert process.wait() == 0
+    os.close(terminal)
+    os.close(screen)
+    assert changes() == {"added": ["in/a.html", "in/b.html"]}
+    save(tmp_path, {"in/a.html": "News"})
+    (tmp_path / "in/b.html").unlink()
+    assert changes() == {"changed": ["in/a.html"], "kept": ["in/b.html"]}
+    (tmp_path / "out/b.md").unlink()
+    save(tmp_path, {"in/c.html": b" "})
+    assert changes() == {"removed": ["in/b.html"], "failed": ["in/c.html"]}
+    assert changes() == {"failed": ["in/c.html"]}
+
+
 def test_another_document_of_the_same_name_takes_no_orphans_file(tmp_path):
     save(
         tmp_path,

@@ -50,13 +50,16 @@ def running(
 def follow_batch(run: Run, work: Callable[[], Work]) -> None:
     """Ends the command with the status that the outcomes call for."""
     counts: Counter[str] = Counter()
-    events = iterate(run.events(work))
+    is_reported = not sys.stdout.isatty()  # a line that lists every file would flood a terminal
+    events = iterate(run.events(work, is_reported=is_reported))
     if not run.job.to_files:
         emit_header(run.job.save_as)
     with running(events, run.job.to_files) as advance:
         for event in events:
             if isinstance(event, Report):
                 _tell_kept(event)
+                if is_reported:
+                    emit_fields(event)
             else:
                 _tell_input(event, is_printed=run.job.prints_pages)
                 counts[event.kind] += event.kind != "note"

@@ -26,7 +26,7 @@ from plainpage.model.markup import is_html_document
 from plainpage.model.options import invalid
 from plainpage.model.urls import parse_target
 
-_INPUT_GONE = "Its input is gone from where it was, so this file is no longer kept up to date."
+_INPUT_GONE = "Its input is gone, and this may be the only copy. Delete it if it is not needed."
 _STDIN = "-"
 _KINDS_WITH_A_PAGE = ("response", "resource", "conversion")
 _ROOM_FOR_HTTP_HEAD = 1 << 20
@@ -54,10 +54,14 @@ class Files:
                     await run.refuse(Input(source), error)
         run.total = total
         await concurrently(2 * run.pool.size, self._works())
-        # No file is removed, since it may be all that is left of its document.
         for entry in folder.entries("batch") if folder else ():
-            if folder and entry.data and self._lost_input(folder, entry):
-                folder.held[entry.key] = _INPUT_GONE
+            if folder and self._lost_input(folder, entry):
+                # Only the user deletes the file, since it may be all that is left of its document.
+                if entry.data or os.path.lexists(folder.root / entry.path):
+                    folder.held[entry.key] = _INPUT_GONE
+                else:
+                    folder.remove(entry)
+                    folder.write_pending()
 
     def _list(self, path: Path) -> Iterator[tuple[str, Error | None]]:
         """Adds the files at or below `path` to the listing. Gives each, and why it is left out."""

@@ -108,8 +108,13 @@ class Run:
         self._last_of_name: dict[str, asyncio.Event] = {}
         self._events: asyncio.Queue[Event] = asyncio.Queue(2 * workers)
 
-    async def events(self, work: Callable[[], Work]) -> AsyncGenerator[Event | Report]:
-        """The work goes on while the caller is busy, but only a little ahead. A report comes last."""
+    async def events(
+        self, work: Callable[[], Work], *, is_reported: bool = True
+    ) -> AsyncGenerator[Event | Report]:
+        """The work goes on while the caller is busy, but only a little ahead.
+
+        A report comes last. Unless it `is_reported`, the next one has its changes too.
+        """
         with Folder.open(self._out) if self._out else nullcontext() as self.folder:
             if self.folder:
                 adopt_batch(self.folder)
@@ -128,7 +133,8 @@ class Run:
                 await self.pool.close()
             if self.folder:
                 yield replace(self.folder.report("batch"), unchanged=unchanged)
-                self.folder.mark_reported("batch")
+                if is_reported:
+                    self.folder.mark_reported("batch")
 
     async def tell(self, event: Event) -> None:
         await self._events.put(event)
@@ -177,7 +183,7 @@ class Run:
             error.message += f" {self._shown(stale)} is from an earlier run."
         is_no_document = error.code == Code.CONTENT_TYPE_NOT_ALLOWED and not item.is_named
         is_skipped = (isinstance(error, SkippedError) or is_no_document) and not stale
-        if self.folder and not (is_skipped or self.job.is_printed):
+        if self.folder and not is_skipped:
             failure = {"url": item.url, "source": item.source, "reason": error.message}
             self.folder.failed.append(failure)
         await self.tell(Event("skipped" if is_skipped else "failed", item, error=error))
