@@ -208,6 +208,7 @@ def test_a_lower_limit_removes_nothing(site):
     site.origin.add("/a", "", 404)
     assert site.refresh("--limit", 2) == {"kept": ALL.removesuffix(" index.md")}
     assert site.origin.paths == ["/", "/robots.txt", "/a"] and site.report["stopped"] == "limit"
+    assert all("--limit" in page["reason"] for page in site.report["kept"])
     assert site.refresh() == {"removed": "a.md"}
 
 

@@ -40,7 +40,8 @@ def _with_command(arguments: list[str]) -> list[str]:
         first = arguments[-1]  # the flags come first
     if not re.search("[.:/]", first):
         return arguments
-    return ["convert" if read.names_file(first) else "fetch", *arguments]
+    is_local = os.path.lexists(first) or read.names_file(first)
+    return ["convert" if is_local else "fetch", *arguments]
 
 
 def main() -> None:

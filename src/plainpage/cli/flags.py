@@ -35,9 +35,9 @@ _SECTIONS = {
     "Output options": "save_as chunk_size to_file omitted explain",
     "Folder options": "out refresh trust_site local_links",
     "Content options": " ".join(DECLARED.keys() - {*_PARTS, *_SLOW}),
-    "Long page options": " ".join(_PARTS),
+    "Long page options": " ".join([*_PARTS, "stored"]),
     "Browser and OCR options": " ".join([*_SLOW, "picture", "full_page"]),
-    "Bulk options": "listed_in pause workers convert_timeout",
+    "Bulk options": "listed_in delay workers convert_timeout",
 }
 PATH = click.Path(path_type=Path, readable=False)
 _TYPES = {"NUMBER": int, "CHARS": int, "SECONDS": float, "FILE": PATH, "DIR": PATH}
@@ -190,4 +190,5 @@ max_bytes = option(
     default=DEFAULT_MAX_BYTES,
     envvar="PLAINPAGE_MAX_BYTES",
 )
+delay = option("--delay", "SECONDS", "The least time between two requests to a host.", default=0)
 trust_site = option("--trust-site", None, "Accept changes that look like an outage.")

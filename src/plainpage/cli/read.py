@@ -1,6 +1,7 @@
 """The commands that read the pages that you name: `fetch`, `convert`, `quote` and `extract`."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -18,6 +19,7 @@ from plainpage.cli.session import Session, with_session
 from plainpage.converting import convert as convert_document
 from plainpage.converting import is_file_name
 from plainpage.engine.conversion import read_file
+from plainpage.engine.find.answer import is_host
 from plainpage.model.actions import SCREENSHOTS
 from plainpage.model.document import ROW_FORMATS, SaveAs, chunk_lines, size_of_chunks
 from plainpage.model.errors import Code, Error
@@ -84,6 +86,7 @@ class _Output(NamedTuple):
             say(f"note: This is only a part: the whole has {page.total_chars:,} characters.{more}")
 
 
+_source = argument("source", "URL|FILE", "The page's address, or a document, or - for stdin.")
 _with_output = flags.gathered(
     "output",
     _Output,
@@ -116,7 +119,7 @@ _with_output = flags.gathered(
 
 @argument("urls", "[URL]...", flags.URL_HELP)
 @option("--from listed_in", "FILE", "Read the URLs that this file lists, or stdin if it is -.")
-@option("--delay pause", "SECONDS", "The least time between two requests to a host.", default=0)
+@flags.delay
 @_with_output
 @flags.trust_site
 @option("--screenshot picture", "FILE", "Save a picture of the window, as PNG or JPEG by the name.")
@@ -126,7 +129,7 @@ _with_output = flags.gathered(
 def fetch(
     urls: tuple[str, ...],
     listed_in: Path | None,
-    pause: float,
+    delay: float,
     output: _Output,
     trust_site: bool,
     picture: Path | None,
@@ -146,14 +149,14 @@ def fetch(
         raise click.UsageError("Give either a URL or --from FILE.")
     if full_page and not picture:
         raise invalid("--full-page", "needs --screenshot")
-    if len(urls) != 1 or pause or output.is_bulk:
+    if len(urls) != 1 or delay or output.is_bulk:
         from plainpage.cli.progress import follow_batch
         from plainpage.cli.url_list import read_lines
         from plainpage.engine.batch.urls import Urls
 
         run = output.batch(options, {"--screenshot": picture})
         request = session.request("", run.job.options)
-        batch = Urls(run, request, session.settings(options), pause, trusts=trust_site)
+        batch = Urls(run, request, session.settings(options), delay, trusts=trust_site)
         return follow_batch(run, partial(batch.fetch, read_lines(listed_in) if listed_in else urls))
     size_of_chunks(output.save_as, output.chunk_size)  # before the download
     if picture:
@@ -206,7 +209,7 @@ def convert(
     return output.print(_read_page(file, url, max_bytes, options))
 
 
-@flags.url
+@_source
 @argument("text", "TEXT", "The quote. Put -- before one that starts with a dash.")
 @option(
     "--cursor stored", "TEXT", "Check the stored version that this cursor from fetch continues."
@@ -217,7 +220,7 @@ def convert(
 @with_session
 @flags.with_options(("render", "wait", "wait_for", "actions", "scroll", "ocr"))
 def quote(
-    url: str,
+    source: str,
     text: str,
     stored: str | None,
     file: Path | None,
@@ -234,12 +237,13 @@ def quote(
     from plainpage.reading.quotes import checked_quote
 
     text = checked_quote(text)
-    if file and stored:
-        raise invalid("--file", "cannot be combined with --cursor")
-    if file:
-        found = _read_page(file, url, max_bytes, options).find_quote(text)
+    if file or names_file(source):
+        if stored:
+            raise invalid("--file" if file else "a file", "cannot be combined with --cursor")
+        page = _read_page(file or source, source if file else None, max_bytes, options)
+        found = page.find_quote(text)
     else:
-        request = session.request(url, replace(options, cursor=stored), quote=text)
+        request = session.request(source, replace(options, cursor=stored), quote=text)
         checked = session.run(options, lambda engine: engine.fetch(request)).quote
         assert checked  # the request has one
         found = checked
@@ -253,7 +257,7 @@ def quote(
     raise click.exceptions.Exit(_STATUS_OF_VERDICT[found.match])
 
 
-@argument("source", "URL|FILE", "The page's address, or a document, or - for stdin.")
+@_source
 @option("--schema", "FILE|JSON", "A JSON Schema, which may have x-css selectors.", required=True)
 @option("--prompt", "TEXT", "What else the language model should know.")
 @option("--url", "URL", "The address that FILE came from, for its links.")
@@ -274,8 +278,7 @@ def extract(
 
     is_json = schema.lstrip().startswith("{")
     wanted = Wanted.checked(schema if is_json else read_file(schema, max_bytes), prompt)
-    is_file = source == "-" or names_file(source)
-    page = _read_page(source, url, max_bytes, options) if is_file else None
+    page = _read_page(source, url, max_bytes, options) if names_file(source) else None
     subject = page or session.request(source, options)
     found = session.run(options, lambda engine: engine.extract(subject, wanted))
     emit_json(found.to_dict(), indent=2)
@@ -284,7 +287,10 @@ def extract(
 
 def names_file(argument: str) -> bool:
     """Whether an argument that may also be a URL is a file, or was meant as one."""
-    return os.path.lexists(argument) or is_file_name(argument.partition("/")[0])
+    first = re.split("[/?#]", argument)[0]
+    is_url = "://" in argument or (is_host(first) and not is_file_name(first))
+    # A saved site's folder often has its host's name.
+    return not is_url or os.path.isfile(argument)  # noqa: PTH113 (Path's may raise)
 
 
 def _read_page(file: Path | str, url: str | None, max_bytes: int, options: Options) -> Page:

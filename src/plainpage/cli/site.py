@@ -81,7 +81,7 @@ def map_links(
 @_same_host
 @_sitemap
 @option("--all-editions/--no-all-editions", None, "Also read other versions and languages.")
-@option("--delay", "SECONDS", "The least time between two requests.", default=0)
+@flags.delay
 @with_session
 @flags.with_options([*flags.FOR_WHOLE_PAGES, "focus", "max"])
 def crawl(
@@ -186,7 +186,7 @@ def _to_folder(
 
 @argument("source", "SOURCE", "The URL to start at, or a folder of documents.")
 @argument("question", "QUESTION", "A question, or the words to look for.")
-@option("--max most", "CHARS", "The most characters to print.", default=DEFAULT_CHARS)
+@option("--max", "CHARS", "The most characters to print.", default=DEFAULT_CHARS)
 @option("--limit", "NUMBER", "Search at most this many pages of a site.", default=DEFAULT_PAGES)
 @option("--fresh", None, "Download again the pages that an earlier question read.")
 @flags.listing
@@ -195,7 +195,7 @@ def _to_folder(
 def find(
     source: str,
     question: str,
-    most: int,
+    max: int,
     limit: int,
     fresh: bool,
     listing: str,
@@ -211,7 +211,7 @@ def find(
     Example:
       plainpage find https://example.com/ "What does a night cost?"
     """
-    ask = Ask.checked(question, most, limit, session.timeout)
+    ask = Ask.checked(question, max, limit, session.timeout)
     if folder := folder_named(source):
         from plainpage.engine.folder.searching import find_in_folder
 

@@ -54,14 +54,19 @@ class Files:
                     await run.refuse(Input(source), error)
         run.total = total
         await concurrently(2 * run.pool.size, self._works())
-        for entry in folder.entries("batch") if folder else ():
-            if folder and self._lost_input(folder, entry):
-                # Only the user deletes the file, since it may be all that is left of its document.
-                if entry.data or os.path.lexists(folder.root / entry.path):
-                    folder.held[entry.key] = _INPUT_GONE
-                else:
-                    folder.remove(entry)
-                    folder.write_pending()
+        if folder:
+            self._report_orphans(folder)
+
+    def _report_orphans(self, folder: Folder) -> None:
+        """Only the user deletes such a file, since it may be all that is left of its document."""
+        for entry in folder.entries("batch"):
+            if not self._lost_input(folder, entry):
+                continue
+            if entry.data or os.path.lexists(folder.root / entry.path):
+                folder.held[entry.key] = _INPUT_GONE
+            else:
+                folder.remove(entry)
+        folder.write_pending()
 
     def _list(self, path: Path) -> Iterator[tuple[str, Error | None]]:
         """Adds the files at or below `path` to the listing. Gives each, and why it is left out."""

@@ -18,7 +18,7 @@ from plainpage.model.download import Version
 from plainpage.model.words import UNSPACED
 
 OUTAGE = "outage"
-UNASKED = "It was not asked for."
+UNASKED = "The run ended before it was checked."
 _SHRUNK = "Most of its text is gone and little took its place, as on an error or sign-in page."
 _ALIKE = "It has lost its own text and now says what another page says, as an error page would."
 _DETOUR = "It redirects to {}, which is not the same page, as it would to a sign-in page."

@@ -110,7 +110,7 @@ class Refresh:
         self._doubted = sum(url in self._answers for url in held if url in self._files)
         self.has_failed = 2 * self._doubted > len(self._files)
         if is_cut_short:
-            held |= dict.fromkeys(removed, "It seems gone, but the limit was lowered.")
+            held |= dict.fromkeys(removed, "It seems gone, but --limit ended the check early.")
         if not self._is_rescoped:
             strays = (url for url in outside if not self._is_unwanted(url))
             held |= dict.fromkeys(strays, "It is out of the crawl's scope.")
@@ -118,6 +118,9 @@ class Refresh:
             self._change_files(verdicts.pages, (removed | outside) - held.keys())
             self._change_records()
             site.relink()
+        if is_cut_short:
+            reason = f"It was not checked, because --limit {self._crawler.plan.limit} was reached."
+            held |= {url: reason for url in held if held[url] == UNASKED}
 
     async def _is_sign_in_proven(self, pages: dict[str, Entry]) -> bool:
         """By a link to sign out, or by a page that a stranger does not get."""
