@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 import time
@@ -14,8 +15,9 @@ import pytest
 import yaml
 
 import plainpage
+from plainpage.engine.batch.identity import identity_of
 from plainpage.engine.pool import Pool
-from tests.bulk.making import headlines, lines, save, started, summary, written
+from tests.bulk.making import headlines, lines, resave, save, started, summary, written
 from tests.helpers import fails, run_cli
 from tests.origin import PROSE, article, long_article
 
@@ -71,6 +73,22 @@ def test_only_what_changed_is_done_again(tmp_path):
     assert (tmp_path / "out/same.md").read_text().endswith(f"---\n\n{PROSE}\n")
 
 
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("save_as", ["markdown", "text", "chunks", "tables.csv"])
+def test_other_line_ends_and_a_byte_order_mark_are_no_edit(tmp_path, save_as, line_end):
+    def converted(port):
+        # The name puts a line end and quotes in a cell of the CSV.
+        save(tmp_path, {'in/"a"\nb.csv': f"Port,Tide\n{port},6.7\nCork,4.1\n".encode()})
+        batch = plainpage.convert_many("in", "out", save_as=save_as, workers=1)
+        return [result.error for result in batch]
+
+    converted("Dover")
+    resave(tmp_path / "out", line_end)
+    assert converted("Dover") == [] and converted("Brest") == [None]
+    (text,) = written(tmp_path / "out").values()
+    assert "Brest" in text
+
+
 def test_each_bad_input_is_reported_and_the_rest_is_read(tmp_path):
     page = article(body=f"<p>{PROSE} <a href=b>More</a>").encode()
     save(tmp_path, {"in/x y/a.html": page, "in/Node.js": "Node", "in/.git/c.html": "Hidden"})
@@ -80,6 +98,7 @@ def test_each_bad_input_is_reported_and_the_rest_is_read(tmp_path):
     os.mkfifo(tmp_path / "in/pipe")
     result = run_cli("convert", "in", "gone", "named.bin", "-", "--max-bytes", 999, stdin="<p>Hi")
     assert summary(result) == (1, "3 read, 4 failed, 5 skipped.")
+    assert "in/loop: It is a link to a folder." in result.stderr
     assert {source: row.get("code") for source, row in lines(result).items()} == {
         "in/x y/a.html": None,
         "in/Node.js": None,
@@ -175,6 +194,30 @@ def test_outputs_follow_a_renamed_folder_and_an_orphan_is_named(tmp_path):
     assert headlines(tmp_path / "out") == {"a.md": "After", "gone.md": "Gone"}
 
 
+def test_an_index_can_follow_the_reports(tmp_path):
+    command = "convert", "in", "--out", "out", "--workers", 1
+
+    def changes():
+        report = json.loads(run_cli(*command).stdout)
+        names = "added", "changed", "removed", "kept", "failed"
+        return {name: [page["source"] for page in report[name]] for name in names if report[name]}
+
+    save(tmp_path, {"in/a.html": "A", "in/b.html": "B"})
+    screen, terminal = pty.openpty()
+    with started(*command, stdout=terminal) as process:  # there, no report is printed or used up
+        assert process.wait() == 0
+    os.close(terminal)
+    os.close(screen)
+    assert changes() == {"added": ["in/a.html", "in/b.html"]}
+    save(tmp_path, {"in/a.html": "News"})
+    (tmp_path / "in/b.html").unlink()
+    assert changes() == {"changed": ["in/a.html"], "kept": ["in/b.html"]}
+    (tmp_path / "out/b.md").unlink()
+    save(tmp_path, {"in/c.html": b" "})
+    assert changes() == {"removed": ["in/b.html"], "failed": ["in/c.html"]}
+    assert changes() == {"failed": ["in/c.html"]}
+
+
 def test_another_document_of_the_same_name_takes_no_orphans_file(tmp_path):
     save(
         tmp_path,
@@ -185,6 +228,43 @@ def test_another_document_of_the_same_name_takes_no_orphans_file(tmp_path):
     run_cli("convert", "feb", "--out", "out")
     files = written(tmp_path / "out")
     assert "cold" in files["a.md"] and "rained" in files["a.html.md"]
+
+
+def invoice(customer):
+    return article("Invoice", f"<p>To {customer}.<p>{PROSE}").encode()
+
+
+@pytest.mark.parametrize("save_as", ["markdown", "chunks"])
+def test_documents_of_one_template_keep_their_own_files(tmp_path, save_as):
+    """Each new folder is likely to get the inode of the one that was just deleted."""
+    for month, customer in {"jan": "Ann", "feb": "Bob", "mar": "Cy"}.items():
+        save(tmp_path / month, {"invoice.html": invoice(customer), "terms.html": "Terms"})
+        list(plainpage.convert_many(month, "out", save_as=save_as, workers=1))
+        shutil.rmtree(tmp_path / month)
+    texts = written(tmp_path / "out").values()
+    counts = [sum(word in text for text in texts) for word in ("Ann", "Bob", "Cy", "Terms")]
+    assert counts == [1, 1, 1, 1]
+
+
+def test_a_new_folder_is_not_the_one_whose_inode_it_has(tmp_path):
+    (tmp_path / "a").mkdir()
+    first = identity_of(tmp_path / "a")
+    (tmp_path / "a").rename(tmp_path / "b")
+    save(tmp_path, {"b/new.html": "New"})
+    assert identity_of(tmp_path / "b") == first
+    shutil.rmtree(tmp_path / "b")
+    time.sleep(0.02)  # a tick of the file system's clock
+    (tmp_path / "b").mkdir()
+    assert identity_of(tmp_path / "b") != first and identity_of(tmp_path / "a") == ""
+
+
+def test_a_copy_takes_over_the_file_of_an_input_with_its_bytes_and_no_other(tmp_path):
+    save(tmp_path, {"old/same.html": invoice("Ann"), "old/other.html": invoice("Ann")})
+    run_cli("convert", "old", "--out", "out")
+    save(tmp_path, {"new/same.html": invoice("Ann"), "new/other.html": invoice("Bob")})
+    shutil.rmtree(tmp_path / "old")
+    assert "kept: other.md" in run_cli("convert", "new", "--out", "out", "--select", "p").stderr
+    assert written(tmp_path / "out").keys() == {"same.md", "other.md", "other.html.md"}
 
 
 def test_output_folders_within_the_input_are_not_read(tmp_path):

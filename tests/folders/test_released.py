@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import plainpage
-from tests.bulk.making import save, written
+from tests.bulk.making import resave, save, written
 from tests.crawling import Mirror, allowing, command
 from tests.origin import Origin
 from tests.server import wait_for
@@ -82,6 +82,14 @@ def test_a_crawls_folder(opened, name):
     assert written(site.root) == before
 
 
+@pytest.mark.parametrize("name", ["crawl-1", "crawl-2", "crawl-2-chunks"])
+def test_a_crawls_folder_that_git_gave_other_line_ends(opened, name):
+    site, end = opened(name), ".jsonl" if "chunks" in name else ".md"
+    resave(site.root, mark=b"")
+    site.page("/a", saying="News.")
+    assert site.refresh() == {"changed": f"a{end}"}
+
+
 def test_changes_that_the_release_had_not_reported(opened):
     site = opened("crawl-2-unreported")
     site.page("/b", "/new")
@@ -103,6 +111,15 @@ def test_a_bulk_folder(opened, tmp_path):
     plainpage.undo(site.root)
     plainpage.undo(site.root)
     assert written(site.root) == before
+
+
+def test_a_bulk_folder_whose_input_was_renamed(opened, tmp_path):
+    site = opened("bulk-1")
+    before = written(site.root)
+    save(tmp_path, {"new/a.html": "One", "new/c.html": "Another"})
+    command(site.origin, "convert", "new", "--out", "out", "--workers", 1)
+    after = written(site.root)
+    assert after.keys() - before.keys() == {"c.html.md"} and after["c.md"] == before["c.md"]
 
 
 def record(first, second):

@@ -16,7 +16,7 @@ from typing import Any, Literal, Self
 
 import apsw
 
-from plainpage.engine.folder.contents import Contents, folded, words_in
+from plainpage.engine.folder.contents import Contents, as_written, folded, words_in
 from plainpage.engine.folder.records import DATABASE, Records, sha256
 from plainpage.engine.result import Result
 from plainpage.model import media
@@ -56,13 +56,13 @@ class Entry:
     stamp: str = ""
     """Equal for files that were made from the same bytes."""
     digest: str = ""
-    """As in the page's `Trail`."""
+    """As in the page's `Trail`, or the hash of an input file."""
     is_markdown: bool = True
     is_edited: bool = False
     """It was found in the folder, with edits."""
     header_names: str = ""
-    input_folder: int = 0
-    """The inode of the folder that holds a batch's input, which a new name does not change."""
+    input_folder: str = ""
+    """The identity of the folder that holds a batch's input, which a new name does not change."""
     version: Sequence[Any] = ()
     """The `Version` of the download that it was made of."""
     converted_by: str = ""
@@ -171,7 +171,7 @@ class Folder:
         """None for anything but an ordinary file inside the folder."""
         file = self.root / path
         is_ordinary = file.is_file() and not file.is_symlink() and self._is_inside(path)
-        return file.read_bytes() if is_ordinary else None
+        return as_written(file.read_bytes(), path) if is_ordinary else None
 
     def text_of(self, entry: Entry | None) -> str:
         data = entry and (entry.plain or entry.data)

@@ -18,7 +18,7 @@ from plainpage.model.download import Version
 from plainpage.model.words import UNSPACED
 
 OUTAGE = "outage"
-UNASKED = "It was not asked for."
+UNASKED = "The run ended before it was checked."
 _SHRUNK = "Most of its text is gone and little took its place, as on an error or sign-in page."
 _ALIKE = "It has lost its own text and now says what another page says, as an error page would."
 _DETOUR = "It redirects to {}, which is not the same page, as it would to a sign-in page."
@@ -193,11 +193,6 @@ class Verdicts:
         old = self._old(url)
         own = _without(old, [self._old(other) for other in others])
         return own if own.total() >= min(old.total() / 10, _SENTENCE) else old
-
-
-def resembles(old: str, new: str) -> bool:
-    """Whether the new text has at least half of the old one."""
-    return _has_half(_phrases(new), _phrases(old))
 
 
 def _has_half(text: Phrases, part: Phrases) -> bool:
