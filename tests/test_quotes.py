@@ -224,6 +224,7 @@ def test_a_quote_that_drops_a_negation_a_condition_or_an_attribution_is_near(pag
     [
         "It is not new, but the wall is safe.",
         "No, really, the wall is safe.",
+        "if (dry) the wall is safe",
         "If it rains, we stay. Still the wall is safe.",
         "The pump failed and so the wall is safe.",
         "It is not new and the wall is safe.",
@@ -343,3 +344,7 @@ def test_a_script_that_the_page_lacks_is_not_exact():
     assert (
         check("The cost is 2n for each of the boats.", "The cost is 2^n for each").match == "near"
     )
+
+
+def test_a_condition_in_the_next_sentence_is_not_dropped():
+    assert check("Is the wall safe? If you ask me, it is.", "Is the wall safe?").match == "exact"

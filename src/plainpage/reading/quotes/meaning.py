@@ -103,8 +103,9 @@ _IF = _whole(r"""
     if unless only\sif provided\sthat as\slong\sas wenn falls sofern si indien jeśli jeżeli pokud
     hvis если якщо eğer jika nếu
 """)
-_CONDITION_BEFORE = re.compile(rf"""[\s"'(]*+(?:{_IF}|如果|若|もし|만약)""", re.I)
-_CONDITION_AFTER = re.compile(rf",? (?:but )?{_IF}", re.I)
+# In lower case, it opens a statement of code.
+_CONDITION_BEFORE = re.compile(rf"""[\s"'(]*+(?-i:(?![a-z]))(?:{_IF}|如果|若|もし|만약)""", re.I)
+_CONDITION_AFTER = re.compile(rf"(?<![?;]),? (?:but )?{_IF}", re.I)
 _SCALE = _any_of("""
     hundred thousand million\\w* billion\\w* trillion\\w* milliard\\w* millón\\w* milh\\w+ milion\\w*
     mil mio mrd bn lakh crore percent per\\scent prozent тыс\\w* млн млрд миллион\\w* миллиард\\w*
