@@ -380,6 +380,12 @@ def test_a_manual_s_page_does_without_its_menus(body):
     assert "Chapter" not in chosen(f"{TOP}{body}", "manual")
 
 
+def test_a_map_of_the_manual_goes_however_long_and_however_sure_the_network_is():
+    entries = chapters(mark="", names=range(200)) + "<li><a href=tides.html>Tides</a>"
+    html = f"<div><h1>Tides</h1>{ONE}</div><div id=tocframe><ul class=toc>{entries}</ul></div>"
+    assert chosen(html, "manual") == f"# Tides\n\n{TEXTS[0]}"
+
+
 def test_an_index_that_is_kept_in_part_is_kept_whole():
     entry = "<li>Tides of the place number {0}<li><a href={0}.html>{1} of the harbour {0}???</a>"
     entries = "".join(entry.format(n, "The chart and the tide table") for n in range(60))

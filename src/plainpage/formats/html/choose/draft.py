@@ -171,10 +171,9 @@ def _menus(draft: Draft) -> Flags:
     is_menu[draft.scan.roles.boxes(Role.MENU, Role.SIDEBAR)] = True
     is_menu &= is_links | is_labels
     is_menu[draft.scan.roles.boxes(Role.FOOTER)] = True
-    believed = draft.sums(draft.scores * draft.sizes)
-    belief = believed / np.maximum(draft.box_sizes, 1)
+    belief = draft.sums(draft.scores * draft.sizes) / np.maximum(draft.box_sizes, 1)
     may_be_menu = (draft.box_sizes < 0.95 * draft.box_sizes[0]) & (belief < _SURE)
-    is_menu, is_links = is_menu & may_be_menu, is_links & may_be_menu
+    is_menu &= may_be_menu
     if not draft.headline:
         return draft.covered(indices(is_menu))
     top = draft.headline[0]
@@ -182,14 +181,17 @@ def _menus(draft: Draft) -> Flags:
     title = draft.runs[top].text
     names_page = np.array([run.linked > 0 and run.text.endswith(title) for run in draft.runs])
     is_map = (draft.sums(names_page) > 0) & (ends - starts >= _MIN_SITE_MAP_RUNS)
+    is_map &= is_links & (starts > top)
     # Nor does it stand outside the box that has the headline and much of the text below it.
-    below = draft.scores[top:] @ draft.sizes[top:]
-    has_text = (2 * believed > below) & (draft.box_sizes > len(title) + _LABEL)
+    text = draft.scores * draft.sizes * ~draft.covered(indices(is_map))
+    has_text = (2 * draft.sums(text) > text[top:].sum()) & (draft.box_sizes > len(title) + _LABEL)
     around = (box for box in draft.layout.boxes_around(draft.runs[top]) if has_text[box])
     is_below = starts >= ends[next(around, 0)]
     is_contents = draft.sums(_contents(draft, belief)) == ends - starts
     is_menu &= ~(is_contents & (starts > top) & ~is_below)
-    is_menu |= is_links & ((ends <= top) | (is_below & (is_map | (belief < _DOUBTED_LINKS))))
+    is_menu |= is_links & may_be_menu & ((ends <= top) | (is_below & (belief < _DOUBTED_LINKS)))
+    # The network may be sure of a map that is many times as long as the text.
+    is_menu |= is_below & is_map
     menus = draft.covered(indices(is_menu & ((starts > top) | (ends <= top))))
     menus[:top] |= draft.is_link[:top]
     return menus
