@@ -224,6 +224,10 @@ def test_a_quote_that_drops_a_negation_a_condition_or_an_attribution_is_near(pag
     [
         "It is not new, but the wall is safe.",
         "No, really, the wall is safe.",
+        "Like it or not, in the end, the wall is safe.",
+        "It cost nothing, took a week, the wall is safe.",
+        "Falls are rare where the wall is safe.",
+        "SI units show the wall is safe.",
         "If it rains, we stay. Still the wall is safe.",
         "The pump failed and so the wall is safe.",
         "It is not new and the wall is safe.",
@@ -241,6 +245,12 @@ def test_a_quote_that_drops_a_negation_a_condition_or_an_attribution_is_near(pag
 def test_direct_speech_and_another_clause_leave_a_quote_exact(page):
     found = check(page, "the wall is safe")
     assert (found.match, found.warnings) == ("exact", [])
+
+
+@pytest.mark.parametrize(("lang", "match"), [("es", "near"), ("it", "exact")])
+def test_a_word_is_a_condition_only_in_its_own_language(lang, match):
+    page = plainpage.convert(f"<html lang={lang}><p>Si cambia la marea, il porto chiude.")
+    assert page.find_quote("il porto chiude").match == match
 
 
 def test_the_verdict():

@@ -77,8 +77,8 @@ _AND = _whole("""
 """)
 # A negation reaches to the end of its clause, and through all of a clause that opens with "that".
 _IN_CLAUSE = r"(?:[^,;:–\t\n()]|\n(?-i:(?=[a-z])))"
-# It also reaches past an aside, as in "Never, ever, do this". "No," is only an answer.
-_ASIDE = rf"(?:(?<!\bno),{_IN_CLAUSE}{{1,60}},)?"
+# Some also reach past an aside, as in "Never, ever, do this". The others may end their clause.
+_ASIDE = rf"(?:(?<=not|n't|ver)(?<!\b(?:or|if) not),{_IN_CLAUSE}{{1,60}},)?"
 _NEGATION_IN_CLAUSE = re.compile(
     rf"(?:{_NOT})(?![-.]| only)(?={_ASIDE}(?:(?!{_AND}){_IN_CLAUSE}){{0,150}}?(?:,? {_THAT}{_IN_CLAUSE}*)?\Z)",
     re.I,
@@ -103,8 +103,10 @@ _IF = _whole(r"""
     if unless only\sif provided\sthat as\slong\sas wenn falls sofern si indien jeśli jeżeli pokud
     hvis если якщо eğer jika nếu
 """)
-_CONDITION_BEFORE = re.compile(rf"""[\s"'(]*+(?:{_IF}|如果|若|もし|만약)""", re.I)
-_CONDITION_AFTER = re.compile(rf",? (?:but )?{_IF}", re.I)
+_CONDITION_BEFORE = re.compile(rf"""[\s"'(]*+({_IF}|如果|もし|만약)""", re.I)
+_CONDITION_AFTER = re.compile(rf",? (?:but )?({_IF})", re.I)
+# In other languages these are common words of another meaning.
+_IF_ONLY_IN = {"falls": ("de",), "si": ("fr", "es"), "indien": ("nl",)}
 _SCALE = _any_of("""
     hundred thousand million\\w* billion\\w* trillion\\w* milliard\\w* millón\\w* milh\\w+ milion\\w*
     mil mio mrd bn lakh crore percent per\\scent prozent тыс\\w* млн млрд миллион\\w* миллиард\\w*
@@ -167,8 +169,9 @@ def at_edges(plain: str, start: int, end: int, lang: str) -> Notice | None:
         return NEGATED
     if _ATTRIBUTION_BEFORE.search(plain, opening, start) or _ATTRIBUTION_AFTER.match(plain, end):
         return UNATTRIBUTED
-    if _CONDITION_BEFORE.match(plain, opening, start) or _CONDITION_AFTER.match(plain, end):
-        return UNCONDITIONAL
+    for found in _CONDITION_BEFORE.match(plain, opening, start), _CONDITION_AFTER.match(plain, end):
+        if found and lang.startswith(_IF_ONLY_IN.get(found[1].lower(), "")):
+            return UNCONDITIONAL
     return None
 
 
