@@ -288,6 +288,7 @@ def test_a_heading_is_told_from_those_that_share_its_id():
     page = convert("".join(f"<h2>{title}</h2><p>{PROSE}" for title in titles), main=False)
     for wanted, title in {"C": "C", "c++": "C++", "C#": "C# notes", "install": "Install"}.items():
         assert page.read(section=wanted).text == f"{title}\n\n{PROSE}"
+    assert page.read(section="c+notes").text == f"C# notes\n\n{PROSE}"
     with fails("NO_MATCH", "several headings match 'Install'. Ids include install, install--2"):
         page.read(section="Install")
     with fails("NO_MATCH", "no heading"):

@@ -20,7 +20,7 @@ _SUGGESTIONS = 12
 # An id is pasted into command lines and query strings.
 _PLAIN_ID = re.compile(rf"\w[\w.-]{{0,{_MAX_ID_CHARS}}}")
 _OMITTED_ID = re.compile(rf"{OMITTED_PREFIX}\S*")
-_SIGNED = re.compile(r"\b(?:[a-z]|\d+)(?:\.\d+)+|^\d+(?=\.?(?:\s|$))|\b\w++[+#]+")
+_SIGNED = re.compile(r"\b(?:[a-z]|\d+)(?:\.\d+)+|^\d+(?=\.?(?:\s|$))|\b\w++[+#]++(?![^\W\d])")
 _PAGE = re.compile(r"(?:.*&)?page=(\d{1,9})(?:&.*)?", re.A)
 # GitHub and GitLab put this before the ids that authors write, and a script takes it off again.
 _USER_CONTENT = "user-content-"
