@@ -40,10 +40,12 @@ _OTHER_DAY = re.compile(
 _OTHER_TIME = re.compile(r"(?<![a-z\d.])\d|\b(?:noon|midnight|midi|minuit)\b", re.I)
 # A zone or a half of the day that was not read with the clock.
 _SHIFT = re.compile(
-    rf"""{_CLOCK_READ}[\ ,(]*(?:[A-ZА-Я]{{2,5}}|[a-z]{{1,2}}[sd]t|[ecmp]t)\b | 時間|时间|[晚夜]
-    | \b(?:[A-Z]{{1,2}}[SD]T|[ECMP]T|{"|".join(_ZONES)}|[A-Z][a-z]+/[A-Z]\w+)\b
+    rf"""{_CLOCK_READ}[\ ,(]*(?:[A-ZА-Я]{{2,5}}|[a-z][sd]t|[ace]e[sd]t|[ecmp]t)\b
+    | (?<!更新|发布|發布)(?:時間|时间)(?![:：]) | [晚夜]
+    | \b(?:[A-Z][SD]T|[ECMP]T|{"|".join(_ZONES)}|[A-Z][a-z]+/[A-Z]\w+)\b
     | (?i:\b(?:night|afternoon|evening|soir|tarde|noche|noite|abends|вечера|дня|p\.?m
-        |time|\w*zeit|heure|hora|eastern|central|mountain|pacific|мск|utc|gmt)\b(?!:))""",
+        |(?<!reading\ )(?<!read\ )time|\w*zeit|heure|hora
+        |eastern|central|mountain|pacific|мск|utc|gmt)\b(?!:))""",
     re.X,
 )
 _MAX_CHARS = 2000
@@ -54,7 +56,7 @@ def moment_in(text: str, lang: str | None, *, with_time: bool) -> str | None:
     text = " ".join(text.split())
     if len(text) > _MAX_CHARS or not (stamp := parse_date(text, lang)):
         return None
-    if _MACHINE.fullmatch(text) and ("T" in stamp) == ("T" in text):
+    if _MACHINE.fullmatch(text) and (not with_time or ("T" in stamp) == ("T" in text)):
         return stamp if with_time else stamp[:10]
     days = [*days_in(text, lang)]
     if len({day.date for day in days}) != 1:

@@ -40,8 +40,8 @@ _COUNT = re.compile(r"(?<![$€£¥₹]\()(?<![$€£¥₹] \()\d+(?:[,. ]\d{3})
 # With one of these, the digits are only a part of a number.
 _PART_BEFORE = re.compile(r"(?:(?<![\w.)]),|√|\^\(?[-−]?|\d[⁄·])$")
 _PART_AFTER = re.compile(
-    rf"[⁰¹²³⁴-⁻]|[⁄·]\d| ?(?:{_VULGAR}|[十百千万萬亿億兆십백천만억조]|[x×] ?10\^)"
-    r"| (?:dozen|and an? (?:half|third|quarter))\b"
+    rf"[⁰¹²³⁴-⁻]|[⁄·]\d| ?(?:{_VULGAR}|[十百万萬亿億兆]|千(?![克米瓦卡])|[x×] ?10\^)"
+    r"|[십백천만억조]| (?:dozen|and an? (?:half|third|quarter))\b"
 )
 _UNIT_POWER = re.compile(r"(?<=[^\W\d])(?:[²³]|\^[23])")
 _REACH = 12
@@ -69,7 +69,7 @@ def number_in(text: str, mark: str, *, in_table: bool) -> Decimal | None:
         return None
     ends, starts = [0, *(q.end for q in found)], [*(q.start for q in found), len(text)]
     rest = " ".join(text[end:start] for end, start in zip(ends, starts, strict=True))
-    rest = _UNIT_POWER.sub("", rest)
+    rest = _UNIT_POWER.sub("", rest).removesuffix(">")  # a link may end with an arrow
     return None if any(c in "<>" or unicodedata.category(c)[0] == "N" for c in rest) else number
 
 
