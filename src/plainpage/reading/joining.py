@@ -15,13 +15,14 @@ from plainpage.model.writers.text import write_text
 
 # Less than this may be said twice by chance, as a price, a name or a word of thanks is.
 _REPEAT_CHARS = 120
-_MAX_PLACES = 20
-# Such as "Page 2", "21-40 of 60" or "continued".
+_MAX_PLACES = _MAX_TABLES = 20
+# Such as "Page 2", "21-40 of 60" or "continued". "Round 2 of 3" names something.
 _COUNTER = re.compile(
     r"\b(?:page|seite|p[aá]gina|strona|sida|страница) \d|\d ?(?:[页頁]|ページ)|\bcontinued\b"
-    r"|\b\d{1,3} ?(?:/|of|von|de|sur|di|van|av|z|из) ?\d",
+    r"|\d(?: ?[-–] ?| \w{1,3} )\d+ (?:of|von|de|sur|di|van|av|z|из) \d",
     re.I,
 )
+_WORD_OR_YEAR = re.compile(r"[^\W\d_]|\b(?:19|20)\d\d\b")
 _TARGET = re.compile(r"\]\(([^\s)]+)")
 
 
@@ -137,10 +138,10 @@ def _is_byline(key: str, page: Document) -> bool:
 
 def _mark_continued(before: list[tree.Block], own: list[tree.Block]) -> None:
     """A page's first table with some columns may go on with the last such of the page before."""
+    tables = [(at, table) for at, table in enumerate(map(tree.table_of, before)) if table]
     ends = {
         columns: at
-        for at, table in enumerate(map(tree.table_of, before))
-        if table
+        for at, table in tables[-_MAX_TABLES:]
         # A later page may do without the header.
         for columns in (columns_of(table), max(map(len, table.rows), default=0))
     }
@@ -168,7 +169,7 @@ def _lines(blocks: list[tree.Block]) -> set[str]:
     """The paragraphs' words outside links, which a pager lacks."""
     paragraphs = (block.spans for block in blocks if isinstance(block, tree.Paragraph))
     texts = ("".join([span.text for span in spans if not span.link]) for spans in paragraphs)
-    return {text for text in texts if any(map(str.isalpha, text)) and not _counts_pages(text)}
+    return {text for text in texts if _WORD_OR_YEAR.search(text) and not _counts_pages(text)}
 
 
 def _counts_pages(text: str) -> bool:
