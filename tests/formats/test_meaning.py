@@ -547,6 +547,8 @@ def test_these_markups_convert_when_cut_and_mixed(seed):
             "pull C\u0305S\u0305 low",
         ),
         ("<p>a <span style='text-decoration:overline underline'>fancy</span> one", "a fancy one"),
+        ("<p><span style='text-decoration:overline'>Chapter one</span>", "Chapter one"),
+        ("<p>Total <span style='text-decoration:overline'>1,250</span>", "Total 1,250"),
         ("<p>Above</p><map name=m><area href=a.html><p>Below</p>", "Above\n\nBelow"),
         ("<menu><li>a<li>b</menu>", "- a\n- b"),
         ("<ol><li>a<dir><li>b</dir><li>c</ol>", "1. a\n   - b\n2. c"),

@@ -16,6 +16,7 @@ _DISPLAY = pattern(r"display\s*:\s*(block|flex|grid)")
 _WEIGHT = pattern(r"font-weight\s*:\s*(?:(bold|[6-9]00)|normal|400)")
 _SYMBOL_FONT = pattern(r"""font-family:[\s"']*(symbol|wingdings(?: [23])?)["']?\s*(?:[,;]|$)""")
 _OVERLINE = pattern(r"text-decoration(?:-line)?\s*:\s*overline\s*(?:;|$)")
+_WORD_OR_SUM = pattern(r"[^\W\dA-Z_]{3}|[$€£¥%]|\d[.,]\d")
 _LINES = ("line-through", "overline")
 _MEANINGFUL = (*_LINES, "align:su", "align: su", "er-alpha", "er-latin", "er-roman")
 _DECLARATION = pattern(r"(?:text-decoration|vertical-align|list-style)[^;]{1,60}")
@@ -77,7 +78,9 @@ def _shift(element: Element) -> None:
 @each("{overline}", "span, font, i, var, td")
 def _overline(element: Element) -> None:
     """The bar negates a signal, repeats a decimal, or says how far a root reaches."""
-    if _OVERLINE.search(style_of(element)) and len(element.text) < _MAX_SCRIPT_CHARS:
+    if len(element.text) >= _MAX_SCRIPT_CHARS or _WORD_OR_SUM.search(element.text):
+        return  # above these, it is an ornament or the rule of a total
+    if _OVERLINE.search(style_of(element)):
         for node in text_nodes(element):
             node.data = re.sub(r"([^\s\u0305])(?!\u0305)", "\\1\u0305", node.data)
 
