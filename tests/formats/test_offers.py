@@ -297,6 +297,11 @@ def test_signs_of_stock_that_conflict_say_nothing(stock, signs):
     assert "stock." not in read.text
 
 
+def test_something_else_that_may_be_available_is_no_sign_of_stock():
+    body = f"<p class=price>£2.35</p>{BUY}<p>Free pickup when available</p>"
+    assert convert(page(ld(product(offer(stock="InStock"))), body)).product.in_stock
+
+
 def test_a_page_with_no_data_is_read_by_what_it_shows():
     facts = "<table><tr><th>Brand<td>Mill<tr><th>SKU<td>O-17</table>"
     sold = convert(page(body=f"<p>$9.00 $7.50</p><button>Add to bag</button>{facts}")).product

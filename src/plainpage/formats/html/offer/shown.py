@@ -89,6 +89,7 @@ _UNSURE = pattern(
     r"\b(?:when|if|back|notify|e-?mail|check|pick ?up|stores?|wenn|not|no|non|pas|plus|не)\b|\?"
 )
 _AWAITED = pattern(
+    r"(?:notif|mail|alert|remind|know|\bme\b|nachricht|informier).{0,30}"
     r"\b(?:when|once|wenn|sobald)\b.{0,30}\b(?:in stock|available|verfügbar|lieferbar|auf lager)",
     re.I,
 )
