@@ -53,6 +53,17 @@ def test_data_below_a_merged_name_stays_data(stub):
     assert found == [[stub, "Address", "Address"], *rows]
 
 
+def test_a_bold_total_below_a_merged_name_stays_data():
+    rows = [["Port", "Boats", ""], ["Total", "100", "200"], ["Dover", "40", "80"]]
+    found = tabled(rows, ("SPAN", (1, 0), (2, 0)), GRID, bold(2))
+    assert found == [["Port", "Boats", "Boats"], ["**Total**", "**100**", "**200**"], rows[2]]
+
+
+def test_cells_that_say_the_same_name_no_columns():
+    rows = [["Dover", "n/a", "n/a"], ["Brest", "12", "15"]]
+    assert tabled([["", "Range", ""], *rows], ("SPAN", (1, 0), (2, 0)), GRID)[1:] == rows
+
+
 def test_a_title_across_the_top_stands_before_the_table():
     rows = [["Heights", "", "", "", ""], ["Port", "A", "B", "C", "D"], *BODY]
     table = platypus.Table(rows, style=[("SPAN", (0, 0), (-1, 0)), GRID, bold(2)])

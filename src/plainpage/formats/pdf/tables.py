@@ -36,16 +36,22 @@ def is_bold(row: Row) -> bool:
 def names_group(upper: Row, lower: Row, following: Row) -> bool:
     """Whether the lower row is a header's too, and names the columns below a merged cell."""
     pairs = zip(pairwise(upper), pairwise(lower), strict=True)
-    groups = {id(a) for (a, b), (c, d) in pairs if a and a is b and c and d and c is not d}
+    groups = {id(a) for (a, b), (c, d) in pairs if a and a is b and _are_two_names(c, d)}
     if not groups:
         return False
-    if is_bold(lower) or any(a and a is b for a, b in zip(upper, lower, strict=True)):
+    has_values = [any(map(is_value, chain(*row[1:]))) for row in (lower, following)]
+    is_total = has_values[0] and upper[0] and lower[0]  # it may come first, and be bold
+    shares_cell = any(a and a is b for a, b in zip(upper, lower, strict=True))
+    if shares_cell or (is_bold(lower) and not is_total):
         return True
     # The first column has one name, so it is empty in the header's other row.
-    has_values = [any(map(is_value, chain(*row[1:]))) for row in (lower, following)]
     if has_values == [False, True]:
         return not (upper[0] and lower[0])
     return len(groups) > 1 and not lower[0]
+
+
+def _are_two_names(a: list[Line], b: list[Line]) -> bool:
+    return bool(a and b) and [line.text for line in a] != [line.text for line in b]
 
 
 def is_value(line: Line) -> bool:
