@@ -140,12 +140,13 @@ def test_an_address_in_typewriter_type_is_whole_across_lines():
     assert "`https://tides.test/today`" in blocks(draw)[0]
 
 
-def test_the_raised_star_of_a_footnote_is_no_bullet():
+@pytest.mark.parametrize(("sign", "shown"), [("*", "\\*"), ("•", "-")])
+def test_a_raised_star_is_a_footnotes_and_a_raised_dot_is_a_bullet(sign, shown):
     def draw(canvas):
-        write(canvas, ["*"], y=704, size=8)
+        write(canvas, [sign], y=704, size=8)
         write(canvas, ["See the almanac."], 77)
 
-    assert convert(drawn(draw)).markdown == "\\* See the almanac."
+    assert convert(drawn(draw)).markdown == f"{shown} See the almanac."
 
 
 def test_a_page_number_that_a_slash_sets_off():

@@ -67,7 +67,9 @@ def _marker(line: Line) -> str | None:
     first = line.words[0].text
     is_marker = (len(first) == 1 and first in BULLETS) or _NUMBER.fullmatch(first)
     is_apart = line.words[1:] and not line.words[1].joins and not line.marks & tree.CODE
-    return first if is_marker and is_apart and not line.words[0].marks & tree.SUPERSCRIPT else None
+    # A slide's bullets are small and raised too.
+    is_note = line.words[0].marks & tree.SUPERSCRIPT and (first in "*∗" or first[0].isdigit())
+    return first if is_marker and is_apart and not is_note else None
 
 
 def _runs_on(last: Line, line: Line) -> bool:
