@@ -120,6 +120,15 @@ def test_a_site_with_an_unread_page_is_not_called_searched(origin, settings, bod
     assert cause in warning
 
 
+def test_time_runs_out_on_pages_that_need_no_waiting(origin, settings, monkeypatch):
+    links = [origin.add(f"/{n}", article(f"Berth {n}", f"<p>Berth {n} is deep.")) for n in range(8)]
+    home, add = origin.add("/", linking("Home", *links)), Index.add
+    assert plainpage.find(home, QUESTION, settings).pages_searched == 9
+    monkeypatch.setattr(Index, "add", lambda *given: (time.sleep(0.3), add(*given)))
+    answer = plainpage.find(home, QUESTION, settings, timeout=1)
+    assert answer.pages_searched < 6 and codes(answer) == ["SEARCH_INCOMPLETE"]
+
+
 def test_time_runs_out(origin, settings):
     home = harbour(origin)
     plainpage.find(home, QUESTION, settings, limit=2)

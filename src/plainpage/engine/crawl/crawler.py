@@ -138,6 +138,7 @@ class Crawler:
                 if not reading:
                     break
                 async with asyncio.timeout_at(deadline):
+                    await asyncio.sleep(0)  # or a page that is ready would escape the deadline
                     visit = await self._settle(*reading[0])
                 if reading.popleft()[0].leads_on:
                     await self.apply(visit.step)
