@@ -677,6 +677,16 @@ def test_white_cells():
         assert markdown.endswith(end) and "x" not in markdown and warnings == ["HIDDEN_TEXT"]
 
 
+def test_white_text_between_two_values_reaches_no_coloured_cell():
+    def fill(book, sheet):
+        sheet.write_row(0, 0, ["a", "x", "b"])
+        sheet.write(0, 1, "x", book.add_format({"color": "white"}))
+        sheet.write_blank(0, 7, None, book.add_format({"bg_color": "navy"}))
+
+    page = plainpage.convert(xlsx(fill))
+    assert "x" not in page.markdown and [it.code for it in page.warnings] == ["HIDDEN_TEXT"]
+
+
 def test_cells_that_only_seem_to_have_the_colour_of_their_ground():
     def fill(book, sheet):
         plain, navy = book.add_format({"color": "white"}), book.add_format({"bg_color": "navy"})

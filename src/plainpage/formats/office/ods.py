@@ -120,7 +120,8 @@ class _RowReader:
             self._is_painted = not all(blends_in(it.get("fill", WHITE), WHITE) for it in empty)
         is_last = cell.getnext() is None or not len(cell.getnext())
         is_text = attribute(cell, "value-type", "string") == "string"
-        return is_text and (self._is_painted or (is_last and "fill" in look))
+        has_room = is_last or (cell.getprevious() is not None and not len(cell.getprevious()))
+        return is_text and ((self._is_painted and has_room) or (is_last and "fill" in look))
 
     def take_shapes(self, sheet: Sheet, shapes: Element) -> None:
         self._styles.mark(shapes, STANDS_OUT)

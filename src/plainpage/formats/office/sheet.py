@@ -60,7 +60,9 @@ class Sheet:
         for across, (value, (code, look)) in cells.items():
             if look or isinstance(value, list):
                 # Text runs on over the empty cells beside it.
-                leaves_fill = is_painted or (look.get("fill") and across + 1 not in cells)
+                is_last = across + 1 not in cells
+                has_room = is_last or (across > 0 and across - 1 not in cells)
+                leaves_fill = (is_painted and has_room) or (look.get("fill") and is_last)
                 runs_on = leaves_fill and not isinstance(value, float)
                 # A number format may have colours of its own, such as [Red].
                 if self.has_backdrop or runs_on or "[" in str(code) or code in _RED_FORMATS:
