@@ -86,6 +86,22 @@ def test_a_fraction_is_written_on_its_line(monkeypatch, upper, width, shown):
     assert markdown(before + fraction + say("m", 97 + width)) == shown
 
 
+def test_a_fraction_keeps_its_exponent_and_its_index(monkeypatch):
+    monkeypatch.setitem(FONTS, "M", "/Subtype /Type1 /BaseFont /Symbol")
+    before = say("x") + "BT /M 12 Tf 82 700 Td (=) Tj ET "
+    upper, lower = say("q", 93, 707) + say("3", 100, 712, 8), say("e", 93, 692)
+    fraction = upper + "93 703 12 0.4 re f " + lower + say("0", 100, 689, 8)
+    assert markdown(before + fraction) == "x = q<sup>3</sup>/e<sub>0</sub>"
+
+
+def test_a_fraction_of_a_fraction_keeps_its_order(monkeypatch):
+    monkeypatch.setitem(FONTS, "M", "/Subtype /Type1 /BaseFont /Symbol")
+    before = say("x") + "BT /M 12 Tf 82 700 Td (=) Tj ET "
+    inner = say("1", 93, 720) + "93 716 6.7 0.4 re f " + say("2", 93, 706)
+    found = markdown(before + inner + "92 703 9 0.4 re f " + say("3", 93, 692))
+    assert "1 2 3" in " ".join(found.split())
+
+
 def ruled(rows, rule):
     """Two columns, which part at 150."""
     across = [rule(70, 712 - 16 * at, 200, 0.4) for at in range(len(rows) + 1)]
@@ -102,6 +118,12 @@ def test_rules_that_are_pictures():
 
     found = markdown(ruled([("Step", "Effect"), ("Make", "Builds"), ("install", "copies")], rule))
     assert found.endswith("| Make | Builds |\n| install | copies |")
+
+
+def test_the_strips_of_a_picture_strike_nothing_out():
+    strip = PICTURE.replace("/W 1", "/W 2").format("eeff")
+    strips = "".join(f"q 70 0 0 1 70 {y} cm {strip} Q " for y in range(695, 715))
+    assert markdown(strips + say("Dover quay")) == "Dover quay"
 
 
 def test_a_word_that_overflows_its_cell_leaves_the_next_its_value(monkeypatch):

@@ -128,7 +128,7 @@ def lowered(spans: list[Span]) -> list[Span]:
                 # The point must differ from a mark that groups the thousands.
                 point = "," if re.search(r"\.\d{3}$", before) else "."
                 span = Span(point + span.text, span.marks & ~tree.SUPERSCRIPT, span.link)
-            elif re.search(r"\^\d+\^[⁄/]", around) and under and under[0].marks & tree.SUBSCRIPT:
+            elif re.search(r"\^\d+\^[⁄/] ?$", around) and under and under[0].marks & tree.SUBSCRIPT:
                 spans[at + 2] = under[0]._replace(marks=under[0].marks & ~tree.SUBSCRIPT)
                 span = Span(" " * before[-1:].isdigit() + span.text, spans[at + 2].marks, span.link)
             elif _LEVEL.search(around):

@@ -147,8 +147,10 @@ class Drawing:
                 self._add_path(drawn, Box(*box), matrix)
             else:
                 self.shapes.append(Shape(picture := Box(*box).cut_to(inner), None))
-                if min(picture.right - picture.left, picture.top - picture.bottom) < 1.5:
-                    self._add_path(drawn, picture, matrix)  # dvips draws rules as pictures
+                # dvips draws a rule as a picture of one pixel. A strip of a photograph has more.
+                is_thin = min(picture.right - picture.left, picture.top - picture.bottom) < 1.5
+                if is_thin and _numbers("FPDFImageObj_GetImagePixelSize", 2, drawn) == [1, 1]:
+                    self._add_path(drawn, picture, matrix)
 
     def _add_path(self, path: int, box: Box, matrix: PdfMatrix) -> None:
         thickness, length = sorted((box.right - box.left, box.top - box.bottom))

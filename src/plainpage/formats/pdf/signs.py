@@ -74,6 +74,8 @@ def _level_fraction(words: list[Word], at: int, bar: Box) -> None:
     ]
     if not (beside and upper and lower) or min(it.left for it in upper + lower) > bar.left + 2:
         return
+    if _is_stacked(upper) or _is_stacked(lower):
+        return
     line = beside[0]
     pieces = [*_term(upper[::-1], line), replace(line, text="/", marks=0, joins=True)]
     pieces += _term(lower, line)
@@ -86,10 +88,19 @@ def _level_fraction(words: list[Word], at: int, bar: Box) -> None:
     words[start:end] = pieces
 
 
+def _is_stacked(words: list[Word]) -> bool:
+    """Whether they hold a fraction that was not levelled, and so make no line."""
+    size = max(word.size for word in words)
+    heights = [it.baseline for it in words if it.size > 0.9 * size and it.text[0].isalnum()]
+    return bool(heights) and max(heights) - min(heights) > 0.7 * size
+
+
 def _term(words: list[Word], line: Word) -> list[Word]:
     """The words above or below a bar, in the size and on the baseline of `line`."""
     main = max(words, key=lambda it: (it.size, it.text[0].isalnum()))
     scale, baseline = line.size / main.size, main.baseline
+    for last, word in pairwise(words):  # an exponent touches its base
+        word.joins |= word.left - last.right < 0.12 * main.size
     for word in words:
         word.size *= scale
         word.baseline = line.baseline + (word.baseline - baseline) * scale
