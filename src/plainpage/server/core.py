@@ -196,7 +196,12 @@ class Service:
         async with caller.bill.by_page() as paying:
             _refuse_ourselves(caller)
             start = parse_target(request.url).url
-            return await find_on_site(request, ask, self.settings, fetch, self.pages.download)
+            # As in a crawl, later pages must not take the credits of earlier ones.
+            may_run_out = caller.bill.balance is not None and caller.bill.balance < ask.limit
+            ways = fetch, self.pages.download
+            return await find_on_site(
+                request, ask, self.settings, *ways, 1 if may_run_out else None
+            )
 
     async def search(
         self, caller: Caller, query: Query, request: Request | None = None, *, focused: bool = True

@@ -36,7 +36,12 @@ class _KnownError(Error):
 
 
 async def find_on_site(
-    request: Request, ask: Ask, settings: Settings, fetch: Fetch, fetch_file: FetchFile
+    request: Request,
+    ask: Ask,
+    settings: Settings,
+    fetch: Fetch,
+    fetch_file: FetchFile,
+    concurrency: int | None = None,
 ) -> Answer:
     downloaded: set[str] = set()
 
@@ -55,7 +60,7 @@ async def find_on_site(
 
     seconds, start = ask.seconds or DEFAULT_SECONDS, parse_target(request.url).url
     plan = Plan((start,), ask.limit, sitemap="include", patience=5, question=ask.question)
-    plan = replace(plan, sitemap_seconds=seconds / 3)
+    plan = replace(plan, sitemap_seconds=seconds / 3, concurrency=concurrency)
     # The request is the same for every question, so a cache has the next question's pages.
     options = replace(CONTENT, render=request.options.render, ocr=request.options.ocr)
     each = replace(request, options=options, extras=("passages",), omit_content=True, warnings=())
