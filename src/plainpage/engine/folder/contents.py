@@ -165,10 +165,13 @@ class PageFile(NamedTuple):
         return "\n".join(["---", *lines, "---", "", self.content, ""]).encode(errors="replace")
 
     @property
-    def shows_edits(self) -> bool:
+    def differs_from_hash(self) -> bool:
         """A file of format 1 has no hash, so it may have edits that do not show."""
-        stated = self.fields.get("content_hash")
-        return bool(self.fields.keys() - _FIELDS) or stated not in (None, sha256(self.content))
+        return self.fields.get("content_hash") not in (None, sha256(self.content))
+
+    @property
+    def shows_edits(self) -> bool:
+        return bool(self.fields.keys() - _FIELDS) or self.differs_from_hash
 
     @property
     def edition(self) -> str:

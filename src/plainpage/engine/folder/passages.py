@@ -10,7 +10,6 @@ from plainpage import formats
 from plainpage.engine.conversion import read_file
 from plainpage.engine.find.answer import CONTENT
 from plainpage.engine.folder.contents import PageFile
-from plainpage.engine.folder.records import sha256
 from plainpage.formats.file import File
 from plainpage.model import media
 from plainpage.model.options import Options
@@ -39,7 +38,8 @@ def read_passages(path: Path, max_bytes: int, is_named: bool) -> Read:
             fields = {}
     elif (ours := PageFile.parse(body)) and ours.fields.keys() & {"content_hash", "final_url"}:
         body, fields = ours.content.encode(), ours.fields
-        if _is_edited(ours):
+        # The hash is of the content with the site's links, so local links differ from it too.
+        if ours.differs_from_hash and not _LOCAL_LINK.search(ours.content):
             fields = fields | {"final_url": None, "anchors": None}
     if not body.strip():
         return None, None, []
@@ -50,12 +50,6 @@ def read_passages(path: Path, max_bytes: int, is_named: bool) -> Read:
     title, lang, url = (fields.get(name) for name in ("title", "lang", "final_url"))
     chunks = passages_of(replace(page, final_url=str(url or path.as_uri())))
     return str(title or page.title or ""), str(lang or page.lang or ""), chunks
-
-
-def _is_edited(file: PageFile) -> bool:
-    """The hash is of the content with the site's links, so it says nothing of one with local links."""
-    stated = file.fields.get("content_hash")
-    return stated not in (None, sha256(file.content)) and not _LOCAL_LINK.search(file.content)
 
 
 def _citable(blocks: list[Block], anchors: object) -> list[Block]:
