@@ -15,7 +15,7 @@ import turbohtml
 from plainpage.formats.file import Extent, File
 from plainpage.formats.html.content import read_content
 from plainpage.formats.html.continuation import link_to
-from plainpage.formats.html.notation import parse_date
+from plainpage.formats.html.notation import ZONES, parse_date
 from plainpage.formats.html.scan import scan_page
 from plainpage.formats.text import as_source, clean_text
 from plainpage.model import media
@@ -54,9 +54,6 @@ _FILES = {"enclosure": "url", "media:content": "url", "content": "src"}
 
 _UNTITLED_CHARS = 60
 _ZONE = re.compile(r"(?<=:\d\d) ?([A-Z]{1,5})? ?(?:([-+])(\d\d?):?(\d\d)?)?(?: \(.*)?$")
-# Hours east of Greenwich, for the names that mail's own list lacks and that have one meaning.
-ZONES = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2}
-ZONES |= {"EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
 _NOT_MAIL = re.compile(r"^\d{4}-|[AP]M\b", re.I)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta, timezone
 
-from plainpage.formats.feed import ZONES
-from plainpage.formats.html.notation import days_in, is_month, parse_date
+from plainpage.formats.html.notation import ZONES, days_in, is_month, parse_date
 
 # CST and IST are left out, since each names several zones.
 _ZONES = ZONES | {"Z": 0, "UTC": 0, "GMT": 0, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6}

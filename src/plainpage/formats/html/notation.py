@@ -27,6 +27,9 @@ _MONTH_NAMES = (
 _MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 # Each language shortens its names, as in "fév." and "июн". Only "jui" may be two months.
 _SHORT_MONTHS = {name[:size]: n for name, n in _MONTHS.items() for size in (3, 4, 5)} | {"jui": 0}
+# Hours east of Greenwich, for the names that mail's own list lacks and that have one meaning.
+ZONES = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2}
+ZONES |= {"EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er)?"
 _NAME = r"(?P<month>[^\W\d](?-i:[^\W\dA-Z]{2,11}|[A-Z]{2,11}))"
